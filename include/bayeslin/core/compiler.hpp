@@ -1,0 +1,43 @@
+// What the library asks of the compiler beyond C++17. Each item has a plain meaning where it is missing.
+#pragma once
+
+#if defined(__GNUC__) && !defined(BAYESLIN_NO_VECTOR_EXTENSIONS)
+#define BAYESLIN_VECTORS 1
+#else
+#define BAYESLIN_VECTORS 0
+#endif
+
+// Windows is left out because GCC cannot align its stack for 32-byte vectors.
+#if BAYESLIN_VECTORS && defined(__x86_64__) && !defined(_WIN32) && !defined(__CYGWIN__)
+#define BAYESLIN_DISPATCH 1
+#define BAYESLIN_AVX2 __attribute__((target("avx2,fma")))
+#define BAYESLIN_AVX512 __attribute__((target("avx512f,avx512dq,avx512vl,avx2,fma")))
+#else
+#define BAYESLIN_DISPATCH 0
+#endif
+
+// BAYESLIN_INLINE is more than a hint: a function takes on its caller's instruction set only by being inlined.
+#if defined(__GNUC__)
+#define BAYESLIN_INLINE inline __attribute__((always_inline))
+#define BAYESLIN_NOINLINE __attribute__((noinline))
+#define BAYESLIN_COLD __attribute__((noinline, cold))
+#else
+#define BAYESLIN_INLINE inline
+#define BAYESLIN_NOINLINE
+#define BAYESLIN_COLD
+#endif
+
+// Unrolls a loop over a tile, so that the tile lives in registers at -O2.
+#if defined(__clang__)
+#define BAYESLIN_UNROLL _Pragma("unroll")
+#elif defined(__GNUC__)
+#define BAYESLIN_UNROLL _Pragma("GCC unroll 16")
+#else
+#define BAYESLIN_UNROLL
+#endif
+
+#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
+#define BAYESLIN_EXCEPTIONS 1
+#else
+#define BAYESLIN_EXCEPTIONS 0
+#endif

@@ -1,0 +1,96 @@
+// Runs a kernel on the widest vectors that the CPU has, whatever flags the program was built with.
+//
+// A kernel is a struct with `template <class Path> BAYESLIN_INLINE static R run(...)`. It is compiled once a path, by
+// being inlined into a wrapper that has the path's target. A lambda would not inherit that target: use none on packs.
+#pragma once
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "bayeslin/core/error.hpp"
+#include "bayeslin/kernels/pack.hpp"
+
+namespace bayeslin {
+namespace detail {
+
+/// A register file: `Registers` vectors of `Bytes` each.
+template <int Bytes, int Registers>
+struct CpuPath {
+  static constexpr int registers = Registers;
+  template <class T>
+  using PackOf = Pack<T, (Bytes == 0 || std::is_same_v<T, long double>) ? 1 : Bytes / static_cast<int>(sizeof(T))>;
+};
+
+using ScalarPath = CpuPath<0, 16>;
+using PortablePath = CpuPath<BAYESLIN_VECTORS ? 16 : 0, 16>;
+
+template <class Path, class T = double>
+using PackOf = typename Path::template PackOf<T>;
+
+enum class PathName { portable, avx2, avx512 };
+
+inline const char* to_string(PathName path) {
+  return path == PathName::avx512 ? "avx512" : path == PathName::avx2 ? "avx2" : "portable";
+}
+
+BAYESLIN_COLD inline PathName choose_path() {
+  PathName best = PathName::portable;
+#if BAYESLIN_DISPATCH
+  __builtin_cpu_init();
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    const bool wide =
+        __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+    best = wide ? PathName::avx512 : PathName::avx2;
+  }
+#endif
+  const char* limit = std::getenv("BAYESLIN_CPU_PATH");
+  if (limit == nullptr || *limit == '\0') return best;
+  for (const PathName path : {PathName::portable, PathName::avx2, PathName::avx512}) {
+    if (std::strcmp(limit, to_string(path)) == 0) return std::min(path, best);
+  }
+  refuse_value("cpu_path", {"BAYESLIN_CPU_PATH is '", limit, "' but must be portable, avx2 or avx512"});
+}
+
+inline PathName active_path() {
+  static const PathName path = choose_path();
+  return path;
+}
+
+template <class Kernel, class... Args>
+BAYESLIN_NOINLINE auto run_portable(Args... args) {
+  return Kernel::template run<PortablePath>(args...);
+}
+
+#if BAYESLIN_DISPATCH
+template <class Kernel, class... Args>
+BAYESLIN_AVX2 __attribute__((flatten, noinline)) auto run_avx2(Args... args) {
+  return Kernel::template run<CpuPath<32, 16>>(args...);
+}
+
+template <class Kernel, class... Args>
+BAYESLIN_AVX512 __attribute__((flatten, noinline)) auto run_avx512(Args... args) {
+  return Kernel::template run<CpuPath<64, 32>>(args...);
+}
+#endif
+
+/// Runs `Kernel`, which computes in type `T`. Arguments are copied: pass numbers, pointers and small views.
+template <class Kernel, class T = double, class... Args>
+auto dispatch(Args... args) {
+#if BAYESLIN_DISPATCH
+  if constexpr (!std::is_same_v<T, long double>) {
+    const PathName path = active_path();
+    if (path == PathName::avx512) return run_avx512<Kernel>(args...);
+    if (path == PathName::avx2) return run_avx2<Kernel>(args...);
+  }
+#endif
+  return run_portable<Kernel>(args...);
+}
+
+}  // namespace detail
+
+/// The instruction set that the kernels use: "avx512", "avx2" or "portable".
+/// The environment variable `BAYESLIN_CPU_PATH`, read once, caps it at one of those.
+[[nodiscard]] inline const char* cpu_path() { return detail::to_string(detail::active_path()); }
+
+}  // namespace bayeslin
