@@ -1,0 +1,88 @@
+// What makes a matrix a covariance, a precision or a Cholesky factor. Every tolerance applies to the matrix scaled to
+// a unit diagonal, so no decision depends on the units of the variables.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "bayeslin/core/checks.hpp"
+#include "bayeslin/distributions/factorization.hpp"
+
+namespace bayeslin::detail {
+
+/// Checks that the finite n x n matrix S has a positive diagonal and is symmetric to half the digits of `rounding`, as
+/// a computed inverse is. Leaves the mean of the two triangles in the upper one and zeros in the lower, and the square
+/// roots of the diagonal in `scales`.
+template <class T>
+void fold_symmetric(const char* where, const char* name, T* s, Index n, T rounding, T* scales) {
+  const T tolerance = std::sqrt(rounding);
+  for (Index j = 0; j < n; ++j) {
+    const T diagonal = s[j * n + j];
+    if (diagonal <= 0) {
+      refuse_value(where, {name, " is ", diagonal < 0 ? "indefinite" : "singular", ", not positive definite: ", name,
+                           "(", j, ", ", j, ") is ", diagonal, " but must be positive"});
+    }
+    scales[j] = std::sqrt(diagonal);
+    for (Index i = 0; i < j; ++i) {
+      T& above = s[j * n + i];
+      T& below = s[i * n + j];
+      if (std::abs(above - below) > tolerance * (scales[i] * scales[j])) {
+        refuse_value(where, {name, " is not symmetric: entry (", i, ", ", j, ") is ", above, " but entry (", j, ", ", i,
+                             ") is ", below});
+      }
+      above += (below - above) / 2;
+      below = 0;
+    }
+  }
+}
+
+/// Replaces a folded S by its Cholesky factor R and writes R^-1, or refuses S. `reversed` says that the variables are
+/// stored in the opposite of the user's order.
+///
+/// Cholesky's method often succeeds on a singular matrix, so its pivots are not the test. Let v be the combination that
+/// is left of variable j once the earlier ones are regressed out. Then v' S v / v' diag(S) v bounds the least
+/// eigenvalue of the scaled matrix, and it must stand clear of the rounding of the entries.
+template <class T>
+void factor_definite(const char* where, const char* name, T* s, Index n, T rounding, T* scales, bool reversed,
+                     T* inverse) {
+  const Index factored = cholesky_in_place(s, n);
+  const T failed_pivot = factored < n ? std::exchange(s[factored * n + factored], scales[factored]) : 0;
+  const Index count = std::min(factored + 1, n);
+  invert_upper(s, n, count, inverse);
+
+  const T tolerance = 4 * std::sqrt(static_cast<T>(n)) * rounding;
+  for (Index j = 0; j < count; ++j) {
+    // Column j of the inverse is v / R_jj, and v' S v is the pivot.
+    T quotient = 1 / span(inverse + j * n, j + 1).cwiseProduct(span(scales, j + 1)).squaredNorm();
+    if (j == factored) quotient *= failed_pivot / square(scales[j]);
+    const bool finite = is_finite(quotient);
+    if (finite && quotient > tolerance) continue;
+    const Index variable = reversed ? n - 1 - j : j;
+    const Index from = reversed ? variable : 0;
+    if (!finite || quotient < -tolerance) {
+      refuse_value(where, {name, " is indefinite, not positive definite: rows and columns ", from, " to ", from + j,
+                           " have a negative eigenvalue; check how their entries were estimated"});
+    }
+    refuse_value(where, {name, " is singular to rounding, not positive definite: row ", variable,
+                         " is a linear combination of the rows ", reversed ? "after" : "before",
+                         " it; drop that variable, or add to the diagonal"});
+  }
+}
+
+/// A square, lower triangular matrix with a positive diagonal.
+template <class Derived>
+void check_cholesky(const char* where, const char* name, const Eigen::MatrixBase<Derived>& factor) {
+  for (Index j = 0; j < factor.cols(); ++j) {
+    for (Index i = 0; i < j; ++i) {
+      if (factor(i, j) == 0) continue;
+      refuse_value(where, {name, "(", i, ", ", j, ") is ", factor(i, j),
+                           " but the matrix must be lower triangular; transpose an upper factor"});
+    }
+    if (factor(j, j) <= 0) {
+      refuse_value(where, {name, "(", j, ", ", j, ") is ", factor(j, j), " but the diagonal must be positive"});
+    }
+  }
+}
+
+}  // namespace bayeslin::detail
