@@ -1,0 +1,12 @@
+# Installs the headers and a relocatable package for find_package(bayeslin).
+include(CMakePackageConfigHelpers)
+
+set(package_dir "${CMAKE_INSTALL_DATADIR}/cmake/bayeslin")
+write_basic_package_version_file(bayeslinConfigVersion.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
+
+install(DIRECTORY include/bayeslin TYPE INCLUDE)
+install(TARGETS bayeslin EXPORT bayeslinTargets)
+install(EXPORT bayeslinTargets NAMESPACE bayeslin:: DESTINATION "${package_dir}")
+install(FILES cmake/bayeslinConfig.cmake "${PROJECT_BINARY_DIR}/bayeslinConfigVersion.cmake"
+        DESTINATION "${package_dir}")
+install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/bayeslin")

@@ -1,0 +1,61 @@
+# Every <layer>/*_test.cpp goes into one executable, which CTest runs once for each layer and CPU path.
+get_filename_component(default_reference "${PROJECT_SOURCE_DIR}/../shared/data/reference" ABSOLUTE)
+set(BAYESLIN_REFERENCE_DIR "${default_reference}" CACHE PATH "Certified data for the test cases tagged [reference]")
+
+find_package(Catch2 REQUIRED)
+if(Catch2_VERSION VERSION_LESS 2.13)
+  message(FATAL_ERROR "The tests need Catch2 2.13 or later, but ${Catch2_DIR} has ${Catch2_VERSION}")
+endif()
+message(STATUS "Testing with Eigen ${Eigen3_VERSION} and Catch2 ${Catch2_VERSION}")
+
+set(skipped 77) # The exit status of a test that cannot run on this machine.
+
+function(bayeslin_add_test_program name)
+  bayeslin_add_program(${name} ${ARGN})
+  target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+  target_compile_definitions(${name} PRIVATE BAYESLIN_REFERENCE_DIR="${BAYESLIN_REFERENCE_DIR}")
+  # Assertions stay on. At -O1 GCC would not fuse a * b + c as it does for users, and exact arithmetic must survive that.
+  target_compile_options(${name} PRIVATE -UNDEBUG $<$<CXX_COMPILER_ID:GNU>:-fexpensive-optimizations>)
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*_test.cpp)
+list(FILTER sources EXCLUDE REGEX "^standalone/")
+
+# Most of a test file's compile time goes on templates that its neighbours need too, so they are compiled together.
+if(NOT DEFINED CMAKE_UNITY_BUILD_BATCH_SIZE)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 6)
+endif()
+bayeslin_add_test_program(bayeslin_tests main.cpp ${sources})
+target_link_libraries(bayeslin_tests PRIVATE Catch2::Catch2)
+target_compile_definitions(bayeslin_tests PRIVATE BAYESLIN_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
+set_target_properties(bayeslin_tests PROPERTIES UNITY_BUILD ON)
+set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                                                COMPILE_OPTIONS $<$<NOT:$<BOOL:${MSVC}>>:-O0>)
+
+# Registers the cases that match a Catch2 `filter` as <name>.<path>. Further arguments are test properties.
+function(bayeslin_add_test_on_each_path name filter)
+  foreach(path IN ITEMS portable avx2 avx512)
+    add_test(NAME ${name}.${path} COMMAND bayeslin_tests --filenames-as-tags --warn NoAssertions "${filter}")
+    set_tests_properties(${name}.${path} PROPERTIES ENVIRONMENT BAYESLIN_CPU_PATH=${path} SKIP_RETURN_CODE ${skipped}
+                                                    FAIL_REGULAR_EXPRESSION "No tests ran" ${ARGN})
+  endforeach()
+endfunction()
+
+list(TRANSFORM sources REPLACE "/.*" "" OUTPUT_VARIABLE layers)
+list(REMOVE_DUPLICATES layers)
+foreach(layer IN LISTS layers)
+  set(files ${sources})
+  list(FILTER files INCLUDE REGEX "^${layer}/")
+  list(TRANSFORM files REPLACE "^.*/(.*)\\.cpp$" "[#\\1]~[reference]~[.]")
+  list(JOIN files "," filter)
+  bayeslin_add_test_on_each_path(${layer} "${filter}")
+endforeach()
+
+if(IS_DIRECTORY "${BAYESLIN_REFERENCE_DIR}")
+  bayeslin_add_test_on_each_path(reference "[reference]")
+else()
+  message(STATUS "No reference data in ${BAYESLIN_REFERENCE_DIR}: the tests that need them will not run")
+  bayeslin_add_test_on_each_path(reference "[reference]" DISABLED ON)
+endif()
+
+add_subdirectory(standalone)
