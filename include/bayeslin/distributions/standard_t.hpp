@@ -168,6 +168,9 @@ class StandardT {
     T t = 0;
     if (is_far) {
       t = std::exp(far + log_root);
+    } else if (is_tail && sizeof(T) > sizeof(double) && log_p > -700 && log_root < 300) {
+      // Steps in double cost a tenth as much, and leave only one to take here.
+      t = -StandardT<double>(static_cast<double>(nu_)).quantile(static_cast<double>(p));
     } else if (is_tail) {
       const T z = static_cast<T>(rough_normal_deviate(static_cast<double>(log_p)));
       const T w = z * z / (nu_ - T(0.5));

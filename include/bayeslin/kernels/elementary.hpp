@@ -52,13 +52,20 @@ BAYESLIN_INLINE Pack<Bits, N> below(const Pack<Bits, N>& a, const Pack<Bits, N>&
   return -((a - b) >> (std::numeric_limits<Bits>::digits - 1));
 }
 
-/// c[0] + c[1] x + c[2] x^2 + ...
+/// c[0] + c[1] x + c[2] x^2 + ..., by Horner's rule in x^2, which halves the chain of dependent steps.
 template <class T, int N, std::size_t Count>
 BAYESLIN_INLINE Pack<T, N> horner(const Pack<T, N>& x, const std::array<T, Count>& c) {
-  auto sum = Pack<T, N>::all(c[Count - 1]);
+  static_assert(Count % 2 == 0);
+  using P = Pack<T, N>;
+  const P x2 = x * x;
+  P even = P::all(c[Count - 2]);
+  P odd = P::all(c[Count - 1]);
   BAYESLIN_UNROLL
-  for (std::size_t i = 2; i <= Count; ++i) sum = mul_add(sum, x, Pack<T, N>::all(c[Count - i]));
-  return sum;
+  for (std::size_t i = Count - 2; i > 0; i -= 2) {
+    even = mul_add(even, x2, P::all(c[i - 2]));
+    odd = mul_add(odd, x2, P::all(c[i - 1]));
+  }
+  return mul_add(odd, x, even);
 }
 
 /// sign^(i + 1) scale^n / n! for n = first + step i.
@@ -90,7 +97,7 @@ struct Series {
   static constexpr auto exp = taylor_terms < T, wide ? 12 : 6 > (2, 1, 1, 1);
   static constexpr auto atanh = atanh_terms < T, wide ? 10 : 4 > ();
   static constexpr auto sin = taylor_terms < T, wide ? 8 : 4 > (3, 2, 2 * pi<long double>, -1);
-  static constexpr auto cos = taylor_terms < T, wide ? 8 : 5 > (2, 2, 2 * pi<long double>, -1);
+  static constexpr auto cos = taylor_terms < T, wide ? 8 : 6 > (2, 2, 2 * pi<long double>, -1);
 };
 
 /// e^x = 2^k e^r with |r| <= log(2) / 2. Underflows gradually, overflows to infinity and keeps NaN.

@@ -167,16 +167,39 @@ class NormalStream {
   Index spare_count_ = 0;
 };
 
+/// Replaces `count` pairs of uniforms, u[i] and v[i], by normals. Both arrays are padded to a whole pack.
+struct BoxMullerInPlace {
+  template <class Path>
+  BAYESLIN_INLINE static void run(double* u, double* v, Index count) {
+    using P = PackOf<Path>;
+    for (Index i = 0; i < count; i += P::lanes) {
+      const SinCos<P> pair = box_muller(P::load(u + i), P::load(v + i));
+      pair.cos.store(u + i);
+      pair.sin.store(v + i);
+    }
+  }
+};
+
 /// Writes `n` standard normals, with no use of the heap. Nothing is kept for the next call.
 template <class Engine, class T>
 void standard_normals(Engine& engine, T* out, Index n) {
-  if (n > NormalRounds::draws) return NormalStream(draw_key(engine)).fill(out, n);
-  for (Index i = 0; i < n; i += 2) {
-    const auto u = draw_uniform(engine);
-    const auto pair = box_muller(u, draw_uniform(engine));
-    out[i] = static_cast<T>(pair.cos.v);
-    if (i + 1 < n) out[i + 1] = static_cast<T>(pair.sin.v);
+  constexpr Index most_pairs = 8;  // Beyond this, it pays to start a stream.
+  if (n > 2 * most_pairs) return NormalStream(draw_key(engine)).fill(out, n);
+  std::array<double, 2 * most_pairs> numbers;
+  numbers.fill(0.5);
+  double* u = numbers.data();
+  double* v = u + most_pairs;
+  const Index pairs = (n + 1) / 2;
+  for (Index i = 0; i < pairs; ++i) {
+    u[i] = draw_uniform(engine).v;
+    v[i] = draw_uniform(engine).v;
   }
+  if (pairs == 1) {
+    BoxMullerInPlace::run<ScalarPath>(u, v, 1);
+  } else {
+    dispatch<BoxMullerInPlace>(u, v, pairs);
+  }
+  for (Index i = 0; i < n; ++i) out[i] = static_cast<T>(i % 2 == 0 ? u[i / 2] : v[i / 2]);
 }
 
 }  // namespace bayeslin::detail
