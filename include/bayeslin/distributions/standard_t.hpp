@@ -121,7 +121,8 @@ class StandardT {
   /// t pdf(t) / P(Z > t): the continued fraction of DiDonato and Morris (1992) for I_x(nu / 2, 1/2), which does not
   /// cancel when nu is large. Summed by Steed's method, whose increments fall smoothly to zero.
   [[nodiscard]] T tail_ratio(const Point& p) const {
-    const T a = nu_ / 2;
+    // Only m / a matters below. The cap changes no digit, and keeps products in range in any order of evaluation.
+    const T a = std::min(nu_ / 2, 1 / square(epsilon<T>));
     const T lambda = (p.nu_y - p.x) / 2 + 1;
     T inverse = 1 / (a + 1);  // 1 / (a + 2m - 1)
     T sum = a * inverse * lambda;
