@@ -54,7 +54,7 @@ void factor_definite(const char* where, const char* name, T* s, Index n, T round
   const T tolerance = 4 * std::sqrt(static_cast<T>(n)) * rounding;
   for (Index j = 0; j < count; ++j) {
     // Column j of the inverse is v / R_jj, and v' S v is the pivot.
-    T quotient = 1 / span(inverse + j * n, j + 1).cwiseProduct(span(scales, j + 1)).squaredNorm();
+    T quotient = 1 / vector_at(inverse + j * n, j + 1).cwiseProduct(vector_at(scales, j + 1)).squaredNorm();
     if (j == factored) quotient *= failed_pivot / square(scales[j]);
     const bool finite = is_finite(quotient);
     if (finite && quotient > tolerance) continue;

@@ -115,7 +115,7 @@ class CovarianceRoot {
   [[nodiscard]] Real careful_squared_distance(const Point& x, const Point& mean) const {
     Vector<Real, Dim> z = x.template cast<Real>() - mean.template cast<Real>();
     for (Index j = 0; j < size(); ++j) {
-      z[j] = (z[j] - column(root_, j, j).template cast<Real>().dot(span(z.data(), j))) / root_(j, j);
+      z[j] = (z[j] - column(root_, j, j).template cast<Real>().dot(vector_at(z.data(), j))) / root_(j, j);
       if (!is_finite(z[j])) return infinity<Real>();
     }
     return z.squaredNorm();
@@ -123,7 +123,7 @@ class CovarianceRoot {
 
   /// z <- mean + L z
   void color(Point& z, const Point& mean) const {
-    for (Index j = size() - 1; j >= 0; --j) z[j] = mean[j] + column(root_, j, j + 1).dot(span(z.data(), j + 1));
+    for (Index j = size() - 1; j >= 0; --j) z[j] = mean[j] + column(root_, j, j + 1).dot(vector_at(z.data(), j + 1));
   }
 
   /// The same for each row of a panel: see `map_panel`.
@@ -149,7 +149,7 @@ class CovarianceRoot {
       if (root(j, j) == 0) {
         refuse_value(where, {"the covariance is singular: variable ", j, " has no variance given those before it"});
       }
-      narrow<Scalar>(where, "a conditional standard deviation", root(j, j));
+      static_cast<void>(narrow<Scalar>(where, "a conditional standard deviation", root(j, j)));
       sum += std::log(root(j, j));
     }
     check_finite(where, "the Cholesky factor", root_.transpose());
@@ -157,7 +157,7 @@ class CovarianceRoot {
   }
 
   static Eigen::Map<const Vector<Scalar>> column(const Square<Scalar>& m, Index j, Index length) {
-    return span(m.data() + j * m.rows(), length);
+    return vector_at(m.data() + j * m.rows(), length);
   }
 
   /// A finite n x n copy of any matrix, triangular view or diagonal.

@@ -18,7 +18,7 @@ inline constexpr Index column_group = 16;
 
 /// `size` numbers in memory, as a vector.
 template <class T>
-auto span(T* first, Index size) {
+auto vector_at(T* first, Index size) {
   using Plain = Vector<std::remove_const_t<T>>;
   return Eigen::Map<std::conditional_t<std::is_const_v<T>, const Plain, Plain>>(first, size);
 }
@@ -32,13 +32,13 @@ Index cholesky_in_place(T* s, Index n) {
     for (Index k = 0; k < end; ++k) {
       T* r = s + k * n;
       if (k >= first) {
-        r[k] -= span(r, k).squaredNorm();
+        r[k] -= vector_at(r, k).squaredNorm();
         if (!is_finite(r[k]) || r[k] <= 0) return k;
         r[k] = std::sqrt(r[k]);
       }
       for (Index j = std::max(first, k + 1); j < end; ++j) {
         T* column = s + j * n;
-        column[k] = (column[k] - span(r, k).dot(span(column, k))) / r[k];
+        column[k] = (column[k] - vector_at(r, k).dot(vector_at(column, k))) / r[k];
       }
     }
   }
@@ -56,7 +56,7 @@ void invert_upper(const T* r, Index n, Index count, T* inverse) {
       for (Index j = std::max(first, k); j < end; ++j) {
         T* column = inverse + j * n;
         column[k] = (j == k ? 1 : column[k]) / r[k * n + k];
-        span(column, k) -= column[k] * span(r + k * n, k);
+        vector_at(column, k) -= column[k] * vector_at(r + k * n, k);
       }
     }
   }
@@ -71,11 +71,11 @@ void triangularize(T* a, Index rows, Index n) {
     T* v = a + k * rows + k;
     const Index below = rows - k - 1;
     Index largest = 0;
-    if (span(v, below + 1).cwiseAbs().maxCoeff(&largest) == 0) continue;
+    if (vector_at(v, below + 1).cwiseAbs().maxCoeff(&largest) == 0) continue;
     for (Index j = 0; j < n - k; ++j) std::swap(v[j * rows], v[j * rows + largest]);
 
     // The reflection I - tau (1, w) (1, w)' takes v to -v_0 stretch e_0. Row k then changes sign if it must.
-    auto w = span(v + 1, below);
+    auto w = vector_at(v + 1, below);
     w /= v[0];
     const T stretch = std::sqrt(1 + w.squaredNorm());
     w /= 1 + stretch;
@@ -83,9 +83,9 @@ void triangularize(T* a, Index rows, Index n) {
     const T sign = v[0] > 0 ? -1 : 1;
     for (Index j = 1; j < n - k; ++j) {
       T* column = v + j * rows;
-      const T step = tau * (column[0] + w.dot(span(column + 1, below)));
+      const T step = tau * (column[0] + w.dot(vector_at(column + 1, below)));
       column[0] = sign * (column[0] - step);
-      span(column + 1, below) -= step * w;
+      vector_at(column + 1, below) -= step * w;
     }
     v[0] = std::abs(v[0]) * stretch;
     w.setZero();

@@ -212,7 +212,7 @@ class MultivariateNormal {
   }
 
   void log_pdf_block(const char* where, detail::Block<Scalar>& block, Index first, Values& out) const {
-    auto values = detail::span(block.scratch(), block.rows());
+    auto values = detail::vector_at(block.scratch(), block.rows());
     root_.squared_distances(block, mean_, values.data());
     values.array() = log_normalizer_ - values.array() * Scalar{0.5};
     const bool all_finite = detail::is_finite(values.sum());
