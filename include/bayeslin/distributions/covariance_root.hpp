@@ -127,8 +127,8 @@ class CovarianceRoot {
   }
 
   /// The same for each row of a panel: see `map_panel`.
-  void color_panel(const Scalar* z, const Point& mean, Scalar* out, Index out_step) const {
-    map_panel<Scalar>({size(), root_.data(), nullptr, mean.data(), nullptr}, z, out, out_step);
+  void color_panel(const Scalar* z, const Point& mean, Scalar* out, Index out_step, bool more) const {
+    map_panel<Scalar>({size(), root_.data(), nullptr, mean.data(), nullptr}, z, out, out_step, more);
   }
 
  private:

@@ -238,9 +238,9 @@ class MultivariateNormal {
       stream.fill(z, spare.size());
       const Index rows = std::min(panel_rows, out.rows() - i);
       if (rows == panel_rows && out.rowStride() == 1) {
-        root_.color_panel(z, mean_, &out(i, 0), out.colStride());
+        root_.color_panel(z, mean_, &out(i, 0), out.colStride(), i + 2 * panel_rows <= out.rows());
       } else {
-        root_.color_panel(z, mean_, spare.data(), panel_rows);
+        root_.color_panel(z, mean_, spare.data(), panel_rows, false);
         for (Index k = 0; k < rows; ++k) out.row(i + k) = spare.row(k);
       }
     }

@@ -173,24 +173,31 @@ struct MapPanel {
   struct Sink {
     T* out;
     Index step;
+    Index ahead;
 
-    BAYESLIN_INLINE void take(Index column, const S& y) { y.store(out + column * step); }
+    BAYESLIN_INLINE void take(Index column, const S& y) {
+      T* to = out + column * step;
+      y.store(to);
+      BAYESLIN_UNROLL
+      for (Index i = 0; i < S::rows; i += static_cast<Index>(cache_line / sizeof(T))) prefetch(to + ahead + i);
+    }
   };
 
   template <class Path, class T>
-  BAYESLIN_INLINE static void run(TriangularMap<T> map, const T* panel, T* out, Index out_step) {
+  BAYESLIN_INLINE static void run(TriangularMap<T> map, const T* panel, T* out, Index out_step, Index ahead) {
     using S = Strip<Path, T>;
     for (Index i = 0; i < row_granule; i += S::rows) {
-      Sink<S, T> sink{out + i, out_step};
+      Sink<S, T> sink{out + i, out_step, ahead};
       multiply_strip<S>(map, panel + i, row_granule, sink);
     }
   }
 };
 
 /// Writes U' d + offset for each row d of a column-major `row_granule` x `size` panel, to columns `out_step` apart.
+/// If `more`, the columns go on for another panel, which is prefetched. The centre and the weights play no part.
 template <class T>
-void map_panel(const TriangularMap<T>& map, const T* panel, T* out, Index out_step) {
-  dispatch<MapPanel, T>(map, panel, out, out_step);
+void map_panel(const TriangularMap<T>& map, const T* panel, T* out, Index out_step, bool more = false) {
+  dispatch<MapPanel, T>(map, panel, out, out_step, more ? row_granule : Index{0});
 }
 
 }  // namespace bayeslin::detail
