@@ -42,9 +42,18 @@ BAYESLIN_NOINLINE inline std::string join(Pieces pieces) {
   return text;
 }
 
+/// The public function that was called: "function", or {"Class", "member"}.
+struct Where {
+  constexpr Where(const char* owner, const char* member = "")  // NOLINT(google-explicit-constructor)
+      : first(owner), second(member) {}
+  const char* first;
+  const char* second;
+};
+
 template <class Error>
-[[noreturn]] BAYESLIN_COLD void refuse(const char* where, Pieces cause) {
-  const std::string message = join({"bayeslin::", where, ": ", join(cause)});
+[[noreturn]] BAYESLIN_COLD void refuse(Where where, Pieces cause) {
+  const std::string message =
+      join({"bayeslin::", where.first, *where.second != '\0' ? "::" : "", where.second, ": ", join(cause)});
 #if BAYESLIN_EXCEPTIONS
   throw Error(message);
 #else
@@ -54,10 +63,10 @@ template <class Error>
 }
 
 /// For a wrong size or index.
-[[noreturn]] inline void refuse_shape(const char* where, Pieces cause) { refuse<std::invalid_argument>(where, cause); }
+[[noreturn]] inline void refuse_shape(Where where, Pieces cause) { refuse<std::invalid_argument>(where, cause); }
 
 /// For a wrong value: NaN, not a covariance, rank deficient.
-[[noreturn]] inline void refuse_value(const char* where, Pieces cause) { refuse<std::domain_error>(where, cause); }
+[[noreturn]] inline void refuse_value(Where where, Pieces cause) { refuse<std::domain_error>(where, cause); }
 
 /// The ending of a noun that follows the number `n`.
 inline const char* plural(long long n) { return n == 1 ? "" : "s"; }

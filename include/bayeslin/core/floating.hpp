@@ -1,6 +1,7 @@
 // Floating-point tests and constants that hold under -ffast-math, where std::isnan may be compiled to `false`.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <limits>
@@ -59,6 +60,12 @@ BAYESLIN_INLINE T infinity() {
 template <class T>
 constexpr T square(T x) {
   return x * x;
+}
+
+/// x 2^exponent. Most exponents are 0, and std::ldexp is a slow call.
+template <class T>
+BAYESLIN_INLINE T times_two_to(T x, int exponent) {
+  return exponent == 0 ? x : std::ldexp(x, exponent);
 }
 
 }  // namespace bayeslin::detail

@@ -68,6 +68,12 @@ BAYESLIN_INLINE Wide<P> loose_product(const Wide<P>& a, const Wide<P>& b) {
   return {product.hi, mul_add(a.lo, b.hi, mul_add(a.hi, b.lo, product.lo))};
 }
 
+/// The same call on plain packs, for formulas that serve both.
+template <class T, int N>
+BAYESLIN_INLINE Pack<T, N> loose_product(const Pack<T, N>& a, const Pack<T, N>& b) {
+  return a * b;
+}
+
 template <class P>
 BAYESLIN_INLINE Wide<P> operator-(const Wide<P>& a) {
   return {-a.hi, -a.lo};

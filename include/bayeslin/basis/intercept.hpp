@@ -1,0 +1,63 @@
+// A constant feature before those of another basis.
+#pragma once
+
+#include <utility>
+
+#include "bayeslin/basis/basis.hpp"
+
+namespace bayeslin {
+
+/// The type that `with_intercept` returns.
+template <class Basis>
+class WithIntercept : public detail::BasisInterface<WithIntercept<Basis>, typename Basis::Scalar,
+                                                    detail::add_sizes(Basis::SizeAtCompileTime,
+                                                                      detail::spans_constant<Basis>() ? 0 : 1),
+                                                    detail::BasisTraits<true, detail::spare_features<Basis>()>> {
+ public:
+  /// 1, then the features of `basis`.
+  explicit WithIntercept(Basis basis) : state_(std::move(basis)) {
+    detail::check_dimension("with_intercept", "the number of features", size());
+  }
+
+  /// The number of features.
+  [[nodiscard]] Index size() const { return state_.size() + (adds ? 1 : 0); }
+  /// The number of inputs.
+  [[nodiscard]] Index input_size() const { return state_.input_size(); }
+
+ private:
+  friend detail::Access;
+  static constexpr bool adds = !detail::spans_constant<Basis>();
+
+  template <class Inputs, class Sink>
+  void expand(const Inputs& inputs, Sink& sink) const {
+    if (adds) sink.one();
+    detail::expand(state_, inputs, sink);
+  }
+
+  [[nodiscard]] detail::Layout layout() const {
+    detail::Layout inner = detail::layout_of(state_);
+    if (!adds) return inner;
+    detail::Layout layout;
+    layout.size = 1;
+    layout.constant.push_back(0);
+    layout.append(inner);
+    if (layout.parts.size() == 1) layout.parts[0] = {0, size()};  // Before several parts, the intercept is in none.
+    return layout;
+  }
+
+  [[nodiscard]] detail::Names name_features(const detail::Names& inputs) const {
+    detail::Names names = detail::names_of(state_, inputs);
+    if (adds) names.insert(names.begin(), "1");
+    return names;
+  }
+
+  Basis state_;
+};
+
+/// 1, then the features of `basis`. A basis that already spans the constant, as a polynomial does, gains nothing.
+template <class Basis>
+[[nodiscard]] WithIntercept<Basis> with_intercept(Basis basis) {
+  return WithIntercept<Basis>(std::move(basis));
+}
+
+}  // namespace bayeslin

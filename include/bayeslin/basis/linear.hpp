@@ -1,0 +1,38 @@
+// The inputs as they are.
+#pragma once
+
+#include "bayeslin/basis/basis.hpp"
+
+namespace bayeslin {
+
+/// Each input column is a feature. There is no constant: see `with_intercept`.
+template <class Scalar = double, int Size = Eigen::Dynamic>
+class Linear : public detail::BasisInterface<Linear<Scalar, Size>, Scalar, Size, detail::BasisTraits<false>> {
+ public:
+  /// For `inputs` columns. A fixed size needs no argument.
+  explicit Linear(Index inputs = Size) : state_(inputs) {
+    detail::check_dimension("Linear", "the number of inputs", inputs, Size);
+  }
+
+  /// The number of features.
+  [[nodiscard]] Index size() const { return detail::known_size<Size>(state_); }
+  /// The number of inputs.
+  [[nodiscard]] Index input_size() const { return size(); }
+
+ private:
+  friend detail::Access;
+
+  template <class Inputs, class Sink>
+  void expand(const Inputs& inputs, Sink& sink) const {
+    for (Index k = 0; k < size(); ++k) sink.pass(inputs(k));
+  }
+  [[nodiscard]] detail::Layout layout() const { return detail::Layout::plain(size()); }
+  [[nodiscard]] detail::Names name_features(const detail::Names& inputs) const { return inputs; }
+
+  Index state_;
+};
+
+/// `Linear(6)` is a `Linear<double>`.
+Linear(Index)->Linear<>;
+
+}  // namespace bayeslin

@@ -1,0 +1,272 @@
+// Where a basis sends its features: to the columns of a block, or to the entries of one point.
+//
+// A built-in basis has one `expand(inputs, sink)`, which serves both. `inputs(k)` is a `Sink::Value`, and the basis
+// calls
+//   sink.one()                  for the constant feature,
+//   sink.pass(value)            for a value as it is,
+//   sink.map(formula, inputs)   for features that a formula computes,
+//   sink.drop(j)                to take out a feature that it has sent.
+// A formula has `inputs` and `outputs` counts and a call operator that takes `lanes`: it reads `lanes.input(k)`, and
+// writes `lanes.put(j, number)`, for a pack of rows at a time. If it is `monomial`, its inputs come less their origins,
+// and in a fit as double-double.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <type_traits>
+
+#include "bayeslin/core/list.hpp"
+#include "bayeslin/kernels/block.hpp"
+#include "bayeslin/kernels/dispatch.hpp"
+#include "bayeslin/kernels/wide.hpp"
+#include "bayeslin/statistics/row_reader.hpp"
+
+namespace bayeslin::detail {
+
+/// A pack of rows. Feature j is `out_step` j places on from `out`, and its low word `low_gap` more.
+template <class P, bool LowWords, class Source>
+struct Lanes {
+  using Pack = P;
+  using Scalar = typename P::Scalar;
+  using Number = std::conditional_t<LowWords, Wide<P>, P>;
+
+  Source source;
+  const double* origins;  // Null for none.
+  Scalar* out;
+  Index out_step;
+  Index low_gap = 0;
+
+  [[nodiscard]] BAYESLIN_INLINE Number input(Index k) const {
+    const P x = source.template load<P>(k);
+    if constexpr (LowWords) {
+      return two_sum(x, P::all(origins != nullptr ? static_cast<Scalar>(-origins[k]) : 0));
+    } else {
+      return origins != nullptr ? opaque(x - P::all(static_cast<Scalar>(origins[k]))) : x;
+    }
+  }
+
+  BAYESLIN_INLINE void put(Index j, const Number& value) const {
+    if constexpr (LowWords) {
+      value.hi.store(out + j * out_step);
+      value.lo.store(out + j * out_step + low_gap);
+    } else {
+      value.store(out + j * out_step);
+    }
+  }
+
+  /// A feature that was put before.
+  [[nodiscard]] BAYESLIN_INLINE Number get(Index j) const {
+    if constexpr (LowWords) {
+      return {P::load(out + j * out_step), P::load(out + j * out_step + low_gap)};
+    } else {
+      return P::load(out + j * out_step);
+    }
+  }
+};
+
+template <class T>
+struct ColumnsAt {
+  const T* const* columns;
+  Index row;
+
+  template <class P>
+  [[nodiscard]] BAYESLIN_INLINE P load(Index k) const {
+    return P::load(columns[k] + row);
+  }
+};
+
+template <class Formula, bool LowWords>
+struct MapColumns {
+  template <class Path, class T>
+  BAYESLIN_INLINE static void run(const Formula* formula, const T* const* columns, const double* origins, Index rows,
+                                  T* out) {
+    using P = PackOf<Path, T>;
+    const Formula local = *formula;  // So that stores cannot be taken to change it.
+    for (Index i = 0; i < rows; i += P::lanes) {
+      local(Lanes<P, LowWords, ColumnsAt<T>>{
+          {columns, i}, origins, out + i, column_stride<T>, local.outputs * column_stride<T>});
+    }
+  }
+};
+
+struct AllFinite {
+  template <class Path, class T>
+  BAYESLIN_INLINE static bool run(const T* x, Index rows) {
+    using P = PackOf<Path, T>;
+    P zeros{};  // 0 x is NaN for any x that is not finite.
+    for (Index i = 0; i < rows; i += P::lanes) zeros = zeros + opaque(P::load(x + i) * opaque(P{}));
+    return is_finite(sum_of_lanes(zeros));
+  }
+};
+
+/// (x - shift) scale
+template <class T>
+struct Affine {
+  static constexpr bool monomial = false;
+  static constexpr Index inputs = 1;
+  static constexpr Index outputs = 1;
+  T shift;
+  T scale;
+
+  template <class L>
+  BAYESLIN_INLINE void operator()(const L& lanes) const {
+    using P = typename L::Pack;
+    lanes.put(0, opaque(lanes.input(0) - P::all(shift)) * P::all(scale));
+  }
+};
+
+/// Features of a block of rows, in type `T`, for a basis of type `Scalar`. A fit asks for `LowWords`.
+template <class Scalar, class T, bool LowWords>
+class BlockSink {
+ public:
+  using Value = const T*;
+  using Number = T;
+
+  BlockSink(Where where, Block<T>& features, Origins origins) : where_(where), block_(features), origins_(origins) {}
+
+  [[nodiscard]] Where where() const { return where_; }
+  [[nodiscard]] Index position() const { return block_.cols(); }
+  /// Whether every input that went through a formula was finite. The others show in the features.
+  [[nodiscard]] bool clean() const { return clean_; }
+
+  void one() { pass(Block<T>::ones()); }
+  void pass(Value column) { block_.columns.push_back({column}); }
+  void drop(Index j) { block_.columns.erase(block_.columns.begin() + j); }
+  Value check(Value column) {
+    clean_ = clean_ && dispatch<AllFinite, T>(column, block_.padded_rows());
+    return column;
+  }
+
+  template <class Formula, class Inputs>
+  void map(const Formula& formula, const Inputs& inputs) {
+    constexpr bool low_words = LowWords && Formula::monomial;
+    Workspace<Value, 16> columns(formula.inputs);
+    for (Index k = 0; k < formula.inputs; ++k) columns.data()[k] = check(inputs(k));
+    const double* origins = Formula::monomial ? take_origins(columns.data(), formula.inputs) : nullptr;
+    T* out = block_.scratch(formula.outputs * (low_words ? 2 : 1));
+    dispatch<MapColumns<Formula, low_words>, T>(&formula, static_cast<const Value*>(columns.data()), origins,
+                                                block_.padded_rows(), out);
+    for (Index j = 0; j < formula.outputs; ++j, out += column_stride<T>) {
+      block_.columns.push_back({out, low_words ? out + formula.outputs * column_stride<T> : nullptr});
+    }
+  }
+
+  /// (value - shift) scale, as an input for another basis.
+  Value affine(Value column, T shift, T scale) {
+    map(Affine<T>{shift, scale}, [column](Index /*k*/) { return column; });
+    const Value result = block_.columns.back().hi;
+    block_.columns.pop_back();
+    return result;
+  }
+
+  /// Calls `function(rows, out)` on matrices of `Scalar`.
+  template <class Function, class Inputs>
+  void call(const Function& function, Index input_size, Index size, const Inputs& inputs) {
+    const Index rows = block_.rows();
+    List<Scalar> space(rows * (input_size + size));
+    for (Index k = 0; k < input_size; ++k) convert(check(inputs(k)), rows, space.data() + k * rows);
+    if (clean_) function(space.data(), rows, space.data() + rows * input_size);
+    T* out = block_.append(size);
+    for (Index j = 0; j < size; ++j) convert(space.data() + (input_size + j) * rows, rows, out + j * column_stride<T>);
+    block_.pad(out, size);
+  }
+
+  /// Calls `visit` on the value in each row.
+  template <class Visit>
+  void for_each(Value column, const Visit& visit) const {
+    std::for_each(column, column + block_.rows(), visit);
+  }
+
+ private:
+  template <class From, class To>
+  static void convert(const From* from, Index rows, To* to) {
+    for (Index i = 0; i < rows; ++i) to[i] = static_cast<To>(from[i]);
+  }
+
+  /// An origin is the median of five rows, so that an outlier is not chosen; `Scalar` can hold it.
+  const double* take_origins(const Value* columns, Index count) {
+    double* origins = origins_.values;
+    if (origins == nullptr) return nullptr;
+    origins_.values += count;
+    for (Index k = 0; origins_.choosing && clean_ && k < count; ++k) {
+      std::array<T, 5> sample{};
+      for (std::size_t i = 0; i < 5; ++i) {
+        sample[i] = columns[k][block_.rows() * static_cast<Index>(2 * i + 1) / 10];
+        for (std::size_t j = i; j > 0 && sample[j] < sample[j - 1]; --j) std::swap(sample[j], sample[j - 1]);
+      }
+      origins[k] = static_cast<double>(static_cast<Scalar>(sample[2]));
+    }
+    return origins;
+  }
+
+  Where where_;
+  Block<T>& block_;
+  Origins origins_;
+  bool clean_ = true;
+};
+
+/// Features of one point, with no use of the heap.
+template <class Scalar>
+class PointSink {
+ public:
+  using Value = Scalar;
+  using Number = Scalar;
+
+  PointSink(Where where, Scalar* features, const double* origins)
+      : where_(where), first_(features), next_(features), origins_(origins) {}
+
+  [[nodiscard]] Where where() const { return where_; }
+  [[nodiscard]] Index position() const { return next_ - first_; }
+  [[nodiscard]] bool clean() const { return clean_; }
+
+  void one() { pass(1); }
+  void pass(Scalar value) { *next_++ = value; }
+  void drop(Index j) { next_ = std::copy(first_ + j + 1, next_, first_ + j); }
+  Scalar check(Scalar value) {
+    clean_ = clean_ && is_finite(value);
+    return value;
+  }
+
+  template <class Formula, class Inputs>
+  BAYESLIN_INLINE void map(const Formula& formula, const Inputs& inputs) {
+    for (Index k = 0; k < formula.inputs; ++k) check(inputs(k));
+    formula(Lanes<Pack<Scalar, 1>, false, Entries<Inputs>>{{inputs}, Formula::monomial ? origins_ : nullptr, next_, 1});
+    if (Formula::monomial && origins_ != nullptr) origins_ += formula.inputs;
+    next_ += formula.outputs;
+  }
+
+  Scalar affine(Scalar value, Scalar shift, Scalar scale) { return opaque(Pack<Scalar, 1>{value - shift}).v * scale; }
+
+  template <class Function, class Inputs>
+  void call(const Function& function, Index input_size, Index size, const Inputs& inputs) {
+    Workspace<Scalar> row(input_size);
+    for (Index k = 0; k < input_size; ++k) row.data()[k] = check(inputs(k));
+    std::fill_n(next_, size, Scalar{0});
+    if (clean_) function(row.data(), 1, next_);
+    next_ += size;
+  }
+
+  template <class Visit>
+  void for_each(Scalar value, const Visit& visit) const {
+    visit(value);
+  }
+
+ private:
+  template <class Inputs>
+  struct Entries {
+    const Inputs& inputs;
+
+    template <class P>
+    [[nodiscard]] BAYESLIN_INLINE P load(Index k) const {
+      return {inputs(k)};
+    }
+  };
+
+  Where where_;
+  Scalar* first_;
+  Scalar* next_;
+  const double* origins_;
+  bool clean_ = true;
+};
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,44 @@
+// The one friend of the public classes, through which the library's own parts reach each other.
+#pragma once
+
+#include <utility>
+
+#include "bayeslin/core/error.hpp"
+
+namespace bayeslin::detail {
+
+struct Access {
+  /// Calls a private constructor.
+  template <class T, class... Args>
+  static T make(Args&&... args) {
+    return T(std::forward<Args>(args)...);
+  }
+
+  /// The private `state_` of an object.
+  template <class T>
+  static auto& state(T& object) {
+    return object.state_;
+  }
+
+  template <class Basis, class Inputs, class Sink>
+  static void expand(const Basis& basis, const Inputs& inputs, Sink& sink) {
+    basis.expand(inputs, sink);
+  }
+
+  template <class Basis>
+  static auto layout(const Basis& basis) {
+    return basis.layout();
+  }
+
+  template <class Basis, class Names>
+  static auto name_features(const Basis& basis, const Names& inputs) {
+    return basis.name_features(inputs);
+  }
+
+  template <class Model, class Moments>
+  static auto solve(const Model& model, Where where, Moments&& moments) {
+    return model.solve(where, std::forward<Moments>(moments));
+  }
+};
+
+}  // namespace bayeslin::detail

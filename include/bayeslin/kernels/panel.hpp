@@ -1,0 +1,121 @@
+// Prepares columns for the sums of products: z = (x - shift) scale sqrt(weight), in a panel of contiguous columns.
+#pragma once
+
+#include "bayeslin/kernels/block.hpp"
+#include "bayeslin/kernels/dispatch.hpp"
+#include "bayeslin/kernels/elementary.hpp"
+#include "bayeslin/kernels/wide.hpp"
+
+namespace bayeslin::detail {
+
+inline constexpr Index panel_stride = column_stride<double>;
+
+/// One column of a panel: how it is made, and what making it found.
+struct PanelColumn {
+  Column<double> source;
+  double shift = 0;
+  double scale = 1;  // A power of two.
+  double squared_norm = 0;
+};
+
+struct Panel {
+  double* hi;
+  double* lo;  // Null where the high words are enough.
+  PanelColumn* columns;
+  Index rows;
+  Index cols;
+};
+
+/// Fills a panel. With low words every step is exact; without, each rounds once.
+struct FillPanel {
+  /// @param root the square roots of the weights; null for none.
+  /// @return whether any low word is nonzero.
+  template <class Path>
+  BAYESLIN_INLINE static bool run(Panel panel, Column<double> root) {
+    using P = PackOf<Path>;
+    P low_words{};
+    for (Index j = 0; j < panel.cols; ++j) {
+      PanelColumn& column = panel.columns[j];
+      double* hi = panel.hi + j * panel_stride;
+      if (panel.lo != nullptr) {
+        low_words = low_words + exactly<P>(column, root, panel.rows, hi, panel.lo + j * panel_stride);
+      } else if (root.hi != nullptr) {
+        plainly<P, true>(column, root.hi, panel.rows, hi);
+      } else {
+        plainly<P, false>(column, root.hi, panel.rows, hi);
+      }
+      P{}.store(hi + panel.rows);
+    }
+    return sum_of_lanes(low_words) != 0;
+  }
+
+  template <class P, bool Weighted>
+  BAYESLIN_INLINE static void plainly(PanelColumn& column, const double* root, Index rows, double* hi) {
+    constexpr int chains = 4;  // Independent sums, to hide the latency of one.
+    const double* x = column.source.hi;
+    const P shift = P::all(column.shift);
+    const P scale = P::all(column.scale);
+    std::array<P, chains> registers{};
+    P* norm = registers.data();
+    for (Index first = 0; first < rows; first += chains * P::lanes) {
+      BAYESLIN_UNROLL
+      for (int k = 0; k < chains; ++k) {
+        const Index i = first + k * P::lanes;
+        P z = opaque(opaque(P::load(x + i) - shift) * scale);
+        if constexpr (Weighted) z = z * P::load(root + i);
+        z.store(hi + i);
+        norm[k] = mul_add(z, z, norm[k]);
+      }
+    }
+    column.squared_norm = sum_of_lanes((norm[0] + norm[1]) + (norm[2] + norm[3]));
+  }
+
+  template <class P>
+  BAYESLIN_INLINE static P exactly(PanelColumn& column, Column<double> root, Index rows, double* hi, double* lo) {
+    const Column<double> x = column.source;
+    const bool shifted = column.shift != 0;
+    const P shift = P::all(-column.shift);
+    const P scale = P::all(column.scale);
+    P norm{};
+    P low_words{};
+    for (Index i = 0; i < rows; i += P::lanes) {
+      Wide<P> z{P::load(x.hi + i), x.lo != nullptr ? P::load(x.lo + i) : P{}};
+      if (shifted) z = z + Wide<P>{shift, P{}};
+      z = {opaque(z.hi * scale), opaque(z.lo * scale)};
+      if (root.hi != nullptr) z = loose_product(z, Wide<P>{P::load(root.hi + i), P::load(root.lo + i)});
+      z.hi.store(hi + i);
+      z.lo.store(lo + i);
+      norm = mul_add(z.hi, z.hi, norm);
+      low_words = low_words + abs(z.lo);
+    }
+    P{}.store(lo + rows);
+    column.squared_norm = sum_of_lanes(norm);
+    return low_words;
+  }
+};
+
+/// The square roots of positive weights, in double-double.
+struct RootWeights {
+  /// @return the sum of the logarithms of the weights.
+  template <class Path>
+  BAYESLIN_INLINE static double run(Column<double> weights, Index rows, double* hi, double* lo) {
+    using P = PackOf<Path>;
+    P log_sum{};
+    double tail = 0;
+    for (Index i = 0; i < round_up(rows, row_granule); i += P::lanes) {
+      const Wide<P> w{P::load(weights.hi + i), weights.lo != nullptr ? P::load(weights.lo + i) : P{}};
+      const Wide<P> root = w * inverse_sqrt(w);
+      root.hi.store(hi + i);
+      root.lo.store(lo + i);
+      const P logs = log(w.hi);
+      if (i + P::lanes <= rows) {
+        log_sum = log_sum + logs;
+      } else {
+        for (int k = 0; i + k < rows; ++k) tail += logs[k];
+      }
+    }
+    return sum_of_lanes(log_sum) + tail;
+  }
+};
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,162 @@
+// Adds Z'Z of a panel to the upper triangle of a double-double matrix.
+//
+// Each entry is a dot product of two columns. A tile of them, as many rows as a pack has lanes, is summed in
+// registers; folding the lanes then gives one pack for each column of the tile.
+#pragma once
+
+#include <array>
+#include <cmath>
+
+#include "bayeslin/kernels/panel.hpp"
+#include "bayeslin/kernels/wide_matrix.hpp"
+
+namespace bayeslin::detail {
+
+enum class Products {
+  plain,           // One operation a product; a block's sum has the rounding error of double.
+  exact,           // Four operations a product; the error is about 1e-32 |a| |b|.
+  with_low_words,  // Six; the same error, for columns in double-double.
+};
+
+template <Products Kind>
+struct AddProducts {
+  /// Columns of a tile. Three fill the registers with plain sums: 8 x 3 of 32, or 4 x 3 of 16. Exact sums need two
+  /// each.
+  static constexpr int width = Kind == Products::plain ? 3 : 1;
+
+  /// @param norms the columns' Euclidean norms, or more. The panel and the norms are padded with zero columns.
+  /// @param ahead, ahead_end runs of memory to prefetch on the way.
+  template <class Path>
+  BAYESLIN_INLINE static void run(Panel panel, const double* norms, WideMatrix* sums, const char* const* ahead,
+                                  const char* const* ahead_end) {
+    using P = PackOf<Path>;
+    constexpr int half = (P::lanes + 1) / 2;
+    const auto* idle = reinterpret_cast<const char*>(panel.hi);
+    for (Index i = 0; i < panel.cols; i += P::lanes) {
+      for (Index j = i; j < panel.cols; j += width) {
+        Tile tile{panel, norms, sums, i, j, {}};
+        for (const char*& run : tile.ahead) run = ahead != ahead_end ? *ahead++ : idle;
+        if (std::min(j + width, panel.cols) - i <= half) {  // The lower half lies under the diagonal.
+          tile.template add<P, half>();
+        } else {
+          tile.template add<P, P::lanes>();
+        }
+      }
+    }
+  }
+
+  struct Tile {
+    const Panel& panel;
+    const double* norms;
+    WideMatrix* sums;
+    Index i;
+    Index j;
+    std::array<const char*, Kind == Products::plain ? 2 : 1> ahead;
+
+    template <class P, int Height>
+    BAYESLIN_INLINE void add() const {
+      if constexpr (Kind == Products::plain) {
+        add_plain<P, Height>();
+      } else {
+        add_exact<P, Height>();
+      }
+    }
+
+    template <class P, int Height>
+    BAYESLIN_INLINE void add_plain() const {
+      const double* a = panel.hi + i * panel_stride;
+      const double* b = panel.hi + j * panel_stride;
+      std::array<P, std::size_t{Height} * width> registers{};
+      P* sum = registers.data();
+      for (Index n = 0, rows = panel.rows; n < rows; n += P::lanes) {
+        fetch(n);
+        BAYESLIN_UNROLL
+        for (int r = 0; r < Height; ++r) {
+          const P left = P::load(a + r * panel_stride + n);
+          BAYESLIN_UNROLL
+          for (int c = 0; c < width; ++c) {
+            sum[c * Height + r] = mul_add(left, P::load(b + c * panel_stride + n), sum[c * Height + r]);
+          }
+        }
+      }
+      BAYESLIN_UNROLL
+      for (int c = 0; c < width; ++c) {
+        if (j + c < panel.cols) commit(j + c, Wide<P>{totals<Height>(sum + c * Height), P{}});
+      }
+    }
+
+    /// Each sum starts at 3 |a| |b| and, by Cauchy-Schwarz, stays within a third of that. So the change that a product
+    /// makes to it can be had exactly, and with it the rounding error; and the lanes, less the bias, add exactly.
+    template <class P, int Height>
+    BAYESLIN_INLINE void add_exact() const {
+      const Index a = i * panel_stride;
+      const Index b = j * panel_stride;
+      std::array<P, 2 * std::size_t{Height}> registers{};
+      P* sum = registers.data();
+      P* error = sum + Height;
+      BAYESLIN_UNROLL
+      for (int r = 0; r < Height; ++r) sum[r] = bias<P>(r);
+      const double* hi = panel.hi;
+      const double* lo = panel.lo;
+      for (Index n = 0, rows = panel.rows; n < rows; n += P::lanes) {
+        fetch(n);
+        const P right = P::load(hi + b + n);
+        BAYESLIN_UNROLL
+        for (int r = 0; r < Height; ++r) {
+          const P left = P::load(hi + a + r * panel_stride + n);
+          P lost = add_product(sum[r], left, right);
+          if constexpr (Kind == Products::with_low_words) {
+            lost = mul_add(left, P::load(lo + b + n), mul_add(P::load(lo + a + r * panel_stride + n), right, lost));
+          }
+          error[r] = error[r] + lost;
+        }
+      }
+      BAYESLIN_UNROLL
+      for (int r = 0; r < Height; ++r) sum[r] = opaque(sum[r] - bias<P>(r));
+      commit(j, Wide<P>{totals<Height>(sum), totals<Height>(error)});
+    }
+
+    template <class P>
+    [[nodiscard]] BAYESLIN_INLINE P bias(int r) const {
+      return opaque(P::all(norms[i + r]) * opaque(P::all(3 * norms[j])));
+    }
+
+    /// sum += a b; returns what rounding took from it.
+    template <class P>
+    BAYESLIN_INLINE static P add_product(P& sum, const P& a, const P& b) {
+      const P before = sum;
+      if constexpr (is_fused<P>) {
+        sum = mul_add(a, b, before);
+        return mul_add(a, b, before - sum);
+      } else {
+        const Wide<P> product = two_product(a, b);
+        const Wide<P> after = ordered_two_sum(before, product.hi);
+        sum = after.hi;
+        return opaque(after.lo + product.lo);
+      }
+    }
+
+    template <int Height, class P>
+    BAYESLIN_INLINE static P totals(const P* packs) {
+      const P sum = lane_sums<double, P::lanes, Height>(packs);
+      if constexpr (Height < P::lanes) {
+        return interleave<Height, false>(sum, P{}) + interleave<Height, true>(sum, P{});
+      } else {
+        return sum;
+      }
+    }
+
+    template <class P>
+    BAYESLIN_INLINE void commit(Index col, const Wide<P>& total) const {
+      const WidePointer<double> entry = sums->col(col) + i;
+      entry.store(entry.load<P>() + total);
+    }
+
+    BAYESLIN_INLINE void fetch(Index n) const {
+      BAYESLIN_UNROLL
+      for (const char* run : ahead) prefetch(run + n * Index{sizeof(double)});
+    }
+  };
+};
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,108 @@
+// What all models share: a basis, and the ways in which data reach the solver.
+#pragma once
+
+#include <memory>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "bayeslin/basis/basis.hpp"
+#include "bayeslin/regression/fit.hpp"
+#include "bayeslin/statistics/statistics.hpp"
+
+namespace bayeslin::detail {
+
+/// The moments of the rows of `x` under `basis`, whose layout is `layout`. `y` has a column for each target.
+template <class Basis, class X, class Y, class W>
+Moments sum_features(Where where, const Basis& basis, const std::shared_ptr<const Layout>& layout,
+                     const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y, const W& weights, Sums sums) {
+  using Scalar = typename Basis::Scalar;
+  using T = AtLeastDouble<Scalar>;
+  check_inputs(where, x, basis.input_size());
+  check_dimension(where, "the number of targets", y.cols());
+  const auto expand = [&](const Block<T>& data, Block<T>& features, Origins origins) {
+    return expand_block<true>(where, basis, data, features, origins);
+  };
+  return sum_matrices<T>(where, "x", x, y, weights, expand,
+                         Moments::empty(layout, y.cols(), std::is_same_v<Scalar, float>), sums);
+}
+
+/// The members of every model. `Derived` has a private `solve(where, moments)` that returns a `Fit` for each target.
+template <class Derived, class Basis, class Fit>
+class Model {
+ public:
+  /// The basis's scalar type.
+  using Scalar = typename Basis::Scalar;
+
+  /// Fits the targets `y` to the inputs `x`, one observation a row.
+  /// @throws std::invalid_argument for a wrong shape, std::domain_error for a value that is not finite or a
+  /// coefficient that nothing determines.
+  template <class X, class Y>
+  [[nodiscard]] Fit fit(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y) const {
+    return fit_one(sum("fit", x, y, Absent{}, Sums::fastest));
+  }
+
+  /// Row i has noise variance s2 / `weights(i)`. Weight 0 leaves the row out, whatever it holds.
+  template <class X, class Y, class W>
+  [[nodiscard]] Fit fit(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
+                        const Eigen::MatrixBase<W>& weights) const {
+    return fit_one(sum("fit", x, y, one_column(where("fit"), "weights", weights), Sums::fastest));
+  }
+
+  /// Fits the rows that `statistics` has summed.
+  [[nodiscard]] Fit fit(const Statistics<Scalar>& statistics) const {
+    Moments moments = Access::state(statistics);
+    moments.adopt(where("fit"), layout_);
+    return fit_one(std::move(moments));
+  }
+
+  /// The sums of these rows, to merge with others and then fit. They are always in double-double.
+  template <class X, class Y>
+  [[nodiscard]] Statistics<Scalar> statistics(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y) const {
+    return Access::make<Statistics<Scalar>>(sum("statistics", x, y, Absent{}, Sums::exact));
+  }
+
+  /// The same with weights.
+  template <class X, class Y, class W>
+  [[nodiscard]] Statistics<Scalar> statistics(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
+                                              const Eigen::MatrixBase<W>& weights) const {
+    return Access::make<Statistics<Scalar>>(
+        sum("statistics", x, y, one_column(where("statistics"), "weights", weights), Sums::exact));
+  }
+
+  /// The basis.
+  [[nodiscard]] Basis basis() const { return basis_; }
+
+ protected:
+  Model(const char* name, Basis basis)
+      : name_(name), basis_(std::move(basis)), layout_(std::make_shared<Layout>(layout_of(basis_))) {}
+
+  [[nodiscard]] Where where(const char* member = "") const { return {name_, member}; }
+
+  [[nodiscard]] Fit fit_one(Moments moments) const {
+    return std::move(Access::solve(static_cast<const Derived&>(*this), where("fit"), std::move(moments))[0]);
+  }
+
+  /// A fit for each target of one solution; `more` goes to each one's constructor.
+  template <class... More>
+  [[nodiscard]] std::vector<Fit> fits_of(Where caller, Solution solution, const More&... more) const {
+    const auto shared = std::make_shared<const Solution>(std::move(solution));
+    std::vector<Fit> fits;
+    for (Index t = 0; t < shared->data.targets(); ++t)
+      fits.push_back(Access::make<Fit>(caller, basis_, Solved{shared, t}, more...));
+    return fits;
+  }
+
+  const char* name_;
+  Basis basis_;
+  std::shared_ptr<const Layout> layout_;
+
+ private:
+  template <class X, class Y, class W>
+  [[nodiscard]] Moments sum(const char* member, const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
+                            const W& weights, Sums sums) const {
+    return sum_features(where(member), basis_, layout_, x, one_column(where(member), "y", y), weights, sums);
+  }
+};
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,158 @@
+// A prior on particular features, as pseudo-observations: density proportional to exp(-|R (w - mean)|^2 / 2).
+#pragma once
+
+#include <cmath>
+#include <utility>
+
+#include "bayeslin/statistics/accumulator.hpp"
+#include "bayeslin/statistics/moments.hpp"
+
+namespace bayeslin::detail {
+
+using Row = List<Real>;
+
+inline Real inner(const Row& a, const Row& b) {
+  Real sum = 0;
+  for (Index j = 0; j < a.size(); ++j) sum += a[j] * b[j];
+  return sum;
+}
+
+/// y += factor x
+inline void add_to(Row& y, Real factor, const Row& x) {
+  for (Index j = 0; factor != 0 && j < y.size(); ++j) y[j] += factor * x[j];
+}
+
+/// Takes from `v` its components along `orthonormal` rows, twice so that nothing of them is left.
+inline void orthogonalize(Row& v, const List<Row>& orthonormal) {
+  for (int pass = 0; pass < 2; ++pass) {
+    for (const Row& unit : orthonormal) add_to(v, -inner(v, unit), unit);
+  }
+}
+
+/// The prior on a run of features. R has full row rank; along its null space the density is 1.
+struct Penalty {
+  Index first = 0;
+  Index size = 0;
+  Row precisions;    // The diagonal of R'R, where that is all there is. A 0 is flat.
+  List<Row> rows;    // Else R,
+  List<Row> flat;    // an orthonormal basis of its null space,
+  Real log_det = 0;  // and log det R R'.
+  Row mean;          // Empty for 0.
+
+  static Penalty diagonal(Row precisions) {
+    Penalty result;
+    result.size = precisions.size();
+    result.precisions = std::move(precisions);
+    return result;
+  }
+
+  [[nodiscard]] Index rank() const {
+    return rows.size() + precisions.size() - std::count(precisions.begin(), precisions.end(), Real{0});
+  }
+
+  /// The logarithm of the product of the nonzero eigenvalues of R'R.
+  [[nodiscard]] Real log_pseudo_determinant() const {
+    Real sum = log_det;
+    for (const Real precision : precisions) sum += precision != 0 ? std::log(precision) : 0;
+    return sum;
+  }
+
+  /// Makes the prior flat along the sum of these coefficients' axes, and leaves the marginal of the rest as it was.
+  void flatten(const List<Index>& coefficients) {
+    if (!precisions.empty() && coefficients.size() == 1) {
+      precisions[coefficients[0]] = 0;
+      return;
+    }
+    write_out();
+    Row direction(size);
+    for (const Index j : coefficients) direction[j] = 1;
+    orthogonalize(direction, flat);
+    const Real length = inner(direction, direction);
+    if (length <= 1e-20L) return;
+
+    // Rotate the rows until only the last one meets the direction, and drop that one.
+    Row last(size);
+    Real met = 0;
+    List<Row> rest;
+    for (Row& row : rows) {
+      Real meets = 0;
+      for (const Index j : coefficients) meets += row[j];
+      if (meets == 0) {
+        rest.push_back(std::move(row));
+        continue;
+      }
+      const Real both = std::hypot(met, meets);
+      for (Index j = 0; j < size; ++j) {
+        const Real kept = (met * row[j] - meets * last[j]) / both;
+        last[j] = (met * last[j] + meets * row[j]) / both;
+        row[j] = coefficients.size() == 1 && j == coefficients[0] ? 0 : kept;
+      }
+      if (met != 0) rest.push_back(std::move(row));
+      met = both;
+    }
+    rows = std::move(rest);
+    log_det += std::log(length / square(met));
+    for (Real& entry : direction) entry /= std::sqrt(length);
+    flat.push_back(std::move(direction));
+  }
+
+  /// Turns a diagonal into rows.
+  void write_out() {
+    log_det = log_pseudo_determinant();
+    for (Index j = 0; j < precisions.size(); ++j) {
+      List<Row>& kind = precisions[j] != 0 ? rows : flat;
+      kind.emplace_back(size);
+      kind.back()[j] = precisions[j] != 0 ? std::sqrt(precisions[j]) : 1;
+    }
+    precisions.clear();
+  }
+
+  /// R'R
+  [[nodiscard]] Gram gram(Where where) const {
+    Gram result(size);
+    for (Index j = 0; j < precisions.size(); ++j) result.set_diagonal(j, precisions[j]);
+    Block<double> block;
+    for (Index start = 0; start < rows.size(); start += block_rows) {
+      block.reset(std::min(block_rows, rows.size() - start));
+      for (Index j = 0; j < size; ++j) {
+        double* hi = block.scratch(2);
+        for (Index i = 0; i < block.rows(); ++i)
+          WidePointer<double>{hi + i, panel_stride}.store(widen(rows[start + i][j]));
+        block.pad(hi, 2);
+        block.columns.push_back({hi, hi + panel_stride});
+      }
+      Accumulator sums(block, Accumulator::Mode::unshifted);
+      if (sums.add(block, {}) >= 0)
+        refuse_value(where, {"the prior is outside the range of double; rescale the features"});
+      result.add(sums.gram().select(index_range(0, size)));
+    }
+    return result;
+  }
+};
+
+/// The priors on all the features of a model, as moments whose rows are R and whose target is R mean.
+struct PriorMoments {
+  List<Penalty> parts;
+  Moments moments;
+  Index rank = 0;
+
+  PriorMoments(Where where, List<Penalty> penalties, const std::shared_ptr<const Layout>& layout)
+      : parts(std::move(penalties)), moments(Moments::empty(layout, 1, false)) {
+    for (const Penalty& part : parts) {
+      moments.gram.set_block(part.first, part.gram(where));
+      rank += part.rank();
+    }
+    for (const Penalty& part : parts) {
+      for (Index j = 0; j < part.mean.size(); ++j)
+        moments.gram.add_multiple(layout->size, widen(part.mean[j]), part.first + j);
+    }
+  }
+
+  [[nodiscard]] Real log_pseudo_determinant() const {
+    Real sum = 0;
+    for (const Penalty& part : parts) sum += part.log_pseudo_determinant();
+    return sum;
+  }
+};
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,89 @@
+// The numbers that prediction needs, rounded from a solution in the coordinates where rounding costs least.
+#pragma once
+
+#include <cmath>
+#include <limits>
+
+#include "bayeslin/kernels/triangular.hpp"
+#include "bayeslin/regression/solve.hpp"
+
+namespace bayeslin::detail {
+
+/// The noise variance s2, and the degrees of freedom of its estimate: infinite if it is taken as known.
+struct Noise {
+  Real variance;
+  Real dof = infinity<Real>();
+};
+
+/// Rounds to `Scalar` a result that may be as small as it likes, but must not overflow.
+template <class Scalar>
+Scalar round_to(Where where, const char* name, Real value) {
+  return is_finite(value) && std::abs(value) < 1 ? static_cast<Scalar>(value) : narrow<Scalar>(where, name, value);
+}
+
+/// With d = (features about `origins`) - centre, the mean is level + weights . d and the variance of the curve is
+/// s2 |upper' d + offset|^2. The large terms that would cancel are summed into `level` and `offset` in double-double.
+template <class Scalar, int Size>
+struct PredictiveForm {
+  Vector<double, Size> origins;
+  Vector<Scalar, Size> centre;
+  Vector<Scalar, Size> weights;
+  Vector<Scalar, Size> offset;
+  ColumnMajor<Scalar, Size> upper;
+  Scalar level = 0;
+  Scalar noise_variance = 0;  // Infinite if `Scalar` cannot hold it; the means are still good.
+  Scalar dof = 0;
+  bool centred = false;
+
+  explicit PredictiveForm(Index size) {
+    origins.setZero(size);
+    centre.setZero(size);
+    weights.setZero(size);
+    offset.setZero(size);
+    upper.setZero(size, size);
+  }
+
+  PredictiveForm(Where where, const Solution& solution, Index target, Noise noise) : PredictiveForm(solution.size()) {
+    const Moments& data = solution.data;
+    const Index size = solution.size();
+    std::copy(data.origins.begin(), data.origins.end(), origins.data());
+    for (Index j = 0; j < size; ++j) {
+      const Real weight = rounded(solution.working(j, target));
+      const bool negligible =
+          square(weight) * solution.feature_norms[j] < square(Real{epsilon<Scalar>}) * solution.target_norms[target];
+      weights(j) = negligible ? round_to<Scalar>(where, "a coefficient", weight)
+                              : narrow<Scalar>(where, "a coefficient", weight);
+      const double* column = solution.tall.inverse_col(j).hi;
+      for (Index i = 0; i <= j; ++i) upper(i, j) = static_cast<Scalar>(column[i]);
+      centred = centred || far_from_zero(data, j);
+    }
+    if (centred) {
+      WideMatrix exact(size, 1);
+      for (Index j = 0; j < size; ++j) {
+        centre(j) = static_cast<Scalar>(data.mean(j));
+        exact.set(j, 0, widen(centre(j)));
+      }
+      for (Index j = 0; j < size; ++j)
+        offset(j) = rounded<Scalar>(dot(solution.tall.inverse_col(j), exact.col(0), j + 1));
+      level = rounded<Scalar>(dot(solution.working.col(target), exact.col(0), size));
+    }
+    const bool fits = noise.variance == 0 || (noise.variance >= std::numeric_limits<Scalar>::min() &&
+                                              noise.variance <= std::numeric_limits<Scalar>::max());
+    noise_variance = fits ? static_cast<Scalar>(noise.variance) : infinity<Scalar>();
+    dof = static_cast<Scalar>(noise.dof);
+  }
+
+  [[nodiscard]] TriangularMap<Scalar> map(bool with_variance) const {
+    return {weights.size(), with_variance ? upper.data() : nullptr, centred ? centre.data() : nullptr,
+            centred ? offset.data() : nullptr, weights.data()};
+  }
+
+ private:
+  /// Whether the mean of a feature is over 4 standard deviations from 0. An intercept alone is no reason to centre.
+  static bool far_from_zero(const Moments& data, Index j) {
+    const Real sum = data.gram(j, data.ones());
+    return sum != data.weight_sum() && 17 * square(sum) > 16 * data.gram(j, j) * data.weight_sum();
+  }
+};
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,164 @@
+// The one predictor: a basis, and the numbers that turn its features into a predictive distribution.
+#pragma once
+
+#include <type_traits>
+#include <utility>
+
+#include "bayeslin/basis/basis.hpp"
+#include "bayeslin/regression/prediction.hpp"
+#include "bayeslin/regression/predictive_form.hpp"
+
+namespace bayeslin {
+namespace detail {
+
+/// Writes the features of one input, a number or a vector. False if an input was found not to be finite.
+template <class Basis, class Input>
+BAYESLIN_INLINE bool expand_point(Where where, const Basis& basis, const Input& x, const double* origins,
+                                  typename Basis::Scalar* features) {
+  using Scalar = typename Basis::Scalar;
+  PointSink<Scalar> sink(where, features, origins);
+  if constexpr (std::is_arithmetic_v<Input>) {
+    if (basis.input_size() != 1)
+      refuse_shape(where, {"x is one number but the basis takes ", basis.input_size(), " inputs"});
+    expand(
+        basis, [&x](Index /*k*/) { return static_cast<Scalar>(x); }, sink);
+  } else {
+    check_vector(where, "x", x, basis.input_size());
+    const auto& point = cheap_to_slice(x);
+    expand(
+        basis, [&point](Index k) { return static_cast<Scalar>(entry(point, k)); }, sink);
+  }
+  return sink.clean();
+}
+
+/// out = shift + scale values; returns whether all of it is finite.
+struct WriteAffine {
+  template <class Path, class T>
+  BAYESLIN_INLINE static bool run(T* values, Index rows, T shift, T scale, T* out) {
+    using P = PackOf<Path, T>;
+    for (Index i = 0; i < rows; i += P::lanes) {
+      const P value = mul_add(P::load(values + i), P::all(scale), P::all(shift));
+      value.store(values + i);
+      if (i + P::lanes <= rows) value.store(out + i);
+    }
+    for (Index i = rows - rows % P::lanes; i < rows; ++i) out[i] = values[i];
+    return AllFinite::run<Path>(static_cast<const T*>(values), rows);
+  }
+};
+
+template <class Basis>
+struct PredictorState {
+  using Scalar = typename Basis::Scalar;
+  static constexpr int size = Basis::SizeAtCompileTime;
+
+  Basis basis;
+  PredictiveForm<Scalar, size> form;
+
+  /// Writes the means and, unless `epistemic` is null, the variances of the curve.
+  template <class Derived>
+  void predict_rows(Where where, const Eigen::MatrixBase<Derived>& x, Scalar* mean, Scalar* epistemic) const {
+    const TriangularMap<Scalar> map = form.map(epistemic != nullptr);
+    for_each_block(where, basis, x, form.origins.data(), [&](Index first, Block<Scalar>& block) {
+      Scalar* norms = block.scratch(2);
+      Scalar* dots = norms + column_stride<Scalar>;
+      squared_norms(map, block, norms, dots);
+      bool finite = dispatch<WriteAffine, Scalar>(dots, block.rows(), form.level, Scalar{1}, mean + first);
+      if (epistemic != nullptr) {
+        finite =
+            dispatch<WriteAffine, Scalar>(norms, block.rows(), Scalar{0}, form.noise_variance, epistemic + first) &&
+            finite;
+      }
+      if (!finite) refuse(where, cheap_to_slice(x));
+    });
+  }
+
+  template <class Derived>
+  void check_rows(Where where, const Eigen::MatrixBase<Derived>& x) const {
+    check_inputs(where, x, basis.input_size(), "; for a single input use predict_one");
+  }
+
+  template <class Derived>
+  [[nodiscard]] Vector<Scalar> predict_mean(Where where, const Eigen::MatrixBase<Derived>& x) const {
+    check_rows(where, x);
+    Vector<Scalar> mean(x.rows());
+    predict_rows(where, x, mean.data(), nullptr);
+    return mean;
+  }
+
+  template <class Derived>
+  void predict(Where where, const Eigen::MatrixBase<Derived>& x, Prediction<Scalar>& prediction) const {
+    check_rows(where, x);
+    auto& out = Access::state(prediction);
+    auto storage = std::exchange(out, {});  // A refusal half way leaves no mixture of old and new behind.
+    storage.mean.resize(x.rows());
+    storage.epistemic.resize(x.rows());
+    predict_rows(where, x, storage.mean.data(), storage.epistemic.data());
+    out = {std::move(storage.mean), std::move(storage.epistemic), form.noise_variance, form.dof};
+  }
+
+  template <class Input>
+  [[nodiscard]] PointPrediction<Scalar> predict_one(Where where, const Input& x) const {
+    PointFeatures<Basis> features(basis);
+    const bool clean = expand_point(where, basis, x, form.origins.data(), features.data());
+    Eigen::Map<Vector<Scalar, size>> d(features.data(), basis.size());
+    if (form.centred) d -= form.centre;
+    Scalar norm = 0;
+    if constexpr (size != Eigen::Dynamic && size <= 8) {
+      norm = (form.upper.transpose().lazyProduct(d) + form.offset).squaredNorm();
+    } else {
+      for (Index k = 0; k < d.size(); ++k)
+        norm += square(form.offset(k) + form.upper.col(k).head(k + 1).dot(d.head(k + 1)));
+    }
+    const Scalar mean = form.level + form.weights.dot(d);
+    const Scalar epistemic = norm * form.noise_variance;
+    if (!clean || !is_finite(mean) || !is_finite(epistemic)) refuse(where, x);
+    return Access::make<PointPrediction<Scalar>>(mean, epistemic, form.noise_variance, form.dof);
+  }
+
+  /// Says why a prediction came out not finite.
+  template <class Input>
+  [[noreturn]] BAYESLIN_COLD void refuse(Where where, const Input& x) const {
+    check_finite(where, "x", x);
+    refuse_value(where, {is_finite(form.noise_variance) ? "a feature, a mean or a variance is not finite at this x"
+                                                        : "the noise variance is outside the range of the scalar type",
+                         "; rescale the data"});
+  }
+};
+
+}  // namespace detail
+
+/// The part of a fit that predicts. With a fixed-size basis it holds nothing on the heap.
+template <class Basis>
+class Predictor {
+ public:
+  /// The basis's scalar type.
+  using Scalar = typename Basis::Scalar;
+
+  /// The predictive distribution at each row of `x`.
+  template <class Derived>
+  [[nodiscard]] Prediction<Scalar> predict(const Eigen::MatrixBase<Derived>& x) const {
+    Prediction<Scalar> prediction;
+    state_.predict("Predictor::predict", x, prediction);
+    return prediction;
+  }
+
+  /// The predictive distribution at one input: a number, or a vector of `input_size()` entries.
+  template <class Input>
+  [[nodiscard]] PointPrediction<Scalar> predict_one(const Input& x) const {
+    return state_.predict_one("Predictor::predict_one", x);
+  }
+
+  /// The means alone, at O(D) a row.
+  template <class Derived>
+  [[nodiscard]] Vector<Scalar> predict_mean(const Eigen::MatrixBase<Derived>& x) const {
+    return state_.predict_mean("Predictor::predict_mean", x);
+  }
+
+ private:
+  friend detail::Access;
+  explicit Predictor(detail::PredictorState<Basis> state) : state_(std::move(state)) {}
+
+  detail::PredictorState<Basis> state_;
+};
+
+}  // namespace bayeslin

@@ -1,0 +1,207 @@
+// The one solver. With G = Phi'Phi and a prior of precision Q, it factors A = G + s2 Q = L L', all in double-double.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <utility>
+
+#include "bayeslin/statistics/moments.hpp"
+
+namespace bayeslin::detail {
+
+/// Moments of pseudo-observations, and the factor that they are added with.
+struct Weighted {
+  const Moments* moments;
+  Real weight;
+};
+
+/// The minimiser of RSS + penalty for each target, with the factor that gives its uncertainty.
+/// It is in the working coordinates of `data`, which are unshifted.
+struct Solution {
+  Moments data;
+  TallMatrix tall;       // Holds U = L^-T, so that A^-1 = U U'.
+  WideMatrix working;    // The coefficients, one column a target.
+  List<Real> objective;  // RSS + penalty at the minimum.
+  List<Real> target_norms;
+  List<Real> feature_norms;
+  Real determinant_mantissa = 1;
+  long determinant_exponent = 0;
+  bool spans_constant = false;
+
+  [[nodiscard]] Index size() const { return tall.size; }
+  /// log det A
+  [[nodiscard]] Real log_det() const {
+    return std::log(determinant_mantissa) + static_cast<Real>(determinant_exponent) * log_two<Real>;
+  }
+
+  /// Turns columns of coefficients of the features about `from` into those of the features about `to`.
+  void convert(WideMatrix& coefficients, const List<double>& from, const List<double>& to) const {
+    const List<Layout::Step> steps = data.layout->steps(to, from);
+    for (Index k = 0; k < coefficients.cols(); ++k) {
+      for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
+        coefficients.set(step->source, k,
+                         mul_add(step->factor, coefficients(step->target, k), coefficients(step->source, k)));
+      }
+    }
+  }
+
+  /// Working coefficients as those of the basis itself.
+  [[nodiscard]] WideMatrix plain(WideMatrix coefficients) const {
+    convert(coefficients, data.origins, List<double>(data.origins.size()));
+    return coefficients;
+  }
+
+  [[nodiscard]] WideMatrix coefficients(Index target) const {
+    WideMatrix result(size(), 1);
+    add_scaled(result.col(0), widen(1.0), working.col(target), size());
+    return result;
+  }
+
+  /// R, with R R' the inverse of A in the basis's own coordinates.
+  [[nodiscard]] WideMatrix plain_root() const {
+    WideMatrix root(size(), size());
+    for (Index k = 0; k < size(); ++k) add_scaled(root.col(k), widen(1.0), tall.inverse_col(k), k + 1);
+    return plain(std::move(root));
+  }
+
+  /// The residual sum of squares of the data alone, at these working coefficients.
+  [[nodiscard]] Real residual_sum(Index target, const WideMatrix& at) const {
+    Gram gram = data.gram;
+    const Index y = size() + target;
+    for (Index j = 0; j < size(); ++j) gram.add_multiple(y, -at(j), j);
+    return above_rounding(gram(y, y), gram.scales[y].magnitude);
+  }
+
+  /// A sum of squares that is no more than its own rounding error is 0.
+  static Real above_rounding(Real sum, Real magnitude) { return sum <= 1e-30L * magnitude ? 0 : sum; }
+};
+
+/// "0", "0 and 2", "0 to 5", "1, 3, 4 and 7"
+inline std::string enumerate(const List<Index>& indices) {
+  const Index count = indices.size();
+  if (count > 2 && indices.back() - indices.front() == count - 1)
+    return join({indices.front(), " to ", indices.back()});
+  std::string text;
+  for (Index k = 0; k < std::min<Index>(count, 8); ++k)
+    text += join({k == 0 ? "" : k == count - 1 ? " and " : ", ", indices[k]});
+  return count > 8 ? text + " and others" : text;
+}
+
+/// Column j of the failed factor holds the coefficients of feature j on those before it.
+[[noreturn]] BAYESLIN_COLD inline void refuse_rank(Where where, const Moments& data, const Gram& a,
+                                                   const TallMatrix& tall, Index j, bool has_prior) {
+  const char* remedy =
+      has_prior ? "drop it, add data, or give it a narrower prior" : "drop it, or give a prior (MapRegression)";
+  if (!has_prior && data.count < static_cast<Real>(tall.size)) {
+    refuse_value(where, {tall.size, " coefficients need at least as many observations, but there are ", data.count,
+                         "; add data, or give a prior (MapRegression)"});
+  }
+  if (data.count == 0)
+    refuse_value(where, {"there are no data, and the prior is flat in coefficient ", j, "; give it a proper prior"});
+  if (a.scales[j].magnitude == 0) refuse_value(where, {"feature ", j, " is 0 in every row; ", remedy});
+  const auto share = [&](Index i) {
+    return std::abs((tall.inverse_col(j) + i).load().hi.v) * std::sqrt(a.scaled_magnitude(i));
+  };
+  List<Index> others;
+  for (Index i = 0; i < j; ++i) {
+    if (share(i) > 1e-6 * share(j)) others.push_back(i);
+  }
+  refuse_value(where, {"feature ", j,
+                       others.size() == 1 ? " is a multiple of feature " : " is a linear combination of features ",
+                       others.empty() ? "before it" : enumerate(others),
+                       data.subtracted ? ", or removing rows has cost its digits" : "", "; ", remedy});
+}
+
+/// G + sum of weight Q, in the coordinates of `data`.
+inline Gram with_priors(const Moments& data, const List<Weighted>& priors) {
+  Gram a = data.gram;
+  for (const Weighted& prior : priors) {
+    if (data.targets() == 1 && prior.moments->origins == data.origins) {
+      a.add(prior.moments->gram, prior.weight);
+    } else {
+      Moments moved = prior.moments->with_targets(List<Index>(data.targets(), 0));
+      moved.move_origins(data.origins);
+      a.add(moved.gram, prior.weight);
+    }
+  }
+  return a;
+}
+
+/// With c = L^-1 b, a row of the tall matrix: the coefficients are U c and the minimum is y'y - c'c.
+inline void back_substitute(Where where, const Gram& a, Solution& s) {
+  const Index size = s.size();
+  for (Index y = size; y <= s.data.ones(); ++y) {
+    const bool target = y < s.data.ones();
+    if (!target && !s.data.layout->constant.empty()) break;
+    DoubleDouble minimum = a.scaled(y, y);
+    for (Index k = 0; k < size; ++k) {
+      const DoubleDouble c = s.tall.m(y, k);
+      minimum = mul_add(-c, c, minimum);
+      if (target) add_scaled(s.working.col(y - size), c, s.tall.inverse_col(k), k + 1);
+    }
+    if (!target) {
+      s.spans_constant = minimum.hi.v * s.data.rank_limit() <= a.scaled_magnitude(y);
+      break;
+    }
+    double history = a.scaled_magnitude(y);
+    double present = a.scaled(y, y).hi.v;
+    for (Index j = 0; j < size; ++j) {
+      const DoubleDouble v = s.working(j, y - size);
+      history += square(v.hi.v) * a.scaled_magnitude(j);
+      present += square(v.hi.v) * a.scaled(j, j).hi.v;
+      s.working.set(j, y - size, ldexp(v, a.exponent(y) - a.exponent(j)));
+    }
+    if (s.data.subtracted && minimum.hi.v < 1e-26 * history && history > 1e4 * present) {
+      refuse_value(where, {"removing rows has cost the residuals their digits; sum the remaining rows afresh"});
+    }
+    s.objective.push_back(times_two_to(Solution::above_rounding(rounded(minimum), history), 2 * a.exponent(y)));
+    s.target_norms.push_back(a(y, y));
+  }
+}
+
+/// Takes the powers of two out of U, and the determinant from L.
+inline void unscale(const Gram& a, Solution& s) {
+  TallMatrix& tall = s.tall;
+  s.feature_norms.reserve(static_cast<std::size_t>(tall.size));
+  for (Index i = 0; i < tall.size; ++i) {
+    s.feature_norms.push_back(a(i, i));
+    s.determinant_mantissa *= square(rounded(tall.m(i, i)));
+    s.determinant_exponent += 2 * a.exponent(i);
+    if (s.determinant_mantissa > Gram::range || s.determinant_mantissa < 1 / Gram::range) {
+      int exponent = 0;
+      s.determinant_mantissa = std::frexp(s.determinant_mantissa, &exponent);
+      s.determinant_exponent += exponent;
+    }
+    for (Index k = i; a.exponent(i) != 0 && k < tall.size; ++k) {
+      tall.m.set(tall.inverse_row + i, k, ldexp(tall.m(tall.inverse_row + i, k), -a.exponent(i)));
+    }
+  }
+}
+
+/// @throws std::domain_error if the data and the priors together leave a coefficient undetermined.
+BAYESLIN_NOINLINE inline Solution solve(Where where, Moments data, const List<Weighted>& priors) {
+  data.unshift();
+  const Index size = data.features();
+  Gram penalised = priors.empty() ? Gram() : with_priors(data, priors);
+  TallMatrix tall(data.gram.size(), size);
+  const Index dependent = (priors.empty() ? data.gram : penalised).factor(tall, data.rank_limit());
+  if (dependent < size) {
+    // A prior on plain powers is itself ill conditioned about a far origin, and may outweigh the data.
+    const List<double> zeros(data.origins.size());
+    if (priors.empty() || data.origins == zeros) {
+      refuse_rank(where, data, priors.empty() ? data.gram : penalised, tall, dependent, !priors.empty());
+    }
+    data.move_origins(zeros);
+    return solve(where, std::move(data), priors);
+  }
+  WideMatrix working(size, data.targets());
+  Solution solution{std::move(data), std::move(tall), std::move(working), {}, {}, {}};
+  solution.spans_constant = !solution.data.layout->constant.empty();
+  const Gram& a = priors.empty() ? solution.data.gram : penalised;
+  back_substitute(where, a, solution);
+  unscale(a, solution);
+  return solution;
+}
+
+}  // namespace bayeslin::detail

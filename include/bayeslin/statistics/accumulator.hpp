@@ -1,0 +1,152 @@
+// Sums the products of blocks of columns, in plain double or in double-double.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "bayeslin/kernels/products.hpp"
+#include "bayeslin/statistics/gram.hpp"
+
+namespace bayeslin::detail {
+
+class Accumulator {
+ public:
+  /// Plain sums are kept only if kappa of [features, targets, 1] is at most this: about 11 digits are then safe.
+  static constexpr double plain_limit = 1e4;
+
+  enum class Mode { plain, exact, unshifted };
+
+  /// Takes the shifts from `sample`, and notes which columns are the constant 1: those need no sums of their own.
+  Accumulator(const Block<double>& sample, Mode mode)
+      : plain_(mode == Mode::plain), shifts_(sample.cols()), slots_(sample.cols() + 1, -1) {
+    columns_.reserve(sample.columns.size() + 1);
+    for (Index j = 0; j < sample.cols(); ++j) {
+      if (sample[j].hi == Block<double>::ones()) continue;
+      if (mode != Mode::unshifted) shifts_[j] = choose_shift(sample[j].hi, sample.rows());
+      slots_[j] = columns_.size();
+      columns_.push_back({{}, shifts_[j]});
+    }
+    for (Index& slot : slots_) slot = slot < 0 ? columns_.size() : slot;
+    columns_.push_back({{Block<double>::ones()}});
+    gram_ = Gram(columns_.size());
+    norms_ = List<double>(round_up(columns_.size(), wide_granule) + AddProducts<Products::plain>::width);
+  }
+
+  /// @param root the square roots of the weights; null for none.
+  /// @return the first column that is not finite or cannot be scaled, and then adds nothing; else -1.
+  Index add(Block<double>& block, Column<double> root) {
+    bool exact = root.hi == nullptr;
+    for (Index j = 0; j < block.cols(); ++j) {
+      columns_[slots_[j]].source = block[j];
+      exact = exact && block[j].lo == nullptr && shifts_[j] == 0;
+    }
+    const Panel panel{padded(block), plain_ || exact ? nullptr : padded(block), columns_.data(), block.rows(),
+                      columns_.size()};
+    bool low_words = dispatch<FillPanel>(panel, root);
+    bool rescaled = false;
+    for (Index k = 0; k < panel.cols; ++k) {
+      if (in_range(k)) continue;
+      const double scale = columns_[k].scale;
+      if (!fit_scale(k, block.rows(), root.hi)) return std::find(slots_.begin(), slots_.end(), k) - slots_.begin();
+      rescaled = rescaled || columns_[k].scale != scale;
+    }
+    if (rescaled) low_words = dispatch<FillPanel>(panel, root);
+
+    for (Index k = 0; k < panel.cols; ++k) {
+      if (!plain_) norms_[k] = std::sqrt(columns_[k].squared_norm);
+    }
+    if (plain_) {
+      add_products<Products::plain>(panel, block);
+    } else if (low_words) {
+      add_products<Products::with_low_words>(panel, block);
+    } else {
+      add_products<Products::exact>(panel, block);
+    }
+    return -1;
+  }
+
+  /// Whether plain sums of the rows so far keep their digits under any later rows and any prior.
+  [[nodiscard]] bool well_conditioned(double limit = plain_limit) {
+    record_magnitudes();
+    List<Index> varying;  // A constant column is its shift times the ones, exactly.
+    for (Index k = 0; k < gram_.size(); ++k) {
+      if (gram_.scales[k].magnitude != 0) varying.push_back(k);
+    }
+    TallMatrix tall(varying.size(), varying.size());
+    return gram_.select(varying).factor<false>(tall, limit) == tall.size;
+  }
+
+  [[nodiscard]] const List<double>& shifts() const { return shifts_; }
+
+  /// Of the shifted columns, and then a column of ones.
+  [[nodiscard]] Gram gram() {
+    record_magnitudes();
+    return gram_.select(slots_);
+  }
+
+ private:
+  /// Plain sums need columns about their middle. Exact sums are faster unshifted, so they shift only a far-off column.
+  [[nodiscard]] double choose_shift(const double* x, Index rows) const {
+    const Index step = plain_ ? 1 : (rows + 3) / 4;
+    double mean = 0;
+    double spread = 0;
+    double seen = 0;
+    for (Index i = 0; i < rows; i += step, ++seen) {
+      mean += x[i] - x[0];
+      spread += std::abs(x[i] - x[0]);
+    }
+    const double shift = plain_ ? x[0] + mean / seen : x[0];
+    return is_finite(shift) && (plain_ || std::abs(shift) > 1024 * spread) ? shift : 0;
+  }
+
+  /// Scratch space for the panel, with the zero columns that complete its last tiles.
+  double* padded(Block<double>& block) const {
+    double* panel = block.scratch(norms_.size());
+    const Index used = plain_ ? norms_.size() : round_up(columns_.size(), wide_granule / 2);
+    for (Index k = columns_.size(); k < used; ++k)
+      std::fill_n(panel + k * panel_stride, round_up(block.rows(), wide_granule), 0.0);
+    return panel;
+  }
+
+  [[nodiscard]] bool in_range(Index k) const {
+    const double norm = columns_[k].squared_norm;
+    return is_finite(norm) && norm <= Gram::range && norm + gram_.scaled(k, k).hi.v >= 1 / Gram::range;
+  }
+
+  /// Gives a column the power of two that its values need. Fails if there is none.
+  BAYESLIN_NOINLINE bool fit_scale(Index k, Index rows, const double* root) {
+    PanelColumn& column = columns_[k];
+    Real largest = 0;
+    for (Index i = 0; i < rows; ++i) {
+      const double value = column.source.hi[i] - column.shift;
+      if (!is_finite(value)) return false;
+      if (value != 0) largest = std::max(largest, std::abs(value) * Real{root != nullptr ? root[i] : 1});
+    }
+    if (largest == 0) return true;
+    if (largest < 0x1p-960L || largest > 0x1p1020L) return false;
+    gram_.scales[k].magnitude = gram_(k, k);
+    gram_.make_room(k, square(largest) * static_cast<Real>(rows));
+    column.scale = std::ldexp(1.0, -gram_.exponent(k));
+    return true;
+  }
+
+  template <Products Kind>
+  void add_products(const Panel& panel, const Block<double>& block) {
+    const char* const* ahead = block.ahead.data();
+    dispatch<AddProducts<Kind>>(panel, static_cast<const double*>(norms_.data()), &gram_.scaled, ahead,
+                                ahead + block.ahead.size());
+  }
+
+  void record_magnitudes() {
+    for (Index k = 0; k < gram_.size(); ++k) gram_.scales[k].magnitude = gram_(k, k);
+  }
+
+  bool plain_;
+  List<double> shifts_;
+  List<Index> slots_;  // The panel column of each block column, and last of the ones.
+  List<PanelColumn> columns_;
+  List<double> norms_;
+  Gram gram_;  // Only its upper triangle is kept up.
+};
+
+}  // namespace bayeslin::detail

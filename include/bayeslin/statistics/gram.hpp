@@ -1,0 +1,133 @@
+// A symmetric matrix of sums of products, in double-double, that neither overflows nor hides what it has lost.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "bayeslin/core/floating.hpp"
+#include "bayeslin/core/list.hpp"
+#include "bayeslin/kernels/cholesky.hpp"
+#include "bayeslin/kernels/wide_matrix.hpp"
+
+namespace bayeslin::detail {
+
+/// G = Z'Z for some matrix Z. Entry (i, j) is `scaled(i, j)` 2^(e_i + e_j).
+class Gram {
+ public:
+  /// What is known of one column of Z.
+  struct Scale {
+    int exponent = 0;
+    /// h^2: the squared norm of all that went into the column, whatever has cancelled since.
+    /// The rounding error of entry (i, j) is about 1e-32 h_i h_j.
+    Real magnitude = 0;
+  };
+
+  /// A scaled h^2 stays between 1 / `range` and `range`, so products of entries and their low words are normal numbers.
+  static constexpr double range = 0x1p300;
+
+  Gram() = default;
+  explicit Gram(Index size) : scaled(size, size), scales(size) {}
+
+  [[nodiscard]] Index size() const { return scales.size(); }
+  [[nodiscard]] int exponent(Index j) const { return scales[j].exponent; }
+  [[nodiscard]] Real operator()(Index i, Index j) const {
+    return times_two_to(rounded(scaled(i, j)), exponent(i) + exponent(j));
+  }
+  [[nodiscard]] double scaled_magnitude(Index j) const {
+    return static_cast<double>(times_two_to(scales[j].magnitude, -2 * exponent(j)));
+  }
+
+  /// Sets the diagonal entry of a column that is still zero.
+  void set_diagonal(Index j, Real value) {
+    grow(j, value);
+    scaled.set(j, j, widen(times_two_to(value, -2 * exponent(j))));
+  }
+
+  /// Sets a block on the diagonal, for columns that are still zero.
+  void set_block(Index first, const Gram& block) {
+    for (Index j = 0; j < block.size(); ++j) {
+      scales[first + j] = block.scales[j];
+      for (Index i = 0; i < block.size(); ++i) scaled.set(first + i, first + j, block.scaled(i, j));
+    }
+  }
+
+  /// Records that column j is about to gain a part of this squared norm, and rescales it if that needs the room.
+  void grow(Index j, Real magnitude) {
+    make_room(j, magnitude);
+    scales[j].magnitude += magnitude;
+  }
+
+  void make_room(Index j, Real magnitude) {
+    const Real total = scales[j].magnitude + magnitude;
+    const Real size = times_two_to(total, -2 * exponent(j));
+    if (total != 0 && (size > range || size < 1 / range)) rescale(j, std::ilogb(total) / 2);
+  }
+
+  /// The Gram matrix after Z_target += factor Z_source. Every change of coordinates is a series of these.
+  void add_multiple(Index target, const DoubleDouble& factor, Index source) {
+    if (factor.hi.v == 0 || scales[source].magnitude == 0) return;
+    grow(target, square(rounded(factor)) * scales[source].magnitude);
+    const DoubleDouble f = ldexp(factor, exponent(source) - exponent(target));
+    add_scaled(scaled.col(target), f, scaled.col(source), size());
+    scaled.set(target, target, mul_add(f, scaled(source, target), scaled(target, target)));
+    for (Index i = 0; i < size(); ++i) scaled.set(target, i, scaled(i, target));
+  }
+
+  /// G += factor other
+  void add(const Gram& other, Real factor = 1) {
+    if (factor == 0) return;
+    const int half = factor == 1 ? 0 : std::ilogb(factor) / 2;
+    const DoubleDouble mantissa = widen(times_two_to(factor, -2 * half));
+    List<double> powers(round_up(size(), wide_granule));
+    for (Index j = 0; j < size(); ++j) {
+      if (other.scales[j].magnitude == 0) continue;
+      grow(j, std::abs(factor) * other.scales[j].magnitude);
+      powers[j] = times_two_to(1.0, other.exponent(j) + half - exponent(j));
+    }
+    for (Index j = 0; j < size(); ++j) {
+      if (powers[j] != 0)
+        add_scaled(scaled.col(j), mantissa * widen(powers[j]), other.scaled.col(j), size(), powers.data());
+    }
+  }
+
+  /// The Gram matrix of these columns of Z, which may repeat. Only the upper triangle is read.
+  [[nodiscard]] Gram select(const List<Index>& columns) const {
+    Gram result(columns.size());
+    for (Index j = 0; j < result.size(); ++j) {
+      result.scales[j] = scales[columns[j]];
+      for (Index i = 0; i < result.size(); ++i) {
+        result.scaled.set(i, j, scaled(std::min(columns[i], columns[j]), std::max(columns[i], columns[j])));
+      }
+    }
+    return result;
+  }
+
+  /// Factors the first `tall.size` columns, with the others as right-hand sides.
+  /// @return the first column that takes kappa = sum h_j^2 (G^-1)_jj past `limit`, or `tall.size` if none does.
+  template <bool Precise = true>
+  Index factor(TallMatrix& tall, double limit) const {
+    List<double> magnitudes(round_up(tall.size, wide_granule));
+    for (Index j = 0; j < tall.size; ++j) {
+      const WidePointer<const double> from = scaled.col(j);
+      const WidePointer<double> to = tall.m.col(j);
+      std::copy_n(from.hi, size(), to.hi);
+      std::copy_n(from.hi + from.gap, size(), to.hi + to.gap);
+      magnitudes[j] = scaled_magnitude(j);
+    }
+    return dispatch<Cholesky<Precise>>(&tall, static_cast<const double*>(magnitudes.data()), limit);
+  }
+
+  WideMatrix scaled;
+  List<Scale> scales;
+
+ private:
+  BAYESLIN_COLD void rescale(Index j, int new_exponent) {
+    const int step = exponent(j) - new_exponent;
+    for (Index i = 0; i < size(); ++i) scaled.set(i, j, ldexp(scaled(i, j), step));
+    for (Index i = 0; i < size(); ++i) scaled.set(j, i, ldexp(scaled(j, i), step));
+    scales[j].exponent = new_exponent;
+  }
+};
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,92 @@
+// What the sums and the solver need to know about a basis, with its type erased.
+#pragma once
+
+#include <utility>
+
+#include "bayeslin/core/list.hpp"
+#include "bayeslin/kernels/wide.hpp"
+
+namespace bayeslin::detail {
+
+/// Features g, g x, g x^2, ... for one input x. A fit works with g (x - origin)^k instead, which spans the same.
+struct Chain {
+  /// Stands for the constant 1, whichever features supply it.
+  static constexpr Index one = -1;
+
+  Index origin;
+  List<Index> features;
+
+  friend bool operator==(const Chain& a, const Chain& b) { return a.origin == b.origin && a.features == b.features; }
+};
+
+/// The features that one part of a `concat` supplies.
+struct Part {
+  Index first;
+  Index size;
+  Index dropped = -1;  // Its own index of the constant feature that it lost to an earlier part, if it did.
+};
+
+struct Layout {
+  Index size = 0;
+  List<Index> constant;  // Features that sum to 1: an intercept, or all of a B-spline basis.
+  Index origins = 0;
+  List<Chain> chains;
+  List<Part> parts;
+
+  /// Features about which nothing is known.
+  static Layout plain(Index size) {
+    Layout layout;
+    layout.size = size;
+    layout.parts.push_back({0, size});
+    return layout;
+  }
+
+  /// Adds the features of `next`. If both span the constant, `next` loses the first feature that supplies it.
+  void append(Layout next) {
+    const Index dropped = constant.empty() || next.constant.empty() ? -1 : next.constant[0];
+    const auto moved = [&](Index j) { return j == Chain::one ? j : size + j - (dropped >= 0 && j > dropped ? 1 : 0); };
+    if (constant.empty()) {
+      for (const Index j : next.constant) constant.push_back(moved(j));
+    }
+    for (Chain& chain : next.chains) {
+      chain.origin += origins;
+      for (Index& j : chain.features) j = moved(j);
+      chains.push_back(std::move(chain));
+    }
+    for (Part part : next.parts) {
+      if (dropped >= part.first && dropped < part.first + part.size)
+        part = {part.first, part.size - 1, dropped - part.first};
+      parts.push_back({moved(part.first), part.size, part.dropped});
+    }
+    origins += next.origins;
+    size += next.size - (dropped >= 0 ? 1 : 0);
+  }
+
+  /// "feature `target` += `factor` times feature `source`"
+  struct Step {
+    Index target;
+    DoubleDouble factor;
+    Index source;
+  };
+
+  /// The steps that turn features about the origins `from` into features about `to`: Horner's Taylor shift.
+  [[nodiscard]] List<Step> steps(const List<double>& from, const List<double>& to) const {
+    List<Step> result;
+    for (const Chain& chain : chains) {
+      const DoubleDouble delta = widen(from[chain.origin]) - widen(to[chain.origin]);
+      const Index degree = delta.hi.v == 0 ? 0 : chain.features.size() - 1;
+      for (Index pass = 1; pass <= degree; ++pass) {
+        for (Index k = degree; k >= pass; --k) {
+          if (chain.features[k - 1] != Chain::one) {
+            result.push_back({chain.features[k], delta, chain.features[k - 1]});
+          } else {
+            for (const Index source : constant) result.push_back({chain.features[k], delta, source});
+          }
+        }
+      }
+    }
+    return result;
+  }
+};
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,159 @@
+// Turns the caller's rows into checked blocks of features and targets.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <type_traits>
+
+#include "bayeslin/core/checks.hpp"
+#include "bayeslin/core/function_ref.hpp"
+#include "bayeslin/core/list.hpp"
+#include "bayeslin/kernels/panel.hpp"
+#include "bayeslin/kernels/read_rows.hpp"
+
+namespace bayeslin::detail {
+
+/// The origins of a basis's polynomials. While `choosing`, the basis sets them from the rows that it is given.
+struct Origins {
+  double* values = nullptr;
+  bool choosing = false;
+};
+
+/// Rows of inputs, targets and perhaps weights, with their Eigen types and the basis erased.
+template <class T>
+struct Rows {
+  Where where;
+  const char* name;  // Of the inputs.
+  Index count;
+  Index inputs;
+  Index targets;
+  bool weighted;
+  /// Appends inputs, targets and weights, from the given row on.
+  FunctionRef<void(Index, Block<T>&)> read;
+  /// Appends the features of the first block's inputs to the second. False if it met an input that is not finite.
+  FunctionRef<bool(const Block<T>&, Block<T>&, Origins)> expand;
+};
+
+template <class T>
+class RowReader {
+ public:
+  explicit RowReader(const Rows<T>& rows) : rows_(rows) {}
+
+  /// Makes block `index` the current one, less its rows of weight 0. False if none is left.
+  bool load(Index index, Origins origins) {
+    if (index == index_) return data_.rows() > 0;
+    index_ = index;
+    data_.reset(std::min(block_rows, rows_.count - index * block_rows));
+    rows_.read(index * block_rows, data_);
+    kept_.clear();
+    if (rows_.weighted && !drop_unweighted_rows()) return false;
+
+    features_.reset(data_.rows());
+    if (!rows_.expand(data_, features_, origins)) refuse(0);
+    for (Index t = 0; t < rows_.targets; ++t) features_.columns.push_back(data_[rows_.inputs + t]);
+    if constexpr (!std::is_same_v<T, double>) {
+      split_.reset(data_.rows());
+      for (const Column<T>& column : features_.columns) split_.columns.push_back(in_doubles(column));
+    }
+    block().ahead.swap(data_.ahead);
+    if (rows_.weighted) {
+      double* hi = block().scratch(2);
+      root_ = {hi, hi + panel_stride};
+      log_weight_sum_ = dispatch<RootWeights>(in_doubles(data_.columns.back()), data_.rows(), hi, hi + panel_stride);
+    }
+    return true;
+  }
+
+  /// The features and then the targets.
+  Block<double>& block() {
+    if constexpr (std::is_same_v<T, double>) {
+      return features_;
+    } else {
+      return split_;
+    }
+  }
+  [[nodiscard]] Column<double> root_weights() const { return root_; }
+  [[nodiscard]] double log_weight_sum() const { return log_weight_sum_; }
+
+  /// Says what is wrong with the current block, given a column of `block()` that could not be summed.
+  [[noreturn]] BAYESLIN_COLD void refuse(Index column) const {
+    for (Index i = 0; i < data_.rows(); ++i) {
+      for (Index j = 0; j < rows_.inputs + rows_.targets; ++j) {
+        if (is_finite(data_[j].hi[i])) continue;
+        const bool input = j < rows_.inputs;
+        const bool vector = (input ? rows_.inputs : rows_.targets) == 1;
+        const std::string place = vector ? join({row(i)}) : join({row(i), ", ", input ? j : j - rows_.inputs});
+        refuse_value(rows_.where,
+                     {input ? rows_.name : "y", "(", place, ") is ", data_[j].hi[i], ", which is not finite"});
+      }
+    }
+    const Index features = features_.cols() - rows_.targets;
+    const std::string name = column < features           ? join({"feature ", column})
+                             : column < features_.cols() ? "y"
+                                                         : "a weight";
+    for (Index i = 0; column < features && i < data_.rows(); ++i) {
+      const T value = features_[column].hi[i];
+      if (!is_finite(value))
+        refuse_value(rows_.where, {name, " of row ", row(i), " is ", value, ", which is not finite"});
+    }
+    refuse_value(rows_.where, {name, " is outside the range 1e-289 to 1e307 near row ", row(0), "; rescale the data"});
+  }
+
+ private:
+  [[nodiscard]] Index row(Index i) const { return index_ * block_rows + (kept_.empty() ? i : kept_[i]); }
+
+  bool drop_unweighted_rows() {
+    const T* weights = data_.columns.back().hi;
+    Index zeros = 0;
+    for (Index i = 0; i < data_.rows(); ++i) {
+      const auto weight = static_cast<double>(weights[i]);
+      if (is_finite(weight) && weight > 0x1p-960) continue;
+      if (!is_finite(weight) || weights[i] != 0) {
+        refuse_value(rows_.where, {"weights(", row(i), ") is ", weights[i],
+                                   " but must be 0, or positive and finite (from 1e-289 on)"});
+      }
+      ++zeros;
+    }
+    if (zeros == 0) return true;
+    for (Index i = 0; i < data_.rows(); ++i) {
+      if (weights[i] != 0) kept_.push_back(i);
+    }
+    spare_.reset(kept_.size());
+    for (Index j = 0; !kept_.empty() && j < data_.cols(); ++j) {
+      T* column = spare_.append();
+      for (Index i = 0; i < kept_.size(); ++i) column[i] = data_[j].hi[kept_[i]];
+      spare_.pad(column);
+    }
+    std::swap(data_, spare_);
+    return !kept_.empty();
+  }
+
+  /// A long double column as high and low words.
+  Column<double> in_doubles(const Column<T>& column) {
+    if constexpr (std::is_same_v<T, double>) {
+      return column;
+    } else {
+      if (column.hi == Block<T>::ones()) return {Block<double>::ones()};
+      double* hi = split_.scratch(2);
+      for (Index i = 0; i < split_.padded_rows(); ++i) {
+        const DoubleDouble value =
+            column.lo != nullptr ? widen(column.hi[i]) + widen(column.lo[i]) : widen(column.hi[i]);
+        hi[i] = value.hi.v;
+        hi[i + panel_stride] = value.lo.v;
+      }
+      return {hi, hi + panel_stride};
+    }
+  }
+
+  const Rows<T>& rows_;
+  Index index_ = -1;
+  Block<T> data_;
+  Block<T> spare_;
+  Block<T> features_;
+  Block<double> split_;
+  List<Index> kept_;  // The rows of positive weight, if any has weight 0.
+  Column<double> root_;
+  double log_weight_sum_ = 0;
+};
+
+}  // namespace bayeslin::detail
