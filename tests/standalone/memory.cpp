@@ -1,0 +1,54 @@
+// A fit of 1e7 x 16 takes under 16 MB beyond its input, by the peak resident size of the process.
+// Flags: -O2
+#include <sys/resource.h>
+
+#include <bayeslin/bayeslin.hpp>
+#include <cstdio>
+#include <cstdlib>
+#include <random>
+
+namespace {
+
+namespace bl = bayeslin;
+
+double peak_megabytes() {
+#ifdef __APPLE__
+  constexpr double bytes_a_unit = 1;
+#else
+  constexpr double bytes_a_unit = 1024;
+#endif
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<double>(usage.ru_maxrss) * bytes_a_unit / 1e6;
+}
+
+}  // namespace
+
+int main() {
+  constexpr Eigen::Index rows = 10'000'000;
+  constexpr Eigen::Index columns = 16;
+  constexpr double input = rows * (columns + 1) * sizeof(double) / 1e6;
+
+  // The input is built with no temporaries: a peak left by one would hide what the fit takes.
+  std::minstd_rand engine(1);
+  const auto uniform = [&engine] { return static_cast<double>(engine()) / std::minstd_rand::max() - 0.5; };
+  const Eigen::VectorXd truth = Eigen::VectorXd::LinSpaced(columns, -1, 1);
+  const Eigen::MatrixXd x = Eigen::MatrixXd::NullaryExpr(rows, columns, uniform);
+  Eigen::VectorXd y = Eigen::VectorXd::NullaryExpr(rows, uniform);
+  y.noalias() += x * truth;
+
+  const double before = peak_megabytes();
+  const bl::BayesianRegression model(bl::with_intercept(bl::Linear<double>(columns)),
+                                     bl::Prior<double>::isotropic(bl::StdDev{1.0}), bl::Variance{1.0 / 12});
+  const auto direct = model.fit(x, y);
+  const auto from_sums = model.fit(model.statistics(x, y));
+  const double extra = peak_megabytes() - before;
+  std::printf("input %.0f MB, process %.0f MB, fits %.2f MB more\n", input, before, extra);
+
+  // Each slope has a standard error of 1 / sqrt(rows), about 3e-4.
+  const auto is_right = [&](const auto& fit) {
+    return (fit.coefficients().tail(columns) - truth).cwiseAbs().maxCoeff() < 2e-3;
+  };
+  const bool measured = before > input && before < input + 32;
+  return measured && extra < 16 && is_right(direct) && is_right(from_sums) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
