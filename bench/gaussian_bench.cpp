@@ -1,0 +1,61 @@
+// The multivariate normal: log-densities of many rows, and many draws, into existing storage.
+#include "support/problems.hpp"
+
+namespace bench::gaussian {
+
+/// N(mean, L L') with a dense, well-conditioned L.
+struct Gaussian {
+  explicit Gaussian(Index size) : mean(random_matrix(size, 1, 5)), factor(random_matrix(size, size, 6)) {
+    factor *= 0.5 / std::sqrt(size);
+    factor.triangularView<Eigen::StrictlyUpper>().setZero();
+    factor.diagonal().setConstant(1.25);
+  }
+
+  [[nodiscard]] bl::MultivariateNormal<double> ours() const {
+    return bl::MultivariateNormal<double>::from_cholesky(mean, factor);
+  }
+
+  VectorXd mean;
+  MatrixXd factor;
+};
+
+void log_pdf(Contest& contest) {
+  const Size size = contest.size();
+  const Gaussian problem(size.columns);
+  const auto distribution = problem.ours();
+  const MatrixXd x = random_matrix(size.rows, size.columns, 1);
+  const MatrixXd inverse_factor = inverse_of_lower(problem.factor);
+  const double log_normalizer = -(problem.factor.diagonal().array() * std::sqrt(2 * std::acos(-1.0))).log().sum();
+  VectorXd ours(size.rows);
+  VectorXd theirs(size.rows);
+  const auto peer = [&](peers::Blocking blocking) {
+    peers::log_pdf(blocking, rows_of(x), problem.mean.data(), inverse_factor.data(), log_normalizer, theirs.data());
+  };
+  contest.run({"ours", [&] { distribution.log_pdf_rows(x, ours); }, [&] { return ours; }},
+              each_blocking(peer, [&] { return theirs; }));
+}
+
+/// The generators differ, so only the first two moments can agree, and only to sampling error.
+void draws(Contest& contest) {
+  const Size size = contest.size();
+  const Gaussian problem(size.columns);
+  const auto distribution = problem.ours();
+  std::mt19937_64 engine(7);
+  MatrixXd out(size.rows, size.columns);
+  const auto peer = [&] {
+    peers::draw(8, size.rows, size.columns, problem.mean.data(), problem.factor.data(), out.data());
+  };
+  const auto moments = [&] {
+    VectorXd both(2 * size.columns);
+    both << out.colwise().mean().transpose(), out.cwiseAbs2().colwise().mean().transpose();
+    out.setZero();
+    return both;
+  };
+  contest.run({"ours", [&] { distribution.sample_into(engine, out); }, moments}, {{"std + Eigen", peer, moments}},
+              5 / std::sqrt(size.rows));
+}
+
+const Job log_pdf_job("log-pdf", standard_sizes, log_pdf);
+const Job draws_job("draws", standard_sizes, draws);
+
+}  // namespace bench::gaussian

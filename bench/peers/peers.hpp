@@ -1,0 +1,53 @@
+// What an expert would write with Eigen or OpenBLAS, on one thread. No Eigen type crosses this interface, because the
+// two sides are compiled for different instruction sets. Matrices are column-major; outputs are the caller's storage.
+#pragma once
+
+#include <cstddef>
+
+#pragma GCC visibility push(default)
+namespace peers {
+
+using Index = std::ptrdiff_t;
+
+/// A matrix with one observation a row.
+struct Rows {
+  const double* data;
+  Index rows;
+  Index columns;
+};
+
+enum class Library { eigen, openblas };
+
+/// How to multiply many rows by a triangle: with which library, and how many rows at a time.
+struct Blocking {
+  Library library;
+  Index rows;
+};
+
+/// Limits OpenBLAS to one thread.
+void use_one_thread();
+const char* openblas_version();
+const char* openblas_kernels();
+
+/// The lower triangle of `gram` = X'X, and `moment` = X'y.
+void sums(Library library, Rows x, const double* y, double* gram, double* moment);
+
+/// Replaces `gram` by the Cholesky factor of gram + ridge I, and `moment` by the coefficients.
+void solve(Library library, Index size, double ridge, double* gram, double* moment);
+
+/// The same coefficients by Eigen's Householder QR of [X y; sqrt(ridge) I 0], in `work` of that size.
+void solve_by_qr(Rows x, const double* y, double ridge, double* work, double* coefficients);
+
+/// For each row, mean = x'w and variance = noise + |L^-1 x|^2, given the lower triangle L^-1.
+void predict(Blocking blocking, Rows x, const double* w, const double* inverse_factor, double noise, double* mean,
+             double* variance);
+
+/// For each row, log_normalizer - |L^-1 (x - mean)|^2 / 2.
+void log_pdf(Blocking blocking, Rows x, const double* mean, const double* inverse_factor, double log_normalizer,
+             double* out);
+
+/// Rows mean + L z, from std::normal_distribution and Eigen's triangular product.
+void draw(unsigned seed, Index rows, Index size, const double* mean, const double* factor, double* out);
+
+}  // namespace peers
+#pragma GCC visibility pop
