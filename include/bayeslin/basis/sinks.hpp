@@ -183,18 +183,19 @@ class BlockSink {
     for (Index i = 0; i < rows; ++i) to[i] = static_cast<To>(from[i]);
   }
 
-  /// An origin is the median of five rows, so that an outlier is not chosen; `Scalar` can hold it.
+  /// An origin is a median, so no outlier, and of many rows, as off centre it costs digits. `Scalar` can hold it.
   const double* take_origins(const Value* columns, Index count) {
     double* origins = origins_.values;
     if (origins == nullptr) return nullptr;
     origins_.values += count;
     for (Index k = 0; origins_.choosing && clean_ && k < count; ++k) {
-      std::array<T, 5> sample{};
-      for (std::size_t i = 0; i < 5; ++i) {
-        sample[i] = columns[k][block_.rows() * static_cast<Index>(2 * i + 1) / 10];
-        for (std::size_t j = i; j > 0 && sample[j] < sample[j - 1]; --j) std::swap(sample[j], sample[j - 1]);
-      }
-      origins[k] = static_cast<double>(static_cast<Scalar>(sample[2]));
+      constexpr Index most = 31;
+      std::array<T, most> space{};
+      T* sample = space.data();
+      const Index size = std::min(block_.rows(), most);
+      for (Index i = 0; i < size; ++i) sample[i] = columns[k][block_.rows() * (2 * i + 1) / (2 * size)];
+      std::nth_element(sample, sample + size / 2, sample + size);
+      origins[k] = static_cast<double>(static_cast<Scalar>(sample[size / 2]));
     }
     return origins;
   }

@@ -53,8 +53,8 @@ struct PredictiveForm {
           square(weight) * solution.feature_norms[j] < square(Real{epsilon<Scalar>}) * solution.target_norms[target];
       weights(j) = negligible ? round_to<Scalar>(where, "a coefficient", weight)
                               : narrow<Scalar>(where, "a coefficient", weight);
-      const double* column = solution.tall.inverse_col(j).hi;
-      for (Index i = 0; i <= j; ++i) upper(i, j) = static_cast<Scalar>(column[i]);
+      const auto column = solution.tall.inverse_col(j);
+      for (Index i = 0; i <= j; ++i) upper(i, j) = rounded<Scalar>((column + i).load());
       centred = centred || far_from_zero(data, j);
     }
     if (centred) {
