@@ -185,26 +185,18 @@ TEST_CASE("A polynomial fits inputs whose powers have no square in double", "[re
   }
 }
 
-TEST_CASE("Weights are relative, so their scale leaves coefficients and errors alone", "[regression]") {
+TEST_CASE("Weights are relative, so their scale leaves the curve and its errors alone", "[regression]") {
   const Observations data = Seeded(12).observations(30, 2);
-  const auto plain = affine(2).fit(data.x, data.y, data.weights);
-  for (const double unit : {1e-280, 7.0, 1e300}) {
-    CAPTURE(unit);
-    const auto fit = affine(2).fit(data.x, data.y, VectorXd(unit * data.weights));
+  const auto fit_in = [&](double unit) { return affine(2).fit(data.x, data.y, VectorXd(unit * data.weights)); };
+  const auto plain = fit_in(1);
+  for (const double unit : {1e-280, 7.0, 1e280}) {
+    CAPTURE(std::log10(unit));
+    const auto fit = fit_in(unit);
     CHECK_NORMWISE(fit.coefficients(), plain.coefficients(), 1e-14);
     CHECK_ENTRYWISE(fit.standard_errors(), plain.standard_errors(), 1e-14);
+    CHECK_ENTRYWISE(fit.predict(data.x).epistemic_variance(), plain.predict(data.x).epistemic_variance(), 1e-14);
   }
-  CHECK_REFUSED(affine(2).fit(data.x, data.y, VectorXd(1e-300 * data.weights)), std::domain_error, "weights(0)");
-}
-
-TEST_CASE("The scale of the weights leaves the variance of the curve alone", "[regression]") {
-  const Observations data = Seeded(14).observations(30, 2);
-  const auto plain = affine(2).fit(data.x, data.y, data.weights).predict(data.x);
-  for (const double unit : {1e-280, 1e300}) {
-    CAPTURE(unit);
-    const auto fit = affine(2).fit(data.x, data.y, VectorXd(unit * data.weights));
-    CHECK_ENTRYWISE(fit.predict(data.x).epistemic_variance(), plain.epistemic_variance(), 1e-14);
-  }
+  for (const double unit : {1e-300, 1e301}) CHECK_REFUSED(fit_in(unit), std::domain_error, "weights(0)");
 }
 
 }  // namespace accuracy_test

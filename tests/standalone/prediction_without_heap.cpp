@@ -34,12 +34,13 @@ bool runs_without_heap(const Basis& basis, const Input& x) {
 
 }  // namespace
 
-void* operator new(std::size_t bytes) {
+// Inlined, these would look to GCC like free() on memory from new.
+BAYESLIN_NOINLINE void* operator new(std::size_t bytes) {
   ++allocations;
   return std::malloc(bytes);
 }
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
+BAYESLIN_NOINLINE void operator delete(void* memory) noexcept { std::free(memory); }
+BAYESLIN_NOINLINE void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
 
 int main() {
   const Eigen::MatrixXd points = Eigen::MatrixXd::Ones(2, 99);

@@ -107,10 +107,10 @@ class RowReader {
     Index zeros = 0;
     for (Index i = 0; i < data_.rows(); ++i) {
       const auto weight = static_cast<double>(weights[i]);
-      if (is_finite(weight) && weight > 0x1p-960) continue;
+      if (is_finite(weight) && weight > 0x1p-960 && weight < 0x1p960) continue;
       if (!is_finite(weight) || weights[i] != 0) {
-        refuse_value(rows_.where, {"weights(", row(i), ") is ", weights[i],
-                                   " but must be 0, or positive and finite (from 1e-289 on)"});
+        refuse_value(rows_.where,
+                     {"weights(", row(i), ") is ", weights[i], " but must be 0, or between 1e-289 and 1e289"});
       }
       ++zeros;
     }
