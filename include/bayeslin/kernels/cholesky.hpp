@@ -49,10 +49,10 @@ struct Cholesky {
       DoubleDouble pivot = (column + j).load();
       if (!Precise) pivot.lo = {};
       if (pivot.hi.v * limit <= magnitudes[j] || pivot.hi.v <= 0) return j;
-      const Wide<P> scale = broadcast<P>(inverse_sqrt(pivot));
+      Wide<P> scale = broadcast<P>(inverse_sqrt(pivot));
       P growth{};
       for (Index i = j - j % P::lanes; i <= sweep.inverse_row + j; i += P::lanes) {
-        const Wide<P> entry = (column + i).template load<P>() * scale;
+        Wide<P> entry = (column + i).template load<P>() * scale;
         (column + i).store(entry);
         if (i >= sweep.inverse_row)
           growth = mul_add(entry.hi * entry.hi, P::load(magnitudes + (i - sweep.inverse_row)), growth);
@@ -89,12 +89,10 @@ struct Cholesky {
       for (Index k = std::max(first, i - inverse_row); k < j; ++k) {
         BAYESLIN_UNROLL
         for (int t = 0; t < Packs * Cols; ++t) {
-          const Wide<P> a = (col(k) + i + t % Packs * P::lanes).template load<P>();
-          const Wide<P> b = broadcast<P>((col(k) + j + t / Packs).load());
+          Wide<P> a = (col(k) + i + t % Packs * P::lanes).template load<P>();
+          Wide<P> b = broadcast<P>((col(k) + j + t / Packs).load());
           if constexpr (Precise) {
-            const Wide<P> product = loose_product(a, b);
-            const Wide<P> sum = two_sum(sums[t].hi, product.hi);
-            sums[t] = {sum.hi, sums[t].lo + (sum.lo + product.lo)};
+            accumulate(sums[t], a, b);
           } else {
             sums[t].hi = mul_add(a.hi, b.hi, sums[t].hi);
           }

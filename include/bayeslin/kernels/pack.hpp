@@ -37,6 +37,15 @@ struct Pack {
 
   Native v;
 
+  // Copies are written out: GCC would move a struct that is wider than the default target's registers in pieces.
+  Pack() = default;
+  BAYESLIN_INLINE Pack(const Native& value) : v(value) {}  // NOLINT(google-explicit-constructor)
+  BAYESLIN_INLINE Pack(const Pack& other) : v(other.v) {}  // NOLINT(modernize-use-equals-default)
+  BAYESLIN_INLINE Pack& operator=(const Pack& other) {     // NOLINT(modernize-use-equals-default)
+    v = other.v;
+    return *this;
+  }
+
   BAYESLIN_INLINE static Pack all(T x) {
     Pack result;
     Instructions<sizeof(Native)>::broadcast(result.v, x);

@@ -4,7 +4,7 @@
 #include "bayeslin/kernels/block.hpp"
 #include "bayeslin/kernels/dispatch.hpp"
 #include "bayeslin/kernels/elementary.hpp"
-#include "bayeslin/kernels/wide.hpp"
+#include "bayeslin/kernels/wide_matrix.hpp"
 
 namespace bayeslin::detail {
 
@@ -37,12 +37,13 @@ struct FillPanel {
     for (Index j = 0; j < panel.cols; ++j) {
       PanelColumn& column = panel.columns[j];
       double* hi = panel.hi + j * panel_stride;
+      const double* next = panel.columns[std::min(j + 2, panel.cols - 1)].source.hi;  // Worth fetching when D is large.
       if (panel.lo != nullptr) {
         low_words = low_words + exactly<P>(column, root, panel.rows, hi, panel.lo + j * panel_stride);
       } else if (root.hi != nullptr) {
-        plainly<P, true>(column, root.hi, panel.rows, hi);
+        plainly<P, true>(column, next, root.hi, panel.rows, hi);
       } else {
-        plainly<P, false>(column, root.hi, panel.rows, hi);
+        plainly<P, false>(column, next, root.hi, panel.rows, hi);
       }
       P{}.store(hi + panel.rows);
     }
@@ -50,7 +51,8 @@ struct FillPanel {
   }
 
   template <class P, bool Weighted>
-  BAYESLIN_INLINE static void plainly(PanelColumn& column, const double* root, Index rows, double* hi) {
+  BAYESLIN_INLINE static void plainly(PanelColumn& column, const double* next, const double* root, Index rows,
+                                      double* hi) {
     constexpr int chains = 4;  // Independent sums, to hide the latency of one.
     const double* x = column.source.hi;
     const P shift = P::all(column.shift);
@@ -61,6 +63,7 @@ struct FillPanel {
       BAYESLIN_UNROLL
       for (int k = 0; k < chains; ++k) {
         const Index i = first + k * P::lanes;
+        if (k * P::lanes % wide_granule == 0) prefetch(next + i);
         P z = opaque(opaque(P::load(x + i) - shift) * scale);
         if constexpr (Weighted) z = z * P::load(root + i);
         z.store(hi + i);
@@ -103,8 +106,8 @@ struct RootWeights {
     P log_sum{};
     double tail = 0;
     for (Index i = 0; i < round_up(rows, row_granule); i += P::lanes) {
-      const Wide<P> w{P::load(weights.hi + i), weights.lo != nullptr ? P::load(weights.lo + i) : P{}};
-      const Wide<P> root = w * inverse_sqrt(w);
+      Wide<P> w{P::load(weights.hi + i), weights.lo != nullptr ? P::load(weights.lo + i) : P{}};
+      Wide<P> root = w * inverse_sqrt(w);
       root.hi.store(hi + i);
       root.lo.store(lo + i);
       const P logs = log(w.hi);

@@ -55,6 +55,12 @@ struct AddProducts {
 
     template <class P, int Height>
     BAYESLIN_INLINE void add() const {
+      BAYESLIN_UNROLL
+      for (int c = 0; c < width; ++c) {
+        const WidePointer<double> entry = sums->col(std::min(j + c, panel.cols - 1)) + i;
+        prefetch(entry.hi);
+        prefetch(entry.hi + entry.gap);
+      }
       if constexpr (Kind == Products::plain) {
         add_plain<P, Height>();
       } else {
@@ -101,14 +107,27 @@ struct AddProducts {
       for (Index n = 0, rows = panel.rows; n < rows; n += P::lanes) {
         fetch(n);
         const P right = P::load(hi + b + n);
+        // A step at a time for all the sums: in the order of one sum at a time, the CPU waits on its own latencies.
+        std::array<P, 2 * std::size_t{Height}> steps;
+        P* left = steps.data();
+        P* lost = left + Height;
         BAYESLIN_UNROLL
         for (int r = 0; r < Height; ++r) {
-          const P left = P::load(hi + a + r * panel_stride + n);
-          P lost = add_product(sum[r], left, right);
+          left[r] = P::load(hi + a + r * panel_stride + n);
+          lost[r] = sum[r];
+          sum[r] = mul_add(left[r], right, sum[r]);
+        }
+        BAYESLIN_UNROLL
+        for (int r = 0; r < Height; ++r) lost[r] = opaque(lost[r] - opaque(sum[r]));
+        BAYESLIN_UNROLL
+        for (int r = 0; r < Height; ++r) lost[r] = cancelling_mul_add(left[r], right, lost[r]);
+        BAYESLIN_UNROLL
+        for (int r = 0; r < Height; ++r) {
           if constexpr (Kind == Products::with_low_words) {
-            lost = mul_add(left, P::load(lo + b + n), mul_add(P::load(lo + a + r * panel_stride + n), right, lost));
+            lost[r] =
+                mul_add(left[r], P::load(lo + b + n), mul_add(P::load(lo + a + r * panel_stride + n), right, lost[r]));
           }
-          error[r] = error[r] + lost;
+          error[r] = error[r] + lost[r];
         }
       }
       BAYESLIN_UNROLL
@@ -119,21 +138,6 @@ struct AddProducts {
     template <class P>
     [[nodiscard]] BAYESLIN_INLINE P bias(int r) const {
       return opaque(P::all(norms[i + r]) * opaque(P::all(3 * norms[j])));
-    }
-
-    /// sum += a b; returns what rounding took from it.
-    template <class P>
-    BAYESLIN_INLINE static P add_product(P& sum, const P& a, const P& b) {
-      const P before = sum;
-      if constexpr (is_fused<P>) {
-        sum = mul_add(a, b, before);
-        return mul_add(a, b, before - sum);
-      } else {
-        const Wide<P> product = two_product(a, b);
-        const Wide<P> after = ordered_two_sum(before, product.hi);
-        sum = after.hi;
-        return opaque(after.lo + product.lo);
-      }
     }
 
     template <int Height, class P>

@@ -49,7 +49,8 @@ template <class From, class T>
 void read_rows(const Strided<From>& x, Index first, Block<T>& block) {
   const From* start = x.data + first * x.row_step;
   if (first + 2 * block_rows <= x.rows && (x.row_step == 1 || x.row_step == x.cols)) {
-    const From* next = start + block_rows * x.row_step;
+    // A run that does not start on a cache line shares its first line with this block, and ends one line later.
+    const From* next = start + block_rows * x.row_step + cache_line / sizeof(From) - 1;
     const Index run_step = x.row_step == 1 ? x.col_step : block_rows;
     for (Index j = 0; j < x.cols; ++j) block.ahead.push_back(reinterpret_cast<const char*>(next + j * run_step));
   }

@@ -8,6 +8,7 @@
 
 namespace bayeslin::detail {
 
+/// Local ones are not declared const: GCC 12 would keep them on the stack.
 template <class P>
 struct Wide {
   P hi;
@@ -54,17 +55,38 @@ BAYESLIN_INLINE Wide<P> two_product(const P& a, const P& b) {
     const P u = opaque(a);
     const P v = opaque(b);
     const P product = opaque(u * v);
-    const Wide<P> x = split(u);
-    const Wide<P> y = split(v);
+    Wide<P> x = split(u);
+    Wide<P> y = split(v);
     const P error = opaque(opaque(opaque(x.hi * y.hi - product) + x.hi * y.lo) + x.lo * y.hi);
     return {product, opaque(error + x.lo * y.lo)};
   }
 }
 
+/// a b + c, with an error relative to the result even if c nearly cancels the product.
+template <class P>
+BAYESLIN_INLINE P cancelling_mul_add(const P& a, const P& b, const P& c) {
+  if constexpr (is_fused<P>) {
+    return mul_add(a, b, c);
+  } else {
+    Wide<P> product = two_product(a, b);
+    return opaque(opaque(product.hi + c) + product.lo);
+  }
+}
+
+/// sum += a b, with the errors left to gather in the low word. It is a two-sum that takes the product's error with it.
+template <class P>
+BAYESLIN_INLINE void accumulate(Wide<P>& sum, const Wide<P>& a, const Wide<P>& b) {
+  const P before = opaque(sum.hi);
+  sum.hi = opaque(before + opaque(a.hi * b.hi));
+  const P taken = opaque(before - sum.hi);
+  const P lost = mul_add(a.lo, b.hi, mul_add(a.hi, b.lo, cancelling_mul_add(a.hi, b.hi, taken)));
+  sum.lo = sum.lo + (lost + opaque(before - opaque(sum.hi + taken)));
+}
+
 /// a b, with a low word that may overlap the high one: enough as the operand of a sum.
 template <class P>
 BAYESLIN_INLINE Wide<P> loose_product(const Wide<P>& a, const Wide<P>& b) {
-  const Wide<P> product = two_product(a.hi, b.hi);
+  Wide<P> product = two_product(a.hi, b.hi);
   return {product.hi, mul_add(a.lo, b.hi, mul_add(a.hi, b.lo, product.lo))};
 }
 
@@ -82,7 +104,7 @@ BAYESLIN_INLINE Wide<P> operator-(const Wide<P>& a) {
 /// The error is about 1e-32 (|a| + |b|), which is all that sums of products need.
 template <class P>
 BAYESLIN_INLINE Wide<P> operator+(const Wide<P>& a, const Wide<P>& b) {
-  const Wide<P> sum = two_sum(a.hi, b.hi);
+  Wide<P> sum = two_sum(a.hi, b.hi);
   return ordered_two_sum(sum.hi, sum.lo + (a.lo + b.lo));
 }
 
@@ -93,7 +115,7 @@ BAYESLIN_INLINE Wide<P> operator-(const Wide<P>& a, const Wide<P>& b) {
 
 template <class P>
 BAYESLIN_INLINE Wide<P> operator*(const Wide<P>& a, const Wide<P>& b) {
-  const Wide<P> product = loose_product(a, b);
+  Wide<P> product = loose_product(a, b);
   return ordered_two_sum(product.hi, product.lo);
 }
 
@@ -106,7 +128,7 @@ BAYESLIN_INLINE Wide<P> mul_add(const Wide<P>& a, const Wide<P>& b, const Wide<P
 template <class P>
 BAYESLIN_INLINE Wide<P> operator/(const Wide<P>& a, const Wide<P>& b) {
   const P quotient = opaque(a.hi / b.hi);
-  const Wide<P> remainder = mul_add(Wide<P>{-quotient, P{}}, b, a);
+  Wide<P> remainder = mul_add(Wide<P>{-quotient, P{}}, b, a);
   return ordered_two_sum(quotient, remainder.hi / b.hi);
 }
 
@@ -114,8 +136,8 @@ BAYESLIN_INLINE Wide<P> operator/(const Wide<P>& a, const Wide<P>& b) {
 template <class P>
 BAYESLIN_INLINE Wide<P> inverse_sqrt(const Wide<P>& a) {
   const P one = P::all(1);
-  const Wide<P> guess{opaque(one / sqrt(a.hi)), P{}};
-  const Wide<P> nearly_one = loose_product(loose_product(a, guess), guess);
+  Wide<P> guess{opaque(one / sqrt(a.hi)), P{}};
+  Wide<P> nearly_one = loose_product(loose_product(a, guess), guess);
   return ordered_two_sum(guess.hi, (opaque(one - nearly_one.hi) - nearly_one.lo) * (guess.hi * P::all(0.5)));
 }
 

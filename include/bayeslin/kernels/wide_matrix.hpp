@@ -61,6 +61,17 @@ class WideMatrix {
   void set(Index i, Index j, const DoubleDouble& value) { (col(j) + i).store(value); }
   void set_zero() { std::fill_n(words_.data(), 2 * gap(), 0.0); }
 
+  /// Copies the upper triangle to the lower, a cache line of each column at a time.
+  void mirror() {
+    const WidePointer<double> data = col(0);
+    for (Index first = 0, size = rows_, stride = stride_; first < size; first += wide_granule) {
+      for (Index j = first + 1; j < size; ++j) {
+        for (Index i = first; i < std::min(first + wide_granule, j); ++i)
+          (data + i * stride + j).store((data + j * stride + i).load());
+      }
+    }
+  }
+
  private:
   /// An odd number of cache lines, so that a row is spread over all the cache's sets.
   static Index stride_for(Index rows) { return round_up(rows, wide_granule) | wide_granule; }
@@ -77,7 +88,7 @@ struct AddScaled {
   BAYESLIN_INLINE static void run(WidePointer<double> y, double factor_hi, double factor_lo,
                                   WidePointer<const double> x, const double* powers, Index n) {
     using P = PackOf<Path>;
-    const Wide<P> factor{P::all(factor_hi), P::all(factor_lo)};
+    Wide<P> factor{P::all(factor_hi), P::all(factor_lo)};
     for (Index i = 0; i < n; i += P::lanes) {
       Wide<P> term = (x + i).load<P>();
       if (powers != nullptr) term = {opaque(term.hi * P::load(powers + i)), opaque(term.lo * P::load(powers + i))};

@@ -124,7 +124,7 @@ struct Penalty {
       Accumulator sums(block, Accumulator::Mode::unshifted);
       if (sums.add(block, {}) >= 0)
         refuse_value(where, {"the prior is outside the range of double; rescale the features"});
-      result.add(sums.gram().select(index_range(0, size)));
+      result.add(std::move(sums).gram().select(index_range(0, size)));
     }
     return result;
   }

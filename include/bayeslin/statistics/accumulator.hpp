@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "bayeslin/kernels/products.hpp"
 #include "bayeslin/statistics/gram.hpp"
@@ -34,13 +35,13 @@ class Accumulator {
 
   /// @param root the square roots of the weights; null for none.
   /// @return the first column that is not finite or cannot be scaled, and then adds nothing; else -1.
-  Index add(Block<double>& block, Column<double> root) {
+  Index add(const Block<double>& block, Column<double> root) {
     bool exact = root.hi == nullptr;
     for (Index j = 0; j < block.cols(); ++j) {
       columns_[slots_[j]].source = block[j];
       exact = exact && block[j].lo == nullptr && shifts_[j] == 0;
     }
-    const Panel panel{padded(block), plain_ || exact ? nullptr : padded(block), columns_.data(), block.rows(),
+    const Panel panel{words(hi_), plain_ || exact ? nullptr : words(lo_), columns_.data(), block.rows(),
                       columns_.size()};
     bool low_words = dispatch<FillPanel>(panel, root);
     bool rescaled = false;
@@ -67,21 +68,22 @@ class Accumulator {
 
   /// Whether plain sums of the rows so far keep their digits under any later rows and any prior.
   [[nodiscard]] bool well_conditioned(double limit = plain_limit) {
-    record_magnitudes();
+    complete();
     List<Index> varying;  // A constant column is its shift times the ones, exactly.
     for (Index k = 0; k < gram_.size(); ++k) {
       if (gram_.scales[k].magnitude != 0) varying.push_back(k);
     }
     TallMatrix tall(varying.size(), varying.size());
+    if (tall.size == gram_.size()) return gram_.factor<false>(tall, limit) == tall.size;
     return gram_.select(varying).factor<false>(tall, limit) == tall.size;
   }
 
   [[nodiscard]] const List<double>& shifts() const { return shifts_; }
 
   /// Of the shifted columns, and then a column of ones.
-  [[nodiscard]] Gram gram() {
-    record_magnitudes();
-    return gram_.select(slots_);
+  [[nodiscard]] Gram gram() && {
+    complete();
+    return slots_.size() == gram_.size() ? std::move(gram_) : gram_.select(slots_);
   }
 
  private:
@@ -99,13 +101,13 @@ class Accumulator {
     return is_finite(shift) && (plain_ || std::abs(shift) > 1024 * spread) ? shift : 0;
   }
 
-  /// Scratch space for the panel, with the zero columns that complete its last tiles.
-  double* padded(Block<double>& block) const {
-    double* panel = block.scratch(norms_.size());
+  /// Makes the panel's high or low words, with the zero columns that complete its last tiles.
+  double* words(Buffer<double>& buffer) const {
+    if (buffer.data() != nullptr) return buffer.data();
+    buffer = Buffer<double>(norms_.size() * panel_stride);
     const Index used = plain_ ? norms_.size() : round_up(columns_.size(), wide_granule / 2);
-    for (Index k = columns_.size(); k < used; ++k)
-      std::fill_n(panel + k * panel_stride, round_up(block.rows(), wide_granule), 0.0);
-    return panel;
+    std::fill(buffer.data() + columns_.size() * panel_stride, buffer.data() + used * panel_stride, 0.0);
+    return buffer.data();
   }
 
   [[nodiscard]] bool in_range(Index k) const {
@@ -137,7 +139,8 @@ class Accumulator {
                                 ahead + block.ahead.size());
   }
 
-  void record_magnitudes() {
+  void complete() {
+    gram_.scaled.mirror();
     for (Index k = 0; k < gram_.size(); ++k) gram_.scales[k].magnitude = gram_(k, k);
   }
 
@@ -146,6 +149,8 @@ class Accumulator {
   List<Index> slots_;  // The panel column of each block column, and last of the ones.
   List<PanelColumn> columns_;
   List<double> norms_;
+  Buffer<double> hi_;
+  Buffer<double> lo_;
   Gram gram_;  // Only its upper triangle is kept up.
 };
 

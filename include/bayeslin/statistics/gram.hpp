@@ -91,14 +91,14 @@ class Gram {
     }
   }
 
-  /// The Gram matrix of these columns of Z, which may repeat. Only the upper triangle is read.
+  /// The Gram matrix of these columns of Z, which may repeat.
   [[nodiscard]] Gram select(const List<Index>& columns) const {
     Gram result(columns.size());
     for (Index j = 0; j < result.size(); ++j) {
       result.scales[j] = scales[columns[j]];
-      for (Index i = 0; i < result.size(); ++i) {
-        result.scaled.set(i, j, scaled(std::min(columns[i], columns[j]), std::max(columns[i], columns[j])));
-      }
+      const WidePointer<const double> from = scaled.col(columns[j]);
+      const WidePointer<double> to = result.scaled.col(j);
+      for (Index i = 0, rows = columns.size(); i < rows; ++i) (to + i).store((from + columns[i]).load());
     }
     return result;
   }

@@ -42,7 +42,7 @@ bool try_sum(const Rows<T>& rows, bool plain, Moments& moments) {
   }
   if (plain && !sums.well_conditioned()) return false;
   moments.shifts = sums.shifts();
-  moments.gram = sums.gram();
+  moments.gram = std::move(sums).gram();
   moments.count = count;
   moments.log_weight_sum = log_weight_sum;
   return true;
