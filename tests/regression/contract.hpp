@@ -52,7 +52,7 @@ void check_fit_is_a_value(const Model& model, const support::Observations& data)
   const Eigen::VectorXd expected = model.fit(data.x, data.y).predict_mean(data.x);
   auto assigned = model.fit(data.x, data.y, data.weights);
   {
-    const Model copy = model;
+    const Model copy = model;  // NOLINT(performance-unnecessary-copy-initialization)
     support::Observations doomed = data;
     const auto fit = copy.fit(doomed.x, doomed.y);
     assigned = fit;

@@ -78,36 +78,36 @@ struct Instructions {
 
 // A target attribute cannot depend on a template argument, so the two x86 widths share their text by a macro.
 // The braces hold each instruction's operands in both assembler dialects.
-#define BAYESLIN_X86_INSTRUCTIONS(BYTES, TARGET)                                                         \
-  template <>                                                                                            \
-  struct Instructions<BYTES> {                                                                           \
-    template <class T>                                                                                   \
-    static constexpr bool fused = true;                                                                  \
-    template <class V, class T>                                                                          \
-    TARGET static void broadcast(V& v, T x) {                                                            \
-      v = x - V{};                                                                                       \
-    }                                                                                                    \
-    template <class V>                                                                                   \
-    TARGET static void barrier(V& v) {                                                                   \
-      asm("" : "+v"(v));                                                                                 \
-    }                                                                                                    \
-    template <class T, class V>                                                                          \
-    TARGET static void add_product(V& c, const V& a, const V& b) {                                       \
-      V sum = c;                                                                                         \
+#define BAYESLIN_X86_INSTRUCTIONS(BYTES, TARGET)                                                             \
+  template <>                                                                                                \
+  struct Instructions<BYTES> {                                                                               \
+    template <class T>                                                                                       \
+    static constexpr bool fused = true;                                                                      \
+    template <class V, class T>                                                                              \
+    TARGET static void broadcast(V& v, T x) {                                                                \
+      v = x - V{};                                                                                           \
+    }                                                                                                        \
+    template <class V>                                                                                       \
+    TARGET static void barrier(V& v) {                                                                       \
+      asm("" : "+v"(v));                                                                                     \
+    }                                                                                                        \
+    template <class T, class V>                                                                              \
+    TARGET static void add_product(V& c, const V& a, const V& b) {                                           \
+      V sum = c;                                                                                             \
       if constexpr (sizeof(T) == 8) asm("vfmadd231pd {%2, %1, %0|%0, %1, %2}" : "+v"(sum) : "v"(a), "v"(b)); \
       if constexpr (sizeof(T) == 4) asm("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+v"(sum) : "v"(a), "v"(b)); \
-      c = sum;                                                                                           \
-    }                                                                                                    \
-    template <class T, class V>                                                                          \
-    TARGET static void subtract_from_product(V& c, const V& a, const V& b) {                             \
-      static_assert(sizeof(T) == 8);                                                                     \
-      asm("vfmsub231pd {%2, %1, %0|%0, %1, %2}" : "+v"(c) : "v"(a), "v"(b));                             \
-    }                                                                                                    \
-    template <class T, class V>                                                                          \
-    TARGET static void square_root(V& v) {                                                               \
-      static_assert(sizeof(T) == 8);                                                                     \
-      asm("vsqrtpd %0, %0" : "+v"(v));                                                                   \
-    }                                                                                                    \
+      c = sum;                                                                                               \
+    }                                                                                                        \
+    template <class T, class V>                                                                              \
+    TARGET static void subtract_from_product(V& c, const V& a, const V& b) {                                 \
+      static_assert(sizeof(T) == 8);                                                                         \
+      asm("vfmsub231pd {%2, %1, %0|%0, %1, %2}" : "+v"(c) : "v"(a), "v"(b));                                 \
+    }                                                                                                        \
+    template <class T, class V>                                                                              \
+    TARGET static void square_root(V& v) {                                                                   \
+      static_assert(sizeof(T) == 8);                                                                         \
+      asm("vsqrtpd %0, %0" : "+v"(v));                                                                       \
+    }                                                                                                        \
   }
 
 BAYESLIN_X86_INSTRUCTIONS(32, BAYESLIN_AVX2);

@@ -20,7 +20,7 @@ struct WidePointer {
   Index gap;
 
   BAYESLIN_INLINE WidePointer operator+(Index n) const { return {hi + n, gap}; }
-  BAYESLIN_INLINE operator WidePointer<const double>() const {
+  BAYESLIN_INLINE operator WidePointer<const double>() const {  // NOLINT(google-explicit-constructor)
     return {hi, gap};
   }  // NOLINT(google-explicit-constructor)
 
