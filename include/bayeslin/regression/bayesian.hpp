@@ -93,13 +93,18 @@ class BayesianFit : public detail::UncertainFit<Basis> {
     return draws;
   }
 
- private:
+ protected:
   friend detail::Access;
 
-  BayesianFit(detail::Where caller, const Basis& basis, const detail::Solved& solved, detail::Assumptions assumptions)
-      : detail::UncertainFit<Basis>("BayesianFit", caller, basis, solved, {assumptions.noise_variance}),
+  BayesianFit(const char* name, detail::Where caller, const Basis& basis, const detail::Solved& solved,
+              detail::Assumptions assumptions)
+      : detail::UncertainFit<Basis>(name, caller, basis, solved, {assumptions.noise_variance}),
         assumptions_(std::move(assumptions)) {}
 
+  BayesianFit(detail::Where caller, const Basis& basis, const detail::Solved& solved, detail::Assumptions assumptions)
+      : BayesianFit("BayesianFit", caller, basis, solved, std::move(assumptions)) {}
+
+ private:
   template <class X, class Y, class W>
   [[nodiscard]] detail::Moments with_rows(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
                                           const W& weights) const {
