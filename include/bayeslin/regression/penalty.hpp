@@ -29,6 +29,19 @@ inline void orthogonalize(Row& v, const List<Row>& orthonormal) {
   }
 }
 
+/// Rotates two rows so that some linear measure of them, now `of_a` and `of_b`, is all in `a`. Returns it.
+inline Real rotate(Row& a, Real of_a, Row& b, Real of_b) {
+  const Real both = std::hypot(of_a, of_b);
+  const Real cosine = of_a / both;
+  const Real sine = of_b / both;
+  for (Index j = 0; j < a.size(); ++j) {
+    const Real turned = cosine * a[j] + sine * b[j];
+    b[j] = cosine * b[j] - sine * a[j];
+    a[j] = turned;
+  }
+  return both;
+}
+
 /// The prior on a run of features. R has full row rank; along its null space the density is 1.
 struct Penalty {
   Index first = 0;
@@ -38,6 +51,8 @@ struct Penalty {
   List<Row> flat;    // an orthonormal basis of its null space,
   Real log_det = 0;  // and log det R R'.
   Row mean;          // Empty for 0.
+
+  Real unit = 1;  // The precision that the user gave, if R'R is a multiple of a fixed shape.
 
   static Penalty diagonal(Row precisions) {
     Penalty result;
@@ -81,19 +96,31 @@ struct Penalty {
         rest.push_back(std::move(row));
         continue;
       }
-      const Real both = std::hypot(met, meets);
-      for (Index j = 0; j < size; ++j) {
-        const Real kept = (met * row[j] - meets * last[j]) / both;
-        last[j] = (met * last[j] + meets * row[j]) / both;
-        row[j] = coefficients.size() == 1 && j == coefficients[0] ? 0 : kept;
-      }
-      if (met != 0) rest.push_back(std::move(row));
-      met = both;
+      const bool first_met = met == 0;
+      met = rotate(last, met, row, meets);
+      if (coefficients.size() == 1) row[coefficients[0]] = 0;
+      if (!first_met) rest.push_back(std::move(row));
     }
     rows = std::move(rest);
     log_det += std::log(length / square(met));
-    for (Real& entry : direction) entry /= std::sqrt(length);
+    add_flat(std::move(direction));
+  }
+
+  /// @param direction orthogonal to those so far.
+  void add_flat(Row direction) {
+    const Real length = std::sqrt(inner(direction, direction));
+    for (Real& entry : direction) entry /= length;
     flat.push_back(std::move(direction));
+  }
+
+  /// Multiplies the precision by `factor`.
+  void scale(Real factor) {
+    for (Real& precision : precisions) precision *= factor;
+    for (Row& row : rows) {
+      for (Real& entry : row) entry *= std::sqrt(factor);
+    }
+    if (!rows.empty()) log_det += static_cast<Real>(rows.size()) * std::log(factor);
+    unit *= factor;
   }
 
   /// Turns a diagonal into rows.

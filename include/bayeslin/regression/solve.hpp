@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -67,9 +68,12 @@ struct Solution {
 
   /// The residual sum of squares of the data alone, at these working coefficients.
   [[nodiscard]] Real residual_sum(Index target, const WideMatrix& at) const {
-    Gram gram = data.gram;
-    const Index y = size() + target;
-    for (Index j = 0; j < size(); ++j) gram.add_multiple(y, -at(j), j);
+    return residual_sum(data.gram, size() + target, at);
+  }
+
+  /// |Z_y - Z at|^2
+  static Real residual_sum(Gram gram, Index y, const WideMatrix& at) {
+    for (Index j = 0; j < at.rows(); ++j) gram.add_multiple(y, -at(j), j);
     return above_rounding(gram(y, y), gram.scales[y].magnitude);
   }
 
@@ -179,21 +183,23 @@ inline void unscale(const Gram& a, Solution& s) {
   }
 }
 
-/// @throws std::domain_error if the data and the priors together leave a coefficient undetermined.
-BAYESLIN_NOINLINE inline Solution solve(Where where, Moments data, const List<Weighted>& priors) {
+/// Gives nothing if the data and the priors together leave a coefficient undetermined, or throws if it `must` succeed.
+BAYESLIN_NOINLINE inline std::optional<Solution> try_solve(Where where, Moments data, const List<Weighted>& priors,
+                                                           bool must = false) {
   data.unshift();
   const Index size = data.features();
-  Gram penalised = priors.empty() ? Gram() : with_priors(data, priors);
+  const Gram penalised = priors.empty() ? Gram() : with_priors(data, priors);
   TallMatrix tall(data.gram.size(), size);
   const Index dependent = (priors.empty() ? data.gram : penalised).factor(tall, data.rank_limit());
   if (dependent < size) {
     // A prior on plain powers is itself ill conditioned about a far origin, and may outweigh the data.
     const List<double> zeros(data.origins.size());
-    if (priors.empty() || data.origins == zeros) {
-      refuse_rank(where, data, priors.empty() ? data.gram : penalised, tall, dependent, !priors.empty());
+    if (!priors.empty() && data.origins != zeros) {
+      data.move_origins(zeros);
+      return try_solve(where, std::move(data), priors, must);
     }
-    data.move_origins(zeros);
-    return solve(where, std::move(data), priors);
+    if (must) refuse_rank(where, data, priors.empty() ? data.gram : penalised, tall, dependent, !priors.empty());
+    return std::nullopt;
   }
   WideMatrix working(size, data.targets());
   Solution solution{std::move(data), std::move(tall), std::move(working), {}, {}, {}};
@@ -202,6 +208,10 @@ BAYESLIN_NOINLINE inline Solution solve(Where where, Moments data, const List<We
   back_substitute(where, a, solution);
   unscale(a, solution);
   return solution;
+}
+
+inline Solution solve(Where where, Moments data, const List<Weighted>& priors) {
+  return *try_solve(where, std::move(data), priors, true);
 }
 
 }  // namespace bayeslin::detail

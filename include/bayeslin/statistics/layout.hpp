@@ -23,7 +23,8 @@ struct Chain {
 struct Part {
   Index first;
   Index size;
-  Index dropped = -1;  // Its own index of the constant feature that it lost to an earlier part, if it did.
+  Index dropped = -1;     // Its own index of the constant feature that it lost to an earlier part, if it did.
+  bool periodic = false;  // Its last feature is a neighbour of its first.
 };
 
 struct Layout {
@@ -54,9 +55,12 @@ struct Layout {
       chains.push_back(std::move(chain));
     }
     for (Part part : next.parts) {
-      if (dropped >= part.first && dropped < part.first + part.size)
-        part = {part.first, part.size - 1, dropped - part.first};
-      parts.push_back({moved(part.first), part.size, part.dropped});
+      if (dropped >= part.first && dropped < part.first + part.size) {
+        part.dropped = dropped - part.first;
+        --part.size;
+      }
+      part.first = moved(part.first);
+      parts.push_back(part);
     }
     origins += next.origins;
     size += next.size - (dropped >= 0 ? 1 : 0);
