@@ -13,6 +13,7 @@
 #include "bayeslin/distributions/normal.hpp"
 #include "bayeslin/distributions/student_t.hpp"
 #include "bayeslin/regression/bayesian.hpp"
+#include "bayeslin/regression/evidence.hpp"
 #include "bayeslin/regression/map.hpp"
 #include "bayeslin/regression/mle.hpp"
 #include "bayeslin/regression/prediction.hpp"

@@ -1,0 +1,225 @@
+// Finds the highest maximum of the evidence over one scale t = log lambda, where A = G + lambda Q + (other priors).
+//
+// The evidence can have several maxima, and its supremum can lie at either end. But it is made of two terms of known
+// shape: the volume V = -sum log(1 + d_i / lambda) + constant is concave in t, and the misfit E, a minimum of linear
+// functions, is concave in lambda. So between two probes, V's tangents and E's chord bound it from above.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "bayeslin/core/floating.hpp"
+#include "bayeslin/core/function_ref.hpp"
+#include "bayeslin/core/list.hpp"
+
+namespace bayeslin::detail {
+
+/// What one solve says about the evidence.
+struct Probe {
+  Real t;
+  Real volume;
+  Real misfit;
+  Real determined;  // dV/dt = sum d_i / (d_i + lambda): how many of the penalised directions the data determine.
+  Real penalty;     // dE/dt
+};
+
+/// Twice the log evidence, less a constant.
+struct Objective {
+  enum class NoiseIs {
+    learned,  // s2 = E / n
+    fixed,    // s2 = `variance`
+    scale,    // s2 = lambda: the prior is fixed.
+  };
+  NoiseIs noise;
+  Real dof;  // n
+  Real variance;
+
+  [[nodiscard]] Real noise_variance(Real t, Real misfit) const {
+    return noise == NoiseIs::learned ? misfit / dof : noise == NoiseIs::fixed ? variance : std::exp(t);
+  }
+
+  [[nodiscard]] Real value(Real t, Real volume, Real misfit) const {
+    const Real s2 = noise_variance(t, misfit);
+    return volume - dof * std::log(s2) - misfit / s2;
+  }
+  [[nodiscard]] Real value(const Probe& p) const { return value(p.t, p.volume, p.misfit); }
+
+  /// The logarithm of what pulls t up over what pulls it down: it has the sign of the slope, and is nearly linear.
+  [[nodiscard]] Real balance(const Probe& p) const {
+    constexpr Real tiny = 1e-300L;
+    const Real s2 = noise_variance(p.t, p.misfit);
+    const Real up = noise == NoiseIs::scale ? p.determined + (p.misfit - p.penalty) / s2 : p.determined;
+    const Real down = noise == NoiseIs::scale ? dof : p.penalty / s2;
+    return std::log(std::max(up, tiny) / std::max(down, tiny));
+  }
+
+  /// An upper bound between two probes. The bounding function is concave, so a ternary search finds its top.
+  [[nodiscard]] Real bound(const Probe& a, const Probe& b) const {
+    const auto at = [&](Real t) {
+      const Real volume = std::min(a.volume + a.determined * (t - a.t), b.volume + b.determined * (t - b.t));
+      return value(t, volume, a.misfit + (b.misfit - a.misfit) * (std::expm1(t - a.t) / std::expm1(b.t - a.t)));
+    };
+    Real low = a.t;
+    Real high = b.t;
+    for (int step = 0; step < 16; ++step) {
+      const Real middle = (low + high) / 2;
+      const Real nudge = (high - low) / 16;
+      if (at(middle - nudge) < at(middle + nudge)) {
+        low = middle - nudge;
+      } else {
+        high = middle + nudge;
+      }
+    }
+    return at((low + high) / 2);
+  }
+};
+
+struct Maximum {
+  enum class At { interior, infinite_precision, zero_noise };
+  Real t;
+  At at;
+  bool certain;
+};
+
+class ScaleSearch {
+ public:
+  /// Gives nothing where the solver finds A singular.
+  using Evaluate = FunctionRef<std::optional<Probe>(Real)>;
+
+  /// @param rank that of Q.
+  ScaleSearch(Evaluate evaluate, Objective objective, Real rank, const Probe& start)
+      : evaluate_(evaluate), objective_(objective), rank_(rank), probes_(1, start) {}
+
+  /// The highest maximum.
+  Maximum global() {
+    if (exact_fit(probes_[0])) return {probes_[0].t, Maximum::At::zero_noise, true};
+    reach_end(first_step);
+    reach_end(-first_step);
+    if (unbounded_) return {probes_[0].t, Maximum::At::zero_noise, true};
+    refine();
+    return climb(best());
+  }
+
+  /// The maximum that lies uphill from the start.
+  Maximum local() { return exact_fit(probes_[0]) ? global() : climb(0); }
+
+ private:
+  static constexpr Real first_step = 3;
+  static constexpr Real tolerance = 1e-4L;    // Maxima closer in height than this may be taken for each other.
+  static constexpr Real negligible = 1e-18L;  // Directions determined, below which the precision counts as infinite.
+  static constexpr Index most_probes = 400;
+
+  [[nodiscard]] bool exact_fit(const Probe& p) const {
+    return objective_.noise == Objective::NoiseIs::learned && p.misfit == 0;
+  }
+
+  /// Whether nothing higher can lie beyond this end. Once lambda is below every d_i, or above, the slope keeps its
+  /// sign.
+  [[nodiscard]] bool settled(const Probe& p, bool upper) const {
+    if (!upper) return rank_ - p.determined < 0.01L && objective_.balance(p) > 1;
+    if (objective_.noise == Objective::NoiseIs::scale) return p.determined < 0.01L && objective_.balance(p) < -1;
+    return p.determined < negligible;
+  }
+
+  /// Probes `step` beyond one end, and doubles the step, or shortens it if that fails. False once the end is reached.
+  bool extend(Real& step) {
+    const Probe& end = step > 0 ? probes_.back() : probes_.front();
+    if (settled(end, step > 0) || std::abs(end.t) > 4000) return false;
+    const std::optional<Probe> p = evaluate_(end.t + step);
+    const bool vanished = p && p->misfit == 0 && objective_.noise != Objective::NoiseIs::fixed;
+    // The misfit is lost in rounding. If the evidence was still climbing as 1 / s or faster, it has no maximum.
+    if (vanished && step < 0 && objective_.dof - p->determined > 0.5L) unbounded_ = true;
+    if (!p || (vanished && step < 0)) {
+      step /= 4;
+      return std::abs(step) > 0.5L && !unbounded_;
+    }
+    probes_.insert(step > 0 ? probes_.end() : probes_.begin(), *p);
+    step = std::clamp(2 * step, Real{-24}, Real{24});
+    return true;
+  }
+
+  void reach_end(Real step) {
+    while (extend(step)) continue;
+  }
+
+  [[nodiscard]] Index best() const {
+    const auto lower = [this](const Probe& a, const Probe& b) { return objective_.value(a) < objective_.value(b); };
+    return std::max_element(probes_.begin(), probes_.end(), lower) - probes_.begin();
+  }
+
+  /// Branch and bound: halves the most promising interval until none can hold anything higher than the best probe.
+  void refine() {
+    List<Real> bounds;
+    for (Index i = 0; i + 1 < probes_.size(); ++i) bounds.push_back(objective_.bound(probes_[i], probes_[i + 1]));
+    while (!bounds.empty()) {
+      const Index i = std::max_element(bounds.begin(), bounds.end()) - bounds.begin();
+      const Real top = objective_.value(probes_[best()]);
+      if (bounds[i] <= top + tolerance + 1e-15L * std::abs(top)) return;
+      const std::optional<Probe> p =
+          probes_.size() < most_probes ? evaluate_((probes_[i].t + probes_[i + 1].t) / 2) : std::nullopt;
+      if (!p) {
+        certain_ = false;
+        bounds[i] = top;
+        continue;
+      }
+      probes_.insert(probes_.begin() + i + 1, *p);
+      bounds[i] = objective_.bound(*p, probes_[i + 2]);
+      bounds.insert(bounds.begin() + i, objective_.bound(probes_[i], *p));
+    }
+  }
+
+  /// Follows the slope from probe i until it changes sign, or to an end.
+  Maximum climb(Index i) {
+    const bool up = objective_.balance(probes_[i]) >= 0;
+    Real step = std::clamp(2 * objective_.balance(probes_[i]), -first_step, first_step);
+    if (std::abs(step) < 1e-15L && probes_[i].determined > 1e-9L) return ending(probes_[i]);
+    if (step == 0) step = first_step;
+    for (;; i += up ? 1 : -1) {
+      for (const Index known = probes_.size(); i == (up ? probes_.size() - 1 : 0);) {
+        if (!extend(step))
+          return up ? ending(probes_.back()) : Maximum{probes_[0].t, Maximum::At::zero_noise, certain_};
+        if (!up) i += probes_.size() - known;
+      }
+      const Probe& next = probes_[i + (up ? 1 : -1)];
+      if ((objective_.balance(next) >= 0) != up) return ending(up ? root(probes_[i], next) : root(next, probes_[i]));
+    }
+  }
+
+  /// A maximum where the data determine next to nothing is the limit of infinite precision.
+  Maximum ending(Probe p) {
+    if (p.determined > 1e-9L || objective_.noise == Objective::NoiseIs::scale)
+      return {p.t, Maximum::At::interior, certain_};
+    reach_end(first_step);
+    return {probes_.back().t, Maximum::At::infinite_precision, certain_};
+  }
+
+  /// Where the balance falls through 0, by false position with the Illinois rule.
+  Probe root(Probe low, Probe high) {
+    Real at_low = objective_.balance(low);
+    Real at_high = objective_.balance(high);
+    int side = 0;
+    for (int step = 0; step < 60; ++step) {
+      const std::optional<Probe> p = evaluate_(low.t + (high.t - low.t) * at_low / (at_low - at_high));
+      if (!p) break;
+      const Real balance = objective_.balance(*p);
+      if (std::abs(balance) < 1e-15L || high.t - low.t < 1e-10L) return *p;
+      if (balance > 0 && side > 0) at_high /= 2;
+      if (balance < 0 && side < 0) at_low /= 2;
+      side = balance > 0 ? 1 : -1;
+      (side > 0 ? low : high) = *p;
+      (side > 0 ? at_low : at_high) = balance;
+    }
+    certain_ = certain_ && std::abs(objective_.value(low) - objective_.value(high)) < tolerance;
+    return objective_.value(low) > objective_.value(high) ? low : high;
+  }
+
+  Evaluate evaluate_;
+  Objective objective_;
+  Real rank_;
+  List<Probe> probes_;  // In order of t.
+  bool certain_ = true;
+  bool unbounded_ = false;
+};
+
+}  // namespace bayeslin::detail
