@@ -8,7 +8,7 @@
 //   sink.drop(j)                to take out a feature that it has sent.
 // A formula has `inputs` and `outputs` counts and a call operator that takes `lanes`: it reads `lanes.input(k)`, and
 // writes `lanes.put(j, number)`, for a pack of rows at a time. If it is `monomial`, its inputs come less their origins,
-// and in a fit as double-double.
+// and in a fit as double-double. If it derives from `InDouble`, float data reach it as packs of double.
 #pragma once
 
 #include <algorithm>
@@ -23,8 +23,14 @@
 
 namespace bayeslin::detail {
 
+struct InDouble {};
+
+/// The type in which a formula computes on data of type `T`.
+template <class Formula, class T>
+using Working = std::conditional_t<std::is_base_of_v<InDouble, Formula>, AtLeastDouble<T>, T>;
+
 /// A pack of rows. Feature j is `out_step` j places on from `out`, and its low word `low_gap` more.
-template <class P, bool LowWords, class Source>
+template <class P, bool LowWords, class Source, class Stored = typename P::Scalar>
 struct Lanes {
   using Pack = P;
   using Scalar = typename P::Scalar;
@@ -32,7 +38,7 @@ struct Lanes {
 
   Source source;
   const double* origins;  // Null for none.
-  Scalar* out;
+  Stored* out;
   Index out_step;
   Index low_gap = 0;
 
@@ -80,10 +86,10 @@ struct MapColumns {
   template <class Path, class T>
   BAYESLIN_INLINE static void run(const Formula* formula, const T* const* columns, const double* origins, Index rows,
                                   T* out) {
-    using P = PackOf<Path, T>;
+    using P = PackOf<Path, Working<Formula, T>>;
     const Formula local = *formula;  // So that stores cannot be taken to change it.
     for (Index i = 0; i < rows; i += P::lanes) {
-      local(Lanes<P, LowWords, ColumnsAt<T>>{
+      local(Lanes<P, LowWords, ColumnsAt<T>, T>{
           {columns, i}, origins, out + i, column_stride<T>, local.outputs * column_stride<T>});
     }
   }
@@ -231,7 +237,8 @@ class PointSink {
   template <class Formula, class Inputs>
   BAYESLIN_INLINE void map(const Formula& formula, const Inputs& inputs) {
     for (Index k = 0; k < formula.inputs; ++k) check(inputs(k));
-    formula(Lanes<Pack<Scalar, 1>, false, Entries<Inputs>>{{inputs}, Formula::monomial ? origins_ : nullptr, next_, 1});
+    using P = Pack<Working<Formula, Scalar>, 1>;
+    formula(Lanes<P, false, Entries<Inputs>, Scalar>{{inputs}, Formula::monomial ? origins_ : nullptr, next_, 1});
     if (Formula::monomial && origins_ != nullptr) origins_ += formula.inputs;
     next_ += formula.outputs;
   }
