@@ -2,6 +2,8 @@
 /// All of bayeslin, but for the optional headers in interop/.
 #pragma once
 
+#include "bayeslin/basis/concat.hpp"
+#include "bayeslin/basis/fourier.hpp"
 #include "bayeslin/basis/intercept.hpp"
 #include "bayeslin/basis/linear.hpp"
 #include "bayeslin/basis/polynomial.hpp"
