@@ -2,6 +2,7 @@
 /// All of bayeslin, but for the optional headers in interop/.
 #pragma once
 
+#include "bayeslin/basis/bspline.hpp"
 #include "bayeslin/basis/concat.hpp"
 #include "bayeslin/basis/fourier.hpp"
 #include "bayeslin/basis/intercept.hpp"
