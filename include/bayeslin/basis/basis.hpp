@@ -83,6 +83,16 @@ inline Names numbered(const char* stem, Index count) {
   return names;
 }
 
+/// "f(x)" for one feature, else "f0(x)", "f1(x)", ... A long list of inputs is cut short.
+inline Names numbered_calls(const char* stem, Index count, const Names& inputs) {
+  std::string arguments = inputs.front();
+  if (inputs.size() > 2) arguments += join({",", inputs.size() == 3 ? inputs[1].c_str() : "..."});
+  if (inputs.size() > 1) arguments += join({",", inputs.back()});
+  Names names = numbered(stem, count);
+  for (std::string& name : names) name += join({"(", arguments, ")"});
+  return names;
+}
+
 template <class Basis>
 Names names_of(const Basis& basis, const Names& inputs) {
   if constexpr (is_built_in<Basis>) {
@@ -138,6 +148,16 @@ void check_inputs(Where where, const Eigen::MatrixBase<Derived>& x, Index input_
                        one_point && *hint != '\0' ? hint : "; give one observation a row"});
 }
 
+template <class T>
+void check_domain(Where where, T lower, T upper) {
+  check_finite(where, "lower", lower);
+  check_finite(where, "upper", upper);
+  if (lower >= upper) {
+    refuse_value(where, {"the domain from ", lower, " to ", upper, " is empty; lower must be below upper"});
+  }
+  narrow<T>(where, "the length of the domain", Real{upper} - lower);
+}
+
 /// Calls `use(first, features)` for each block of rows of `x`.
 template <class Basis, class Derived, class Use>
 void for_each_block(Where where, const Basis& basis, const Eigen::MatrixBase<Derived>& x, const double* origins,
@@ -151,8 +171,10 @@ void for_each_block(Where where, const Basis& basis, const Eigen::MatrixBase<Der
     features.reset(data.rows());
     features.ahead.swap(data.ahead);
     // Origins are written only while they are being chosen.
-    if (!expand_block<false>(where, basis, data, features, {const_cast<double*>(origins)}))
+    if (!expand_block<false>(where, basis, data, features, {const_cast<double*>(origins)})) {
       check_finite(where, "x", rows);
+      refuse_value(where, {"an input near row ", first, " overflows when it is converted or standardised"});
+    }
     use(first, features);
   }
 }
@@ -162,6 +184,10 @@ struct BasisTraits {
   static constexpr bool constant = Constant;
   static constexpr int spare = Spare;
 };
+
+/// Of a basis that sends just the features of `Basis`.
+template <class Basis>
+using TraitsOf = BasisTraits<spans_constant<Basis>(), spare_features<Basis>()>;
 
 /// The public face of every built-in basis. `Derived` has `size()` and `input_size()`, and privately
 /// `expand(inputs, sink)`, `layout()` and `name_features(inputs)`.

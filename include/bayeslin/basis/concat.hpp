@@ -79,7 +79,7 @@ class Concat
     const Index start = sink.position();
     for_each_part([&](const auto& part, std::size_t k) {
       detail::expand(part, inputs, sink);
-      if (detail::repeated_constants < First, Rest... >> 0 && dropped_[k] >= 0) sink.drop(start + dropped_[k]);
+      if (detail::repeated_constants<First, Rest...> != 0 && dropped_[k] >= 0) sink.drop(start + dropped_[k]);
     });
   }
 
