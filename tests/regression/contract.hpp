@@ -46,6 +46,27 @@ void check_routes_agree(const Model& model, const support::Observations& data, d
   CHECK_NORMWISE(model.fit(masked.x, masked.y, masked.weights).coefficients(), of_kept, tolerance);
 }
 
+/// Several targets at once are fitted as each is alone.
+template <class Model>
+void check_targets_are_separate(const Model& model, const support::Observations& data, double tolerance) {
+  Eigen::MatrixXd targets(data.y.size(), 2);
+  targets << data.y, data.y + data.weights;
+  const auto plain = model.fit_each(data.x, targets);
+  const auto weighted = model.fit_each(data.x, targets, data.weights);
+  REQUIRE(plain.size() == 2);
+  for (std::size_t t = 0; t < 2; ++t) {
+    const Eigen::VectorXd y = targets.col(static_cast<Eigen::Index>(t));
+    const auto alone = model.fit(data.x, y);
+    CHECK_NORMWISE(plain[t].coefficients(), alone.coefficients(), tolerance);
+    CHECK_NORMWISE(plain[t].leave_one_out(data.x, y).residuals(), alone.leave_one_out(data.x, y).residuals(),
+                   tolerance);
+    CHECK_NORMWISE(weighted[t].coefficients(), model.fit(data.x, y, data.weights).coefficients(), tolerance);
+  }
+  targets(3, 1) = std::numeric_limits<double>::infinity();
+  CHECK_REFUSED(model.fit_each(data.x, targets), std::domain_error, "y(3, 1) is inf");
+  CHECK_REFUSED(model.fit_each(data.x, Eigen::MatrixXd(data.y.size(), 0)), std::invalid_argument, "targets is 0");
+}
+
 /// A fit outlives its model and its data, and can be copied and assigned.
 template <class Model>
 void check_fit_is_a_value(const Model& model, const support::Observations& data) {
@@ -96,6 +117,7 @@ void check_bad_input_is_refused(const Model& model, const support::Observations&
 template <class Model>
 void check_model(const Model& model, const support::Observations& data, double tolerance = 1e-13) {
   check_routes_agree(model, data, tolerance);
+  check_targets_are_separate(model, data, tolerance);
   check_fit_is_a_value(model, data);
   check_bad_input_is_refused(model, data);
 }

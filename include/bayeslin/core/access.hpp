@@ -35,6 +35,11 @@ struct Access {
     return basis.name_features(inputs);
   }
 
+  template <class Fit>
+  static auto evidence(const Fit& fit) {
+    return fit.evidence();
+  }
+
   template <class Model, class Moments>
   static auto solve(const Model& model, Where where, Moments&& moments) {
     return model.solve(where, std::forward<Moments>(moments));

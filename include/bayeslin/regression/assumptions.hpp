@@ -1,11 +1,12 @@
 // A prior and a noise level, ready for the solver, and the evidence that follows from them.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <memory>
 #include <utility>
 
-#include "bayeslin/regression/fit.hpp"
+#include "bayeslin/regression/model.hpp"
 #include "bayeslin/regression/prior.hpp"
 
 namespace bayeslin::detail {
@@ -33,6 +34,29 @@ struct EvidenceTerms {
   [[nodiscard]] Real log_evidence(Real noise_variance) const {
     return (volume - dof * (log_two_pi<Real> + std::log(noise_variance)) - misfit / noise_variance) / 2;
   }
+
+  /// With s2 Q held fixed, and s2 integrated over InverseGamma(a, b), or over 1 / s2 if a and b are 0.
+  [[nodiscard]] Real log_evidence(Real a, Real b) const {
+    const Real half = dof / 2;
+    const Real common = volume / 2 - half * (log_two_pi<Real> + std::log(b + misfit / 2));
+    return common + (a == 0 ? log_gamma(half) : log_gamma_ratio(a, half) - a * std::log1p(misfit / (2 * b)));
+  }
+
+ private:
+  /// log Gamma(a + h) - log Gamma(a), which does not cancel for a large a.
+  static Real log_gamma_ratio(Real a, Real h) {
+    if (std::min(a, a + h) < stirling_threshold) return log_gamma(a + h) - log_gamma(a);
+    return (a - Real{0.5}) * std::log1p(h / a) + h * (std::log(a + h) - 1) + stirling_remainder(a + h) -
+           stirling_remainder(a);
+  }
+};
+
+/// The evidence of a fit, and what decides whether it can be compared with another.
+struct Evidence {
+  Solved solved;
+  std::shared_ptr<const PriorMoments> prior;
+  Real log_value;
+  bool flat_noise;
 };
 
 struct Assumptions {
@@ -43,6 +67,15 @@ struct Assumptions {
     List<Weighted> priors;
     if (prior->rank > 0) priors.push_back({&prior->moments, noise_variance});
     return detail::solve(where, std::move(data), priors);
+  }
+
+  /// The solution for the rows of `before` and these too.
+  template <class Basis, class X, class Y, class W>
+  [[nodiscard]] Solved updated(Where where, const Basis& basis, const Solved& before, const Eigen::MatrixBase<X>& x,
+                               const Eigen::MatrixBase<Y>& y, const W& weights) const {
+    Moments all = before.data();
+    all.add(where, sum_features(where, basis, all.layout, x, one_column(where, "y", y), weights, Sums::fastest));
+    return {std::make_shared<const Solution>(solve(where, std::move(all)))};
   }
 
   [[nodiscard]] EvidenceTerms evidence(const Solved& solved) const {

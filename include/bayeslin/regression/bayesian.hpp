@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cmath>
-#include <memory>
 #include <utility>
 #include <vector>
 
@@ -25,15 +24,21 @@ class BayesianFit : public detail::UncertainFit<Basis> {
                                                                         this->covariance_root(caller));
   }
 
+  /// The joint distribution of new observations of weight 1 at the rows of `x`, at most `max_features` of them.
+  /// Its marginals are those of `predict`.
+  template <class Derived>
+  [[nodiscard]] MultivariateNormal<Scalar> predict_joint(const Eigen::MatrixBase<Derived>& x) const {
+    return detail::joint_predictive(this->where("predict_joint"), this->state_.predictor, assumptions_.noise_variance,
+                                    x);
+  }
+
   /// s2
   [[nodiscard]] Scalar noise_variance() const {
     return detail::narrow<Scalar>(this->where("noise_variance"), "the variance", assumptions_.noise_variance);
   }
 
   /// log p(y) = log N(y; Phi m0, Phi S0 Phi' + s2 I). A flat direction of the prior has density 1.
-  [[nodiscard]] Scalar log_evidence() const {
-    return static_cast<Scalar>(assumptions_.evidence(this->state_.solved).log_evidence(assumptions_.noise_variance));
-  }
+  [[nodiscard]] Scalar log_evidence() const { return static_cast<Scalar>(evidence().log_value); }
 
   /// log p(y | w), from the sums alone.
   template <class Derived>
@@ -55,42 +60,14 @@ class BayesianFit : public detail::UncertainFit<Basis> {
   /// The fit of the rows so far and these too. It equals one fit of all of them, to rounding.
   template <class X, class Y>
   [[nodiscard]] BayesianFit updated(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y) const {
-    return refitted(this->with_rows(x, y, detail::Absent{}));
+    return with_rows(x, y, detail::Absent{});
   }
 
   /// The same with weights.
   template <class X, class Y, class W>
   [[nodiscard]] BayesianFit updated(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
                                     const Eigen::MatrixBase<W>& weights) const {
-    return refitted(this->with_rows(x, y, detail::one_column(this->where("updated"), "weights", weights)));
-  }
-
-  /// One draw from the posterior. `rng` is any standard random engine.
-  template <class Engine>
-  [[nodiscard]] Coefficients sample_coefficients(Engine& rng) const {
-    return sample_coefficients(rng, 1).transpose();
-  }
-
-  /// `count` draws, one a row.
-  template <class Engine>
-  [[nodiscard]] Matrix<Scalar, Eigen::Dynamic, Basis::SizeAtCompileTime> sample_coefficients(Engine& rng,
-                                                                                             Index count) const {
-    const detail::Where caller = this->where("sample_coefficients");
-    const detail::Solution& solution = *this->state_.solved.solution;
-    detail::check_at_least(caller, "count", count, 0);
-    Matrix<Scalar, Eigen::Dynamic, Basis::SizeAtCompileTime> draws(count, solution.size());
-    detail::List<double> z(solution.size());
-    for (Index i = 0; i < count; ++i) {
-      detail::standard_normals(rng, z.data(), z.size());
-      detail::WideMatrix w = solution.coefficients(this->state_.solved.target);
-      for (Index k = 0; k < z.size(); ++k) {
-        detail::add_scaled(w.col(0), detail::widen(z[k] * std::sqrt(assumptions_.noise_variance)),
-                           solution.tall.inverse_col(k), k + 1);
-      }
-      draws.row(i) =
-          detail::rounded_column<Scalar, Basis::SizeAtCompileTime>(caller, solution.plain(std::move(w))).transpose();
-    }
-    return draws;
+    return with_rows(x, y, detail::one_column(this->where("updated"), "weights", weights));
   }
 
  protected:
@@ -105,21 +82,17 @@ class BayesianFit : public detail::UncertainFit<Basis> {
       : BayesianFit("BayesianFit", caller, basis, solved, std::move(assumptions)) {}
 
  private:
-  template <class X, class Y, class W>
-  [[nodiscard]] detail::Moments with_rows(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
-                                          const W& weights) const {
-    const detail::Where caller = this->where("updated");
-    detail::Moments all = this->state_.solved.data();
-    all.add(caller, detail::sum_features(caller, this->state_.predictor.basis, all.layout, x,
-                                         detail::one_column(caller, "y", y), weights, detail::Sums::fastest));
-    return all;
+  [[nodiscard]] detail::Evidence evidence() const {
+    const detail::Solved& solved = this->state_.solved;
+    return {solved, assumptions_.prior, assumptions_.evidence(solved).log_evidence(assumptions_.noise_variance), false};
   }
 
-  [[nodiscard]] BayesianFit refitted(detail::Moments moments) const {
+  template <class X, class Y, class W>
+  [[nodiscard]] BayesianFit with_rows(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
+                                      const W& weights) const {
     const detail::Where caller = this->where("updated");
-    const detail::Solved solved{
-        std::make_shared<const detail::Solution>(assumptions_.solve(caller, std::move(moments)))};
-    return {caller, this->state_.predictor.basis, solved, assumptions_};
+    const Basis& basis = this->state_.predictor.basis;
+    return {caller, basis, assumptions_.updated(caller, basis, this->state_.solved, x, y, weights), assumptions_};
   }
 
   detail::Assumptions assumptions_;

@@ -2,30 +2,14 @@
 #pragma once
 
 #include <cmath>
-#include <memory>
 #include <utility>
 
+#include "bayeslin/regression/draws.hpp"
+#include "bayeslin/regression/leave_one_out.hpp"
 #include "bayeslin/regression/predictor.hpp"
+#include "bayeslin/regression/solved.hpp"
 
 namespace bayeslin::detail {
-
-/// One target of a solution, which the fits of several targets share.
-struct Solved {
-  std::shared_ptr<const Solution> solution;
-  Index target = 0;
-
-  [[nodiscard]] Real count() const { return solution->data.count; }
-  [[nodiscard]] Real objective() const { return solution->objective[target]; }
-  [[nodiscard]] Real residual_sum() const { return solution->residual_sum(target, solution->coefficients(target)); }
-  /// The sum of squares of the target: about its mean if the features span a constant, else about 0.
-  [[nodiscard]] Real total_sum() const {
-    const Index y = solution->size() + target;
-    const Moments& sums = solution->data;
-    return solution->spans_constant ? Solution::above_rounding(sums.scatter(y, y), sums.gram.scales[y].magnitude)
-                                    : sums.gram(y, y);
-  }
-  [[nodiscard]] Moments data() const { return solution->data.with_targets(List<Index>(1, target)); }
-};
 
 template <class Scalar, int Size>
 Vector<Scalar, Size> rounded_column(Where where, const WideMatrix& column) {
@@ -60,6 +44,21 @@ class PointFit {
     return state_.predictor.predict_mean(where("predict_mean"), x);
   }
 
+  /// Leave-one-out cross-validation in closed form, in O(N D^2). A prior or a noise level that was given, or learned
+  /// by the evidence, stays as it is. `x` and `y` must be the data of this fit, in any order.
+  /// @throws std::domain_error if they are not, or if a row has leverage 1, so that the others cannot predict it.
+  template <class X, class Y>
+  [[nodiscard]] LeaveOneOut<Scalar> leave_one_out(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y) const {
+    return hold_out(x, y, Absent{});
+  }
+
+  /// The same for a fit with weights.
+  template <class X, class Y, class W>
+  [[nodiscard]] LeaveOneOut<Scalar> leave_one_out(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
+                                                  const Eigen::MatrixBase<W>& weights) const {
+    return hold_out(x, y, one_column(where("leave_one_out"), "weights", weights));
+  }
+
  protected:
   friend Access;
 
@@ -90,6 +89,21 @@ class PointFit {
     PredictorState<Basis> predictor;
     Coefficients coefficients;
   } state_;
+
+ private:
+  template <class X, class Y, class W>
+  [[nodiscard]] LeaveOneOut<Scalar> hold_out(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
+                                             const W& weights) const {
+    using T = AtLeastDouble<Scalar>;
+    const Where caller = where("leave_one_out");
+    check_inputs(caller, x, state_.predictor.basis.input_size());
+    const auto expand = [&](const Block<T>& data, Block<T>& features, Origins origins) {
+      return expand_block<true>(caller, state_.predictor.basis, data, features, origins);
+    };
+    return with_rows<T>(caller, "x", x, one_column(caller, "y", y), 1, weights, expand, [&](const Rows<T>& rows) {
+      return Access::make<LeaveOneOut<Scalar>>(caller, rows.count, HeldOut(rows, state_.solved, state_.noise));
+    });
+  }
 };
 
 /// The members of every fit that knows how uncertain its coefficients are.
@@ -148,6 +162,48 @@ class UncertainFit : public PointFit<Basis> {
     const Matrix<Scalar> root = covariance_root(caller);
     const Matrix<Scalar> product = root * root.transpose();
     return product.template selfadjointView<Eigen::Lower>();
+  }
+
+  /// The central confidence or credible interval of each coefficient, on its own.
+  [[nodiscard]] Interval<Coefficients> coefficient_intervals(Scalar level) const {
+    const Scalar width = half_width(needing_noise("coefficient_intervals"), level, degrees_of_freedom());
+    const Coefficients half = width * standard_errors();
+    return {this->coefficients() - half, this->coefficients() + half};
+  }
+
+  /// One draw from the posterior. `rng` is any standard random engine. Where the noise is estimated, each draw has a
+  /// noise level of its own, and so is a multivariate Student-t; for least squares the prior is p(w, s2) = 1 / s2.
+  template <class Engine>
+  [[nodiscard]] Coefficients sample_coefficients(Engine& rng) const {
+    const Where caller = needing_noise("sample_coefficients");
+    const Solved& solved = this->state_.solved;
+    return rounded_column<Scalar, Basis::SizeAtCompileTime>(
+        caller, draw_coefficients(rng, *solved.solution, solved.target, this->state_.noise));
+  }
+
+  /// `count` draws, one a row.
+  template <class Engine>
+  [[nodiscard]] Matrix<Scalar, Eigen::Dynamic, Basis::SizeAtCompileTime> sample_coefficients(Engine& rng,
+                                                                                             Index count) const {
+    check_at_least(needing_noise("sample_coefficients"), "count", count, 0);
+    Matrix<Scalar, Eigen::Dynamic, Basis::SizeAtCompileTime> draws(count, this->coefficients().size());
+    for (Index i = 0; i < count; ++i) draws.row(i) = sample_coefficients(rng).transpose();
+    return draws;
+  }
+
+  /// `count` whole curves, one a row, with a column for each row of `x`. They are the curves of `sample_coefficients`
+  /// with the same engine, whatever `x` is, but keep the digits that the design matrix times those would lose.
+  template <class Derived, class Engine>
+  [[nodiscard]] Matrix<Scalar> sample_functions(const Eigen::MatrixBase<Derived>& x, Engine& rng, Index count) const {
+    return draw_curves(needing_noise("sample_functions"), this->state_.predictor, this->state_.noise, x, rng, count,
+                       Drawn::functions);
+  }
+
+  /// The same with noise added: each row is a set of new observations of weight 1.
+  template <class Derived, class Engine>
+  [[nodiscard]] Matrix<Scalar> sample_targets(const Eigen::MatrixBase<Derived>& x, Engine& rng, Index count) const {
+    return draw_curves(needing_noise("sample_targets"), this->state_.predictor, this->state_.noise, x, rng, count,
+                       Drawn::targets);
   }
 
   /// Those of the noise estimate, and so of every Student-t of this fit. Infinite if the noise is taken as known.

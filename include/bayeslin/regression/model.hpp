@@ -56,6 +56,20 @@ class Model {
     return fit_one(std::move(moments));
   }
 
+  /// A fit for each column of `y`, from one pass over the data. They share one factorisation, unless each learns a
+  /// prior of its own.
+  template <class X, class Y>
+  [[nodiscard]] std::vector<Fit> fit_each(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y) const {
+    return fit_columns(x, y, Absent{});
+  }
+
+  /// The same with weights, which all the targets share.
+  template <class X, class Y, class W>
+  [[nodiscard]] std::vector<Fit> fit_each(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
+                                          const Eigen::MatrixBase<W>& weights) const {
+    return fit_columns(x, y, one_column(where("fit_each"), "weights", weights));
+  }
+
   /// The sums of these rows, to merge with others and then fit. They are always in double-double.
   template <class X, class Y>
   [[nodiscard]] Statistics<Scalar> statistics(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y) const {
@@ -98,6 +112,14 @@ class Model {
   std::shared_ptr<const Layout> layout_;
 
  private:
+  template <class X, class Y, class W>
+  [[nodiscard]] std::vector<Fit> fit_columns(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
+                                             const W& weights) const {
+    const Where caller = where("fit_each");
+    return Access::solve(static_cast<const Derived&>(*this), caller,
+                         sum_features(caller, basis_, layout_, x, y, weights, Sums::fastest));
+  }
+
   template <class X, class Y, class W>
   [[nodiscard]] Moments sum(const char* member, const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
                             const W& weights, Sums sums) const {

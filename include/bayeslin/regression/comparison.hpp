@@ -1,0 +1,111 @@
+// Bayes' rule over a finite set: of hypotheses, or of fitted models.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <initializer_list>
+#include <vector>
+
+#include "bayeslin/regression/comparable.hpp"
+
+namespace bayeslin {
+namespace detail {
+
+template <class Derived>
+List<Real> entries_of(Where where, const char* name, const Eigen::MatrixBase<Derived>& values, Index size) {
+  check_vector(where, name, values, size);
+  const auto& plain = values.eval();
+  List<Real> entries(size);
+  for (Index k = 0; k < size; ++k) entries[k] = static_cast<Real>(entry(plain, k));
+  return entries;
+}
+
+/// prior times likelihood, normalised. Logarithms are taken from the largest first, so their size costs no digits.
+template <class Scalar>
+Vector<Scalar> bayes_rule(Where where, const List<Real>& log_likelihoods, List<Real> priors) {
+  if (priors.empty()) refuse_shape(where, {"there is nothing to choose between"});
+  Index best = -1;
+  for (Index k = 0; k < priors.size(); ++k) {
+    const Real value = log_likelihoods[k];
+    if (is_nan(value) || (!is_finite(value) && value > 0))
+      refuse_value(where, {"log_likelihoods(", k, ") is ", value, " but must be finite or minus infinity"});
+    if (!is_finite(priors[k]) || priors[k] < 0)
+      refuse_value(where, {"priors(", k, ") is ", priors[k], " but must be finite and not negative"});
+    if (!is_finite(value)) priors[k] = 0;
+    if (priors[k] > 0 && (best < 0 || value > log_likelihoods[best])) best = k;
+  }
+  if (best < 0) refuse_value(where, {"every alternative has prior 0 or likelihood 0"});
+  Real total = 0;
+  for (Index k = 0; k < priors.size(); ++k) {
+    if (priors[k] > 0) priors[k] *= std::exp(log_likelihoods[k] - log_likelihoods[best]);
+    total += priors[k];
+  }
+  Vector<Scalar> posterior(priors.size());
+  for (Index k = 0; k < priors.size(); ++k) posterior(k) = static_cast<Scalar>(priors[k] / total);
+  return posterior;
+}
+
+/// @param fits a range of fits, or of candidates.
+template <class Scalar, class Fits>
+Vector<Scalar> compare(const Fits& fits, const List<Real>& priors) {
+  const std::vector<Candidate> candidates(fits.begin(), fits.end());
+  List<Real> log_evidences;
+  for (const Candidate& candidate : candidates) {
+    candidate.check_against(candidates[0], log_evidences.size());
+    log_evidences.push_back(candidate.log_evidence());
+  }
+  return bayes_rule<Scalar>(Candidate::where, log_evidences, priors);
+}
+
+}  // namespace detail
+
+/// p(k | data), proportional to `priors(k)` exp(`log_likelihoods(k)`). The priors need not sum to 1.
+/// @throws std::domain_error for a NaN, a negative prior, or if every alternative is impossible.
+template <class Derived, class Priors>
+[[nodiscard]] Vector<detail::Floating<typename Derived::Scalar>> posterior_probabilities(
+    const Eigen::MatrixBase<Derived>& log_likelihoods, const Eigen::MatrixBase<Priors>& priors) {
+  const char* where = "posterior_probabilities";
+  const Index size = log_likelihoods.size();
+  return detail::bayes_rule<detail::Floating<typename Derived::Scalar>>(
+      where, detail::entries_of(where, "log_likelihoods", log_likelihoods, size),
+      detail::entries_of(where, "priors", priors, size));
+}
+
+/// The same with equal priors.
+template <class Derived>
+[[nodiscard]] Vector<detail::Floating<typename Derived::Scalar>> posterior_probabilities(
+    const Eigen::MatrixBase<Derived>& log_likelihoods) {
+  return posterior_probabilities(log_likelihoods, Vector<double>::Ones(log_likelihoods.size()));
+}
+
+/// The posterior probability of each model, by its evidence. The fits must be of the same data, and their priors flat
+/// in the same functions; those get one and the same flat prior, however each basis scales them.
+/// @throws std::domain_error if the data or the flat parts differ.
+template <class Fit, class Priors>
+[[nodiscard]] Vector<typename Fit::Scalar> model_probabilities(const std::vector<Fit>& fits,
+                                                               const Eigen::MatrixBase<Priors>& priors) {
+  return detail::compare<typename Fit::Scalar>(
+      fits, detail::entries_of(detail::Candidate::where, "priors", priors, static_cast<Index>(fits.size())));
+}
+
+/// The same with equal priors.
+template <class Fit>
+[[nodiscard]] Vector<typename Fit::Scalar> model_probabilities(const std::vector<Fit>& fits) {
+  return model_probabilities(fits, Vector<double>::Ones(static_cast<Index>(fits.size())));
+}
+
+/// The same for fits of any types, in braces: `model_probabilities({line, seasonal}, priors)`.
+template <class Scalar = double, class Priors>
+[[nodiscard]] Vector<Scalar> model_probabilities(std::initializer_list<detail::Candidate> fits,
+                                                 const Eigen::MatrixBase<Priors>& priors) {
+  return detail::compare<Scalar>(
+      fits, detail::entries_of(detail::Candidate::where, "priors", priors, static_cast<Index>(fits.size())));
+}
+
+/// The same with equal priors.
+template <class Scalar = double>
+[[nodiscard]] Vector<Scalar> model_probabilities(std::initializer_list<detail::Candidate> fits) {
+  return model_probabilities<Scalar>(fits, Vector<Scalar>::Ones(static_cast<Index>(fits.size())));
+}
+
+}  // namespace bayeslin

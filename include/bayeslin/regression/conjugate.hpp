@@ -1,0 +1,139 @@
+// Bayesian regression with the noise integrated out: the normal-inverse-gamma model.
+#pragma once
+
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "bayeslin/regression/assumptions.hpp"
+#include "bayeslin/regression/model.hpp"
+
+namespace bayeslin {
+
+/// An inverse-gamma belief about the noise variance s2, of density proportional to s2^-(shape + 1) exp(-scale / s2).
+/// It is worth 2 `shape` observations of variance `scale` / `shape`. With both 0 it is the improper density 1 / s2.
+struct NoisePrior {
+  long double shape;  ///< a
+  long double scale;  ///< b
+};
+
+/// The posterior w | s2 ~ N(m_N, s2 V_N), s2 ~ InverseGamma(a_N, b_N). Its predictions and intervals are Student-t,
+/// with 2 a_N degrees of freedom.
+template <class Basis>
+class ConjugateFit : public detail::UncertainFit<Basis> {
+ public:
+  using typename detail::UncertainFit<Basis>::Scalar;
+
+  /// a_N = a + (N - flat directions) / 2, and b_N = b + (RSS + (m_N - m0)' V0^-1 (m_N - m0)) / 2.
+  [[nodiscard]] NoisePrior noise_posterior() const { return posterior_of(assumptions_, prior_, this->state_.solved); }
+
+  /// b_N / a_N: the reciprocal of the expected precision. With no prior it is RSS / (N - D).
+  [[nodiscard]] Scalar noise_variance() const {
+    return detail::narrow<Scalar>(this->needing_noise("noise_variance"), "the variance", this->state_.noise.variance);
+  }
+
+  /// log p(y), a multivariate Student-t. A flat direction has density 1, and `NoisePrior{0, 0}` has density 1 / s2.
+  [[nodiscard]] Scalar log_evidence() const { return static_cast<Scalar>(evidence().log_value); }
+
+  /// The fit of the rows so far and these too. It equals one fit of all of them, to rounding.
+  template <class X, class Y>
+  [[nodiscard]] ConjugateFit updated(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y) const {
+    return with_rows(x, y, detail::Absent{});
+  }
+
+  /// The same with weights.
+  template <class X, class Y, class W>
+  [[nodiscard]] ConjugateFit updated(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
+                                     const Eigen::MatrixBase<W>& weights) const {
+    return with_rows(x, y, detail::one_column(this->where("updated"), "weights", weights));
+  }
+
+ private:
+  friend detail::Access;
+
+  ConjugateFit(detail::Where caller, const Basis& basis, const detail::Solved& solved,
+               const detail::Assumptions& assumptions, NoisePrior prior)
+      : detail::UncertainFit<Basis>("ConjugateFit", caller, basis, solved,
+                                    noise_of(posterior_of(assumptions, prior, solved))),
+        assumptions_(assumptions),
+        prior_(prior) {}
+
+  static NoisePrior posterior_of(const detail::Assumptions& assumptions, NoisePrior prior,
+                                 const detail::Solved& solved) {
+    const detail::EvidenceTerms terms = assumptions.evidence(solved);
+    return {prior.shape + terms.dof / 2, prior.scale + terms.misfit / 2};
+  }
+
+  static detail::Noise noise_of(NoisePrior belief) {
+    return belief.shape > 0 ? detail::Noise{belief.scale / belief.shape, 2 * belief.shape} : detail::Noise{0, 0};
+  }
+
+  [[nodiscard]] detail::Evidence evidence() const {
+    const detail::Where caller = this->needing_noise("log_evidence");
+    if (this->state_.noise.variance == 0)
+      detail::refuse_value(caller, {"the fit is exact, so the evidence is infinite; give a proper NoisePrior"});
+    const detail::EvidenceTerms terms = assumptions_.evidence(this->state_.solved);
+    return {this->state_.solved, assumptions_.prior, terms.log_evidence(prior_.shape, prior_.scale), prior_.shape == 0};
+  }
+
+  template <class X, class Y, class W>
+  [[nodiscard]] ConjugateFit with_rows(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
+                                       const W& weights) const {
+    const detail::Where caller = this->where("updated");
+    const Basis& basis = this->state_.predictor.basis;
+    return {caller, basis, assumptions_.updated(caller, basis, this->state_.solved, x, y, weights), assumptions_,
+            prior_};
+  }
+
+  detail::Assumptions assumptions_;
+  NoisePrior prior_;
+};
+
+/// y = Phi w + noise of unknown variance s2, with w | s2 ~ N(m0, s2 V0) and an inverse-gamma prior on s2.
+template <class Basis>
+class ConjugateRegression : public detail::Model<ConjugateRegression<Basis>, Basis, ConjugateFit<Basis>> {
+ public:
+  using ConjugateRegression::Model::fit;
+  using typename ConjugateRegression::Model::Scalar;
+
+  /// The non-informative limit, p(w, s2) = 1 / s2, whose intervals are those of `MleRegression`.
+  explicit ConjugateRegression(Basis basis) : ConjugateRegression(std::move(basis), Prior<Scalar>::flat(), {0, 0}) {}
+
+  /// `prior` is N(m0, V0): its spreads are in units of the noise's.
+  /// @throws std::domain_error unless the shape and the scale are both positive, or both 0.
+  ConjugateRegression(Basis basis, const Prior<Scalar>& prior, NoisePrior noise)
+      : ConjugateRegression::Model("ConjugateRegression", std::move(basis)),
+        assumptions_{detail::moments_of(this->where(), prior, this->layout_), 1},
+        noise_(noise) {
+    detail::check_finite(this->where(), "the noise prior's shape", noise.shape);
+    detail::check_finite(this->where(), "the noise prior's scale", noise.scale);
+    if (noise.shape == 0 && noise.scale == 0) return;
+    detail::check_positive(this->where(), "the noise prior's shape", noise.shape);
+    detail::check_positive(this->where(), "the noise prior's scale", noise.scale);
+  }
+
+  /// The fit of no data, which predicts the prior predictive.
+  [[nodiscard]] ConjugateFit<Basis> fit() const { return fit(Statistics<Scalar>(this->layout_->size)); }
+
+ private:
+  friend detail::Access;
+
+  [[nodiscard]] std::vector<ConjugateFit<Basis>> solve(detail::Where caller, detail::Moments moments) const {
+    return this->fits_of(caller, assumptions_.solve(caller, std::move(moments)), assumptions_, noise_);
+  }
+
+  detail::Assumptions assumptions_;  // At s2 = 1: the solution is the same at every s2.
+  NoisePrior noise_;
+};
+
+/// The basis decides the type.
+template <class Basis>
+ConjugateRegression(Basis) -> ConjugateRegression<Basis>;
+/// The basis decides the type.
+template <class Basis, class PriorType>
+ConjugateRegression(Basis, PriorType, NoisePrior) -> ConjugateRegression<Basis>;
+/// A copy is of the same type.
+template <class Basis>
+ConjugateRegression(ConjugateRegression<Basis>) -> ConjugateRegression<Basis>;
+
+}  // namespace bayeslin

@@ -1,0 +1,27 @@
+// One target of a solution, which the fits of several targets share.
+#pragma once
+
+#include <memory>
+
+#include "bayeslin/regression/solve.hpp"
+
+namespace bayeslin::detail {
+
+struct Solved {
+  std::shared_ptr<const Solution> solution;
+  Index target = 0;
+
+  [[nodiscard]] Real count() const { return solution->data.count; }
+  [[nodiscard]] Real objective() const { return solution->objective[target]; }
+  [[nodiscard]] Real residual_sum() const { return solution->residual_sum(target, solution->coefficients(target)); }
+  /// The sum of squares of the target: about its mean if the features span a constant, else about 0.
+  [[nodiscard]] Real total_sum() const {
+    const Index y = solution->size() + target;
+    const Moments& sums = solution->data;
+    return solution->spans_constant ? Solution::above_rounding(sums.scatter(y, y), sums.gram.scales[y].magnitude)
+                                    : sums.gram(y, y);
+  }
+  [[nodiscard]] Moments data() const { return solution->data.with_targets(List<Index>(1, target)); }
+};
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,189 @@
+// A fit as a table for people to read.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdio>
+#include <iosfwd>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "bayeslin/distributions/standard_f.hpp"
+#include "bayeslin/regression/conjugate.hpp"
+#include "bayeslin/regression/evidence.hpp"
+#include "bayeslin/regression/map.hpp"
+#include "bayeslin/regression/mle.hpp"
+
+namespace bayeslin {
+namespace detail {
+
+/// `value` to so many significant digits.
+inline std::string figure(Real value, int digits = 6) {
+  std::array<char, 40> text{};
+  std::snprintf(text.data(), text.size(), "%.*Lg", digits, value);
+  return text.data();
+}
+
+/// Columns of text with a row for each feature, and lines to go under them.
+class Report {
+ public:
+  explicit Report(const Names& features) : lines_(1) {
+    lines_.insert(lines_.end(), features.begin(), features.end());
+    std::size_t widest = 0;
+    for (const std::string& line : lines_) widest = std::max(widest, width(line));
+    for (std::string& line : lines_) line.append(widest - width(line), ' ');
+  }
+
+  /// Adds a column, aligned on the right, whose entry for feature j is `cell(j)`.
+  template <class Cell>
+  void add_column(const char* heading, const Cell& cell) {
+    List<std::string> cells(1, heading);
+    std::size_t widest = cells[0].size();
+    for (Index j = 0; j + 1 < lines_.size(); ++j) {
+      cells.push_back(cell(j));
+      widest = std::max(widest, cells.back().size());
+    }
+    for (Index i = 0; i < lines_.size(); ++i) lines_[i].append(2 + widest - cells[i].size(), ' ').append(cells[i]);
+  }
+
+  template <class Values>
+  void add_numbers(const char* heading, const Values& values) {
+    add_column(heading, [&values](Index j) { return figure(values(j)); });
+  }
+
+  void add_note(Pieces pieces) { notes_ += join(pieces) + '\n'; }
+
+  [[nodiscard]] std::string text() const {
+    std::string text;
+    for (const std::string& line : lines_) text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+    return text + '\n' + notes_;
+  }
+
+ private:
+  /// The number of characters in UTF-8 text.
+  static std::size_t width(const std::string& text) {
+    const auto starts_one = [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; };
+    return static_cast<std::size_t>(std::count_if(text.begin(), text.end(), starts_one));
+  }
+
+  List<std::string> lines_;
+  std::string notes_;
+};
+
+inline const char* stars(Real p) {
+  if (p < 0.01L) return p < 0.001L ? "***" : "** ";
+  if (p < 0.1L) return p < 0.05L ? "*  " : ".  ";
+  return "   ";
+}
+
+/// The residual standard error, R-squared, and the F test against a constant, or against 0 if the features span none.
+inline void describe_residuals(const Solved& solved, Noise noise, Report& report) {
+  report.add_note(
+      {"Residual standard error: ", figure(std::sqrt(noise.variance)), " on ", noise.dof, " degrees of freedom"});
+  const Real total = solved.total_sum();
+  const auto tested = static_cast<Real>(solved.solution->size() - (solved.solution->spans_constant ? 1 : 0));
+  if (total == 0 || tested == 0) return;
+  const Real explained = std::max<Real>(total - solved.objective(), 0);
+  report.add_note({solved.solution->spans_constant ? "R-squared: " : "R-squared about 0: ", figure(explained / total),
+                   ", adjusted: ", figure(1 - noise.variance * (noise.dof + tested) / total)});
+  if (noise.variance == 0) return;
+  const Real f = explained / tested / noise.variance;
+  report.add_note({"F statistic: ", figure(f), " on ", tested, " and ", noise.dof,
+                   " degrees of freedom, p-value: ", figure(f_tail(f, tested, noise.dof), 3)});
+}
+
+template <class Basis>
+void describe(const MleFit<Basis>& fit, Report& report) {
+  const Noise noise = Access::state(fit).noise;
+  report.add_numbers("Estimate", fit.coefficients());
+  if (noise.dof <= 0) return report.add_note({"No degrees of freedom are left to estimate the noise."});
+  const auto errors = fit.standard_errors();
+  report.add_numbers("Std. Error", errors);
+  if (noise.variance == 0) {
+    report.add_note({"The fit is exact, so there is nothing to test."});
+  } else {
+    const auto t = [&](Index j) { return Real{fit.coefficients()(j)} / errors(j); };
+    const auto p = [&](Index j) { return 2 * t_cdf<Real>(-std::abs(t(j)), noise.dof); };
+    report.add_column("t value", [&](Index j) { return figure(t(j), 4); });
+    report.add_column("Pr(>|t|)", [&](Index j) { return figure(p(j), 3); });
+    report.add_column("", [&](Index j) { return stars(p(j)); });
+    report.add_note({"Significance: *** 0.001, ** 0.01, * 0.05, . 0.1"});
+  }
+  describe_residuals(Access::state(fit).solved, noise, report);
+}
+
+template <class Basis>
+void describe(const MapFit<Basis>& fit, Report& report) {
+  report.add_numbers("Estimate", fit.coefficients());
+  report.add_note({"Residual sum of squares: ", figure(Access::state(fit).solved.residual_sum())});
+}
+
+template <class Basis>
+void describe_posterior(const UncertainFit<Basis>& fit, const char* spread, Report& report) {
+  const auto intervals = fit.coefficient_intervals(static_cast<typename Basis::Scalar>(0.95L));
+  report.add_numbers(spread, fit.standard_errors());
+  report.add_numbers("2.5%", intervals.lower);
+  report.add_numbers("97.5%", intervals.upper);
+  report.add_note({"Noise standard deviation: ", figure(std::sqrt(Access::state(fit).noise.variance))});
+}
+
+template <class Basis>
+void describe(const BayesianFit<Basis>& fit, Report& report) {
+  report.add_numbers("Mean", fit.coefficients());
+  describe_posterior(fit, "Std. Dev.", report);
+  report.add_note({"Log evidence: ", figure(Access::evidence(fit).log_value, 9)});
+}
+
+template <class Basis>
+void describe(const EvidenceFit<Basis>& fit, Report& report) {
+  describe(static_cast<const BayesianFit<Basis>&>(fit), report);
+  const auto variances = fit.prior_variances();
+  std::string list;
+  for (const Real variance : variances)
+    list += (list.empty() ? "" : ", ") + (is_finite(variance) ? figure(variance) : "flat");
+  report.add_note({"Prior variance", plural(variances.size()), ": ", list});
+  report.add_note({"Effective parameters: ", figure(fit.effective_parameters(), 4), " of ", fit.coefficients().size()});
+  report.add_note({"The search for the highest evidence ", fit.converged() ? "converged." : "did not converge."});
+}
+
+template <class Basis>
+void describe(const ConjugateFit<Basis>& fit, Report& report) {
+  const Noise noise = Access::state(fit).noise;
+  report.add_numbers("Mean", fit.coefficients());
+  if (noise.dof <= 0) return report.add_note({"No degrees of freedom are left to estimate the noise."});
+  describe_posterior(fit, "Scale", report);
+  report.add_note({"Student-t degrees of freedom: ", figure(noise.dof, 12)});
+  if (noise.variance > 0) report.add_note({"Log evidence: ", figure(Access::evidence(fit).log_value, 9)});
+}
+
+template <class Fit>
+using IfDescribed = decltype(detail::describe(std::declval<const Fit&>(), std::declval<Report&>()));
+
+}  // namespace detail
+
+/// A table of the coefficients of any fit, with what is known of their uncertainty, and figures for the whole fit.
+/// The features are named after `input_names`, one for each column of x. The layout is for people, and may change.
+template <class Fit, class = detail::IfDescribed<Fit>>
+[[nodiscard]] std::string summary(const Fit& fit, const std::vector<std::string>& input_names = {}) {
+  const auto& state = detail::Access::state(fit);
+  const Index inputs = state.predictor.basis.input_size();
+  if (!input_names.empty() && static_cast<Index>(input_names.size()) != inputs) {
+    detail::refuse_shape("summary", {"input_names has size ", input_names.size(), " but the basis takes ", inputs,
+                                     " input", detail::plural(inputs)});
+  }
+  detail::Report report(
+      detail::names_of(state.predictor.basis, input_names.empty() ? detail::numbered("x", inputs) : input_names));
+  detail::describe(fit, report);
+  return detail::join({state.name, " of ", fit.count(), fit.count() == 1 ? " observation" : " observations", "\n\n"}) +
+         report.text();
+}
+
+/// Writes `summary(fit)`. The stream's flags and precision are neither used nor changed.
+template <class Traits, class Fit, class = detail::IfDescribed<Fit>>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const Fit& fit) {
+  return out << summary(fit).c_str();
+}
+
+}  // namespace bayeslin
