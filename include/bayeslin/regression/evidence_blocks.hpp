@@ -123,10 +123,8 @@ class BlockEvidence {
 
   bool search() {
     if (proper_.size() == 1 || objective_.noise == Objective::NoiseIs::scale) {
-      const Maximum top = improve(proper_, true);
-      if (top.at == Maximum::At::zero_noise && objective_.noise != Objective::NoiseIs::fixed)
-        refuse_zero_noise(where_, data_);
-      return top.certain;
+      const bool certain = improve(proper_, true).certain;
+      return at_summit() && certain;
     }
     // A global sweep finds the hill, local ones climb it, and a global one that moves nothing confirms it.
     bool global = true;
@@ -144,13 +142,16 @@ class BlockEvidence {
       Real change = ends_ == ends_before ? 0 : 1;
       for (const Index k : finite)
         change = std::max(change, ends_[k] == Maximum::At::interior ? std::abs(t_[k] - before[k]) : 0);
-      if (global && change < 1e-6L) {
-        const bool vanishing = std::count(ends_.begin(), ends_.end(), Maximum::At::zero_noise) > 0;
-        if (vanishing && objective_.noise != Objective::NoiseIs::fixed) refuse_zero_noise(where_, data_);
-        return certain;
-      }
+      if (global && change < 1e-6L) return at_summit() && certain;
       global = change < 1e-9L || sweep % 20 == 19;
     }
+    return false;
+  }
+
+  /// False if the noise is fixed and a prior would be wider still, but the solver cannot follow.
+  [[nodiscard]] bool at_summit() const {
+    if (std::count(ends_.begin(), ends_.end(), Maximum::At::zero_noise) == 0) return true;
+    if (objective_.noise != Objective::NoiseIs::fixed) refuse_zero_noise(where_, data_);
     return false;
   }
 

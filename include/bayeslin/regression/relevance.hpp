@@ -62,10 +62,8 @@ class Relevance {
     const Index size = lambda_.size();
     const PriorMoments prior(where_, List<Penalty>(1, Penalty::diagonal(lambda_)), data_.layout);
     const Solution solution = solve(where_, data_, List<Weighted>(1, {&prior.moments, 1}));
-    const bool learned = objective_.noise == Objective::NoiseIs::learned;
     misfit_ = solution.objective[0];
-    if (learned && misfit_ <= 1e-20L * first_misfit_) refuse_zero_noise(where_, data_);
-    if (first_misfit_ == 0) first_misfit_ = misfit_;
+    if (noise_variance() == 0) refuse_zero_noise(where_, data_);
 
     // Coefficient j is scaled by 2^exponents[j], so that C is in range whatever the units.
     List<int> exponents(size);
@@ -80,6 +78,15 @@ class Relevance {
       w[j] = times_two_to(rounded(coefficients(j)), exponents[j]);
     }
     c.mirror();
+
+    Probe whole{0, 0, misfit_, 0, 0};
+    for (Index j = 0; j < size; ++j) {
+      if (lambda_[j] == 0) continue;
+      const Real lambda = times_two_to(lambda_[j], -2 * exponents[j]);
+      whole.determined += 1 - lambda * rounded(c(j, j));
+      whole.penalty += lambda * square(w[j]);
+    }
+    if (objective_.interpolates(whole)) refuse_zero_noise(where_, data_);
 
     Real change = 0;
     for (Index j = 0; j < size; ++j) {
@@ -116,7 +123,6 @@ class Relevance {
   List<char> pruned_;
   Row determined_;
   Real misfit_ = 0;
-  Real first_misfit_ = 0;
 };
 
 }  // namespace bayeslin::detail

@@ -2,10 +2,12 @@
 //
 // The evidence can have several maxima, and its supremum can lie at either end. But it is made of two terms of known
 // shape: the volume V = -sum log(1 + d_i / lambda) + constant is concave in t, and the misfit E, a minimum of linear
-// functions, is concave in lambda. So between two probes, V's tangents and E's chord bound it from above.
+// functions, is concave in lambda. So between two probes, V's tangents and E's chord bound it from above. Both terms
+// are also smooth, which gives a second bound that is far tighter when the probes are close.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
 
@@ -45,6 +47,11 @@ struct Objective {
   }
   [[nodiscard]] Real value(const Probe& p) const { return value(p.t, p.volume, p.misfit); }
 
+  /// Whether the fit passes through every row. The evidence then levels off as the noise goes to 0.
+  [[nodiscard]] bool interpolates(const Probe& p) const {
+    return noise != NoiseIs::fixed && std::abs(dof - p.determined) < 1e-6L && p.misfit - p.penalty < 1e-6L * p.misfit;
+  }
+
   /// The logarithm of what pulls t up over what pulls it down: it has the sign of the slope, and is nearly linear.
   [[nodiscard]] Real balance(const Probe& p) const {
     constexpr Real tiny = 1e-300L;
@@ -54,8 +61,34 @@ struct Objective {
     return std::log(std::max(up, tiny) / std::max(down, tiny));
   }
 
-  /// An upper bound between two probes. The bounding function is concave, so a ternary search finds its top.
+  /// An upper bound between two probes.
   [[nodiscard]] Real bound(const Probe& a, const Probe& b) const {
+    const Real coarse = concave_bound(a, b);
+    return noise == NoiseIs::scale ? coarse : smooth_bound(a, b, coarse);
+  }
+
+  /// V' and E are sums of logistic functions of t, so within a width h, |V''''| and |E''''| are at most the change in
+  /// V' and in E over 1 - e^-h. Hermite's cubic and its error term then bound (V, E) by a quartic Bezier curve, and
+  /// `value`, being convex in V and E, is highest at one of its control points. Gives `limit` if that is lower.
+  [[nodiscard]] Real smooth_bound(const Probe& a, const Probe& b, Real limit) const {
+    const Real h = b.t - a.t;
+    const Real error = square(square(h)) / (144 * -std::expm1(-h));
+    const Real fall = std::abs(a.determined - b.determined);
+    const std::array<std::array<Real, 2>, 3> controls{
+        {{a.volume + h * a.determined / 4, a.misfit + h * a.penalty / 4},
+         {(a.volume + b.volume) / 2 + (h / 6 + error) * fall,
+          (a.misfit + b.misfit) / 2 + h * (a.penalty - b.penalty) / 6 - error * std::abs(b.misfit - a.misfit)},
+         {b.volume - h * b.determined / 4, b.misfit - h * b.penalty / 4}}};
+    Real top = std::max(value(a), value(b));
+    for (const auto& [volume, misfit] : controls) {
+      if (misfit <= 0) return limit;
+      top = std::max(top, value(a.t, volume, misfit));
+    }
+    return std::min(top, limit);
+  }
+
+  /// From the tangents and the chord. The bounding function is concave, so a ternary search finds its top.
+  [[nodiscard]] Real concave_bound(const Probe& a, const Probe& b) const {
     const auto at = [&](Real t) {
       const Real volume = std::min(a.volume + a.determined * (t - a.t), b.volume + b.determined * (t - b.t));
       return value(t, volume, a.misfit + (b.misfit - a.misfit) * (std::expm1(t - a.t) / std::expm1(b.t - a.t)));
@@ -97,8 +130,10 @@ class ScaleSearch {
     reach_end(first_step);
     reach_end(-first_step);
     if (unbounded_) return {probes_[0].t, Maximum::At::zero_noise, true};
+    const Maximum first = climb(best());  // With a summit among the probes, few more are needed to rule out the rest.
+    const Real height = objective_.value(probes_[best()]);
     refine();
-    return climb(best());
+    return objective_.value(probes_[best()]) > height ? climb(best()) : Maximum{first.t, first.at, certain_};
   }
 
   /// The maximum that lies uphill from the start.
@@ -117,7 +152,7 @@ class ScaleSearch {
   /// Whether nothing higher can lie beyond this end. Once lambda is below every d_i, or above, the slope keeps its
   /// sign.
   [[nodiscard]] bool settled(const Probe& p, bool upper) const {
-    if (!upper) return rank_ - p.determined < 0.01L && objective_.balance(p) > 1;
+    if (!upper) return objective_.interpolates(p) || (rank_ - p.determined < 0.01L && objective_.balance(p) > 1);
     if (objective_.noise == Objective::NoiseIs::scale) return p.determined < 0.01L && objective_.balance(p) < -1;
     return p.determined < negligible;
   }
@@ -182,12 +217,17 @@ class ScaleSearch {
         if (!up) i += probes_.size() - known;
       }
       const Probe& next = probes_[i + (up ? 1 : -1)];
-      if ((objective_.balance(next) >= 0) != up) return ending(up ? root(probes_[i], next) : root(next, probes_[i]));
+      if ((objective_.balance(next) >= 0) == up) continue;
+      const Index above = up ? i + 1 : i;
+      const Probe top = root(probes_[above - 1], probes_[above]);
+      if (probes_[above - 1].t < top.t && top.t < probes_[above].t) probes_.insert(probes_.begin() + above, top);
+      return ending(top);
     }
   }
 
   /// A maximum where the data determine next to nothing is the limit of infinite precision.
   Maximum ending(Probe p) {
+    if (objective_.interpolates(p)) return {p.t, Maximum::At::zero_noise, certain_};
     if (p.determined > 1e-9L || objective_.noise == Objective::NoiseIs::scale)
       return {p.t, Maximum::At::interior, certain_};
     reach_end(first_step);
