@@ -9,11 +9,14 @@
 
 namespace contract {
 
+/// A feature that is found by cancellation near its roots, as a cosine is, is accurate only beside the largest entry.
+enum class Accuracy { entrywise, normwise };
+
 /// `design` holds the features of the rows of `x`. It must have full rank, be well conditioned, and have more rows
 /// than a row block, so that the seams between blocks are tested.
 template <class Basis>
 void check_basis(const Basis& basis, const bayeslin::Matrix<typename Basis::Scalar>& x,
-                 const support::LongMatrix& design) {
+                 const support::LongMatrix& design, Accuracy accuracy = Accuracy::entrywise) {
   namespace bl = bayeslin;
   namespace oracle = support::oracle;
   using Scalar = typename Basis::Scalar;
@@ -30,10 +33,14 @@ void check_basis(const Basis& basis, const bayeslin::Matrix<typename Basis::Scal
   Basis copy = basis;
   copy = basis;
   bl::Matrix<Scalar> frame = bl::Matrix<Scalar>::Constant(n + 2, d + 2, 77);
-  support::LongMatrix framed = widened(frame);
-  framed.block(1, 1, n, d) = design;
   copy.evaluate(x, frame.block(1, 1, n, d));
-  CHECK_ENTRYWISE(frame, framed, 16 * eps);
+  support::LongMatrix framed = widened(frame);
+  const support::LongMatrix features = framed.block(1, 1, n, d);
+  framed.block(1, 1, n, d).setConstant(77);
+  CHECK(framed == support::LongMatrix::Constant(n + 2, d + 2, 77));
+  if (accuracy == Accuracy::entrywise) CHECK_ENTRYWISE(features, design, 16 * eps);
+  CHECK_NORMWISE(features, design, 16 * eps);
+  CHECK(bl::detail::names_of(basis, bl::detail::numbered("x", x.cols())).size() == static_cast<std::size_t>(d));
 
   // Whatever coordinates it works in, coefficients, priors and predictions refer to the features that it shows.
   support::Seeded seeded(1);
@@ -64,6 +71,14 @@ void check_basis(const Basis& basis, const bayeslin::Matrix<typename Basis::Scal
   auto sums = sums_of(n / 3, n - n / 3);
   sums.merge(sums_of(0, n / 3));
   CHECK_NORMWISE(model.fit(sums).coefficients(), expected.mean, 1000 * eps);
+
+  for (const Scalar bad : {std::numeric_limits<Scalar>::quiet_NaN(), std::numeric_limits<Scalar>::infinity()}) {
+    bl::Matrix<Scalar> spoilt = x;
+    spoilt.row(n - 1).setConstant(bad);
+    CHECK_REFUSED(model.fit(spoilt, y), std::domain_error, "not finite");
+    CHECK_REFUSED(fit.predict(spoilt), std::domain_error, "not finite");
+    CHECK_REFUSED(fit.predict_one(bl::Vector<Scalar>(spoilt.row(n - 1))), std::domain_error, "not finite");
+  }
 
   const bl::Matrix<Scalar> too_wide = bl::Matrix<Scalar>::Ones(n, x.cols() + 1);
   CHECK_REFUSED(model.fit(too_wide, y), std::invalid_argument, "column");

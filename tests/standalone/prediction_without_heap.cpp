@@ -5,6 +5,7 @@
 #include <bayeslin/bayeslin.hpp>
 #include <cmath>
 #include <cstdlib>
+#include <random>
 
 #include "support/seeded.hpp"
 
@@ -32,6 +33,19 @@ bool runs_without_heap(const Basis& basis, const Input& x) {
          predicts_without_heap(bl::MleRegression(basis).fit(data.x, data.y), x);
 }
 
+/// One of each kind of basis and combinator, on five inputs.
+auto assortment() {
+  std::mt19937 engine(1);
+  const auto on = [](auto basis, bl::Index k) { return bl::select_columns(basis, {k}, 5); };
+  const auto parts =
+      bl::concat(bl::MultivariatePolynomial<double, 16>(5, 2, bl::Terms::interactions),
+                 bl::RandomFourier<double, 2>(5, 2, 1, engine), on(bl::Fourier<double, 2>(1), 0),
+                 on(bl::GaussianRadial<double, 2>::grid(-1, 1), 1), on(bl::Sigmoid<double, 2>::grid(-1, 1), 2),
+                 on(bl::FunctionBasis<double, 1>([](double x) { return std::abs(x); }, 1), 3),
+                 on(bl::Chebyshev<double, 1>(-1, 1), 4));
+  return bl::standardize(parts, support::Seeded(2).normal(20, 5));
+}
+
 }  // namespace
 
 // Inlined, these would look to GCC like free() on memory from new.
@@ -44,7 +58,8 @@ BAYESLIN_NOINLINE void operator delete(void* memory, std::size_t /*bytes*/) noex
 
 int main() {
   const Eigen::MatrixXd points = Eigen::MatrixXd::Ones(2, 99);
-  const bool passed = runs_without_heap(bl::Polynomial<double, 4>(3), 0.5) &&
+  const bool passed = runs_without_heap(assortment(), points.row(0).head(5)) &&
+                      runs_without_heap(bl::Polynomial<double, 4>(3), 0.5) &&
                       runs_without_heap(bl::with_intercept(bl::Linear<double, 99>()), points.row(1));
   return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }
