@@ -1,5 +1,5 @@
-// Fits trend and season to the Mauna Loa CO2 record by MLE, MAP and Bayes, then forecasts the years held out.
-#include <array>
+// Fits trend and season to the Mauna Loa CO2 record by MLE, MAP and Bayes, with nothing tuned by hand, then forecasts
+// the years held out.
 #include <bayeslin/bayeslin.hpp>
 #include <cmath>
 #include <cstdio>
@@ -15,35 +15,9 @@ using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
 constexpr double first_held_out_year = 1996;
-constexpr std::array feature_names{"1", "t", "t^2", "sin 2 pi y", "cos 2 pi y", "sin 4 pi y", "cos 4 pi y"};
+constexpr double epoch = 1980;  // Time t counts from here, so that the trend's coefficients are easy to read.
 
-/// A quadratic trend in t, the decades since 1980, and two harmonics of the year.
-MatrixXd trend_and_season(const VectorXd& year) {
-  const Eigen::ArrayXd t = (year.array() - 1980) / 10;
-  const Eigen::ArrayXd phase = 2 * std::acos(-1.0) * year.array();
-  MatrixXd x(year.size(), 6);
-  x << t, t.square(), phase.sin(), phase.cos(), (2 * phase).sin(), (2 * phase).cos();
-  return x;
-}
-
-template <class Mle, class Map, class Bayes>
-void print_coefficients(const Mle& mle, const Map& map, const Bayes& bayes) {
-  const VectorXd standard_errors = mle.standard_errors();
-  const VectorXd posterior_sd = bayes.posterior().covariance().diagonal().cwiseSqrt();
-  std::printf("\nCoefficients in ppm (y is the year, t the decades since 1980)\n");
-  std::printf("  %-10s %21s %11s %21s\n", "feature", "MLE +- std. error", "MAP", "posterior +- sd");
-  Index j = 0;
-  for (const char* name : feature_names) {
-    std::printf("  %-10s %11.5f +- %.4f %11.5f %11.5f +- %.4f\n", name, mle.coefficients()[j], standard_errors[j],
-                map.coefficients()[j], bayes.coefficients()[j], posterior_sd[j]);
-    ++j;
-  }
-  std::printf("  R^2 %.5f, noise sd %.3f ppm, log evidence %.1f\n", mle.r_squared(), std::sqrt(bayes.noise_variance()),
-              bayes.log_evidence());
-}
-
-template <class Prediction>
-void print_forecast(const VectorXd& year, const VectorXd& observed, const Prediction& forecast) {
+void print_forecast(const VectorXd& year, const VectorXd& observed, const bl::Prediction<double>& forecast) {
   const auto interval = forecast.interval(0.95);
   const VectorXd epistemic = forecast.epistemic_variance().cwiseSqrt();
   const VectorXd aleatoric = forecast.aleatoric_variance().cwiseSqrt();
@@ -56,8 +30,7 @@ void print_forecast(const VectorXd& year, const VectorXd& observed, const Predic
   }
 }
 
-template <class Prediction>
-void print_score(const char* name, const VectorXd& observed, const Prediction& prediction) {
+void print_score(const char* name, const VectorXd& observed, const bl::Prediction<double>& prediction) {
   const auto interval = prediction.interval(0.95);
   const auto inside = (interval.lower.array() <= observed.array() && observed.array() <= interval.upper.array());
   const auto n = static_cast<double>(observed.size());
@@ -69,30 +42,31 @@ void run() {
   const MatrixXd record = support::read_columns(BAYESLIN_DATA_DIR "/co2.csv", {"decimal_year", "co2"});
   const Index fitted = (record.col(0).array() < first_held_out_year).count();
   const Index held_out = record.rows() - fitted;
-  const MatrixXd x = trend_and_season(record.col(0).head(fitted));
+  const VectorXd t = record.col(0).head(fitted).array() - epoch;
   const VectorXd y = record.col(1).head(fitted);
-  const VectorXd future = record.col(0).tail(held_out);
-  const MatrixXd future_x = trend_and_season(future);
+  const VectorXd future_t = record.col(0).tail(held_out).array() - epoch;
   const VectorXd future_y = record.col(1).tail(held_out);
-  std::printf("CO2 at Mauna Loa: %td weeks before %.0f fitted, %td later ones held out. CPU path: %s\n", fitted,
-              first_held_out_year, held_out, bl::cpu_path());
+  std::printf("CO2 at Mauna Loa in ppm, t years after %.0f. CPU path: %s\n", epoch, bl::cpu_path());
+  std::printf("%td weeks before %.0f are fitted, and %td later ones held out.\n", fitted, first_held_out_year,
+              held_out);
 
-  // Maximum likelihood needs no assumptions beyond the basis. The other two borrow its estimate of the noise.
-  const auto basis = bl::with_intercept(bl::Linear<double>(x.cols()));
-  const auto mle = bl::MleRegression(basis).fit(x, y);
-  const bl::Variance noise{mle.unbiased_noise_variance()};
-  const auto prior = bl::Prior<double>::isotropic(bl::StdDev{5.0}).with_flat_intercept();
-  const auto map = bl::MapRegression(basis, prior, noise).fit(x, y);
-  const auto bayes = bl::BayesianRegression(basis, prior, noise).fit(x, y);
+  // A quadratic trend and two harmonics of the year. The evidence chooses the noise and the prior; MAP borrows both.
+  const auto basis = bl::concat(bl::Polynomial<double>(2), bl::Fourier<double>(1.0, 2));
+  const auto mle = bl::MleRegression(basis).fit(t, y);
+  const auto bayes = bl::EvidenceRegression(basis).fit(t, y);
+  const auto prior = bl::Prior<double>::isotropic(bl::Variance{bayes.prior_variance()}).with_flat_intercept();
+  const auto map = bl::MapRegression(basis, prior, bl::Variance{bayes.noise_variance()}).fit(t, y);
 
-  print_coefficients(mle, map, bayes);
-  print_forecast(future, future_y, bayes.predict(future_x));
+  for (const auto& table : {bl::summary(mle, {"t"}), bl::summary(map, {"t"}), bl::summary(bayes, {"t"})}) {
+    std::printf("\n%s", table.c_str());
+  }
+  print_forecast(future_t.array() + epoch, future_y, bayes.predict(future_t));
 
   std::printf("\n%-24s %9s %20s\n", "Scores", "rms error", "inside 95% interval");
-  print_score("fitted years, Bayes", y, bayes.predict(x));
-  print_score("held out, MLE", future_y, mle.predict(future_x));
-  print_score("held out, MAP plug-in", future_y, map.predict_plug_in(future_x));
-  print_score("held out, Bayes", future_y, bayes.predict(future_x));
+  print_score("fitted years, Bayes", y, bayes.predict(t));
+  print_score("held out, MLE", future_y, mle.predict(future_t));
+  print_score("held out, MAP plug-in", future_y, map.predict_plug_in(future_t));
+  print_score("held out, Bayes", future_y, bayes.predict(future_t));
   std::printf("The intervals take the model as true: they do not allow for a trend that stops being quadratic.\n");
 }
 
