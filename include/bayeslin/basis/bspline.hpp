@@ -179,7 +179,8 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
                                             "; widen them, or choose an Extension"});
       });
     }
-    sink.map(detail::DeBoor<Working>{{}, size(), degree(), pieces(), extension(), extended_.data() + degree()}, inputs);
+    sink.map_band(detail::DeBoor<Working>{{}, size(), degree(), pieces(), extension(), extended_.data() + degree()},
+                  inputs);
   }
 
   [[nodiscard]] detail::Layout layout() const {

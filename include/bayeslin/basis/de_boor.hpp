@@ -30,6 +30,10 @@ struct DeBoor : InDouble {
   Index pieces;
   Extension extension;
   const T* t;  // From t[-degree] to t[pieces + degree].
+  bool as_band = false;
+
+  /// The formula for just those values, and then i.
+  [[nodiscard]] DeBoor packed() const { return {{}, degree + 2, degree, pieces, extension, t, true}; }
 
   template <class L>
   BAYESLIN_INLINE void operator()(const L& lanes) const {
@@ -68,6 +72,16 @@ struct DeBoor : InDouble {
       b[p] = carried;
     }
 
+    if (as_band) {
+      for (Index r = 0; r <= degree; ++r) lanes.put(r, b[r]);
+      lanes.put(degree + 1, P::load(piece));
+    } else {
+      spread(b, piece, lanes);
+    }
+  }
+
+  template <class P, class L>
+  BAYESLIN_INLINE void spread(const P* b, const Index* piece, const L& lanes) const {
     for (Index j = 0; j < outputs; ++j) lanes.put(j, P{});
     for (Index r = 0; r <= degree; ++r) {
       BAYESLIN_UNROLL

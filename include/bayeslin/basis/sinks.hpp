@@ -5,6 +5,7 @@
 //   sink.one()                  for the constant feature,
 //   sink.pass(value)            for a value as it is,
 //   sink.map(formula, inputs)   for features that a formula computes,
+//   sink.map_band(formula, inputs)   the same, if `formula.packed()` can give them as the columns of a `Band`,
 //   sink.drop(j)                to take out a feature that it has sent.
 // A formula has `inputs` and `outputs` counts and a call operator that takes `lanes`: it reads `lanes.input(k)`, and
 // writes `lanes.put(j, number)`, for a pack of rows at a time. If it is `monomial`, its inputs come less their origins,
@@ -157,6 +158,21 @@ class BlockSink {
     }
   }
 
+  template <class Formula, class Inputs>
+  void map_band(const Formula& formula, const Inputs& inputs) {
+    Band<T>& band = block_.band;
+    const Formula packed = formula.packed();
+    const bool wanted =
+        band.least_size > 0 && band.size == 0 && formula.outputs >= std::max(band.least_size, 2 * packed.outputs);
+    map(wanted ? packed : formula, inputs);
+    if (!wanted) return;
+    std::vector<Column<T>>& columns = block_.columns;
+    band.size = formula.outputs;
+    band.columns.assign(columns.end() - packed.outputs, columns.end());
+    columns.erase(columns.end() - packed.outputs, columns.end());
+    columns.resize(columns.size() + static_cast<std::size_t>(band.size));
+  }
+
   /// (value - shift) scale, as an input for another basis.
   Value affine(Value column, T shift, T scale) {
     map(Affine<T>{shift, scale}, [column](Index /*k*/) { return column; });
@@ -241,6 +257,11 @@ class PointSink {
     formula(Lanes<P, false, Entries<Inputs>, Scalar>{{inputs}, Formula::monomial ? origins_ : nullptr, next_, 1});
     if (Formula::monomial && origins_ != nullptr) origins_ += formula.inputs;
     next_ += formula.outputs;
+  }
+
+  template <class Formula, class Inputs>
+  BAYESLIN_INLINE void map_band(const Formula& formula, const Inputs& inputs) {
+    map(formula, inputs);
   }
 
   Scalar affine(Scalar value, Scalar shift, Scalar scale) { return opaque(Pack<Scalar, 1>{value - shift}).v * scale; }

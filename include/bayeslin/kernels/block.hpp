@@ -48,6 +48,16 @@ struct Column {
   const T* lo = nullptr;
 };
 
+/// A run of features of which, in each row, only a few neighbours are not 0. The last is a neighbour of the first.
+template <class T>
+struct Band {
+  Index least_size = 0;  // Set by a reader that can take a band of this many features or more; else 0.
+  Index size = 0;
+  std::vector<Column<T>> columns;  // The values that are not 0, and then the index of the first of them.
+
+  [[nodiscard]] Index width() const { return static_cast<Index>(columns.size()) - 1; }
+};
+
 /// Columns that point into the caller's matrix where they can, and into reusable scratch space where they cannot.
 /// The padding after `rows()` holds copies of real rows, so it is finite wherever the data are.
 template <class T>
@@ -59,6 +69,8 @@ class Block {
   std::vector<Column<T>> columns;
   /// Runs of memory that the next block will read. A kernel prefetches them while it computes.
   std::vector<const char*> ahead;
+  /// It stands for those of `columns` that are null.
+  Band<T> band;
 
   /// Empties the block, keeping its memory.
   void reset(Index rows) {
@@ -66,6 +78,7 @@ class Block {
     used_ = 0;
     columns.clear();
     ahead.clear();
+    band.size = 0;
   }
 
   [[nodiscard]] Index rows() const { return rows_; }

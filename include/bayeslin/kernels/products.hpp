@@ -25,15 +25,16 @@ struct AddProducts {
   static constexpr int width = Kind == Products::plain ? 3 : 1;
 
   /// @param norms the columns' Euclidean norms, or more. The panel and the norms are padded with zero columns.
+  /// @param first the first column of `sums` to add to.
   /// @param ahead, ahead_end runs of memory to prefetch on the way.
   template <class Path>
-  BAYESLIN_INLINE static void run(Panel panel, const double* norms, WideMatrix* sums, const char* const* ahead,
-                                  const char* const* ahead_end) {
+  BAYESLIN_INLINE static void run(Panel panel, const double* norms, WideMatrix* sums, Index first,
+                                  const char* const* ahead, const char* const* ahead_end) {
     using P = PackOf<Path>;
     constexpr int half = (P::lanes + 1) / 2;
     const auto* idle = reinterpret_cast<const char*>(panel.hi);
     for (Index i = 0; i < panel.cols; i += P::lanes) {
-      for (Index j = i; j < panel.cols; j += width) {
+      for (Index j = std::max(i, first); j < panel.cols; j += width) {
         Tile tile{panel, norms, sums, i, j, {}};
         for (const char*& run : tile.ahead) run = ahead != ahead_end ? *ahead++ : idle;
         if (std::min(j + width, panel.cols) - i <= half) {  // The lower half lies under the diagonal.

@@ -33,6 +33,19 @@ class Accumulator {
     norms_ = List<double>(round_up(columns_.size(), wide_granule) + AddProducts<Products::plain>::width);
   }
 
+  /// Declares that the columns begin 1, x, ..., x^degree, and that no rows have weights. Exact sums then leave out the
+  /// products x^a x^b for a, b < degree: each equals x^(a + b) times 1, or x^(a + b - degree) times x^degree. The bound
+  /// on its error grows by at most the root of `block_rows`.
+  void use_powers(const Block<double>& sample, Index degree) {
+    if (plain_ || degree < 2) return;
+    const auto shifted = [](double shift) { return shift != 0; };
+    const auto clear_of_underflow = [](double power) { return std::abs(power) > 0x1p-600; };
+    if (std::none_of(shifts_.begin(), shifts_.begin() + degree + 1, shifted) &&
+        std::any_of(sample[degree].hi, sample[degree].hi + sample.rows(), clear_of_underflow)) {
+      implied_ = degree - 1;
+    }
+  }
+
   /// @param root the square roots of the weights; null for none.
   /// @return the first column that is not finite or cannot be scaled, and then adds nothing; else -1.
   Index add(const Block<double>& block, Column<double> root) {
@@ -46,6 +59,7 @@ class Accumulator {
     bool low_words = dispatch<FillPanel>(panel, root);
     bool rescaled = false;
     for (Index k = 0; k < panel.cols; ++k) {
+      if (k < implied_ && !in_range(k)) fill_implied();
       if (in_range(k)) continue;
       const double scale = columns_[k].scale;
       if (!fit_scale(k, block.rows(), root.hi)) return std::find(slots_.begin(), slots_.end(), k) - slots_.begin();
@@ -66,8 +80,9 @@ class Accumulator {
     return -1;
   }
 
-  /// Whether plain sums of the rows so far keep their digits under any later rows and any prior.
-  [[nodiscard]] bool well_conditioned(double limit = plain_limit) {
+  /// Whether the sums of the rows so far keep their digits under any later rows and any prior. Exact ones do.
+  [[nodiscard]] bool keeps_digits(double limit) {
+    if (!plain_) return true;
     complete();
     List<Index> varying;  // A constant column is its shift times the ones, exactly.
     for (Index k = 0; k < gram_.size(); ++k) {
@@ -78,12 +93,26 @@ class Accumulator {
     return gram_.select(varying).factor<false>(tall, limit) == tall.size;
   }
 
+  /// Whether the sums may be used.
+  [[nodiscard]] bool finish() { return keeps_digits(plain_limit); }
+
   [[nodiscard]] const List<double>& shifts() const { return shifts_; }
 
   /// Of the shifted columns, and then a column of ones.
   [[nodiscard]] Gram gram() && {
     complete();
     return slots_.size() == gram_.size() ? std::move(gram_) : gram_.select(slots_);
+  }
+
+  /// Adds `gram()` to these places in `whole`, and starts again from no rows.
+  void move_to(Gram& whole, const List<Index>& places) {
+    complete();
+    if (slots_.size() == gram_.size()) {
+      whole.add_at(places, gram_);
+    } else {
+      whole.add_at(places, gram_.select(slots_));
+    }
+    gram_.scaled.set_zero();
   }
 
  private:
@@ -135,16 +164,31 @@ class Accumulator {
   template <Products Kind>
   void add_products(const Panel& panel, const Block<double>& block) {
     const char* const* ahead = block.ahead.data();
-    dispatch<AddProducts<Kind>>(panel, static_cast<const double*>(norms_.data()), &gram_.scaled, ahead,
+    dispatch<AddProducts<Kind>>(panel, static_cast<const double*>(norms_.data()), &gram_.scaled, implied_, ahead,
                                 ahead + block.ahead.size());
   }
 
+  /// Panel column k is x^(k + 1).
+  void fill_implied() {
+    for (Index j = 0; j < implied_; ++j) {
+      for (Index i = 0; i <= j; ++i) {
+        const bool low = i + j + 1 <= implied_;
+        const Index row = low ? i + j + 1 : i + j - implied_;
+        const Index col = low ? gram_.size() - 1 : implied_;
+        const int step = gram_.exponent(row) + gram_.exponent(col) - gram_.exponent(i) - gram_.exponent(j);
+        gram_.scaled.set(i, j, ldexp(gram_.scaled(row, col), step));
+      }
+    }
+  }
+
   void complete() {
+    fill_implied();
     gram_.scaled.mirror();
     for (Index k = 0; k < gram_.size(); ++k) gram_.scales[k].magnitude = gram_(k, k);
   }
 
   bool plain_;
+  Index implied_ = 0;  // The first panel columns, whose products with each other follow from the rest.
   List<double> shifts_;
   List<Index> slots_;  // The panel column of each block column, and last of the ones.
   List<PanelColumn> columns_;

@@ -91,6 +91,23 @@ class Gram {
     }
   }
 
+  /// Adds entry (i, j) of `part` to entry (`places[i]`, `places[j]`), unless a place is -1.
+  void add_at(const List<Index>& places, const Gram& part) {
+    const auto counts = [&](Index j) { return places[j] >= 0 && part.scales[j].magnitude != 0; };
+    for (Index j = 0; j < part.size(); ++j) {
+      if (counts(j)) grow(places[j], part.scales[j].magnitude);
+    }
+    for (Index j = 0; j < part.size(); ++j) {
+      for (Index i = 0; i <= j; ++i) {
+        if (!counts(i) || !counts(j)) continue;
+        const int step = part.exponent(i) + part.exponent(j) - exponent(places[i]) - exponent(places[j]);
+        const DoubleDouble sum = scaled(places[i], places[j]) + ldexp(part.scaled(i, j), step);
+        scaled.set(places[i], places[j], sum);
+        scaled.set(places[j], places[i], sum);
+      }
+    }
+  }
+
   /// The Gram matrix of these columns of Z, which may repeat.
   [[nodiscard]] Gram select(const List<Index>& columns) const {
     Gram result(columns.size());

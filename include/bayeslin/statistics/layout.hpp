@@ -66,6 +66,15 @@ struct Layout {
     size += next.size - (dropped >= 0 ? 1 : 0);
   }
 
+  /// The highest degree for which the features begin 1, x, ..., x^degree.
+  [[nodiscard]] Index leading_degree() const {
+    if (chains.empty() || constant.size() != 1 || constant[0] != 0 || chains[0].features[0] != Chain::one) return 0;
+    const List<Index>& powers = chains[0].features;
+    Index degree = 0;
+    while (degree + 1 < powers.size() && powers[degree + 1] == degree + 1) ++degree;
+    return degree;
+  }
+
   /// "feature `target` += `factor` times feature `source`"
   struct Step {
     Index target;

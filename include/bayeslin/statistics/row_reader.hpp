@@ -37,7 +37,10 @@ struct Rows {
 template <class T>
 class RowReader {
  public:
-  explicit RowReader(const Rows<T>& rows) : rows_(rows) {}
+  /// @param least_band the fewest features that may come as a `Band`; 0 if none may.
+  explicit RowReader(const Rows<T>& rows, Index least_band = 0) : rows_(rows) {
+    features_.band.least_size = least_band;
+  }
 
   /// Makes block `index` the current one, less its rows of weight 0. False if none is left.
   bool load(Index index, Origins origins) {
@@ -93,7 +96,7 @@ class RowReader {
     const std::string name = column < features           ? join({"feature ", column})
                              : column < features_.cols() ? "y"
                                                          : "a weight";
-    for (Index i = 0; column < features && i < data_.rows(); ++i) {
+    for (Index i = 0; column < features && features_[column].hi != nullptr && i < data_.rows(); ++i) {
       const T value = features_[column].hi[i];
       if (!is_finite(value))
         refuse_value(rows_.where, {name, " of row ", row(i), " is ", value, ", which is not finite"});
