@@ -72,6 +72,7 @@ TEST_CASE("Every fit has a summary, even with nothing to say of its noise", "[re
   const std::string tuned = bl::summary(bl::EvidenceRegression(line()).fit(x, y));
   check_says(tuned, "EvidenceFit of 6 observations");
   check_says(tuned, "Effective parameters: 1.994 of 2");
+  check_says(bl::summary(bl::EvidenceRegression(line()).fit(x, vector_of({1, 3, 2, 2, 3, 1}))), " pruned\n");
 }
 
 template <class Scalar, int Size>

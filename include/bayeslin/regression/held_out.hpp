@@ -142,7 +142,8 @@ class HeldOut {
     }
     for (const HeldOutRow& row : rows_) {
       if (row.slack > sum_error_ + 1e-26L + 1e-29L * kappa) continue;
-      refuse_value(where, {"row ", row.index, " has leverage 1: it alone determines a coefficient, so the other rows ",
+      refuse_value(where, {"row ", row.index,
+                           " has leverage 1, to rounding: it alone determines a coefficient, so the other rows ",
                            "cannot predict it; drop that feature, add data, or give a narrower prior"});
     }
   }

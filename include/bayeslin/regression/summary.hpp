@@ -120,26 +120,31 @@ void describe(const MapFit<Basis>& fit, Report& report) {
   report.add_note({"Residual sum of squares: ", figure(Access::state(fit).solved.residual_sum())});
 }
 
+/// @param prunes whether a coefficient of exactly 0 was held there by an infinite precision.
 template <class Basis>
-void describe_posterior(const UncertainFit<Basis>& fit, const char* spread, Report& report) {
+void describe_posterior(const UncertainFit<Basis>& fit, const char* spread, bool prunes, Report& report) {
+  const auto add = [&](const char* heading, const auto& values, const char* if_pruned) {
+    report.add_column(heading,
+                      [&](Index j) { return prunes && fit.coefficients()(j) == 0 ? if_pruned : figure(values(j)); });
+  };
   const auto intervals = fit.coefficient_intervals(static_cast<typename Basis::Scalar>(0.95L));
-  report.add_numbers(spread, fit.standard_errors());
-  report.add_numbers("2.5%", intervals.lower);
-  report.add_numbers("97.5%", intervals.upper);
+  add(spread, fit.standard_errors(), "pruned");
+  add("2.5%", intervals.lower, "");
+  add("97.5%", intervals.upper, "");
   report.add_note({"Noise standard deviation: ", figure(std::sqrt(Access::state(fit).noise.variance))});
 }
 
 template <class Basis>
-void describe(const BayesianFit<Basis>& fit, Report& report) {
+void describe(const BayesianFit<Basis>& fit, Report& report, bool prunes = false) {
   report.add_numbers("Mean", fit.coefficients());
-  describe_posterior(fit, "Std. Dev.", report);
+  describe_posterior(fit, "Std. Dev.", prunes, report);
   report.add_note({"Log evidence: ", figure(Access::evidence(fit).log_value, 9)});
 }
 
 template <class Basis>
 void describe(const EvidenceFit<Basis>& fit, Report& report) {
-  describe(static_cast<const BayesianFit<Basis>&>(fit), report);
   const auto variances = fit.prior_variances();
+  describe(fit, report, variances.minCoeff() == 0);
   std::string list;
   for (const Real variance : variances)
     list += (list.empty() ? "" : ", ") + (is_finite(variance) ? figure(variance) : "flat");
@@ -153,7 +158,7 @@ void describe(const ConjugateFit<Basis>& fit, Report& report) {
   const Noise noise = Access::state(fit).noise;
   report.add_numbers("Mean", fit.coefficients());
   if (noise.dof <= 0) return report.add_note({"No degrees of freedom are left to estimate the noise."});
-  describe_posterior(fit, "Scale", report);
+  describe_posterior(fit, "Scale", false, report);
   report.add_note({"Student-t degrees of freedom: ", figure(noise.dof, 12)});
   if (noise.variance > 0) report.add_note({"Log evidence: ", figure(Access::evidence(fit).log_value, 9)});
 }
