@@ -114,7 +114,7 @@ class BlockEvidence {
       }
       guess[k] = together && k != proper_[0] ? guess[proper_[0]] : sum / std::max<Real>(count, 1);
     }
-    for (const int offset : {0, 10, -10, 25, -25, 50, -50, 100, -100}) {
+    for (const int offset : {0, 10, -10, 25, -25, 50, -50, 100, -100, 200, 400, 800}) {
       t_ = moved(guess, proper_, offset);
       if (try_solve(where_, data_, weighted(t_))) return;
     }
@@ -148,10 +148,13 @@ class BlockEvidence {
     return false;
   }
 
-  /// False if the noise is fixed and a prior would be wider still, but the solver cannot follow.
+  /// False if a wider prior would be better still, but the solver cannot follow. Throws if a perfect fit is the cause.
   [[nodiscard]] bool at_summit() const {
     if (std::count(ends_.begin(), ends_.end(), Maximum::At::zero_noise) == 0) return true;
-    if (objective_.noise != Objective::NoiseIs::fixed) refuse_zero_noise(where_, data_);
+    const Solution solution = solve(where_, data_, weighted(t_));
+    const Real scatter = std::abs(data_.scatter(data_.features(), data_.features()));
+    if (objective_.noise != Objective::NoiseIs::fixed && solution.residual_sum(0, solution.working) <= 1e-9L * scatter)
+      refuse_zero_noise(where_, data_);
     return false;
   }
 
@@ -160,15 +163,28 @@ class BlockEvidence {
     const auto evaluate = [&](Real t) -> std::optional<Probe> {
       const Row all = moved(t_, group, t - t_[group[0]]);
       const std::optional<Solution> solution = try_solve(where_, data_, weighted(all));
-      return solution ? std::optional(probe(*solution, all, group)) : std::nullopt;
+      if (!solution) return std::nullopt;
+      const Probe p = probe(*solution, all, group);
+      return is_finite(p.determined) ? std::optional(p) : std::nullopt;  // A^-1 can overflow where a feature is 0.
     };
     Real rank = 0;
-    for (const Index k : group) rank += static_cast<Real>(blocks_[k].rank);
+    for (const Index k : group) rank += static_cast<Real>(within_reach(k));
     ScaleSearch line(evaluate, objective_, rank, probe(solve(where_, data_, weighted(t_)), t_, group));
-    const Maximum top = global ? line.global() : line.local();
+    Maximum top = global ? line.global() : line.local();
+    if (line.cut_short() && try_solve(where_, data_, {})) top.certain = false;
     t_ = moved(t_, group, top.t - t_[group[0]]);
     for (const Index k : group) ends_[k] = top.at;
     return top;
+  }
+
+  /// The most directions of block k that the data could determine: none along a feature that is 0 in every row.
+  [[nodiscard]] Index within_reach(Index k) const {
+    const Penalty& part = blocks_[k].parts[0];
+    Index count = blocks_[k].rank;
+    for (Index j = 0; j < part.precisions.size(); ++j) {
+      if (part.precisions[j] != 0 && data_.gram.scales[part.first + j].magnitude == 0) --count;
+    }
+    return count;
   }
 
   [[nodiscard]] Probe probe(const Solution& solution, const Row& t, const List<Index>& group) const {

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <utility>
 
 #include "bayeslin/regression/evidence_blocks.hpp"
@@ -35,19 +36,20 @@ class Relevance {
     }
   }
 
-  Tuning maximize() {
-    Tuning result;
-    for (int sweeps = 0; sweeps < 2000 && !result.converged; ++sweeps) result.converged = sweep() < 1e-10L;
-    result.noise_variance = noise_variance();
-    Row precisions = lambda_;
-    for (Index j = 0; j < lambda_.size(); ++j) {
-      precisions[j] /= result.noise_variance;
-      result.prior_variances.push_back(lambda_[j] == 0 ? infinity<Real>() : pruned_[j] != 0 ? 0 : 1 / precisions[j]);
-      if (pruned_[j] != 0) result.pruned.push_back(j);
-      result.effective_parameters += determined_[j];
+  /// The better of two climbs. Features that help only together, as raw powers do, need the one from a wide prior.
+  [[nodiscard]] Tuning maximize() const {
+    Relevance tight = *this;
+    if (!tight.climb()) {
+      if (tight.sweeps_ > 0 && objective_.noise == Objective::NoiseIs::learned) refuse_zero_noise(where_, data_);
+      tight.solved(true);  // Throws, with the cause.
     }
-    result.prior.push_back(Penalty::diagonal(std::move(precisions)));
-    return result;
+    for (const Real factor : {1e-18L, 1e-9L}) {
+      Relevance wide = *this;
+      for (Real& lambda : wide.lambda_) lambda *= factor;
+      if (data_.count <= static_cast<Real>(data_.features()) || !wide.climb()) continue;
+      return (wide.height_ > tight.height_ + 1e-6L ? wide : tight).outcome();
+    }
+    return tight.outcome();
   }
 
  private:
@@ -56,15 +58,55 @@ class Relevance {
 
   [[nodiscard]] Real noise_variance() const { return objective_.noise_variance(0, misfit_); }
 
-  /// Solves afresh, then updates C, w and the misfit after each feature. Returns the largest change in what the data
-  /// determine.
-  Real sweep() {
-    const Index size = lambda_.size();
+  std::optional<Solution> solved(bool must) const {  // NOLINT(modernize-use-nodiscard): also called for the refusal
     const PriorMoments prior(where_, List<Penalty>(1, Penalty::diagonal(lambda_)), data_.layout);
-    const Solution solution = solve(where_, data_, List<Weighted>(1, {&prior.moments, 1}));
-    misfit_ = solution.objective[0];
-    if (noise_variance() == 0) refuse_zero_noise(where_, data_);
+    return try_solve(where_, data_, List<Weighted>(1, {&prior.moments, 1}), must);
+  }
 
+  /// Sweeps until nothing moves. False if the solver finds A singular on the way.
+  bool climb() {
+    for (; sweeps_ < 2000 && !converged_; ++sweeps_) {
+      const std::optional<Solution> solution = solved(false);
+      if (!solution) return false;
+      misfit_ = solution->objective[0];
+      if (noise_variance() == 0) refuse_zero_noise(where_, data_);
+      height_ = objective_.value(0, Penalty::diagonal(lambda_).log_pseudo_determinant() - solution->log_det(), misfit_);
+      converged_ = sweep(*solution) < 1e-10L;
+
+      // Features can take over from the noise, one by one and ever more slowly, until the fit meets every row.
+      if (sweeps_ >= 100 && objective_.noise == Objective::NoiseIs::learned && data_.count - determined() < 1) {
+        refuse_value(where_, {"with a scale for each feature the fit passes through all ", data_.count,
+                              " rows, and leaves nothing to learn the noise from; give it with with_fixed_noise"});
+      }
+    }
+    return true;
+  }
+
+  [[nodiscard]] Real determined() const {
+    Real sum = 0;
+    for (const Real share : determined_) sum += share;
+    return sum;
+  }
+
+  [[nodiscard]] Tuning outcome() const {
+    Tuning result;
+    result.converged = converged_;
+    result.effective_parameters = determined();
+    result.noise_variance = noise_variance();
+    Row precisions = lambda_;
+    for (Index j = 0; j < lambda_.size(); ++j) {
+      precisions[j] /= result.noise_variance;
+      result.prior_variances.push_back(lambda_[j] == 0 ? infinity<Real>() : pruned_[j] != 0 ? 0 : 1 / precisions[j]);
+      if (pruned_[j] != 0) result.pruned.push_back(j);
+    }
+    result.prior.push_back(Penalty::diagonal(std::move(precisions)));
+    return result;
+  }
+
+  /// Sets each scale in turn, and updates C, w and the misfit after each. Returns the largest change in what the data
+  /// determine.
+  Real sweep(const Solution& solution) {
+    const Index size = lambda_.size();
     // Coefficient j is scaled by 2^exponents[j], so that C is in range whatever the units.
     List<int> exponents(size);
     for (Index j = 0; j < size; ++j) exponents[j] = std::ilogb(solution.feature_norms[j]) / 2;
@@ -78,15 +120,6 @@ class Relevance {
       w[j] = times_two_to(rounded(coefficients(j)), exponents[j]);
     }
     c.mirror();
-
-    Probe whole{0, 0, misfit_, 0, 0};
-    for (Index j = 0; j < size; ++j) {
-      if (lambda_[j] == 0) continue;
-      const Real lambda = times_two_to(lambda_[j], -2 * exponents[j]);
-      whole.determined += 1 - lambda * rounded(c(j, j));
-      whole.penalty += lambda * square(w[j]);
-    }
-    if (objective_.interpolates(whole)) refuse_zero_noise(where_, data_);
 
     Real change = 0;
     for (Index j = 0; j < size; ++j) {
@@ -123,6 +156,9 @@ class Relevance {
   List<char> pruned_;
   Row determined_;
   Real misfit_ = 0;
+  Real height_ = 0;  // Twice the log evidence, less a constant.
+  int sweeps_ = 0;
+  bool converged_ = false;
 };
 
 }  // namespace bayeslin::detail

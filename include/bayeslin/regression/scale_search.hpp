@@ -130,6 +130,9 @@ class ScaleSearch {
     reach_end(first_step);
     reach_end(-first_step);
     if (unbounded_) return {probes_[0].t, Maximum::At::zero_noise, true};
+    // If the data determine nothing at any scale, as with constant features, the evidence is level but for rounding.
+    if (probes_[0].determined < 1e-6L && objective_.noise != Objective::NoiseIs::scale)
+      return {probes_.back().t, Maximum::At::infinite_precision, true};
     const Maximum first = climb(best());  // With a summit among the probes, few more are needed to rule out the rest.
     const Real height = objective_.value(probes_[best()]);
     refine();
@@ -138,6 +141,9 @@ class ScaleSearch {
 
   /// The maximum that lies uphill from the start.
   Maximum local() { return exact_fit(probes_[0]) ? global() : climb(0); }
+
+  /// Whether the solver refused the widest priors. That is as it should be if the features are dependent.
+  [[nodiscard]] bool cut_short() const { return cut_short_; }
 
  private:
   static constexpr Real first_step = 3;
@@ -167,7 +173,10 @@ class ScaleSearch {
     if (vanished && step < 0 && objective_.dof - p->determined > 0.5L) unbounded_ = true;
     if (!p || (vanished && step < 0)) {
       step /= 4;
-      return std::abs(step) > 0.5L && !unbounded_;
+      const bool out_of_room = std::abs(step) <= 0.5L;
+      if (out_of_room && step > 0 && end.determined > 0.01L) certain_ = false;
+      if (out_of_room && step < 0 && !p) cut_short_ = true;
+      return !out_of_room && !unbounded_;
     }
     probes_.insert(step > 0 ? probes_.end() : probes_.begin(), *p);
     step = std::clamp(2 * step, Real{-24}, Real{24});
@@ -234,18 +243,18 @@ class ScaleSearch {
     return {probes_.back().t, Maximum::At::infinite_precision, certain_};
   }
 
-  /// Where the balance falls through 0, by false position with the Illinois rule.
+  /// Where the balance falls through 0, by false position with the rule of Anderson and Bjorck.
   Probe root(Probe low, Probe high) {
     Real at_low = objective_.balance(low);
     Real at_high = objective_.balance(high);
-    int side = 0;
+    Real side = 0;
     for (int step = 0; step < 60; ++step) {
       const std::optional<Probe> p = evaluate_(low.t + (high.t - low.t) * at_low / (at_low - at_high));
       if (!p) break;
       const Real balance = objective_.balance(*p);
       if (std::abs(balance) < 1e-15L || high.t - low.t < 1e-10L) return *p;
-      if (balance > 0 && side > 0) at_high /= 2;
-      if (balance < 0 && side < 0) at_low /= 2;
+      const Real progress = 1 - balance / (balance > 0 ? at_low : at_high);
+      if (balance * side > 0) (side > 0 ? at_high : at_low) *= progress > 0.1L ? progress : 0.5L;
       side = balance > 0 ? 1 : -1;
       (side > 0 ? low : high) = *p;
       (side > 0 ? at_low : at_high) = balance;
@@ -260,6 +269,7 @@ class ScaleSearch {
   List<Probe> probes_;  // In order of t.
   bool certain_ = true;
   bool unbounded_ = false;
+  bool cut_short_ = false;
 };
 
 }  // namespace bayeslin::detail
