@@ -1,72 +1,14 @@
-// The search for the highest evidence, against brute-force scans, its symmetries, and its limits.
+// The search for the highest evidence, against brute-force scans and its symmetries.
 #include <bayeslin/bayeslin.hpp>
 #include <cmath>
 #include <limits>
 
 #include "regression/contract.hpp"
-#include "regression/prior_oracle.hpp"
+#include "regression/evidence_landscape.hpp"
 
 namespace evidence_test {
 
-namespace bl = bayeslin;
-namespace oracle = support::oracle;
-using Eigen::Index;
-using Eigen::MatrixXd;
-using Eigen::VectorXd;
-using support::LongVector;
-using support::Observations;
 using support::Seeded;
-using support::widened;
-using Prior = bl::Prior<double>;
-
-auto affine(Index inputs) { return bl::EvidenceRegression(bl::with_intercept(bl::Linear<double>(inputs))); }
-auto trend_and_season() { return bl::concat(bl::Polynomial<double>(2), bl::Fourier<double>(1.0, 2)); }
-
-/// The log evidence by brute force, as a function of the spreads: the variance of each scale, then that of the noise.
-struct Landscape {
-  oracle::Regression data;
-  std::vector<Index> scale_of;  // For each feature; -1 if it is flat.
-
-  [[nodiscard]] oracle::Prior prior(const LongVector& spreads) const {
-    LongVector precisions(scale_of.size());
-    Index j = 0;
-    for (const Index k : scale_of) precisions(j++) = k < 0 ? 0 : 1 / std::max(spreads(k), 1e-40L);
-    return oracle::Prior::diagonal(precisions);
-  }
-
-  [[nodiscard]] oracle::Regression noisy(const LongVector& spreads) const {
-    return {data.design, data.y, data.weights, spreads(spreads.size() - 1)};
-  }
-
-  long double operator()(const LongVector& spreads) const { return prior(spreads).log_evidence(noisy(spreads)); }
-
-  /// Checks the fit at its own spreads, and that moving one from `first` to `last`, near or far, gains nothing.
-  template <class Fit>
-  void check_summit(const Fit& fit, Index first, Index last) const {
-    LongVector spreads(fit.prior_variances().size() + 1);
-    spreads << widened(fit.prior_variances()), fit.noise_variance();
-    const long double top = (*this)(spreads);
-    const oracle::Gaussian posterior = noisy(spreads).posterior(prior(spreads).mean, prior(spreads).precision);
-    const LongVector leverages = oracle::quadratic_forms(data.design, posterior.covariance) / fit.noise_variance();
-    CHECK(fit.converged());
-    CHECK_ENTRYWISE(fit.log_evidence(), top, 1e-12);
-    CHECK_NORMWISE(fit.coefficients(), posterior.mean, 1e-11);
-    CHECK_ENTRYWISE(fit.effective_parameters(), leverages.dot(data.weights), 1e-9);
-    long double gain = 0;
-    for (Index k = first; k <= last; ++k) {
-      for (const long double step : {-9.L, -3.L, -1.L, -1e-5L, 1e-5L, 1.L, 3.L, 9.L}) {
-        LongVector moved = spreads;
-        moved(k) = std::exp(step) * (spreads(k) == 0 ? 1e-3L : spreads(k));
-        gain = std::max(gain, (*this)(moved)-top);
-      }
-    }
-    CHECK(gain < 1e-14L);
-  }
-};
-
-Landscape landscape(const MatrixXd& design, const Observations& data, std::vector<Index> scale_of) {
-  return {{widened(design), widened(data.y), widened(data.weights)}, std::move(scale_of)};
-}
 
 /// Columns in very different units give the evidence several maxima.
 Observations in_mixed_units(std::uint64_t seed) {
@@ -188,14 +130,6 @@ TEST_CASE("The evidence picks the true degree of a polynomial", "[regression][ev
   }
 }
 
-/// One scale, one a block and one a feature.
-auto three_searches() {
-  const Prior unit = Prior::isotropic(bl::Variance{1});
-  const bl::EvidenceRegression model(trend_and_season());
-  return std::vector{model, decltype(model)(model.basis(), Prior::blocks({unit, unit}).with_flat_intercept()),
-                     model.with_scale_per_feature()};
-}
-
 Observations seasonal(Index rows) {
   Observations data = Seeded(7).observations(rows, 1);
   data.y += trend_and_season()(data.x).rowwise().sum();
@@ -237,86 +171,6 @@ TEST_CASE("The search reads each row once, and an update keeps what it learned",
                                     bl::Variance{fit.noise_variance()});
   CHECK_NORMWISE(fit.updated(data.x, data.y).coefficients(),
                  same.fit(data.x, data.y).updated(data.x, data.y).coefficients(), 1e-14);
-}
-
-TEST_CASE("A perfect fit is refused, unless the noise is given", "[regression][evidence]") {
-  const MatrixXd x = Seeded(1).integers(20, 1, 40) / 16;
-  const VectorXd line = 3 * x.array() + 2;
-  for (const auto& model : three_searches()) {
-    CHECK_REFUSED(model.fit(x, line), std::domain_error, "fit y perfectly");
-    const auto known = model.with_fixed_noise(bl::StdDev{1e-6});
-    CHECK_NORMWISE(known.fit(x, line).predict_mean(x), line, 1e-10);
-    for (const double level : {0.0, 0.1}) {
-      const VectorXd constant = VectorXd::Constant(20, level);
-      CHECK_REFUSED(model.fit(x, constant), std::domain_error, "y is constant");
-      CHECK_NORMWISE(known.fit(x, constant).predict_mean(x), constant, 1e-15);
-      CHECK_ENTRYWISE(known.fit(x, constant).effective_parameters(), 1, 1e-15);
-    }
-  }
-  CHECK_REFUSED(three_searches()[0].with_fixed_prior().fit(x, line), std::domain_error, "fit y perfectly");
-}
-
-TEST_CASE("Noise far below the signal is still learned", "[regression][evidence]") {
-  Seeded seeded(2);
-  const MatrixXd x = seeded.normal(40, 1);
-  const VectorXd curve = trend_and_season()(x).rowwise().sum();
-  for (const double noise : {1e-6, 1e-12}) {
-    const VectorXd y = curve + noise * seeded.normal(40, 1);
-    const double expected = bl::MleRegression(trend_and_season()).fit(x, y).unbiased_noise_variance();
-    for (const auto& model : three_searches()) CHECK_ENTRYWISE(model.fit(x, y).noise_variance(), expected, 1e-3);
-  }
-}
-
-TEST_CASE("With more features than rows, the maximum is found or the want of noise is named",
-          "[regression][evidence]") {
-  int fitted = 0;
-  int refused = 0;
-  for (std::uint64_t seed = 0; seed < 12; ++seed) {
-    CAPTURE(seed);
-    const Observations data = Seeded(seed).observations(6, 8, 2);
-    std::vector<Index> scale_of(9);
-    scale_of[0] = -1;
-    const Landscape evidence = landscape(affine(8).basis()(data.x), data, scale_of);
-    const auto fit = [&] { return affine(8).fit(data.x, data.y, data.weights); };
-    const auto with_noise = [&](double variance) {
-      return affine(8).with_fixed_noise(bl::Variance{variance}).fit(data.x, data.y, data.weights);
-    };
-    evidence.check_summit(with_noise(1), 0, 0);
-    if (support::refusal_of<std::domain_error>(fit, "highest with no noise").as_expected) {
-      ++refused;
-      const double limit = with_noise(1e-8).log_evidence();
-      for (const double variance : {1e-4, 0.1, 1.0, 3.0, 10.0, 30.0})
-        CHECK(with_noise(variance).log_evidence() < limit);
-    } else {
-      ++fitted;
-      evidence.check_summit(fit(), 0, 1);
-    }
-  }
-  CHECK(fitted > 0);
-  CHECK(refused > 0);
-}
-
-TEST_CASE("A repeated, constant or empty column does no harm", "[regression][evidence]") {
-  Observations data = Seeded(3).observations(20, 5);
-  data.x.col(1) = data.x.col(0);
-  data.x.col(2).setConstant(4);
-  data.x.col(3).setZero();
-  const MatrixXd design = affine(5).basis()(data.x);
-  landscape(design, data, {-1, 0, 0, 0, 0, 0}).check_summit(affine(5).fit(data.x, data.y, data.weights), 0, 1);
-  landscape(design, data, {-1, 1, 2, 3, 4, 5})
-      .check_summit(affine(5).with_scale_per_feature().fit(data.x, data.y, data.weights), 1, 6);
-}
-
-TEST_CASE("A search with nothing to learn, or too little to learn from, is refused", "[regression][evidence]") {
-  const auto model = affine(3);
-  const Observations data = Seeded(1).observations(5, 3);
-  for (const Index rows : {0, 1, 2}) {
-    CHECK_REFUSED(model.fit(data.rows(0, rows).x, data.rows(0, rows).y), std::domain_error, "at least 3 observations");
-  }
-  CHECK_REFUSED(model.with_fixed_prior().with_fixed_noise(bl::Variance{1}), std::invalid_argument, "nothing to learn");
-  CHECK_REFUSED(model.with_fixed_prior().with_scale_per_feature(), std::invalid_argument, "no scales to learn");
-  CHECK_REFUSED(bl::EvidenceRegression(model.basis(), Prior::differences(1)).with_scale_per_feature(),
-                std::invalid_argument, "isotropic or diagonal");
 }
 
 TEMPLATE_TEST_CASE("The search works in other precisions, at a fixed size", "[regression][evidence]", float,
