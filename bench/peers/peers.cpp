@@ -17,6 +17,9 @@ using Eigen::VectorXd;
 
 Eigen::Map<const MatrixXd> view(Rows x) { return {x.data, x.rows, x.columns}; }
 
+/// A design matrix is written so many rows at a time, which stay in cache until they are complete.
+constexpr Index design_block_rows = 1024;
+
 blasint blas(Index n) { return static_cast<blasint>(n); }
 
 /// For each block of rows: `load(first, block)` fills it while it is in cache, and `store(first, norms)` receives
@@ -61,6 +64,34 @@ void sums(Library library, Rows x, const double* y, double* gram, double* moment
   } else {
     cblas_dsyrk(CblasColMajor, CblasLower, CblasTrans, blas(d), blas(n), 1, x.data, blas(n), 0, gram, blas(d));
     cblas_dgemv(CblasColMajor, CblasTrans, blas(n), blas(d), 1, x.data, blas(n), y, 1, 0, moment, 1);
+  }
+}
+
+void polynomial_design(const double* x, Index rows, Index size, double* design) {
+  for (Index first = 0; first < rows; first += design_block_rows) {
+    auto block = MatrixXd::Map(design, rows, size).middleRows(first, std::min(design_block_rows, rows - first));
+    block.col(0).setOnes();
+    for (Index j = 1; j < size; ++j)
+      block.col(j) = block.col(j - 1).cwiseProduct(VectorXd::Map(x + first, block.rows()));
+  }
+}
+
+void spline_design(const double* x, Index rows, double lo, double hi, Index size, double* design) {
+  const Index pieces = size - 3;
+  const double scale = static_cast<double>(pieces) / (hi - lo);
+  for (Index first = 0; first < rows; first += design_block_rows) {
+    auto block = MatrixXd::Map(design, rows, size).middleRows(first, std::min(design_block_rows, rows - first));
+    block.setZero();
+    for (Index i = 0; i < block.rows(); ++i) {
+      const double place = (x[first + i] - lo) * scale;
+      const Index j = std::min(static_cast<Index>(place), pieces - 1);
+      const double u = place - static_cast<double>(j);
+      const double v = 1 - u;
+      block(i, j) = v * v * v * (1.0 / 6);
+      block(i, j + 1) = 2.0 / 3 + u * u * (u / 2 - 1);
+      block(i, j + 2) = 2.0 / 3 + v * v * (v / 2 - 1);
+      block(i, j + 3) = u * u * u * (1.0 / 6);
+    }
   }
 }
 

@@ -32,6 +32,12 @@ const char* openblas_kernels();
 /// The lower triangle of `gram` = X'X, and `moment` = X'y.
 void sums(Library library, Rows x, const double* y, double* gram, double* moment);
 
+/// The design matrix of 1, x, ..., x^(size - 1).
+void polynomial_design(const double* x, Index rows, Index size, double* design);
+
+/// The design matrix of `size` cubic B-splines on even knots from `lo` to `hi`.
+void spline_design(const double* x, Index rows, double lo, double hi, Index size, double* design);
+
 /// Replaces `gram` by the Cholesky factor of gram + ridge I, and `moment` by the coefficients.
 void solve(Library library, Index size, double ridge, double* gram, double* moment);
 

@@ -1,8 +1,10 @@
-// A fit of 1e7 x 16 takes under 16 MB beyond its input, by the peak resident size of the process.
+// Fits to 1e7 rows, of 16 inputs or of a curve in one, take under 16 MB beyond their input,
+// by the peak resident size of the process.
 // Flags: -O2
 #include <sys/resource.h>
 
 #include <bayeslin/bayeslin.hpp>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <random>
@@ -42,6 +44,12 @@ int main() {
                                      bl::Prior<double>::isotropic(bl::StdDev{1.0}), bl::Variance{1.0 / 12});
   const auto direct = model.fit(x, y);
   const auto from_sums = model.fit(model.statistics(x, y));
+  const auto curve = [&](const auto& basis) {
+    const bl::BayesianRegression one_input(basis, bl::Prior<double>::isotropic(bl::StdDev{100.0}), bl::Variance{0.5});
+    return one_input.fit(x.col(columns - 1), y).predict_one(0.25).mean();
+  };
+  const double by_polynomial = curve(bl::Polynomial<double>(9));
+  const double by_spline = curve(bl::BSpline<double>::uniform(-0.5, 0.5, 40));
   const double extra = peak_megabytes() - before;
   std::printf("input %.0f MB, process %.0f MB, fits %.2f MB more\n", input, before, extra);
 
@@ -49,6 +57,9 @@ int main() {
   const auto is_right = [&](const auto& fit) {
     return (fit.coefficients().tail(columns) - truth).cwiseAbs().maxCoeff() < 2e-3;
   };
+  // In the last input alone the mean is the line y = x, which the spline finds to about 1.4e-3.
+  const bool curves_are_right = std::abs(by_polynomial - 0.25) < 0.01 && std::abs(by_spline - 0.25) < 0.01;
   const bool measured = before > input && before < input + 32;
-  return measured && extra < 16 && is_right(direct) && is_right(from_sums) ? EXIT_SUCCESS : EXIT_FAILURE;
+  return measured && extra < 16 && is_right(direct) && is_right(from_sums) && curves_are_right ? EXIT_SUCCESS
+                                                                                               : EXIT_FAILURE;
 }
