@@ -123,7 +123,7 @@ TEST_CASE("A parabola is extended as asked", "[bspline]") {
     const bl::MleRegression model(bl::BSpline({0, 2, 4}, 3, extension));
     return model.fit(x, y).predict_one(6.0).mean();
   };
-  CHECK_REFUSED(at_six(Extension::refuse), std::domain_error, "6 is outside the spline's knots, 0 to 4");
+  CHECK_REFUSED(at_six(Extension::refuse), std::domain_error, "6 is outside the spline's knots, 0 to 4, by 2");
   CHECK_NORMWISE(at_six(Extension::constant), 16, 1e-13);
   CHECK_NORMWISE(at_six(Extension::linear), 32, 1e-13);
   CHECK_NORMWISE(at_six(Extension::polynomial), 36, 1e-13);

@@ -60,6 +60,7 @@ int main() {
   const Eigen::MatrixXd points = Eigen::MatrixXd::Ones(2, 99);
   const bool passed = runs_without_heap(assortment(), points.row(0).head(5)) &&
                       runs_without_heap(bl::Polynomial<double, 4>(3), 0.5) &&
+                      runs_without_heap(bl::BSpline<double, 8>::uniform(-1, 1, 8, 3, bl::Extension::periodic), 0.5) &&
                       runs_without_heap(bl::with_intercept(bl::Linear<double, 99>()), points.row(1));
   return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }
