@@ -86,6 +86,21 @@ TEST_CASE("Features that never vary leave the mean and the variance of y", "[reg
   }
 }
 
+TEST_CASE("At infinite precision a difference prior leaves the fit of its flat part", "[regression][evidence]") {
+  Seeded seeded(6);
+  const MatrixXd x = seeded.normal(200, 30);
+  const MatrixXd line = x * bl::Polynomial<double>(1)(MatrixXd(VectorXd::LinSpaced(30, 0, 29)));
+  const VectorXd y = line.rowwise().sum() + 0.1 * seeded.normal(200, 1);
+  const VectorXd residuals = y - bl::MleRegression(bl::Linear<double>(30)).fit(x, y).predict_mean(x);
+  const VectorXd straight = line.rowwise().sum() + residuals;  // Nothing in it speaks for a bend.
+  const auto fit = bl::EvidenceRegression(bl::Linear<double>(30), Prior::differences(2)).fit(x, straight);
+  CHECK(fit.converged());
+  CHECK(fit.prior_variance() == 0);
+  CHECK_NORMWISE(fit.coefficients(), VectorXd(VectorXd::LinSpaced(30, 1, 30)), 1e-13);
+  CHECK_ENTRYWISE(fit.noise_variance(), residuals.squaredNorm() / 198, 1e-9);
+  CHECK_ENTRYWISE(fit.effective_parameters(), 2, 1e-9);
+}
+
 TEST_CASE("Raw powers of a timestamp, which help only together, are kept", "[regression][evidence]") {
   Seeded seeded(1);
   MatrixXd x = seeded.uniform(300, 1, 0, 40);

@@ -53,7 +53,7 @@ TEST_CASE("The bound between probes holds, and the search finds the highest maxi
     CHECK(excess <= 1e-12L);
 
     const auto evaluate = [&](Real t) { return std::optional(spectrum(t)); };
-    const auto search = [&] { return bayeslin::detail::ScaleSearch(evaluate, objective, 6, spectrum(0)); };
+    const auto search = [&] { return bayeslin::detail::ScaleSearch(evaluate, objective, 6, 1e-18L, spectrum(0)); };
     const auto top = search().global();
     const Real height = objective.value(spectrum(top.t));
     Real scanned = objective.value(spectrum(40));

@@ -168,8 +168,13 @@ class BlockEvidence {
       return is_finite(p.determined) ? std::optional(p) : std::nullopt;  // A^-1 can overflow where a feature is 0.
     };
     Real rank = 0;
-    for (const Index k : group) rank += static_cast<Real>(within_reach(k));
-    ScaleSearch line(evaluate, objective_, rank, probe(solve(where_, data_, weighted(t_)), t_, group));
+    Real negligible = 1e-18L;
+    for (const Index k : group) {
+      rank += static_cast<Real>(within_reach(k));
+      // The rounding error of lambda Q does not keep out of flat directions that are not axes.
+      if (!blocks_[k].parts[0].flat.empty()) negligible = 1e-10L;
+    }
+    ScaleSearch line(evaluate, objective_, rank, negligible, probe(solve(where_, data_, weighted(t_)), t_, group));
     Maximum top = global ? line.global() : line.local();
     if (line.cut_short() && try_solve(where_, data_, {})) top.certain = false;
     t_ = moved(t_, group, top.t - t_[group[0]]);

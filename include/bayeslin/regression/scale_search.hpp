@@ -121,8 +121,9 @@ class ScaleSearch {
   using Evaluate = FunctionRef<std::optional<Probe>(Real)>;
 
   /// @param rank that of Q.
-  ScaleSearch(Evaluate evaluate, Objective objective, Real rank, const Probe& start)
-      : evaluate_(evaluate), objective_(objective), rank_(rank), probes_(1, start) {}
+  /// @param negligible the directions determined below which the precision counts as infinite; under 1e-9.
+  ScaleSearch(Evaluate evaluate, Objective objective, Real rank, Real negligible, const Probe& start)
+      : evaluate_(evaluate), objective_(objective), rank_(rank), negligible_(negligible), probes_(1, start) {}
 
   /// The highest maximum.
   Maximum global() {
@@ -147,8 +148,7 @@ class ScaleSearch {
 
  private:
   static constexpr Real first_step = 3;
-  static constexpr Real tolerance = 1e-4L;    // Maxima closer in height than this may be taken for each other.
-  static constexpr Real negligible = 1e-18L;  // Directions determined, below which the precision counts as infinite.
+  static constexpr Real tolerance = 1e-4L;  // Maxima closer in height than this may be taken for each other.
   static constexpr Index most_probes = 400;
 
   [[nodiscard]] bool exact_fit(const Probe& p) const {
@@ -160,13 +160,16 @@ class ScaleSearch {
   [[nodiscard]] bool settled(const Probe& p, bool upper) const {
     if (!upper) return objective_.interpolates(p) || (rank_ - p.determined < 0.01L && objective_.balance(p) > 1);
     if (objective_.noise == Objective::NoiseIs::scale) return p.determined < 0.01L && objective_.balance(p) < -1;
-    return p.determined < negligible;
+    return p.determined < negligible_;
   }
 
   /// Probes `step` beyond one end, and doubles the step, or shortens it if that fails. False once the end is reached.
   bool extend(Real& step) {
     const Probe& end = step > 0 ? probes_.back() : probes_.front();
     if (settled(end, step > 0) || std::abs(end.t) > 4000) return false;
+    if (step > 0 && objective_.noise != Objective::NoiseIs::scale) {
+      step = std::min(step, std::log(end.determined / negligible_) + 1);  // Further would only cost digits.
+    }
     const std::optional<Probe> p = evaluate_(end.t + step);
     const bool vanished = p && p->misfit == 0 && objective_.noise != Objective::NoiseIs::fixed;
     // The misfit is lost in rounding. If the evidence was still climbing as 1 / s or faster, it has no maximum.
@@ -222,7 +225,7 @@ class ScaleSearch {
     for (;; i += up ? 1 : -1) {
       for (const Index known = probes_.size(); i == (up ? probes_.size() - 1 : 0);) {
         if (!extend(step))
-          return up ? ending(probes_.back()) : Maximum{probes_[0].t, Maximum::At::zero_noise, certain_};
+          return up ? ending(probes_.back(), 1e-4L) : Maximum{probes_[0].t, Maximum::At::zero_noise, certain_};
         if (!up) i += probes_.size() - known;
       }
       const Probe& next = probes_[i + (up ? 1 : -1)];
@@ -235,9 +238,9 @@ class ScaleSearch {
   }
 
   /// A maximum where the data determine next to nothing is the limit of infinite precision.
-  Maximum ending(Probe p) {
+  Maximum ending(Probe p, Real next_to_nothing = 1e-9L) {
     if (objective_.interpolates(p)) return {p.t, Maximum::At::zero_noise, certain_};
-    if (p.determined > 1e-9L || objective_.noise == Objective::NoiseIs::scale)
+    if (p.determined > next_to_nothing || objective_.noise == Objective::NoiseIs::scale)
       return {p.t, Maximum::At::interior, certain_};
     reach_end(first_step);
     return {probes_.back().t, Maximum::At::infinite_precision, certain_};
@@ -266,6 +269,7 @@ class ScaleSearch {
   Evaluate evaluate_;
   Objective objective_;
   Real rank_;
+  Real negligible_;
   List<Probe> probes_;  // In order of t.
   bool certain_ = true;
   bool unbounded_ = false;
