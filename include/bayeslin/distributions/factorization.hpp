@@ -32,7 +32,9 @@ Index cholesky_in_place(T* s, Index n) {
     for (Index k = 0; k < end; ++k) {
       T* r = s + k * n;
       if (k >= first) {
-        r[k] -= vector_at(r, k).squaredNorm();
+        Real pivot = r[k];  // It cancels when a correlation is near 1.
+        for (Index i = 0; i < k; ++i) pivot -= square<Real>(r[i]);
+        r[k] = static_cast<T>(pivot);
         if (!is_finite(r[k]) || r[k] <= 0) return k;
         r[k] = std::sqrt(r[k]);
       }
