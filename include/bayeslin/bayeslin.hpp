@@ -20,6 +20,7 @@
 #include "bayeslin/core/spread.hpp"
 #include "bayeslin/core/types.hpp"
 #include "bayeslin/core/version.hpp"
+#include "bayeslin/distributions/box_probability.hpp"
 #include "bayeslin/distributions/chi_square.hpp"
 #include "bayeslin/distributions/estimate.hpp"
 #include "bayeslin/distributions/multivariate_normal.hpp"

@@ -51,7 +51,20 @@ inline double rough_normal_deviate(double log_p) {
   return t - (2.515517 + t * (0.802853 + t * 0.010328)) / (1 + t * (1.432788 + t * (0.189269 + t * 0.001308)));
 }
 
-/// The z with Phi(z) = p, for p in [0, 1]. Each of Halley's steps triples the correct digits of a rough start.
+/// The z <= 0 with log Phi(z) = `log_p`. Each of Halley's steps triples the correct digits of a rough start.
+template <class T>
+T normal_lower_quantile(T log_p) {
+  T z = static_cast<T>(-rough_normal_deviate(static_cast<double>(log_p)));
+  for (int i = 0; i < 2; ++i) {
+    const T log_cdf = normal_log_cdf(z);
+    const T slope = std::exp(normal_log_pdf(z) - log_cdf);
+    const T newton = (log_cdf - log_p) / slope;
+    z -= newton / (1 + newton * (z + slope) / 2);
+  }
+  return z;
+}
+
+/// The z with Phi(z) = p, for p in [0, 1].
 template <class T>
 T normal_quantile(T p) {
   if (2 * p > 1) return -normal_quantile(difference<T>(1, p));
@@ -67,16 +80,7 @@ T normal_quantile(T p) {
     }
     return z;
   }
-  // Solves log Phi(z) = log p, which cannot underflow.
-  const T log_p = std::log(p);
-  T z = static_cast<T>(-rough_normal_deviate(static_cast<double>(log_p)));
-  for (int i = 0; i < 2; ++i) {
-    const T log_cdf = normal_log_cdf(z);
-    const T slope = std::exp(normal_log_pdf(z) - log_cdf);
-    const T newton = (log_cdf - log_p) / slope;
-    z -= newton / (1 + newton * (z + slope) / 2);
-  }
-  return z;
+  return normal_lower_quantile(std::log(p));
 }
 
 }  // namespace bayeslin::detail
