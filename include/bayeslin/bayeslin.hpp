@@ -23,6 +23,8 @@
 #include "bayeslin/distributions/box_probability.hpp"
 #include "bayeslin/distributions/chi_square.hpp"
 #include "bayeslin/distributions/estimate.hpp"
+#include "bayeslin/distributions/gaussian_algebra.hpp"
+#include "bayeslin/distributions/gaussian_measures.hpp"
 #include "bayeslin/distributions/multivariate_normal.hpp"
 #include "bayeslin/distributions/normal.hpp"
 #include "bayeslin/distributions/student_t.hpp"

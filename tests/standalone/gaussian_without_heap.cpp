@@ -1,8 +1,8 @@
-// A Gaussian of fixed size is built, evaluated and sampled with no allocation, by Eigen or by anything else.
+// A Gaussian of fixed size is built, evaluated, sampled, conditioned and filtered with no allocation of any kind.
 #undef NDEBUG
 #define EIGEN_RUNTIME_NO_MALLOC
 
-#include <bayeslin/distributions/multivariate_normal.hpp>
+#include <bayeslin/distributions/gaussian_algebra.hpp>
 #include <cmath>
 #include <cstdlib>
 #include <random>
@@ -34,6 +34,28 @@ bool runs_without_heap() {
   return std::isfinite(sum) && allocations == before;
 }
 
+bool filters_without_heap() {
+  using Gaussian = bayeslin::MultivariateNormal<double, 3>;
+  const Eigen::Vector3d mean(1, 2, 3);
+  const Eigen::Matrix3d s = Eigen::Matrix3d::Identity() + Eigen::Matrix3d::Ones();
+  const Eigen::RowVector3d h(1, 0, 2);
+  const bayeslin::Vector<double, 1> y(0.5);
+  std::mt19937 rng(1);
+
+  const int before = allocations;
+  Eigen::internal::set_is_malloc_allowed(false);
+  const auto sensor = bayeslin::MultivariateNormal<double, 1>::isotropic(y, bayeslin::StdDev{2});
+  const Gaussian line = Gaussian::semidefinite(mean, Eigen::Matrix3d::Ones());
+  double sum = 0;
+  for (const Gaussian& g : {Gaussian(mean, s), Gaussian::diagonal(mean, mean), line}) {
+    const auto update = measurement_update(affine_map(g, s, line), h, sensor, y);
+    sum += g.log_pdf(g.sample(rng)) + g.conditional<1>(y).mean().sum() + g.marginal<2>().log_pdf(y) +
+           update.log_likelihood + update.posterior.log_pdf(update.posterior.sample(rng));
+  }
+  Eigen::internal::set_is_malloc_allowed(true);
+  return std::isfinite(sum) && allocations == before;
+}
+
 }  // namespace
 
 void* operator new(std::size_t bytes) {
@@ -43,4 +65,7 @@ void* operator new(std::size_t bytes) {
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
 
-int main() { return runs_without_heap<double, 3>() && runs_without_heap<float, 13>() ? EXIT_SUCCESS : EXIT_FAILURE; }
+int main() {
+  return runs_without_heap<double, 3>() && runs_without_heap<float, 13>() && filters_without_heap() ? EXIT_SUCCESS
+                                                                                                    : EXIT_FAILURE;
+}

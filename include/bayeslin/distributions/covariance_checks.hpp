@@ -11,17 +11,16 @@
 
 namespace bayeslin::detail {
 
-/// Checks that the finite n x n matrix S has a positive diagonal and is symmetric to half the digits of `rounding`, as
-/// a computed inverse is. Leaves the mean of the two triangles in the upper one and zeros in the lower, and the square
-/// roots of the diagonal in `scales`.
+/// Checks that the finite n x n matrix S has no negative diagonal entry and is symmetric to half the digits of
+/// `rounding`, as a computed inverse is. Leaves the mean of the two triangles in the upper one and zeros in the lower,
+/// and the square roots of the diagonal in `scales`.
 template <class T>
 void fold_symmetric(const char* where, const char* name, T* s, Index n, T rounding, T* scales) {
   const T tolerance = std::sqrt(rounding);
   for (Index j = 0; j < n; ++j) {
     const T diagonal = s[j * n + j];
-    if (diagonal <= 0) {
-      refuse_value(where, {name, " is ", diagonal < 0 ? "indefinite" : "singular", ", not positive definite: ", name,
-                           "(", j, ", ", j, ") is ", diagonal, " but must be positive"});
+    if (diagonal < 0) {
+      refuse_value(where, {name, " is indefinite: ", name, "(", j, ", ", j, ") is ", diagonal, ", which is negative"});
     }
     scales[j] = std::sqrt(diagonal);
     for (Index i = 0; i < j; ++i) {
@@ -38,7 +37,7 @@ void fold_symmetric(const char* where, const char* name, T* s, Index n, T roundi
 }
 
 /// Replaces a folded S by its Cholesky factor R and writes R^-1, or refuses S. `reversed` says that the variables are
-/// stored in the opposite of the user's order.
+/// stored in the opposite of the user's order, as those of a precision matrix are.
 ///
 /// Cholesky's method often succeeds on a singular matrix, so its pivots are not the test. Let v be the combination that
 /// is left of variable j once the earlier ones are regressed out. Then v' S v / v' diag(S) v bounds the least
@@ -46,6 +45,13 @@ void fold_symmetric(const char* where, const char* name, T* s, Index n, T roundi
 template <class T>
 void factor_definite(const char* where, const char* name, T* s, Index n, T rounding, T* scales, bool reversed,
                      T* inverse) {
+  const char* remedy = reversed ? "drop that variable, or add to the diagonal"
+                                : "drop that variable, or use MultivariateNormal::semidefinite";
+  for (Index j = 0; j < n; ++j) {
+    if (scales[j] != 0) continue;
+    const Index i = reversed ? n - 1 - j : j;
+    refuse_value(where, {name, " is singular, not positive definite: ", name, "(", i, ", ", i, ") is 0; ", remedy});
+  }
   const Index factored = cholesky_in_place(s, n);
   const T failed_pivot = factored < n ? std::exchange(s[factored * n + factored], scales[factored]) : 0;
   const Index count = std::min(factored + 1, n);
@@ -65,8 +71,46 @@ void factor_definite(const char* where, const char* name, T* s, Index n, T round
                            " have a negative eigenvalue; check how their entries were estimated"});
     }
     refuse_value(where, {name, " is singular to rounding, not positive definite: row ", variable,
-                         " is a linear combination of the rows ", reversed ? "after" : "before",
-                         " it; drop that variable, or add to the diagonal"});
+                         " is a linear combination of the rows ", reversed ? "after" : "before", " it; ", remedy});
+  }
+}
+
+/// Writes an n x n matrix A with A' A = S for a folded S, or refuses S. Rows of A beyond the rank of S are exactly 0.
+///
+/// This is Cholesky's method with the largest pivot first. It stops when the share of each variance that is left
+/// could be the rounding of the entries that went into it. Every covariance that is left must then be as small.
+template <class T>
+void factor_semidefinite(const char* where, const T* s, Index n, T rounding, const T* scales, Index* order, T* a) {
+  std::fill_n(a, n * n, T{0});
+  for (Index j = 0; j < n; ++j) order[j] = j;
+  Index rank = 0;
+  const auto left = [&](Index i, Index j) {
+    return s[std::max(i, j) * n + std::min(i, j)] - vector_at(a + i * n, rank).dot(vector_at(a + j * n, rank));
+  };
+  const auto tolerance = [&] { return 16 * static_cast<T>(rank + 1) * rounding; };
+
+  for (; rank < n; ++rank) {
+    T most = 0;
+    for (Index i = rank; i < n; ++i) {
+      const Index j = order[i];
+      const T share = scales[j] == 0 ? 0 : left(j, j) / s[j * n + j];
+      if (!is_finite(share) || share <= most) continue;
+      most = share;
+      std::swap(order[rank], order[i]);
+    }
+    if (most <= tolerance()) break;
+    const Index pivot = order[rank];
+    const T root = a[pivot * n + rank] = std::sqrt(left(pivot, pivot));
+    for (Index i = rank + 1; i < n; ++i) a[order[i] * n + rank] = left(pivot, order[i]) / root;
+  }
+
+  for (Index k = rank; k < n; ++k) {
+    for (Index i = rank; i <= k; ++i) {
+      const T rest = std::abs(left(order[i], order[k]));
+      if (is_finite(rest) && rest <= 8 * tolerance() * scales[order[i]] * scales[order[k]]) continue;
+      refuse_value(where, {"covariance is indefinite: a combination of variable ", order[k],
+                           " and others has a negative variance; check how the entries were estimated"});
+    }
   }
 }
 

@@ -1,217 +1,189 @@
-// A positive definite covariance in factor form: all that a Gaussian knows about its shape.
+// A covariance in factor form: all that a Gaussian knows about its shape.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
-#include <type_traits>
-#include <utility>
 
 #include "bayeslin/core/checks.hpp"
-#include "bayeslin/distributions/covariance_checks.hpp"
 #include "bayeslin/distributions/factorization.hpp"
-#include "bayeslin/kernels/triangular.hpp"
 
 namespace bayeslin::detail {
 
-/// S = L L', with L lower triangular, finite and positive on the diagonal. L colours standard normal numbers, and
-/// L^-1 whitens a deviation. Both are kept transposed, as the kernels read them.
+enum class Form { dense, diagonal, semidefinite };
+
+/// S = U' U. Variable j is its mean plus U_j . z, where U_j is a column and z holds `rank` standard normal sources.
 ///
-/// The inverse of an extreme L may overflow. A squared distance is then not finite, and `careful_squared_distance`
-/// gives the answer.
+/// - dense: U is `upper`, triangular, finite and positive on the diagonal, and `whitener` is its inverse. That may
+///   overflow. A squared distance is then not finite, and `whiten` gives the answer.
+/// - diagonal: U is diag(`scales`), and no matrix is stored.
+/// - semidefinite: U is the first `rank` rows of `upper`, and is triangular once its columns are put in `order`. The
+///   first `rank` variables of that order are the pivots, and determine the rest. `scales` holds the sizes against
+///   which the pivots were chosen, and `slack` how far each variable may stray from the support.
+///
+/// Members that a form does not use are empty, or 0. A vector of sources has source k in the place of pivot k.
 template <class Scalar, int Dim>
-class CovarianceRoot {
- public:
+struct CovarianceRoot {
   using Point = Vector<Scalar, Dim>;
+  using WidePoint = Vector<Real, Dim>;
 
-  template <class Derived>
-  static CovarianceRoot from_covariance(const char* where, const Eigen::EigenBase<Derived>& covariance, Index n) {
-    const auto [root, inverse] = factor(where, "covariance", covariance, n, false);
-    return CovarianceRoot(where, root, inverse);
+  Form form;
+  Index size;
+  Index rank;
+  ColumnMajor<Scalar, Dim> upper;
+  ColumnMajor<Scalar, Dim> whitener;
+  Point scales;
+  Point slack;
+  Vector<Index, Dim> order;
+  Scalar rounding = epsilon<Scalar>;          // Of the numbers from which a semidefinite form was made.
+  AtLeastDouble<Scalar> log_determinant = 0;  // The sum of the logarithms of the eigenvalues that are not 0.
+
+  CovarianceRoot(Form kind, Index variables, Index sources) : form(kind), size(variables), rank(sources) {
+    if constexpr (Dim != Eigen::Dynamic) {
+      upper.setZero();
+      whitener.setZero();
+      scales.setZero();
+      slack.setZero();
+      order.setZero();
+    }
   }
 
-  template <class Derived>
-  static CovarianceRoot from_precision(const char* where, const Eigen::EigenBase<Derived>& precision, Index n) {
-    const auto [root, inverse] = factor(where, "precision", precision, n, true);
-    return CovarianceRoot(where, flipped(inverse), flipped(root));
+  [[nodiscard]] bool definite() const { return form != Form::semidefinite; }
+
+  /// The variable in place i of the order that makes U triangular.
+  [[nodiscard]] Index variable(Index i) const { return definite() ? i : order[i]; }
+
+  /// The sources on which variable j may depend are those from `first_source(j)` to before `end_source(j)`.
+  [[nodiscard]] Index first_source(Index j) const { return form == Form::diagonal ? j : 0; }
+  [[nodiscard]] Index end_source(Index j) const { return definite() ? j + 1 : rank; }
+  /// Those entries of U_j.
+  [[nodiscard]] const Scalar* terms(Index j) const {
+    return form == Form::diagonal ? scales.data() + j : upper.data() + j * upper.rows();
   }
 
-  template <class Derived>
-  static CovarianceRoot from_cholesky(const char* where, const Eigen::EigenBase<Derived>& lower, Index n) {
-    auto root = read_square(where, "factor", lower, n);
-    check_cholesky(where, "factor", root);
-    root.transposeInPlace();
-    return CovarianceRoot(where, root, inverted(root));
+  /// U_kj
+  [[nodiscard]] Scalar term(Index k, Index j) const {
+    return k >= first_source(j) && k < end_source(j) ? terms(j)[k - first_source(j)] : 0;
   }
 
-  template <class Derived>
-  static CovarianceRoot from_precision_cholesky(const char* where, const Eigen::EigenBase<Derived>& lower, Index n) {
-    auto root = read_square(where, "factor", lower, n);
-    check_cholesky(where, "factor", root);
-    // With M M' = P, the matrix A = M' J has A' A = J P J.
-    root = root.transpose().rowwise().reverse().eval();
-    triangularize(root.data(), n, n);
-    const auto whitener = flipped(root);
-    return CovarianceRoot(where, inverted(whitener), whitener);
+  [[nodiscard]] Real std_dev(Index j) const { return length_of(terms(j), end_source(j) - first_source(j)); }
+
+  [[nodiscard]] Point variances(const char* where) const {
+    Point result;
+    result.resize(size);
+    for (Index j = 0; j < size; ++j) result[j] = narrow<Scalar>(where, "a variance", square(std_dev(j)));
+    return result;
   }
 
-  /// S = R R' for an n x K matrix R, K >= n. Only a zero on the diagonal of L is refused as singular.
-  template <class Derived>
-  static CovarianceRoot from_root(const char* where, const Eigen::MatrixBase<Derived>& r, Index n) {
-    check_shape(where, "the covariance's root", r, n, std::max(n, r.cols()));
-    using T = Work<Derived>;
-    ColumnMajor<T, Derived::ColsAtCompileTime, Dim> tall = r.transpose().template cast<T>();
-    check_finite(where, "the covariance's root", tall.transpose());
-    triangularize(tall.data(), tall.rows(), n);
-    Square<T> root = tall.topRows(n);
-    return CovarianceRoot(where, root, inverted(root));
+  /// A matrix of zeros with a row and a column for each variable, which a diagonal form may be too large for.
+  [[nodiscard]] Matrix<Scalar, Dim> zero_matrix(const char* where) const {
+    check_dimension(where, "the dimension of a dense matrix", size);
+    return Matrix<Scalar, Dim>::Zero(size, size);
   }
 
-  [[nodiscard]] Index size() const { return root_.rows(); }
-  [[nodiscard]] AtLeastDouble<Scalar> log_determinant() const { return log_determinant_; }
-  [[nodiscard]] Matrix<Scalar, Dim> lower() const { return root_.transpose(); }
-
-  /// L L', exactly symmetric.
+  /// U' U, exactly symmetric.
   [[nodiscard]] Matrix<Scalar, Dim> covariance(const char* where) const {
     using T = AtLeastDouble<Scalar>;
-    Matrix<Scalar, Dim> s;
-    s.resize(size(), size());
-    for (Index j = 0; j < size(); ++j) {
-      s(j, j) = narrow<Scalar>(where, "a variance", column(root_, j, j + 1).template cast<Real>().squaredNorm());
-      for (Index i = 0; i < j; ++i) {
-        const T sum = column(root_, i, i + 1).template cast<T>().dot(column(root_, j, i + 1).template cast<T>());
+    Matrix<Scalar, Dim> s = zero_matrix(where);
+    for (Index j = 0; j < size; ++j) {
+      s(j, j) = narrow<Scalar>(where, "a variance", square(std_dev(j)));
+      for (Index i = 0; i < j && form != Form::diagonal; ++i) {
+        const Index shared = end_source(i);
+        const T sum =
+            vector_at(terms(i), shared).template cast<T>().dot(vector_at(terms(j), shared).template cast<T>());
         s(i, j) = s(j, i) = static_cast<Scalar>(sum);
       }
     }
     return s;
   }
 
-  /// |L^-1 (x - mean)|^2
+  /// The lower triangular L with L L' = S. A variable that adds only rounding to those before it has no column.
+  [[nodiscard]] Matrix<Scalar, Dim> lower(const char* where) const {
+    Matrix<Scalar, Dim> l = zero_matrix(where);
+    if (definite()) {
+      for (Index j = 0; j < size; ++j) {
+        for (Index k = first_source(j); k <= j; ++k) l(j, k) = term(k, j);
+      }
+      return l;
+    }
+    ColumnMajor<Scalar, Dim> u = upper;
+    for (Index j = 0, k = 0; j < size && k < rank; ++j) {
+      Scalar* column = u.data() + j * u.rows();
+      if (length_of(column + k, rank - k) <= 8 * epsilon<Scalar> * std_dev(j)) continue;
+      reflect(column, u.rows(), size - j, k, 0);
+      for (Index i = j; i < size; ++i) l(i, j) = u(k, i);
+      ++k;
+    }
+    return l;
+  }
+
+  /// |z|^2 for the sources z of the point x, quickly. If the result is not finite, `whiten` must be asked.
   [[nodiscard]] BAYESLIN_INLINE Scalar squared_distance(const Point& x, const Point& mean) const {
+    if (form != Form::dense) {
+      return form == Form::diagonal ? (x - mean).cwiseQuotient(scales).squaredNorm() : infinity<Scalar>();
+    }
     Scalar sum = 0;
     if constexpr (Dim != Eigen::Dynamic && Dim <= unrolled_size) {
       BAYESLIN_UNROLL
       for (int j = 0; j < Dim; ++j) {
-        Scalar z = whitener_(0, j) * (x[0] - mean[0]);
+        Scalar z = whitener(0, j) * (x[0] - mean[0]);
         BAYESLIN_UNROLL
         for (int k = 1; k < Dim; ++k) {
-          if (k <= j) z += whitener_(k, j) * (x[k] - mean[k]);
+          if (k <= j) z += whitener(k, j) * (x[k] - mean[k]);
         }
         sum += z * z;
       }
     } else {
-      for (Index j = 0; j < size(); ++j) {
-        sum += square(column(whitener_, j, j + 1).dot(x.head(j + 1) - mean.head(j + 1)));
+      for (Index j = 0; j < size; ++j) {
+        sum += square(vector_at(whitener.data() + j * size, j + 1).dot(x.head(j + 1) - mean.head(j + 1)));
       }
     }
     return sum;
   }
 
-  /// The same for each row of a block. `out` needs room for its padded rows.
-  void squared_distances(Block<Scalar>& block, const Point& mean, Scalar* out) const {
-    squared_norms<Scalar>({size(), whitener_.data(), mean.data(), nullptr, nullptr}, block, out, nullptr);
-  }
-
-  /// The same for an `x` with no NaN, by substitution in a wider range. It is infinite if `x` is.
-  [[nodiscard]] Real careful_squared_distance(const Point& x, const Point& mean) const {
-    Vector<Real, Dim> z = x.template cast<Real>() - mean.template cast<Real>();
-    for (Index j = 0; j < size(); ++j) {
-      z[j] = (z[j] - column(root_, j, j).template cast<Real>().dot(vector_at(z.data(), j))) / root_(j, j);
-      if (!is_finite(z[j])) return infinity<Real>();
+  /// Writes the sources z of the point x, by substitution in a wider range. False if x is infinite or off the support.
+  [[nodiscard]] bool whiten(const Point& x, const Point& mean, WidePoint& z) const {
+    z.setZero(size);
+    Real reach = 0;  // How far out the pivots are, and how coarsely they are rounded, in units of their scales.
+    Real grain = 0;
+    for (Index i = 0; i < size; ++i) {
+      const Index j = variable(i);
+      const Real deviation = Real{x[j]} - mean[j];
+      Real rest = deviation;
+      for (Index k = first_source(j); k < std::min(i, rank); ++k) rest -= term(k, j) * z[variable(k)];
+      if (!is_finite(rest)) return false;
+      if (i < rank) z[j] = rest / term(i, j);
+      if (definite()) continue;
+      const Real error =
+          static_cast<Real>(2 * (rank + 1)) * epsilon<Scalar> * (std::abs(Real{x[j]}) + std::abs(mean[j]));
+      if (i < rank) {
+        reach = std::max(reach, std::abs(deviation) / scales[j]);
+        grain = std::max(grain, error / scales[j]);
+      } else if (std::abs(rest) > slack[j] * (1 + reach) + grain * scales[j] + error) {
+        return false;
+      }
     }
-    return z.squaredNorm();
+    return true;
   }
 
-  /// z <- mean + L z
+  /// z <- mean + U' z
   void color(Point& z, const Point& mean) const {
-    for (Index j = size() - 1; j >= 0; --j) z[j] = mean[j] + column(root_, j, j + 1).dot(vector_at(z.data(), j + 1));
-  }
-
-  /// The same for each row of a panel: see `map_panel`.
-  void color_panel(const Scalar* z, const Point& mean, Scalar* out, Index out_step, bool more) const {
-    map_panel<Scalar>({size(), root_.data(), nullptr, mean.data(), nullptr}, z, out, out_step, more);
+    if (form == Form::diagonal) {
+      for (Index j = 0; j < size; ++j) z[j] = mean[j] + scales[j] * z[j];
+    } else if (form == Form::dense) {
+      for (Index j = size - 1; j >= 0; --j) z[j] = mean[j] + vector_at(terms(j), j + 1).dot(vector_at(z.data(), j + 1));
+    } else {
+      for (Index i = size - 1; i >= 0; --i) {
+        const Scalar* column = terms(order[i]);
+        Scalar sum = 0;
+        for (Index k = 0; k < std::min(i + 1, rank); ++k) sum += column[k] * z[order[k]];
+        z[order[i]] = mean[order[i]] + sum;
+      }
+    }
   }
 
  private:
   /// Up to this fixed size, straight-line code beats vector loops.
   static constexpr int unrolled_size = 12;
-
-  template <class T>
-  using Square = ColumnMajor<T, Dim>;
-  /// The type in which a matrix is factored.
-  template <class Derived>
-  using Work = std::common_type_t<AtLeastDouble<Scalar>, typename Derived::Scalar>;
-
-  template <class T>
-  CovarianceRoot(const char* where, const Square<T>& root, const Square<T>& whitener)
-      : root_(root.template cast<Scalar>()), whitener_(whitener.template cast<Scalar>()) {
-    Real sum = 0;
-    for (Index j = 0; j < size(); ++j) {
-      if (root(j, j) == 0) {
-        refuse_value(where, {"the covariance is singular: variable ", j, " has no variance given those before it"});
-      }
-      static_cast<void>(narrow<Scalar>(where, "a conditional standard deviation", root(j, j)));
-      sum += std::log(root(j, j));
-    }
-    check_finite(where, "the Cholesky factor", root_.transpose());
-    log_determinant_ = static_cast<AtLeastDouble<Scalar>>(2 * sum);
-  }
-
-  static Eigen::Map<const Vector<Scalar>> column(const Square<Scalar>& m, Index j, Index length) {
-    return vector_at(m.data() + j * m.rows(), length);
-  }
-
-  /// A finite n x n copy of any matrix, triangular view or diagonal.
-  template <class Derived>
-  static Square<Work<Derived>> read_square(const char* where, const char* name, const Eigen::EigenBase<Derived>& m,
-                                           Index n) {
-    check_shape(where, name, m, n, n);
-    Square<typename Derived::Scalar> copy;
-    copy = m.derived();
-    check_finite(where, name, copy);
-    if constexpr (std::is_same_v<typename Derived::Scalar, Work<Derived>>) {
-      return copy;
-    } else {
-      return copy.template cast<Work<Derived>>();
-    }
-  }
-
-  /// The upper Cholesky factor of `m`, or of `m` with its variables reversed, and the factor's inverse.
-  template <class Derived>
-  static auto factor(const char* where, const char* name, const Eigen::EigenBase<Derived>& m, Index n, bool reversed) {
-    using T = Work<Derived>;
-    const T rounding = std::max<T>(epsilon<Scalar>, epsilon<Floating<typename Derived::Scalar>>);
-    std::pair<Square<T>, Square<T>> result;
-    auto& [root, inverse] = result;
-    root = read_square(where, name, m, n);
-    inverse.resize(n, n);
-    Vector<T, Dim> scales;
-    scales.resize(n);
-    fold_symmetric(where, name, root.data(), n, rounding, scales.data());
-    if (reversed) {
-      root = flipped(root);
-      std::reverse(scales.data(), scales.data() + n);
-    }
-    factor_definite(where, name, root.data(), n, rounding, scales.data(), reversed, inverse.data());
-    return result;
-  }
-
-  /// J M' J, where J reverses the variables. If R' R = J P J for a precision P, then flipped(R) is L^-T.
-  template <class T>
-  static Square<T> flipped(const Square<T>& m) {
-    return m.transpose().reverse();
-  }
-
-  template <class T>
-  static Square<T> inverted(const Square<T>& upper) {
-    Square<T> inverse;
-    inverse.resize(upper.rows(), upper.rows());
-    invert_upper(upper.data(), upper.rows(), upper.rows(), inverse.data());
-    return inverse;
-  }
-
-  Square<Scalar> root_;      // L'
-  Square<Scalar> whitener_;  // L^-T
-  AtLeastDouble<Scalar> log_determinant_ = 0;
 };
 
 }  // namespace bayeslin::detail

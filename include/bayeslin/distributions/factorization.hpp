@@ -64,33 +64,72 @@ void invert_upper(const T* r, Index n, Index count, T* inverse) {
   }
 }
 
-/// Replaces a finite `rows` x n matrix A, rows >= n, by an upper triangular R with R' R = A' A and R_jj >= 0.
-/// These are Householder reflections with the row pivoting of Powell and Reid, which keeps small rows from being lost
-/// beside large ones. No entry is squared before it is divided by the largest of its column.
+/// The length of a vector, summed in a range that holds the squares.
 template <class T>
-void triangularize(T* a, Index rows, Index n) {
-  for (Index k = 0; k < n; ++k) {
-    T* v = a + k * rows + k;
-    const Index below = rows - k - 1;
-    Index largest = 0;
-    if (vector_at(v, below + 1).cwiseAbs().maxCoeff(&largest) == 0) continue;
-    for (Index j = 0; j < n - k; ++j) std::swap(v[j * rows], v[j * rows + largest]);
+Real length_of(const T* v, Index size) {
+  Real sum = 0;
+  for (Index i = 0; i < size; ++i) sum += square(Real{v[i]});
+  return std::sqrt(sum);
+}
 
-    // The reflection I - tau (1, w) (1, w)' takes v to -v_0 stretch e_0. Row k then changes sign if it must.
-    auto w = vector_at(v + 1, below);
-    w /= v[0];
-    const T stretch = std::sqrt(1 + w.squaredNorm());
-    w /= 1 + stretch;
-    const T tau = 1 + 1 / stretch;
-    const T sign = v[0] > 0 ? -1 : 1;
-    for (Index j = 1; j < n - k; ++j) {
-      T* column = v + j * rows;
-      const T step = tau * (column[0] + w.dot(vector_at(column + 1, below)));
-      column[0] = sign * (column[0] - step);
-      vector_at(column + 1, below) -= step * w;
+/// Rotates rows k and below of a finite `rows` x n matrix so that column `pivot` ends at row k, in a number >= 0.
+/// This is Householder's reflection with the row pivoting of Powell and Reid, which keeps small rows from being lost
+/// beside large ones, and leaves a row of zeros as it is. No entry is squared before it is divided by the largest.
+template <class T>
+void reflect(T* a, Index rows, Index n, Index k, Index pivot) {
+  T* v = a + pivot * rows + k;
+  const Index below = rows - k - 1;
+  Index largest = 0;
+  if (vector_at(v, below + 1).cwiseAbs().maxCoeff(&largest) == 0) return;
+  for (Index j = 0; j < n; ++j) std::swap(a[j * rows + k], a[j * rows + k + largest]);
+
+  // The reflection I - tau (1, w) (1, w)' takes v to -v_0 stretch e_0. Row k then changes sign if it must.
+  auto w = vector_at(v + 1, below);
+  w /= v[0];
+  const T stretch = std::sqrt(1 + w.squaredNorm());
+  w /= 1 + stretch;
+  const T tau = 1 + 1 / stretch;
+  const T sign = v[0] > 0 ? -1 : 1;
+  for (Index j = 0; j < n; ++j) {
+    if (j == pivot) continue;
+    T* column = a + j * rows + k;
+    const T step = tau * (column[0] + w.dot(vector_at(column + 1, below)));
+    column[0] = sign * (column[0] - step);
+    vector_at(column + 1, below) -= step * w;
+  }
+  v[0] = std::abs(v[0]) * stretch;
+  w.setZero();
+}
+
+/// Replaces a finite `rows` x n matrix A, rows >= n, by an upper triangular R with R' R = A' A and R_jj >= 0.
+/// The `carried` columns that follow A are rotated with it.
+template <class T>
+void triangularize(T* a, Index rows, Index n, Index carried = 0) {
+  for (Index k = 0; k < n; ++k) reflect(a + k * rows, rows, n + carried - k, k, 0);
+}
+
+/// The same for any number of rows and any rank, which is returned: R is triangular once its columns are put in
+/// `order`. What is left of a column is measured against its entry of `sizes`. The largest share is the next pivot, as
+/// in the method of Businger and Golub, and a share of at most `tolerance` is set to 0.
+template <class T>
+Index triangularize_pivoted(T* a, Index rows, Index n, Index carried, const T* sizes, T tolerance, Index* order) {
+  for (Index j = 0; j < n; ++j) order[j] = j;
+  for (Index k = 0;; ++k) {
+    Index best = k;
+    Real most = 0;
+    for (Index i = k; i < n; ++i) {
+      T* rest = a + order[i] * rows + k;
+      const Real length = length_of(rest, rows - k);
+      if (length <= Real{tolerance} * sizes[order[i]]) {
+        std::fill_n(rest, rows - k, T{0});
+      } else if (length > most * sizes[order[i]]) {
+        most = length / sizes[order[i]];
+        best = i;
+      }
     }
-    v[0] = std::abs(v[0]) * stretch;
-    w.setZero();
+    if (most == 0) return k;
+    std::swap(order[k], order[best]);
+    reflect(a, rows, n + carried, k, order[k]);
   }
 }
 

@@ -2,21 +2,30 @@
 /// The multivariate normal distribution.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
+#include <initializer_list>
 #include <type_traits>
+#include <utility>
+#include <vector>
 
+#include "bayeslin/core/access.hpp"
 #include "bayeslin/core/checks.hpp"
-#include "bayeslin/distributions/covariance_root.hpp"
-#include "bayeslin/kernels/random.hpp"
-#include "bayeslin/kernels/read_rows.hpp"
+#include "bayeslin/core/spread.hpp"
+#include "bayeslin/distributions/gaussian_rows.hpp"
+#include "bayeslin/distributions/gaussian_subsets.hpp"
 
 namespace bayeslin {
+
+template <class Scalar, int Dim>
+class MultivariateNormal;
+
 namespace detail {
-struct GaussianAccess;
+template <class Scalar, int Dim>
+MultivariateNormal<Scalar, Dim> gaussian_of(GaussianState<Scalar, Dim> state);
 }  // namespace detail
 
-/// The Gaussian N(mean, S) for a positive definite S, which is checked and factored once as L L'.
+/// The Gaussian N(mean, S). S is checked and factored once, and kept in one of three forms: dense and positive
+/// definite, diagonal, or semidefinite. See also gaussian_algebra.hpp and gaussian_measures.hpp.
 ///
 /// With a fixed `Dim`, construction and the calls for one point never use the heap. A wrong shape throws
 /// `std::invalid_argument` and a wrong value `std::domain_error`. No check depends on the units of the variables.
@@ -29,44 +38,81 @@ class MultivariateNormal {
   /// From a covariance matrix that is symmetric to half its digits, and not singular to rounding.
   template <class Mean, class Covariance>
   MultivariateNormal(const Eigen::MatrixBase<Mean>& mean, const Eigen::EigenBase<Covariance>& covariance)
-      : MultivariateNormal("MultivariateNormal", mean, &Root::template from_covariance<Covariance>, covariance) {}
+      : MultivariateNormal("MultivariateNormal", mean, &Factories::template from_covariance<Covariance>, covariance) {}
 
   /// From the lower triangular L, with a positive diagonal, for which L L' is the covariance.
   template <class Mean, class Factor>
   [[nodiscard]] static MultivariateNormal from_cholesky(const Eigen::MatrixBase<Mean>& mean,
                                                         const Eigen::EigenBase<Factor>& factor) {
-    return {"MultivariateNormal::from_cholesky", mean, &Root::template from_cholesky<Factor>, factor};
+    return {"MultivariateNormal::from_cholesky", mean, &Factories::template from_cholesky<Factor>, factor};
   }
 
   /// From the inverse of the covariance matrix.
   template <class Mean, class Inverse>
   [[nodiscard]] static MultivariateNormal from_precision(const Eigen::MatrixBase<Mean>& mean,
                                                          const Eigen::EigenBase<Inverse>& precision) {
-    return {"MultivariateNormal::from_precision", mean, &Root::template from_precision<Inverse>, precision};
+    return {"MultivariateNormal::from_precision", mean, &Factories::template from_precision<Inverse>, precision};
   }
 
   /// From the lower triangular M, with a positive diagonal, for which M M' is the inverse of the covariance.
   template <class Mean, class Factor>
   [[nodiscard]] static MultivariateNormal from_precision_cholesky(const Eigen::MatrixBase<Mean>& mean,
                                                                   const Eigen::EigenBase<Factor>& factor) {
-    return {"MultivariateNormal::from_precision_cholesky", mean, &Root::template from_precision_cholesky<Factor>,
+    return {"MultivariateNormal::from_precision_cholesky", mean, &Factories::template from_precision_cholesky<Factor>,
             factor};
   }
 
+  /// Of independent variables. Memory and the time for a point are O(D), and D may exceed `max_features`.
+  template <class Mean, class Variances>
+  [[nodiscard]] static MultivariateNormal diagonal(const Eigen::MatrixBase<Mean>& mean,
+                                                   const Eigen::MatrixBase<Variances>& variances) {
+    const char* where = "MultivariateNormal::diagonal";
+    Point centre = read_mean(where, mean);
+    return MultivariateNormal(State(std::move(centre), Factories::from_variances(where, variances, mean.size())));
+  }
+
+  /// The same with one spread for all of them.
+  template <class Mean>
+  [[nodiscard]] static MultivariateNormal isotropic(const Eigen::MatrixBase<Mean>& mean, Spread spread) {
+    const char* where = "MultivariateNormal::isotropic";
+    Point centre = read_mean(where, mean);
+    const auto std_dev = [value = spread.std_dev<detail::Real>()](Index /*variable*/) { return value; };
+    return MultivariateNormal(State(std::move(centre), Factories::diagonal(where, mean.size(), std_dev)));
+  }
+
+  /// From a covariance that may be singular, to the rounding of its own scalar type, but not indefinite.
+  /// The distribution then lies on its support, a plane of `rank()` dimensions. Densities are per unit of volume in
+  /// that plane, and 0 at a point that is off it by more than half the digits of a standard deviation.
+  template <class Mean, class Covariance>
+  [[nodiscard]] static MultivariateNormal semidefinite(const Eigen::MatrixBase<Mean>& mean,
+                                                       const Eigen::EigenBase<Covariance>& covariance) {
+    const char* where = "MultivariateNormal::semidefinite";
+    return MultivariateNormal(detail::semidefinite_state(where, read_dense_mean(where, mean), covariance));
+  }
+
   /// The number of variables.
-  [[nodiscard]] Index dimension() const { return mean_.size(); }
+  [[nodiscard]] Index dimension() const { return state_.mean.size(); }
+
+  /// The rank of the covariance: `dimension()`, unless it is singular.
+  [[nodiscard]] Index rank() const { return state_.root.rank; }
 
   /// The mean.
-  [[nodiscard]] const Vector<Scalar, Dim>& mean() const& { return mean_; }
+  [[nodiscard]] const Vector<Scalar, Dim>& mean() const& { return state_.mean; }
   /// The mean of a temporary, by value.
-  [[nodiscard]] Vector<Scalar, Dim> mean() const&& { return mean_; }
+  [[nodiscard]] Vector<Scalar, Dim> mean() const&& { return state_.mean; }
 
-  /// The covariance matrix, computed as L L' on each call.
+  /// The variance of each variable.
+  [[nodiscard]] Vector<Scalar, Dim> variances() const { return state_.root.variances("MultivariateNormal::variances"); }
+
+  /// The covariance matrix, computed on each call, of at most `max_features` variables.
   /// @throws std::domain_error if a variance is outside the range of `Scalar`.
-  [[nodiscard]] Matrix<Scalar, Dim> covariance() const { return root_.covariance("MultivariateNormal::covariance"); }
+  [[nodiscard]] Matrix<Scalar, Dim> covariance() const {
+    return state_.root.covariance("MultivariateNormal::covariance");
+  }
 
-  /// L: the lower triangular Cholesky factor of the covariance.
-  [[nodiscard]] Matrix<Scalar, Dim> cholesky() const { return root_.lower(); }
+  /// L: the lower triangular Cholesky factor of the covariance. If that is singular, a variable that is determined by
+  /// those before it has a column of zeros.
+  [[nodiscard]] Matrix<Scalar, Dim> cholesky() const { return state_.root.lower("MultivariateNormal::cholesky"); }
 
   /// The log-density at `x`, a row or a column: -(k log 2 pi + log det S + |L^-1 (x - mean)|^2) / 2.
   /// It is minus infinity at an infinite point. A NaN is refused.
@@ -93,14 +139,14 @@ class MultivariateNormal {
   template <class Derived>
   void log_pdf_rows(const Eigen::MatrixBase<Derived>& x,
                     Eigen::Ref<Vector<Scalar>, 0, Eigen::InnerStride<>> out) const {
-    write_log_pdfs("MultivariateNormal::log_pdf_rows", x, out);
+    detail::write_distances("MultivariateNormal::log_pdf_rows", state_, state_.log_density(), x, out);
   }
 
   /// The density at each row of `x`.
   template <class Derived>
   [[nodiscard]] Vector<Scalar> pdf_rows(const Eigen::MatrixBase<Derived>& x) const {
     Vector<Scalar> out(x.rows());
-    write_log_pdfs("MultivariateNormal::pdf_rows", x, out);
+    detail::write_distances("MultivariateNormal::pdf_rows", state_, state_.log_density(), x, out);
     for (Scalar& value : out) value = std::exp(value);  // Eigen's exp does not reach 0.
     return out;
   }
@@ -111,7 +157,7 @@ class MultivariateNormal {
     Point z;
     z.resize(dimension());
     detail::standard_normals(rng, z.data(), dimension());
-    root_.color(z, mean_);
+    state_.root.color(z, state_.mean);
     return z;
   }
 
@@ -128,127 +174,76 @@ class MultivariateNormal {
   template <class Engine, class Out>
   void sample_into(Engine& rng, Out&& out) const {
     static_assert(std::is_same_v<decltype(out.data()), Scalar*>, "out must be a writable matrix of the type Scalar");
-    check_columns("MultivariateNormal::sample_into", "out", out.cols(), "");
-    const detail::StreamKey key = detail::draw_key(rng);
-    const Draws draws(out.data(), out.rows(), out.cols(), {out.colStride(), out.rowStride()});
-    const detail::Buffer<Scalar> scratch(2 * detail::row_granule * dimension());
-    for (Index first = 0; first < out.rows(); first += detail::block_rows) {
-      sample_block(key, first, scratch.data(), draws);
-    }
+    detail::check_columns("MultivariateNormal::sample_into", "out", out.cols(), dimension(), "");
+    detail::write_draws(state_, detail::draw_key(rng),
+                        detail::Draws<Scalar>(out.data(), out.rows(), out.cols(), {out.colStride(), out.rowStride()}));
+  }
+
+  /// The distribution of the variables `indices`, in that order.
+  [[nodiscard]] MultivariateNormal<Scalar> marginal(const std::vector<Index>& indices) const {
+    return detail::gaussian_of(detail::marginal<Eigen::Dynamic>("MultivariateNormal::marginal", state_, indices));
+  }
+
+  /// The same with a fixed size: `g.marginal<2, 0>()`.
+  template <Index... Indices>
+  [[nodiscard]] MultivariateNormal<Scalar, int{sizeof...(Indices)}> marginal() const {
+    return detail::gaussian_of(detail::marginal<int{sizeof...(Indices)}>("MultivariateNormal::marginal", state_,
+                                                                         detail::fixed_indices<Dim, Indices...>()));
+  }
+
+  /// The distribution of the other variables, in their order, given that variable `indices[k]` equals `values[k]`.
+  /// @throws std::domain_error if the covariance is singular and rules those values out.
+  template <class Derived>
+  [[nodiscard]] MultivariateNormal<Scalar> conditional(const std::vector<Index>& indices,
+                                                       const Eigen::MatrixBase<Derived>& values) const {
+    return detail::gaussian_of(detail::conditional<Eigen::Dynamic, Eigen::Dynamic>(state_, indices, values));
+  }
+
+  /// The same for values in braces: `g.conditional({2, 0}, {0.5, 1.5})`.
+  [[nodiscard]] MultivariateNormal<Scalar> conditional(const std::vector<Index>& indices,
+                                                       std::initializer_list<Scalar> values) const {
+    return conditional(indices, detail::vector_at(values.begin(), static_cast<Index>(values.size())));
+  }
+
+  /// The same with a size that stays fixed: `g.conditional<2, 0>(values)`.
+  template <Index... Indices, class Derived>
+  [[nodiscard]] MultivariateNormal<Scalar, detail::size_without<Dim, Indices...>> conditional(
+      const Eigen::MatrixBase<Derived>& values) const {
+    return detail::gaussian_of(detail::conditional<int{sizeof...(Indices)}, detail::size_without<Dim, Indices...>>(
+        state_, detail::fixed_indices<Dim, Indices...>(), values));
   }
 
  private:
-  friend struct detail::GaussianAccess;
-  using Root = detail::CovarianceRoot<Scalar, Dim>;
+  friend detail::Access;
+  using State = detail::GaussianState<Scalar, Dim>;
+  using Factories = detail::RootFactories<Scalar, Dim>;
   using Point = Vector<Scalar, Dim>;
-  using Values = Eigen::Ref<Vector<Scalar>, 0, Eigen::InnerStride<>>;
-  using Draws = Eigen::Map<detail::ColumnMajor<Scalar>, 0, Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>>;
 
-  /// `make_root` is one of the factories of `Root`.
+  explicit MultivariateNormal(State state) : state_(std::move(state)) {}
+
+  /// `make_root` is one of the `Factories`. The braces have the mean checked first.
   template <class Mean, class MakeRoot, class Given>
   MultivariateNormal(const char* where, const Eigen::MatrixBase<Mean>& mean, MakeRoot make_root, const Given& matrix)
-      : mean_(read_mean(where, mean)),
-        root_(make_root(where, matrix, dimension())),
-        log_normalizer_(static_cast<Scalar>(
-            -(static_cast<detail::Real>(dimension()) * detail::log_two_pi<detail::Real> + root_.log_determinant()) /
-            2)) {}
-
-  /// A copy of a row or column, evaluated once.
-  template <class Derived>
-  BAYESLIN_INLINE static Point read_point(const char* where, const char* name, const Eigen::MatrixBase<Derived>& x,
-                                          Index size) {
-    detail::check_vector(where, name, x, size);
-    if constexpr (Derived::IsVectorAtCompileTime) {
-      return x.template cast<Scalar>();
-    } else {
-      return x.template cast<Scalar>().reshaped(size, Eigen::fix<1>);
-    }
-  }
+      : state_{read_dense_mean(where, mean), make_root(where, matrix, mean.size())} {}
 
   template <class Derived>
   static Point read_mean(const char* where, const Eigen::MatrixBase<Derived>& mean) {
-    detail::check_dimension(where, "the size of mean", mean.size(), Dim);
-    Point point = read_point(where, "mean", mean, mean.size());
-    detail::check_finite(where, "mean", point);
-    return point;
+    detail::check_at_least(where, "the size of mean", mean.size(), 1);
+    return detail::read_finite_point<Scalar, Dim>(where, "mean", mean, Dim == Eigen::Dynamic ? mean.size() : Dim);
   }
 
-  void check_columns(const char* where, const char* name, Index cols, const char* hint) const {
-    if (cols == dimension()) return;
-    detail::refuse_shape(where, {name, " has ", cols, " column", detail::plural(cols), " but the dimension is ",
-                                 dimension(), "; each row is one point", hint});
+  template <class Derived>
+  static Point read_dense_mean(const char* where, const Eigen::MatrixBase<Derived>& mean) {
+    detail::check_dimension(where, "the size of mean", mean.size(), Dim);
+    return read_mean(where, mean);
   }
 
   template <class Derived>
   Scalar log_pdf_at(const char* where, const Eigen::MatrixBase<Derived>& x) const {
-    const Point point = read_point(where, "x", x, dimension());
-    const Scalar distance = root_.squared_distance(point, mean_);
-    return detail::is_finite(distance) ? log_normalizer_ - distance / 2 : careful_log_pdf(where, point, no_row);
+    return state_.at(where, state_.log_density(), detail::read_point<Scalar, Dim>(where, "x", x, dimension()));
   }
 
-  static constexpr Index no_row = -1;
-
-  /// For a point whose squared distance came out not finite: it holds a NaN, it is infinite, or a step overflowed.
-  BAYESLIN_COLD Scalar careful_log_pdf(const char* where, const Point& x, Index row) const {
-    for (Index j = 0; j < dimension(); ++j) {
-      if (!detail::is_nan(x[j])) continue;
-      if (row == no_row) detail::refuse_value(where, {"x(", j, ") is NaN"});
-      detail::refuse_value(where, {"x(", row, ", ", j, ") is NaN"});
-    }
-    return static_cast<Scalar>(log_normalizer_ - root_.careful_squared_distance(x, mean_) / 2);
-  }
-
-  template <class Derived>
-  void write_log_pdfs(const char* where, const Eigen::MatrixBase<Derived>& x, Values out) const {
-    check_columns(where, "x", x.cols(), x.cols() == 1 ? ", and for a single point use log_pdf or pdf" : "");
-    detail::check_vector(where, "out", out, x.rows());
-    const auto& rows = detail::cheap_to_slice(x);
-    detail::Block<Scalar> block;
-    for (Index first = 0; first < x.rows(); first += detail::block_rows) {
-      block.reset(std::min(detail::block_rows, x.rows() - first));
-      detail::read_rows(rows, first, block);
-      log_pdf_block(where, block, first, out);
-    }
-  }
-
-  void log_pdf_block(const char* where, detail::Block<Scalar>& block, Index first, Values& out) const {
-    auto values = detail::vector_at(block.scratch(), block.rows());
-    root_.squared_distances(block, mean_, values.data());
-    values.array() = log_normalizer_ - values.array() * Scalar{0.5};
-    const bool all_finite = detail::is_finite(values.sum());
-    for (Index i = 0; !all_finite && i < block.rows(); ++i) {
-      if (detail::is_finite(values[i])) continue;
-      const Point point = Point::NullaryExpr(dimension(), [&](Index j) { return block[j].hi[i]; });
-      values[i] = careful_log_pdf(where, point, first + i);
-    }
-    if (out.innerStride() == 1) {
-      std::copy_n(values.data(), values.size(), out.data() + first);
-    } else {
-      out.segment(first, values.size()) = values;
-    }
-  }
-
-  /// Draws the block of rows that starts at `first` from a stream of its own, a panel at a time while that is in cache.
-  void sample_block(const detail::StreamKey& key, Index first, Scalar* scratch, Draws out) const {
-    constexpr Index panel_rows = detail::row_granule;
-    Scalar* const z = scratch;
-    Eigen::Map<detail::ColumnMajor<Scalar>> spare(z + panel_rows * dimension(), panel_rows, dimension());
-    detail::NormalStream stream(key, first / detail::block_rows);
-    for (Index i = first; i < std::min(first + detail::block_rows, out.rows()); i += panel_rows) {
-      stream.fill(z, spare.size());
-      const Index rows = std::min(panel_rows, out.rows() - i);
-      if (rows == panel_rows && out.rowStride() == 1) {
-        root_.color_panel(z, mean_, &out(i, 0), out.colStride(), i + 2 * panel_rows <= out.rows());
-      } else {
-        root_.color_panel(z, mean_, spare.data(), panel_rows, false);
-        for (Index k = 0; k < rows; ++k) out.row(i + k) = spare.row(k);
-      }
-    }
-  }
-
-  Point mean_;
-  Root root_;
-  Scalar log_normalizer_;  // -(k log 2 pi + log det S) / 2
+  State state_;
 };
 
 /// The scalar type and the dimension are those of the mean; integers mean double.
@@ -258,20 +253,17 @@ MultivariateNormal(const Eigen::MatrixBase<Mean>&, const Eigen::EigenBase<Covari
 
 namespace detail {
 
-/// The door through which the library's own functions reach a Gaussian's factor.
-struct GaussianAccess {
-  template <class Scalar, int Dim, class... Args>
-  static MultivariateNormal<Scalar, Dim> make(const Args&... args) {
-    return {args...};
-  }
-};
+template <class Scalar, int Dim>
+MultivariateNormal<Scalar, Dim> gaussian_of(GaussianState<Scalar, Dim> state) {
+  return Access::make<MultivariateNormal<Scalar, Dim>>(std::move(state));
+}
 
 /// N(mean, R R') for a D x K matrix R, K >= D. R R' is never formed, so any condition number is accepted.
 template <class Scalar, int Dim, class Mean, class Derived>
 MultivariateNormal<Scalar, Dim> gaussian_from_root(const char* where, const Eigen::MatrixBase<Mean>& mean,
                                                    const Eigen::MatrixBase<Derived>& root) {
-  return GaussianAccess::make<Scalar, Dim>(where, mean, &CovarianceRoot<Scalar, Dim>::template from_root<Derived>,
-                                           root);
+  return Access::make<MultivariateNormal<Scalar, Dim>>(where, mean,
+                                                       &RootFactories<Scalar, Dim>::template from_root<Derived>, root);
 }
 
 }  // namespace detail

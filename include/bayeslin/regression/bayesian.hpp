@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -30,6 +31,26 @@ class BayesianFit : public detail::UncertainFit<Basis> {
   [[nodiscard]] MultivariateNormal<Scalar> predict_joint(const Eigen::MatrixBase<Derived>& x) const {
     return detail::joint_predictive(this->where("predict_joint"), this->state_.predictor, assumptions_.noise_variance,
                                     x);
+  }
+
+  /// The joint distribution of the curve itself at the rows of `x`, without the noise. Its rank is at most the number
+  /// of features, so at more inputs than that it is semidefinite.
+  template <class Derived>
+  [[nodiscard]] MultivariateNormal<Scalar> predict_joint_function(const Eigen::MatrixBase<Derived>& x) const {
+    const detail::Where caller = this->where("predict_joint_function");
+    const auto& predictor = this->state_.predictor;
+    detail::check_dimension(caller, "the number of rows of x", x.rows());
+    const Vector<Scalar> mean = predictor.predict_mean(caller, x);
+    const auto s = detail::narrow<Scalar>(caller, "the noise", std::sqrt(assumptions_.noise_variance));
+    detail::Joint<Scalar, Eigen::Dynamic, Eigen::Dynamic> curve(predictor.basis.size(), x.rows());
+    detail::for_each_whitened(caller, predictor, x, [&](Index first, const Matrix<Scalar>& whitened) {
+      for (Index i = 0; i < whitened.rows(); ++i) {
+        for (Index k = 0; k < whitened.cols(); ++k) curve.terms(k, first + i) = s * whitened(i, k);
+        curve.set_mean(first + i, mean[first + i]);
+      }
+    });
+    const std::string name = detail::join({caller.first, "::", caller.second});
+    return detail::gaussian_of(curve.template leading<Eigen::Dynamic>(name.c_str(), x.rows(), detail::Rank::numerical));
   }
 
   /// s2

@@ -1,0 +1,188 @@
+/// @file
+/// Affine maps, measurement updates and products of Gaussians, in factor form: no covariance is ever formed.
+///
+/// A square-root Kalman filter is
+///
+///     state = affine_map(state, transition, process_noise);
+///     state = measurement_update(state, sensor, sensor_noise, y).posterior;
+///
+/// Any operand may be semidefinite, and so may the result. With fixed sizes nothing here uses the heap.
+#pragma once
+
+#include <cmath>
+#include <utility>
+
+#include "bayeslin/distributions/multivariate_normal.hpp"
+
+namespace bayeslin {
+
+/// What a measurement y = H x + noise says about x, and how well it was predicted.
+template <class Scalar = double, int Dim = Eigen::Dynamic, int Measured = Eigen::Dynamic>
+struct MeasurementUpdate {
+  MultivariateNormal<Scalar, Dim> posterior;       ///< The distribution of x given y.
+  MultivariateNormal<Scalar, Measured> predicted;  ///< That of y beforehand. Its covariance is the innovation's.
+  Vector<Scalar, Measured> innovation;             ///< y minus its predicted mean.
+  Scalar log_likelihood;                           ///< The log-density of `predicted` at y.
+  Scalar mahalanobis_squared;                      ///< Of y. To gate, compare with `gate_threshold(predicted, level)`.
+};
+
+/// p(x) q(x) = exp(log_normalizer) distribution(x)
+template <class Scalar = double, int Dim = Eigen::Dynamic>
+struct DensityProduct {
+  MultivariateNormal<Scalar, Dim> distribution;  ///< The product, normalised.
+  Scalar log_normalizer;                         ///< The logarithm of its integral, log N(m_q; m_p, S_p + S_q).
+};
+
+namespace detail {
+
+/// Adds A x to the first variables of `joint`, where x has the first sources.
+template <class Variables, class Scalar, int Dim, class Derived>
+void add_mapped(const char* where, const char* name, Variables& joint, const Eigen::MatrixBase<Derived>& map,
+                const GaussianState<Scalar, Dim>& x) {
+  const auto& a = map.eval();
+  check_finite(where, name, a);
+  for (Index i = 0; i < a.rows(); ++i) {
+    for (Index j = 0; j < a.cols(); ++j) joint.add(i, static_cast<AtLeastDouble<Scalar>>(a(i, j)), x, j);
+  }
+}
+
+/// Adds noise to the first variables of `joint`, from the sources that start at `source`.
+template <class Variables, class Scalar, int Dim>
+void add_noise(Variables& joint, const GaussianState<Scalar, Dim>& noise, Index source) {
+  for (Index i = 0; i < noise.root.size; ++i) joint.add(i, 1, noise, i, source);
+}
+
+/// A x + b, plus `noise` unless that is null.
+template <class Scalar, int Dim, class A, class B, int NoiseDim>
+MultivariateNormal<Scalar, A::RowsAtCompileTime> affine(const GaussianState<Scalar, Dim>& x,
+                                                        const Eigen::MatrixBase<A>& a, const Eigen::MatrixBase<B>& b,
+                                                        const GaussianState<Scalar, NoiseDim>* noise) {
+  constexpr int size = A::RowsAtCompileTime;
+  constexpr int sources = add_sizes(Dim, size);
+  const char* where = "affine_map";
+  const Index m = a.rows();
+  check_dimension(where, "the number of rows of a", m);
+  check_shape(where, "a", a, m, x.root.size);
+  if (noise != nullptr && noise->root.size != m) {
+    refuse_shape(where, {"noise has dimension ", noise->root.size, " but a has ", m, " row", plural(m)});
+  }
+  const auto offset = read_finite_point<Scalar, size>(where, "b", b, m);
+
+  const Index own = sources_of<sources>(x);
+  Joint<Scalar, sources, size> joint(own + (noise != nullptr || sources != Eigen::Dynamic ? m : 0), m);
+  add_mapped(where, "a", joint, a, x);
+  if (noise != nullptr) add_noise(joint, *noise, own);
+  for (Index i = 0; i < m; ++i) joint.shift(i, offset[i]);
+  const bool definite = noise != nullptr && noise->root.definite();
+  return gaussian_of(joint.template leading<size>(where, m, definite ? Rank::full : Rank::numerical));
+}
+
+/// Conditions x on y = H x + noise. `add_signal(joint)` adds H x to the first variables.
+template <class Scalar, int Dim, int Measured, class AddSignal>
+MeasurementUpdate<Scalar, Dim, Measured> update(const char* where, const char* impossible,
+                                                const GaussianState<Scalar, Dim>& x,
+                                                const GaussianState<Scalar, Measured>& noise,
+                                                const Vector<Scalar, Measured>& y, const AddSignal& add_signal) {
+  constexpr int both = add_sizes(Dim, Measured);
+  const Index n = x.root.size;
+  const Index m = noise.root.size;
+  check_dimension(where, "the dimension of a dense result", std::max(n, m));
+  const Index own = sources_of<both>(x);
+  Joint<Scalar, both, both> joint(own + m, m + n);
+  add_signal(joint);
+  add_noise(joint, noise, own);
+  for (Index j = 0; j < n; ++j) joint.add(m + j, 1, x, j);
+
+  // Noise in every direction leaves the rank of x as it was.
+  const bool noisy = noise.root.definite();
+  const Rank kept = x.root.definite() ? Rank::full : Rank::exact;
+  auto predicted = joint.template leading<Measured>(where, m, noisy ? Rank::full : Rank::numerical);
+  joint.observe(where, impossible, predicted, y);
+  auto posterior = joint.template leading<Dim>(where, n, noisy ? kept : Rank::numerical);
+
+  Vector<Scalar, Measured> innovation = y - predicted.mean;
+  const Scalar distance = predicted.at(where, {}, y);
+  const Scalar log_likelihood = predicted.log_normalizer - distance / 2;
+  return {gaussian_of(std::move(posterior)), gaussian_of(std::move(predicted)), std::move(innovation), log_likelihood,
+          distance};
+}
+
+/// The product of two diagonal forms, a variable at a time.
+template <class Scalar, int Dim, int OtherDim>
+DensityProduct<Scalar, Dim> diagonal_product(const char* where, const GaussianState<Scalar, Dim>& p,
+                                             const GaussianState<Scalar, OtherDim>& q) {
+  Vector<Scalar, Dim> mean = p.mean;
+  Real deviance = 0;
+  auto root = RootFactories<Scalar, Dim>::diagonal(where, p.root.size, [&](Index j) {
+    const Real a = square(Real{p.root.scales[j]});
+    const Real b = square(Real{q.root.scales[j]});
+    mean[j] = static_cast<Scalar>(b / (a + b) * p.mean[j] + a / (a + b) * q.mean[j]);
+    deviance += log_two_pi<Real> + std::log(a + b) + square(Real{q.mean[j]} - p.mean[j]) / (a + b);
+    return std::sqrt(a / (a + b) * b);
+  });
+  return {gaussian_of<Scalar, Dim>({std::move(mean), std::move(root)}), static_cast<Scalar>(-deviance / 2)};
+}
+
+}  // namespace detail
+
+/// The distribution of A x + b, for x from `g`. It is semidefinite if the rows of A are dependent, to rounding.
+template <class Scalar, int Dim, class A, class B>
+[[nodiscard]] MultivariateNormal<Scalar, A::RowsAtCompileTime> affine_map(const MultivariateNormal<Scalar, Dim>& g,
+                                                                          const Eigen::MatrixBase<A>& a,
+                                                                          const Eigen::MatrixBase<B>& b) {
+  const detail::GaussianState<Scalar, Dim>* no_noise = nullptr;
+  return detail::affine(detail::Access::state(g), a, b, no_noise);
+}
+
+/// The distribution of A x + b + noise, where the noise is independent of x.
+template <class Scalar, int Dim, class A, class B, int NoiseDim>
+[[nodiscard]] MultivariateNormal<Scalar, A::RowsAtCompileTime> affine_map(
+    const MultivariateNormal<Scalar, Dim>& g, const Eigen::MatrixBase<A>& a, const Eigen::MatrixBase<B>& b,
+    const MultivariateNormal<Scalar, NoiseDim>& noise) {
+  return detail::affine(detail::Access::state(g), a, b, &detail::Access::state(noise));
+}
+
+/// The distribution of A x + noise: the predict step of a Kalman filter.
+template <class Scalar, int Dim, class A, int NoiseDim>
+[[nodiscard]] MultivariateNormal<Scalar, A::RowsAtCompileTime> affine_map(
+    const MultivariateNormal<Scalar, Dim>& g, const Eigen::MatrixBase<A>& a,
+    const MultivariateNormal<Scalar, NoiseDim>& noise) {
+  return affine_map(g, a, Vector<Scalar, A::RowsAtCompileTime>::Zero(a.rows()), noise);
+}
+
+/// Conditions x, from `prior`, on the measurement y = H x + noise, where the noise is independent of x.
+/// Its mean is the sensor's bias. Semidefinite noise makes some or all of the measurement exact.
+/// @throws std::domain_error if the prior and the noise together rule `y` out.
+template <class Scalar, int Dim, class H, int Measured, class Y>
+[[nodiscard]] MeasurementUpdate<Scalar, Dim, Measured> measurement_update(
+    const MultivariateNormal<Scalar, Dim>& prior, const Eigen::MatrixBase<H>& h,
+    const MultivariateNormal<Scalar, Measured>& noise, const Eigen::MatrixBase<Y>& y) {
+  const char* where = "measurement_update";
+  const auto& x = detail::Access::state(prior);
+  detail::check_shape(where, "h", h, noise.dimension(), prior.dimension());
+  return detail::update(where, "y is impossible", x, detail::Access::state(noise),
+                        detail::read_finite_point<Scalar, Measured>(where, "y", y, noise.dimension()),
+                        [&](auto& joint) { detail::add_mapped(where, "h", joint, h, x); });
+}
+
+/// The product of two densities: the fusion of independent estimates of one vector. Two diagonal forms give a third.
+/// @throws std::domain_error if both are singular, and their supports do not meet.
+template <class Scalar, int Dim, int OtherDim>
+[[nodiscard]] DensityProduct<Scalar, Dim> density_product(const MultivariateNormal<Scalar, Dim>& p,
+                                                          const MultivariateNormal<Scalar, OtherDim>& q) {
+  const char* where = "density_product";
+  const auto& x = detail::Access::state(p);
+  const auto& other = detail::Access::state(q);
+  detail::check_vector(where, "the mean of q", q.mean(), p.dimension());
+  if (x.root.form == detail::Form::diagonal && other.root.form == detail::Form::diagonal) {
+    return detail::diagonal_product(where, x, other);
+  }
+  // As a function of x, q(x) is the likelihood of measuring 0 = -x + noise, with noise from q.
+  const Vector<Scalar, OtherDim> zero = Vector<Scalar, OtherDim>::Zero(q.dimension());
+  auto fused = detail::update(where, "the difference of the means is impossible", x, other, zero, [&](auto& joint) {
+    for (Index j = 0; j < p.dimension(); ++j) joint.add(j, -1, x, j);
+  });
+  return {std::move(fused.posterior), fused.log_likelihood};
+}
+
+}  // namespace bayeslin

@@ -1,0 +1,130 @@
+// A Gaussian at many points: distances and draws, a block of rows at a time. No block depends on another.
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "bayeslin/distributions/gaussian_state.hpp"
+#include "bayeslin/kernels/random.hpp"
+#include "bayeslin/kernels/read_rows.hpp"
+#include "bayeslin/kernels/triangular.hpp"
+
+namespace bayeslin::detail {
+
+template <class Scalar>
+using Draws = Eigen::Map<ColumnMajor<Scalar>, 0, Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>>;
+
+inline void check_columns(const char* where, const char* name, Index cols, Index dimension, const char* hint) {
+  if (cols == dimension) return;
+  refuse_shape(where, {name, " has ", cols, " column", plural(cols), " but the dimension is ", dimension,
+                       "; each row is one point", hint});
+}
+
+/// `CovarianceRoot::squared_distance` for `count` rows of `x`. `out` has room for a block; `block` is working space.
+template <class Scalar, int Dim, class Rows>
+void squared_distances(const GaussianState<Scalar, Dim>& g, const Rows& x, Index first, Index count,
+                       Block<Scalar>& block, Scalar* out) {
+  if (g.root.form == Form::dense) {
+    block.reset(count);
+    read_rows(x, first, block);
+    squared_norms<Scalar>({g.root.size, g.root.whitener.data(), g.mean.data(), nullptr, nullptr}, block, out, nullptr);
+  } else if (g.root.form == Form::diagonal) {
+    auto sums = vector_at(out, count).array();
+    sums.setZero();
+    for (Index j = 0; j < g.root.size; ++j) {
+      sums +=
+          ((x.col(j).segment(first, count).template cast<Scalar>().array() - g.mean[j]) / g.root.scales[j]).square();
+    }
+  } else {
+    std::fill_n(out, count, infinity<Scalar>());
+  }
+}
+
+/// Writes `f` at the rows of the block that starts at `first`.
+template <class Scalar, int Dim, class Rows, class Out>
+void write_distance_block(const char* where, const GaussianState<Scalar, Dim>& g, OfDistance<Scalar> f, const Rows& x,
+                          Index first, Block<Scalar>& block, Out& out) {
+  alignas(cache_line) std::array<Scalar, block_rows> space;
+  auto values = vector_at(space.data(), std::min(block_rows, x.rows() - first));
+  squared_distances(g, x, first, values.size(), block, values.data());
+  values.array() = f.offset + values.array() * f.slope;
+  const bool all_finite = is_finite(values.sum());
+  for (Index i = 0; !all_finite && i < values.size(); ++i) {
+    if (is_finite(values[i])) continue;
+    Vector<Scalar, Dim> point = g.mean;
+    for (Index j = 0; j < point.size(); ++j) point[j] = static_cast<Scalar>(x(first + i, j));
+    values[i] = g.carefully_at(where, f, point, first + i);
+  }
+  if (out.innerStride() == 1) {
+    std::copy_n(values.data(), values.size(), out.data() + first);
+  } else {
+    out.segment(first, values.size()) = values;
+  }
+}
+
+/// Writes `f` at each row of `x`.
+template <class Scalar, int Dim, class Derived, class Out>
+void write_distances(const char* where, const GaussianState<Scalar, Dim>& g, OfDistance<Scalar> f,
+                     const Eigen::MatrixBase<Derived>& x, Out& out) {
+  const char* hint = f.slope < 0 ? ", and for a single point use log_pdf or pdf" : "";
+  check_columns(where, "x", x.cols(), g.root.size, x.cols() == 1 ? hint : "");
+  check_vector(where, "out", out, x.rows());
+  const auto& rows = cheap_to_slice(x);
+  Block<Scalar> block;
+  for (Index first = 0; first < x.rows(); first += block_rows) {
+    write_distance_block(where, g, f, rows, first, block, out);
+  }
+}
+
+/// Draws rows `first` to before `end` of a dense form, a panel at a time while that is in cache.
+template <class Scalar, int Dim>
+void draw_panels(const GaussianState<Scalar, Dim>& g, NormalStream& stream, Index first, Index end, Scalar* scratch,
+                 Draws<Scalar> out) {
+  constexpr Index panel_rows = row_granule;
+  const TriangularMap<Scalar> color{g.root.size, g.root.upper.data(), nullptr, g.mean.data(), nullptr};
+  Scalar* const z = scratch;
+  Eigen::Map<ColumnMajor<Scalar>> spare(z + panel_rows * color.size, panel_rows, color.size);
+  for (Index i = first; i < end; i += panel_rows) {
+    stream.fill(z, spare.size());
+    const Index rows = std::min(panel_rows, end - i);
+    if (rows == panel_rows && out.rowStride() == 1) {
+      map_panel(color, z, &out(i, 0), out.colStride(), i + 2 * panel_rows <= out.rows());
+    } else {
+      map_panel(color, z, spare.data(), panel_rows);
+      for (Index k = 0; k < rows; ++k) out.row(i + k) = spare.row(k);
+    }
+  }
+}
+
+/// The same for the other forms, a row at a time, so that the working space is one point. `scratch` holds a block.
+template <class Scalar, int Dim>
+void draw_points(const GaussianState<Scalar, Dim>& g, NormalStream& stream, Index first, Index end, Scalar* scratch,
+                 Draws<Scalar> out) {
+  Vector<Scalar, Dim> z = g.mean;
+  Index used = block_rows;
+  for (Index i = first; i < end; ++i) {
+    for (Index k = 0; k < g.root.rank; ++k) {
+      if (used == block_rows) {
+        stream.fill(scratch, block_rows);
+        used = 0;
+      }
+      z[g.root.variable(k)] = scratch[used++];
+    }
+    g.root.color(z, g.mean);
+    for (Index j = 0; j < z.size(); ++j) out(i, j) = z[j];
+  }
+}
+
+/// Fills `out` with draws. Each block of rows has a stream of its own.
+template <class Scalar, int Dim>
+void write_draws(const GaussianState<Scalar, Dim>& g, const StreamKey& key, Draws<Scalar> out) {
+  const bool dense = g.root.form == Form::dense;
+  const auto draw = dense ? draw_panels<Scalar, Dim> : draw_points<Scalar, Dim>;
+  const Buffer<Scalar> scratch(dense ? 2 * row_granule * g.root.size : block_rows);
+  for (Index first = 0; first < out.rows(); first += block_rows) {
+    NormalStream stream(key, first / block_rows);
+    draw(g, stream, first, std::min(first + block_rows, out.rows()), scratch.data(), out);
+  }
+}
+
+}  // namespace bayeslin::detail
