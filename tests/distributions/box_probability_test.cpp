@@ -101,7 +101,7 @@ TEST_CASE("Variables without bounds drop out, and independent ones multiply", "[
   check_covers(cdf(g, upper), phi(-30), 1e-12);
   upper[200] = upper[7] = 0;
   check_covers(cdf(g, upper), 1.0L / 3, 1e-14);
-  check_covers(cdf(equicorrelated(300, 0), all(300, 1)), std::pow(phi(1), 300), 1e-12);
+  check_covers(cdf(Gaussian::diagonal(all(300, 0), all(300, 4)), all(300, 2)), std::pow(phi(1), 300), 1e-12);
   check_covers(box_probability(equicorrelated(1, 0), all(1, 0), all(1, 1e-200)), 1e-200 / std::sqrt(2 * pi), 1e-12);
 }
 
@@ -188,6 +188,32 @@ TEST_CASE("The error estimate covers the error when the covariance is nearly sin
     CHECK(std::abs(p.value - exact) <= p.error + 1e-10);  // The arcsine magnifies rounding.
     CHECK(p.error < 0.01);
   }
+}
+
+TEST_CASE("Box probabilities with a correlation of 1 or -1, or a variance of 0", "[box]") {
+  const Gaussian same = Gaussian::semidefinite(all(2, 0), MatrixXd{{1, 3}, {3, 9}});
+  check_covers(cdf(same, vector_of({-9, -30})), phi(-10), 1e-12);
+  const Gaussian opposite = Gaussian::semidefinite(all(2, 0), MatrixXd{{1, -3}, {-3, 9}});
+  check_covers(cdf(opposite, vector_of({1, 6})), phi(1) - phi(-2), 1e-14);
+  CHECK(cdf(opposite, vector_of({-1, -1})).value == 0);
+
+  const Gaussian fixed = Gaussian::semidefinite(vector_of({0, 5, 0}), MatrixXd{{2, 0, 1}, {0, 0, 0}, {1, 0, 2}});
+  check_covers(cdf(fixed, vector_of({0, 5, 0})), 1.0L / 3, 1e-14);
+  check_covers(box_probability(fixed, vector_of({0, 5, 0}), vector_of({inf, 5, inf})), 1.0L / 3, 1e-14);
+  CHECK(cdf(fixed, vector_of({0, 4.9, 0})).value == 0);
+}
+
+TEST_CASE("Box probabilities for two variables and their sum", "[box]") {
+  const Gaussian g = Gaussian::semidefinite(all(3, 0), MatrixXd{{1, 0, 1}, {0, 1, 1}, {1, 1, 2}});
+  check_covers(box_probability(g, vector_of({0, -inf, 0}), vector_of({inf, 0, inf}), {1e-3}), 0.125, 1e-3);
+  check_covers(cdf(g, vector_of({-8, -8, -10}), {1e-3}), phi(-8) * phi(-8), 1e-3);
+  // Here the sum is drawn first, and the tilt sees only one of the other two bounds: few points count, and it says so.
+  const Probability hard = cdf(g, vector_of({-8, -8, -15}), {1e-3});
+  CHECK(std::abs(hard.value - phi(-8) * phi(-8)) <= hard.error);
+  CHECK(!hard.converged);
+  const Probability none = box_probability(g, vector_of({0, 0, -inf}), vector_of({inf, inf, -1}), {0, 1e-3});
+  CHECK(none.value == 0);
+  CHECK(none.converged);
 }
 
 TEST_CASE("Box probabilities take other scalars, fixed sizes and rows", "[box]") {

@@ -163,6 +163,7 @@ Probability gaussian_box(const char* where, const MultivariateNormal<Scalar, Dim
                          const std::vector<Real>& lower, const std::vector<Real>& upper,
                          const ProbabilityOptions& options) {
   check_options(where, options);
+  check_dimension(where, "the dimension", gaussian.dimension());
   constexpr Probability impossible{0, 0, true};
   const Matrix<Scalar, Dim> factor = gaussian.cholesky();
   SlabGroup slabs;
@@ -192,7 +193,8 @@ Probability gaussian_box(const char* where, const MultivariateNormal<Scalar, Dim
 /// Variables without bounds drop out, and independent groups of the rest are taken one by one. A group of one or two is
 /// integrated to rounding, also relative to a tiny probability. A larger one is sampled by a quasi-Monte Carlo rule,
 /// which gives the same result on every call: see `converged` for whether it met the tolerance.
-/// @throws std::invalid_argument for a wrong size, or a group of more than `max_box_dimension` variables.
+/// @throws std::invalid_argument for a wrong size, a dimension above `max_features`, or a group of more than
+/// `max_box_dimension` variables.
 /// @throws std::domain_error if a bound is NaN or a tolerance is negative.
 template <class Scalar, int Dim, class Lower, class Upper>
 [[nodiscard]] Probability box_probability(const MultivariateNormal<Scalar, Dim>& gaussian,
