@@ -38,30 +38,30 @@ Real gauss_legendre(const Function& f, Real start, Real length) {
   return half * sum;
 }
 
-/// The integral of a smooth, positive f with one peak over (0, length). The worst panel is halved until all agree.
+/// The integral of a smooth, positive f with one peak over (0, length). The worst stretch is halved until all agree.
 template <class Function>
 Approximation integrate_peak(const Function& f, Real length) {
-  struct Panel {
+  struct Stretch {
     Real start, length, left, right, error;
   };
-  const auto make_panel = [&](Real start, Real size, Real whole) {
+  const auto make_stretch = [&](Real start, Real size, Real whole) {
     const Real left = gauss_legendre(f, start, size / 2);
     const Real right = gauss_legendre(f, start + size / 2, size / 2);
-    return Panel{start, size, left, right, std::abs(left + right - whole)};
+    return Stretch{start, size, left, right, std::abs(left + right - whole)};
   };
-  std::array<Panel, 48> panels{make_panel(0, length, gauss_legendre(f, 0, length))};
+  std::array<Stretch, 48> stretches{make_stretch(0, length, gauss_legendre(f, 0, length))};
   for (std::size_t count = 1;; ++count) {
     Approximation total{0, 0};
     std::size_t worst = 0;
     for (std::size_t i = 0; i < count; ++i) {
-      total.value += panels[i].left + panels[i].right;
-      total.error += panels[i].error;
-      if (panels[i].error > panels[worst].error) worst = i;
+      total.value += stretches[i].left + stretches[i].right;
+      total.error += stretches[i].error;
+      if (stretches[i].error > stretches[worst].error) worst = i;
     }
-    if (total.error <= 2 * epsilon<double> * total.value || count == panels.size()) return total;
-    const Panel old = panels[worst];
-    panels[worst] = make_panel(old.start, old.length / 2, old.left);
-    panels[count] = make_panel(old.start + old.length / 2, old.length / 2, old.right);
+    if (total.error <= 2 * epsilon<double> * total.value || count == stretches.size()) return total;
+    const Stretch old = stretches[worst];
+    stretches[worst] = make_stretch(old.start, old.length / 2, old.left);
+    stretches[count] = make_stretch(old.start + old.length / 2, old.length / 2, old.right);
   }
 }
 
