@@ -1,59 +1,86 @@
 // Gaussians estimated from data, through the same sums as regression.
 #pragma once
 
-#include <cmath>
-
 #include "bayeslin/distributions/multivariate_normal.hpp"
 #include "bayeslin/distributions/normal.hpp"
-#include "bayeslin/statistics/sum_rows.hpp"
+#include "bayeslin/distributions/scatter.hpp"
+#include "bayeslin/statistics/statistics.hpp"
 
 namespace bayeslin {
 
-/// What the scatter about the sample mean is divided by.
+/// What the scatter, sum w (x - mean) (x - mean)', is divided by. The mean is sum w x / sum w.
+///
+/// A weight is a row's share in the estimate, as a responsibility or an importance weight is: all rows are of one
+/// Gaussian, and only the ratios of the weights matter. These are the `aweights` of `numpy.cov`. `Statistics::scale`
+/// acts as its `fweights`: it counts each row so many times, in sum w and in sum w^2 alike.
 enum class Estimator {
-  maximum_likelihood,  ///< N. On average it gives (N - 1) / N of the true variance.
-  unbiased,            ///< N - 1.
+  maximum_likelihood,  ///< N, or sum w. On average it gives (N - 1) / N of the true variance.
+  unbiased,            ///< N - 1, or sum w - sum w^2 / sum w.
+};
+
+/// Pulls an estimate S towards its diagonal: (1 - intensity) S + intensity diag(S).
+///
+/// The variances stay and the correlations shrink, so units play no part. With a positive intensity, two rows that
+/// differ in every column give a positive definite covariance in any dimension.
+class Shrinkage {
+ public:
+  /// @throws std::domain_error unless `intensity` is from 0, for none, to 1, for independent variables.
+  explicit Shrinkage(double intensity) : state_{intensity, false} {
+    if (!detail::is_finite(intensity) || intensity < 0 || intensity > 1) {
+      detail::refuse_value("Shrinkage", {"intensity is ", intensity, " but must be from 0 to 1"});
+    }
+  }
+
+  /// The intensity that about minimises the squared error of the correlations, if the data are Gaussian:
+  /// min(1, (1 + 1 / m) / N), where m is the mean squared sample correlation and N is (sum w)^2 / sum w^2.
+  [[nodiscard]] static Shrinkage automatic() {
+    Shrinkage result(0);
+    result.state_.automatic = true;
+    return result;
+  }
+
+ private:
+  friend detail::Access;
+  struct State {
+    double intensity;
+    bool automatic;
+  };
+
+  State state_;
 };
 
 namespace detail {
 
-inline Real scatter_divisor(Where where, const Moments& moments, Estimator estimator) {
-  if (moments.count <= static_cast<Real>(moments.features())) {
-    refuse_value(where, {moments.features() == 1 ? "a variance" : "a covariance", " needs at least ",
-                         moments.features() + 1, " observations but there are ", moments.count});
+template <class Scalar>
+const Moments& points_of(const char* where, const Statistics<Scalar>& statistics) {
+  const Moments& moments = Access::state(statistics);
+  if (moments.targets() != 0 && moments.count != 0) {
+    refuse_shape(where, {"the statistics are of rows with targets; use add_points(x) or add_points(x, weights)"});
   }
-  return moments.count - (estimator == Estimator::unbiased ? 1 : 0);
+  return moments;
 }
 
-/// The lower Cholesky factor of the scatter matrix: that of [1, features], less its first row and column.
 template <class Scalar>
-Matrix<Scalar> scatter_root(Where where, const Moments& moments, Real divisor) {
-  const Index size = moments.features();
-  List<Index> order = index_range(-1, size + 1);
-  order[0] = moments.ones();
-  const Gram gram = moments.gram.select(order);
-  TallMatrix tall(size + 1, size + 1);
-  const Index dependent = gram.factor(tall, moments.rank_limit()) - 1;
-  if (dependent < size) {
-    refuse_value(where,
-                 {"column ", dependent,
-                  " is constant, or a linear combination of the columns before it, so the covariance is singular"});
+Normal<Scalar> estimate_univariate(const char* where, const Moments& points, Estimator estimator) {
+  if (points.count == 0) refuse_too_few(where, points, false);
+  const Real scatter = points.scatter(0, 0);
+  if (scatter <= least_share * points.gram.scales[0].magnitude) {
+    if (points.count <= 1) refuse_too_few(where, points, false);
+    refuse_value(where, {"the values are constant, all ", points.mean(0), " to rounding, so their variance is 0"});
   }
-  Matrix<Scalar> root = Matrix<Scalar>::Zero(size, size);
-  for (Index j = 0; j < size; ++j) {
-    for (Index i = j; i < size; ++i) {
-      const Real entry = times_two_to(rounded(tall.m(i + 1, j + 1)), gram.exponent(i + 1)) / std::sqrt(divisor);
-      root(i, j) = i == j ? narrow<Scalar>(where, "a standard deviation", entry) : static_cast<Scalar>(entry);
-    }
-  }
-  return root;
+  const Real divisor = estimator == Estimator::unbiased ? unbiased_divisor(where, points) : points.weight_sum();
+  return {static_cast<Scalar>(points.mean(0)), Variance{scatter / divisor}};
 }
 
 template <class Scalar, int Dim>
-MultivariateNormal<Scalar, Dim> estimate_gaussian(const char* where, const Moments& moments, Estimator estimator) {
-  const Matrix<Scalar> root = scatter_root<Scalar>(where, moments, scatter_divisor(where, moments, estimator));
-  Vector<Scalar, Dim> mean = Vector<Scalar, Dim>::Zero(moments.features());
-  for (Index j = 0; j < mean.size(); ++j) mean(j) = static_cast<Scalar>(moments.mean(j));
+MultivariateNormal<Scalar, Dim> estimate_multivariate(const char* where, const Moments& points, Estimator estimator,
+                                                      const Shrinkage& shrinkage) {
+  const auto [given, automatic] = Access::state(shrinkage);
+  if (points.count == 0) refuse_too_few(where, points, automatic || given != 0);
+  const Real intensity = automatic ? automatic_intensity(where, points) : given;
+  const Matrix<Scalar> root = covariance_factor<Scalar>(where, points, estimator == Estimator::unbiased, intensity);
+  Vector<Scalar, Dim> mean = Vector<Scalar, Dim>::Zero(points.features());
+  for (Index j = 0; j < mean.size(); ++j) mean(j) = static_cast<Scalar>(points.mean(j));
   return gaussian_from_root<Scalar, Dim>(where, mean, root);
 }
 
@@ -66,25 +93,70 @@ template <class Derived>
     const Eigen::MatrixBase<Derived>& values, Estimator estimator = Estimator::maximum_likelihood) {
   using Scalar = detail::Floating<typename Derived::Scalar>;
   const char* where = "estimate_normal";
-  const detail::Moments moments = detail::sum_columns<Scalar>(
-      where, "values", detail::one_column(where, "values", values), detail::Absent{}, detail::Absent{});
-  const detail::Real divisor = detail::scatter_divisor(where, moments, estimator);
-  const detail::Real scatter = moments.scatter(0, 0);
-  if (scatter <= 0)
-    detail::refuse_value(where, {"the values are constant, all ", moments.mean(0), ", so their variance is 0"});
-  return {static_cast<Scalar>(moments.mean(0)), Variance{scatter / divisor}};
+  const detail::Moments points =
+      detail::sum_points<Scalar>(where, "values", detail::one_column(where, "values", values), detail::Absent{});
+  return detail::estimate_univariate<Scalar>(where, points, estimator);
+}
+
+/// The same with weights, which `Estimator` explains. Weight 0 leaves a value out, whatever it is.
+template <class Derived, class W>
+[[nodiscard]] Normal<detail::Floating<typename Derived::Scalar>> estimate_normal(
+    const Eigen::MatrixBase<Derived>& values, const Eigen::MatrixBase<W>& weights,
+    Estimator estimator = Estimator::maximum_likelihood) {
+  using Scalar = detail::Floating<typename Derived::Scalar>;
+  const char* where = "estimate_normal";
+  const detail::Moments points = detail::sum_points<Scalar>(
+      where, "values", detail::one_column(where, "values", values), detail::one_column(where, "weights", weights));
+  return detail::estimate_univariate<Scalar>(where, points, estimator);
+}
+
+/// The same for the points that `statistics`, of size 1, has summed.
+template <class Scalar>
+[[nodiscard]] Normal<Scalar> estimate_normal(const Statistics<Scalar>& statistics,
+                                             Estimator estimator = Estimator::maximum_likelihood) {
+  const char* where = "estimate_normal";
+  if (statistics.size() != 1) {
+    detail::refuse_shape(where, {"the statistics have size ", statistics.size(),
+                                 " but must have size 1; use estimate_multivariate_normal"});
+  }
+  return detail::estimate_univariate<Scalar>(where, detail::points_of(where, statistics), estimator);
 }
 
 /// The multivariate normal distribution with the mean and covariance of the rows of `x`.
 /// @throws std::domain_error if an entry is not finite, or the covariance is singular.
 template <class Derived>
 [[nodiscard]] MultivariateNormal<detail::Floating<typename Derived::Scalar>, Derived::ColsAtCompileTime>
-estimate_multivariate_normal(const Eigen::MatrixBase<Derived>& x, Estimator estimator = Estimator::maximum_likelihood) {
+estimate_multivariate_normal(const Eigen::MatrixBase<Derived>& x, Estimator estimator = Estimator::maximum_likelihood,
+                             const Shrinkage& shrinkage = Shrinkage{0}) {
   using Scalar = detail::Floating<typename Derived::Scalar>;
   const char* where = "estimate_multivariate_normal";
   detail::check_dimension(where, "the number of columns", x.cols());
-  return detail::estimate_gaussian<Scalar, Derived::ColsAtCompileTime>(
-      where, detail::sum_columns<Scalar>(where, "x", x, detail::Absent{}, detail::Absent{}), estimator);
+  return detail::estimate_multivariate<Scalar, Derived::ColsAtCompileTime>(
+      where, detail::sum_points<Scalar>(where, "x", x, detail::Absent{}), estimator, shrinkage);
+}
+
+/// The same with weights, which `Estimator` explains. Weight 0 leaves a row out, whatever it holds.
+template <class Derived, class W>
+[[nodiscard]] MultivariateNormal<detail::Floating<typename Derived::Scalar>, Derived::ColsAtCompileTime>
+estimate_multivariate_normal(const Eigen::MatrixBase<Derived>& x, const Eigen::MatrixBase<W>& weights,
+                             Estimator estimator = Estimator::maximum_likelihood,
+                             const Shrinkage& shrinkage = Shrinkage{0}) {
+  using Scalar = detail::Floating<typename Derived::Scalar>;
+  const char* where = "estimate_multivariate_normal";
+  detail::check_dimension(where, "the number of columns", x.cols());
+  return detail::estimate_multivariate<Scalar, Derived::ColsAtCompileTime>(
+      where, detail::sum_points<Scalar>(where, "x", x, detail::one_column(where, "weights", weights)), estimator,
+      shrinkage);
+}
+
+/// The same for the points that `statistics` has summed. Give `Dim` for a result of fixed size.
+template <int Dim = Eigen::Dynamic, class Scalar>
+[[nodiscard]] MultivariateNormal<Scalar, Dim> estimate_multivariate_normal(
+    const Statistics<Scalar>& statistics, Estimator estimator = Estimator::maximum_likelihood,
+    const Shrinkage& shrinkage = Shrinkage{0}) {
+  const char* where = "estimate_multivariate_normal";
+  detail::check_dimension(where, "the size of statistics", statistics.size(), Dim);
+  return detail::estimate_multivariate<Scalar, Dim>(where, detail::points_of(where, statistics), estimator, shrinkage);
 }
 
 }  // namespace bayeslin

@@ -52,6 +52,9 @@ class Model {
   /// Fits the rows that `statistics` has summed.
   [[nodiscard]] Fit fit(const Statistics<Scalar>& statistics) const {
     Moments moments = Access::state(statistics);
+    if (moments.targets() == 0) {
+      refuse_shape(where("fit"), {"the statistics are of points, which have no targets; use add(features, y)"});
+    }
     moments.adopt(where("fit"), layout_);
     return fit_one(std::move(moments));
   }

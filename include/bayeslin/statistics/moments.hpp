@@ -22,6 +22,7 @@ struct Moments {
   Real log_weight_sum = 0;
   bool single_precision = false;  // The data were float, so a rounded combination of columns is a coarser thing.
   bool subtracted = false;        // Rows were removed, so digits may be lost where the data are well conditioned.
+  Gram squared_weights{};         // The sum of w^2, as a 1 x 1 matrix. Only `sum_points` starts one.
 
   /// Of no rows.
   static Moments empty(std::shared_ptr<const Layout> layout, Index targets, bool single_precision) {
@@ -47,9 +48,13 @@ struct Moments {
 
   /// The weighted sum of products of columns i and j about their means.
   [[nodiscard]] Real scatter(Index i, Index j) const {
+    return times_two_to(rounded(scaled_scatter(i, j)), gram.exponent(i) + gram.exponent(j));
+  }
+
+  /// The same in the units of `gram.scaled`.
+  [[nodiscard]] DoubleDouble scaled_scatter(Index i, Index j) const {
     const WideMatrix& g = gram.scaled;
-    const DoubleDouble centred = g(i, j) - g(i, ones()) * (g(j, ones()) / g(ones(), ones()));
-    return times_two_to(rounded(centred), gram.exponent(i) + gram.exponent(j));
+    return g(i, j) - g(i, ones()) * (g(j, ones()) / g(ones(), ones()));
   }
 
   void shift_to(const List<double>& to) {
@@ -94,6 +99,10 @@ struct Moments {
     moved.move_origins(fixed.origins);
     moved.shift_to(fixed.shifts);
     gram.add(other.gram, factor);
+    if (other.squared_weights.size() > 0) {
+      if (squared_weights.size() == 0) squared_weights = Gram(1);
+      squared_weights.add(other.squared_weights, factor);
+    }
     count += factor * other.count;
     log_weight_sum += factor * other.log_weight_sum;
     subtracted = subtracted || other.subtracted || factor < 0;

@@ -9,11 +9,32 @@
 #include "bayeslin/statistics/sum_rows.hpp"
 
 namespace bayeslin {
+namespace detail {
+
+/// The moments of rows that have no target, with the sum of their squared weights. `weights` may be `Absent`.
+template <class Scalar, class X, class W>
+Moments sum_points(Where where, const char* name, const Eigen::MatrixBase<X>& x, const W& weights) {
+  Moments moments = sum_columns<Scalar>(where, name, x, Absent{}, weights);
+  if constexpr (std::is_same_v<W, Absent>) {
+    moments.squared_weights = Gram(1);
+    moments.squared_weights.set_diagonal(0, moments.count);
+  } else {
+    Moments of_weights = sum_columns<Scalar>(where, "weights", weights, Absent{}, Absent{});
+    of_weights.unshift();
+    moments.squared_weights = of_weights.gram.select(index_range(0, 1));
+  }
+  return moments;
+}
+
+}  // namespace detail
 
 /// The count and the weighted sums of products of [features, target, 1], in double-double.
 ///
 /// Sums add, so rows may come in any order and any grouping, and the memory is O(D^2) whatever their number.
 /// Get one from `model.statistics(x, y)`, or make an empty one and add rows of features.
+///
+/// It holds either rows with targets, for a regression, or points, which have none, for the estimate of a Gaussian.
+/// An empty one takes either kind. To mix them, or to use one for the other, throws `std::invalid_argument`.
 template <class Scalar = double>
 class Statistics {
   static_assert(std::is_floating_point_v<Scalar>);
@@ -38,12 +59,28 @@ class Statistics {
     add_rows(features, y, detail::one_column("Statistics::add", "weights", weights));
   }
 
+  /// Adds points, one a row, for `estimate_normal` or `estimate_multivariate_normal`.
+  template <class X>
+  void add_points(const Eigen::MatrixBase<X>& x) {
+    add_point_rows(x, detail::Absent{});
+  }
+
+  /// Adds points with weights, which `Estimator` explains. Weight 0 leaves a row out.
+  template <class X, class W>
+  void add_points(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<W>& weights) {
+    add_point_rows(x, detail::one_column("Statistics::add_points", "weights", weights));
+  }
+
   /// Adds the rows of `other`.
-  void merge(const Statistics& other) { state_.add("Statistics::merge", other.state_); }
+  void merge(const Statistics& other) { absorb("Statistics::merge", other.state_); }
 
   /// Takes out rows that were added before.
   /// @throws std::domain_error if they cannot have been, or if they dwarf the rest so that its digits are lost.
-  void remove(const Statistics& other) { state_ = state_.without("Statistics::remove", other.state_); }
+  void remove(const Statistics& other) {
+    const char* where = "Statistics::remove";
+    const detail::Moments all = of_same_kind(where, state_, other.state_);
+    state_ = all.without(where, of_same_kind(where, other.state_, all));
+  }
 
   /// Counts every row `factor` times, as forgetting does.
   void scale(Scalar factor) {
@@ -70,12 +107,36 @@ class Statistics {
   template <class X, class Y, class W>
   void add_rows(const Eigen::MatrixBase<X>& features, const Eigen::MatrixBase<Y>& y, const W& weights) {
     const char* where = "Statistics::add";
-    if (features.cols() != size()) {
-      detail::refuse_shape(where, {"features has ", features.cols(), " column", detail::plural(features.cols()),
-                                   " but must have ", size()});
+    check_columns(where, "features", features.cols());
+    absorb(where, detail::sum_columns<Scalar>(where, "features", features, detail::one_column(where, "y", y), weights));
+  }
+
+  template <class X, class W>
+  void add_point_rows(const Eigen::MatrixBase<X>& x, const W& weights) {
+    const char* where = "Statistics::add_points";
+    check_columns(where, "x", x.cols());
+    absorb(where, detail::sum_points<Scalar>(where, "x", x, weights));
+  }
+
+  void check_columns(const char* where, const char* name, Index cols) const {
+    if (cols == size()) return;
+    detail::refuse_shape(where, {name, " has ", cols, " column", detail::plural(cols), " but must have ", size()});
+  }
+
+  void absorb(const char* where, detail::Moments other) {
+    if (other.targets() == state_.targets()) return state_.add(where, std::move(other));
+    detail::Moments sum = of_same_kind(where, state_, other);
+    sum.add(where, of_same_kind(where, other, sum));
+    state_ = std::move(sum);
+  }
+
+  /// `moments`, which take on the kind of `other` if they hold no rows.
+  static detail::Moments of_same_kind(const char* where, const detail::Moments& moments, const detail::Moments& other) {
+    if (moments.count == 0) return detail::Moments::empty(moments.layout, other.targets(), moments.single_precision);
+    if (other.count != 0 && other.targets() != moments.targets()) {
+      detail::refuse_shape(where, {"points (add_points) and rows with targets (add) cannot share statistics"});
     }
-    state_.add(where,
-               detail::sum_columns<Scalar>(where, "features", features, detail::one_column(where, "y", y), weights));
+    return moments;
   }
 
   detail::Moments state_;
