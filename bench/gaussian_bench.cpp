@@ -1,4 +1,4 @@
-// The multivariate normal: log-densities of many rows, and many draws, into existing storage.
+// The multivariate normal: log-densities of many rows and of single points, and many draws, into existing storage.
 #include "support/problems.hpp"
 
 namespace bench::gaussian {
@@ -35,6 +35,27 @@ void log_pdf(Contest& contest) {
               each_blocking(peer, [&] { return theirs; }));
 }
 
+/// A call for each point, as a filter makes them.
+template <int Dim>
+void log_pdf_fixed(Contest& contest) {
+  const Index count = contest.size().rows;
+  const Gaussian problem(Dim);
+  const MatrixXd covariance = problem.factor.lazyProduct(problem.factor.transpose());
+  const bl::MultivariateNormal<double, Dim> distribution(problem.mean, covariance);
+  const Eigen::Matrix<double, Dim, Eigen::Dynamic> points = random_matrix(Dim, count, 1);
+  VectorXd ours(count);
+  VectorXd theirs(count);
+  const auto work = [&] {
+    for (Index i = 0; i < count; ++i) ours[i] = distribution.log_pdf(points.col(i));
+  };
+  const auto peer = [&] {
+    peers::log_pdf_points(Dim, count, points.data(), problem.mean.data(), covariance.data(), theirs.data());
+  };
+  contest.run({"ours", work, [&] { return ours; }}, {{"Eigen LLT", peer, [&] { return theirs; }}});
+}
+
+void log_pdf_one(Contest& contest) { (contest.size().columns == 3 ? log_pdf_fixed<3> : log_pdf_fixed<6>)(contest); }
+
 /// The generators differ, so only the first two moments can agree, and only to sampling error.
 void draws(Contest& contest) {
   const Size size = contest.size();
@@ -56,6 +77,7 @@ void draws(Contest& contest) {
 }
 
 const Job log_pdf_job("log-pdf", standard_sizes, log_pdf);
+const Job log_pdf_one_job("one-point log-pdf", {{4000, 3}, {4000, 6}}, log_pdf_one);
 const Job draws_job("draws", standard_sizes, draws);
 
 }  // namespace bench::gaussian

@@ -49,6 +49,20 @@ void whitened_norms(Blocking blocking, Rows x, const double* inverse_factor, Loa
   }
 }
 
+template <int Size>
+void log_pdf_fixed(Index count, const double* points, const double* mean, const double* covariance, double* out) {
+  using Point = Eigen::Matrix<double, Size, 1>;
+  using Square = Eigen::Matrix<double, Size, Size>;
+  const Point centre = Point::Map(mean);
+  const Eigen::LLT<Square> llt(Square::Map(covariance));
+  const double log_normalizer = -std::log(llt.matrixLLT().diagonal().prod()) - Size * std::log(2 * std::acos(-1.0)) / 2;
+  for (Index i = 0; i < count; ++i) {
+    Point z = Point::Map(points + i * Size) - centre;
+    llt.matrixL().solveInPlace(z);
+    out[i] = log_normalizer - z.squaredNorm() / 2;
+  }
+}
+
 }  // namespace
 
 void use_one_thread() { openblas_set_num_threads(1); }
@@ -142,6 +156,11 @@ void log_pdf(Blocking blocking, Rows x, const double* mean, const double* invers
     VectorXd::Map(out + first, norms.size()) = log_normalizer - norms.array() / 2;
   };
   whitened_norms(blocking, x, inverse_factor, load, store);
+}
+
+void log_pdf_points(Index size, Index count, const double* points, const double* mean, const double* covariance,
+                    double* out) {
+  (size == 3 ? log_pdf_fixed<3> : log_pdf_fixed<6>)(count, points, mean, covariance, out);
 }
 
 void draw(unsigned seed, Index rows, Index size, const double* mean, const double* factor, double* out) {

@@ -52,6 +52,10 @@ void predict(Blocking blocking, Rows x, const double* w, const double* inverse_f
 void log_pdf(Blocking blocking, Rows x, const double* mean, const double* inverse_factor, double log_normalizer,
              double* out);
 
+/// The log-density of each of `count` contiguous points of `size` 3 or 6, one at a time, by a solve with a cached LLT.
+void log_pdf_points(Index size, Index count, const double* points, const double* mean, const double* covariance,
+                    double* out);
+
 /// Rows mean + L z, from std::normal_distribution and Eigen's triangular product.
 void draw(unsigned seed, Index rows, Index size, const double* mean, const double* factor, double* out);
 
