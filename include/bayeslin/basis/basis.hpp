@@ -13,6 +13,7 @@
 #include "bayeslin/core/access.hpp"
 #include "bayeslin/core/checks.hpp"
 #include "bayeslin/kernels/read_rows.hpp"
+#include "bayeslin/kernels/threads.hpp"
 #include "bayeslin/statistics/layout.hpp"
 
 namespace bayeslin::detail {
@@ -158,25 +159,27 @@ void check_domain(Where where, T lower, T upper) {
   narrow<T>(where, "the length of the domain", Real{upper} - lower);
 }
 
-/// Calls `use(first, features)` for each block of rows of `x`.
+/// Calls `use(first, features)` for each block of rows of `x`: in order, unless there are several threads.
 template <class Basis, class Derived, class Use>
 void for_each_block(Where where, const Basis& basis, const Eigen::MatrixBase<Derived>& x, const double* origins,
-                    const Use& use) {
+                    const Use& use, Threads threads = {}) {
   const auto& rows = cheap_to_slice(x);
-  Block<typename Basis::Scalar> data;
-  Block<typename Basis::Scalar> features;
-  for (Index first = 0; first < x.rows(); first += block_rows) {
-    data.reset(std::min(block_rows, x.rows() - first));
-    read_rows(rows, first, data);
-    features.reset(data.rows());
-    features.ahead.swap(data.ahead);
-    // Origins are written only while they are being chosen.
-    if (!expand_block<false>(where, basis, data, features, {const_cast<double*>(origins)})) {
-      check_finite(where, "x", rows);
-      refuse_value(where, {"an input near row ", first, " overflows when it is converted or standardised"});
+  share_blocks(threads, x.rows(), [&](BlockQueue& blocks) {
+    Block<typename Basis::Scalar> data;
+    Block<typename Basis::Scalar> features;
+    while (blocks.advance()) {
+      data.reset(blocks.rows());
+      read_rows(rows, blocks.first(), data);
+      features.reset(data.rows());
+      features.ahead.swap(data.ahead);
+      // Origins are written only while they are being chosen.
+      if (!expand_block<false>(where, basis, data, features, {const_cast<double*>(origins)})) {
+        check_finite(where, "x", rows);
+        refuse_value(where, {"an input near row ", blocks.first(), " overflows when it is converted or standardised"});
+      }
+      use(blocks.first(), features);
     }
-    use(first, features);
-  }
+  });
 }
 
 template <bool Constant, int Spare = 0>

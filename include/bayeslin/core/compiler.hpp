@@ -1,6 +1,8 @@
 // What the library asks of the compiler beyond C++17. Each item has a plain meaning where it is missing.
 #pragma once
 
+#include <cstddef>
+
 #if defined(__GNUC__) && !defined(BAYESLIN_NO_VECTOR_EXTENSIONS)
 #define BAYESLIN_VECTORS 1
 #else
@@ -40,4 +42,11 @@
 #define BAYESLIN_EXCEPTIONS 1
 #else
 #define BAYESLIN_EXCEPTIONS 0
+#endif
+
+// libstdc++ for bare metal has no mutex. There, `Threads` can only be the default one.
+#if defined(__GLIBCXX__) && !defined(_GLIBCXX_HAS_GTHREADS)
+#define BAYESLIN_THREADS 0
+#else
+#define BAYESLIN_THREADS 1
 #endif

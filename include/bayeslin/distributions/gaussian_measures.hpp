@@ -63,9 +63,9 @@ template <class Scalar, int Dim, class Derived>
 /// The same for each row of `x`.
 template <class Scalar, int Dim, class Derived>
 [[nodiscard]] Vector<Scalar> mahalanobis_squared_rows(const MultivariateNormal<Scalar, Dim>& g,
-                                                      const Eigen::MatrixBase<Derived>& x) {
+                                                      const Eigen::MatrixBase<Derived>& x, Threads threads = {}) {
   Vector<Scalar> out(x.rows());
-  detail::write_distances("mahalanobis_squared_rows", detail::Access::state(g), {}, x, out);
+  detail::write_distances("mahalanobis_squared_rows", detail::Access::state(g), {}, x, out, threads);
   return out;
 }
 

@@ -7,6 +7,7 @@
 #include "bayeslin/distributions/gaussian_state.hpp"
 #include "bayeslin/kernels/random.hpp"
 #include "bayeslin/kernels/read_rows.hpp"
+#include "bayeslin/kernels/threads.hpp"
 #include "bayeslin/kernels/triangular.hpp"
 
 namespace bayeslin::detail {
@@ -65,15 +66,15 @@ void write_distance_block(const char* where, const GaussianState<Scalar, Dim>& g
 /// Writes `f` at each row of `x`.
 template <class Scalar, int Dim, class Derived, class Out>
 void write_distances(const char* where, const GaussianState<Scalar, Dim>& g, OfDistance<Scalar> f,
-                     const Eigen::MatrixBase<Derived>& x, Out& out) {
+                     const Eigen::MatrixBase<Derived>& x, Out& out, Threads threads = {}) {
   const char* hint = f.slope < 0 ? ", and for a single point use log_pdf or pdf" : "";
   check_columns(where, "x", x.cols(), g.root.size, x.cols() == 1 ? hint : "");
   check_vector(where, "out", out, x.rows());
   const auto& rows = cheap_to_slice(x);
-  Block<Scalar> block;
-  for (Index first = 0; first < x.rows(); first += block_rows) {
-    write_distance_block(where, g, f, rows, first, block, out);
-  }
+  share_blocks(threads, x.rows(), [&](BlockQueue& blocks) {
+    Block<Scalar> block;
+    while (blocks.advance()) write_distance_block(where, g, f, rows, blocks.first(), block, out);
+  });
 }
 
 /// Draws rows `first` to before `end` of a dense form, a panel at a time while that is in cache.
@@ -117,14 +118,16 @@ void draw_points(const GaussianState<Scalar, Dim>& g, NormalStream& stream, Inde
 
 /// Fills `out` with draws. Each block of rows has a stream of its own.
 template <class Scalar, int Dim>
-void write_draws(const GaussianState<Scalar, Dim>& g, const StreamKey& key, Draws<Scalar> out) {
+void write_draws(const GaussianState<Scalar, Dim>& g, const StreamKey& key, Draws<Scalar> out, Threads threads) {
   const bool dense = g.root.form == Form::dense;
   const auto draw = dense ? draw_panels<Scalar, Dim> : draw_points<Scalar, Dim>;
-  const Buffer<Scalar> scratch(dense ? 2 * row_granule * g.root.size : block_rows);
-  for (Index first = 0; first < out.rows(); first += block_rows) {
-    NormalStream stream(key, first / block_rows);
-    draw(g, stream, first, std::min(first + block_rows, out.rows()), scratch.data(), out);
-  }
+  share_blocks(threads, out.rows(), [&](BlockQueue& blocks) {
+    const Buffer<Scalar> scratch(dense ? 2 * row_granule * g.root.size : block_rows);
+    while (blocks.advance()) {
+      NormalStream stream(key, blocks.first() / block_rows);
+      draw(g, stream, blocks.first(), blocks.first() + blocks.rows(), scratch.data(), out);
+    }
+  });
 }
 
 }  // namespace bayeslin::detail

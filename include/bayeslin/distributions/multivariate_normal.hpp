@@ -129,24 +129,24 @@ class MultivariateNormal {
 
   /// The log-density at each row of `x`.
   template <class Derived>
-  [[nodiscard]] Vector<Scalar> log_pdf_rows(const Eigen::MatrixBase<Derived>& x) const {
+  [[nodiscard]] Vector<Scalar> log_pdf_rows(const Eigen::MatrixBase<Derived>& x, Threads threads = {}) const {
     Vector<Scalar> out(x.rows());
-    log_pdf_rows(x, out);
+    log_pdf_rows(x, out, threads);
     return out;
   }
 
   /// The same into `out`, which must have an entry for each row. If a NaN is refused, `out` may be partly written.
   template <class Derived>
-  void log_pdf_rows(const Eigen::MatrixBase<Derived>& x,
-                    Eigen::Ref<Vector<Scalar>, 0, Eigen::InnerStride<>> out) const {
-    detail::write_distances("MultivariateNormal::log_pdf_rows", state_, state_.log_density(), x, out);
+  void log_pdf_rows(const Eigen::MatrixBase<Derived>& x, Eigen::Ref<Vector<Scalar>, 0, Eigen::InnerStride<>> out,
+                    Threads threads = {}) const {
+    detail::write_distances("MultivariateNormal::log_pdf_rows", state_, state_.log_density(), x, out, threads);
   }
 
   /// The density at each row of `x`.
   template <class Derived>
-  [[nodiscard]] Vector<Scalar> pdf_rows(const Eigen::MatrixBase<Derived>& x) const {
+  [[nodiscard]] Vector<Scalar> pdf_rows(const Eigen::MatrixBase<Derived>& x, Threads threads = {}) const {
     Vector<Scalar> out(x.rows());
-    detail::write_distances("MultivariateNormal::pdf_rows", state_, state_.log_density(), x, out);
+    detail::write_distances("MultivariateNormal::pdf_rows", state_, state_.log_density(), x, out, threads);
     for (Scalar& value : out) value = std::exp(value);  // Eigen's exp does not reach 0.
     return out;
   }
@@ -163,20 +163,21 @@ class MultivariateNormal {
 
   /// `count` draws, one a row. They come from a faster generator that `rng` seeds, so they differ from single draws.
   template <class Engine>
-  [[nodiscard]] Matrix<Scalar, Eigen::Dynamic, Dim> sample(Engine& rng, Index count) const {
+  [[nodiscard]] Matrix<Scalar, Eigen::Dynamic, Dim> sample(Engine& rng, Index count, Threads threads = {}) const {
     detail::check_at_least("MultivariateNormal::sample", "count", count, 0);
     Matrix<Scalar, Eigen::Dynamic, Dim> out(count, dimension());
-    sample_into(rng, out);
+    sample_into(rng, out, threads);
     return out;
   }
 
   /// Writes the draws of `sample(rng, out.rows())` into `out`: a matrix, `Map` or block with `dimension()` columns.
   template <class Engine, class Out>
-  void sample_into(Engine& rng, Out&& out) const {
+  void sample_into(Engine& rng, Out&& out, Threads threads = {}) const {
     static_assert(std::is_same_v<decltype(out.data()), Scalar*>, "out must be a writable matrix of the type Scalar");
     detail::check_columns("MultivariateNormal::sample_into", "out", out.cols(), dimension(), "");
     detail::write_draws(state_, detail::draw_key(rng),
-                        detail::Draws<Scalar>(out.data(), out.rows(), out.cols(), {out.colStride(), out.rowStride()}));
+                        detail::Draws<Scalar>(out.data(), out.rows(), out.cols(), {out.colStride(), out.rowStride()}),
+                        threads);
   }
 
   /// The distribution of the variables `indices`, in that order.

@@ -74,7 +74,7 @@ struct Assumptions {
   [[nodiscard]] Solved updated(Where where, const Basis& basis, const Solved& before, const Eigen::MatrixBase<X>& x,
                                const Eigen::MatrixBase<Y>& y, const W& weights) const {
     Moments all = before.data();
-    all.add(where, sum_features(where, basis, all.layout, x, one_column(where, "y", y), weights, Sums::fastest));
+    all.add(where, sum_features(where, basis, all.layout, x, one_column(where, "y", y), weights, Sums::fastest, {}));
     return {std::make_shared<const Solution>(solve(where, std::move(all)))};
   }
 

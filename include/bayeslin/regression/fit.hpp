@@ -40,8 +40,8 @@ class PointFit {
 
   /// The fitted curve at each row of `x`. It is more accurate than the design matrix times `coefficients()`.
   template <class Derived>
-  [[nodiscard]] Vector<Scalar> predict_mean(const Eigen::MatrixBase<Derived>& x) const {
-    return state_.predictor.predict_mean(where("predict_mean"), x);
+  [[nodiscard]] Vector<Scalar> predict_mean(const Eigen::MatrixBase<Derived>& x, Threads threads = {}) const {
+    return state_.predictor.predict_mean(where("predict_mean"), x, threads);
   }
 
   /// Leave-one-out cross-validation in closed form, in O(N D^2). A prior or a noise level that was given, or learned
@@ -115,16 +115,16 @@ class UncertainFit : public PointFit<Basis> {
 
   /// The predictive distribution at each row of `x`. An N-vector is N rows of one input.
   template <class Derived>
-  [[nodiscard]] Prediction<Scalar> predict(const Eigen::MatrixBase<Derived>& x) const {
+  [[nodiscard]] Prediction<Scalar> predict(const Eigen::MatrixBase<Derived>& x, Threads threads = {}) const {
     Prediction<Scalar> prediction;
-    predict(x, prediction);
+    predict(x, prediction, threads);
     return prediction;
   }
 
   /// The same, reusing the storage of `prediction`. If a value in `x` is refused, `prediction` is left empty.
   template <class Derived>
-  void predict(const Eigen::MatrixBase<Derived>& x, Prediction<Scalar>& prediction) const {
-    this->state_.predictor.predict(needing_noise("predict"), x, prediction);
+  void predict(const Eigen::MatrixBase<Derived>& x, Prediction<Scalar>& prediction, Threads threads = {}) const {
+    this->state_.predictor.predict(needing_noise("predict"), x, prediction, threads);
   }
 
   /// The predictive distribution at one input: a number, or a vector with an entry for each input.

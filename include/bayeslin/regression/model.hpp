@@ -15,7 +15,8 @@ namespace bayeslin::detail {
 /// The moments of the rows of `x` under `basis`, whose layout is `layout`. `y` has a column for each target.
 template <class Basis, class X, class Y, class W>
 Moments sum_features(Where where, const Basis& basis, const std::shared_ptr<const Layout>& layout,
-                     const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y, const W& weights, Sums sums) {
+                     const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y, const W& weights, Sums sums,
+                     Threads threads) {
   using Scalar = typename Basis::Scalar;
   using T = AtLeastDouble<Scalar>;
   check_inputs(where, x, basis.input_size());
@@ -24,7 +25,7 @@ Moments sum_features(Where where, const Basis& basis, const std::shared_ptr<cons
     return expand_block<true>(where, basis, data, features, origins);
   };
   return sum_matrices<T>(where, "x", x, y, weights, expand,
-                         Moments::empty(layout, y.cols(), std::is_same_v<Scalar, float>), sums);
+                         Moments::empty(layout, y.cols(), std::is_same_v<Scalar, float>), sums, threads);
 }
 
 /// The members of every model. `Derived` has a private `solve(where, moments)` that returns a `Fit` for each target.
@@ -38,15 +39,15 @@ class Model {
   /// @throws std::invalid_argument for a wrong shape, std::domain_error for a value that is not finite or a
   /// coefficient that nothing determines.
   template <class X, class Y>
-  [[nodiscard]] Fit fit(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y) const {
-    return fit_one(sum("fit", x, y, Absent{}, Sums::fastest));
+  [[nodiscard]] Fit fit(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y, Threads threads = {}) const {
+    return fit_one(sum("fit", x, y, Absent{}, Sums::fastest, threads));
   }
 
   /// Row i has noise variance s2 / `weights(i)`. Weight 0 leaves the row out, whatever it holds.
   template <class X, class Y, class W>
   [[nodiscard]] Fit fit(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
-                        const Eigen::MatrixBase<W>& weights) const {
-    return fit_one(sum("fit", x, y, one_column(where("fit"), "weights", weights), Sums::fastest));
+                        const Eigen::MatrixBase<W>& weights, Threads threads = {}) const {
+    return fit_one(sum("fit", x, y, one_column(where("fit"), "weights", weights), Sums::fastest, threads));
   }
 
   /// Fits the rows that `statistics` has summed.
@@ -62,29 +63,31 @@ class Model {
   /// A fit for each column of `y`, from one pass over the data. They share one factorisation, unless each learns a
   /// prior of its own.
   template <class X, class Y>
-  [[nodiscard]] std::vector<Fit> fit_each(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y) const {
-    return fit_columns(x, y, Absent{});
+  [[nodiscard]] std::vector<Fit> fit_each(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
+                                          Threads threads = {}) const {
+    return fit_columns(x, y, Absent{}, threads);
   }
 
   /// The same with weights, which all the targets share.
   template <class X, class Y, class W>
   [[nodiscard]] std::vector<Fit> fit_each(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
-                                          const Eigen::MatrixBase<W>& weights) const {
-    return fit_columns(x, y, one_column(where("fit_each"), "weights", weights));
+                                          const Eigen::MatrixBase<W>& weights, Threads threads = {}) const {
+    return fit_columns(x, y, one_column(where("fit_each"), "weights", weights), threads);
   }
 
   /// The sums of these rows, to merge with others and then fit. They are always in double-double.
   template <class X, class Y>
-  [[nodiscard]] Statistics<Scalar> statistics(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y) const {
-    return Access::make<Statistics<Scalar>>(sum("statistics", x, y, Absent{}, Sums::exact));
+  [[nodiscard]] Statistics<Scalar> statistics(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
+                                              Threads threads = {}) const {
+    return Access::make<Statistics<Scalar>>(sum("statistics", x, y, Absent{}, Sums::exact, threads));
   }
 
   /// The same with weights.
   template <class X, class Y, class W>
   [[nodiscard]] Statistics<Scalar> statistics(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
-                                              const Eigen::MatrixBase<W>& weights) const {
+                                              const Eigen::MatrixBase<W>& weights, Threads threads = {}) const {
     return Access::make<Statistics<Scalar>>(
-        sum("statistics", x, y, one_column(where("statistics"), "weights", weights), Sums::exact));
+        sum("statistics", x, y, one_column(where("statistics"), "weights", weights), Sums::exact, threads));
   }
 
   /// The basis.
@@ -117,16 +120,16 @@ class Model {
  private:
   template <class X, class Y, class W>
   [[nodiscard]] std::vector<Fit> fit_columns(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
-                                             const W& weights) const {
+                                             const W& weights, Threads threads) const {
     const Where caller = where("fit_each");
     return Access::solve(static_cast<const Derived&>(*this), caller,
-                         sum_features(caller, basis_, layout_, x, y, weights, Sums::fastest));
+                         sum_features(caller, basis_, layout_, x, y, weights, Sums::fastest, threads));
   }
 
   template <class X, class Y, class W>
   [[nodiscard]] Moments sum(const char* member, const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
-                            const W& weights, Sums sums) const {
-    return sum_features(where(member), basis_, layout_, x, one_column(where(member), "y", y), weights, sums);
+                            const W& weights, Sums sums, Threads threads) const {
+    return sum_features(where(member), basis_, layout_, x, one_column(where(member), "y", y), weights, sums, threads);
   }
 };
 

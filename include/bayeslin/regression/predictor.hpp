@@ -56,9 +56,10 @@ struct PredictorState {
 
   /// Writes the means and, unless `epistemic` is null, the variances of the curve.
   template <class Derived>
-  void predict_rows(Where where, const Eigen::MatrixBase<Derived>& x, Scalar* mean, Scalar* epistemic) const {
+  void predict_rows(Where where, const Eigen::MatrixBase<Derived>& x, Scalar* mean, Scalar* epistemic,
+                    Threads threads) const {
     const TriangularMap<Scalar> map = form.map(epistemic != nullptr);
-    for_each_block(where, basis, x, form.origins.data(), [&](Index first, Block<Scalar>& block) {
+    const auto write = [&](Index first, Block<Scalar>& block) {
       Scalar* norms = block.scratch(2);
       Scalar* dots = norms + column_stride<Scalar>;
       squared_norms(map, block, norms, dots);
@@ -69,7 +70,8 @@ struct PredictorState {
             finite;
       }
       if (!finite) refuse(where, cheap_to_slice(x));
-    });
+    };
+    for_each_block(where, basis, x, form.origins.data(), write, threads);
   }
 
   template <class Derived>
@@ -78,21 +80,23 @@ struct PredictorState {
   }
 
   template <class Derived>
-  [[nodiscard]] Vector<Scalar> predict_mean(Where where, const Eigen::MatrixBase<Derived>& x) const {
+  [[nodiscard]] Vector<Scalar> predict_mean(Where where, const Eigen::MatrixBase<Derived>& x,
+                                            Threads threads = {}) const {
     check_rows(where, x);
     Vector<Scalar> mean(x.rows());
-    predict_rows(where, x, mean.data(), nullptr);
+    predict_rows(where, x, mean.data(), nullptr, threads);
     return mean;
   }
 
   template <class Derived>
-  void predict(Where where, const Eigen::MatrixBase<Derived>& x, Prediction<Scalar>& prediction) const {
+  void predict(Where where, const Eigen::MatrixBase<Derived>& x, Prediction<Scalar>& prediction,
+               Threads threads) const {
     check_rows(where, x);
     auto& out = Access::state(prediction);
     auto storage = std::exchange(out, {});  // A refusal half way leaves no mixture of old and new behind.
     storage.mean.resize(x.rows());
     storage.epistemic.resize(x.rows());
-    predict_rows(where, x, storage.mean.data(), storage.epistemic.data());
+    predict_rows(where, x, storage.mean.data(), storage.epistemic.data(), threads);
     out = {std::move(storage.mean), std::move(storage.epistemic), form.noise_variance, form.dof};
   }
 
@@ -127,7 +131,7 @@ struct PredictorState {
 
 }  // namespace detail
 
-/// The part of a fit that predicts. With a fixed-size basis it holds nothing on the heap.
+/// The part of a fit that predicts. With a fixed-size basis, `predict_one` does not use the heap.
 template <class Basis>
 class Predictor {
  public:
@@ -136,9 +140,9 @@ class Predictor {
 
   /// The predictive distribution at each row of `x`.
   template <class Derived>
-  [[nodiscard]] Prediction<Scalar> predict(const Eigen::MatrixBase<Derived>& x) const {
+  [[nodiscard]] Prediction<Scalar> predict(const Eigen::MatrixBase<Derived>& x, Threads threads = {}) const {
     Prediction<Scalar> prediction;
-    state_.predict("Predictor::predict", x, prediction);
+    state_.predict("Predictor::predict", x, prediction, threads);
     return prediction;
   }
 
@@ -150,8 +154,8 @@ class Predictor {
 
   /// The means alone, at O(D) a row.
   template <class Derived>
-  [[nodiscard]] Vector<Scalar> predict_mean(const Eigen::MatrixBase<Derived>& x) const {
-    return state_.predict_mean("Predictor::predict_mean", x);
+  [[nodiscard]] Vector<Scalar> predict_mean(const Eigen::MatrixBase<Derived>& x, Threads threads = {}) const {
+    return state_.predict_mean("Predictor::predict_mean", x, threads);
   }
 
  private:

@@ -10,10 +10,24 @@
 
 namespace bayeslin::detail {
 
+/// Whether kappa of the columns that are not 0 is at most `limit`. A constant one is its shift times the ones, exactly.
+inline bool well_conditioned(const Gram& gram, double limit) {
+  List<Index> varying;
+  for (Index k = 0; k < gram.size(); ++k) {
+    if (gram.scales[k].magnitude != 0) varying.push_back(k);
+  }
+  TallMatrix tall(varying.size(), varying.size());
+  if (tall.size == gram.size()) return gram.factor<false>(tall, limit) == tall.size;
+  return gram.select(varying).factor<false>(tall, limit) == tall.size;
+}
+
 class Accumulator {
  public:
   /// Plain sums are kept only if kappa of [features, targets, 1] is at most this: about 11 digits are then safe.
   static constexpr double plain_limit = 1e4;
+
+  /// Values below this are scaled as if they were this large.
+  static constexpr Real least_value = 0x1p-960;
 
   enum class Mode { plain, exact, unshifted };
 
@@ -29,7 +43,7 @@ class Accumulator {
     }
     for (Index& slot : slots_) slot = slot < 0 ? columns_.size() : slot;
     columns_.push_back({{Block<double>::ones()}});
-    gram_ = Gram(columns_.size());
+    peaks_ = List<Real>(columns_.size());
     norms_ = List<double>(round_up(columns_.size(), wide_granule) + AddProducts<Products::plain>::width);
   }
 
@@ -49,6 +63,7 @@ class Accumulator {
   /// @param root the square roots of the weights; null for none.
   /// @return the first column that is not finite or cannot be scaled, and then adds nothing; else -1.
   Index add(const Block<double>& block, Column<double> root) {
+    if (gram_.size() == 0) gram_ = Gram(columns_.size());
     bool exact = root.hi == nullptr;
     for (Index j = 0; j < block.cols(); ++j) {
       columns_[slots_[j]].source = block[j];
@@ -82,26 +97,35 @@ class Accumulator {
 
   /// Whether the sums of the rows so far keep their digits under any later rows and any prior. Exact ones do.
   [[nodiscard]] bool keeps_digits(double limit) {
-    if (!plain_) return true;
+    if (!plain_ || gram_.size() == 0) return true;
     complete();
-    List<Index> varying;  // A constant column is its shift times the ones, exactly.
-    for (Index k = 0; k < gram_.size(); ++k) {
-      if (gram_.scales[k].magnitude != 0) varying.push_back(k);
-    }
-    TallMatrix tall(varying.size(), varying.size());
-    if (tall.size == gram_.size()) return gram_.factor<false>(tall, limit) == tall.size;
-    return gram_.select(varying).factor<false>(tall, limit) == tall.size;
+    return well_conditioned(gram_, limit);
   }
 
-  /// Whether the sums may be used.
-  [[nodiscard]] bool finish() { return keeps_digits(plain_limit); }
-
+  /// The place in `move_to`'s total of each column, and last of the ones.
+  [[nodiscard]] const List<Index>& slots() const { return slots_; }
   [[nodiscard]] const List<double>& shifts() const { return shifts_; }
 
   /// Of the shifted columns, and then a column of ones.
   [[nodiscard]] Gram gram() && {
     complete();
     return slots_.size() == gram_.size() ? std::move(gram_) : gram_.select(slots_);
+  }
+
+  /// Adds the sums to the upper triangle of `total`, which at first has no size, and starts again as new.
+  void move_to(Gram& total) {
+    if (gram_.size() == 0) gram_ = Gram(columns_.size());
+    note_magnitudes();
+    if (total.size() == 0) {
+      total = std::exchange(gram_, Gram());
+    } else {
+      total.add(gram_, 1, Gram::Entries::upper);
+      gram_.clear_upper();
+    }
+    for (Index k = 0; k < columns_.size(); ++k) {
+      columns_[k].scale = 1;
+      peaks_[k] = 0;
+    }
   }
 
   /// Adds `gram()` to these places in `whole`, and starts again from no rows.
@@ -113,6 +137,7 @@ class Accumulator {
       whole.add_at(places, gram_.select(slots_));
     }
     gram_.scaled.set_zero();
+    std::fill(peaks_.begin(), peaks_.end(), Real{0});
   }
 
  private:
@@ -154,9 +179,10 @@ class Accumulator {
       if (value != 0) largest = std::max(largest, std::abs(value) * Real{root != nullptr ? root[i] : 1});
     }
     if (largest == 0) return true;
-    if (largest < 0x1p-960L || largest > 0x1p1020L) return false;
+    if (largest > 0x1p1020) return false;
+    peaks_[k] = std::max(peaks_[k], largest);
     gram_.scales[k].magnitude = gram_(k, k);
-    gram_.make_room(k, square(largest) * static_cast<Real>(rows));
+    gram_.make_room(k, square(std::max(largest, least_value)) * static_cast<Real>(rows));
     column.scale = std::ldexp(1.0, -gram_.exponent(k));
     return true;
   }
@@ -181,10 +207,17 @@ class Accumulator {
     }
   }
 
-  void complete() {
+  void note_magnitudes() {
     fill_implied();
+    for (Index k = 0; k < gram_.size(); ++k) {
+      const Real sum = gram_(k, k);
+      gram_.scales[k].magnitude = sum != 0 ? sum : square(peaks_[k]);
+    }
+  }
+
+  void complete() {
+    note_magnitudes();
     gram_.scaled.mirror();
-    for (Index k = 0; k < gram_.size(); ++k) gram_.scales[k].magnitude = gram_(k, k);
   }
 
   bool plain_;
@@ -192,6 +225,7 @@ class Accumulator {
   List<double> shifts_;
   List<Index> slots_;  // The panel column of each block column, and last of the ones.
   List<PanelColumn> columns_;
+  List<Real> peaks_;  // The largest value that `fit_scale` has seen, whose square may underflow in the sums.
   List<double> norms_;
   Buffer<double> hi_;
   Buffer<double> lo_;

@@ -45,7 +45,7 @@ class BandedAccumulator {
   }
 
   /// Adds the rows that still wait, with the result of `add`.
-  bool finish() {
+  bool empty_bins() {
     for (Index start = 0; start < size_; ++start) {
       if (filled_[start] > 0 && !empty_bin(start)) return false;
     }
@@ -53,8 +53,15 @@ class BandedAccumulator {
   }
 
   [[nodiscard]] const List<double>& shifts() const { return shifts_; }
-  /// Of the shifted columns, and then a column of ones.
-  [[nodiscard]] Gram gram() && { return std::move(gram_); }
+  [[nodiscard]] List<Index> slots() const { return index_range(0, gram_.size()); }
+
+  /// As `Accumulator::move_to`, once the bins are empty.
+  void move_to(Gram& total) {
+    if (total.size() == 0) total = Gram(gram_.size());
+    total.add(std::exchange(gram_, Gram(total.size())));
+    Gram none;
+    sums_.move_to(none);
+  }
 
  private:
   /// Notes where each column belongs. The band's are shown as zeros, so that they get no shift.

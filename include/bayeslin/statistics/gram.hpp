@@ -74,8 +74,10 @@ class Gram {
     for (Index i = 0; i < size(); ++i) scaled.set(target, i, scaled(i, target));
   }
 
+  enum class Entries { all, upper };
+
   /// G += factor other
-  void add(const Gram& other, Real factor = 1) {
+  void add(const Gram& other, Real factor = 1, Entries entries = Entries::all) {
     if (factor == 0) return;
     const int half = factor == 1 ? 0 : std::ilogb(factor) / 2;
     const DoubleDouble mantissa = widen(times_two_to(factor, -2 * half));
@@ -86,8 +88,19 @@ class Gram {
       powers[j] = times_two_to(1.0, other.exponent(j) + half - exponent(j));
     }
     for (Index j = 0; j < size(); ++j) {
-      if (powers[j] != 0)
-        add_scaled(scaled.col(j), mantissa * widen(powers[j]), other.scaled.col(j), size(), powers.data());
+      if (powers[j] == 0) continue;
+      add_scaled(scaled.col(j), mantissa * widen(powers[j]), other.scaled.col(j),
+                 entries == Entries::all ? size() : j + 1, powers.data());
+    }
+  }
+
+  /// Makes the upper triangle that of no rows.
+  void clear_upper() {
+    for (Index j = 0; j < size(); ++j) {
+      const WidePointer<double> column = scaled.col(j);
+      std::fill_n(column.hi, round_up(j + 1, wide_granule), 0.0);
+      std::fill_n(column.hi + column.gap, round_up(j + 1, wide_granule), 0.0);
+      scales[j] = {};
     }
   }
 

@@ -1,0 +1,163 @@
+// The one pass over the data.
+//
+// The rows are cut into segments by their number alone. Each is summed from zero, and the segments are added in order,
+// so the bits do not depend on how many threads share them.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include "bayeslin/kernels/threads.hpp"
+#include "bayeslin/statistics/accumulator.hpp"
+#include "bayeslin/statistics/banded_accumulator.hpp"
+#include "bayeslin/statistics/moments.hpp"
+#include "bayeslin/statistics/row_reader.hpp"
+
+namespace bayeslin::detail {
+
+enum class Sums {
+  exact,    // Double-double: safe to subtract from.
+  fastest,  // Plain double for a large batch that proves well conditioned, else double-double.
+};
+
+/// Fewer rows than this are always summed in double-double.
+inline constexpr Index large_batch = 4096;
+
+/// What a pass over a large batch may try, to save time.
+struct Shortcuts {
+  bool plain = false;   // Sums in plain double.
+  bool band = false;    // Leaving out the zeros of a band.
+  bool powers = false;  // Leaving out the products of powers that others imply.
+};
+
+template <class T>
+class Pass {
+ public:
+  /// `moments` is empty.
+  Pass(const Rows<T>& rows, Shortcuts shortcuts, Moments& moments)
+      : rows_(rows),
+        shortcuts_(shortcuts),
+        moments_(moments),
+        least_band_(shortcuts.band ? BandedAccumulator::least_band(moments.ones()) : 0),
+        blocks_((rows.count + block_rows - 1) / block_rows),
+        screen_(std::max<Index>(4, 4 * moments.gram.size() / block_rows)),
+        reader_(rows, least_band_) {
+    // A segment is long enough for its merge to cost about 1%. A power of two of them suits most numbers of threads.
+    const Index least_blocks = std::max<Index>(16, 2 * screen_);
+    while (segments_ < most_segments && 2 * segments_ * least_blocks <= blocks_) segments_ *= 2;
+  }
+
+  /// Fills the moments. Returns false, and leaves them empty, if plain sums would lose digits, or if a band met a bad
+  /// value, whose row only a pass with no shortcuts can name.
+  bool run(Threads threads) {
+    // Origins and shifts come from the middle block, which is typical of sorted rows too.
+    for (Index tried = 0;; ++tried) {
+      if (tried == blocks_) return true;
+      sample_ = (blocks_ / 2 + tried) % blocks_;
+      if (reader_.load(sample_, {moments_.origins.data(), true})) break;
+    }
+    if (!share_tasks(threads, segments_, [this](Worker& worker) { return work(worker); })) return false;
+    if (shortcuts_.plain && !banded_ && !well_conditioned(total_, Accumulator::plain_limit)) return false;
+    moments_.gram = slots_.size() == total_.size() ? std::move(total_) : total_.select(slots_);
+    moments_.shifts = std::move(shifts_);
+    moments_.count = count_;
+    moments_.log_weight_sum = log_weight_sum_;
+    check_range();
+    return true;
+  }
+
+ private:
+  static constexpr Index most_segments = 64;
+
+  bool work(Worker& worker) {
+    std::optional<RowReader<T>> own;
+    RowReader<T>& reader = worker.is_caller() ? reader_ : own.emplace(rows_, least_band_);
+    reader.load(sample_, {moments_.origins.data()});
+    if (reader.block().band.size > 0) {
+      BandedAccumulator sums(reader.block(), reader.root_weights());
+      return sum_segments(worker, reader, sums);
+    }
+    Accumulator sums(reader.block(), shortcuts_.plain ? Accumulator::Mode::plain : Accumulator::Mode::exact);
+    if (shortcuts_.powers) sums.use_powers(reader.block(), moments_.layout->leading_degree());
+    return sum_segments(worker, reader, sums);
+  }
+
+  template <class AnyAccumulator>
+  bool sum_segments(Worker& worker, RowReader<T>& reader, AnyAccumulator& sums) {
+    constexpr bool banded = std::is_same_v<AnyAccumulator, BandedAccumulator>;
+    while (worker.advance()) {
+      const Index segment = worker.task();
+      Real count = 0;
+      Real log_weight_sum = 0;
+      for (Index b = blocks_ * segment / segments_; b < blocks_ * (segment + 1) / segments_; ++b) {
+        if (!reader.load(b, {moments_.origins.data()})) continue;
+        if constexpr (banded) {
+          if (!sums.add(reader.block(), reader.root_weights())) return false;
+        } else {
+          // An early look at the conditioning, where it costs little beside a second pass.
+          if (b == screen_ && blocks_ >= 4 * screen_ && !sums.keeps_digits(2 * Accumulator::plain_limit)) return false;
+          const Index bad_column = sums.add(reader.block(), reader.root_weights());
+          if (bad_column >= 0) reader.refuse(bad_column);
+        }
+        count += static_cast<Real>(reader.block().rows());
+        log_weight_sum += reader.log_weight_sum();
+      }
+      if constexpr (banded) {
+        if (!sums.empty_bins()) return false;
+      }
+      if (!worker.await_turn()) return false;
+      sums.move_to(total_);
+      count_ += count;
+      log_weight_sum_ += log_weight_sum;
+      if (segment == segments_ - 1) {
+        total_.scaled.mirror();
+        banded_ = banded;
+        shifts_ = sums.shifts();
+        slots_ = sums.slots();
+      }
+    }
+    return true;
+  }
+
+  /// A column whose values are all nearly subnormal has lost its low words, or worse.
+  void check_range() const {
+    for (Index j = 0; j < moments_.ones(); ++j) {
+      const Real magnitude = moments_.gram.scales[j].magnitude;
+      if (magnitude == 0 || std::sqrt(magnitude) >= Accumulator::least_value) continue;
+      refuse_value(rows_.where, {j < moments_.features() ? join({"feature ", j}) : "y",
+                                 " is outside the range 1e-289 to 1e307; rescale the data"});
+    }
+  }
+
+  const Rows<T>& rows_;
+  Shortcuts shortcuts_;
+  Moments& moments_;
+  Index least_band_;
+  Index blocks_;
+  Index screen_;  // The blocks before the early look.
+  Index segments_ = 1;
+  Index sample_ = 0;
+  RowReader<T> reader_;
+
+  // These are written only by the worker whose turn it is.
+  Gram total_;
+  Real count_ = 0;
+  Real log_weight_sum_ = 0;
+  bool banded_ = false;
+  List<double> shifts_;
+  List<Index> slots_;
+};
+
+template <class T>
+BAYESLIN_NOINLINE Moments sum_rows(const Rows<T>& rows, Moments moments, Sums sums, Threads threads) {
+  const bool large = std::is_same_v<T, double> && rows.count >= std::max(large_batch, 2 * moments.gram.size());
+  const bool powers = large && !rows.weighted;
+  if (!Pass<T>(rows, {large && sums == Sums::fastest, large, powers}, moments).run(threads)) {
+    Pass<T>(rows, {false, false, powers}, moments).run(threads);
+  }
+  return moments;
+}
+
+}  // namespace bayeslin::detail
