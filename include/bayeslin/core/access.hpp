@@ -40,6 +40,26 @@ struct Access {
     return fit.evidence();
   }
 
+  template <class Fit>
+  static const auto& assumptions(const Fit& fit) {
+    return fit.assumptions_;
+  }
+
+  template <class Fit>
+  static const auto& noise_prior(const Fit& fit) {
+    return fit.prior_;
+  }
+
+  template <class Fit>
+  static const auto& learned_variances(const Fit& fit) {
+    return fit.variances_;
+  }
+
+  template <class Distribution>
+  static const auto& location_scale(const Distribution& distribution) {
+    return distribution.map_;
+  }
+
   template <class Model, class Moments>
   static auto solve(const Model& model, Where where, Moments&& moments) {
     return model.solve(where, std::forward<Moments>(moments));

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "bayeslin/core/access.hpp"
 #include "bayeslin/core/spread.hpp"
 #include "bayeslin/distributions/location_scale.hpp"
 #include "bayeslin/distributions/standard_normal.hpp"
@@ -76,6 +77,8 @@ class Normal {
   }
 
  private:
+  friend detail::Access;
+
   [[nodiscard]] detail::Real log_density(const char* where, Scalar x) const {
     return detail::normal_log_pdf(map_.to_standard(where, x)) - map_.log_scale();
   }

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "bayeslin/core/access.hpp"
 #include "bayeslin/core/spread.hpp"
 #include "bayeslin/distributions/location_scale.hpp"
 #include "bayeslin/distributions/standard_t.hpp"
@@ -103,6 +104,8 @@ class StudentT {
   }
 
  private:
+  friend detail::Access;
+
   static Scalar checked(Scalar nu) {
     if (detail::is_nan(nu) || nu <= 0) {
       detail::refuse_value("StudentT", {"degrees_of_freedom is ", nu, " but must be positive"});

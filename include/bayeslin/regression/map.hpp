@@ -33,8 +33,12 @@ class MapFit : public detail::PointFit<Basis> {
  private:
   friend detail::Access;
 
-  MapFit(detail::Where caller, const Basis& basis, const detail::Solved& solved, detail::Real noise_variance)
-      : detail::PointFit<Basis>("MapFit", caller, basis, solved, {noise_variance}) {}
+  MapFit(detail::Where caller, const Basis& basis, const detail::Solved& solved, detail::Assumptions assumptions,
+         bool noise_known)
+      : detail::PointFit<Basis>("MapFit", caller, basis, solved, {noise_known ? assumptions.noise_variance : 0}),
+        assumptions_(std::move(assumptions)) {}
+
+  detail::Assumptions assumptions_;
 };
 
 /// Maximum a posteriori regression: the coefficients minimise RSS / s2 + (w - m0)' S0^-1 (w - m0).
@@ -63,8 +67,7 @@ class MapRegression : public detail::Model<MapRegression<Basis>, Basis, MapFit<B
   }
 
   [[nodiscard]] std::vector<MapFit<Basis>> solve(detail::Where caller, detail::Moments moments) const {
-    return this->fits_of(caller, assumptions_.solve(caller, std::move(moments)),
-                         noise_known_ ? assumptions_.noise_variance : 0);
+    return this->fits_of(caller, assumptions_.solve(caller, std::move(moments)), assumptions_, noise_known_);
   }
 
   detail::Assumptions assumptions_;
