@@ -175,8 +175,13 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
     if (extension() == Extension::refuse) {
       sink.for_each(inputs(0), [&sink, lo, hi](auto x) {
         if ((x >= lo && x <= hi) || !detail::is_finite(x)) return;  // The sink reports what is not finite.
-        detail::refuse_value(sink.where(), {"the input ", x, " is outside the spline's knots, ", lo, " to ", hi,
-                                            ", by ", x < lo ? lo - x : x - hi, "; widen them, or choose an Extension"});
+        if constexpr (Sink::quiet) {
+          sink.outside = true;
+        } else {
+          detail::refuse_value(sink.where(),
+                               {"the input ", x, " is outside the spline's knots, ", lo, " to ", hi, ", by ",
+                                x < lo ? lo - x : x - hi, "; widen them, or choose an Extension"});
+        }
       });
     }
     sink.map_band(detail::DeBoor<Working>{{}, size(), degree(), pieces(), extension(), extended_.data() + degree()},

@@ -128,6 +128,7 @@ class BlockSink {
  public:
   using Value = const T*;
   using Number = T;
+  static constexpr bool quiet = false;  // A quiet sink has an `outside` flag, to be set in place of a refusal.
 
   BlockSink(Where where, Block<T>& features, Origins origins) : where_(where), block_(features), origins_(origins) {}
 
@@ -234,6 +235,7 @@ class PointSink {
  public:
   using Value = Scalar;
   using Number = Scalar;
+  static constexpr bool quiet = false;
 
   PointSink(Where where, Scalar* features, const double* origins)
       : where_(where), first_(features), next_(features), origins_(origins) {}
