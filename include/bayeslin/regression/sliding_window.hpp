@@ -1,0 +1,160 @@
+/// @file
+/// A model's fit to the most recent rows.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include "bayeslin/regression/model.hpp"
+
+namespace bayeslin {
+
+/// The last `length` rows that were added, and a model to fit to them.
+///
+/// Nothing is ever subtracted, so a row that has left, however wild, leaves no trace. The rows lie in a ring, under a
+/// binary tree of the sums of its stretches. Adding a row costs O(D) and discards the sums above it. The next
+/// `statistics()` or `fit()` makes those again, and so is not const: it costs O(D^2) for each row added since the last,
+/// plus O(D^2 (D + log N)) for a length of N. The memory is O(N D).
+template <class Model>
+class SlidingWindow {
+ public:
+  /// The model's scalar type.
+  using Scalar = typename Model::Scalar;
+  /// What the model's `fit` returns.
+  using Fit = decltype(std::declval<const Model&>().fit(std::declval<const Statistics<Scalar>&>()));
+
+  /// Empty. @throws std::invalid_argument unless `length` is 1 to 1e9.
+  SlidingWindow(Model model, Index length)
+      : model_(std::move(model)),
+        basis_(model_.basis()),
+        rows_(checked(length), basis_.input_size() + 2),
+        stretch_(std::max<Index>(64, basis_.size())),
+        leaves_((length + stretch_ - 1) / stretch_),
+        tree_(2 * leaves_) {}
+
+  /// Adds one input, a number or a vector, with its target. A row of weight 0 takes a place but is not fitted.
+  /// @throws std::invalid_argument or std::domain_error for a bad row, and then changes nothing.
+  template <class Input>
+  void add_one(const Input& x, Scalar y, Scalar weight = 1) {
+    const char* where = "SlidingWindow::add_one";
+    const Vector<Scalar, 1> target = Vector<Scalar, 1>::Constant(y);
+    const Vector<Scalar, 1> weights = Vector<Scalar, 1>::Constant(weight);
+    if constexpr (std::is_arithmetic_v<Input>) {
+      add_rows(where, Vector<Scalar, 1>::Constant(static_cast<Scalar>(x)), target, weights);
+    } else {
+      detail::check_vector(where, "x", x, basis_.input_size());
+      add_rows(where, x.reshaped().transpose(), target, weights);
+    }
+  }
+
+  /// Adds rows, the oldest first. If any is bad, none is added.
+  template <class X, class Y>
+  void add(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y) {
+    add(x, y, Vector<Scalar>::Ones(x.rows()));
+  }
+
+  /// The same with weights.
+  template <class X, class Y, class W>
+  void add(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y, const Eigen::MatrixBase<W>& weights) {
+    const char* where = "SlidingWindow::add";
+    add_rows(where, detail::cheap_to_slice(x),
+             detail::beside_inputs(where, "y", detail::one_column(where, "y", y), x.rows()),
+             detail::beside_inputs(where, "weights", detail::one_column(where, "weights", weights), x.rows()));
+  }
+
+  /// The sums of the rows now in the window.
+  [[nodiscard]] Statistics<Scalar> statistics() { return sums(1); }
+
+  /// The model's fit to the rows now in the window.
+  [[nodiscard]] Fit fit() { return model_.fit(sums(1)); }
+
+  /// The most rows that the window holds.
+  [[nodiscard]] Index length() const { return rows_.rows(); }
+  /// The rows that it holds now.
+  [[nodiscard]] Index rows() const { return held_; }
+
+ private:
+  using Basis = decltype(std::declval<const Model&>().basis());
+
+  static Index checked(Index length) {
+    if (length < 1 || length > 1'000'000'000)
+      detail::refuse_shape("SlidingWindow", {"length is ", length, " but must be 1 to 1e9"});
+    return length;
+  }
+
+  template <class X, class Y, class W>
+  void add_rows(const char* where, const X& x, const Y& y, const W& weights) {
+    const Index inputs = basis_.input_size();
+    detail::check_inputs(where, x, inputs, "; for a single input use add_one");
+    Vector<Scalar> row(inputs + 2);
+    const auto read = [&](Index i) {
+      for (Index k = 0; k < inputs; ++k) row(k) = static_cast<Scalar>(x(i, k));
+      row(inputs) = static_cast<Scalar>(y(i, 0));
+      row(inputs + 1) = static_cast<Scalar>(weights(i, 0));
+    };
+    for (Index i = 0; i < x.rows(); ++i) {
+      read(i);
+      check_row(where, i, row);
+    }
+    for (Index i = std::max<Index>(0, x.rows() - length()); i < x.rows(); ++i) {
+      read(i);
+      push(row);
+    }
+  }
+
+  void check_row(const char* where, Index i, const Vector<Scalar>& row) const {
+    const Index inputs = basis_.input_size();
+    const Scalar weight = row(inputs + 1);
+    if (!detail::is_finite(weight) || weight < 0)
+      detail::refuse_value(where, {"weights(", i, ") is ", weight, " but must be finite and not negative"});
+    if (weight == 0) return;
+    for (Index k = 0; k < inputs; ++k) {
+      if (!detail::is_finite(row(k)))
+        detail::refuse_value(where, {"x(", i, ", ", k, ") is ", row(k), ", which is not finite"});
+    }
+    if (!detail::is_finite(row(inputs)))
+      detail::refuse_value(where, {"y(", i, ") is ", row(inputs), ", which is not finite"});
+    detail::PointFeatures<Basis> features(basis_);
+    const auto finite = [](Scalar value) { return detail::is_finite(value); };
+    const bool clean = detail::expand_point(where, basis_, row.head(inputs), nullptr, features.data());
+    if (!clean || !std::all_of(features.data(), features.data() + basis_.size(), finite))
+      detail::refuse_value(where, {"a feature of row ", i, " is not finite; rescale the data"});
+  }
+
+  void push(const Vector<Scalar>& row) {
+    rows_.row(next_) = row.transpose();
+    // A node has sums only if its children have.
+    for (Index node = leaves_ + next_ / stretch_; node > 0 && tree_[node]; node /= 2) tree_[node].reset();
+    held_ = std::max(held_, next_ + 1);
+    next_ = (next_ + 1) % length();
+  }
+
+  /// Node k has the children 2k and 2k + 1; the root is 1, and the leaves start at `leaves_`.
+  const Statistics<Scalar>& sums(Index node) {
+    if (tree_[node]) return *tree_[node];
+    if (node < leaves_) {
+      Statistics<Scalar> both = sums(2 * node);
+      both.merge(sums(2 * node + 1));
+      return tree_[node].emplace(std::move(both));
+    }
+    const Index first = std::min((node - leaves_) * stretch_, held_);
+    const Index inputs = basis_.input_size();
+    const auto columns = [&](Index from, Index count) {
+      return rows_.block(first, from, std::min(stretch_, held_ - first), count);
+    };
+    return tree_[node].emplace(model_.statistics(columns(0, inputs), columns(inputs, 1), columns(inputs + 1, 1)));
+  }
+
+  Model model_;
+  Basis basis_;
+  detail::ColumnMajor<Scalar> rows_;  // [x, y, weight]
+  Index stretch_;                     // At least D rows, so that their sums take no more room than their features.
+  Index leaves_;
+  detail::List<std::optional<Statistics<Scalar>>> tree_;
+  Index held_ = 0;
+  Index next_ = 0;
+};
+
+}  // namespace bayeslin
