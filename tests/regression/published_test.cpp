@@ -16,15 +16,28 @@ using support::read_table;
 using support::reference_file;
 using support::vector_of;
 
-/// Fits the set `name` in the order given and in shuffled ones.
+/// Fits the first column to the others, by merging chunks of `chunk` rows, or at once if that is 0.
+template <class Model>
+auto fit_in_chunks(const Model& model, const MatrixXd& table, bl::Index chunk) {
+  if (chunk == 0) return model.fit(MatrixXd(table.rightCols(table.cols() - 1)), VectorXd(table.col(0)));
+  bl::Statistics<double> sums(model.basis().size());
+  for (bl::Index first = 0; first < table.rows(); first += chunk) {
+    const MatrixXd rows = table.middleRows(first, std::min(chunk, table.rows() - first));
+    sums.merge(model.statistics(MatrixXd(rows.rightCols(rows.cols() - 1)), VectorXd(rows.col(0))));
+  }
+  return model.fit(sums);
+}
+
+/// Fits the set `name` in the order given and in shuffled ones, each whole and in chunks.
 template <class Basis>
 void check_certified(const Basis& basis, const std::string& name) {
   const auto certified = read_table(reference_file("nist/certified.csv"));
   MatrixXd table = read_matrix(reference_file("nist/" + name + ".csv"));
   support::Seeded seeded(1);
-  for (int order = 0; order < 100; ++order, table = seeded.shuffled(table)) {
-    CAPTURE(name, order);
-    const auto fit = bl::MleRegression(basis).fit(MatrixXd(table.rightCols(table.cols() - 1)), VectorXd(table.col(0)));
+  for (int trial = 0; trial < 200; ++trial) {
+    CAPTURE(name, trial);
+    if (trial > 0 && trial % 2 == 0) table = seeded.shuffled(table);
+    const auto fit = fit_in_chunks(bl::MleRegression(basis), table, trial % 2 == 0 ? 0 : 1 + (trial / 2 + 6) % 25);
     CHECK_ENTRYWISE(fit.coefficients(), look_up(certified, {name, "coefficient"}), 1e-13);
     CHECK_ENTRYWISE(fit.standard_errors(), look_up(certified, {name, "coefficient_sd"}), 1e-13);
     CHECK_ENTRYWISE(std::sqrt(fit.unbiased_noise_variance()), look_up(certified, {name, "residual_sd"}), 1e-13);
@@ -32,7 +45,7 @@ void check_certified(const Basis& basis, const std::string& name) {
   }
 }
 
-TEST_CASE("All 11 NIST linear sets have 13 correct digits in any row order", "[regression][reference]") {
+TEST_CASE("All 11 NIST linear sets have 13 correct digits in any row order and any chunks", "[regression][reference]") {
   check_certified(bl::Polynomial<double>(1), "Norris");
   check_certified(bl::Polynomial<double>(2), "Pontius");
   check_certified(bl::Polynomial<double>(10), "Filip");
