@@ -1,4 +1,5 @@
-// A fit on a basis of fixed size predicts one point with no allocation, by Eigen or by anything else.
+// A fit on a basis of fixed size predicts one point with no allocation, by Eigen or by anything else; and a
+// predictor is made from a plain array with none.
 #undef NDEBUG
 #define EIGEN_RUNTIME_NO_MALLOC
 
@@ -6,6 +7,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <random>
+#include <vector>
 
 #include "support/seeded.hpp"
 
@@ -25,11 +27,31 @@ bool predicts_without_heap(const Fit& fit, const Input& x) {
   return std::isfinite(sum) && allocations == before;
 }
 
+template <class Fit, class Input>
+bool deploys_without_heap(const Fit& fit, const Input& x) {
+  const auto basis = fit.basis();
+  const std::vector<double> numbers = fit.predictor().to_array();
+  const bl::Predictor predictor(basis, numbers);
+  return predicts_without_heap(predictor, x) && predictor.predict_one(x).mean() == fit.predict_one(x).mean();
+}
+
+/// All that firmware does, from the basis on. The array is of y = 1 + 2 (x - 20), with noise of variance 0.25.
+template <class Scalar>
+bool starts_without_heap() {
+  static constexpr double numbers[] = {1, 2, 1, 1e-6, 0.25, 0, 0, 20, 0, 0, 0, 1, 2, 0, 0, 0.5, 0, 0.25};
+  const int before = allocations;
+  Eigen::internal::set_is_malloc_allowed(false);
+  const auto p = bl::Predictor(bl::Polynomial<Scalar, 2>(), numbers).predict_one(24);
+  Eigen::internal::set_is_malloc_allowed(true);
+  return p.mean() == 9 && p.variance() == Scalar{0.5625} && allocations == before;
+}
+
 template <class Basis, class Input>
 bool runs_without_heap(const Basis& basis, const Input& x) {
   const support::Observations data = support::Seeded(1).observations(200, basis.input_size());
   const bl::BayesianRegression bayesian(basis, bl::Prior<double>::isotropic(bl::StdDev{1}), bl::StdDev{1});
-  return predicts_without_heap(bayesian.fit(data.x, data.y), x) &&
+  const auto fit = bayesian.fit(data.x, data.y);
+  return predicts_without_heap(fit, x) && deploys_without_heap(fit, x) &&
          predicts_without_heap(bl::MleRegression(basis).fit(data.x, data.y), x);
 }
 
@@ -58,7 +80,8 @@ BAYESLIN_NOINLINE void operator delete(void* memory, std::size_t /*bytes*/) noex
 
 int main() {
   const Eigen::MatrixXd points = Eigen::MatrixXd::Ones(2, 99);
-  const bool passed = runs_without_heap(assortment(), points.row(0).head(5)) &&
+  const bool passed = starts_without_heap<double>() && starts_without_heap<float>() &&
+                      runs_without_heap(assortment(), points.row(0).head(5)) &&
                       runs_without_heap(bl::Polynomial<double, 4>(3), 0.5) &&
                       runs_without_heap(bl::BSpline<double, 8>::uniform(-1, 1, 8, 3, bl::Extension::periodic), 0.5) &&
                       runs_without_heap(bl::with_intercept(bl::Linear<double, 99>()), points.row(1));

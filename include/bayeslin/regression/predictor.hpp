@@ -1,12 +1,15 @@
 // The one predictor: a basis, and the numbers that turn its features into a predictive distribution.
 #pragma once
 
+#include <iterator>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "bayeslin/basis/basis.hpp"
 #include "bayeslin/regression/prediction.hpp"
 #include "bayeslin/regression/predictive_form.hpp"
+#include "bayeslin/regression/predictor_array.hpp"
 
 namespace bayeslin {
 namespace detail {
@@ -137,6 +140,42 @@ class Predictor {
  public:
   /// The basis's scalar type.
   using Scalar = typename Basis::Scalar;
+
+  /// From the `count` numbers that `to_array` gave, which are copied. With a fixed size they need no heap, though
+  /// copying a basis that holds knots or centres may.
+  ///
+  /// `basis` must be the one that was fitted, with the same parameters: only its sizes can be checked. It may differ
+  /// in having a fixed size or another scalar type.
+  /// @throws std::invalid_argument for a wrong size, std::domain_error for an unknown version, a number that is not
+  /// finite or that `Scalar` cannot hold, or a fit made in double that would keep under 3 digits in float.
+  Predictor(const Basis& basis, const double* numbers, Index count)
+      : state_{basis, detail::PredictorArray::read<Scalar, Basis::SizeAtCompileTime>(
+                          "Predictor", numbers, count, basis.size(), basis.input_size())} {}
+
+  /// The same from a built-in array, `std::array` or `std::vector` of double.
+  template <class Array>
+  Predictor(const Basis& basis, const Array& numbers)
+      : Predictor(basis, std::data(numbers), static_cast<Index>(std::size(numbers))) {}
+
+  /// All but the basis, as finite numbers to keep in a program's source or flash. Print them with "%.17g".
+  ///
+  /// This is a stored format: later releases will read it. Version 1, for D features, is in order:
+  ///
+  /// | numbers       | meaning                                                                          |
+  /// |---------------|----------------------------------------------------------------------------------|
+  /// | 3             | the version, D, and the number of inputs                                         |
+  /// | 1             | the relative error to expect from rounding to float; 0 for a fit made in float   |
+  /// | 3             | the noise variance s2, its degrees of freedom or 0 if it is known, and a level m |
+  /// | D             | the origin x0 of each input of a polynomial in the basis, then zeros             |
+  /// | 3 D           | vectors c, w and b                                                               |
+  /// | D (D + 1) / 2 | the upper triangle U, column by column                                           |
+  ///
+  /// With d the features less c, polynomials being in powers of x - x0, the mean is m + w'd and the variance of the
+  /// curve is s2 |U'd + b|^2. Making the array takes O(D^3) time.
+  [[nodiscard]] std::vector<double> to_array() const {
+    return detail::PredictorArray::write("Predictor::to_array", state_.form, state_.basis.input_size(),
+                                         detail::layout_of(state_.basis));
+  }
 
   /// The predictive distribution at each row of `x`.
   template <class Derived>
