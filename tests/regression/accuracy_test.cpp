@@ -51,6 +51,27 @@ TEST_CASE("Large well-conditioned batches keep 11 digits", "[regression]") {
   }
 }
 
+TEST_CASE("Wide batches keep their digits in the blocked sums and the blocked solver", "[regression]") {
+  MatrixXd x = Seeded(1).integers(2051, 203, 1LL << 30) * 0x1p-30;
+  SECTION("plain sums and a plain solve") {
+    check_exact_recovery(x, 256, 1e-11);
+    const Observations data = paired(x, x.col(0), 1);
+    const auto model = affine(x.cols());
+    CHECK_ENTRYWISE(model.fit(data.x, data.y).standard_errors(),
+                    model.fit(model.statistics(data.x, data.y)).standard_errors(), 1e-12);
+  }
+  SECTION("plain sums, but offsets that a plain solve would not survive") {
+    x.array() += 4096;
+    const Observations data = paired(x, x.rowwise().sum(), 16);
+    CHECK_ENTRYWISE(affine(x.cols()).fit(data.x, data.y).coefficients().tail(x.cols()), VectorXd::Ones(x.cols()),
+                    1e-11);
+  }
+  SECTION("nearly collinear columns") {
+    x.col(200) = x.col(3) + Seeded(2).integers(x.rows(), 1, 1000) * 0x1p-30;
+    check_exact_recovery(x, 1, 1e-13);
+  }
+}
+
 TEST_CASE("Accuracy holds where sums in plain double lose it", "[regression]") {
   const int n = GENERATE(50, 30011);
   CAPTURE(n);

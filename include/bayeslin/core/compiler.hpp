@@ -33,7 +33,7 @@
 #if defined(__clang__)
 #define BAYESLIN_UNROLL _Pragma("unroll")
 #elif defined(__GNUC__)
-#define BAYESLIN_UNROLL _Pragma("GCC unroll 16")
+#define BAYESLIN_UNROLL _Pragma("GCC unroll 24")
 #else
 #define BAYESLIN_UNROLL
 #endif

@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "bayeslin/core/compiler.hpp"
 #include "bayeslin/core/types.hpp"
 
 namespace bayeslin::detail {
@@ -56,6 +57,15 @@ struct Band {
   std::vector<Column<T>> columns;  // The values that are not 0, and then the index of the first of them.
 
   [[nodiscard]] Index width() const { return static_cast<Index>(columns.size()) - 1; }
+};
+
+/// Those of a block's runs `ahead` that no kernel has prefetched yet.
+struct Runs {
+  const char* const* next;
+  const char* const* end;
+
+  /// The next run; if there is none, `idle`, which is in cache.
+  BAYESLIN_INLINE const char* take(const void* idle) { return next != end ? *next++ : static_cast<const char*>(idle); }
 };
 
 /// Columns that point into the caller's matrix where they can, and into reusable scratch space where they cannot.

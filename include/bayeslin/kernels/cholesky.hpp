@@ -14,10 +14,12 @@ namespace bayeslin::detail {
 struct TallMatrix {
   /// Columns that are updated together, so that each earlier column is read once for all of them.
   static constexpr int panel = 4;
+  /// Finished columns that are subtracted from all later ones at once: few enough to stay in the second-level cache.
+  static constexpr int block = 32;
 
-  TallMatrix(Index rows, Index unknowns)
-      : size(unknowns), inverse_row(round_up(rows, wide_granule)), m(inverse_row + size, round_up(size, panel)) {
-    for (Index j = 0; j < size; ++j) m.set(inverse_row + j, j, widen(1.0));
+  TallMatrix(Index rows, Index unknowns, Words words = Words::both)
+      : size(unknowns), inverse_row(round_up(rows, wide_granule)), m(inverse_row + size, round_up(size, panel), words) {
+    for (Index j = 0; j < size; ++j) m.col(j).hi[inverse_row + j] = 1;
   }
 
   /// Column j of the upper triangular L^-T.
@@ -41,21 +43,31 @@ struct Cholesky {
     const Sweep sweep{tall->m.col(0), tall->m.stride(), tall->inverse_row};
     double kappa = 0;
     for (Index j = 0; j < tall->size; ++j) {
+      const Index block_start = j - j % TallMatrix::block;
       const Index panel_start = j - j % TallMatrix::panel;
-      if (j == panel_start) sweep.template eliminate<P, packs, TallMatrix::panel>(j, 0);
-      sweep.template eliminate<P, 1, 1>(j, panel_start);
+      if (j == panel_start) {
+        // A new block follows one that all the later columns need; a new panel, only the rest of its own block.
+        const Index first = j == block_start ? std::max<Index>(j - TallMatrix::block, 0) : block_start;
+        for (Index later = j; later < (j == block_start ? tall->size : j + 1); later += TallMatrix::panel) {
+          sweep.template eliminate<P, packs, TallMatrix::panel>(later, first, j);
+        }
+      }
+      sweep.template eliminate<P, 1, 1>(j, panel_start, j);
 
       const WidePointer<double> column = sweep.col(j);
-      DoubleDouble pivot = (column + j).load();
-      if (!Precise) pivot.lo = {};
+      DoubleDouble pivot = Precise ? (column + j).load() : widen(column.hi[j]);
       if (pivot.hi.v * limit <= magnitudes[j] || pivot.hi.v <= 0) return j;
-      Wide<P> scale = broadcast<P>(inverse_sqrt(pivot));
+      Wide<P> scale = broadcast<P>(Precise ? inverse_sqrt(pivot) : widen(1 / std::sqrt(pivot.hi.v)));
       P growth{};
       for (Index i = j - j % P::lanes; i <= sweep.inverse_row + j; i += P::lanes) {
-        Wide<P> entry = (column + i).template load<P>() * scale;
-        (column + i).store(entry);
+        if constexpr (Precise) {
+          (column + i).store((column + i).template load<P>() * scale);
+        } else {
+          (P::load(column.hi + i) * scale.hi).store(column.hi + i);
+        }
+        const P entry = P::load(column.hi + i);
         if (i >= sweep.inverse_row)
-          growth = mul_add(entry.hi * entry.hi, P::load(magnitudes + (i - sweep.inverse_row)), growth);
+          growth = mul_add(entry * entry, P::load(magnitudes + (i - sweep.inverse_row)), growth);
       }
       kappa += sum_of_lanes(growth);
       if (kappa > limit) return j;
@@ -70,38 +82,42 @@ struct Cholesky {
 
     [[nodiscard]] BAYESLIN_INLINE WidePointer<double> col(Index j) const { return data + j * stride; }
 
-    /// Subtracts from `Cols` columns, j onward, their multiples of columns `first` to j - 1.
+    /// Subtracts from `Cols` columns, j onward, their multiples of the columns from `first` to before `last`.
     template <class P, int Packs, int Cols>
-    BAYESLIN_INLINE void eliminate(Index j, Index first) const {
-      if (first == j) return;
-      const Index end = inverse_row + round_up(j, P::lanes);
+    BAYESLIN_INLINE void eliminate(Index j, Index first, Index last) const {
+      if (first == last) return;
+      const Index end = inverse_row + round_up(last, P::lanes);
       Index i = j - j % P::lanes;
       if constexpr (Packs > 1) {
-        for (; i + Packs * P::lanes <= end; i += Packs * P::lanes) tile<P, Packs, Cols>(i, j, first);
+        for (; i + Packs * P::lanes <= end; i += Packs * P::lanes) tile<P, Packs, Cols>(i, j, first, last);
       }
-      for (; i < end; i += P::lanes) tile<P, 1, Cols>(i, j, first);
+      for (; i < end; i += P::lanes) tile<P, 1, Cols>(i, j, first, last);
     }
 
     template <class P, int Packs, int Cols>
-    BAYESLIN_INLINE void tile(Index i, Index j, Index first) const {
+    BAYESLIN_INLINE void tile(Index i, Index j, Index first, Index last) const {
       std::array<Wide<P>, std::size_t{Packs} * Cols> registers{};
       Wide<P>* sums = registers.data();
-      for (Index k = std::max(first, i - inverse_row); k < j; ++k) {
+      for (Index k = std::max(first, i - inverse_row); k < last; ++k) {
         BAYESLIN_UNROLL
         for (int t = 0; t < Packs * Cols; ++t) {
-          Wide<P> a = (col(k) + i + t % Packs * P::lanes).template load<P>();
-          Wide<P> b = broadcast<P>((col(k) + j + t / Packs).load());
+          const WidePointer<double> a = col(k) + i + t % Packs * P::lanes;
+          const WidePointer<double> b = col(k) + j + t / Packs;
           if constexpr (Precise) {
-            accumulate(sums[t], a, b);
+            accumulate(sums[t], a.template load<P>(), broadcast<P>(b.load()));
           } else {
-            sums[t].hi = mul_add(a.hi, b.hi, sums[t].hi);
+            sums[t].hi = mul_add(P::load(a.hi), P::all(*b.hi), sums[t].hi);
           }
         }
       }
       BAYESLIN_UNROLL
       for (int t = 0; t < Packs * Cols; ++t) {
         const WidePointer<double> entry = col(j + t / Packs) + i + t % Packs * P::lanes;
-        entry.store(entry.template load<P>() - sums[t]);
+        if constexpr (Precise) {
+          entry.store(entry.template load<P>() - sums[t]);
+        } else {
+          (P::load(entry.hi) - sums[t].hi).store(entry.hi);
+        }
       }
     }
   };

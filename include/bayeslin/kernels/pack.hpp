@@ -222,6 +222,17 @@ BAYESLIN_INLINE void transpose([[maybe_unused]] Pack<T, N>* packs) {
   }
 }
 
+/// Copies a square tile, as wide as `P`, whose rows are `from_step` apart, to columns that are `to_step` apart.
+template <class P, class From, class To>
+BAYESLIN_INLINE void transpose_tile(const From* from, std::ptrdiff_t from_step, To* to, std::ptrdiff_t to_step) {
+  P tile[P::lanes];  // NOLINT(modernize-avoid-c-arrays): indexed by int
+  BAYESLIN_UNROLL
+  for (int k = 0; k < P::lanes; ++k) tile[k] = P::load(from + k * from_step);
+  transpose(tile);
+  BAYESLIN_UNROLL
+  for (int k = 0; k < P::lanes; ++k) tile[k].store(to + k * to_step);
+}
+
 /// Asks for the cache line at `address` to be brought into the second-level cache.
 BAYESLIN_INLINE void prefetch([[maybe_unused]] const void* address) {
 #if defined(__GNUC__)

@@ -10,6 +10,9 @@ namespace bayeslin::detail {
 
 inline constexpr Index panel_stride = column_stride<double>;
 
+/// Columns that meet all the others before the next ones do: 400 KB, to stay in the second-level cache.
+inline constexpr Index panel_chunk = 192;
+
 /// One column of a panel: how it is made, and what making it found.
 struct PanelColumn {
   Column<double> source;
@@ -24,6 +27,8 @@ struct Panel {
   PanelColumn* columns;
   Index rows;
   Index cols;
+  /// Room for one strip: as many columns as a pack has lanes. If given, each strip is stored a row at a time.
+  double* strip = nullptr;
 };
 
 /// Fills a panel. With low words every step is exact; without, each rounds once.
@@ -36,7 +41,7 @@ struct FillPanel {
     P low_words{};
     for (Index j = 0; j < panel.cols; ++j) {
       PanelColumn& column = panel.columns[j];
-      double* hi = panel.hi + j * panel_stride;
+      double* hi = panel.strip != nullptr ? panel.strip + j % P::lanes * panel_stride : panel.hi + j * panel_stride;
       const double* next = panel.columns[std::min(j + 2, panel.cols - 1)].source.hi;  // Worth fetching when D is large.
       if (panel.lo != nullptr) {
         low_words = low_words + exactly<P>(column, root, panel.rows, hi, panel.lo + j * panel_stride);
@@ -46,8 +51,20 @@ struct FillPanel {
         plainly<P, false>(column, next, root.hi, panel.rows, hi);
       }
       P{}.store(hi + panel.rows);
+      if (panel.strip != nullptr && (j % P::lanes == P::lanes - 1 || j == panel.cols - 1)) store_by_rows<P>(panel, j);
     }
     return sum_of_lanes(low_words) != 0;
+  }
+
+  /// Moves the strip that ends with column `last` to its place in the panel.
+  template <class P>
+  BAYESLIN_INLINE static void store_by_rows(const Panel& panel, Index last) {
+    const Index used = last % P::lanes + 1;
+    std::fill(panel.strip + used * panel_stride, panel.strip + P::lanes * panel_stride, 0.0);
+    double* to = panel.hi + (last + 1 - used) * panel_stride;
+    for (Index i = 0; i < panel.rows; i += P::lanes) {
+      transpose_tile<P>(panel.strip + i, panel_stride, to + i * P::lanes, P::lanes);
+    }
   }
 
   template <class P, bool Weighted>

@@ -24,23 +24,26 @@ struct AddProducts {
   /// each.
   static constexpr int width = Kind == Products::plain ? 3 : 1;
 
+  static constexpr Index chunk = Kind == Products::with_low_words ? panel_chunk / 2 : panel_chunk;
+
   /// @param norms the columns' Euclidean norms, or more. The panel and the norms are padded with zero columns.
   /// @param first the first column of `sums` to add to.
-  /// @param ahead, ahead_end runs of memory to prefetch on the way.
+  /// @param ahead runs of memory to prefetch on the way.
   template <class Path>
-  BAYESLIN_INLINE static void run(Panel panel, const double* norms, WideMatrix* sums, Index first,
-                                  const char* const* ahead, const char* const* ahead_end) {
+  BAYESLIN_INLINE static void run(Panel panel, const double* norms, WideMatrix* sums, Index first, Runs ahead) {
     using P = PackOf<Path>;
     constexpr int half = (P::lanes + 1) / 2;
-    const auto* idle = reinterpret_cast<const char*>(panel.hi);
-    for (Index i = 0; i < panel.cols; i += P::lanes) {
-      for (Index j = std::max(i, first); j < panel.cols; j += width) {
-        Tile tile{panel, norms, sums, i, j, {}};
-        for (const char*& run : tile.ahead) run = ahead != ahead_end ? *ahead++ : idle;
-        if (std::min(j + width, panel.cols) - i <= half) {  // The lower half lies under the diagonal.
-          tile.template add<P, half>();
-        } else {
-          tile.template add<P, P::lanes>();
+    for (Index start = 0; start < panel.cols; start += chunk) {
+      const Index end = std::min(start + chunk, panel.cols);
+      for (Index i = 0; i < end; i += P::lanes) {
+        for (Index j = std::max({i, first, start}); j < end; j += width) {
+          Tile tile{panel, norms, sums, i, j, end, {}};
+          for (const char*& run : tile.ahead) run = ahead.take(panel.hi);
+          if (std::min(j + width, end) - i <= half) {  // The lower half lies under the diagonal.
+            tile.template add<P, half>();
+          } else {
+            tile.template add<P, P::lanes>();
+          }
         }
       }
     }
@@ -52,6 +55,7 @@ struct AddProducts {
     WideMatrix* sums;
     Index i;
     Index j;
+    Index end;
     std::array<const char*, Kind == Products::plain ? 2 : 1> ahead;
 
     template <class P, int Height>
@@ -88,7 +92,7 @@ struct AddProducts {
       }
       BAYESLIN_UNROLL
       for (int c = 0; c < width; ++c) {
-        if (j + c < panel.cols) commit(j + c, Wide<P>{totals<Height>(sum + c * Height), P{}});
+        if (j + c < end) commit(j + c, Wide<P>{totals<Height>(sum + c * Height), P{}});
       }
     }
 

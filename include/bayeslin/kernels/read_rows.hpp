@@ -20,12 +20,7 @@ struct CopyToColumns {
     for (Index i = 0; by_tiles && i < packed_rows; i += lanes) {
       for (Index next = 0; next < cols; next += lanes) {
         const Index j = std::min(next, cols - lanes);  // The last tile overlaps its neighbour.
-        std::array<P, lanes> tile;
-        BAYESLIN_UNROLL
-        for (int k = 0; k < lanes; ++k) tile.data()[k] = P::load(from + (i + k) * row_step + j);
-        transpose(tile.data());
-        BAYESLIN_UNROLL
-        for (int k = 0; k < lanes; ++k) tile.data()[k].store(to + (j + k) * column_stride<T> + i);
+        transpose_tile<P>(from + i * row_step + j, row_step, to + j * column_stride<T> + i, column_stride<T>);
       }
     }
     for (Index j = 0; j < cols; ++j, from += col_step, to += column_stride<T>) {

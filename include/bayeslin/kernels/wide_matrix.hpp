@@ -35,12 +35,16 @@ struct WidePointer {
   }
 };
 
+/// Which words of a matrix will be used. The others are left as they are, and cost no page faults.
+enum class Words { high, both };
+
 /// Column-major, all the high words and then all the low words. It starts as zeros.
 class WideMatrix {
  public:
   WideMatrix() = default;
-  WideMatrix(Index rows, Index cols) : rows_(rows), cols_(cols), stride_(stride_for(rows)), words_(2 * gap()) {
-    set_zero();
+  WideMatrix(Index rows, Index cols, Words words = Words::both)
+      : rows_(rows), cols_(cols), stride_(stride_for(rows)), words_(2 * gap()) {
+    std::fill_n(words_.data(), words == Words::both ? 2 * gap() : gap(), 0.0);
   }
   WideMatrix(const WideMatrix& other)
       : rows_(other.rows_), cols_(other.cols_), stride_(other.stride_), words_(2 * gap()) {

@@ -25,7 +25,7 @@ Moments sum_features(Where where, const Basis& basis, const std::shared_ptr<cons
     return expand_block<true>(where, basis, data, features, origins);
   };
   return sum_matrices<T>(where, "x", x, y, weights, expand,
-                         Moments::empty(layout, y.cols(), std::is_same_v<Scalar, float>), sums, threads);
+                         Moments::blank(layout, y.cols(), std::is_same_v<Scalar, float>), sums, threads);
 }
 
 /// The members of every model. `Derived` has a private `solve(where, moments)` that returns a `Fit` for each target.

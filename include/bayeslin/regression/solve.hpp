@@ -1,4 +1,4 @@
-// The one solver. With G = Phi'Phi and a prior of precision Q, it factors A = G + s2 Q = L L', all in double-double.
+// The one solver. With G = Phi'Phi and a prior of precision Q, it factors A = G + s2 Q = L L', in double-double.
 #pragma once
 
 #include <algorithm>
@@ -133,8 +133,10 @@ inline Gram with_priors(const Moments& data, const List<Weighted>& priors) {
 }
 
 /// With c = L^-1 b, a row of the tall matrix: the coefficients are U c and the minimum is y'y - c'c.
-inline void back_substitute(Where where, const Gram& a, Solution& s) {
+/// @return whether each minimum is at least 1 / `limit` of the terms that it is the difference of.
+inline bool back_substitute(Where where, const Gram& a, Solution& s, double limit) {
   const Index size = s.size();
+  bool clear = true;
   for (Index y = size; y <= s.data.ones(); ++y) {
     const bool target = y < s.data.ones();
     if (!target && !s.data.layout->constant.empty()) break;
@@ -146,6 +148,7 @@ inline void back_substitute(Where where, const Gram& a, Solution& s) {
     }
     if (!target) {
       s.spans_constant = minimum.hi.v * s.data.rank_limit() <= a.scaled_magnitude(y);
+      clear = clear && a.scaled_magnitude(y) <= limit * minimum.hi.v;
       break;
     }
     double history = a.scaled_magnitude(y);
@@ -161,7 +164,9 @@ inline void back_substitute(Where where, const Gram& a, Solution& s) {
     }
     s.objective.push_back(times_two_to(Solution::above_rounding(rounded(minimum), history), 2 * a.exponent(y)));
     s.target_norms.push_back(a(y, y));
+    clear = clear && history <= limit * minimum.hi.v;
   }
+  return clear;
 }
 
 /// Takes the powers of two out of U, and the determinant from L.
@@ -184,30 +189,38 @@ inline void unscale(const Gram& a, Solution& s) {
 }
 
 /// Gives nothing if the data and the priors together leave a coefficient undetermined, or throws if it `must` succeed.
+///
+/// A large problem of plain sums is first factored in plain double too. That is kept if it passes the test that the
+/// sums passed, and so adds an error no larger than theirs.
 BAYESLIN_NOINLINE inline std::optional<Solution> try_solve(Where where, Moments data, const List<Weighted>& priors,
                                                            bool must = false) {
+  constexpr Index large_solve = 128;
   data.unshift();
   const Index size = data.features();
+  const bool plain = must && data.plain_sums && size >= large_solve;
   const Gram penalised = priors.empty() ? Gram() : with_priors(data, priors);
-  TallMatrix tall(data.gram.size(), size);
-  const Index dependent = (priors.empty() ? data.gram : penalised).factor(tall, data.rank_limit());
-  if (dependent < size) {
+  const Index rows = data.gram.size();
+  Solution s{std::move(data), TallMatrix(rows, size), {}, {}, {}, {}};
+  const Gram& a = priors.empty() ? s.data.gram : penalised;
+  s.working = WideMatrix(size, s.data.targets());
+  s.spans_constant = !s.data.layout->constant.empty();
+
+  const Index dependent = plain ? a.factor<false>(s.tall, Gram::plain_limit) : a.factor(s.tall, s.data.rank_limit());
+  if (dependent == size && (back_substitute(where, a, s, Gram::plain_limit) || !plain)) {
+    unscale(a, s);
+    return s;
+  }
+  const List<double> zeros(s.data.origins.size());
+  if (plain) {
+    s.data.plain_sums = false;
+  } else if (!priors.empty() && s.data.origins != zeros) {
     // A prior on plain powers is itself ill conditioned about a far origin, and may outweigh the data.
-    const List<double> zeros(data.origins.size());
-    if (!priors.empty() && data.origins != zeros) {
-      data.move_origins(zeros);
-      return try_solve(where, std::move(data), priors, must);
-    }
-    if (must) refuse_rank(where, data, priors.empty() ? data.gram : penalised, tall, dependent, !priors.empty());
+    s.data.move_origins(zeros);
+  } else {
+    if (must) refuse_rank(where, s.data, a, s.tall, dependent, !priors.empty());
     return std::nullopt;
   }
-  WideMatrix working(size, data.targets());
-  Solution solution{std::move(data), std::move(tall), std::move(working), {}, {}, {}};
-  solution.spans_constant = !solution.data.layout->constant.empty();
-  const Gram& a = priors.empty() ? solution.data.gram : penalised;
-  back_substitute(where, a, solution);
-  unscale(a, solution);
-  return solution;
+  return try_solve(where, std::move(s.data), priors, must);
 }
 
 inline Solution solve(Where where, Moments data, const List<Weighted>& priors) {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "bayeslin/kernels/outer_products.hpp"
 #include "bayeslin/kernels/products.hpp"
 #include "bayeslin/statistics/gram.hpp"
 
@@ -16,16 +17,13 @@ inline bool well_conditioned(const Gram& gram, double limit) {
   for (Index k = 0; k < gram.size(); ++k) {
     if (gram.scales[k].magnitude != 0) varying.push_back(k);
   }
-  TallMatrix tall(varying.size(), varying.size());
+  TallMatrix tall(varying.size(), varying.size(), Words::high);
   if (tall.size == gram.size()) return gram.factor<false>(tall, limit) == tall.size;
   return gram.select(varying).factor<false>(tall, limit) == tall.size;
 }
 
 class Accumulator {
  public:
-  /// Plain sums are kept only if kappa of [features, targets, 1] is at most this: about 11 digits are then safe.
-  static constexpr double plain_limit = 1e4;
-
   /// Values below this are scaled as if they were this large.
   static constexpr Real least_value = 0x1p-960;
 
@@ -44,6 +42,8 @@ class Accumulator {
     for (Index& slot : slots_) slot = slot < 0 ? columns_.size() : slot;
     columns_.push_back({{Block<double>::ones()}});
     peaks_ = List<Real>(columns_.size());
+    if (plain_ && columns_.size() >= AddOuterProducts::least_columns)
+      strip_ = Buffer<double>(wide_granule * panel_stride);
     norms_ = List<double>(round_up(columns_.size(), wide_granule) + AddProducts<Products::plain>::width);
   }
 
@@ -69,8 +69,10 @@ class Accumulator {
       columns_[slots_[j]].source = block[j];
       exact = exact && block[j].lo == nullptr && shifts_[j] == 0;
     }
-    const Panel panel{words(hi_), plain_ || exact ? nullptr : words(lo_), columns_.data(), block.rows(),
-                      columns_.size()};
+    const Panel panel{words(hi_),      plain_ || exact ? nullptr : words(lo_),
+                      columns_.data(), block.rows(),
+                      columns_.size(), strip_.data()};
+    const Runs ahead{block.ahead.data(), block.ahead.data() + block.ahead.size()};
     bool low_words = dispatch<FillPanel>(panel, root);
     bool rescaled = false;
     for (Index k = 0; k < panel.cols; ++k) {
@@ -85,12 +87,14 @@ class Accumulator {
     for (Index k = 0; k < panel.cols; ++k) {
       if (!plain_) norms_[k] = std::sqrt(columns_[k].squared_norm);
     }
-    if (plain_) {
-      add_products<Products::plain>(panel, block);
+    if (panel.strip != nullptr) {
+      dispatch<AddOuterProducts>(panel, &gram_.scaled, ahead);
+    } else if (plain_) {
+      add_products<Products::plain>(panel, ahead);
     } else if (low_words) {
-      add_products<Products::with_low_words>(panel, block);
+      add_products<Products::with_low_words>(panel, ahead);
     } else {
-      add_products<Products::exact>(panel, block);
+      add_products<Products::exact>(panel, ahead);
     }
     return -1;
   }
@@ -188,10 +192,8 @@ class Accumulator {
   }
 
   template <Products Kind>
-  void add_products(const Panel& panel, const Block<double>& block) {
-    const char* const* ahead = block.ahead.data();
-    dispatch<AddProducts<Kind>>(panel, static_cast<const double*>(norms_.data()), &gram_.scaled, implied_, ahead,
-                                ahead + block.ahead.size());
+  void add_products(const Panel& panel, Runs ahead) {
+    dispatch<AddProducts<Kind>>(panel, static_cast<const double*>(norms_.data()), &gram_.scaled, implied_, ahead);
   }
 
   /// Panel column k is x^(k + 1).
@@ -229,6 +231,7 @@ class Accumulator {
   List<double> norms_;
   Buffer<double> hi_;
   Buffer<double> lo_;
+  Buffer<double> strip_;
   Gram gram_;  // Only its upper triangle is kept up.
 };
 

@@ -26,6 +26,9 @@ class Gram {
   /// A scaled h^2 stays between 1 / `range` and `range`, so products of entries and their low words are normal numbers.
   static constexpr double range = 0x1p300;
 
+  /// Plain sums are kept only if kappa of [features, targets, 1] is at most this: about 11 digits are then safe.
+  static constexpr double plain_limit = 1e4;
+
   Gram() = default;
   explicit Gram(Index size) : scaled(size, size), scales(size) {}
 
@@ -142,7 +145,7 @@ class Gram {
       const WidePointer<const double> from = scaled.col(j);
       const WidePointer<double> to = tall.m.col(j);
       std::copy_n(from.hi, size(), to.hi);
-      std::copy_n(from.hi + from.gap, size(), to.hi + to.gap);
+      if (Precise) std::copy_n(from.hi + from.gap, size(), to.hi + to.gap);
       magnitudes[j] = scaled_magnitude(j);
     }
     return dispatch<Cholesky<Precise>>(&tall, static_cast<const double*>(magnitudes.data()), limit);

@@ -23,15 +23,22 @@ struct Moments {
   bool single_precision = false;  // The data were float, so a rounded combination of columns is a coarser thing.
   bool subtracted = false;        // Rows were removed, so digits may be lost where the data are well conditioned.
   Gram squared_weights{};         // The sum of w^2, as a 1 x 1 matrix. Only `sum_points` starts one.
+  bool plain_sums = false;        // All of them were summed in plain double, so a plain solve may lose nothing more.
 
-  /// Of no rows.
-  static Moments empty(std::shared_ptr<const Layout> layout, Index targets, bool single_precision) {
+  /// With no sums yet, not even zeros: for a pass over the data to fill.
+  static Moments blank(std::shared_ptr<const Layout> layout, Index targets, bool single_precision) {
     Moments result;
     result.origins = List<double>(layout->origins);
     result.shifts = List<double>(layout->size + targets);
-    result.gram = Gram(layout->size + targets + 1);
     result.layout = std::move(layout);
     result.single_precision = single_precision;
+    return result;
+  }
+
+  /// Of no rows.
+  static Moments empty(std::shared_ptr<const Layout> layout, Index targets, bool single_precision) {
+    Moments result = blank(std::move(layout), targets, single_precision);
+    result.gram = Gram(result.ones() + 1);
     return result;
   }
 
@@ -105,6 +112,7 @@ struct Moments {
     }
     count += factor * other.count;
     log_weight_sum += factor * other.log_weight_sum;
+    plain_sums = false;
     subtracted = subtracted || other.subtracted || factor < 0;
   }
 

@@ -35,31 +35,36 @@ struct Shortcuts {
 template <class T>
 class Pass {
  public:
-  /// `moments` is empty.
+  /// `moments` is blank.
   Pass(const Rows<T>& rows, Shortcuts shortcuts, Moments& moments)
       : rows_(rows),
         shortcuts_(shortcuts),
         moments_(moments),
         least_band_(shortcuts.band ? BandedAccumulator::least_band(moments.ones()) : 0),
         blocks_((rows.count + block_rows - 1) / block_rows),
-        screen_(std::max<Index>(4, 4 * moments.gram.size() / block_rows)),
+        screen_(std::max<Index>(4, 4 * (moments.ones() + 1) / block_rows)),
         reader_(rows, least_band_) {
     // A segment is long enough for its merge to cost about 1%. A power of two of them suits most numbers of threads.
     const Index least_blocks = std::max<Index>(16, 2 * screen_);
     while (segments_ < most_segments && 2 * segments_ * least_blocks <= blocks_) segments_ *= 2;
   }
 
-  /// Fills the moments. Returns false, and leaves them empty, if plain sums would lose digits, or if a band met a bad
+  /// Fills the moments. Returns false, and leaves them blank, if plain sums would lose digits, or if a band met a bad
   /// value, whose row only a pass with no shortcuts can name.
   bool run(Threads threads) {
     // Origins and shifts come from the middle block, which is typical of sorted rows too.
     for (Index tried = 0;; ++tried) {
-      if (tried == blocks_) return true;
+      if (tried == blocks_) {
+        moments_ = moments_.cleared();
+        return true;
+      }
       sample_ = (blocks_ / 2 + tried) % blocks_;
       if (reader_.load(sample_, {moments_.origins.data(), true})) break;
     }
     if (!share_tasks(threads, segments_, [this](Worker& worker) { return work(worker); })) return false;
-    if (shortcuts_.plain && !banded_ && !well_conditioned(total_, Accumulator::plain_limit)) return false;
+    const bool plain = shortcuts_.plain && !banded_;
+    if (plain && !well_conditioned(total_, Gram::plain_limit)) return false;
+    moments_.plain_sums = plain;
     moments_.gram = slots_.size() == total_.size() ? std::move(total_) : total_.select(slots_);
     moments_.shifts = std::move(shifts_);
     moments_.count = count_;
@@ -97,7 +102,7 @@ class Pass {
           if (!sums.add(reader.block(), reader.root_weights())) return false;
         } else {
           // An early look at the conditioning, where it costs little beside a second pass.
-          if (b == screen_ && blocks_ >= 4 * screen_ && !sums.keeps_digits(2 * Accumulator::plain_limit)) return false;
+          if (b == screen_ && blocks_ >= 4 * screen_ && !sums.keeps_digits(2 * Gram::plain_limit)) return false;
           const Index bad_column = sums.add(reader.block(), reader.root_weights());
           if (bad_column >= 0) reader.refuse(bad_column);
         }
@@ -152,7 +157,7 @@ class Pass {
 
 template <class T>
 BAYESLIN_NOINLINE Moments sum_rows(const Rows<T>& rows, Moments moments, Sums sums, Threads threads) {
-  const bool large = std::is_same_v<T, double> && rows.count >= std::max(large_batch, 2 * moments.gram.size());
+  const bool large = std::is_same_v<T, double> && rows.count >= std::max(large_batch, 2 * (moments.ones() + 1));
   const bool powers = large && !rows.weighted;
   if (!Pass<T>(rows, {large && sums == Sums::fastest, large, powers}, moments).run(threads)) {
     Pass<T>(rows, {false, false, powers}, moments).run(threads);

@@ -57,12 +57,12 @@ auto with_rows(Where where, const char* name, const Eigen::MatrixBase<X>& x, con
   return use(Rows<T>{where, name, x.rows(), x.cols(), target_count, !std::is_same_v<W, Absent>, read, expand});
 }
 
-/// Adds the rows of Eigen expressions to empty moments.
+/// Adds the rows of Eigen expressions to blank moments.
 template <class T, class X, class Y, class W, class Expand>
 Moments sum_matrices(Where where, const char* name, const Eigen::MatrixBase<X>& x, const Y& y, const W& weights,
-                     const Expand& expand, Moments empty, Sums sums, Threads threads = {}) {
-  return with_rows<T>(where, name, x, y, empty.targets(), weights, expand,
-                      [&](const Rows<T>& rows) { return sum_rows(rows, std::move(empty), sums, threads); });
+                     const Expand& expand, Moments blank, Sums sums, Threads threads = {}) {
+  return with_rows<T>(where, name, x, y, blank.targets(), weights, expand,
+                      [&](const Rows<T>& rows) { return sum_rows(rows, std::move(blank), sums, threads); });
 }
 
 /// The exact moments of columns as they are.
@@ -74,9 +74,9 @@ Moments sum_columns(Where where, const char* name, const Eigen::MatrixBase<X>& x
     features.columns.assign(inputs.columns.begin(), inputs.columns.begin() + size);
     return true;
   };
-  Moments empty = Moments::empty(std::make_shared<Layout>(Layout::plain(size)), std::is_same_v<Y, Absent> ? 0 : 1,
+  Moments blank = Moments::blank(std::make_shared<Layout>(Layout::plain(size)), std::is_same_v<Y, Absent> ? 0 : 1,
                                  std::is_same_v<Scalar, float>);
-  return sum_matrices<T>(where, name, x, y, weights, pass, std::move(empty), Sums::exact);
+  return sum_matrices<T>(where, name, x, y, weights, pass, std::move(blank), Sums::exact);
 }
 
 }  // namespace bayeslin::detail
