@@ -55,13 +55,23 @@ Pack<double, 1> draw_uniform(Engine& engine) {
   return open_uniform(Pack<std::uint64_t, 1>{random_bits(engine)});
 }
 
-/// Two independent standard normals from two uniforms: sqrt(-2 log u) times sin and cos of 2 pi v (Box and Muller).
-template <class P>
-BAYESLIN_INLINE SinCos<P> box_muller(const P& u, const P& v) {
-  const P radius = sqrt(P::all(-2) * log_of_normal(u));
-  const SinCos<P> direction = sin_cos_few_turns(v);
-  return {radius * direction.sin, radius * direction.cos};
-}
+/// Replaces `count` pairs of uniforms, u[i] and v[i], by independent standard normals: sqrt(-2 log u) times the cosine
+/// and sine of 2 pi v (Box and Muller). Both arrays are padded to a whole pack.
+///
+/// In one loop the chain of dependent steps would be longer than a CPU looks ahead, so each step has its own.
+struct BoxMullerInPlace {
+  template <class Path>
+  BAYESLIN_INLINE static void run(double* u, double* v, Index count) {
+    using P = PackOf<Path>;
+    for (Index i = 0; i < count; i += P::lanes) (P::all(-2) * log_of_normal(P::load(u + i))).store(u + i);
+    for (Index i = 0; i < count; i += P::lanes) {
+      const P radius = sqrt(P::load(u + i));
+      const SinCos<P> direction = sin_cos_few_turns(P::load(v + i));
+      (radius * direction.cos).store(u + i);
+      (radius * direction.sin).store(v + i);
+    }
+  }
+};
 
 /// The 128 bits that select a family of streams.
 struct StreamKey {
@@ -95,26 +105,33 @@ BAYESLIN_INLINE B xoshiro_next(B& s0, B& s1, B& s2, B& s3) {
 struct NormalRounds {
   static constexpr Index generators = 8;
   static constexpr Index draws = 2 * generators;
+  static constexpr Index most_rounds = 32;
 
   /// Word w of generator g is `state[w * generators + g]`.
   template <class Path, class T>
   BAYESLIN_INLINE static void run(std::uint64_t* state, T* out, Index rounds) {
     using P = PackOf<Path>;
     using B = Pack<std::uint64_t, P::lanes>;
+    alignas(64) std::array<double, most_rounds * draws> numbers;
+    double* u = numbers.data();
+    double* v = u + most_rounds * generators;
     for (Index g = 0; g < generators; g += P::lanes) {
       std::array<B, 4> words;
       B* s = words.data();
       BAYESLIN_UNROLL
       for (Index w = 0; w < 4; ++w) s[w] = B::load(state + w * generators + g);
       for (Index round = 0; round < rounds; ++round) {
-        const P u = open_uniform(xoshiro_next(s[0], s[1], s[2], s[3]));
-        const P v = open_uniform(xoshiro_next(s[0], s[1], s[2], s[3]));
-        const SinCos<P> pair = box_muller(u, v);
-        pair.cos.store(out + round * draws + g);
-        pair.sin.store(out + round * draws + generators + g);
+        open_uniform(xoshiro_next(s[0], s[1], s[2], s[3])).store(u + round * generators + g);
+        open_uniform(xoshiro_next(s[0], s[1], s[2], s[3])).store(v + round * generators + g);
       }
       BAYESLIN_UNROLL
       for (Index w = 0; w < 4; ++w) s[w].store(state + w * generators + g);
+    }
+    BoxMullerInPlace::run<Path>(u, v, rounds * generators);
+    for (Index i = 0; i < rounds * generators; i += P::lanes) {
+      T* to = out + 2 * i - i % generators;
+      P::load(u + i).store(to);
+      P::load(v + i).store(to + generators);
     }
   }
 };
@@ -134,7 +151,7 @@ class NormalStream {
     while (n > 0) {
       Index count = 0;
       if (spare_count_ == 0 && n >= round && !std::is_same_v<T, long double>) {
-        count = std::min(n / round, rounds_in_cache) * round;
+        count = std::min(n / round, NormalRounds::most_rounds) * round;
         if constexpr (!std::is_same_v<T, long double>) dispatch<NormalRounds>(state_.data(), out, count / round);
       } else {
         if (spare_count_ == 0) {
@@ -153,7 +170,6 @@ class NormalStream {
 
  private:
   static constexpr Index round = NormalRounds::draws;
-  static constexpr Index rounds_in_cache = 64;
 
   /// The finaliser of SplitMix64 (Steele, Lea and Flood).
   static constexpr std::uint64_t mix(std::uint64_t z) {
@@ -165,19 +181,6 @@ class NormalStream {
   std::array<std::uint64_t, 4 * NormalRounds::generators> state_{};
   std::array<double, round> spare_{};  // The last `spare_count_` of these are still to be handed out.
   Index spare_count_ = 0;
-};
-
-/// Replaces `count` pairs of uniforms, u[i] and v[i], by normals. Both arrays are padded to a whole pack.
-struct BoxMullerInPlace {
-  template <class Path>
-  BAYESLIN_INLINE static void run(double* u, double* v, Index count) {
-    using P = PackOf<Path>;
-    for (Index i = 0; i < count; i += P::lanes) {
-      const SinCos<P> pair = box_muller(P::load(u + i), P::load(v + i));
-      pair.cos.store(u + i);
-      pair.sin.store(v + i);
-    }
-  }
 };
 
 /// Writes `n` standard normals, with no use of the heap. Nothing is kept for the next call.
