@@ -2,6 +2,7 @@
 get_filename_component(default_reference "${PROJECT_SOURCE_DIR}/../shared/data/reference" ABSOLUTE)
 set(BAYESLIN_REFERENCE_DIR "${default_reference}" CACHE PATH "Certified data for the test cases tagged [reference]")
 
+find_package(nlohmann_json 3.11 REQUIRED)
 find_package(Catch2 REQUIRED)
 if(Catch2_VERSION VERSION_LESS 2.13)
   message(FATAL_ERROR "The tests need Catch2 2.13 or later, but ${Catch2_DIR} has ${Catch2_VERSION}")
@@ -26,7 +27,7 @@ if(NOT DEFINED CMAKE_UNITY_BUILD_BATCH_SIZE)
   set(CMAKE_UNITY_BUILD_BATCH_SIZE 6)
 endif()
 bayeslin_add_test_program(bayeslin_tests main.cpp ${sources})
-target_link_libraries(bayeslin_tests PRIVATE Catch2::Catch2)
+target_link_libraries(bayeslin_tests PRIVATE Catch2::Catch2 nlohmann_json::nlohmann_json)
 target_compile_definitions(bayeslin_tests PRIVATE BAYESLIN_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 set_target_properties(bayeslin_tests PROPERTIES UNITY_BUILD ON)
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON

@@ -1,0 +1,36 @@
+/// @file
+/// Saving and loading with nlohmann/json 3.11, in the format that docs/format.md describes.
+///
+///     file << nlohmann::json(fit);
+///     auto loaded = nlohmann::json::parse(file).get<bayeslin::BayesianFit<Basis>>();
+///
+/// This serves `Statistics`, the distributions, the built-in bases, the fits and `OnlineRegression`. A basis of your
+/// own needs a serializer of its own, written in any of nlohmann's ways. A size may be fixed on one side and dynamic on
+/// the other.
+///
+/// Loading throws `std::invalid_argument` for a document that is of another type, newer, edited, misshapen or too
+/// large, and `std::domain_error` for a value that the type cannot have.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <type_traits>
+
+#include "bayeslin/interop/json/bases.hpp"
+#include "bayeslin/interop/json/distributions.hpp"
+#include "bayeslin/interop/json/document.hpp"
+#include "bayeslin/interop/json/fits.hpp"
+#include "bayeslin/interop/json/online.hpp"
+#include "bayeslin/interop/json/statistics.hpp"
+
+/// Converts between bayeslin's types and whole documents.
+template <class T>
+struct nlohmann::adl_serializer<T, std::enable_if_t<bayeslin::detail::json::is_ours<T>>> {
+  /// Saves `value`.
+  template <class Json>
+  static void to_json(Json& document, const T& value) {
+    document = bayeslin::detail::json::save(value);
+  }
+
+  /// Loads a value.
+  static T from_json(const nlohmann::json& document) { return bayeslin::detail::json::load<T>(document); }
+};
