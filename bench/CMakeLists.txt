@@ -15,3 +15,5 @@ file(GLOB topics CONFIGURE_DEPENDS *_bench.cpp)
 bayeslin_add_program(bayeslin_bench main.cpp ${topics})
 target_link_libraries(bayeslin_bench PRIVATE bayeslin_peers benchmark::benchmark)
 set_target_properties(bayeslin_bench PROPERTIES UNITY_BUILD ON)
+
+add_subdirectory(scale)
