@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cmath>
+#include <cstdint>
 #include <limits>
 
 #include "bayeslin/core/floating.hpp"
@@ -25,7 +26,7 @@ struct Information {
   static constexpr int padded = padded_size(Size);
   using Column = Vector<T, padded>;
 
-  ColumnMajor<T, padded, Size> lower;  // L - I
+  alignas(64) ColumnMajor<T, padded, Size> lower;  // L - I
   Column means;
   Column variances;
 
@@ -67,6 +68,22 @@ struct Information {
     }
   }
 
+  /// About how many standard deviations rounding may have moved the mean: an entry of L is known to epsilon, and
+  /// multiplies a coefficient. It is large for a narrow prior on powers that is carried to a far origin.
+  [[nodiscard]] T rounding_error() const {
+    Column w = means;
+    T sum = 0;
+    for (Index j = size() - 1; j >= 0; --j) {
+      T terms = 0;
+      for (Index i = j + 1; i < size(); ++i) {
+        w(j) -= lower(i, j) * w(i);
+        terms += square(lower(i, j) * w(i));
+      }
+      sum += terms / variances(j);
+    }
+    return epsilon<T> * std::sqrt(sum);
+  }
+
   /// What is forgotten decays for ever, and would end as subnormal numbers, which are slow.
   void flush() {
     const auto flush_all = [](T* values, Index count) {
@@ -84,22 +101,22 @@ template <class T, int Size>
 struct Observation {
   using Column = typename Information<T, Size>::Column;
 
-  Column features;
+  alignas(64) Column features;
+  ColumnMajor<T, padded_size(Size), 5> scratch;
   T y = 0;
   T noise = 0;      // Its variance.
   T inflation = 1;  // The covariance of w is first multiplied by this.
-  Index first = 0;  // The features before this are 0, and are passed over: `inflation` must then be 1.
+  Index first = 0;  // For a row of the prior: the features before this are 0.
 
   T error = 0;      // y less its expected value.
   T epistemic = 0;  // The variance of features . w
   bool in_range = false;
   bool has_digits = false;
 
-  ColumnMajor<T, padded_size(Size), 3> scratch;
-
   explicit Observation(Index size) {
-    features.setZero(round_up(size, information_granule));
-    scratch.resize(features.size(), 3);
+    features.resize(round_up(size, information_granule));
+    for (Index j = size; j < features.size(); ++j) features(j) = 0;
+    scratch.resize(features.size(), 5);
   }
 };
 
@@ -116,69 +133,74 @@ struct Observe {
     constexpr int lanes = P::lanes;
     const Index stride = gaussian->lower.rows();
     const Index size = gaussian->size();
-    const Index first = row->first - row->first % lanes;
+    const Index first = How == RowUse::restore ? row->first / lanes * lanes : 0;
     const T* features = row->features.data();
     auto* lower = gaussian->lower.data();
-    auto* means = gaussian->means.data();
-    auto* variances = gaussian->variances.data();
-    T* v = row->scratch.data();  // L^-1 features
+    T* v = row->scratch.data();  // -L^-1 features
     T* keep = v + stride;
     T* gain = keep + stride;
-    const T inflation = row->inflation;
-    const T noise = row->noise;
+    T* means = gain + stride;
+    T* variances = means + stride;
 
     P norm{};
     P uncancelled{};
-    P mean{};
     P epistemic{};
+    P mean{};
     for (Index b = first; b < size; b += lanes) {
       P x = P::load(features + b);
-      const P p = P::load(variances + b) * P::all(inflation);
+      const P p = P::load(gaussian->variances.data() + b) * P::all(row->inflation);
+      const P z = P::load(gaussian->means.data() + b);
       norm = mul_add(x, x, norm);
       uncancelled = mul_add(x * p, x, uncancelled);
-      for (Index j = first; j < b; ++j) x = mul_add(P::all(-v[j]), P::load(lower + j * stride + b), x);
+      for (Index start = first; start < b; start += lanes) {
+        P sum{};
+        BAYESLIN_UNROLL
+        for (int k = 0; k < lanes; ++k)
+          sum = mul_add(P::all(v[start + k]), P::load(lower + (start + k) * stride + b), sum);
+        x = x + sum;
+      }
       BAYESLIN_UNROLL
       for (int k = 0; k < lanes - 1; ++k) {
-        if (b + k < size) x = mul_add(P::all(x[k]), -P::load(lower + (b + k) * stride + b), x);
+        if (b + k < size) x = mul_add(all_of_lane(x, k), -P::load(lower + (b + k) * stride + b), x);
       }
-      x.store(v + b);
-      const P share = x * p * x;
-      share.store(keep + b);
-      epistemic = epistemic + share;
-      mean = mul_add(x, P::load(means + b), mean);
+      (-x).store(v + b);
+      const P cross = x * p;
+      const P before = running_sum(cross * x, epistemic) + P::all(row->noise);
+      const P error = P::all(row->y) - running_sum(x * z, mean);
+      if constexpr (How != RowUse::predict) {
+        const P after = mul_add(cross, x, before);
+        const P kept = before / after;
+        const P gained = cross / after;
+        kept.store(keep + b);
+        gained.store(gain + b);
+        mul_add(gained, error, kept * z).store(means + b);
+        (kept * p).store(variances + b);
+      }
     }
-    row->error = row->y - sum_of_lanes(mean);
-    row->epistemic = sum_of_lanes(epistemic);
+    row->error = row->y - mean[0];
+    row->epistemic = epistemic[0];
     if constexpr (How != RowUse::predict) {
-      // Within these bounds no sum of rows overflows, and no variance underflows.
+      // Within this bound no sum of rows overflows, and no variance underflows.
       constexpr T most = std::numeric_limits<T>::max() * epsilon<T> * epsilon<T>;
-      const T total = noise + row->epistemic;
-      const T magnitude = (sum_of_lanes(norm) + square(row->y) + square(row->error) + total) / noise + total;
+      const T total = row->noise + row->epistemic;
+      const T magnitude = (sum_of_lanes(norm) + square(row->y) + square(row->error) + total) / row->noise + total;
       row->in_range = is_finite(magnitude) && magnitude < most;
       // Rounding moves the prediction by about epsilon sqrt(uncancelled): allow 1e-5 standard deviations.
       row->has_digits = How == RowUse::restore || sum_of_lanes(uncancelled) * square(epsilon<T> * T{100000}) <= total;
       if (!row->in_range || !row->has_digits) return;
 
-      T before = noise;
-      T error = row->y;
-      for (Index j = first; j < size; ++j) {
-        const T after = before + keep[j];
-        const T p = variances[j] * inflation;
-        const T z = means[j];
-        const T kept = before / after;
-        const T gained = v[j] * p / after;
-        keep[j] = kept;
-        gain[j] = gained;
-        variances[j] = p * kept;
-        means[j] = kept * z + gained * error;
-        error -= v[j] * z;
-        before = after;
-      }
-
       static constexpr std::array<T, 2 * information_granule> ramp{0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1};
       for (Index b = first; b < size; b += lanes) {
+        P::load(means + b).store(gaussian->means.data() + b);
+        P::load(variances + b).store(gaussian->variances.data() + b);
         P x = P::load(features + b);
-        for (Index j = first; j < b; ++j) rotate(lower + j * stride + b, x, x, v[j], keep[j], gain[j]);
+        for (Index start = first; start < b; start += lanes) {
+          BAYESLIN_UNROLL
+          for (int k = 0; k < lanes; ++k) {
+            const Index j = start + k;
+            rotate(lower + j * stride + b, x, x, v[j], keep[j], gain[j]);
+          }
+        }
         BAYESLIN_UNROLL
         for (int k = 0; k < lanes - 1; ++k) {
           const Index j = b + k;
@@ -193,7 +215,28 @@ struct Observe {
   BAYESLIN_INLINE static void rotate(T* column, P& x, const P& incoming, T v, T keep, T gain) {
     const P old = P::load(column);
     mul_add(P::all(gain), incoming, P::all(keep) * old).store(column);
-    x = mul_add(P::all(v), -old, x);
+    x = mul_add(P::all(v), old, x);
+  }
+
+  template <class T, int N>
+  BAYESLIN_INLINE static Pack<T, N> all_of_lane(const Pack<T, N>& x, int lane) {
+#if defined(__GNUC__) && !defined(__clang__)  // GCC would go by way of a scalar.
+    if constexpr (N > 1) return {__builtin_shuffle(x.v, typename Register<std::int64_t, N>::Type{} + lane)};
+#endif
+    return Pack<T, N>::all(x[lane]);
+  }
+
+  /// In each lane, `total` plus the sum of the lanes of `x` before it. Adds all of them to every lane of `total`.
+  template <int Run = 1, class P>
+  BAYESLIN_INLINE static P running_sum(const P& x, P& total) {
+    if constexpr (Run == P::lanes) {
+      const P before = total;
+      total = total + x;
+      return before;
+    } else {
+      const P even = interleave<Run, false>(x, x);
+      return interleave<Run, false>(P{}, x) + running_sum<2 * Run>(even + interleave<Run, true>(x, x), total);
+    }
   }
 };
 

@@ -1,7 +1,9 @@
 // Bayesian regression one row at a time, for coefficients that are constant or that change.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
+#include <limits>
 #include <memory>
 #include <type_traits>
 #include <utility>
@@ -29,7 +31,7 @@ enum class RowStatus {
   bad_weight,       ///< The weight is negative or not finite.
   outside_domain,   ///< x is outside a spline's knots.
   overflow,         ///< A feature, or the row's square over the noise variance, is out of range.
-  ill_conditioned,  ///< The features are so nearly dependent, and the prior so wide, that rounding would show.
+  ill_conditioned,  ///< The features are so nearly dependent, under this prior, that rounding would show.
 };
 
 /// What `try_add_one` made of a row. The numbers are 0 unless it was learned with a positive weight.
@@ -161,12 +163,13 @@ class OnlineRegression {
   using T = typename State::T;
   static constexpr int fixed_size = Basis::SizeAtCompileTime;
   using Row = detail::Observation<T, fixed_size>;
+  using Features = detail::RowFeatures<Basis, Row>;
   using Origins = Vector<double, fixed_size>;
 
   explicit OnlineRegression(State state)
       : state_(std::move(state)),
         shift_(detail::layout_of(state_.basis)),
-        turns_(size(), state_.forgetting),
+        turns_(size(), state_.forgetting, state_.steps),
         inflation_(1 / state_.forgetting),
         drifts_(state_.drift.maxCoeff() > 0) {}
 
@@ -219,7 +222,7 @@ class OnlineRegression {
   /// Writes the features about `origins` to `row`, and the inputs that have origins to `centred`.
   template <class Input>
   BAYESLIN_INLINE RowStatus expand(const Input& x, const double* origins, double* centred, Row& row) const {
-    detail::PointFeatures<Basis> features(state_.basis);
+    Features features(state_.basis, row);
     detail::QuietSink<Scalar> sink(name, features.data(), origins, centred);
     if constexpr (std::is_arithmetic_v<Input>) {
       detail::expand(
@@ -229,7 +232,7 @@ class OnlineRegression {
       detail::expand(
           state_.basis, [&point](Index k) { return static_cast<Scalar>(detail::entry(point, k)); }, sink);
     }
-    std::copy_n(features.data(), size(), row.features.data());
+    features.deliver(size());
     return sink.outside ? RowStatus::outside_domain : sink.clean() ? RowStatus::learned : out_of_range(x);
   }
 
@@ -267,20 +270,18 @@ class OnlineRegression {
     inputs.template add<Scalar>(centred, shift_.origins(), static_cast<double>(weight),
                                 static_cast<double>(state_.forgetting));
     if (!detail::is_finite(inputs.weight + inputs.variances.sum())) return RowStatus::overflow;
-    const bool moves = inputs.origins != state_.inputs.origins;
-    if (moves || drifts_) {
-      typename State::Gaussian next = state_.posterior;
-      if (moves) {
-        state_.move(shift_, next, inputs.origins);
-        expand(x, inputs.origins.data(), centred.data(), row);
-      }
-      if (drifts_) state_.diffuse(shift_, next, inputs.origins);
-      status = observe(next, x, row);
-      if (status == RowStatus::learned) state_.posterior = std::move(next);
-    } else {
-      status = observe(state_.posterior, x, row);
+    typename State::Gaussian next = state_.posterior;
+    if (inputs.origins != state_.inputs.origins) {
+      state_.move(shift_, next, inputs.origins);
+      expand(x, inputs.origins.data(), centred.data(), row);
     }
-    if (status == RowStatus::learned) state_.inputs = std::move(inputs);
+    if (drifts_) state_.diffuse(shift_, next, inputs.origins);
+    status = observe(next, x, row);
+    if (status != RowStatus::learned) return status;
+    const T error = shift_.origins() > 0 ? next.rounding_error() : 0;
+    if (!detail::is_finite(error) || 1000 * error > 1) return RowStatus::ill_conditioned;
+    state_.posterior = std::move(next);
+    state_.inputs = std::move(inputs);
     return status;
   }
 
@@ -296,15 +297,15 @@ class OnlineRegression {
     detail::refuse_value(where,
                          {status == RowStatus::ill_conditioned
                               ? "the features are so nearly dependent that rounding would show in the "
-                                "predictions; centre the inputs, drop a feature, or narrow the prior"
+                                "predictions; standardize the inputs, or drop a feature"
                               : "a feature, y or the weight is too large for the scalar type; rescale the data"});
   }
 
   template <class Input>
   PointPrediction<Scalar> predict_with(const char* where, const Input& x, Row& row) const {
-    detail::PointFeatures<Basis> features(state_.basis);
+    Features features(state_.basis, row);
     const bool clean = detail::expand_point(where, state_.basis, x, state_.inputs.origins.data(), features.data());
-    std::copy_n(features.data(), size(), row.features.data());
+    features.deliver(size());
     detail::dispatch<detail::Observe<detail::RowUse::predict>, T>(&state_.posterior, &row);
     const auto mean = static_cast<Scalar>(0 - row.error);
     const auto epistemic = static_cast<Scalar>(row.epistemic);

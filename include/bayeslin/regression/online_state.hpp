@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <type_traits>
 #include <utility>
 
 #include "bayeslin/basis/basis.hpp"
@@ -32,6 +33,28 @@ class QuietSink : public PointSink<Scalar> {
 
  private:
   double* centred_;
+};
+
+/// Where a basis writes the features of a row: in the row itself, unless they need more room or a wider type.
+template <class Basis, class Row>
+class RowFeatures {
+ public:
+  RowFeatures(const Basis& basis, Row& row) : own_(basis), row_(row) {}
+
+  [[nodiscard]] typename Basis::Scalar* data() {
+    if constexpr (in_place) {
+      return row_.features.data();
+    } else {
+      return own_.data();
+    }
+  }
+
+  void deliver(Index size) { std::copy_n(data(), in_place ? 0 : size, row_.features.data()); }
+
+ private:
+  static constexpr bool in_place = !std::is_same_v<typename Basis::Scalar, float> && spare_features<Basis>() == 0;
+  PointFeatures<Basis> own_;
+  Row& row_;
 };
 
 /// The steps of `Layout::steps` for any two sets of origins, so that following them needs no heap.
@@ -173,22 +196,24 @@ struct OnlineState {
 };
 
 /// Forgetting takes from the prior too. To give all of it back at each step would cost O(D^3), so its D independent
-/// rows take turns in m groups: the weight of each decays from lambda^(1 - m), at most 2, to 1, and is then topped up.
+/// rows take turns in a cycle of m steps: the weight of each decays from lambda^(1 - m) to 1, and is then topped up.
+/// That peak may reach 2 to bring the work down to one row a step, and 1.1 to bring it down to a sixteenth.
 template <class T>
 class PriorTurns {
  public:
-  PriorTurns(Index size, T forgetting) {
+  PriorTurns(Index size, T forgetting, std::int64_t steps) {
     T peak = 1;
-    for (; groups_ < size && peak <= 2 * square(forgetting); ++groups_) peak /= forgetting;
+    for (; groups_ < 16 * size && 10 * peak <= (groups_ < size ? 20 : 11) * forgetting; ++groups_) peak /= forgetting;
     top_up_ = peak - forgetting;
+    turn_ = static_cast<Index>(steps % groups_);
   }
 
   template <class State, class Row>
-  void take(const TaylorShift& shift, State& state, Row& row) const {
+  void take(const TaylorShift& shift, State& state, Row& row) {
     const Index size = state.prior.size();
+    const Index due = std::exchange(turn_, turn_ + 1 == groups_ ? 0 : turn_ + 1);
     if (state.steps > 0) {
-      for (auto j = static_cast<Index>(state.steps % groups_); j < size; j += groups_)
-        feed(shift, state, row, j, top_up_);
+      for (Index j = due; j < size; j += groups_) feed(shift, state, row, j, top_up_);
       return;
     }
     T weight = 1;  // The first step gives each group enough to last until its turn.
@@ -211,6 +236,7 @@ class PriorTurns {
   }
 
   Index groups_ = 1;
+  Index turn_;
   T top_up_;
 };
 
