@@ -1,0 +1,102 @@
+#include "options.hpp"
+
+#include <CLI/CLI.hpp>
+#include <cstdlib>
+#include <tuple>
+
+namespace fit_csv {
+namespace {
+
+void require(bool condition, const std::string& message) {
+  if (!condition) throw CLI::ValidationError(message);
+}
+
+bool positive(double value) { return std::isfinite(value) && value > 0; }
+
+char separator_named(const std::string& name) {
+  if (name == "tab" || name == "\\t" || name == "\t") return '\t';
+  require(name.size() == 1 && std::strchr(",;|:", name[0]) != nullptr, "--separator must be tab or one of , ; | :");
+  return name[0];
+}
+
+}  // namespace
+
+Options parse_options(int argc, char** argv) {
+  Options o;
+  std::string separator = ",";
+  int skip = 0;
+  std::tuple<double, double, int> knots;
+  std::tuple<double, int> cycle;
+
+  CLI::App app("Fits a regression to the columns of a CSV file, in one pass.", "fit_csv");
+  app.get_formatter()->column_width(34);
+  const auto add = [&app](const char* name, const char* value, auto& variable, const char* help) {
+    return app.add_option(name, variable, help)->option_text(value);
+  };
+
+  app.option_defaults()->group("Data");
+  auto* file = add("FILE", " ", o.file, "CSV with a header; - is standard input");
+  auto* target = add("--target", "NAME", o.target, "The column to explain");
+  auto* inputs = add("--inputs", "NAME...", o.inputs, "The columns that explain it (default: all others)");
+  auto* weights = add("--weights", "NAME", o.weights, "A column of inverse relative noise variances");
+  add("--separator", "CHAR", separator, "tab or one of , ; | : (default: ,)");
+  app.add_flag("--decimal-comma", o.format.decimal_comma, "Numbers are written as 3,14");
+  add("--skip", "LINES", skip, "Lines above the header");
+
+  app.option_defaults()->group("Model (default: linear in the inputs, with an intercept)");
+  auto* degree = add("--polynomial", "DEGREE", o.degree, "All products of the inputs up to this degree");
+  auto* season = add("--season", "PERIOD HARMONICS", cycle, "Add sines and cosines of the one input");
+  auto* spline = add("--spline", "FROM TO PIECES", knots, "A cubic spline of the one input, on even knots");
+  auto* model = add("--model", "NAME", o.model, "mle, map, bayes or evidence (default: evidence)");
+  auto* prior = add("--prior-sd", "SD", o.prior_sd, "For map and bayes: the spread of each coefficient");
+  auto* noise = add("--noise-sd", "SD", o.noise_sd, "For map and bayes: the spread of the noise");
+
+  app.option_defaults()->group("Results");
+  auto* predict = add("--predict", "FILE", o.predict, "Predict the target for each row of this CSV file");
+  auto* output = add("--output", "FILE", o.output, "Where the predictions go");
+  add("--level", "P", o.level, "The probability of predicted and plotted intervals (default: 0.95)");
+  auto* plot = add("--plot", "FILE", o.plot, "Draw a fit of one input, as PNG");
+  add("--save", "FILE", o.save, "Save the model, as JSON");
+  auto* load = add("--load", "FILE", o.load, "Use a saved model instead of fitting one");
+
+  model->check(CLI::IsMember({"mle", "map", "bayes", "evidence"}));
+  spline->excludes(degree, season);
+  predict->needs(output);
+  output->needs(predict);
+  load->excludes(file, target, inputs, weights, degree, season, spline, model, prior, noise, plot);
+
+  try {
+    app.parse(argc, argv);
+    for (const CLI::Option* option : app.get_options()) {
+      for (const std::string& value : option->results()) require(!value.empty(), option->get_name() + " is empty");
+    }
+    require(*load || (*file && *target), "give FILE --target NAME, with FILE first, or --load a saved model");
+    require(o.file != "-" || o.predict != "-", "FILE and --predict cannot both be standard input");
+    require(skip >= 0, "--skip must not be negative");
+    require(o.degree >= 0, "--polynomial must not be negative");
+    require(o.level > 0 && o.level < 1, "--level must be between 0 and 1, as in 0.95");
+    require(positive(o.prior_sd) && positive(o.noise_sd), "--prior-sd and --noise-sd must be positive");
+    if (o.model == "map" || o.model == "bayes") {
+      require(*prior && *noise, "--model " + o.model + " needs --prior-sd and --noise-sd; evidence learns them");
+    } else {
+      require(!*prior && !*noise, "--prior-sd and --noise-sd are for --model map or bayes");
+    }
+    o.format.separator = separator_named(separator);
+    o.format.skip = static_cast<std::size_t>(skip);
+    if (*spline) {
+      const auto [from, to, pieces] = knots;
+      require(positive(to - from) && pieces > 0, "--spline needs FROM below TO, and at least 1 piece");
+      o.spline = {from, to, pieces};
+    }
+    if (*season) {
+      const auto [period, harmonics] = cycle;
+      require(positive(period) && harmonics > 0, "--season needs a positive period, and at least 1 harmonic");
+      o.season = {period, harmonics};
+    }
+  } catch (const CLI::ParseError& error) {
+    std::exit(app.exit(error) == 0 ? 0 : 2);
+  }
+  return o;
+}
+
+}  // namespace fit_csv

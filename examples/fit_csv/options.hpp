@@ -1,0 +1,50 @@
+// What the command line asks for.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "../support/csv.hpp"
+
+namespace fit_csv {
+
+struct Knots {
+  double from;
+  double to;
+  int pieces;
+};
+
+struct Season {
+  double period;
+  int harmonics;
+};
+
+/// A path or a name that was not given is empty.
+struct Options {
+  std::string file;
+  support::CsvFormat format;
+  std::string target;
+  std::vector<std::string> inputs;
+  std::string weights;
+
+  int degree = 1;
+  std::optional<Knots> spline;
+  std::optional<Season> season;
+  std::string model = "evidence";
+  double prior_sd = 1;
+  double noise_sd = 1;
+
+  std::string predict;
+  std::string output;
+  double level = 0.95;
+  std::string plot;
+  std::string save;
+  std::string load;
+};
+
+/// Exits after `--help`, or with status 2 after a mistake.
+Options parse_options(int argc, char** argv);
+
+}  // namespace fit_csv

@@ -1,0 +1,126 @@
+#include "predict.hpp"
+
+#include <array>
+
+#include "progress.hpp"
+
+namespace fit_csv {
+namespace {
+
+using support::CsvFormat;
+
+void append_quoted(std::string& line, std::string_view text) {
+  const std::size_t start = line.size();
+  const std::size_t room = 2 * text.size() + 2;
+  line.resize(start + room);
+  line.resize(start + csv_write(line.data() + start, room, text.data(), text.size()));
+}
+
+/// Text is quoted. If a spreadsheet would run it as a formula, it gets an apostrophe first.
+void append_cell(std::string& line, std::string_view cell, const CsvFormat& format) {
+  if (cell.empty()) return;
+  if (!support::parse_number(cell, format.decimal_comma)) {
+    append_quoted(line, (std::strchr("=+-@\r\n", cell[0]) != nullptr ? "'" : "") + std::string(cell));
+  } else if (cell.find(format.separator) != cell.npos) {
+    append_quoted(line, cell);
+  } else {
+    line += cell;
+  }
+}
+
+/// The shortest digits that read back as `value`.
+void append_number(std::string& line, double value, const CsvFormat& format) {
+  std::array<char, 32> digits{};
+  char* const end = std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr;
+  if (format.decimal_comma) std::replace(digits.data(), end, '.', ',');
+  append_cell(line, {digits.data(), static_cast<std::size_t>(end - digits.data())}, format);
+}
+
+std::string header_line(const Model& model, const support::CsvReader& file, const CsvFormat& format) {
+  std::vector<std::string> names = file.header();
+  for (const char* suffix : {"_predicted", "_lower", "_upper"}) {
+    const std::string name = model.columns.target + suffix;
+    if (std::count(names.begin(), names.end(), name) > 0) {
+      file.refuse("there is already a column " + support::cited(name) + ", which --predict would add; rename it");
+    }
+    names.push_back(name);
+  }
+  std::string line;
+  for (const std::string& name : names) {
+    append_cell(line, name, format);
+    line += format.separator;
+  }
+  line.back() = '\n';
+  return line;
+}
+
+struct Row {
+  std::string cells;  // Each with a separator after it.
+  bool complete = true;
+};
+
+/// The first rows of `x` are the inputs of the complete ones among `rows`.
+void write_block(const Model& model, const std::vector<Row>& rows, const Eigen::MatrixXd& x, Index complete,
+                 const Options& options, std::ostream& out) {
+  const Forecast forecast = complete > 0 ? model.predict(x.topRows(complete), options.level) : Forecast{};
+  std::string line;
+  Index i = 0;
+  for (const Row& row : rows) {
+    line = row.cells;
+    for (const Eigen::VectorXd* values : {&forecast.mean, &forecast.lower, &forecast.upper}) {
+      if (row.complete) append_number(line, (*values)[i], options.format);
+      line += options.format.separator;
+    }
+    line.back() = '\n';
+    out << line;
+    if (row.complete) ++i;
+  }
+}
+
+}  // namespace
+
+void write_predictions(const Model& model, support::CsvReader& file, const Options& options, std::ostream& out) {
+  std::vector<std::size_t> columns;
+  for (const std::string& name : model.columns.inputs) {
+    const std::size_t j = file.column(name);
+    if (std::count(columns.begin(), columns.end(), j) > 0) {
+      file.refuse("two inputs of the model match the column " + support::cited(file.header()[j]));
+    }
+    columns.push_back(j);
+  }
+  out << header_line(model, file, options.format);
+
+  constexpr std::size_t most_bytes = 1 << 22;  // A block of long rows ends early.
+  Eigen::MatrixXd x(block_rows, static_cast<Index>(columns.size()));
+  std::size_t total = 0;
+  std::size_t predicted = 0;
+  for (Progress progress; out; progress.show(file, total)) {
+    std::vector<Row> rows;
+    Index complete = 0;
+    for (std::size_t bytes = 0; rows.size() < block_rows && bytes < most_bytes && file.next();) {
+      Row& row = rows.emplace_back();
+      for (std::size_t j = 0; j < file.header().size(); ++j) {
+        append_cell(row.cells, file.cell(j), options.format);
+        row.cells += options.format.separator;
+      }
+      for (std::size_t k = 0; k < columns.size(); ++k) {
+        const auto value = file.number(columns[k]);
+        if (value && model.knots) check_domain(*model.knots, file, columns[k], *value);
+        x(complete, static_cast<Index>(k)) = value.value_or(0);
+        row.complete = row.complete && value;
+      }
+      if (row.complete) ++complete;
+      bytes += row.cells.size();
+    }
+    if (rows.empty()) break;
+    write_block(model, rows, x, complete, options, out);
+    total += rows.size();
+    predicted += static_cast<std::size_t>(complete);
+  }
+  if (predicted < total) {
+    std::fprintf(stderr, "fit_csv: %zu of %zu rows have no prediction, for an empty or NA input\n", total - predicted,
+                 total);
+  }
+}
+
+}  // namespace fit_csv

@@ -1,0 +1,13 @@
+// Predictions for a second file, as CSV.
+#pragma once
+
+#include <ostream>
+
+#include "model.hpp"
+
+namespace fit_csv {
+
+/// Copies each row of `file` to `out`, with its prediction and interval, which are empty if an input is missing.
+void write_predictions(const Model& model, support::CsvReader& file, const Options& options, std::ostream& out);
+
+}  // namespace fit_csv

@@ -1,0 +1,170 @@
+#!/usr/bin/env bash
+# usage: test.sh FIT_CSV. Runs the program as its users do, and checks its numbers, files and refusals.
+set -euo pipefail
+program=$(realpath "$1")
+here=$(dirname "$(realpath "$0")")
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+cp "$here"/../data/{longley,co2}.csv .
+
+fail() {
+  echo "test.sh, line ${BASH_LINENO[-2]}: $*" >&2
+  cat out err >&2
+  exit 1
+}
+fit() { "$program" "$@" >out 2>err || fail "it failed"; }
+has() { grep -qF -- "$2" "$1" || fail "$1 lacks: $2"; }
+same() { cmp -s "$1" "$2" || fail "$1 differs from $2"; }
+
+# near TOLERANCE 'ACTUAL...' EXPECTED...: the tolerance is relative.
+near() {
+  awk -v tolerance="$1" -v actual="${2//$'\n'/ }" -v expected="${*:3}" 'BEGIN {
+    if (split(actual, a, " ") != (n = split(expected, e, " "))) exit 1
+    for (i = 1; i <= n; i++) if (a[i] !~ /^-?[0-9]/ || (a[i] / e[i] - 1) ^ 2 > tolerance ^ 2) exit 1
+  }' || fail "got $2, expected ${*:3}"
+}
+coefficients() { sed 's/.*"coefficients":\[\([^]]*\)\].*/\1/; s/,/ /g' m.json; }
+predicted() { awk -F, 'NR > 1 { print $(NF - 2) }' p.csv; }
+last_interval() { awk -F, 'END { print $(NF - 2), $(NF - 1), $NF }' p.csv; }
+
+# refused STATUS MESSAGE ARG...
+refused() {
+  local status=0
+  "$program" "${@:3}" >out 2>err || status=$?
+  [[ $status == "$1" ]] || fail "the exit status is $status"
+  has err "$2"
+}
+# unreadable TEXT MESSAGE [ARG...]
+unreadable() {
+  printf '%b' "$1" >bad.csv
+  refused 1 "$2" bad.csv --target y "${@:3}"
+}
+
+# NIST's certified coefficients, however the file was saved.
+longley() {
+  fit - --target totemp --model mle --save m.json "$@"
+  near 1e-12 "$(coefficients)" -3482258.63459582 15.0618722713733 -0.0358191792925910 -2.02022980381683 \
+    -1.03322686717359 -0.0511041056535807 1829.15146461355
+  has out 'of 16 observations'
+}
+longley <longley.csv
+has out gnpdefl
+longley < <(printf '\xef\xbb\xbf' && sed 's/$/\r/' longley.csv)
+longley < <(printf %s "$(tr '\n' '\r' <longley.csv)")
+longley < <(sed 's/[^,]*/" & "/g' longley.csv)
+longley < <(sed 's/,/ , /g; s/$/\n\n,,,,,,/' longley.csv | tr a-z A-Z)
+longley < <(sed 's/$/,,/' longley.csv)
+longley --separator tab < <(tr , '\t' <longley.csv)
+longley --separator ';' --decimal-comma < <(tr ,. ';,' <longley.csv)
+longley --skip 2 < <(printf 'A "title\r\n\r\n' && cat longley.csv)
+longley < <(cat longley.csv && printf '1,,1,1,1,1,1\nNA,1,1,1,1,1,1\n')
+has err "left out 2 of 18 rows for an empty or NA cell, 1 in 'gnpdefl', 1 in 'totemp'"
+
+# By hand: Sxx = 5, Sxy = 7 and RSS = 0.2, about the means 1.5 and 3.
+printf 'x,y\n0,1\n1,2\n2,4\n3,5\n' >line.csv
+printf 'x\n1.5\n' >middle.csv
+middle=(line.csv --target y --predict middle.csv --output p.csv --save m.json)
+fit "${middle[@]}" --model mle
+near 1e-9 "$(coefficients) $(last_interval)" 0.9 1.4 3 1.478782539 4.521217461 # 3 -+ t(2) sqrt(0.1 (1 + 1/4))
+fit "${middle[@]}" --model map --prior-sd 1 --noise-sd 3
+near 1e-9 "$(coefficients) $(last_interval)" 2.25 0.5 3 -2.879891954 8.879891954 # The slope is 7 / (5 + 9).
+fit "${middle[@]}" --model bayes --prior-sd 1 --noise-sd 3 --level 0.5
+near 1e-9 "$(coefficients) $(last_interval)" 2.25 0.5 3 0.7376926027 5.262307397
+fit "${middle[@]}" # The noise is RSS / 2, and the slope shrinks by 1 - 0.1 / 9.8.
+near 1e-6 "$(coefficients)" 0.9214285714 1.385714286
+printf 'x,y,w\n0,1,1\n0,5,3\n1,7,2\n9,9,0\n' >weighted.csv
+fit weighted.csv --target y --weights w --model mle --save m.json
+near 1e-12 "$(coefficients)" 4 3
+has err 'left out 1 of 4 rows for a weight of 0'
+
+# The units of an input do not change the default model.
+fit longley.csv --target totemp --predict longley.csv --output p.csv
+expected=$(predicted)
+sed '2,$s/$/e-6/' longley.csv >units.csv
+fit units.csv --target totemp --predict units.csv --output p.csv
+near 1e-7 "$(predicted)" $expected
+
+# A cubic in timestamps, over many blocks and buffers.
+awk 'BEGIN { print "t,y"; for (i = 0; i < 70001; i++) printf "%.0f,%.0f\r\n", 1700000000 + i, i * i * i + 5e13 }' >far.csv
+printf 't\n1700000010.5\n1700050000\n' >times.csv
+for basis in '--polynomial 3' '--spline 1700000000 1700070000 4'; do
+  fit far.csv --target y $basis --model mle --predict times.csv --output p.csv
+  near 1e-13 "$(predicted)" 50000000001157.625 175e12
+done
+echo '1,?' >>far.csv
+refused 1 'line 70003, column 2' far.csv --target y
+awk 'BEGIN { print "t,y"; for (i = 0; i < 40; i++) printf "%d,%.17g\n", i, 1 + 2 * i + 3 * sin(i * atan2(1, 0) / 3) + 4 * cos(i * atan2(1, 0) / 3) }' >wave.csv
+fit wave.csv --target y --season 12 1 --model mle --save m.json
+near 1e-12 "$(coefficients)" 1 2 3 4
+
+# A loaded model is the one that was saved.
+co2=(co2.csv --target co2 --inputs decimal_year)
+for basis in '--polynomial 2' '--polynomial 2 --season 1 2' '--spline 1958 2002 8'; do
+  for model in mle evidence {map,bayes}' --prior-sd 100 --noise-sd 1'; do
+    fit "${co2[@]}" $basis --model $model --save m.json --predict co2.csv --output first.csv
+    mv out first.txt
+    fit --load m.json --predict - --output p.csv <co2.csv
+    same first.csv p.csv
+    same first.txt out
+  done
+done
+fit --load "$here/model_v1.json" --predict middle.csv --output p.csv
+near 1e-9 "$(last_interval)" 3 1.478782539 4.521217461
+sed 's/"version":1}$/"version":2}/' m.json >newer.json
+refused 1 'newer version' --load newer.json
+refused 1 'cannot load line.csv' --load line.csv
+
+# Rows stay in line, and text stays text.
+printf '=note,X\n"a,""b""\nc",NA\n@cmd,\n,\n-1,1.5\n' >notes.csv
+fit line.csv --target y --model mle --predict notes.csv --output p.csv
+sed '$d' p.csv >first.csv
+same first.csv <(printf '%s\n' '"'\''=note","X","y_predicted","y_lower","y_upper"' '"a,""b""' 'c","NA",,,' '"'\''@cmd",,,,' ,,,,)
+near 1e-9 "$(tail -1 p.csv | tr , ' ')" -1 1.5 3 1.478782539 4.521217461
+has err '3 of 4 rows have no prediction'
+fit "${co2[@]}" --plot co2.png
+has co2.png PNG
+
+# A failed run changes no file, and no run changes its input.
+cp p.csv first.csv
+printf 'x\n1\nten\n' >late.csv
+refused 1 'late.csv, line 3' line.csv --target y --save never.json --predict late.csv --output p.csv
+same p.csv first.csv
+[[ ! -e never.json && -z $(find . -name '*.partial*') ]] || fail "a file was left behind"
+ln -s line.csv link.csv
+refused 1 'is an input' line.csv --target y --save link.csv
+refused 1 'is an input' - --target y --save line.csv <line.csv
+refused 1 'is an input' line.csv --target y --predict middle.csv --output ./middle.csv
+refused 1 'two results' line.csv --target y --save twice --plot ./twice
+refused 1 'not an ordinary file' line.csv --target y --save .
+refused 1 'cannot write no/m.json' line.csv --target y --save no/m.json
+
+for cell in inf 1e999 5% '$5' '1 234' '"1,234.5"' 1.234.567 0x10 +-1 2024-01-02 -; do
+  unreadable "x,y\n1,2\n2,$cell\n" "line 3, column 2 ('y'): '${cell//\"/}' is not a plain, finite number"
+done
+unreadable 'x,y\n1,"1,234"\n' 'give --decimal-comma'
+unreadable 'x;y\n1;1.234\n' 'leave out --decimal-comma' --separator ';' --decimal-comma
+unreadable 'x;y\n1;2\n' "try --separator ';'"
+unreadable 'x\ty\n1\t2\n' 'try --separator tab'
+unreadable 'Results,\nx,y\n1,2\n' "line 1: there is no column 'y' among 'Results' ''; if this line is not the header, --skip"
+unreadable 'x,y,note\n1,2,"a\nb"\n1,2,5,c\n' 'line 4: the header has 3 columns but this row has 4' --inputs x
+unreadable 'x,y\n1\n' 'line 2: the header has 2 columns but this row has 1'
+unreadable 'x,y\n1,"2\n3,4\n' 'line 2: a quote is never closed'
+unreadable 'x,y\n1,2"\n' 'line 2, column 2: a quote is out of place'
+unreadable 'x,x,y\n1,2,3\n' "columns 1 and 2 both match 'x'"
+unreadable 'ab,AB,y\n1,2,3\n' "columns 1 and 2 both match 'Ab'" --inputs Ab
+unreadable ',x,y\n0,1,2\n' 'in a column with no name'
+unreadable '\xff\xfex\x00,\x00y\x00' UTF-16
+unreadable '' 'has no header'
+unreadable 'x,y\n1,NA\n' 'has no rows to fit'
+unreadable 'x,y\n1,2\n' 'cannot be among the --inputs' --inputs x y
+unreadable 'x,y,w\n1,2,-1\n' "column 3 ('w'): '-1' is negative" --weights w
+unreadable 'x,y\n7,2\n' "'7' is outside the spline's range" --spline 0 5 2
+unreadable 'x,y\n1,2\n2,4\n3,6\n' 'try --model mle'
+unreadable 'a,b,y\n1,2,1\n2,4,5\n3,6,2\n4,8,3\n' "2: 'b'" --model mle
+refused 1 'choose one with --inputs' longley.csv --target totemp --season 1 1
+refused 1 'cannot open absent.csv' absent.csv --target y
+refused 2 --target line.csv
+refused 2 'needs --prior-sd and --noise-sd' line.csv --target y --model bayes
+refused 2 'between 0 and 1' line.csv --target y --level 95
+echo "fit_csv passed its checks"
