@@ -104,7 +104,7 @@ class Plot {
   Plot& line(Values x, Values y, Text label, Colour colour) { return add({&x, &y}, "lines lw 2", label, colour); }
   Plot& thin(Values x, Values y, Text label, Colour colour) { return add({&x, &y}, "lines lw 1", label, colour); }
   Plot& dashed(Values x, Values y, Text label, Colour colour) {
-    return add({&x, &y}, "lines lw 2 dt (6,5)", label, colour);
+    return add({&x, &y}, "lines lw 2 dt (14,8)", label, colour);
   }
   Plot& points(Values x, Values y, Text label, Colour colour) {
     return add({&x, &y}, "points pt 7 ps 0.9", label, colour);
@@ -175,6 +175,7 @@ class Plot {
 inline bool save(const std::string& path, const std::vector<Plot>& plots, int columns = 1) {
   std::string panels, legend;
   std::vector<std::string> labels{""};
+  int longest = 0;
   for (const Plot& plot : plots) {
     panels += "set autoscale\nunset logscale\nset size noratio\nset grid back lt 1 lc rgb '#EBEBEB'\n" + plot.settings_;
     std::string command, data;
@@ -183,14 +184,15 @@ inline bool save(const std::string& path, const std::vector<Plot>& plots, int co
       data += layer.rows + "e\n";
       if (std::find(labels.begin(), labels.end(), layer.label) != labels.end()) continue;
       labels.push_back(layer.label);
+      longest = std::max(longest, static_cast<int>(layer.label.size()));
       legend += ", keyentry with " + layer.legend_style + " title " + detail::quoted(layer.label);
     }
     panels += command + '\n' + data;
   }
 
-  // In pixels.
   const int rows = (static_cast<int>(plots.size()) + columns - 1) / columns;
-  const int legend_rows = (static_cast<int>(labels.size()) + 1) / 3;
+  const int legend_columns = std::max(1, 100 / (longest + 9));  // About 100 characters fit across the page.
+  const int legend_rows = (static_cast<int>(labels.size()) + legend_columns - 2) / legend_columns;
   const double width = 900, foot = 20 * legend_rows + 14, height = rows * (plots.size() == 1 ? 460 : 290) + foot;
   std::string script = "set encoding utf8\n";
   script += detail::format("set terminal pngcairo noenhanced font 'sans,10' size %.0f,%.0f\n", width, height);
@@ -201,7 +203,8 @@ inline bool save(const std::string& path, const std::vector<Plot>& plots, int co
   // The legend belongs to an empty plot that covers the page.
   script += "unset title\nunset xlabel\nunset ylabel\nunset tics\nunset border\nunset grid\nunset logscale\n";
   script += "set size noratio\nset margins at screen 0.01, at screen 0.99, at screen 0, at screen 1\n";
-  script += detail::format("set key bottom center vertical maxrows %d Left reverse spacing 1.1\n", legend_rows);
+  script +=
+      detail::format("set key bottom center vertical maxrows %d Left reverse samplen 3 spacing 1.1\n", legend_rows);
   script += "plot [0:1] [0:1] -1 notitle" + legend + "\nunset multiplot\n";
 
   const bool drawn = detail::run_gnuplot(script, path);
