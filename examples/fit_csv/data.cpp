@@ -5,6 +5,9 @@
 
 #include "progress.hpp"
 
+// This file is optimised and model.cpp is not, so the solver that every model uses is compiled here.
+template class bayeslin::MleRegression<fit_csv::Powers>;
+
 namespace fit_csv {
 namespace {
 
@@ -66,8 +69,8 @@ class Gatherer {
               bl::Statistics<double>(std::visit([](auto& b) { return b.size(); }, basis)),
               Eigen::VectorXd(inputs),
               {}},
-        x_(block_rows, inputs),
-        y_(block_rows),
+        x_(Eigen::MatrixXd::Zero(block_rows, inputs)),
+        y_(Eigen::VectorXd::Zero(block_rows)),
         weights_(block_rows),
         moments_(static_cast<std::size_t>(inputs)) {}
 
@@ -165,10 +168,10 @@ Data read_data(const Options& options) {
     }
     bool complete = true;
     for (std::size_t k = 0; k < used.size(); ++k) {
-      const auto value = file.number(used[k]);
-      row[k] = value.value_or(0);
-      if (!value) ++gaps[k];
-      complete = complete && value;
+      row[k] = file.number(used[k]);
+      if (!std::isnan(row[k])) continue;
+      ++gaps[k];
+      complete = false;
     }
     if (row.back() < 0) file.refuse(used.back(), "is negative, which --weights cannot be");
     if (!complete || row.back() == 0) {

@@ -19,7 +19,7 @@ void append_quoted(std::string& line, std::string_view text) {
 /// Text is quoted. If a spreadsheet would run it as a formula, it gets an apostrophe first.
 void append_cell(std::string& line, std::string_view cell, const CsvFormat& format) {
   if (cell.empty()) return;
-  if (!support::parse_number(cell, format.decimal_comma)) {
+  if (std::isnan(support::parse_number(cell, format.decimal_comma))) {
     append_quoted(line, (std::strchr("=+-@\r\n", cell[0]) != nullptr ? "'" : "") + std::string(cell));
   } else if (cell.find(format.separator) != cell.npos) {
     append_quoted(line, cell);
@@ -104,10 +104,10 @@ void write_predictions(const Model& model, support::CsvReader& file, const Optio
         row.cells += options.format.separator;
       }
       for (std::size_t k = 0; k < columns.size(); ++k) {
-        const auto value = file.number(columns[k]);
-        if (value && model.knots) check_domain(*model.knots, file, columns[k], *value);
-        x(complete, static_cast<Index>(k)) = value.value_or(0);
-        row.complete = row.complete && value;
+        const double value = file.number(columns[k]);
+        if (model.knots) check_domain(*model.knots, file, columns[k], value);
+        x(complete, static_cast<Index>(k)) = value;
+        row.complete = row.complete && !std::isnan(value);
       }
       if (row.complete) ++complete;
       bytes += row.cells.size();

@@ -11,7 +11,6 @@
 #include <cstdio>
 #include <cstring>
 #include <memory>
-#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -40,20 +39,21 @@ inline std::string cited(std::string_view text) {
   return "'" + shown + (text.size() > 60 ? "...'" : "'");
 }
 
-/// The finite number that is the whole of `text`, if there is one.
-inline std::optional<double> parse_number(std::string_view text, bool decimal_comma) {
-  std::string with_point;
-  if (decimal_comma) {
-    if (text.find('.') != text.npos) return {};
-    with_point = text;
-    std::replace(with_point.begin(), with_point.end(), ',', '.');
-    text = with_point;
-  }
+/// The finite number that is the whole of `text`, or else NaN.
+inline double parse_number(std::string_view text) {
   if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.remove_prefix(1);
   double value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(value)) return {};
-  return value;
+  return error == std::errc() && end == text.data() + text.size() && std::isfinite(value) ? value : NAN;
+}
+
+/// The same with a choice of decimal mark.
+inline double parse_number(std::string_view text, bool decimal_comma) {
+  if (!decimal_comma) return parse_number(text);
+  if (text.find('.') != text.npos) return NAN;
+  std::string with_point(text);
+  std::replace(with_point.begin(), with_point.end(), ',', '.');
+  return parse_number(with_point);
 }
 
 /// A file with a header, in memory that does not grow with its length.
@@ -121,14 +121,14 @@ class CsvReader {
 
   [[nodiscard]] bool blank() const { return text_.empty(); }
 
-  /// Nothing if the cell is empty or NA.
-  [[nodiscard]] std::optional<double> number(std::size_t j) const {
+  /// NaN if the cell is empty or NA.
+  [[nodiscard]] double number(std::size_t j) const {
     const std::string_view text = cell(j);
-    if (const auto value = parse_number(text, format_.decimal_comma)) return value;
+    if (const double value = parse_number(text, format_.decimal_comma); !std::isnan(value)) return value;
     for (const char* missing : {"", "NA", "N/A", "#N/A", "NaN"}) {
-      if (same_letters(text, missing)) return {};
+      if (same_letters(text, missing)) return NAN;
     }
-    if (parse_number(text, !format_.decimal_comma)) {
+    if (!std::isnan(parse_number(text, !format_.decimal_comma))) {
       refuse(j,
              format_.decimal_comma
                  ? "has a point; if it is a decimal point leave out --decimal-comma, and if it groups digits remove it"
@@ -262,7 +262,7 @@ inline Eigen::MatrixXd read_columns(const std::string& path, const std::vector<s
   while (file.next()) {
     const std::size_t before = values.size();
     for (const std::size_t j : columns) {
-      if (const auto value = file.number(j)) values.push_back(*value);
+      if (const double value = file.number(j); !std::isnan(value)) values.push_back(value);
     }
     if (values.size() != before + columns.size()) values.resize(before);
   }
