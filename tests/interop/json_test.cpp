@@ -342,4 +342,11 @@ TEST_CASE("Version 1 distributions and bases still load") {
   CHECK_NORMWISE(bases.get<EveryBasis>()(x), expected, 1e-15);
 }
 
+TEST_CASE("A wide fit that was solved in plain double loads with the same bits") {
+  const support::Observations data = support::Seeded(9).observations(4200, 130, 8);
+  const auto fit = bl::MleRegression(bl::Linear<>(130)).fit(data.x, data.y);
+  REQUIRE(json(fit)["statistics"].contains("plain_sums"));
+  CHECK(same(reloaded(fit).coefficients(), fit.coefficients()));
+}
+
 }  // namespace json_test

@@ -149,7 +149,8 @@ struct Moments {
     List<double> kept;
     for (const Index j : columns) kept.push_back(shifts[j]);
     columns.push_back(ones());
-    return {layout, origins, kept, gram.select(columns), count, log_weight_sum, single_precision, subtracted};
+    return {layout,     origins, kept,      gram.select(columns), count, log_weight_sum, single_precision,
+            subtracted, {},      plain_sums};
   }
 };
 
