@@ -85,13 +85,7 @@ TEST_CASE("Banded sums name a bad row", "[shortcuts]") {
   CHECK_REFUSED(model.fit(data.x, data.y), std::domain_error, "x(77)");
 }
 
-TEST_CASE("Implied products of powers equal summed ones", "[shortcuts]") {
-  Data data;
-  SECTION("as they are") {}
-  SECTION("at timestamps") { data.x = (1e4 * data.x).array() + 1.7e9; }
-  SECTION("with an outlier that changes the scales") { data.x(4000) = 1e25; }
-  SECTION("when small") { data.x *= 1e-18; }
-  SECTION("when the cube underflows") { data.x *= 1e-120; }
+void check_implied_products(const Data& data) {
   for (const Index degree : {2, 3, 9}) {
     CAPTURE(degree);
     const bl::MleRegression model{bl::Polynomial<>(degree)};
@@ -99,6 +93,19 @@ TEST_CASE("Implied products of powers equal summed ones", "[shortcuts]") {
     const auto summed = model.statistics(data.x, data.y, VectorXd(VectorXd::Ones(rows)));  // Weights rule it out.
     CHECK(distance(bl::detail::Access::state(implied), bl::detail::Access::state(summed)) < 1e-28);
   }
+}
+
+TEST_CASE("Implied products of powers equal summed ones", "[shortcuts]") {
+  Data data;
+  const auto check_at = [&data](const VectorXd& x) { check_implied_products({x, data.y, data.weights}); };
+  SECTION("as they are") { check_at(data.x); }
+  SECTION("at timestamps") { check_at((1e4 * data.x).array() + 1.7e9); }
+  SECTION("with an outlier that changes the scales") {
+    data.x(4000) = 1e25;
+    check_at(data.x);
+  }
+  SECTION("when small") { check_at(1e-18 * data.x); }
+  SECTION("when the cube underflows") { check_at(1e-120 * data.x); }
 }
 
 }  // namespace shortcuts_test
