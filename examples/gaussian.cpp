@@ -29,7 +29,7 @@ int main() {
     bell.band(x, VectorXd::Zero(100), density(x), "within " + std::to_string(k) + " sd", colours[k - 1]);
   }
   const VectorXd grid = VectorXd::LinSpaced(200, -4, 4);
-  bell.line(grid, density(grid), "", support::black);
+  bell.y_range(0, 0.45).line(grid, density(grid), "", support::black);
 
   // A sample lies closer to its own mean than to the true one, so its scatter is short by one point's worth.
   const int trials = 4000;

@@ -43,7 +43,7 @@ int main() {
   support::Plot curve("The calibration", "sensor output (V)", "temperature (°C)");
   curve.line(grid, mean, "deployed predictor", support::blue)
       .points(volts, reference, "bench readings", support::black);
-  support::Plot doubt("Doubt grows beyond the bench's range", "sensor output (V)", "less the prediction (°C)");
+  support::Plot doubt("Doubt grows beyond the bench's range", "sensor output (V)", "offset from prediction (°C)");
   doubt.band(grid, -margin, margin, "95% interval of the curve", support::sky);
   doubt.dashed(grid, actual - mean, "actual temperature", support::vermilion);
   doubt.points(volts, reference - fit.predict_mean(volts), "", support::black);

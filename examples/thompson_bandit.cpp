@@ -52,7 +52,7 @@ int main() {
     std::printf("%5d %10.1f %8.1f\n", round, thompson[round], greedy[round]);
 
   const VectorXd round = VectorXd::LinSpaced(rounds + 1, 0, rounds);
-  support::Plot plot("Exploring costs at first, and then pays", "round",
+  support::Plot plot("Thompson sampling explores, while greed gets stuck", "round",
                      "regret so far, mean of " + std::to_string(games) + " games");
   plot.line(round, thompson, "Thompson sampling", support::blue).dashed(round, greedy, "greedy", support::vermilion);
   support::save("thompson_bandit.png", {plot});

@@ -126,7 +126,8 @@ class Plot {
     for (const double v : y) {
       for (const double u : x) rows += detail::format("%.17g %.17g %.17g\n", u, v, f(u, v));
     }
-    settings_ += detail::format("set palette defined (0 'white', 1 '#%06X')\nunset colorbox\nunset grid\n", sky);
+    set(detail::format("palette defined (0 'white', 1 '#%06X')", sky)).set("cbrange [0:*]");
+    settings_ += "unset colorbox\nunset grid\n";
     layers_.push_back({rows, "image", detail::format("boxes fs solid noborder lc rgb '#%06X'", sky), label});
     return *this;
   }
