@@ -143,4 +143,14 @@ TEST_CASE("A search with nothing to learn, or too little to learn from, is refus
                 std::invalid_argument, "isotropic or diagonal");
 }
 
+TEST_CASE("A pruned constant column adds nothing to the error of the intercept", "[evidence]") {
+  const Eigen::MatrixXd x = Eigen::MatrixXd::Constant(3, 1, GENERATE(1.0, 2000.0));
+  const Eigen::VectorXd y{{2.0, 3.0, 5.0}};
+  const bl::EvidenceRegression model(bl::with_intercept(bl::Linear<double>(1)));
+  for (const auto& fit : {model.fit(x, y), model.with_scale_per_feature().fit(x, y)}) {
+    CHECK_NORMWISE(fit.coefficients()(0), 10.0 / 3, 1e-14);
+    CHECK_NORMWISE(fit.standard_errors()(0), std::sqrt(7.0) / 3, 1e-14);  // s / sqrt(N), with s2 = 7 / 3
+  }
+}
+
 }  // namespace evidence_test::limits

@@ -74,6 +74,7 @@ class BlockEvidence {
   Tuning maximize() {
     if (!proper_.empty()) start();
     const bool converged = proper_.empty() || search();
+    for (const Index k : proper_) pin(k);
     const Solution solution = solve(where_, data_, weighted(t_));
     Tuning result;
     result.converged = converged;
@@ -146,6 +147,18 @@ class BlockEvidence {
       global = change < 1e-9L || sweep % 20 == 19;
     }
     return false;
+  }
+
+  /// The evidence does not feel a feature that flat ones span, such as a constant beside an intercept, so the search
+  /// may leave its prior wide. At infinite precision it must outweigh the data like the others.
+  void pin(Index k) {
+    const Penalty& part = blocks_[k].parts[0];
+    Row t = t_;
+    for (Index j = 0; ends_[k] == Maximum::At::infinite_precision && j < part.precisions.size(); ++j) {
+      const Real sum = data_.gram(part.first + j, part.first + j);
+      if (part.precisions[j] != 0 && sum > 0) t[k] = std::max(t[k], std::log(1e16L * sum / part.precisions[j]));
+    }
+    if (t != t_ && try_solve(where_, data_, weighted(t))) t_ = std::move(t);
   }
 
   /// False if a wider prior would be better still, but the solver cannot follow. Throws if a perfect fit is the cause.

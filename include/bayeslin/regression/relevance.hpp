@@ -129,8 +129,10 @@ class Relevance {
       const Real s = std::max<Real>(rounded(total - widen(old)), 0);
       const Real q = w[j] * rounded(total);
       const Real excess = square(q) / noise_variance() - s;
-      const bool prune = s < 1e-28L * old || excess * infinite <= s;
-      const Real lambda = prune ? std::max(infinite * s, old) : square(s) / excess;
+      const bool spanned = s < 1e-28L * old;  // By flat features, as a constant is by an intercept.
+      const bool prune = spanned || excess * infinite <= s;
+      const Real rival = spanned ? times_two_to(data_.gram(j, j), -2 * exponents[j]) : s;
+      const Real lambda = prune ? std::max(infinite * rival, old) : square(s) / excess;
       change = std::max(change, std::abs(std::log(lambda / old)) * s / (s + std::min(lambda, old)));
       determined_[j] = prune ? 0 : s / (s + lambda);
       if (prune && pruned_[j] != 0) continue;
