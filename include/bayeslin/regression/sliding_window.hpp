@@ -106,10 +106,7 @@ class SlidingWindow {
 
   void check_row(const char* where, Index i, const Vector<Scalar>& row) const {
     const Index inputs = basis_.input_size();
-    const Scalar weight = row(inputs + 1);
-    if (!detail::is_finite(weight) || weight < 0)
-      detail::refuse_value(where, {"weights(", i, ") is ", weight, " but must be finite and not negative"});
-    if (weight == 0) return;
+    if (!detail::weight_counts(where, i, row(inputs + 1))) return;
     for (Index k = 0; k < inputs; ++k) {
       if (!detail::is_finite(row(k)))
         detail::refuse_value(where, {"x(", i, ", ", k, ") is ", row(k), ", which is not finite"});

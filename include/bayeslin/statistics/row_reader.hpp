@@ -34,6 +34,15 @@ struct Rows {
   FunctionRef<bool(const Block<T>&, Block<T>&, Origins)> expand;
 };
 
+/// Whether the weight of a row is positive. It is refused unless it is 0, or its square root and low word are in range.
+template <class T>
+BAYESLIN_INLINE bool weight_counts(Where where, Index row, T weight) {
+  const auto value = static_cast<double>(weight);
+  if (is_finite(value) && value > 0x1p-960 && value < 0x1p960) return true;
+  if (is_finite(value) && weight == 0) return false;
+  refuse_value(where, {"weights(", row, ") is ", weight, " but must be 0, or between 1e-289 and 1e289"});
+}
+
 template <class T>
 class RowReader {
  public:
@@ -109,13 +118,7 @@ class RowReader {
     const T* weights = data_.columns.back().hi;
     Index zeros = 0;
     for (Index i = 0; i < data_.rows(); ++i) {
-      const auto weight = static_cast<double>(weights[i]);
-      if (is_finite(weight) && weight > 0x1p-960 && weight < 0x1p960) continue;
-      if (!is_finite(weight) || weights[i] != 0) {
-        refuse_value(rows_.where,
-                     {"weights(", row(i), ") is ", weights[i], " but must be 0, or between 1e-289 and 1e289"});
-      }
-      ++zeros;
+      if (!weight_counts(rows_.where, row(i), weights[i])) ++zeros;
     }
     if (zeros == 0) return true;
     for (Index i = 0; i < data_.rows(); ++i) {
