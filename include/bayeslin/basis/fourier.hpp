@@ -81,10 +81,10 @@ class Fourier : public detail::BasisInterface<Fourier<Scalar, Size>, Scalar, Siz
   [[nodiscard]] detail::Layout layout() const { return detail::Layout::plain(size()); }
 
   [[nodiscard]] detail::Names name_features(const detail::Names& inputs) const {
+    const std::string angle = period() == 1 ? inputs[0] : detail::join({inputs[0], "/", period()});
     detail::Names names;
     for (Index j = 0; j < size(); ++j) {
-      names.push_back(
-          detail::join({j % 2 == 0 ? "sin(" : "cos(", j / 2 * 2 + 2, "pi ", inputs[0], "/", period(), ")"}));
+      names.push_back(detail::join({j % 2 == 0 ? "sin(" : "cos(", j / 2 * 2 + 2, "pi ", angle, ")"}));
     }
     return names;
   }

@@ -72,6 +72,8 @@ class Report {
   std::string notes_;
 };
 
+inline std::string p_value(Real p) { return p < 1e-300L ? "<1e-300" : figure(p, 3); }
+
 inline const char* stars(Real p) {
   if (p < 0.01L) return p < 0.001L ? "***" : "** ";
   if (p < 0.1L) return p < 0.05L ? "*  " : ".  ";
@@ -91,7 +93,7 @@ inline void describe_residuals(const Solved& solved, Noise noise, Report& report
   if (noise.variance == 0) return;
   const Real f = explained / tested / noise.variance;
   report.add_note({"F statistic: ", figure(f), " on ", tested, " and ", noise.dof,
-                   " degrees of freedom, p-value: ", figure(f_tail(f, tested, noise.dof), 3)});
+                   " degrees of freedom, p-value: ", p_value(f_tail(f, tested, noise.dof))});
 }
 
 template <class Basis>
@@ -107,7 +109,7 @@ void describe(const MleFit<Basis>& fit, Report& report) {
     const auto t = [&](Index j) { return Real{fit.coefficients()(j)} / errors(j); };
     const auto p = [&](Index j) { return 2 * t_cdf<Real>(-std::abs(t(j)), noise.dof); };
     report.add_column("t value", [&](Index j) { return figure(t(j), 4); });
-    report.add_column("Pr(>|t|)", [&](Index j) { return figure(p(j), 3); });
+    report.add_column("Pr(>|t|)", [&](Index j) { return p_value(p(j)); });
     report.add_column("", [&](Index j) { return stars(p(j)); });
     report.add_note({"Significance: *** 0.001, ** 0.01, * 0.05, . 0.1"});
   }
