@@ -3,22 +3,6 @@
 
 namespace bench::gaussian {
 
-/// N(mean, L L') with a dense, well-conditioned L.
-struct Gaussian {
-  explicit Gaussian(Index size) : mean(random_matrix(size, 1, 5)), factor(random_matrix(size, size, 6)) {
-    factor *= 0.5 / std::sqrt(size);
-    factor.triangularView<Eigen::StrictlyUpper>().setZero();
-    factor.diagonal().setConstant(1.25);
-  }
-
-  [[nodiscard]] bl::MultivariateNormal<double> ours() const {
-    return bl::MultivariateNormal<double>::from_cholesky(mean, factor);
-  }
-
-  VectorXd mean;
-  MatrixXd factor;
-};
-
 void log_pdf(Contest& contest) {
   const Size size = contest.size();
   const Gaussian problem(size.columns);
@@ -76,7 +60,7 @@ void draws(Contest& contest) {
               5 / std::sqrt(size.rows));
 }
 
-const Job log_pdf_job("log-pdf", standard_sizes, log_pdf);
+const Job log_pdf_job("log-pdf", standard_sizes, log_pdf, Job::share_of_limit);
 const Job log_pdf_one_job("one-point log-pdf", {{4000, 3}, {4000, 6}}, log_pdf_one);
 const Job draws_job("draws", standard_sizes, draws);
 

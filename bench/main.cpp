@@ -1,13 +1,11 @@
 // Runs the jobs whose "name ROWSxCOLUMNS" matches the regular expression given, and prints a table of ratios.
-#include <benchmark/benchmark.h>
+// BENCH_SECONDS sets how long each line is timed for.
 #include <regex.h>
 
 #include <algorithm>
-#include <bayeslin/bayeslin.hpp>
-#include <chrono>
 #include <cstdio>
+#include <cstdlib>
 #include <limits>
-#include <sstream>
 #include <stdexcept>
 
 #include "peers/peers.hpp"
@@ -16,55 +14,30 @@
 namespace bench {
 namespace {
 
-// Every contest has the fewest rounds; it has more while its time lasts.
-constexpr int fewest_rounds = 3;
-constexpr std::chrono::milliseconds time_a_contest{1200};
-constexpr double shortest_timing_seconds = 0.005;
-
-/// Keeps the best time of each registered benchmark, and prints nothing.
-class BestTimes : public benchmark::BenchmarkReporter {
+/// No method can take less than one read of X, nor less than N D^2 flops at the peak rate.
+class Limit {
  public:
-  explicit BestTimes(std::vector<Contest::Time>& times) : times_(times) {}
+  Limit() {
+    std::printf("limit:    one core does %.1f Gflop/s and reads %.1f GB/s; a job needs N D^2 flops and one read of X\n",
+                flops_ / 1e9, bandwidth_ / 1e9);
+  }
 
-  bool ReportContext(const Context& /*context*/) override { return true; }
-  void ReportRuns(const std::vector<Run>& runs) override {
-    for (const Run& run : runs) {
-      double& best = times_.at(static_cast<std::size_t>(run.family_index)).seconds;
-      best = std::min(best, run.real_accumulated_time / static_cast<double>(run.iterations));
-    }
+  void print_share(Size size, double seconds) const {
+    const auto entries = static_cast<double>(size.rows * size.columns);
+    const double memory = entries * sizeof(double) / bandwidth_;
+    const double arithmetic = entries * static_cast<double>(size.columns) / flops_;
+    std::printf(" %5.0f%% %s", 100 * std::max(memory, arithmetic) / seconds, memory > arithmetic ? "memory" : "flops");
   }
 
  private:
-  std::vector<Contest::Time>& times_;
+  double flops_ = peers::peak_flops();
+  double bandwidth_ = peers::peak_bandwidth();
 };
 
-/// Runs everything once, which also warms the caches and maps the outputs.
-void check_agreement(const Entrant& ours, const std::vector<Entrant>& peers, double tolerance) {
-  ours.work();
-  const VectorXd expected = ours.answer();
-  for (const Entrant& peer : peers) {
-    peer.work();
-    const VectorXd actual = peer.answer();
-    if (actual.size() != expected.size()) throw std::runtime_error(peer.name + "'s answer has another size than ours");
-    const double difference = (actual - expected).norm() / expected.norm();
-    if (difference <= tolerance) continue;
-    std::ostringstream message;
-    message << peer.name << "'s answer differs from ours by " << difference << ", more than " << tolerance;
-    throw std::runtime_error(message.str());
-  }
-}
-
-void print_setting() {
-  std::printf("bayeslin: %s path, compiler %s\n", bayeslin::cpu_path(), __VERSION__);
-  std::printf("peers:    Eigen at -O3 -march=native; %s, on its %s kernels\n", peers::openblas_version(),
-              peers::openblas_kernels());
-  std::printf("Best times in ms, on one thread. A ratio is the peer's time over ours: above 1, ours is faster.\n");
-}
-
-void print_heading(const std::string& job, const std::vector<Contest::Time>& times) {
-  std::printf("\n%-22s %9s", job.c_str(), times.front().name.c_str());
+void print_heading(const Job& job, const std::vector<Contest::Time>& times) {
+  std::printf("\n%-22s %9s", job.name.c_str(), times.front().name.c_str());
   for (auto peer = times.begin() + 1; peer != times.end(); ++peer) std::printf(" %18s", peer->name.c_str());
-  std::printf(" %14s\n", "against best");
+  std::printf(" %14s%s\n", "against best", job.show == Job::share_of_limit ? "  of the limit" : "");
 }
 
 void print_row(Size size, const std::vector<Contest::Time>& times) {
@@ -75,24 +48,20 @@ void print_row(Size size, const std::vector<Contest::Time>& times) {
     std::printf(" %10.4g %6.2fx", 1e3 * peer->seconds, peer->seconds / ours);
     best = std::min(best, peer->seconds);
   }
-  std::printf(" %13.2fx\n", best / ours);
-  std::fflush(stdout);
+  std::printf(" %13.2fx", best / ours);
 }
 
 /// Returns whether any size of `job` matched.
-bool run_job(const Job& job, const regex_t& filter) {
+bool run_job(const Job& job, const regex_t& filter, const Rules& rules, const Limit& limit) {
   bool matched = false;
   for (const Size size : job.sizes) {
-    const std::string label = job.name + ' ' + std::to_string(size.rows) + 'x' + std::to_string(size.columns);
-    if (regexec(&filter, label.c_str(), 0, nullptr, 0) != 0) continue;
-    Contest contest(size);
-    try {
-      job.body(contest);
-    } catch (const std::exception& error) {
-      throw std::runtime_error(label + ": " + error.what());
-    }
-    if (!matched) print_heading(job.name, contest.times());
-    print_row(size, contest.times());
+    if (regexec(&filter, job.label(size).c_str(), 0, nullptr, 0) != 0) continue;
+    const auto times = job.run(size, rules);
+    if (!matched) print_heading(job, times);
+    print_row(size, times);
+    if (job.show == Job::share_of_limit) limit.print_share(size, times.front().seconds);
+    std::printf("\n");
+    std::fflush(stdout);
     matched = true;
   }
   return matched;
@@ -104,11 +73,15 @@ void run_jobs(const std::string& pattern) {
     throw std::runtime_error("'" + pattern + "' is not a regular expression");
   }
   peers::use_one_thread();
+  Rules rules;
+  if (const char* seconds = std::getenv("BENCH_SECONDS")) rules.seconds = std::atof(seconds);
   print_setting();
+  const Limit limit;
+  std::printf("Best times in ms, on one thread. A ratio is the peer's time over ours: above 1, ours is faster.\n");
   bool matched = false;
   std::string names;
   for (const Job* job : Job::all()) {
-    matched = run_job(*job, filter) || matched;
+    matched = run_job(*job, filter, rules, limit) || matched;
     names += "\n  " + job->name;
   }
   regfree(&filter);
@@ -116,28 +89,6 @@ void run_jobs(const std::string& pattern) {
 }
 
 }  // namespace
-
-void Contest::run(const Entrant& ours, const std::vector<Entrant>& peers, double tolerance) {
-  check_agreement(ours, peers, tolerance);
-
-  const auto enter = [this](const Entrant& entrant) {
-    times_.push_back({entrant.name, std::numeric_limits<double>::infinity()});
-    const auto loop = [&entrant](benchmark::State& state) {
-      while (state.KeepRunning()) entrant.work();
-    };
-    benchmark::RegisterBenchmark(entrant.name.c_str(), loop)->MinTime(shortest_timing_seconds)->UseRealTime();
-  };
-  enter(ours);
-  std::for_each(peers.begin(), peers.end(), enter);
-
-  // Taking turns spreads a busy spell of the machine over all the entrants.
-  BestTimes reporter(times_);
-  const auto deadline = std::chrono::steady_clock::now() + time_a_contest;
-  for (int round = 0; round < fewest_rounds || std::chrono::steady_clock::now() < deadline; ++round) {
-    benchmark::RunSpecifiedBenchmarks(&reporter);
-  }
-  benchmark::ClearRegisteredBenchmarks();
-}
 
 }  // namespace bench
 

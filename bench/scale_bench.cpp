@@ -10,13 +10,6 @@ void against_one_thread(Contest& contest, const Work& work, const std::function<
               {{"1 thread", [&] { work(bl::Threads{}); }, answer}}, 0);
 }
 
-bl::MultivariateNormal<double> dense_gaussian(Index size) {
-  MatrixXd factor = random_matrix(size, size, 6) * (0.5 / std::sqrt(size));
-  factor.triangularView<Eigen::StrictlyUpper>().setZero();
-  factor.diagonal().setConstant(1.25);
-  return bl::MultivariateNormal<double>::from_cholesky(VectorXd(random_matrix(size, 1, 5)), factor);
-}
-
 void fit(Contest& contest) {
   const Regression problem(contest.size());
   const auto model = problem.model();
@@ -43,7 +36,7 @@ void prediction(Contest& contest) {
 
 void log_pdf(Contest& contest) {
   const auto [rows, columns] = contest.size();
-  const auto distribution = dense_gaussian(columns);
+  const auto distribution = Gaussian(columns).ours();
   const MatrixXd x = random_matrix(rows, columns, 1);
   VectorXd out(rows);
   const auto work = [&](bl::Threads threads) { distribution.log_pdf_rows(x, out, threads); };
@@ -52,7 +45,7 @@ void log_pdf(Contest& contest) {
 
 void draws(Contest& contest) {
   const auto [rows, columns] = contest.size();
-  const auto distribution = dense_gaussian(columns);
+  const auto distribution = Gaussian(columns).ours();
   MatrixXd out(rows, columns);
   const auto work = [&](bl::Threads threads) {
     std::mt19937_64 engine(7);

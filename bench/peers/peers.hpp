@@ -28,6 +28,12 @@ struct Blocking {
 void use_one_thread();
 const char* openblas_version();
 const char* openblas_kernels();
+const char* eigen_version();
+const char* eigen_flags();
+
+/// What one core can do at best, measured on each call: flops in double, and bytes read from main memory, a second.
+double peak_flops();
+double peak_bandwidth();
 
 /// The lower triangle of `gram` = X'X, and `moment` = X'y.
 void sums(Library library, Rows x, const double* y, double* gram, double* moment);
@@ -55,6 +61,11 @@ void log_pdf(Blocking blocking, Rows x, const double* mean, const double* invers
 /// The log-density of each of `count` contiguous points of `size` 3 or 6, one at a time, by a solve with a cached LLT.
 void log_pdf_points(Index size, Index count, const double* points, const double* mean, const double* covariance,
                     double* out);
+
+/// For each of `count` contiguous points, one at a time, mean = x'w and variance = noise + |L^-1 x|^2, by a solve with
+/// the lower triangle L. A fixed `size` is 4 or 10.
+void predict_points(bool fixed_size, Index size, Index count, const double* points, const double* w,
+                    const double* factor, double noise, double* mean, double* variance);
 
 /// Rows mean + L z, from std::normal_distribution and Eigen's triangular product.
 void draw(unsigned seed, Index rows, Index size, const double* mean, const double* factor, double* out);

@@ -35,6 +35,13 @@ struct Entrant {
   std::function<VectorXd()> answer;  ///< Not timed; called straight after `work`, so entrants may share storage.
 };
 
+/// A contest has the fewest rounds, and more while its time lasts.
+struct Rules {
+  int fewest_rounds = 3;
+  double seconds = 0.8;
+  std::string peer_prefix;  ///< Only peers whose names start so take part.
+};
+
 /// One job at one size.
 class Contest {
  public:
@@ -43,26 +50,29 @@ class Contest {
     double seconds;
   };
 
-  explicit Contest(Size size) : size_(size) {}
+  Contest(Size size, Rules rules) : size_(size), rules_(std::move(rules)) {}
 
   [[nodiscard]] Size size() const { return size_; }
 
   /// Times the entrants in turn, several times over, and keeps the best time of each.
   /// @throws std::runtime_error if a peer's answer differs from ours by more than `tolerance`, relative, in norm.
-  void run(const Entrant& ours, const std::vector<Entrant>& peers, double tolerance = 1e-9);
+  void run(const Entrant& ours, std::vector<Entrant> peers, double tolerance = 1e-9);
 
   /// Ours, then the peers'.
   [[nodiscard]] const std::vector<Time>& times() const { return times_; }
 
  private:
   Size size_;
+  Rules rules_;
   std::vector<Time> times_;
 };
 
 /// Constructing one, at namespace scope, adds it to the program.
 struct Job {
-  Job(std::string job_name, std::vector<Size> job_sizes, std::function<void(Contest&)> job_body)
-      : name(std::move(job_name)), sizes(std::move(job_sizes)), body(std::move(job_body)) {
+  enum Show { ratios, share_of_limit };
+
+  Job(std::string job_name, std::vector<Size> job_sizes, std::function<void(Contest&)> job_body, Show job_show = ratios)
+      : name(std::move(job_name)), sizes(std::move(job_sizes)), body(std::move(job_body)), show(job_show) {
     all().push_back(this);
   }
 
@@ -71,9 +81,18 @@ struct Job {
     return jobs;
   }
 
+  /// "name ROWSxCOLUMNS".
+  [[nodiscard]] std::string label(Size size) const;
+  /// Holds a contest, and returns its times.
+  [[nodiscard]] std::vector<Contest::Time> run(Size size, const Rules& rules) const;
+
   std::string name;
   std::vector<Size> sizes;
   std::function<void(Contest&)> body;
+  Show show;
 };
+
+/// Says how each side was built.
+void print_setting();
 
 }  // namespace bench

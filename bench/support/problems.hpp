@@ -35,14 +35,39 @@ struct Regression {
         y(x * VectorXd(random_matrix(x.cols(), 1, 2) / std::sqrt(x.cols())) + random_matrix(x.rows(), 1, 3)) {}
   explicit Regression(Size size) : Regression(random_matrix(size.rows, size.columns, 1)) {}
 
+  template <class Scalar = double, int Features = Eigen::Dynamic>
   [[nodiscard]] auto model() const {
-    return bl::BayesianRegression(bl::Linear<double>(x.cols()), bl::Prior<double>::isotropic(bl::Precision{ridge}),
-                                  bl::Variance{1.0});
+    return bl::BayesianRegression(bl::Linear<Scalar, Features>(x.cols()),
+                                  bl::Prior<Scalar>::isotropic(bl::Precision{ridge}), bl::Variance{1.0});
   }
 
   MatrixXd x;
   VectorXd y;
 };
+
+/// N(mean, L L') with a dense, well-conditioned L.
+struct Gaussian {
+  explicit Gaussian(Index size) : mean(random_matrix(size, 1, 5)), factor(random_matrix(size, size, 6)) {
+    factor *= 0.5 / std::sqrt(size);
+    factor.triangularView<Eigen::StrictlyUpper>().setZero();
+    factor.diagonal().setConstant(1.25);
+  }
+
+  template <class Scalar = double>
+  [[nodiscard]] bl::MultivariateNormal<Scalar> ours() const {
+    return bl::MultivariateNormal<Scalar>::from_cholesky(mean.cast<Scalar>().eval(), factor.cast<Scalar>().eval());
+  }
+
+  VectorXd mean;
+  MatrixXd factor;
+};
+
+/// The epistemic variance is about D / N; unscaled, an error in it would hide behind the mean.
+inline VectorXd comparable(const VectorXd& mean, const VectorXd& epistemic_variance, Size size) {
+  VectorXd both(2 * size.rows);
+  both << mean, epistemic_variance * (static_cast<double>(size.rows) / static_cast<double>(size.columns));
+  return both;
+}
 
 /// The peers' storage for the sums, which `solve` turns into the factor and the coefficients.
 struct NormalEquations {
