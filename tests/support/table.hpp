@@ -8,15 +8,22 @@
 #include <string>
 #include <vector>
 
+#include "bayeslin/core/error.hpp"
+
 namespace support {
 
 using Row = std::vector<std::string>;
+
+/// Throws, or aborts in a program built without exceptions.
+[[noreturn]] inline void fail(const std::string& cause) {
+  bayeslin::detail::refuse<std::runtime_error>("tests", {cause});
+}
 
 /// The rows below the header. An empty last cell is dropped.
 inline std::vector<Row> read_table(const std::string& path) {
   std::ifstream file(path);
   std::string line;
-  if (!std::getline(file, line)) throw std::runtime_error("cannot read " + path);
+  if (!std::getline(file, line)) fail("cannot read " + path);
   std::vector<Row> rows;
   while (std::getline(file, line)) {
     std::istringstream cells(line);
@@ -45,7 +52,7 @@ inline Eigen::Matrix<long double, Eigen::Dynamic, 1> look_up(const std::vector<R
     values.conservativeResize(values.size() + 1);
     values(values.size() - 1) = std::stold(row.back());
   }
-  if (values.size() == 0) throw std::runtime_error("no row starts with " + key.at(0));
+  if (values.size() == 0) fail("no row starts with " + key.at(0));
   return values;
 }
 
