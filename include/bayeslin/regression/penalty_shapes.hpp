@@ -91,7 +91,7 @@ Penalty precision_penalty(Where where, const Eigen::MatrixBase<Derived>& precisi
   const Index size = precision.rows();
   check_dimension(where, "the size of precision", size);
   check_shape(where, "precision", precision, size, size);
-  const Matrix<Scalar> given = precision.template cast<Scalar>();
+  const auto& given = precision.template cast<Scalar>().eval();
   check_finite(where, "precision", given);
   List<Row> q(size);
   for (Index i = 0; i < size; ++i) q[i].assign(given.row(i).begin(), given.row(i).end());
