@@ -1,0 +1,23 @@
+find_path(BAYESLIN_BOOST_INCLUDE_DIR boost/multiprecision/cpp_bin_float.hpp)
+if(BAYESLIN_BOOST_INCLUDE_DIR)
+  bayeslin_add_test_program(standalone_sweep main.cpp problem.cpp library.cpp oracle.cpp)
+  target_include_directories(standalone_sweep SYSTEM PRIVATE "${BAYESLIN_BOOST_INCLUDE_DIR}")
+  set_source_files_properties(oracle.cpp PROPERTIES COMPILE_OPTIONS -O2) # Nearly all the time goes there.
+else()
+  message(STATUS "No Boost.Multiprecision: the accuracy sweep will not run")
+endif()
+
+# Each path takes its own slice of the seeds.
+set(first 1)
+set(count 400)
+foreach(path IN ITEMS portable avx2 avx512)
+  set(name standalone.sweep.${path})
+  if(BAYESLIN_BOOST_INCLUDE_DIR)
+    add_test(NAME ${name} COMMAND standalone_sweep ${first} ${count})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT BAYESLIN_CPU_PATH=${path} SKIP_RETURN_CODE ${skipped})
+  else()
+    add_test(NAME ${name} COMMAND "${CMAKE_COMMAND}" -E false)
+    set_tests_properties(${name} PROPERTIES DISABLED ON)
+  endif()
+  math(EXPR first "${first} + ${count}")
+endforeach()
