@@ -8,6 +8,7 @@
 
 #include "bayeslin/basis/basis.hpp"
 #include "bayeslin/basis/de_boor.hpp"
+#include "bayeslin/statistics/banded_accumulator.hpp"
 
 namespace bayeslin {
 
@@ -192,6 +193,7 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
     detail::Layout layout = detail::Layout::plain(size());
     layout.constant = detail::index_range(0, size());
     layout.parts[0].periodic = extension() == Extension::periodic;
+    layout.banded_sums = &detail::BandedAccumulator::make;
     return layout;
   }
 

@@ -29,6 +29,14 @@
 #define BAYESLIN_COLD
 #endif
 
+// The usual copies, moves and destructor, compiled once: inlined at every use and every unwinding, they add up.
+#define BAYESLIN_NOINLINE_COPIES(Type)                          \
+  BAYESLIN_NOINLINE Type(const Type&) = default;                \
+  BAYESLIN_NOINLINE Type(Type&&) noexcept = default;            \
+  BAYESLIN_NOINLINE Type& operator=(const Type&) = default;     \
+  BAYESLIN_NOINLINE Type& operator=(Type&&) noexcept = default; \
+  BAYESLIN_NOINLINE ~Type() = default
+
 // Unrolls a loop over a tile, so that the tile lives in registers at -O2.
 #if defined(__clang__)
 #define BAYESLIN_UNROLL _Pragma("unroll")

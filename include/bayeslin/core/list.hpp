@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "bayeslin/core/compiler.hpp"
 #include "bayeslin/core/types.hpp"
 
 namespace bayeslin::detail {
@@ -16,8 +17,12 @@ class List : public std::vector<T> {
 
  public:
   List() = default;
-  explicit List(Index size, const T& value = T()) : Base(static_cast<std::size_t>(size), value) {}
+  BAYESLIN_NOINLINE_COPIES(List);
+  BAYESLIN_NOINLINE explicit List(Index size) : Base(static_cast<std::size_t>(size)) {}
+  BAYESLIN_NOINLINE List(Index size, const T& value) : Base(static_cast<std::size_t>(size), value) {}
   List(Base values) : Base(std::move(values)) {}  // NOLINT(google-explicit-constructor)
+
+  BAYESLIN_NOINLINE void push_back(T value) { Base::push_back(std::move(value)); }
 
   [[nodiscard]] Index size() const { return static_cast<Index>(Base::size()); }
   T& operator[](Index i) { return Base::data()[i]; }

@@ -27,7 +27,7 @@ template <class T>
 class Buffer {
  public:
   Buffer() = default;
-  explicit Buffer(Index size) {
+  BAYESLIN_NOINLINE explicit Buffer(Index size) {
     const std::size_t bytes = static_cast<std::size_t>(size) * sizeof(T);
     std::size_t space = bytes + cache_line;
     memory_.reset(new T[space / sizeof(T)]);
@@ -82,11 +82,15 @@ class Block {
   /// It stands for those of `columns` that are null.
   Band<T> band;
 
+  Block() = default;
+  BAYESLIN_NOINLINE_COPIES(Block);
+
   /// Empties the block, keeping its memory.
-  void reset(Index rows) {
+  BAYESLIN_NOINLINE void reset(Index rows) {
     rows_ = rows;
     used_ = 0;
     columns.clear();
+    columns.reserve(32);  // One allocation, where growing would take six.
     ahead.clear();
     band.size = 0;
   }

@@ -42,11 +42,11 @@ enum class Words { high, both };
 class WideMatrix {
  public:
   WideMatrix() = default;
-  WideMatrix(Index rows, Index cols, Words words = Words::both)
+  BAYESLIN_NOINLINE WideMatrix(Index rows, Index cols, Words words = Words::both)
       : rows_(rows), cols_(cols), stride_(stride_for(rows)), words_(2 * gap()) {
     std::fill_n(words_.data(), words == Words::both ? 2 * gap() : gap(), 0.0);
   }
-  WideMatrix(const WideMatrix& other)
+  BAYESLIN_NOINLINE WideMatrix(const WideMatrix& other)
       : rows_(other.rows_), cols_(other.cols_), stride_(other.stride_), words_(2 * gap()) {
     std::copy_n(other.words_.data(), other.words_.data() == nullptr ? 0 : 2 * gap(), words_.data());
   }
@@ -66,7 +66,7 @@ class WideMatrix {
   void set_zero() { std::fill_n(words_.data(), 2 * gap(), 0.0); }
 
   /// Copies the upper triangle to the lower, a cache line of each column at a time.
-  void mirror() {
+  BAYESLIN_NOINLINE void mirror() {
     const WidePointer<double> data = col(0);
     for (Index first = 0, size = rows_, stride = stride_; first < size; first += wide_granule) {
       for (Index j = first + 1; j < size; ++j) {

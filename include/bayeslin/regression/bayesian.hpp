@@ -4,7 +4,6 @@
 #include <cmath>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "bayeslin/regression/assumptions.hpp"
 #include "bayeslin/regression/model.hpp"
@@ -137,7 +136,7 @@ class BayesianRegression : public detail::Model<BayesianRegression<Basis>, Basis
  private:
   friend detail::Access;
 
-  [[nodiscard]] std::vector<BayesianFit<Basis>> solve(detail::Where caller, detail::Moments moments) const {
+  [[nodiscard]] auto solve(detail::Where caller, detail::Moments&& moments) const {
     return this->fits_of(caller, assumptions_.solve(caller, std::move(moments)), assumptions_);
   }
 

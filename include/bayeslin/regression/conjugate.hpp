@@ -3,7 +3,6 @@
 
 #include <cmath>
 #include <utility>
-#include <vector>
 
 #include "bayeslin/regression/assumptions.hpp"
 #include "bayeslin/regression/model.hpp"
@@ -118,7 +117,7 @@ class ConjugateRegression : public detail::Model<ConjugateRegression<Basis>, Bas
  private:
   friend detail::Access;
 
-  [[nodiscard]] std::vector<ConjugateFit<Basis>> solve(detail::Where caller, detail::Moments moments) const {
+  [[nodiscard]] auto solve(detail::Where caller, detail::Moments&& moments) const {
     return this->fits_of(caller, assumptions_.solve(caller, std::move(moments)), assumptions_, noise_);
   }
 

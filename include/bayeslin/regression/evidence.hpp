@@ -153,17 +153,14 @@ class EvidenceRegression : public detail::Model<EvidenceRegression<Basis>, Basis
                         : detail::BlockEvidence(caller, data, *blocks_, objective).maximize();
   }
 
-  [[nodiscard]] std::vector<EvidenceFit<Basis>> solve(detail::Where caller, const detail::Moments& moments) const {
-    std::vector<EvidenceFit<Basis>> fits;
-    for (Index t = 0; t < moments.targets(); ++t) {
-      detail::Moments data = moments.with_targets(detail::List<Index>(1, t));
+  [[nodiscard]] auto solve(detail::Where caller, detail::Moments&& moments) const {
+    return [this, caller, all = std::move(moments)](Index target) {
+      detail::Moments data = all.with_targets(detail::List<Index>(1, target));
       const detail::Tuning tuning = tune(caller, data);
       const detail::Assumptions assumptions{std::make_shared<detail::PriorMoments>(caller, tuning.prior, this->layout_),
                                             tuning.noise_variance};
-      fits.push_back(
-          std::move(this->fits_of(caller, assumptions.solve(caller, std::move(data)), assumptions, tuning)[0]));
-    }
-    return fits;
+      return this->fits_of(caller, assumptions.solve(caller, std::move(data)), assumptions, tuning)(0);
+    };
   }
 
   std::shared_ptr<const detail::List<detail::PriorMoments>> blocks_;

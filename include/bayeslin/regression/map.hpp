@@ -2,7 +2,6 @@
 #pragma once
 
 #include <utility>
-#include <vector>
 
 #include "bayeslin/regression/assumptions.hpp"
 #include "bayeslin/regression/model.hpp"
@@ -66,7 +65,7 @@ class MapRegression : public detail::Model<MapRegression<Basis>, Basis, MapFit<B
     return lambda == 0 ? Prior<Scalar>::flat() : Prior<Scalar>::isotropic(Precision{lambda});
   }
 
-  [[nodiscard]] std::vector<MapFit<Basis>> solve(detail::Where caller, detail::Moments moments) const {
+  [[nodiscard]] auto solve(detail::Where caller, detail::Moments&& moments) const {
     return this->fits_of(caller, assumptions_.solve(caller, std::move(moments)), assumptions_, noise_known_);
   }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <utility>
-#include <vector>
 
 #include "bayeslin/regression/model.hpp"
 
@@ -70,7 +69,7 @@ class MleRegression : public detail::Model<MleRegression<Basis>, Basis, MleFit<B
  private:
   friend detail::Access;
 
-  [[nodiscard]] std::vector<MleFit<Basis>> solve(detail::Where caller, detail::Moments moments) const {
+  [[nodiscard]] auto solve(detail::Where caller, detail::Moments&& moments) const {
     return this->fits_of(caller, detail::solve(caller, std::move(moments), {}));
   }
 };

@@ -28,7 +28,8 @@ Moments sum_features(Where where, const Basis& basis, const std::shared_ptr<cons
                          Moments::blank(layout, y.cols(), std::is_same_v<Scalar, float>), sums, threads);
 }
 
-/// The members of every model. `Derived` has a private `solve(where, moments)` that returns a `Fit` for each target.
+/// The members of every model. `Derived` has a private `solve(where, moments)` that returns a function from the
+/// index of a target to its `Fit`.
 template <class Derived, class Basis, class Fit>
 class Model {
  public:
@@ -99,18 +100,16 @@ class Model {
 
   [[nodiscard]] Where where(const char* member = "") const { return {name_, member}; }
 
-  [[nodiscard]] Fit fit_one(Moments moments) const {
-    return std::move(Access::solve(static_cast<const Derived&>(*this), where("fit"), std::move(moments))[0]);
+  [[nodiscard]] Fit fit_one(Moments&& moments) const {
+    return Access::solve(static_cast<const Derived&>(*this), where("fit"), std::move(moments))(0);
   }
 
-  /// A fit for each target of one solution; `more` goes to each one's constructor.
+  /// Makes the fit of any target of one solution. `more` goes to its constructor, and must outlive the result.
   template <class... More>
-  [[nodiscard]] std::vector<Fit> fits_of(Where caller, Solution solution, const More&... more) const {
-    const auto shared = std::make_shared<const Solution>(std::move(solution));
-    std::vector<Fit> fits;
-    for (Index t = 0; t < shared->data.targets(); ++t)
-      fits.push_back(Access::make<Fit>(caller, basis_, Solved{shared, t}, more...));
-    return fits;
+  [[nodiscard]] auto fits_of(Where caller, Solution&& solution, const More&... more) const {
+    return [this, caller, shared = std::make_shared<const Solution>(std::move(solution)), &more...](Index target) {
+      return Access::make<Fit>(caller, basis_, Solved{shared, target}, more...);
+    };
   }
 
   const char* name_;
@@ -122,8 +121,11 @@ class Model {
   [[nodiscard]] std::vector<Fit> fit_columns(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
                                              const W& weights, Threads threads) const {
     const Where caller = where("fit_each");
-    return Access::solve(static_cast<const Derived&>(*this), caller,
-                         sum_features(caller, basis_, layout_, x, y, weights, Sums::fastest, threads));
+    const auto fit_of = Access::solve(static_cast<const Derived&>(*this), caller,
+                                      sum_features(caller, basis_, layout_, x, y, weights, Sums::fastest, threads));
+    std::vector<Fit> fits;
+    for (Index t = 0; t < y.cols(); ++t) fits.push_back(fit_of(t));
+    return fits;
   }
 
   template <class X, class Y, class W>

@@ -1,7 +1,9 @@
 // A prior as the user gave it, and how it becomes penalties once the basis is known.
+//
+// Each step is reached through a pointer, so that a program compiles only the kinds of prior that it uses.
 #pragma once
 
-#include <algorithm>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -9,95 +11,105 @@
 
 namespace bayeslin::detail {
 
-struct PriorRecipe {
-  enum class Kind { isotropic, given, differences, blocks };
+/// Those of `indices` that lie in a run, counted from its start.
+inline List<Index> indices_within(const List<Index>& indices, Index first, Index size) {
+  List<Index> result;
+  for (const Index j : indices) {
+    if (j >= first && j < first + size) result.push_back(j - first);
+  }
+  return result;
+}
 
-  Kind kind = Kind::isotropic;
-  Real precision = 0;               // Of an isotropic or difference prior.
-  Index order = 0;                  // Of the differences.
-  Penalty penalty;                  // If given.
-  std::vector<PriorRecipe> blocks;  // One a part.
-  List<Index> flat;
-  bool flat_intercept = false;
-
-  static PriorRecipe isotropic(Real precision) {
+class PriorRecipe {
+ public:
+  /// `kind` is one of the structs below.
+  template <class Kind>
+  static PriorRecipe of(Kind kind) {
     PriorRecipe recipe;
-    recipe.precision = precision;
+    recipe.kind_ = std::make_shared<const Kind>(std::move(kind));
+    recipe.make_ = [](const void* self, Where where, const Layout& layout) {
+      return static_cast<const Kind*>(self)->penalties(where, layout);
+    };
     return recipe;
   }
 
-  static PriorRecipe given(Penalty penalty) {
-    PriorRecipe recipe;
-    recipe.kind = Kind::given;
-    recipe.penalty = std::move(penalty);
-    return recipe;
+  void make_flat(const std::vector<Index>& coefficients, bool intercept) {
+    flat_.insert(flat_.end(), coefficients.begin(), coefficients.end());
+    flat_intercept_ = flat_intercept_ || intercept;
+    flatten_ = &PriorRecipe::flatten;
   }
 
   /// One for each block. Features that none covers are flat.
   [[nodiscard]] List<Penalty> penalties(Where where, const Layout& layout) const {
-    List<Penalty> result = kind == Kind::blocks ? of_blocks(where, layout) : List<Penalty>(1, of_whole(where, layout));
-    const auto flatten = [&result](const List<Index>& coefficients) {
-      for (Penalty& part : result) {
-        const List<Index> own = within(coefficients, part.first, part.size);
-        if (!own.empty()) part.flatten(own);
-      }
-    };
-    for (const Index j : flat) {
-      if (j < 0 || j >= layout.size) {
-        refuse_shape(where,
-                     {"the prior is flat in coefficient ", j, " but the coefficients are 0 to ", layout.size - 1});
-      }
-      flatten(List<Index>(1, j));
-    }
-    if (flat_intercept && layout.constant.empty() && layout.parts[0].dropped < 0) {
-      refuse_shape(where,
-                   {"the prior has a flat intercept but the basis has no constant feature; use with_intercept(basis)"});
-    }
-    if (flat_intercept) flatten(layout.constant);
+    List<Penalty> result = make_(kind_.get(), where, layout);
+    if (flatten_ != nullptr) (this->*flatten_)(where, layout, result);
     return result;
   }
 
  private:
-  /// Those of `indices` that lie in a run, counted from its start.
-  static List<Index> within(const List<Index>& indices, Index first, Index size) {
-    List<Index> result;
-    for (const Index j : indices) {
-      if (j >= first && j < first + size) result.push_back(j - first);
+  void flatten(Where where, const Layout& layout, List<Penalty>& parts) const {
+    const auto along = [&parts](const List<Index>& coefficients) {
+      for (Penalty& part : parts) {
+        const List<Index> own = indices_within(coefficients, part.first, part.size);
+        if (!own.empty()) part.flatten(own);
+      }
+    };
+    for (const Index j : flat_) {
+      if (j < 0 || j >= layout.size) {
+        refuse_shape(where,
+                     {"the prior is flat in coefficient ", j, " but the coefficients are 0 to ", layout.size - 1});
+      }
+      along(List<Index>(1, j));
     }
-    return result;
+    if (flat_intercept_ && layout.constant.empty() && layout.parts[0].dropped < 0) {
+      refuse_shape(where,
+                   {"the prior has a flat intercept but the basis has no constant feature; use with_intercept(basis)"});
+    }
+    if (flat_intercept_) along(layout.constant);
   }
 
-  [[nodiscard]] List<Penalty> of_blocks(Where where, const Layout& layout) const {
-    if (blocks.size() != static_cast<std::size_t>(layout.parts.size())) {
-      refuse_shape(where, {"the prior has ", blocks.size(), " block", blocks.size() == 1 ? "" : "s",
-                           " but the basis has ", layout.parts.size(), " part", plural(layout.parts.size())});
-    }
-    List<Penalty> result;
-    for (const PriorRecipe& block : blocks) {
-      const Part& part = layout.parts[result.size()];
-      Layout own = Layout::plain(part.size);
-      own.parts[0] = {0, part.size, part.dropped, part.periodic};
-      own.constant = within(layout.constant, part.first, part.size);
-      result.push_back(std::move(block.penalties(where, own)[0]));
-      result.back().first = part.first;
-    }
-    return result;
-  }
+  std::shared_ptr<const void> kind_;
+  List<Penalty> (*make_)(const void* kind, Where, const Layout&) = nullptr;
+  void (PriorRecipe::*flatten_)(Where, const Layout&, List<Penalty>&) const = nullptr;
+  List<Index> flat_;
+  bool flat_intercept_ = false;
+};
 
-  [[nodiscard]] Penalty of_whole(Where where, const Layout& layout) const {
-    if (kind == Kind::given && penalty.size != layout.size) {
+/// `shape` as the only block, with its precision multiplied by `precision`.
+inline List<Penalty> one_block(Penalty shape, Real precision) {
+  shape.scale(precision);
+  List<Penalty> result(1);
+  result[0] = std::move(shape);
+  return result;
+}
+
+struct IsotropicPrior {
+  Real precision;
+
+  [[nodiscard]] List<Penalty> penalties(Where /*where*/, const Layout& layout) const {
+    return one_block(Penalty::diagonal(Row(layout.size, 1)), precision);
+  }
+};
+
+struct GivenPrior {
+  Penalty penalty;
+
+  [[nodiscard]] List<Penalty> penalties(Where where, const Layout& layout) const {
+    if (penalty.size != layout.size) {
       refuse_shape(
           where,
           {"the prior has size ", penalty.size, " but the basis has ", layout.size, " feature", plural(layout.size),
            layout.parts[0].dropped >= 0 ? " in this part, whose constant an earlier part supplies" : ""});
     }
-    if (kind == Kind::given) return penalty;
-    Penalty shape = kind == Kind::isotropic ? Penalty::diagonal(Row(layout.size, 1)) : of_differences(where, layout);
-    shape.scale(precision);
-    return shape;
+    return List<Penalty>(1, penalty);
   }
+};
 
-  [[nodiscard]] Penalty of_differences(Where where, const Layout& layout) const {
+struct DifferencePrior {
+  Real precision;
+  Index order;
+
+  [[nodiscard]] List<Penalty> penalties(Where where, const Layout& layout) const {
     if (layout.parts.size() != 1) {
       refuse_shape(where,
                    {"a difference prior would run across the parts of a concat; give each its own with Prior::blocks"});
@@ -110,7 +122,28 @@ struct PriorRecipe {
       refuse_shape(where, {"differences of order ", order, " need more than ", sequence.size(), " coefficient",
                            plural(sequence.size())});
     }
-    return difference_penalty(layout.size, sequence, order, part.periodic);
+    return one_block(difference_penalty(layout.size, sequence, order, part.periodic), precision);
+  }
+};
+
+struct BlockPrior {
+  List<PriorRecipe> blocks;  // One a part.
+
+  [[nodiscard]] List<Penalty> penalties(Where where, const Layout& layout) const {
+    if (blocks.size() != layout.parts.size()) {
+      refuse_shape(where, {"the prior has ", blocks.size(), " block", plural(blocks.size()), " but the basis has ",
+                           layout.parts.size(), " part", plural(layout.parts.size())});
+    }
+    List<Penalty> result;
+    for (const PriorRecipe& block : blocks) {
+      const Part& part = layout.parts[result.size()];
+      Layout own = Layout::plain(part.size);
+      own.parts[0] = {0, part.size, part.dropped, part.periodic};
+      own.constant = indices_within(layout.constant, part.first, part.size);
+      result.push_back(std::move(block.penalties(where, own)[0]));
+      result.back().first = part.first;
+    }
+    return result;
   }
 };
 

@@ -28,7 +28,18 @@ struct Solution {
   List<Real> feature_norms;
   Real determinant_mantissa = 1;
   long determinant_exponent = 0;
-  bool spans_constant = false;
+  bool spans_constant;
+
+  /// With room for the solution, but none yet.
+  explicit Solution(Moments&& moments)
+      : data(std::move(moments)),
+        tall(data.gram.size(), data.features()),
+        working(size(), data.targets()),
+        objective(data.targets()),
+        target_norms(data.targets()),
+        feature_norms(size()),
+        spans_constant(!data.layout->constant.empty()) {}
+  BAYESLIN_NOINLINE_COPIES(Solution);
 
   [[nodiscard]] Index size() const { return tall.size; }
   /// log det A
@@ -162,8 +173,8 @@ inline bool back_substitute(Where where, const Gram& a, Solution& s, double limi
     if (s.data.subtracted && minimum.hi.v < 1e-26 * history && history > 1e4 * present) {
       refuse_value(where, {"removing rows has cost the residuals their digits; sum the remaining rows afresh"});
     }
-    s.objective.push_back(times_two_to(Solution::above_rounding(rounded(minimum), history), 2 * a.exponent(y)));
-    s.target_norms.push_back(a(y, y));
+    s.objective[y - size] = times_two_to(Solution::above_rounding(rounded(minimum), history), 2 * a.exponent(y));
+    s.target_norms[y - size] = a(y, y);
     clear = clear && history <= limit * minimum.hi.v;
   }
   return clear;
@@ -172,9 +183,8 @@ inline bool back_substitute(Where where, const Gram& a, Solution& s, double limi
 /// Takes the powers of two out of U, and the determinant from L.
 inline void unscale(const Gram& a, Solution& s) {
   TallMatrix& tall = s.tall;
-  s.feature_norms.reserve(static_cast<std::size_t>(tall.size));
   for (Index i = 0; i < tall.size; ++i) {
-    s.feature_norms.push_back(a(i, i));
+    s.feature_norms[i] = a(i, i);
     s.determinant_mantissa *= square(rounded(tall.m(i, i)));
     s.determinant_exponent += 2 * a.exponent(i);
     if (s.determinant_mantissa > Gram::range || s.determinant_mantissa < 1 / Gram::range) {
@@ -199,11 +209,8 @@ BAYESLIN_NOINLINE inline std::optional<Solution> try_solve(Where where, Moments 
   const Index size = data.features();
   const bool plain = must && data.plain_sums && size >= large_solve;
   const Gram penalised = priors.empty() ? Gram() : with_priors(data, priors);
-  const Index rows = data.gram.size();
-  Solution s{std::move(data), TallMatrix(rows, size), {}, {}, {}, {}};
+  Solution s(std::move(data));
   const Gram& a = priors.empty() ? s.data.gram : penalised;
-  s.working = WideMatrix(size, s.data.targets());
-  s.spans_constant = !s.data.layout->constant.empty();
 
   const Index dependent = plain ? a.factor<false>(s.tall, Gram::plain_limit) : a.factor(s.tall, s.data.rank_limit());
   if (dependent == size && (back_substitute(where, a, s, Gram::plain_limit) || !plain)) {

@@ -22,7 +22,33 @@ inline bool well_conditioned(const Gram& gram, double limit) {
   return gram.select(varying).factor<false>(tall, limit) == tall.size;
 }
 
-class Accumulator {
+/// What a pass over the data needs of an accumulator.
+class BlockSums {
+ public:
+  virtual ~BlockSums() = default;
+
+  /// @param root the square roots of the weights; null for none.
+  /// @return -1, or else some value is not finite or cannot be scaled.
+  virtual Index add(const Block<double>& block, Column<double> root) = 0;
+  /// Adds any rows that still wait. False if one of them is bad.
+  virtual bool flush() { return true; }
+  /// Whether the sums of the rows so far keep their digits under any later rows and any prior. Exact ones do.
+  [[nodiscard]] virtual bool keeps_digits(double /*limit*/) { return true; }
+  /// Adds the flushed sums to the upper triangle of `total`, which at first has no size, and starts again as new.
+  virtual void move_to(Gram& total) = 0;
+
+  /// The place in `move_to`'s total of each column, and last of the ones.
+  [[nodiscard]] const List<Index>& slots() const { return slots_; }
+  [[nodiscard]] const List<double>& shifts() const { return shifts_; }
+
+ protected:
+  explicit BlockSums(Index columns) : shifts_(columns), slots_(columns + 1, -1) {}
+
+  List<double> shifts_;
+  List<Index> slots_;
+};
+
+class Accumulator final : public BlockSums {
  public:
   /// Values below this are scaled as if they were this large.
   static constexpr Real least_value = 0x1p-960;
@@ -30,17 +56,18 @@ class Accumulator {
   enum class Mode { plain, exact, unshifted };
 
   /// Takes the shifts from `sample`, and notes which columns are the constant 1: those need no sums of their own.
-  Accumulator(const Block<double>& sample, Mode mode)
-      : plain_(mode == Mode::plain), shifts_(sample.cols()), slots_(sample.cols() + 1, -1) {
-    columns_.reserve(sample.columns.size() + 1);
+  BAYESLIN_NOINLINE Accumulator(const Block<double>& sample, Mode mode)
+      : BlockSums(sample.cols()), plain_(mode == Mode::plain), columns_(sample.cols() + 1) {
+    Index used = 0;
     for (Index j = 0; j < sample.cols(); ++j) {
       if (sample[j].hi == Block<double>::ones()) continue;
       if (mode != Mode::unshifted) shifts_[j] = choose_shift(sample[j].hi, sample.rows());
-      slots_[j] = columns_.size();
-      columns_.push_back({{}, shifts_[j]});
+      slots_[j] = used;
+      columns_[used++].shift = shifts_[j];
     }
-    for (Index& slot : slots_) slot = slot < 0 ? columns_.size() : slot;
-    columns_.push_back({{Block<double>::ones()}});
+    for (Index& slot : slots_) slot = slot < 0 ? used : slot;
+    columns_[used].source = {Block<double>::ones()};
+    columns_.erase(columns_.begin() + used + 1, columns_.end());
     peaks_ = List<Real>(columns_.size());
     if (plain_ && columns_.size() >= AddOuterProducts::least_columns)
       strip_ = Buffer<double>(wide_granule * panel_stride);
@@ -60,9 +87,8 @@ class Accumulator {
     }
   }
 
-  /// @param root the square roots of the weights; null for none.
   /// @return the first column that is not finite or cannot be scaled, and then adds nothing; else -1.
-  Index add(const Block<double>& block, Column<double> root) {
+  Index add(const Block<double>& block, Column<double> root) override {
     if (gram_.size() == 0) gram_ = Gram(columns_.size());
     bool exact = root.hi == nullptr;
     for (Index j = 0; j < block.cols(); ++j) {
@@ -99,16 +125,11 @@ class Accumulator {
     return -1;
   }
 
-  /// Whether the sums of the rows so far keep their digits under any later rows and any prior. Exact ones do.
-  [[nodiscard]] bool keeps_digits(double limit) {
+  [[nodiscard]] bool keeps_digits(double limit) override {
     if (!plain_ || gram_.size() == 0) return true;
     complete();
     return well_conditioned(gram_, limit);
   }
-
-  /// The place in `move_to`'s total of each column, and last of the ones.
-  [[nodiscard]] const List<Index>& slots() const { return slots_; }
-  [[nodiscard]] const List<double>& shifts() const { return shifts_; }
 
   /// Of the shifted columns, and then a column of ones.
   [[nodiscard]] Gram gram() && {
@@ -116,8 +137,7 @@ class Accumulator {
     return slots_.size() == gram_.size() ? std::move(gram_) : gram_.select(slots_);
   }
 
-  /// Adds the sums to the upper triangle of `total`, which at first has no size, and starts again as new.
-  void move_to(Gram& total) {
+  void move_to(Gram& total) override {
     if (gram_.size() == 0) gram_ = Gram(columns_.size());
     note_magnitudes();
     if (total.size() == 0) {
@@ -160,7 +180,7 @@ class Accumulator {
   }
 
   /// Makes the panel's high or low words, with the zero columns that complete its last tiles.
-  double* words(Buffer<double>& buffer) const {
+  BAYESLIN_NOINLINE double* words(Buffer<double>& buffer) const {
     if (buffer.data() != nullptr) return buffer.data();
     buffer = Buffer<double>(norms_.size() * panel_stride);
     const Index used = plain_ ? norms_.size() : round_up(columns_.size(), wide_granule / 2);
@@ -197,7 +217,7 @@ class Accumulator {
   }
 
   /// Panel column k is x^(k + 1).
-  void fill_implied() {
+  BAYESLIN_NOINLINE void fill_implied() {
     for (Index j = 0; j < implied_; ++j) {
       for (Index i = 0; i <= j; ++i) {
         const bool low = i + j + 1 <= implied_;
@@ -224,8 +244,6 @@ class Accumulator {
 
   bool plain_;
   Index implied_ = 0;  // The first panel columns, whose products with each other follow from the rest.
-  List<double> shifts_;
-  List<Index> slots_;  // The panel column of each block column, and last of the ones.
   List<PanelColumn> columns_;
   List<Real> peaks_;  // The largest value that `fit_scale` has seen, whose square may underflow in the sums.
   List<double> norms_;

@@ -1,6 +1,7 @@
 // Sums the products of columns of which most are a band, as B-splines are, at a cost a row that ignores its zeros.
 #pragma once
 
+#include <memory>
 #include <utility>
 
 #include "bayeslin/statistics/accumulator.hpp"
@@ -9,25 +10,27 @@ namespace bayeslin::detail {
 
 /// Rows whose band starts at the same feature have the same few columns. They wait in a bin until they fill a narrow
 /// block, whose exact sums then go to their places in the whole.
-class BandedAccumulator {
+class BandedAccumulator final : public BlockSums {
  public:
-  /// The fewest of `columns` that a band must hold: a bin has room for each of the others.
-  static Index least_band(Index columns) { return std::max<Index>(12, columns - 24); }
+  static std::unique_ptr<BlockSums> make(const Block<double>& sample, Column<double> root) {
+    return std::make_unique<BandedAccumulator>(sample, root);
+  }
 
   BandedAccumulator(const Block<double>& sample, Column<double> root)
-      : width_(sample.band.width()),
+      : BlockSums(sample.cols()),
+        width_(sample.band.width()),
         size_(sample.band.size),
         filled_(size_),
-        shifts_(sample.cols()),
         gram_(sample.cols() + 1),
         sums_(narrow_sample(sample), Accumulator::Mode::exact) {
+    slots_ = index_range(0, gram_.size());
     for (Index k = width_; k < narrow_.cols(); ++k) shifts_[places_[k]] = sums_.shifts()[k];
     list_sources(sample, root);
     bins_ = Buffer<double>(size_ * sources_.size() * panel_stride);
   }
 
-  /// False if some value, in these rows or earlier ones, is not finite or cannot be scaled.
-  bool add(const Block<double>& block, Column<double> root) {
+  /// A bad value may be in these rows or earlier ones, and its column is not known.
+  Index add(const Block<double>& block, Column<double> root) override {
     list_sources(block, root);
     const Index words = sources_.size();
     const double* const* sources = sources_.data();
@@ -39,24 +42,19 @@ class BandedAccumulator {
       const auto start = static_cast<Index>(starts[i]);
       double* row = bins_.data() + start * words * panel_stride + filled_[start];
       for (Index k = 0; k < words; ++k) row[k * panel_stride] = sources[k][i];
-      if (++filled_[start] == block_rows && !empty_bin(start)) return false;
+      if (++filled_[start] == block_rows && !empty_bin(start)) return 0;
     }
-    return true;
+    return -1;
   }
 
-  /// Adds the rows that still wait, with the result of `add`.
-  bool empty_bins() {
+  bool flush() override {
     for (Index start = 0; start < size_; ++start) {
       if (filled_[start] > 0 && !empty_bin(start)) return false;
     }
     return true;
   }
 
-  [[nodiscard]] const List<double>& shifts() const { return shifts_; }
-  [[nodiscard]] List<Index> slots() const { return index_range(0, gram_.size()); }
-
-  /// As `Accumulator::move_to`, once the bins are empty.
-  void move_to(Gram& total) {
+  void move_to(Gram& total) override {
     if (total.size() == 0) total = Gram(gram_.size());
     total.add(std::exchange(gram_, Gram(total.size())));
     Gram none;
@@ -120,7 +118,6 @@ class BandedAccumulator {
   List<Index> places_;           // The column of each narrow column, and last of the ones.
   List<Column<double>> shapes_;  // The narrow columns and the roots of the weights, in the latest block.
   List<const double*> sources_;
-  List<double> shifts_;
   Buffer<double> bins_;
   Block<double> narrow_;
   Gram gram_;

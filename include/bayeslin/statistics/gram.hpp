@@ -30,7 +30,8 @@ class Gram {
   static constexpr double plain_limit = 1e4;
 
   Gram() = default;
-  explicit Gram(Index size) : scaled(size, size), scales(size) {}
+  BAYESLIN_NOINLINE_COPIES(Gram);
+  BAYESLIN_NOINLINE explicit Gram(Index size) : scaled(size, size), scales(size) {}
 
   [[nodiscard]] Index size() const { return scales.size(); }
   [[nodiscard]] int exponent(Index j) const { return scales[j].exponent; }
@@ -61,7 +62,7 @@ class Gram {
     scales[j].magnitude += magnitude;
   }
 
-  void make_room(Index j, Real magnitude) {
+  BAYESLIN_NOINLINE void make_room(Index j, Real magnitude) {
     const Real total = scales[j].magnitude + magnitude;
     const Real size = times_two_to(total, -2 * exponent(j));
     if (total != 0 && (size > range || size < 1 / range)) rescale(j, std::ilogb(total) / 2);
@@ -84,7 +85,9 @@ class Gram {
     if (factor == 0) return;
     const int half = factor == 1 ? 0 : std::ilogb(factor) / 2;
     const DoubleDouble mantissa = widen(times_two_to(factor, -2 * half));
-    List<double> powers(round_up(size(), wide_granule));
+    Workspace<double> space(round_up(size(), wide_granule));
+    double* powers = space.data();
+    std::fill_n(powers, round_up(size(), wide_granule), 0.0);
     for (Index j = 0; j < size(); ++j) {
       if (other.scales[j].magnitude == 0) continue;
       grow(j, std::abs(factor) * other.scales[j].magnitude);
@@ -93,7 +96,7 @@ class Gram {
     for (Index j = 0; j < size(); ++j) {
       if (powers[j] == 0) continue;
       add_scaled(scaled.col(j), mantissa * widen(powers[j]), other.scaled.col(j),
-                 entries == Entries::all ? size() : j + 1, powers.data());
+                 entries == Entries::all ? size() : j + 1, powers);
     }
   }
 
@@ -125,7 +128,7 @@ class Gram {
   }
 
   /// The Gram matrix of these columns of Z, which may repeat.
-  [[nodiscard]] Gram select(const List<Index>& columns) const {
+  [[nodiscard]] BAYESLIN_NOINLINE Gram select(const List<Index>& columns) const {
     Gram result(columns.size());
     for (Index j = 0; j < result.size(); ++j) {
       result.scales[j] = scales[columns[j]];

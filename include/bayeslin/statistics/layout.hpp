@@ -1,12 +1,16 @@
 // What the sums and the solver need to know about a basis, with its type erased.
 #pragma once
 
+#include <memory>
 #include <utility>
 
 #include "bayeslin/core/list.hpp"
+#include "bayeslin/kernels/block.hpp"
 #include "bayeslin/kernels/wide.hpp"
 
 namespace bayeslin::detail {
+
+class BlockSums;
 
 /// Features g, g x, g x^2, ... for one input x. A fit works with g (x - origin)^k instead, which spans the same.
 struct Chain {
@@ -33,6 +37,8 @@ struct Layout {
   Index origins = 0;
   List<Chain> chains;
   List<Part> parts;
+  /// Makes the accumulator for blocks with a `Band`. Only a basis that can send one sets it, and so compiles it.
+  std::unique_ptr<BlockSums> (*banded_sums)(const Block<double>& sample, Column<double> root) = nullptr;
 
   /// Features about which nothing is known.
   static Layout plain(Index size) {
@@ -62,6 +68,7 @@ struct Layout {
       part.first = moved(part.first);
       parts.push_back(part);
     }
+    if (next.banded_sums != nullptr) banded_sums = next.banded_sums;
     origins += next.origins;
     size += next.size - (dropped >= 0 ? 1 : 0);
   }

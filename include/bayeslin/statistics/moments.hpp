@@ -22,11 +22,14 @@ struct Moments {
   Real log_weight_sum = 0;
   bool single_precision = false;  // The data were float, so a rounded combination of columns is a coarser thing.
   bool subtracted = false;        // Rows were removed, so digits may be lost where the data are well conditioned.
-  Gram squared_weights{};         // The sum of w^2, as a 1 x 1 matrix. Only `sum_points` starts one.
+  Gram squared_weights;           // The sum of w^2, as a 1 x 1 matrix. Only `sum_points` starts one.
   bool plain_sums = false;        // All of them were summed in plain double, so a plain solve may lose nothing more.
 
+  Moments() = default;
+  BAYESLIN_NOINLINE_COPIES(Moments);
+
   /// With no sums yet, not even zeros: for a pass over the data to fill.
-  static Moments blank(std::shared_ptr<const Layout> layout, Index targets, bool single_precision) {
+  BAYESLIN_NOINLINE static Moments blank(std::shared_ptr<const Layout> layout, Index targets, bool single_precision) {
     Moments result;
     result.origins = List<double>(layout->origins);
     result.shifts = List<double>(layout->size + targets);
@@ -71,7 +74,11 @@ struct Moments {
     shifts = to;
   }
 
-  void unshift() { shift_to(List<double>(shifts.size())); }
+  void unshift() {
+    for (Index j = 0; j < shifts.size(); ++j) {
+      if (shifts[j] != 0) gram.add_multiple(j, widen(std::exchange(shifts[j], 0)), ones());
+    }
+  }
 
   void move_origins(const List<double>& to) {
     if (origins == to) return;
@@ -144,13 +151,19 @@ struct Moments {
 
   /// The same rows with only these targets.
   [[nodiscard]] Moments with_targets(const List<Index>& chosen) const {
-    List<Index> columns = index_range(0, features());
-    for (const Index target : chosen) columns.push_back(features() + target);
-    List<double> kept;
-    for (const Index j : columns) kept.push_back(shifts[j]);
-    columns.push_back(ones());
-    return {layout,     origins, kept,      gram.select(columns), count, log_weight_sum, single_precision,
-            subtracted, {},      plain_sums};
+    Moments result = blank(layout, chosen.size(), single_precision);
+    List<Index> columns(result.ones() + 1, ones());
+    for (Index j = 0; j < result.ones(); ++j) {
+      columns[j] = j < features() ? j : features() + chosen[j - features()];
+      result.shifts[j] = shifts[columns[j]];
+    }
+    result.origins = origins;
+    result.gram = gram.select(columns);
+    result.count = count;
+    result.log_weight_sum = log_weight_sum;
+    result.subtracted = subtracted;
+    result.plain_sums = plain_sums;
+    return result;
   }
 };
 

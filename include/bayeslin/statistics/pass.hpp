@@ -11,7 +11,6 @@
 
 #include "bayeslin/kernels/threads.hpp"
 #include "bayeslin/statistics/accumulator.hpp"
-#include "bayeslin/statistics/banded_accumulator.hpp"
 #include "bayeslin/statistics/moments.hpp"
 #include "bayeslin/statistics/row_reader.hpp"
 
@@ -40,7 +39,7 @@ class Pass {
       : rows_(rows),
         shortcuts_(shortcuts),
         moments_(moments),
-        least_band_(shortcuts.band ? BandedAccumulator::least_band(moments.ones()) : 0),
+        least_band_(shortcuts.band ? std::max<Index>(12, moments.ones() - most_beside_band) : 0),
         blocks_((rows.count + block_rows - 1) / block_rows),
         screen_(std::max<Index>(4, 4 * (moments.ones() + 1) / block_rows)),
         reader_(rows, least_band_) {
@@ -75,44 +74,37 @@ class Pass {
 
  private:
   static constexpr Index most_segments = 64;
+  static constexpr Index most_beside_band = 24;  // Each bin of banded sums has room for every such column.
 
   bool work(Worker& worker) {
     std::optional<RowReader<T>> own;
     RowReader<T>& reader = worker.is_caller() ? reader_ : own.emplace(rows_, least_band_);
     reader.load(sample_, {moments_.origins.data()});
     if (reader.block().band.size > 0) {
-      BandedAccumulator sums(reader.block(), reader.root_weights());
-      return sum_segments(worker, reader, sums);
+      return sum_segments(worker, reader, *moments_.layout->banded_sums(reader.block(), reader.root_weights()));
     }
     Accumulator sums(reader.block(), shortcuts_.plain ? Accumulator::Mode::plain : Accumulator::Mode::exact);
     if (shortcuts_.powers) sums.use_powers(reader.block(), moments_.layout->leading_degree());
     return sum_segments(worker, reader, sums);
   }
 
-  template <class AnyAccumulator>
-  bool sum_segments(Worker& worker, RowReader<T>& reader, AnyAccumulator& sums) {
-    constexpr bool banded = std::is_same_v<AnyAccumulator, BandedAccumulator>;
+  bool sum_segments(Worker& worker, RowReader<T>& reader, BlockSums& sums) {
+    const bool banded = reader.block().band.size > 0;
     while (worker.advance()) {
       const Index segment = worker.task();
       Real count = 0;
       Real log_weight_sum = 0;
       for (Index b = blocks_ * segment / segments_; b < blocks_ * (segment + 1) / segments_; ++b) {
         if (!reader.load(b, {moments_.origins.data()})) continue;
-        if constexpr (banded) {
-          if (!sums.add(reader.block(), reader.root_weights())) return false;
-        } else {
-          // An early look at the conditioning, where it costs little beside a second pass.
-          if (b == screen_ && blocks_ >= 4 * screen_ && !sums.keeps_digits(2 * Gram::plain_limit)) return false;
-          const Index bad_column = sums.add(reader.block(), reader.root_weights());
-          if (bad_column >= 0) reader.refuse(bad_column);
-        }
+        // An early look at the conditioning, where it costs little beside a second pass.
+        if (b == screen_ && blocks_ >= 4 * screen_ && !sums.keeps_digits(2 * Gram::plain_limit)) return false;
+        const Index bad_column = sums.add(reader.block(), reader.root_weights());
+        if (bad_column >= 0 && banded) return false;
+        if (bad_column >= 0) reader.refuse(bad_column);
         count += static_cast<Real>(reader.block().rows());
         log_weight_sum += reader.log_weight_sum();
       }
-      if constexpr (banded) {
-        if (!sums.empty_bins()) return false;
-      }
-      if (!worker.await_turn()) return false;
+      if (!sums.flush() || !worker.await_turn()) return false;
       sums.move_to(total_);
       count_ += count;
       log_weight_sum_ += log_weight_sum;
@@ -156,13 +148,12 @@ class Pass {
 };
 
 template <class T>
-BAYESLIN_NOINLINE Moments sum_rows(const Rows<T>& rows, Moments moments, Sums sums, Threads threads) {
+BAYESLIN_NOINLINE Moments sum_rows(const Rows<T>& rows, Moments&& moments, Sums sums, Threads threads) {
   const bool large = std::is_same_v<T, double> && rows.count >= std::max(large_batch, 2 * (moments.ones() + 1));
   const bool powers = large && !rows.weighted;
-  if (!Pass<T>(rows, {large && sums == Sums::fastest, large, powers}, moments).run(threads)) {
-    Pass<T>(rows, {false, false, powers}, moments).run(threads);
-  }
-  return moments;
+  Shortcuts shortcuts{large && sums == Sums::fastest, large && moments.layout->banded_sums != nullptr, powers};
+  while (!Pass<T>(rows, shortcuts, moments).run(threads)) shortcuts = {false, false, powers};  // This cannot fail.
+  return std::move(moments);
 }
 
 }  // namespace bayeslin::detail

@@ -19,6 +19,9 @@ struct Origins {
   bool choosing = false;
 };
 
+template <class T>
+class RowReader;
+
 /// Rows of inputs, targets and perhaps weights, with their Eigen types and the basis erased.
 template <class T>
 struct Rows {
@@ -32,6 +35,8 @@ struct Rows {
   FunctionRef<void(Index, Block<T>&)> read;
   /// Appends the features of the first block's inputs to the second. False if it met an input that is not finite.
   FunctionRef<bool(const Block<T>&, Block<T>&, Origins)> expand;
+  /// `RowReader::prepare<weighted>`, so that only a program with weights compiles their code.
+  bool (RowReader<T>::*prepare)(Origins);
 };
 
 /// Whether the weight of a row is positive. It is refused unless it is 0, or its square root and low word are in range.
@@ -58,8 +63,15 @@ class RowReader {
     data_.reset(std::min(block_rows, rows_.count - index * block_rows));
     rows_.read(index * block_rows, data_);
     kept_.clear();
-    if (rows_.weighted && !drop_unweighted_rows()) return false;
+    return (this->*rows_.prepare)(origins);
+  }
 
+  /// The rest of `load`, once the rows are read.
+  template <bool Weighted>
+  bool prepare(Origins origins) {
+    if constexpr (Weighted) {
+      if (!drop_unweighted_rows()) return false;
+    }
     features_.reset(data_.rows());
     if (!rows_.expand(data_, features_, origins)) refuse(0);
     for (Index t = 0; t < rows_.targets; ++t) features_.columns.push_back(data_[rows_.inputs + t]);
@@ -68,7 +80,7 @@ class RowReader {
       for (const Column<T>& column : features_.columns) split_.columns.push_back(in_doubles(column));
     }
     block().ahead.swap(data_.ahead);
-    if (rows_.weighted) {
+    if constexpr (Weighted) {
       double* hi = block().scratch(2);
       root_ = {hi, hi + panel_stride};
       log_weight_sum_ = dispatch<RootWeights>(in_doubles(data_.columns.back()), data_.rows(), hi, hi + panel_stride);

@@ -54,7 +54,9 @@ auto with_rows(Where where, const char* name, const Eigen::MatrixBase<X>& x, con
     read_rows(targets, first, block);
     read_rows(precisions, first, block);
   };
-  return use(Rows<T>{where, name, x.rows(), x.cols(), target_count, !std::is_same_v<W, Absent>, read, expand});
+  constexpr bool weighted = !std::is_same_v<W, Absent>;
+  return use(Rows<T>{where, name, x.rows(), x.cols(), target_count, weighted, read, expand,
+                     &RowReader<T>::template prepare<weighted>});
 }
 
 /// Adds the rows of Eigen expressions to blank moments.
