@@ -206,6 +206,27 @@ TEST_CASE("A polynomial fits inputs whose powers have no square in double", "[re
   }
 }
 
+TEST_CASE("Coefficients near the top of the range of double are kept", "[regression]") {
+  Observations data = Seeded(14).observations(30, 1);
+  data.x.array() += 100;
+  const bl::MleRegression model(bl::Polynomial<double>(2));
+  const auto plain = model.fit(data.x, data.y);
+  const auto fit = model.fit(MatrixXd(data.x * 0x1p-256), VectorXd(data.y * 0x1p500));
+  CHECK_ENTRYWISE(fit.coefficients(), plain.coefficients().cwiseProduct(vector_of({0x1p500, 0x1p756, 0x1p1012})),
+                  1e-15);
+  CHECK_NORMWISE(fit.predict_mean(MatrixXd(data.x * 0x1p-256)) * 0x1p-500, plain.predict_mean(data.x), 1e-15);
+}
+
+TEST_CASE("A coefficient or a power that underflows to 0 is refused", "[regression]") {
+  const Observations data = Seeded(15).observations(30, 1);
+  const MatrixXd tiny_x = data.x * 1e-170;
+  const VectorXd tiny_y = data.y * 1e-170;
+  CHECK_REFUSED(affine(1).fit(MatrixXd(data.x * 1e170), tiny_y), std::domain_error, "too small");
+  const bl::BayesianRegression model(bl::Polynomial<double>(2), bl::Prior<double>::isotropic(bl::StdDev{1e170}),
+                                     bl::StdDev{1e-170});
+  CHECK_REFUSED(model.fit(tiny_x, tiny_y), std::domain_error, "feature 2 is outside the range");
+}
+
 TEST_CASE("Weights are relative, so their scale leaves the curve and its errors alone", "[regression]") {
   const Observations data = Seeded(12).observations(30, 2);
   const auto fit_in = [&](double unit) { return affine(2).fit(data.x, data.y, VectorXd(unit * data.weights)); };

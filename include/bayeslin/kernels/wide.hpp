@@ -2,6 +2,7 @@
 // The error-free steps are those of Knuth (two-sum) and Dekker (two-product).
 #pragma once
 
+#include <cstdint>
 #include <limits>
 
 #include "bayeslin/kernels/pack.hpp"
@@ -39,9 +40,15 @@ BAYESLIN_INLINE Wide<P> ordered_two_sum(const P& first, const P& second) {
 template <class P>
 BAYESLIN_INLINE Wide<P> split(const P& x) {
   using T = typename P::Scalar;
-  constexpr T factor = static_cast<T>((1ULL << (std::numeric_limits<T>::digits + 1U) / 2) + 1);
-  const P scaled = opaque(x * P::all(factor));
-  const P hi = opaque(scaled - opaque(scaled - x));
+  constexpr std::uint64_t unit = 1ULL << (std::numeric_limits<T>::digits + 1U) / 2;
+  P hi;
+  if constexpr (std::is_same_v<T, double>) {  // By rounding its bits, since the product below overflows from 1e300.
+    using Bits = Pack<std::uint64_t, P::lanes>;
+    hi = ((x.template bits_as<std::uint64_t>() + Bits::all(unit / 2)) & Bits::all(~(unit - 1))).template bits_as<T>();
+  } else {
+    const P scaled = opaque(x * P::all(static_cast<T>(unit + 1)));
+    hi = opaque(scaled - opaque(scaled - x));
+  }
   return {hi, opaque(x - hi)};
 }
 

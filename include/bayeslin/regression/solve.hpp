@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <optional>
 #include <string>
 #include <utility>
@@ -143,9 +144,21 @@ inline Gram with_priors(const Moments& data, const List<Weighted>& priors) {
   return a;
 }
 
+/// Refuses a coefficient that stands above rounding in the scaled problem, but would underflow on leaving it.
+/// A polynomial needs the low word too, to move its origin. `history` is the scaled size of the terms of the fit.
+inline void check_underflow(Where where, const Gram& a, const Solution& s, Index y, double history) {
+  const Real least = s.data.origins.empty() ? std::numeric_limits<double>::min() : 0x1p-960;
+  for (Index j = 0; j < s.size(); ++j) {
+    const double scaled = s.working(j, y - s.size()).hi.v;
+    const Real value = times_two_to(Real{scaled}, a.exponent(y) - a.exponent(j));
+    if (std::abs(value) < least && square(scaled) * a.scaled(j, j).hi.v > 1e-58 * history)
+      refuse_value(where, {"a coefficient is ", value, ", too small to keep its digits; rescale the data"});
+  }
+}
+
 /// With c = L^-1 b, a row of the tall matrix: the coefficients are U c and the minimum is y'y - c'c.
 /// @return whether each minimum is at least 1 / `limit` of the terms that it is the difference of.
-inline bool back_substitute(Where where, const Gram& a, Solution& s, double limit) {
+inline bool back_substitute(Where where, const Gram& a, Solution& s, double limit, bool must) {
   const Index size = s.size();
   bool clear = true;
   for (Index y = size; y <= s.data.ones(); ++y) {
@@ -168,8 +181,10 @@ inline bool back_substitute(Where where, const Gram& a, Solution& s, double limi
       const DoubleDouble v = s.working(j, y - size);
       history += square(v.hi.v) * a.scaled_magnitude(j);
       present += square(v.hi.v) * a.scaled(j, j).hi.v;
-      s.working.set(j, y - size, ldexp(v, a.exponent(y) - a.exponent(j)));
     }
+    if (must) check_underflow(where, a, s, y, history);
+    for (Index j = 0; j < size; ++j)
+      s.working.set(j, y - size, ldexp(s.working(j, y - size), a.exponent(y) - a.exponent(j)));
     if (s.data.subtracted && minimum.hi.v < 1e-26 * history && history > 1e4 * present) {
       refuse_value(where, {"removing rows has cost the residuals their digits; sum the remaining rows afresh"});
     }
@@ -213,7 +228,7 @@ BAYESLIN_NOINLINE inline std::optional<Solution> try_solve(Where where, Moments 
   const Gram& a = priors.empty() ? s.data.gram : penalised;
 
   const Index dependent = plain ? a.factor<false>(s.tall, Gram::plain_limit) : a.factor(s.tall, s.data.rank_limit());
-  if (dependent == size && (back_substitute(where, a, s, Gram::plain_limit) || !plain)) {
+  if (dependent == size && (back_substitute(where, a, s, Gram::plain_limit, must) || !plain)) {
     unscale(a, s);
     return s;
   }

@@ -122,10 +122,20 @@ class Pass {
   void check_range() const {
     for (Index j = 0; j < moments_.ones(); ++j) {
       const Real magnitude = moments_.gram.scales[j].magnitude;
-      if (magnitude == 0 || std::sqrt(magnitude) >= Accumulator::least_value) continue;
-      refuse_value(rows_.where, {j < moments_.features() ? join({"feature ", j}) : "y",
-                                 " is outside the range 1e-289 to 1e307; rescale the data"});
+      if (magnitude != 0 && std::sqrt(magnitude) < Accumulator::least_value) refuse_range(j);
     }
+    // A power that is all 0, when the one before it is not, has underflowed.
+    const auto zero = [&](Index j) { return moments_.gram.scales[j].magnitude == 0 && moments_.shifts[j] == 0; };
+    for (const Chain& chain : moments_.layout->chains) {
+      for (Index k = 2; k < chain.features.size(); ++k) {
+        if (zero(chain.features[k]) && !zero(chain.features[k - 1])) refuse_range(chain.features[k]);
+      }
+    }
+  }
+
+  [[noreturn]] BAYESLIN_COLD void refuse_range(Index j) const {
+    refuse_value(rows_.where, {j < moments_.features() ? join({"feature ", j}) : "y",
+                               " is outside the range 1e-289 to 1e307; rescale the data"});
   }
 
   const Rows<T>& rows_;

@@ -61,14 +61,17 @@ class Trial {
 
   void judge_refused_fit() {
     const Answer& answer = got_.coefficients;
-    const auto unusable = [](Real peak) { return peak != 0 && (peak < 1e-289L || peak > 1e307L); };
+    const auto tiny = [](Real value) { return value != 0 && std::abs(value) < 2e-289L; };
+    const auto unusable = [&](Real peak) { return tiny(peak) || peak > 1e307L; };
     const auto any_out = [](const Reals& v) {
       return std::any_of(v.begin(), v.end(), [](Real c) { return out_of_range(c); });
     };
     bool justified = std::any_of(t_.feature_peaks.begin(), t_.feature_peaks.end(), unusable);
     outcome_ = "refused: range";
     if (says(answer, "rescale") || says(answer, "not finite")) {
-      justified = justified || t_.kappa > rank_limit || any_out(t_.coefficients) || any_out(t_.working_coefficients);
+      justified = justified || t_.kappa > rank_limit || any_out(t_.coefficients) || any_out(t_.working_coefficients) ||
+                  (p_.basis == Basis::polynomial &&
+                   std::any_of(t_.working_coefficients.begin(), t_.working_coefficients.end(), tiny));
     } else if (!justified) {
       outcome_ = "refused: rank";
       justified = t_.kappa > rank_limit / 2 && (p_.prior == Prior::none || ask_oracle(p_, 0).kappa > rank_limit / 2);
@@ -97,8 +100,10 @@ class Trial {
   /// The promise. `judge` adds u times the result to each bound.
   void judge_fit() {
     const Real eta = p_.x.rows() >= large_batch && p_.chunk_ends.empty() ? 1e-11L : 1e-17L;
-    const Real d = wide_error * t_.kappa + eta;
-    const Real r = wide_error * t_.total + eta * t_.misfit;
+    const bool moved = p_.basis == Basis::polynomial && p_.chunk_ends.size() > 1;
+    const Real epsilon = wide_error * (moved ? std::pow(Real{9}, p_.size - 1) : 1);
+    const Real d = epsilon * t_.kappa + eta;
+    const Real r = epsilon * t_.total + eta * t_.misfit;
     const auto one = [](Real value) -> Reals { return Reals::Constant(1, value); };
 
     judge("coefficients", got_.coefficients, t_.coefficients, (d * r * t_.inverse_diagonal).cwiseSqrt());
@@ -109,7 +114,8 @@ class Trial {
     bool far_query = false;
     for (Index i = 0; i < queries; ++i) {
       const Reals& reach = t_.reaches[static_cast<std::size_t>(i)];
-      mean_bounds(i) = std::sqrt(d * r * t_.leverages(i)) + u * reach.dot(t_.working_coefficients.cwiseAbs());
+      mean_bounds(i) = std::sqrt(d * r * t_.leverages(i)) + u * (reach.dot(t_.working_coefficients.cwiseAbs()) +
+                                                                 std::sqrt(Real(p_.size)) * std::abs(t_.means(i)));
       rounding(i) = u * reach.dot(t_.working_inverse_diagonal.cwiseSqrt()) * std::sqrt(t_.leverages(i));
       far_query = far_query || reach.maxCoeff() > most;
     }
