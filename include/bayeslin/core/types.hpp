@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <limits>
 #include <type_traits>
 
 /// Gaussian distributions, basis functions and linear regression.
@@ -32,6 +33,8 @@ namespace detail {
 
 /// For O(D) bookkeeping. Its range holds the square of any double on x86-64 and AArch64 Linux.
 using Real = long double;
+/// Where it does not, as with MSVC or on Apple's ARM processors, the sums refuse data that are very large or small.
+inline constexpr bool real_holds_squares = std::numeric_limits<Real>::max_exponent > 4096;
 
 /// The type in which `Scalar` data are processed when accuracy comes first: float is widened.
 template <class Scalar>

@@ -68,8 +68,8 @@ void invert_upper(const T* r, Index n, Index count, T* inverse) {
 template <class T>
 Real length_of(const T* v, Index size) {
   Real sum = 0;
-  for (Index i = 0; i < size; ++i) sum += square(Real{v[i]});
-  return std::sqrt(sum);
+  for (Index i = 0; i < size; ++i) sum = real_holds_squares ? sum + square(Real{v[i]}) : std::hypot(sum, Real{v[i]});
+  return real_holds_squares ? std::sqrt(sum) : sum;
 }
 
 /// Rotates rows k and below of a finite `rows` x n matrix so that column `pivot` ends at row k, in a number >= 0.

@@ -203,7 +203,7 @@ class Accumulator final : public BlockSums {
       if (value != 0) largest = std::max(largest, std::abs(value) * Real{root != nullptr ? root[i] : 1});
     }
     if (largest == 0) return true;
-    if (largest > 0x1p1020) return false;
+    if (real_holds_squares ? largest > 0x1p1020 : largest < 1e-120 || largest > 1e120) return false;
     peaks_[k] = std::max(peaks_[k], largest);
     gram_.scales[k].magnitude = gram_(k, k);
     gram_.make_room(k, square(std::max(largest, least_value)) * static_cast<Real>(rows));

@@ -122,7 +122,9 @@ class RowReader {
       if (!is_finite(value))
         refuse_value(rows_.where, {name, " of row ", row(i), " is ", value, ", which is not finite"});
     }
-    refuse_value(rows_.where, {name, " is outside the range 1e-289 to 1e307 near row ", row(0), "; rescale the data"});
+    refuse_value(rows_.where,
+                 {name, " is outside the range ", real_holds_squares ? "1e-289 to 1e307" : "1e-120 to 1e120",
+                  " near row ", row(0), "; rescale the data"});
   }
 
  private:
