@@ -63,6 +63,11 @@ struct PredictorState {
                     Threads threads) const {
     const TriangularMap<Scalar> map = form.map(epistemic != nullptr);
     const auto write = [&](Index first, Block<Scalar>& block) {
+      // With few features, waiting for the lines to be written would be a large part of the work.
+      for (Index i = first; i < first + block.rows(); i += Index{cache_line / sizeof(Scalar)}) {
+        prefetch(mean + i);
+        if (epistemic != nullptr) prefetch(epistemic + i);
+      }
       Scalar* norms = block.scratch(2);
       Scalar* dots = norms + column_stride<Scalar>;
       squared_norms(map, block, norms, dots);
