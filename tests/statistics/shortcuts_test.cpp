@@ -85,8 +85,8 @@ TEST_CASE("Banded sums name a bad row", "[shortcuts]") {
   CHECK_REFUSED(model.fit(data.x, data.y), std::domain_error, "x(77)");
 }
 
-void check_implied_products(const Data& data) {
-  for (const Index degree : {2, 3, 9}) {
+void check_implied_products(const Data& data, std::initializer_list<Index> degrees = {2, 3, 9}) {
+  for (const Index degree : degrees) {
     CAPTURE(degree);
     const bl::MleRegression model{bl::Polynomial<>(degree)};
     const auto implied = model.statistics(data.x, data.y);
@@ -105,7 +105,13 @@ TEST_CASE("Implied products of powers equal summed ones", "[shortcuts]") {
     check_at(data.x);
   }
   SECTION("when small") { check_at(1e-18 * data.x); }
-  SECTION("when the cube underflows") { check_at(1e-120 * data.x); }
+  SECTION("when the cube underflows") {
+    data.x *= 1e-120;
+    check_implied_products(data, {2});
+    const bl::MleRegression cubic{bl::Polynomial<>(3)};
+    CHECK_REFUSED(cubic.statistics(data.x, data.y), std::domain_error, "feature 3 is outside the range");
+    CHECK_REFUSED(cubic.statistics(data.x, data.y, data.weights), std::domain_error, "feature 3 is outside the range");
+  }
 }
 
 }  // namespace shortcuts_test
