@@ -24,7 +24,7 @@ list(FILTER sources EXCLUDE REGEX "^standalone/")
 
 # Most of a test file's compile time goes on templates that its neighbours need too, so they are compiled together.
 if(NOT DEFINED CMAKE_UNITY_BUILD_BATCH_SIZE)
-  set(CMAKE_UNITY_BUILD_BATCH_SIZE 6)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 endif()
 bayeslin_add_test_program(bayeslin_tests main.cpp ${sources})
 target_link_libraries(bayeslin_tests PRIVATE Catch2::Catch2 nlohmann_json::nlohmann_json)
