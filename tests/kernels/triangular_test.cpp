@@ -30,14 +30,15 @@ struct Problem {
     weights = draw(size, 1);
   }
 
-  void run(bool has_upper, bool has_centre, bool has_offset, bool has_weights) {
+  bool run(bool has_upper, bool has_centre, bool has_offset, bool has_weights) {
     detail::Block<T> block;
     block.reset(x.rows());
     detail::read_rows(x, 0, block);
     const detail::TriangularMap<T> map{x.cols(), has_upper ? upper.data() : nullptr,
                                        has_centre ? centre.data() : nullptr, has_offset ? offset.data() : nullptr,
                                        has_weights ? weights.data() : nullptr};
-    detail::squared_norms(map, block, has_upper ? norms.data() : nullptr, has_weights ? dots.data() : nullptr);
+    return detail::squared_norms<T>(map, block, {has_upper ? norms.data() : nullptr},
+                                    {has_weights ? dots.data() : nullptr});
   }
 
   [[nodiscard]] LongMatrix deviations(bool has_centre) const {
@@ -64,7 +65,7 @@ TEMPLATE_TEST_CASE("squared_norms is exact on whole numbers, with any of its par
       const bool offset = (parts & 4) != 0;
       const bool weights = (parts & 8) != 0;
       Problem<TestType> p(seeded, rows, size);
-      p.run(upper, centre, offset, weights);
+      CHECK(p.run(upper, centre, offset, weights));
       if (upper) CHECK((support::widened(p.norms.head(rows)) == p.mapped(centre, offset).rowwise().squaredNorm()));
       if (weights) {
         CHECK((support::widened(p.dots.head(rows)) == p.deviations(centre).lazyProduct(support::widened(p.weights))));
@@ -82,7 +83,7 @@ TEMPLATE_TEST_CASE("a value that is not finite spoils its row and no other", "",
     p.weights[column] = 0;
     p.x(3, column) = Limits::quiet_NaN();
     p.x(69, column) = Limits::infinity();
-    p.run(true, true, true, true);
+    CHECK_FALSE(p.run(true, true, true, true));
     for (Index i = 0; i < 70; ++i) {
       CHECK(std::isfinite(p.norms[i]) == (i != 3 && i != 69));
       CHECK(std::isfinite(p.dots[i]) == (i != 3 && i != 69));

@@ -130,6 +130,7 @@ bool expand_block(Where where, const Basis& basis, const Block<T>& data, Block<T
   BlockSink<typename Basis::Scalar, T, LowWords> sink(where, features, origins);
   expand(
       basis, [&data](Index k) { return data[k].hi; }, sink);
+  place_deferred(features);
   return sink.clean();
 }
 
@@ -162,16 +163,16 @@ void check_domain(Where where, T lower, T upper) {
 /// Calls `use(first, features)` for each block of rows of `x`: in order, unless there are several threads.
 template <class Basis, class Derived, class Use>
 void for_each_block(Where where, const Basis& basis, const Eigen::MatrixBase<Derived>& x, const double* origins,
-                    const Use& use, Threads threads = {}) {
+                    const Use& use, Threads threads = {}, Reader reader = Reader::plain) {
   const auto& rows = cheap_to_slice(x);
   share_blocks(threads, x.rows(), [&](BlockQueue& blocks) {
     Block<typename Basis::Scalar> data;
     Block<typename Basis::Scalar> features;
+    data.reader = reader;
     while (blocks.advance()) {
       data.reset(blocks.rows());
       read_rows(rows, blocks.first(), data);
-      features.reset(data.rows());
-      features.ahead.swap(data.ahead);
+      features.follow(data);
       // Origins are written only while they are being chosen.
       if (!expand_block<false>(where, basis, data, features, {const_cast<double*>(origins)})) {
         check_finite(where, "x", rows);

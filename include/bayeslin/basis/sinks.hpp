@@ -17,8 +17,7 @@
 #include <type_traits>
 
 #include "bayeslin/core/list.hpp"
-#include "bayeslin/kernels/block.hpp"
-#include "bayeslin/kernels/dispatch.hpp"
+#include "bayeslin/kernels/copy_rows.hpp"
 #include "bayeslin/kernels/wide.hpp"
 #include "bayeslin/statistics/row_reader.hpp"
 
@@ -100,9 +99,9 @@ struct AllFinite {
   template <class Path, class T>
   BAYESLIN_INLINE static bool run(const T* x, Index rows) {
     using P = PackOf<Path, T>;
-    P zeros{};  // 0 x is NaN for any x that is not finite.
-    for (Index i = 0; i < rows; i += P::lanes) zeros = zeros + opaque(P::load(x + i) * opaque(P{}));
-    return is_finite(sum_of_lanes(zeros));
+    FiniteTest<P> test;
+    for (Index i = 0; i < rows; i += P::lanes) test.add(P::load(x + i));
+    return test.passed();
   }
 };
 
@@ -138,9 +137,10 @@ class BlockSink {
   [[nodiscard]] bool clean() const { return clean_; }
 
   void one() { pass(Block<T>::ones()); }
-  void pass(Value column) { block_.columns.push_back({column}); }
+  void pass(Value column) { block_.refer_to(column); }
   void drop(Index j) { block_.columns.erase(block_.columns.begin() + j); }
   Value check(Value column) {
+    settle(block_);
     clean_ = clean_ && dispatch<AllFinite, T>(column, block_.padded_rows());
     return column;
   }
@@ -197,6 +197,7 @@ class BlockSink {
   /// Calls `visit` on the value in each row.
   template <class Visit>
   void for_each(Value column, const Visit& visit) const {
+    settle(block_);
     std::for_each(column, column + block_.rows(), visit);
   }
 

@@ -21,35 +21,37 @@ inline void check_columns(const char* where, const char* name, Index cols, Index
                        "; each row is one point", hint});
 }
 
-/// `CovarianceRoot::squared_distance` for `count` rows of `x`. `out` has room for a block; `block` is working space.
+/// `f` at `count` rows of `x`, with no care for the range. `block` is working space. False if a value is not finite.
 template <class Scalar, int Dim, class Rows>
-void squared_distances(const GaussianState<Scalar, Dim>& g, const Rows& x, Index first, Index count,
-                       Block<Scalar>& block, Scalar* out) {
+bool quickly_at(const GaussianState<Scalar, Dim>& g, OfDistance<Scalar> f, const Rows& x, Index first, Index count,
+                Block<Scalar>& block, Scalar* out) {
   if (g.root.form == Form::dense) {
     block.reset(count);
     read_rows(x, first, block);
-    squared_norms<Scalar>({g.root.size, g.root.whitener.data(), g.mean.data(), nullptr, nullptr}, block, out, nullptr);
-  } else if (g.root.form == Form::diagonal) {
-    auto sums = vector_at(out, count).array();
-    sums.setZero();
-    for (Index j = 0; j < g.root.size; ++j) {
-      sums +=
-          ((x.col(j).segment(first, count).template cast<Scalar>().array() - g.mean[j]) / g.root.scales[j]).square();
-    }
-  } else {
-    std::fill_n(out, count, infinity<Scalar>());
+    const TriangularMap<Scalar> whiten{g.root.size, g.root.whitener.data(), g.mean.data(), nullptr, nullptr};
+    return squared_norms(whiten, block, {out, f.offset, f.slope}, {});
   }
+  if (g.root.form != Form::diagonal) {
+    std::fill_n(out, count, infinity<Scalar>());
+    return false;
+  }
+  auto sums = vector_at(out, count).array();
+  sums.setZero();
+  for (Index j = 0; j < g.root.size; ++j) {
+    sums += ((x.col(j).segment(first, count).template cast<Scalar>().array() - g.mean[j]) / g.root.scales[j]).square();
+  }
+  sums = f.offset + sums * f.slope;
+  return is_finite(sums.sum());
 }
 
-/// Writes `f` at the rows of the block that starts at `first`.
+/// Writes `f` at the rows of the block that starts at `first`, once it has read them all: `out` may be a column of `x`.
 template <class Scalar, int Dim, class Rows, class Out>
 void write_distance_block(const char* where, const GaussianState<Scalar, Dim>& g, OfDistance<Scalar> f, const Rows& x,
                           Index first, Block<Scalar>& block, Out& out) {
   alignas(cache_line) std::array<Scalar, block_rows> space;
   auto values = vector_at(space.data(), std::min(block_rows, x.rows() - first));
-  squared_distances(g, x, first, values.size(), block, values.data());
-  values.array() = f.offset + values.array() * f.slope;
-  const bool all_finite = is_finite(values.sum());
+  prefetch<Cache::second, sizeof space>(out.data() + first * out.innerStride());
+  const bool all_finite = quickly_at(g, f, x, first, values.size(), block, values.data());
   for (Index i = 0; !all_finite && i < values.size(); ++i) {
     if (is_finite(values[i])) continue;
     Vector<Scalar, Dim> point = g.mean;
@@ -73,6 +75,7 @@ void write_distances(const char* where, const GaussianState<Scalar, Dim>& g, OfD
   const auto& rows = cheap_to_slice(x);
   share_blocks(threads, x.rows(), [&](BlockQueue& blocks) {
     Block<Scalar> block;
+    block.reader = Reader::by_strips;
     while (blocks.advance()) write_distance_block(where, g, f, rows, blocks.first(), block, out);
   });
 }

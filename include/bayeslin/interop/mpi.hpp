@@ -32,7 +32,7 @@ void for_each_field(Moments& moments, const Visit& visit) {
     for (Index j = 0; j < gram->size(); ++j) {
       const WidePointer<double> column = gram->scaled.col(j);
       visit(column.hi, j + 1);
-      visit(column.hi + column.gap, j + 1);
+      visit(column.lo(), j + 1);
     }
   }
 }
@@ -51,7 +51,7 @@ inline void sum_over_ranks(Where where, const Ranks& ranks, Moments& moments) {
   };
   const auto read = [&](Moments& to) {
     each_span(to, [&](void* at, std::size_t place, std::size_t n) { std::memcpy(at, message.data() + place, n); });
-    to.gram.scaled.mirror();
+    mirror(to.gram.scaled);
   };
   const auto write = [&] {
     each_span(moments, [&](void* at, std::size_t place, std::size_t n) { std::memcpy(message.data() + place, at, n); });

@@ -5,10 +5,12 @@
 #include <array>
 #include <cstddef>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "bayeslin/core/compiler.hpp"
 #include "bayeslin/core/types.hpp"
+#include "bayeslin/kernels/lookahead.hpp"
 
 namespace bayeslin::detail {
 
@@ -16,11 +18,10 @@ namespace bayeslin::detail {
 inline constexpr Index block_rows = 256;
 /// A column can be read, and a scratch column written, up to a multiple of this many rows.
 inline constexpr Index row_granule = 64;
-inline constexpr std::size_t cache_line = 64;
 
 /// The distance between scratch columns. The extra line keeps them from sharing cache sets.
 template <class T>
-inline constexpr Index column_stride = block_rows + static_cast<Index>(cache_line / sizeof(T));
+inline constexpr Index column_stride = block_rows + line_entries<T>;
 
 /// Uninitialised numbers that start on a cache line.
 template <class T>
@@ -59,13 +60,36 @@ struct Band {
   [[nodiscard]] Index width() const { return static_cast<Index>(columns.size()) - 1; }
 };
 
-/// Those of a block's runs `ahead` that no kernel has prefetched yet.
-struct Runs {
-  const char* const* next;
-  const char* const* end;
+/// A matrix in memory: entry (i, j) is `data[i * row_step + j * col_step]`.
+template <class Scalar>
+struct Strided {
+  const Scalar* data;
+  Index rows;
+  Index cols;
+  Index row_step;
+  Index col_step;
 
-  /// The next run; if there is none, `idle`, which is in cache.
-  BAYESLIN_INLINE const char* take(const void* idle) { return next != end ? *next++ : static_cast<const char*>(idle); }
+  [[nodiscard]] BAYESLIN_INLINE Strided middle_rows(Index first, Index count) const {
+    return {data + first * row_step, count, cols, row_step, col_step};
+  }
+};
+
+/// A copy of contiguous rows to scratch columns that has been put off. A kernel that transposes the rows as it goes
+/// saves them a round trip through the second-level cache; any other reader must `settle` the block first.
+template <class T>
+struct Deferred {
+  Strided<T> from{};
+  T* to = nullptr;
+  Index first = 0;  // Their place among the block's columns, where they stand once each and in order.
+
+  explicit operator bool() const { return to != nullptr; }
+};
+
+/// What the reader of a block does for itself.
+enum class Reader {
+  plain,        // Nothing.
+  transposing,  // It can take a deferred copy.
+  by_strips,    // That, and it prefetches along the columns that it reads.
 };
 
 /// Columns that point into the caller's matrix where they can, and into reusable scratch space where they cannot.
@@ -73,12 +97,11 @@ struct Runs {
 template <class T>
 class Block {
  public:
-  /// Bytes in each run of `ahead`.
-  static constexpr std::size_t run_bytes = block_rows * sizeof(T);
-
   std::vector<Column<T>> columns;
-  /// Runs of memory that the next block will read. A kernel prefetches them while it computes.
-  std::vector<const char*> ahead;
+  /// The memory that the next block will read.
+  Lookahead ahead;
+  Reader reader = Reader::plain;
+  Deferred<T> deferred;
   /// It stands for those of `columns` that are null.
   Band<T> band;
 
@@ -88,11 +111,20 @@ class Block {
   /// Empties the block, keeping its memory.
   BAYESLIN_NOINLINE void reset(Index rows) {
     rows_ = rows;
+    slab_ = 0;
     used_ = 0;
     columns.clear();
     columns.reserve(32);  // One allocation, where growing would take six.
-    ahead.clear();
+    ahead = {};
+    deferred = {};
     band.size = 0;
+  }
+
+  /// Empties the block for the features of `inputs`, and takes over what is left to do for those.
+  void follow(const Block& inputs) {
+    reset(inputs.rows());
+    ahead = inputs.ahead;
+    deferred = inputs.deferred;
   }
 
   [[nodiscard]] Index rows() const { return rows_; }
@@ -100,18 +132,25 @@ class Block {
   [[nodiscard]] Index cols() const { return static_cast<Index>(columns.size()); }
   [[nodiscard]] const Column<T>& operator[](Index j) const { return columns[static_cast<std::size_t>(j)]; }
 
-  /// Space for `count` columns, `column_stride<T>` apart, valid until `reset`. Every block makes the same requests.
-  T* scratch(Index count = 1) {
-    if (used_ == slabs_.size()) slabs_.emplace_back();
-    Slab& slab = slabs_[used_++];
-    if (slab.count < count) slab = {Buffer<T>(count * column_stride<T>), count};
-    return slab.buffer.data();
+  /// Space for `count` columns, `column_stride<T>` apart, valid until `reset`.
+  BAYESLIN_NOINLINE T* scratch(Index count = 1) {
+    for (; slab_ < slabs_.size() && used_ + count > slabs_[slab_].count; ++slab_) used_ = 0;
+    if (slab_ == slabs_.size()) {
+      const Index room = count + 2;  // Targets and weights are likely to follow.
+      slabs_.push_back({Buffer<T>(room * column_stride<T>), room});
+    }
+    return slabs_[slab_].buffer.data() + std::exchange(used_, used_ + count) * column_stride<T>;
+  }
+
+  /// Appends `count` columns that lie `step` apart.
+  void refer_to(const T* first, Index count = 1, Index step = 0) {
+    for (Index j = 0; j < count; ++j) columns.emplace_back().hi = first + j * step;
   }
 
   /// Appends `count` scratch columns, and returns the first.
   T* append(Index count = 1) {
     T* first = scratch(count);
-    for (Index j = 0; j < count; ++j) columns.push_back({first + j * column_stride<T>});
+    refer_to(first, count, column_stride<T>);
     return first;
   }
 
@@ -141,7 +180,8 @@ class Block {
   };
 
   std::vector<Slab> slabs_;
-  std::size_t used_ = 0;
+  std::size_t slab_ = 0;  // The slab in use,
+  Index used_ = 0;        // and its columns that are taken.
   Index rows_ = 0;
 };
 

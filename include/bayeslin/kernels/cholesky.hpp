@@ -10,19 +10,25 @@
 
 namespace bayeslin::detail {
 
-/// The tall matrix for `size` unknowns; A and B' fill its first `rows` rows.
+/// The tall matrix for `size` unknowns; A and B' fill its first `rows` rows. Only each column's run, and a margin, can
+/// be read: the columns overlap in memory, which halves it.
 struct TallMatrix {
   /// Columns that are updated together, so that each earlier column is read once for all of them.
   static constexpr int panel = 4;
   /// Finished columns that are subtracted from all later ones at once: few enough to stay in the second-level cache.
   static constexpr int block = 32;
 
+  /// The most rows that a tile reaches beyond the two ends of a column's run, together.
+  static constexpr Index margin = 5 * wide_granule;
+
   TallMatrix(Index rows, Index unknowns, Words words = Words::both)
-      : size(unknowns), inverse_row(round_up(rows, wide_granule)), m(inverse_row + size, round_up(size, panel), words) {
+      : size(unknowns),
+        inverse_row(round_up(rows, wide_granule)),
+        m(inverse_row + std::min(size, margin), round_up(size, panel) + (size > margin ? 1 : 0), words) {
     for (Index j = 0; j < size; ++j) m.col(j).hi[inverse_row + j] = 1;
   }
 
-  /// Column j of the upper triangular L^-T.
+  /// Column j of the upper triangular L^-T: j + 1 entries, and their padding.
   [[nodiscard]] WidePointer<const double> inverse_col(Index j) const { return m.col(j) + inverse_row; }
 
   Index size;
@@ -57,7 +63,8 @@ struct Cholesky {
       const WidePointer<double> column = sweep.col(j);
       DoubleDouble pivot = Precise ? (column + j).load() : widen(column.hi[j]);
       if (pivot.hi.v * limit <= magnitudes[j] || pivot.hi.v <= 0) return j;
-      Wide<P> scale = broadcast<P>(Precise ? inverse_sqrt(pivot) : widen(1 / std::sqrt(pivot.hi.v)));
+      Wide<P> scale{P::all(1 / std::sqrt(pivot.hi.v)), P{}};
+      if constexpr (Precise) scale = inverse_sqrt(broadcast<P>(pivot), scale.hi);
       P growth{};
       for (Index i = j - j % P::lanes; i <= sweep.inverse_row + j; i += P::lanes) {
         if constexpr (Precise) {
@@ -121,6 +128,23 @@ struct Cholesky {
       }
     }
   };
+};
+
+/// With c = L^-1 b, a row of the factored tall matrix: adds L^-T c to `solution`, unless that is null.
+struct SubstituteBack {
+  /// @return `*square` less c'c.
+  template <class Path>
+  BAYESLIN_INLINE static DoubleDouble run(const TallMatrix* tall, Index row, WidePointer<const double> square,
+                                          WidePointer<double> solution) {
+    using P = PackOf<Path>;
+    Wide<P> rest = broadcast<P>(square.load());  // Packs have a fused multiply-add where scalars may not.
+    for (Index k = 0; k < tall->size; ++k) {
+      Wide<P> c = broadcast<P>(tall->m(row, k));
+      rest = mul_add(-c, c, rest);
+      if (solution.hi != nullptr) AddScaled::run<Path>(solution, c.hi[0], c.lo[0], tall->inverse_col(k), k + 1);
+    }
+    return widen(rest.hi[0], rest.lo[0]);
+  }
 };
 
 }  // namespace bayeslin::detail

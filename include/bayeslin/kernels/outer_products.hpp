@@ -19,37 +19,36 @@ struct AddOuterProducts {
 
   /// The arguments are those of `AddProducts`.
   template <class Path>
-  BAYESLIN_INLINE static void run(Panel panel, WideMatrix* sums, Runs ahead) {
+  BAYESLIN_INLINE static void run(Panel panel, WideMatrix* sums, Index first, Lookahead ahead) {
     using P = PackOf<Path>;
-    for (Index start = 0; start < panel.cols; start += panel_chunk) {
-      for (Index j = start; j < panel.cols; j += P::lanes) {
-        const Index end = std::min(start + panel_chunk, j + P::lanes);
-        Index i = start;
-        for (; i + height * P::lanes <= end; i += height * P::lanes) add_tile<P, height>(panel, *sums, i, j, ahead);
-        for (; i < end; i += P::lanes) add_tile<P, 1>(panel, *sums, i, j, ahead);
+    for (Index i = 0; i < panel.cols; i += height * P::lanes) {
+      for (Index j = std::max(first, i); j < panel.cols; j += P::lanes) {
+        if (j >= i + (height - 1) * P::lanes) {
+          add_tile<P, height>(panel, *sums, i, j, ahead);
+        } else {
+          for (Index strip = i; strip <= j; strip += P::lanes) add_tile<P, 1>(panel, *sums, strip, j, ahead);
+        }
       }
     }
   }
 
   template <class P, int Height>
-  BAYESLIN_INLINE static void add_tile(const Panel& panel, WideMatrix& sums, Index i, Index j, Runs& ahead) {
+  BAYESLIN_INLINE static void add_tile(const Panel& panel, WideMatrix& sums, Index i, Index j, Lookahead& ahead) {
     constexpr int lanes = P::lanes;
     const double* a = panel.hi + i * panel_stride;
     const double* b = panel.hi + j * panel_stride;
     const Index width = std::min<Index>(lanes, panel.cols - j);
     const WidePointer<double> corner = sums.col(j) + i;
     const Index stride = sums.stride();
-    const char* run = ahead.take(a);
+    for (Index c = 0; c < width; ++c) prefetch<Cache::second, Height * sizeof(P)>((corner + c * stride).lo());
+    std::array<Address, Height> runs;
+    for (Address& run : runs) run = ahead.take(column_bytes, b);
 
     std::array<P, std::size_t{Height} * lanes> registers{};
     P* sum = registers.data();
     for (Index first = 0; first < panel.rows; first += wide_granule) {
-      // Each step fetches a line of the next block, and one of each word of the sums.
-      const Index line = first / wide_granule;
-      const WidePointer<double> entry = corner + std::min(line / Height, width - 1) * stride + line % Height * lanes;
-      prefetch(run + line * Index{cache_line});
-      prefetch(entry.hi);
-      prefetch(entry.hi + entry.gap);
+      BAYESLIN_UNROLL
+      for (const Address run : runs) prefetch<Cache::second>(run + first * Index{sizeof(double)});
       for (Index n = first * lanes, end = std::min(first + wide_granule, panel.rows) * lanes; n < end; n += lanes) {
         std::array<P, Height> left;
         BAYESLIN_UNROLL
@@ -67,8 +66,7 @@ struct AddOuterProducts {
     BAYESLIN_UNROLL
     for (int t = 0; t < Height * lanes; ++t) sum[t].store(totals.data() + t * lanes);
     for (Index t = 0; t < Height * width; ++t) {
-      const WidePointer<double> entry = corner + t / Height * stride + t % Height * lanes;
-      entry.store(entry.load<P>() + Wide<P>{P::load(totals.data() + t * lanes), P{}});
+      add_to_low_word(corner + t / Height * stride + t % Height * lanes, P::load(totals.data() + t * lanes));
     }
   }
 };

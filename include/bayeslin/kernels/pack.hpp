@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "bayeslin/core/compiler.hpp"
+#include "bayeslin/core/floating.hpp"
 #include "bayeslin/kernels/instructions.hpp"
 
 namespace bayeslin::detail {
@@ -58,6 +59,16 @@ struct Pack {
     Pack<U, N> stored;
     std::memcpy(&stored.v, from, sizeof stored.v);
     return stored.template as<T>();
+  }
+
+  /// The same for numbers that lie `step` apart.
+  template <class U>
+  BAYESLIN_INLINE static Pack gather(const U* from, std::ptrdiff_t step) {
+    return gather(from, step, std::make_integer_sequence<int, N>{});
+  }
+  template <class U, int... Lane>
+  BAYESLIN_INLINE static Pack gather(const U* from, std::ptrdiff_t step, std::integer_sequence<int, Lane...> /*all*/) {
+    return {Native{static_cast<T>(from[Lane * step])...}};
   }
 
   template <class U>
@@ -207,6 +218,15 @@ BAYESLIN_INLINE T sum_of_lanes(const Pack<T, N>& x) {
   }
 }
 
+/// Tells whether many packs are all finite, with one look at the end: 0 x is NaN for any x that is not.
+template <class P>
+struct FiniteTest {
+  P zeros{};
+
+  BAYESLIN_INLINE void add(const P& x) { zeros = mul_add(x, opaque(P{}), zeros); }
+  [[nodiscard]] BAYESLIN_INLINE bool passed() const { return is_finite(sum_of_lanes(zeros)); }
+};
+
 /// Transposes the N x N tile whose rows are `packs[0]` to `packs[N - 1]`.
 template <int Run = 1, class T, int N>
 BAYESLIN_INLINE void transpose([[maybe_unused]] Pack<T, N>* packs) {
@@ -222,22 +242,12 @@ BAYESLIN_INLINE void transpose([[maybe_unused]] Pack<T, N>* packs) {
   }
 }
 
-/// Copies a square tile, as wide as `P`, whose rows are `from_step` apart, to columns that are `to_step` apart.
-template <class P, class From, class To>
-BAYESLIN_INLINE void transpose_tile(const From* from, std::ptrdiff_t from_step, To* to, std::ptrdiff_t to_step) {
-  P tile[P::lanes];  // NOLINT(modernize-avoid-c-arrays): indexed by int
+/// Reads a square tile whose rows are `step` apart, into a pack for each column.
+template <class P, class From>
+BAYESLIN_INLINE void load_transposed(const From* from, std::ptrdiff_t step, P* columns) {
   BAYESLIN_UNROLL
-  for (int k = 0; k < P::lanes; ++k) tile[k] = P::load(from + k * from_step);
-  transpose(tile);
-  BAYESLIN_UNROLL
-  for (int k = 0; k < P::lanes; ++k) tile[k].store(to + k * to_step);
-}
-
-/// Asks for the cache line at `address` to be brought into the second-level cache.
-BAYESLIN_INLINE void prefetch([[maybe_unused]] const void* address) {
-#if defined(__GNUC__)
-  __builtin_prefetch(address, 0, 2);
-#endif
+  for (int k = 0; k < P::lanes; ++k) columns[k] = P::load(from + k * step);
+  transpose(columns);
 }
 
 }  // namespace bayeslin::detail

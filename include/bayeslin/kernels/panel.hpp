@@ -1,17 +1,18 @@
 // Prepares columns for the sums of products: z = (x - shift) scale sqrt(weight), in a panel of contiguous columns.
 #pragma once
 
-#include "bayeslin/kernels/block.hpp"
-#include "bayeslin/kernels/dispatch.hpp"
+#include "bayeslin/kernels/copy_rows.hpp"
 #include "bayeslin/kernels/elementary.hpp"
 #include "bayeslin/kernels/wide_matrix.hpp"
 
 namespace bayeslin::detail {
 
 inline constexpr Index panel_stride = column_stride<double>;
+inline constexpr Index column_bytes = block_rows * Index{sizeof(double)};
 
-/// Columns that meet all the others before the next ones do: 400 KB, to stay in the second-level cache.
-inline constexpr Index panel_chunk = 192;
+/// A wide panel is filled and multiplied so many columns at a time. They meet all the columns before them from the
+/// second-level cache, which also has room for the sources of the next ones to arrive.
+inline constexpr Index panel_chunk = 96;
 
 /// One column of a panel: how it is made, and what making it found.
 struct PanelColumn {
@@ -33,16 +34,20 @@ struct Panel {
 
 /// Fills a panel. With low words every step is exact; without, each rounds once.
 struct FillPanel {
+  /// Half a column, in cache lines.
+  static constexpr Index lead = 16;
+
   /// @param root the square roots of the weights; null for none.
+  /// @param first the first column to fill.
   /// @return whether any low word is nonzero.
   template <class Path>
-  BAYESLIN_INLINE static bool run(Panel panel, Column<double> root) {
+  BAYESLIN_INLINE static bool run(Panel panel, Column<double> root, Index first) {
     using P = PackOf<Path>;
     P low_words{};
-    for (Index j = 0; j < panel.cols; ++j) {
+    for (Index j = first; j < panel.cols; ++j) {
       PanelColumn& column = panel.columns[j];
       double* hi = panel.strip != nullptr ? panel.strip + j % P::lanes * panel_stride : panel.hi + j * panel_stride;
-      const double* next = panel.columns[std::min(j + 2, panel.cols - 1)].source.hi;  // Worth fetching when D is large.
+      const double* next = panel.columns[std::min(j + 1, panel.cols - 1)].source.hi;
       if (panel.lo != nullptr) {
         low_words = low_words + exactly<P>(column, root, panel.rows, hi, panel.lo + j * panel_stride);
       } else if (root.hi != nullptr) {
@@ -63,7 +68,10 @@ struct FillPanel {
     std::fill(panel.strip + used * panel_stride, panel.strip + P::lanes * panel_stride, 0.0);
     double* to = panel.hi + (last + 1 - used) * panel_stride;
     for (Index i = 0; i < panel.rows; i += P::lanes) {
-      transpose_tile<P>(panel.strip + i, panel_stride, to + i * P::lanes, P::lanes);
+      P rows[P::lanes];  // NOLINT(modernize-avoid-c-arrays): indexed by int
+      load_transposed(panel.strip + i, panel_stride, rows);
+      BAYESLIN_UNROLL
+      for (int k = 0; k < P::lanes; ++k) store_and_fetch<lead>(rows[k], to + (i + k) * P::lanes);
     }
   }
 
@@ -80,10 +88,10 @@ struct FillPanel {
       BAYESLIN_UNROLL
       for (int k = 0; k < chains; ++k) {
         const Index i = first + k * P::lanes;
-        if (k * P::lanes % wide_granule == 0) prefetch(next + i);
+        if (k * P::lanes % line_entries<double> == 0) prefetch<Cache::first>(next + i);
         P z = opaque(opaque(P::load(x + i) - shift) * scale);
         if constexpr (Weighted) z = z * P::load(root + i);
-        z.store(hi + i);
+        store_and_fetch<lead>(z, hi + i);
         norm[k] = mul_add(z, z, norm[k]);
       }
     }
@@ -101,16 +109,51 @@ struct FillPanel {
     for (Index i = 0; i < rows; i += P::lanes) {
       Wide<P> z{P::load(x.hi + i), x.lo != nullptr ? P::load(x.lo + i) : P{}};
       if (shifted) z = z + Wide<P>{shift, P{}};
-      z = {opaque(z.hi * scale), opaque(z.lo * scale)};
+      z = scaled(z, scale);
       if (root.hi != nullptr) z = loose_product(z, Wide<P>{P::load(root.hi + i), P::load(root.lo + i)});
-      z.hi.store(hi + i);
-      z.lo.store(lo + i);
+      store_and_fetch<lead>(z.hi, hi + i);
+      store_and_fetch<lead>(z.lo, lo + i);
       norm = mul_add(z.hi, z.hi, norm);
       low_words = low_words + abs(z.lo);
     }
     P{}.store(lo + rows);
     column.squared_norm = sum_of_lanes(norm);
     return low_words;
+  }
+};
+
+/// Fills the first columns of a plain panel, with no weights, from contiguous rows. A squared norm may come out
+/// doubled.
+struct FillPanelFromRows {
+  struct Sink {
+    const PanelColumn* columns;
+    ToColumns<double> panel;
+    Lookahead ahead;
+
+    /// The squares gather in the spare line after each column.
+    [[nodiscard]] BAYESLIN_INLINE double* squares(Index j) const { return panel.first + j * panel_stride + block_rows; }
+
+    template <class P>
+    BAYESLIN_INLINE void take(Index i, Index j, const P& x) const {
+      const P z = opaque(opaque(x - P::all(columns[j].shift)) * P::all(columns[j].scale));
+      panel.take(i, j, z);
+      mul_add(z, z, P::load(squares(j))).store(squares(j));
+    }
+    template <Index Bytes>
+    BAYESLIN_INLINE void fetch(Address reached) {
+      panel.fetch<Bytes>(reached);
+      if constexpr (Bytes >= 8 * cache_line) ahead.fetch<Cache::second, Bytes / 2>();
+    }
+  };
+
+  template <class Path>
+  BAYESLIN_INLINE static void run(Panel panel, Strided<double> x, Lookahead* ahead) {
+    using P = PackOf<Path>;
+    Sink sink{panel.columns, {panel.hi}, *ahead};
+    for (Index j = 0; j < x.cols; ++j) P{}.store(sink.squares(j));
+    transpose_rows<P>(x, sink);
+    for (Index j = 0; j < x.cols; ++j) panel.columns[j].squared_norm = sum_of_lanes(P::load(sink.squares(j)));
+    *ahead = sink.ahead;
   }
 };
 

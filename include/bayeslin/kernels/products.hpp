@@ -13,7 +13,7 @@
 namespace bayeslin::detail {
 
 enum class Products {
-  plain,           // One operation a product; a block's sum has the rounding error of double.
+  plain,           // One operation a product. Each sum goes to the low word, until `CarryLowWords`.
   exact,           // Four operations a product; the error is about 1e-32 |a| |b|.
   with_low_words,  // Six; the same error, for columns in double-double.
 };
@@ -24,26 +24,25 @@ struct AddProducts {
   /// each.
   static constexpr int width = Kind == Products::plain ? 3 : 1;
 
-  static constexpr Index chunk = Kind == Products::with_low_words ? panel_chunk / 2 : panel_chunk;
-
   /// @param norms the columns' Euclidean norms, or more. The panel and the norms are padded with zero columns.
   /// @param first the first column of `sums` to add to.
-  /// @param ahead runs of memory to prefetch on the way.
+  /// @param ahead memory to prefetch on the way.
   template <class Path>
-  BAYESLIN_INLINE static void run(Panel panel, const double* norms, WideMatrix* sums, Index first, Runs ahead) {
+  BAYESLIN_INLINE static void run(Panel panel, const double* norms, WideMatrix* sums, Index first, Lookahead ahead) {
     using P = PackOf<Path>;
     constexpr int half = (P::lanes + 1) / 2;
-    for (Index start = 0; start < panel.cols; start += chunk) {
-      const Index end = std::min(start + chunk, panel.cols);
-      for (Index i = 0; i < end; i += P::lanes) {
-        for (Index j = std::max({i, first, start}); j < end; j += width) {
-          Tile tile{panel, norms, sums, i, j, end, {}};
-          for (const char*& run : tile.ahead) run = ahead.take(panel.hi);
-          if (std::min(j + width, end) - i <= half) {  // The lower half lies under the diagonal.
-            tile.template add<P, half>();
-          } else {
-            tile.template add<P, P::lanes>();
-          }
+    // A tile fetches a column of what comes next, or two where there are fewer tiles than columns.
+    const Index fetches = Kind == Products::plain && panel.cols < 4 * P::lanes ? 2 : 1;
+    for (Index i = 0; i < panel.cols; i += P::lanes) {
+      const Address idle = panel.hi + i * panel_stride;
+      for (Index j = std::max(i, first); j < panel.cols; j += width) {
+        Tile tile{panel, norms, sums, i, j, {}};
+        Index fetched = 0;
+        for (Address& run : tile.ahead) run = fetched++ < fetches ? ahead.take(column_bytes, idle) : idle;
+        if (std::min(j + width, panel.cols) - i <= half) {  // The lower half lies under the diagonal.
+          tile.template add<P, half>();
+        } else {
+          tile.template add<P, P::lanes>();
         }
       }
     }
@@ -55,16 +54,15 @@ struct AddProducts {
     WideMatrix* sums;
     Index i;
     Index j;
-    Index end;
-    std::array<const char*, Kind == Products::plain ? 2 : 1> ahead;
+    std::array<Address, Kind == Products::plain ? 2 : 1> ahead;
 
     template <class P, int Height>
     BAYESLIN_INLINE void add() const {
       BAYESLIN_UNROLL
       for (int c = 0; c < width; ++c) {
         const WidePointer<double> entry = sums->col(std::min(j + c, panel.cols - 1)) + i;
-        prefetch(entry.hi);
-        prefetch(entry.hi + entry.gap);
+        if (Kind != Products::plain) prefetch<Cache::second>(entry.hi);
+        prefetch<Cache::second>(entry.lo());
       }
       if constexpr (Kind == Products::plain) {
         add_plain<P, Height>();
@@ -92,7 +90,7 @@ struct AddProducts {
       }
       BAYESLIN_UNROLL
       for (int c = 0; c < width; ++c) {
-        if (j + c < end) commit(j + c, Wide<P>{totals<Height>(sum + c * Height), P{}});
+        if (j + c < panel.cols) add_to_low_word(sums->col(j + c) + i, totals<Height>(sum + c * Height));
       }
     }
 
@@ -137,7 +135,8 @@ struct AddProducts {
       }
       BAYESLIN_UNROLL
       for (int r = 0; r < Height; ++r) sum[r] = opaque(sum[r] - bias<P>(r));
-      commit(j, Wide<P>{totals<Height>(sum), totals<Height>(error)});
+      const WidePointer<double> entry = sums->col(j) + i;
+      entry.store(entry.load<P>() + Wide<P>{totals<Height>(sum), totals<Height>(error)});
     }
 
     template <class P>
@@ -155,15 +154,9 @@ struct AddProducts {
       }
     }
 
-    template <class P>
-    BAYESLIN_INLINE void commit(Index col, const Wide<P>& total) const {
-      const WidePointer<double> entry = sums->col(col) + i;
-      entry.store(entry.load<P>() + total);
-    }
-
     BAYESLIN_INLINE void fetch(Index n) const {
       BAYESLIN_UNROLL
-      for (const char* run : ahead) prefetch(run + n * Index{sizeof(double)});
+      for (const Address run : ahead) prefetch<Cache::second>(run + n * Index{sizeof(double)});
     }
   };
 };

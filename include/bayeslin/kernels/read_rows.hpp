@@ -1,63 +1,45 @@
 // Brings rows of any Eigen expression into a block, with no copy of the whole.
 #pragma once
 
-#include <array>
 #include <type_traits>
 
-#include "bayeslin/kernels/block.hpp"
-#include "bayeslin/kernels/dispatch.hpp"
+#include "bayeslin/kernels/copy_rows.hpp"
 
 namespace bayeslin::detail {
 
-/// Copies a matrix in memory to scratch columns. Contiguous rows are transposed in registers, a square tile at a time.
-struct CopyToColumns {
-  template <class Path, class From, class T>
-  BAYESLIN_INLINE static void run(const From* from, Index row_step, Index col_step, Index rows, Index cols, T* to) {
-    using P = std::conditional_t<std::is_same_v<From, long double>, Pack<T, 1>, PackOf<Path, T>>;
-    constexpr int lanes = P::lanes;
-    const bool by_tiles = row_step != 1 && col_step == 1 && cols >= lanes;
-    const Index packed_rows = row_step == 1 || by_tiles ? rows / lanes * lanes : 0;
-    for (Index i = 0; by_tiles && i < packed_rows; i += lanes) {
-      for (Index next = 0; next < cols; next += lanes) {
-        const Index j = std::min(next, cols - lanes);  // The last tile overlaps its neighbour.
-        transpose_tile<P>(from + i * row_step + j, row_step, to + j * column_stride<T> + i, column_stride<T>);
-      }
-    }
-    for (Index j = 0; j < cols; ++j, from += col_step, to += column_stride<T>) {
-      for (Index i = 0; !by_tiles && i < packed_rows; i += lanes) P::load(from + i).store(to + i);
-      for (Index i = packed_rows; i < rows; ++i) to[i] = static_cast<T>(from[i * row_step]);
-    }
-  }
-};
-
-/// A matrix in memory: entry (i, j) is `data[i * row_step + j * col_step]`.
-template <class Scalar>
-struct Strided {
-  const Scalar* data;
-  Index rows;
-  Index cols;
-  Index row_step;
-  Index col_step;
-};
+/// The block of rows after the one that begins at `first`, if there is one and it lies in long runs.
+template <class From>
+Lookahead rows_after(const Strided<From>& x, Index first) {
+  if (first + block_rows >= x.rows || (x.row_step != 1 && x.row_step != x.cols)) return {};
+  constexpr Index size = sizeof(From);
+  // A run that does not start on a cache line shares its first line with this block, and ends one line later.
+  const Address next = Address(x.data) + ((first + block_rows) * x.row_step * size + cache_line - 1);
+  if (x.row_step == 1) return {next, x.cols, block_rows * size, x.col_step * size};
+  return {next, 1, x.cols * block_rows * size, 0};
+}
 
 template <class From, class T>
 void read_rows(const Strided<From>& x, Index first, Block<T>& block) {
-  const From* start = x.data + first * x.row_step;
-  if (first + 2 * block_rows <= x.rows && (x.row_step == 1 || x.row_step == x.cols)) {
-    // A run that does not start on a cache line shares its first line with this block, and ends one line later.
-    const From* next = start + block_rows * x.row_step + cache_line / sizeof(From) - 1;
-    const Index run_step = x.row_step == 1 ? x.col_step : block_rows;
-    for (Index j = 0; j < x.cols; ++j) block.ahead.push_back(reinterpret_cast<const char*>(next + j * run_step));
+  // The inputs come first, and are most of the data. Targets and weights are few enough to ask for at once.
+  const bool inputs = block.cols() == 0;
+  if (inputs) {
+    block.ahead = rows_after(x, first);
+  } else {
+    rows_after(x, first).fetch_all();
   }
+  const Strided<From> rows = x.middle_rows(first, block.rows());
   if constexpr (std::is_same_v<From, T>) {
-    if (x.row_step == 1 && block.rows() == block.padded_rows()) {
-      for (Index j = 0; j < x.cols; ++j) block.columns.push_back({start + j * x.col_step});
+    const bool whole = block.rows() == block.padded_rows();
+    if (whole && x.row_step == 1) {
+      if (block.reader == Reader::by_strips) block.ahead = {};
+      return block.refer_to(rows.data, x.cols, x.col_step);
+    }
+    if (whole && x.col_step == 1 && inputs && block.reader != Reader::plain) {
+      block.deferred = {rows, block.append(x.cols)};
       return;
     }
   }
-  T* to = block.append(x.cols);
-  dispatch<CopyToColumns, T>(start, x.row_step, x.col_step, block.rows(), x.cols, to);
-  block.pad(to, x.cols);
+  dispatch<CopyToColumns, T>(rows, block.append(x.cols));
 }
 
 /// Appends to `block` the columns of `x`, from row `first` on, for `block.rows()` rows.

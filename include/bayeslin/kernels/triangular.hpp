@@ -4,11 +4,11 @@
 // whatever the strides of its source, and the panel then meets the triangle a few columns at a time.
 #pragma once
 
-#include <cstddef>
+#include <algorithm>
 #include <type_traits>
+#include <utility>
 
-#include "bayeslin/kernels/block.hpp"
-#include "bayeslin/kernels/dispatch.hpp"
+#include "bayeslin/kernels/copy_rows.hpp"
 
 namespace bayeslin::detail {
 
@@ -99,73 +99,118 @@ BAYESLIN_INLINE void multiply_strip(const TriangularMap<T>& map, const T* panel,
   for (; j < map.size; j += S::tile_columns) multiply_tile<S::tile_columns, S>(map, j, panel, step, sink);
 }
 
-/// Walks through `Block::ahead` in steps of `Bytes`, so that the waits for memory are spread over the arithmetic.
-template <class T, std::size_t Bytes>
-class Lookahead {
- public:
-  explicit Lookahead(const Block<T>& block) : run_(block.ahead.data()), end_(run_ + block.ahead.size()) {}
-
-  BAYESLIN_INLINE void step() {
-    if (run_ == end_) return;
-    BAYESLIN_UNROLL
-    for (std::size_t byte = 0; byte < Bytes; byte += cache_line) prefetch(*run_ + done_ + byte);
-    done_ = (done_ + Bytes) % Block<T>::run_bytes;
-    if (done_ == 0) ++run_;
-  }
-
- private:
-  const char* const* run_;
-  const char* const* end_;
-  std::size_t done_ = 0;
+/// Where a number for each row goes, as shift + scale times it.
+template <class T>
+struct RowOutput {
+  T* to = nullptr;
+  T shift = 0;
+  T scale = 1;
 };
 
 struct SquaredNorms {
-  template <class S, class Ahead>
+  /// Adds up the squares. For each column that it is given it also fetches as many bytes as that column took to read.
+  template <class S, class T>
   struct Sink {
-    S sum;
-    Ahead ahead;
+    static constexpr Index bytes = S::rows * sizeof(T);
+    static constexpr Index lead = 10 * cache_line - 1;  // About what memory delivers while one request waits.
 
-    BAYESLIN_INLINE void take(Index /*column*/, const S& y) {
+    const Column<T>* columns;
+    Index row;
+    Lookahead next_strip;  // Of deferred rows.
+    Lookahead next_block;
+    S sum;
+
+    BAYESLIN_INLINE void take(Index column, const S& y) {
       sum.add_square(y);
-      ahead.step();
+      fetch(column);
+    }
+
+    BAYESLIN_INLINE void fetch(Index column) {
+      if (next_strip.empty()) {
+        prefetch<Cache::first, bytes>(Address(columns[column].hi + row) + lead);
+      } else {
+        next_strip.fetch<Cache::first, bytes>();
+      }
+      next_block.fetch<Cache::second, bytes>();
     }
   };
 
+  /// Receives deferred rows, which `Sink` has fetched.
+  template <class S, class T>
+  struct ToPanel {
+    T* panel;
+
+    BAYESLIN_INLINE void take(Index i, Index j, const typename S::P& x) const { x.store(panel + j * S::rows + i); }
+    template <Index Bytes>
+    BAYESLIN_INLINE void fetch(Address /*reached*/) const {}
+  };
+
   template <class Path, class T>
-  BAYESLIN_INLINE static void run(TriangularMap<T> map, const Block<T>* block, T* panel, T* norms, T* dots) {
+  BAYESLIN_INLINE static bool run(TriangularMap<T> map, const Block<T>* block, T* panel, RowOutput<T> norms,
+                                  RowOutput<T> dots) {
     using S = Strip<Path, T>;
-    using Ahead = Lookahead<T, S::rows * sizeof(T)>;
-    Sink<S, Ahead> sink{{}, Ahead(*block)};
+    using P = typename S::P;
     const Column<T>* columns = block->columns.data();
+    const Deferred<T>& deferred = block->deferred;
+    const Index first_deferred = deferred ? deferred.first : map.size;
+    Sink<S, T> sink{columns, 0, {}, block->ahead, {}};
+    FiniteTest<P> results;
     for (Index i = 0; i < block->rows(); i += S::rows) {
+      sink.row = i;
+      if (deferred) {
+        const Strided<T> strip = deferred.from.middle_rows(i, S::rows);
+        const Index bytes = S::rows * strip.row_step * Index{sizeof(T)};
+        transpose_rows<P>(strip, ToPanel<S, T>{panel + first_deferred * S::rows});
+        if (strip.row_step == strip.cols)
+          sink.next_strip = {Address(strip.data) + (bytes + cache_line - 1), 1, bytes, 0};
+      }
       S dot;
       dot.fill(0);
       for (Index k = 0; k < map.size; ++k) {
         S d;
-        d.load(columns[k].hi + i);
+        d.load(k < first_deferred ? columns[k].hi + i : panel + k * S::rows);
         if (map.centre != nullptr) d.add(-map.centre[k]);
         if (map.weights != nullptr) dot.add_multiple(d, map.weights[k]);
         if (map.upper != nullptr) {
           d.store(panel + k * S::rows);
         } else {
-          sink.ahead.step();
+          sink.fetch(k);
         }
       }
-      if (map.weights != nullptr) dot.store(dots + i);
+      if (map.weights != nullptr) write(dot, dots, i, results);
       if (map.upper == nullptr) continue;
       sink.sum.fill(0);
       multiply_strip<S>(map, panel, S::rows, sink);
-      sink.sum.store(norms + i);
+      write(sink.sum, norms, i, results);
+    }
+    return results.passed();
+  }
+
+  template <class S, class T, class P>
+  BAYESLIN_INLINE static void write(const S& values, const RowOutput<T>& out, Index row, FiniteTest<P>& results) {
+    BAYESLIN_UNROLL
+    for (int p = 0; p < S::packs; ++p) {
+      const P value = mul_add(values.part[p], P::all(out.scale), P::all(out.shift));
+      store_and_fetch<16>(value, out.to + row + p * P::lanes);
+      results.add(value);
     }
   }
 };
 
-/// For row i of the block's high words: norms[i] = |U' d + offset|^2 if there is a U, and dots[i] = weights . d if
-/// there are weights. Each needs room for `block.padded_rows()`. A row that is not finite gives results that are not.
+/// For each row of the block's high words, writes |U' d + offset|^2 to `norms` if there is a U, and weights . d to
+/// `dots` if there are weights. Each has room for `block.rows()`.
+/// @return whether all that it wrote is finite, which it is not for a row that is not.
 template <class T>
-void squared_norms(const TriangularMap<T>& map, Block<T>& block, T* norms, T* dots) {
-  T* panel = map.upper != nullptr ? block.scratch(map.size * row_granule / column_stride<T> + 1) : nullptr;
-  dispatch<SquaredNorms, T>(map, static_cast<const Block<T>*>(&block), panel, norms, dots);
+bool squared_norms(const TriangularMap<T>& map, Block<T>& block, RowOutput<T> norms, RowOutput<T> dots) {
+  T* panel = block.scratch(map.size * row_granule / column_stride<T> + 1);
+  const Block<T>* rows = &block;
+  if (block.rows() == block.padded_rows()) return dispatch<SquaredNorms, T>(map, rows, panel, norms, dots);
+  T* const all_norms = std::exchange(norms.to, block.scratch());
+  T* const all_dots = std::exchange(dots.to, block.scratch());
+  const bool finite = dispatch<SquaredNorms, T>(map, rows, panel, norms, dots);
+  if (map.upper != nullptr) std::copy_n(norms.to, block.rows(), all_norms);
+  if (map.weights != nullptr) std::copy_n(dots.to, block.rows(), all_dots);
+  return finite;
 }
 
 struct MapPanel {
@@ -178,8 +223,7 @@ struct MapPanel {
     BAYESLIN_INLINE void take(Index column, const S& y) {
       T* to = out + column * step;
       y.store(to);
-      BAYESLIN_UNROLL
-      for (Index i = 0; i < S::rows; i += static_cast<Index>(cache_line / sizeof(T))) prefetch(to + ahead + i);
+      prefetch<Cache::second, S::rows * sizeof(T)>(to + ahead);
     }
   };
 

@@ -126,6 +126,12 @@ BAYESLIN_INLINE Wide<P> operator*(const Wide<P>& a, const Wide<P>& b) {
   return ordered_two_sum(product.hi, product.lo);
 }
 
+/// a times a power of two.
+template <class P>
+BAYESLIN_INLINE Wide<P> scaled(const Wide<P>& a, const P& power) {
+  return {opaque(a.hi * power), opaque(a.lo * power)};
+}
+
 /// a b + c
 template <class P>
 BAYESLIN_INLINE Wide<P> mul_add(const Wide<P>& a, const Wide<P>& b, const Wide<P>& c) {
@@ -139,13 +145,17 @@ BAYESLIN_INLINE Wide<P> operator/(const Wide<P>& a, const Wide<P>& b) {
   return ordered_two_sum(quotient, remainder.hi / b.hi);
 }
 
-/// 1 / sqrt(a) for a > 0: one Newton step from the plain value.
+/// 1 / sqrt(a) for a > 0: one Newton step from `plain`, its value in one word.
+template <class P>
+BAYESLIN_INLINE Wide<P> inverse_sqrt(const Wide<P>& a, const P& plain) {
+  Wide<P> guess{opaque(plain), P{}};
+  Wide<P> nearly_one = loose_product(loose_product(a, guess), guess);
+  return ordered_two_sum(guess.hi, (opaque(P::all(1) - nearly_one.hi) - nearly_one.lo) * (guess.hi * P::all(0.5)));
+}
+
 template <class P>
 BAYESLIN_INLINE Wide<P> inverse_sqrt(const Wide<P>& a) {
-  const P one = P::all(1);
-  Wide<P> guess{opaque(one / sqrt(a.hi)), P{}};
-  Wide<P> nearly_one = loose_product(loose_product(a, guess), guess);
-  return ordered_two_sum(guess.hi, (opaque(one - nearly_one.hi) - nearly_one.lo) * (guess.hi * P::all(0.5)));
+  return inverse_sqrt(a, P::all(1) / sqrt(a.hi));
 }
 
 /// One double-double number.

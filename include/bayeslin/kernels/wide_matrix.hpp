@@ -22,16 +22,17 @@ struct WidePointer {
   BAYESLIN_INLINE WidePointer operator+(Index n) const { return {hi + n, gap}; }
   BAYESLIN_INLINE operator WidePointer<const double>() const {  // NOLINT(google-explicit-constructor)
     return {hi, gap};
-  }  // NOLINT(google-explicit-constructor)
+  }
+  [[nodiscard]] BAYESLIN_INLINE Double* lo() const { return hi + gap; }
 
   template <class P = Pack<double, 1>>
   [[nodiscard]] BAYESLIN_INLINE Wide<P> load() const {
-    return {P::load(hi), P::load(hi + gap)};
+    return {P::load(hi), P::load(lo())};
   }
   template <class P>
   BAYESLIN_INLINE void store(const Wide<P>& value) const {
     value.hi.store(hi);
-    value.lo.store(hi + gap);
+    value.lo.store(lo());
   }
 };
 
@@ -65,17 +66,6 @@ class WideMatrix {
   void set(Index i, Index j, const DoubleDouble& value) { (col(j) + i).store(value); }
   void set_zero() { std::fill_n(words_.data(), 2 * gap(), 0.0); }
 
-  /// Copies the upper triangle to the lower, a cache line of each column at a time.
-  BAYESLIN_NOINLINE void mirror() {
-    const WidePointer<double> data = col(0);
-    for (Index first = 0, size = rows_, stride = stride_; first < size; first += wide_granule) {
-      for (Index j = first + 1; j < size; ++j) {
-        for (Index i = first; i < std::min(first + wide_granule, j); ++i)
-          (data + i * stride + j).store((data + j * stride + i).load());
-      }
-    }
-  }
-
  private:
   /// An odd number of cache lines, so that a row is spread over all the cache's sets.
   static Index stride_for(Index rows) { return round_up(rows, wide_granule) | wide_granule; }
@@ -87,25 +77,89 @@ class WideMatrix {
   Buffer<double> words_;
 };
 
-struct AddScaled {
+struct Mirror {
   template <class Path>
-  BAYESLIN_INLINE static void run(WidePointer<double> y, double factor_hi, double factor_lo,
-                                  WidePointer<const double> x, const double* powers, Index n) {
+  BAYESLIN_INLINE static void run(double* words, Index size, Index stride) {
     using P = PackOf<Path>;
-    Wide<P> factor{P::all(factor_hi), P::all(factor_lo)};
-    for (Index i = 0; i < n; i += P::lanes) {
-      Wide<P> term = (x + i).load<P>();
-      if (powers != nullptr) term = {opaque(term.hi * P::load(powers + i)), opaque(term.lo * P::load(powers + i))};
-      (y + i).store(mul_add(factor, term, (y + i).load<P>()));
+    for (Index j = 0; j < size; j += P::lanes) {
+      const Index width = std::min<Index>(P::lanes, size - j);
+      for (Index i = 0; i < j; i += P::lanes) {
+        P tile[P::lanes];  // NOLINT(modernize-avoid-c-arrays): indexed by int
+        BAYESLIN_UNROLL
+        for (int k = 0; k < P::lanes; ++k) tile[k] = k < width ? P::load(words + (j + k) * stride + i) : P{};
+        transpose(tile);
+        BAYESLIN_UNROLL
+        for (int k = 0; k < P::lanes; ++k) store_and_fetch<1>(tile[k], words + (i + k) * stride + j);
+      }
+      double* corner = words + j * stride + j;
+      for (Index k = 1; k < width; ++k) {
+        for (Index i = 0; i < k; ++i) corner[i * stride + k] = corner[k * stride + i];
+      }
     }
   }
 };
 
-/// y += factor x on `n` entries and their padding. If given, `powers` of two multiply the entries of x first.
-inline void add_scaled(WidePointer<double> y, const DoubleDouble& factor, WidePointer<const double> x, Index n,
-                       const double* powers = nullptr) {
-  dispatch<AddScaled>(y, factor.hi.v, factor.lo.v, x, powers, n);
+/// Copies the upper triangle of a square matrix to the lower.
+inline void mirror(WideMatrix& m, Words words = Words::both) {
+  dispatch<Mirror>(m.col(0).hi, m.rows(), m.stride());
+  if (words == Words::both) dispatch<Mirror>(m.col(0).lo(), m.rows(), m.stride());
 }
+
+/// Adds in plain double. The entry is not a proper double-double again until `CarryLowWords`.
+template <class P>
+BAYESLIN_INLINE void add_to_low_word(WidePointer<double> entry, const P& term) {
+  (P::load(entry.lo()) + term).store(entry.lo());
+}
+
+/// Moves into the high words of an upper triangle all that they can hold.
+struct CarryLowWords {
+  template <class Path>
+  BAYESLIN_INLINE static void run(WideMatrix* m) {
+    using P = PackOf<Path>;
+    for (Index j = 0; j < m->cols(); ++j) {
+      const WidePointer<double> column = m->col(j);
+      for (Index i = 0; i <= j; i += P::lanes)
+        (column + i).store(two_sum(P::load(column.hi + i), P::load(column.lo() + i)));
+    }
+  }
+};
+
+struct AddScaled {
+  template <class Path>
+  BAYESLIN_INLINE static void run(WidePointer<double> y, double factor_hi, double factor_lo,
+                                  WidePointer<const double> x, Index n) {
+    using P = PackOf<Path>;
+    Wide<P> factor{P::all(factor_hi), P::all(factor_lo)};
+    for (Index i = 0; i < n; i += P::lanes) (y + i).store(mul_add(factor, (x + i).load<P>(), (y + i).load<P>()));
+  }
+};
+
+/// y += factor x on `n` entries and their padding.
+inline void add_scaled(WidePointer<double> y, const DoubleDouble& factor, WidePointer<const double> x, Index n) {
+  dispatch<AddScaled>(y, factor.hi.v, factor.lo.v, x, n);
+}
+
+/// The entries of a square matrix that matter. Work on them may reach the rest of their packs.
+enum class Entries { all, upper, diagonal };
+
+/// Y += factor S X S, where the diagonal S holds powers of two, or zeros, and is padded.
+struct AddCongruent {
+  template <class Path>
+  BAYESLIN_INLINE static void run(WideMatrix* y, double factor_hi, double factor_lo, const double* powers,
+                                  const WideMatrix* x, Entries entries) {
+    using P = PackOf<Path>;
+    for (Index j = 0, size = y->cols(); j < size; ++j) {
+      if (powers[j] == 0) continue;
+      Wide<P> factor = scaled(Wide<P>{P::all(factor_hi), P::all(factor_lo)}, P::all(powers[j]));
+      const WidePointer<const double> from = x->col(j);
+      const WidePointer<double> to = y->col(j);
+      const Index end = entries == Entries::all ? size : j + 1;
+      for (Index i = entries == Entries::diagonal ? j - j % P::lanes : 0; i < end; i += P::lanes) {
+        (to + i).store(mul_add(factor, scaled((from + i).load<P>(), P::load(powers + i)), (to + i).load<P>()));
+      }
+    }
+  }
+};
 
 struct Dot {
   template <class Path>

@@ -64,7 +64,7 @@ struct Assumptions {
   Real noise_variance;
 
   [[nodiscard]] Solution solve(Where where, Moments data) const {
-    const List<Weighted> priors(prior->rank > 0 ? 1 : 0, {&prior->moments, noise_variance});
+    const List<Weighted> priors(prior->rank > 0 ? 1 : 0, {prior.get(), noise_variance});
     return detail::solve(where, std::move(data), priors);
   }
 

@@ -10,11 +10,13 @@
 
 namespace bayeslin::detail {
 
-/// Column j is row j of the triangular or full `root`, times 2^exponents[j].
-inline WideMatrix scaled_rows(WidePointer<const double> root, Index stride, const List<int>& exponents) {
+/// Column j is row j of a square root, times 2^exponents[j]. `entries` says whether the root is upper triangular.
+inline WideMatrix scaled_rows(WidePointer<const double> root, Index stride, Entries entries,
+                              const List<int>& exponents) {
   WideMatrix rows(exponents.size(), exponents.size());
   for (Index k = 0; k < rows.rows(); ++k) {
-    for (Index j = 0; j < rows.cols(); ++j) rows.set(k, j, ldexp((root + k * stride + j).load(), exponents[j]));
+    for (Index j = 0; j < (entries == Entries::upper ? k + 1 : rows.cols()); ++j)
+      rows.set(k, j, ldexp((root + k * stride + j).load(), exponents[j]));
   }
   return rows;
 }
@@ -24,7 +26,8 @@ inline Real determined_by_data(const Solution& solution, const Gram& q, Real wei
   const int half = std::ilogb(weight) / 2;
   List<int> exponents(solution.size());
   for (Index j = 0; j < solution.size(); ++j) exponents[j] = q.exponent(j) + half;
-  const WideMatrix rows = scaled_rows(solution.tall.inverse_col(0), solution.tall.m.stride(), exponents);
+  const WideMatrix rows =
+      scaled_rows(solution.tall.inverse_col(0), solution.tall.m.stride(), Entries::upper, exponents);
   DoubleDouble trace{};
   for (Index j = 0; j < solution.size(); ++j) {
     const Index start = j - j % wide_granule;  // Row j of U is 0 before column j.
@@ -225,7 +228,7 @@ class BlockEvidence {
 
   [[nodiscard]] List<Weighted> weighted(const Row& t) const {
     List<Weighted> priors;
-    for (const Index k : proper_) priors.push_back({&blocks_[k].moments, std::exp(t[k])});
+    for (const Index k : proper_) priors.push_back({&blocks_[k], std::exp(t[k])});
     return priors;
   }
 

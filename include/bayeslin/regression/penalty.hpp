@@ -162,12 +162,14 @@ struct PriorMoments {
   List<Penalty> parts;
   Moments moments;
   Index rank = 0;
+  Entries nonzero = Entries::diagonal;
 
   PriorMoments(Where where, List<Penalty> penalties, const std::shared_ptr<const Layout>& layout)
       : parts(std::move(penalties)), moments(Moments::empty(layout, 1, false)) {
     for (const Penalty& part : parts) {
       moments.gram.set_block(part.first, part.gram(where));
       rank += part.rank();
+      if (!part.rows.empty() || !part.mean.empty()) nonzero = Entries::all;
     }
     for (const Penalty& part : parts) {
       for (Index j = 0; j < part.mean.size(); ++j)

@@ -36,11 +36,13 @@ struct PredictiveForm {
   bool centred = false;
 
   explicit PredictiveForm(Index size) {
-    origins.setZero(size);
-    centre.setZero(size);
-    weights.setZero(size);
-    offset.setZero(size);
-    upper.setZero(size, size);
+    origins.resize(size);
+    centre.resize(size);
+    weights.resize(size);
+    offset.resize(size);
+    upper.resize(size, size);
+    for (Index j = 0; j < size; ++j) origins(j) = centre(j) = weights(j) = offset(j) = 0;
+    upper.setZero();
   }
 
   PredictiveForm(Where where, const Solution& solution, Index target, Noise noise) : PredictiveForm(solution.size()) {

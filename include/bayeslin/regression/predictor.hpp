@@ -34,21 +34,6 @@ BAYESLIN_INLINE bool expand_point(Where where, const Basis& basis, const Input& 
   return sink.clean();
 }
 
-/// out = shift + scale values; returns whether all of it is finite.
-struct WriteAffine {
-  template <class Path, class T>
-  BAYESLIN_INLINE static bool run(T* values, Index rows, T shift, T scale, T* out) {
-    using P = PackOf<Path, T>;
-    for (Index i = 0; i < rows; i += P::lanes) {
-      const P value = mul_add(P::load(values + i), P::all(scale), P::all(shift));
-      value.store(values + i);
-      if (i + P::lanes <= rows) value.store(out + i);
-    }
-    for (Index i = rows - rows % P::lanes; i < rows; ++i) out[i] = values[i];
-    return AllFinite::run<Path>(static_cast<const T*>(values), rows);
-  }
-};
-
 template <class Basis>
 struct PredictorState {
   using Scalar = typename Basis::Scalar;
@@ -63,23 +48,10 @@ struct PredictorState {
                     Threads threads) const {
     const TriangularMap<Scalar> map = form.map(epistemic != nullptr);
     const auto write = [&](Index first, Block<Scalar>& block) {
-      // With few features, waiting for the lines to be written would be a large part of the work.
-      for (Index i = first; i < first + block.rows(); i += Index{cache_line / sizeof(Scalar)}) {
-        prefetch(mean + i);
-        if (epistemic != nullptr) prefetch(epistemic + i);
-      }
-      Scalar* norms = block.scratch(2);
-      Scalar* dots = norms + column_stride<Scalar>;
-      squared_norms(map, block, norms, dots);
-      bool finite = dispatch<WriteAffine, Scalar>(dots, block.rows(), form.level, Scalar{1}, mean + first);
-      if (epistemic != nullptr) {
-        finite =
-            dispatch<WriteAffine, Scalar>(norms, block.rows(), Scalar{0}, form.noise_variance, epistemic + first) &&
-            finite;
-      }
-      if (!finite) refuse(where, cheap_to_slice(x));
+      const RowOutput<Scalar> variances{epistemic != nullptr ? epistemic + first : nullptr, 0, form.noise_variance};
+      if (!squared_norms(map, block, variances, {mean + first, form.level})) refuse(where, cheap_to_slice(x));
     };
-    for_each_block(where, basis, x, form.origins.data(), write, threads);
+    for_each_block(where, basis, x, form.origins.data(), write, threads, Reader::by_strips);
   }
 
   template <class Derived>

@@ -60,7 +60,7 @@ class Relevance {
 
   std::optional<Solution> solved(bool must) const {  // NOLINT(modernize-use-nodiscard): also called for the refusal
     const PriorMoments prior(where_, List<Penalty>(1, Penalty::diagonal(lambda_)), data_.layout);
-    return try_solve(where_, data_, List<Weighted>(1, {&prior.moments, 1}), must);
+    return try_solve(where_, data_, List<Weighted>(1, {&prior, 1}), must);
   }
 
   /// Sweeps until nothing moves. False if the solver finds A singular on the way.
@@ -111,7 +111,7 @@ class Relevance {
     List<int> exponents(size);
     for (Index j = 0; j < size; ++j) exponents[j] = std::ilogb(solution.feature_norms[j]) / 2;
     const WideMatrix root = solution.plain_root();
-    const WideMatrix rows = scaled_rows(root.col(0), root.stride(), exponents);
+    const WideMatrix rows = scaled_rows(root.col(0), root.stride(), Entries::all, exponents);
     const WideMatrix coefficients = solution.plain(solution.working);
     WideMatrix c(size, size);
     Row w(size);
@@ -119,7 +119,7 @@ class Relevance {
       for (Index i = 0; i <= j; ++i) c.set(i, j, dot(rows.col(i), rows.col(j), size));
       w[j] = times_two_to(rounded(coefficients(j)), exponents[j]);
     }
-    c.mirror();
+    mirror(c);
 
     Real change = 0;
     for (Index j = 0; j < size; ++j) {

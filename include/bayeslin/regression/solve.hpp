@@ -8,13 +8,13 @@
 #include <string>
 #include <utility>
 
-#include "bayeslin/statistics/moments.hpp"
+#include "bayeslin/regression/penalty.hpp"
 
 namespace bayeslin::detail {
 
-/// Moments of pseudo-observations, and the factor that they are added with.
+/// A prior, and the factor that its pseudo-observations are added with.
 struct Weighted {
-  const Moments* moments;
+  const PriorMoments* prior;
   Real weight;
 };
 
@@ -61,7 +61,7 @@ struct Solution {
 
   /// Working coefficients as those of the basis itself.
   [[nodiscard]] WideMatrix plain(WideMatrix coefficients) const {
-    convert(coefficients, data.origins, List<double>(data.origins.size()));
+    if (!data.origins.empty()) convert(coefficients, data.origins, List<double>(data.origins.size()));
     return coefficients;
   }
 
@@ -132,13 +132,13 @@ inline std::string enumerate(const List<Index>& indices) {
 /// G + sum of weight Q, in the coordinates of `data`.
 inline Gram with_priors(const Moments& data, const List<Weighted>& priors) {
   Gram a = data.gram;
-  for (const Weighted& prior : priors) {
-    if (data.targets() == 1 && prior.moments->origins == data.origins) {
-      a.add(prior.moments->gram, prior.weight);
+  for (const auto& [prior, weight] : priors) {
+    if (data.targets() == 1 && prior->moments.origins == data.origins) {
+      a.add(prior->moments.gram, weight, prior->nonzero);
     } else {
-      Moments moved = prior.moments->with_targets(List<Index>(data.targets(), 0));
+      Moments moved = prior->moments.with_targets(List<Index>(data.targets(), 0));
       moved.move_origins(data.origins);
-      a.add(moved.gram, prior.weight);
+      a.add(moved.gram, weight);
     }
   }
   return a;
@@ -164,12 +164,8 @@ inline bool back_substitute(Where where, const Gram& a, Solution& s, double limi
   for (Index y = size; y <= s.data.ones(); ++y) {
     const bool target = y < s.data.ones();
     if (!target && !s.data.layout->constant.empty()) break;
-    DoubleDouble minimum = a.scaled(y, y);
-    for (Index k = 0; k < size; ++k) {
-      const DoubleDouble c = s.tall.m(y, k);
-      minimum = mul_add(-c, c, minimum);
-      if (target) add_scaled(s.working.col(y - size), c, s.tall.inverse_col(k), k + 1);
-    }
+    const DoubleDouble minimum = dispatch<SubstituteBack>(&std::as_const(s.tall), y, a.scaled.col(y) + y,
+                                                          target ? s.working.col(y - size) : WidePointer<double>{});
     if (!target) {
       s.spans_constant = minimum.hi.v * s.data.rank_limit() <= a.scaled_magnitude(y);
       clear = clear && a.scaled_magnitude(y) <= limit * minimum.hi.v;

@@ -29,7 +29,7 @@ class BlockSums {
 
   /// @param root the square roots of the weights; null for none.
   /// @return -1, or else some value is not finite or cannot be scaled.
-  virtual Index add(const Block<double>& block, Column<double> root) = 0;
+  virtual Index add(Block<double>& block, Column<double> root) = 0;
   /// Adds any rows that still wait. False if one of them is bad.
   virtual bool flush() { return true; }
   /// Whether the sums of the rows so far keep their digits under any later rows and any prior. Exact ones do.
@@ -61,7 +61,8 @@ class Accumulator final : public BlockSums {
     Index used = 0;
     for (Index j = 0; j < sample.cols(); ++j) {
       if (sample[j].hi == Block<double>::ones()) continue;
-      if (mode != Mode::unshifted) shifts_[j] = choose_shift(sample[j].hi, sample.rows());
+      if (mode != Mode::unshifted)
+        shifts_[j] = (plain_ ? shift_for_plain : shift_for_exact)(sample[j].hi, sample.rows());
       slots_[j] = used;
       columns_[used++].shift = shifts_[j];
     }
@@ -87,41 +88,36 @@ class Accumulator final : public BlockSums {
     }
   }
 
-  /// @return the first column that is not finite or cannot be scaled, and then adds nothing; else -1.
-  Index add(const Block<double>& block, Column<double> root) override {
+  /// @return the first column that is not finite or cannot be scaled, after which the sums are of no use; else -1.
+  Index add(Block<double>& block, Column<double> root) override {
     if (gram_.size() == 0) gram_ = Gram(columns_.size());
     bool exact = root.hi == nullptr;
     for (Index j = 0; j < block.cols(); ++j) {
       columns_[slots_[j]].source = block[j];
       exact = exact && block[j].lo == nullptr && shifts_[j] == 0;
     }
-    const Panel panel{words(hi_),      plain_ || exact ? nullptr : words(lo_),
-                      columns_.data(), block.rows(),
-                      columns_.size(), strip_.data()};
-    const Runs ahead{block.ahead.data(), block.ahead.data() + block.ahead.size()};
-    bool low_words = dispatch<FillPanel>(panel, root);
-    bool rescaled = false;
-    for (Index k = 0; k < panel.cols; ++k) {
-      if (k < implied_ && !in_range(k)) fill_implied();
-      if (in_range(k)) continue;
-      const double scale = columns_[k].scale;
-      if (!fit_scale(k, block.rows(), root.hi)) return std::find(slots_.begin(), slots_.end(), k) - slots_.begin();
-      rescaled = rescaled || columns_[k].scale != scale;
-    }
-    if (rescaled) low_words = dispatch<FillPanel>(panel, root);
+    Panel panel{words(hi_), plain_ || exact ? nullptr : words(lo_), columns_.data(), block.rows(), 0, strip_.data()};
+    if (!plain_ || panel.strip != nullptr) settle(block);
+    if (block.deferred) dispatch<FillPanelFromRows>(panel, block.deferred.from, &block.ahead);
 
-    for (Index k = 0; k < panel.cols; ++k) {
-      if (!plain_) norms_[k] = std::sqrt(columns_[k].squared_norm);
+    bool low_words = false;
+    for (Index first = 0; first < columns_.size(); first = panel.cols) {
+      panel.cols = chunk_end(first);
+      low_words = dispatch<FillPanel>(panel, root, std::max(first, block.deferred.from.cols)) || low_words;
+      bool rescaled = false;
+      for (Index k = first; k < panel.cols; ++k) {
+        if (k < implied_ && !in_range(k)) fill_implied();
+        if (in_range(k)) continue;
+        settle(block);
+        const double scale = columns_[k].scale;
+        if (!fit_scale(k, block.rows(), root.hi)) return std::find(slots_.begin(), slots_.end(), k) - slots_.begin();
+        rescaled = rescaled || columns_[k].scale != scale;
+      }
+      if (rescaled) low_words = dispatch<FillPanel>(panel, root, first) || low_words;
+      add_products(panel, first, low_words, sources_from(block, panel.cols));
     }
-    if (panel.strip != nullptr) {
-      dispatch<AddOuterProducts>(panel, &gram_.scaled, ahead);
-    } else if (plain_) {
-      add_products<Products::plain>(panel, ahead);
-    } else if (low_words) {
-      add_products<Products::with_low_words>(panel, ahead);
-    } else {
-      add_products<Products::exact>(panel, ahead);
-    }
+    // Low words gather a quarter as many terms as a lane of a tile does, so they add little to its error.
+    if (plain_ && ++loose_blocks_ == (panel.strip != nullptr ? 64 : 8)) carry();
     return -1;
   }
 
@@ -143,7 +139,7 @@ class Accumulator final : public BlockSums {
     if (total.size() == 0) {
       total = std::exchange(gram_, Gram());
     } else {
-      total.add(gram_, 1, Gram::Entries::upper);
+      total.add(gram_, 1, Entries::upper);
       gram_.clear_upper();
     }
     for (Index k = 0; k < columns_.size(); ++k) {
@@ -165,18 +161,23 @@ class Accumulator final : public BlockSums {
   }
 
  private:
-  /// Plain sums need columns about their middle. Exact sums are faster unshifted, so they shift only a far-off column.
-  [[nodiscard]] double choose_shift(const double* x, Index rows) const {
-    const Index step = plain_ ? 1 : (rows + 3) / 4;
-    double mean = 0;
+  /// Plain sums need columns about their middle, and 0 may be near enough: a shift has to be undone for the solver.
+  [[nodiscard]] static double shift_for_plain(const double* x, Index rows) {
+    double sum = 0;
     double spread = 0;
-    double seen = 0;
-    for (Index i = 0; i < rows; i += step, ++seen) {
-      mean += x[i] - x[0];
-      spread += std::abs(x[i] - x[0]);
+    for (Index i = 0; i < rows; ++i) {
+      sum += x[i] - x[0];
+      spread += std::abs(x[i]);
     }
-    const double shift = plain_ ? x[0] + mean / seen : x[0];
-    return is_finite(shift) && (plain_ || std::abs(shift) > 1024 * spread) ? shift : 0;
+    const double mean = x[0] + sum / static_cast<double>(rows);
+    return is_finite(mean) && 4 * std::abs(mean) * static_cast<double>(rows) > spread ? mean : 0;
+  }
+
+  /// Exact sums are faster unshifted, so they shift only a far-off column.
+  [[nodiscard]] static double shift_for_exact(const double* x, Index rows) {
+    double spread = 0;
+    for (Index i = 0; i < rows; i += (rows + 3) / 4) spread += std::abs(x[i] - x[0]);
+    return is_finite(x[0]) && std::abs(x[0]) > 1024 * spread ? x[0] : 0;
   }
 
   /// Makes the panel's high or low words, with the zero columns that complete its last tiles.
@@ -190,7 +191,8 @@ class Accumulator final : public BlockSums {
 
   [[nodiscard]] bool in_range(Index k) const {
     const double norm = columns_[k].squared_norm;
-    return is_finite(norm) && norm <= Gram::range && norm + gram_.scaled(k, k).hi.v >= 1 / Gram::range;
+    const DoubleDouble so_far = gram_.scaled(k, k);
+    return is_finite(norm) && norm <= Gram::range && norm + so_far.hi.v + so_far.lo.v >= 1 / Gram::range;
   }
 
   /// Gives a column the power of two that its values need. Fails if there is none.
@@ -211,9 +213,30 @@ class Accumulator final : public BlockSums {
     return true;
   }
 
-  template <Products Kind>
-  void add_products(const Panel& panel, Runs ahead) {
-    dispatch<AddProducts<Kind>>(panel, static_cast<const double*>(norms_.data()), &gram_.scaled, implied_, ahead);
+  /// The last chunk takes what would be too few columns for another.
+  [[nodiscard]] Index chunk_end(Index first) const {
+    return first + 2 * panel_chunk > columns_.size() ? columns_.size() : first + panel_chunk;
+  }
+
+  /// The memory that the chunk from column `first` on is filled from, if its columns are evenly spaced. After the last
+  /// chunk comes the first of the next block.
+  [[nodiscard]] Lookahead sources_from(const Block<double>& block, Index first) const {
+    if (first == columns_.size()) return block.ahead.first_runs(chunk_end(0));
+    const Address start = columns_[first].source.hi;
+    const Index step = Address(columns_[first + 1].source.hi) - start;
+    return {start + (cache_line - 1), chunk_end(first) - first, column_bytes, step};
+  }
+
+  /// Adds the products of the panel's columns from `first` on with all of them.
+  void add_products(const Panel& panel, Index first, bool low_words, const Lookahead& ahead) {
+    WideMatrix* sums = &gram_.scaled;
+    const double* norms = norms_.data();
+    if (panel.strip != nullptr) return dispatch<AddOuterProducts>(panel, sums, first, ahead);
+    if (plain_) return dispatch<AddProducts<Products::plain>>(panel, norms, sums, first, ahead);
+    for (Index k = first; k < panel.cols; ++k) norms_[k] = std::sqrt(columns_[k].squared_norm);
+    first = std::max(first, implied_);
+    if (low_words) return dispatch<AddProducts<Products::with_low_words>>(panel, norms, sums, first, ahead);
+    dispatch<AddProducts<Products::exact>>(panel, norms, sums, first, ahead);
   }
 
   /// Panel column k is x^(k + 1).
@@ -229,7 +252,12 @@ class Accumulator final : public BlockSums {
     }
   }
 
+  void carry() {
+    if (std::exchange(loose_blocks_, 0) > 0) dispatch<CarryLowWords>(&gram_.scaled);
+  }
+
   void note_magnitudes() {
+    carry();
     fill_implied();
     for (Index k = 0; k < gram_.size(); ++k) {
       const Real sum = gram_(k, k);
@@ -239,10 +267,11 @@ class Accumulator final : public BlockSums {
 
   void complete() {
     note_magnitudes();
-    gram_.scaled.mirror();
+    mirror(gram_.scaled);
   }
 
   bool plain_;
+  int loose_blocks_ = 0;
   Index implied_ = 0;  // The first panel columns, whose products with each other follow from the rest.
   List<PanelColumn> columns_;
   List<Real> peaks_;  // The largest value that `fit_scale` has seen, whose square may underflow in the sums.

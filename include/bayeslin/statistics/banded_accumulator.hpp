@@ -30,14 +30,12 @@ class BandedAccumulator final : public BlockSums {
   }
 
   /// A bad value may be in these rows or earlier ones, and its column is not known.
-  Index add(const Block<double>& block, Column<double> root) override {
+  Index add(Block<double>& block, Column<double> root) override {
     list_sources(block, root);
     const Index words = sources_.size();
     const double* const* sources = sources_.data();
     const double* starts = block.band.columns.back().hi;
-    for (const char* run : block.ahead) {
-      for (std::size_t k = 0; k < Block<double>::run_bytes; k += cache_line) prefetch(run + k);
-    }
+    block.ahead.fetch_all();
     for (Index i = 0, rows = block.rows(); i < rows; ++i) {
       const auto start = static_cast<Index>(starts[i]);
       double* row = bins_.data() + start * words * panel_stride + filled_[start];

@@ -78,8 +78,6 @@ class Gram {
     for (Index i = 0; i < size(); ++i) scaled.set(target, i, scaled(i, target));
   }
 
-  enum class Entries { all, upper };
-
   /// G += factor other
   void add(const Gram& other, Real factor = 1, Entries entries = Entries::all) {
     if (factor == 0) return;
@@ -93,11 +91,8 @@ class Gram {
       grow(j, std::abs(factor) * other.scales[j].magnitude);
       powers[j] = times_two_to(1.0, other.exponent(j) + half - exponent(j));
     }
-    for (Index j = 0; j < size(); ++j) {
-      if (powers[j] == 0) continue;
-      add_scaled(scaled.col(j), mantissa * widen(powers[j]), other.scaled.col(j),
-                 entries == Entries::all ? size() : j + 1, powers);
-    }
+    dispatch<AddCongruent>(&scaled, mantissa.hi.v, mantissa.lo.v, static_cast<const double*>(powers), &other.scaled,
+                           entries);
   }
 
   /// Makes the upper triangle that of no rows.
@@ -105,7 +100,7 @@ class Gram {
     for (Index j = 0; j < size(); ++j) {
       const WidePointer<double> column = scaled.col(j);
       std::fill_n(column.hi, round_up(j + 1, wide_granule), 0.0);
-      std::fill_n(column.hi + column.gap, round_up(j + 1, wide_granule), 0.0);
+      std::fill_n(column.lo(), round_up(j + 1, wide_granule), 0.0);
       scales[j] = {};
     }
   }
@@ -143,15 +138,18 @@ class Gram {
   /// @return the first column that takes kappa = sum h_j^2 (G^-1)_jj past `limit`, or `tall.size` if none does.
   template <bool Precise = true>
   Index factor(TallMatrix& tall, double limit) const {
-    List<double> magnitudes(round_up(tall.size, wide_granule));
+    Workspace<double> space(round_up(tall.size, wide_granule));
+    double* magnitudes = space.data();
+    std::fill(magnitudes + tall.size, magnitudes + round_up(tall.size, wide_granule), 0.0);
     for (Index j = 0; j < tall.size; ++j) {
       const WidePointer<const double> from = scaled.col(j);
       const WidePointer<double> to = tall.m.col(j);
-      std::copy_n(from.hi, size(), to.hi);
-      if (Precise) std::copy_n(from.hi + from.gap, size(), to.hi + to.gap);
+      const Index first = j - j % wide_granule;
+      std::copy(from.hi + first, from.hi + size(), to.hi + first);
+      if (Precise) std::copy(from.lo() + first, from.lo() + size(), to.lo() + first);
       magnitudes[j] = scaled_magnitude(j);
     }
-    return dispatch<Cholesky<Precise>>(&tall, static_cast<const double*>(magnitudes.data()), limit);
+    return dispatch<Cholesky<Precise>>(&tall, static_cast<const double*>(magnitudes), limit);
   }
 
   WideMatrix scaled;

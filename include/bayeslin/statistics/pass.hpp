@@ -41,15 +41,15 @@ class Pass {
         moments_(moments),
         least_band_(shortcuts.band ? std::max<Index>(12, moments.ones() - most_beside_band) : 0),
         blocks_((rows.count + block_rows - 1) / block_rows),
-        screen_(std::max<Index>(4, 4 * (moments.ones() + 1) / block_rows)),
+        screen_(std::max<Index>(2, (2 * moments.ones() + block_rows / 2) / block_rows)),
         reader_(rows, least_band_) {
     // A segment is long enough for its merge to cost about 1%. A power of two of them suits most numbers of threads.
-    const Index least_blocks = std::max<Index>(16, 2 * screen_);
+    const Index least_blocks = std::max<Index>(16, 4 * screen_);
     while (segments_ < most_segments && 2 * segments_ * least_blocks <= blocks_) segments_ *= 2;
   }
 
-  /// Fills the moments. Returns false, and leaves them blank, if plain sums would lose digits, or if a band met a bad
-  /// value, whose row only a pass with no shortcuts can name.
+  /// Fills the moments. Returns false, and leaves them with no sums, if plain sums would lose digits, or if a band met
+  /// a bad value, whose row only a pass with no shortcuts can name.
   bool run(Threads threads) {
     // Origins and shifts come from the middle block, which is typical of sorted rows too.
     for (Index tried = 0;; ++tried) {
@@ -64,8 +64,7 @@ class Pass {
     const bool plain = shortcuts_.plain && !banded_;
     if (plain && !well_conditioned(total_, Gram::plain_limit)) return false;
     moments_.plain_sums = plain;
-    moments_.gram = slots_.size() == total_.size() ? std::move(total_) : total_.select(slots_);
-    moments_.shifts = std::move(shifts_);
+    moments_.gram = slots_.empty() ? std::move(total_) : total_.select(slots_);
     moments_.count = count_;
     moments_.log_weight_sum = log_weight_sum_;
     check_range();
@@ -90,14 +89,15 @@ class Pass {
 
   bool sum_segments(Worker& worker, RowReader<T>& reader, BlockSums& sums) {
     const bool banded = reader.block().band.size > 0;
+    reader.allow_deferring();
     while (worker.advance()) {
       const Index segment = worker.task();
       Real count = 0;
       Real log_weight_sum = 0;
       for (Index b = blocks_ * segment / segments_; b < blocks_ * (segment + 1) / segments_; ++b) {
         if (!reader.load(b, {moments_.origins.data()})) continue;
-        // An early look at the conditioning, where it costs little beside a second pass.
-        if (b == screen_ && blocks_ >= 4 * screen_ && !sums.keeps_digits(2 * Gram::plain_limit)) return false;
+        // An early look, where it costs little beside a second pass. Two rows a column may well double kappa.
+        if (b == screen_ && blocks_ >= 8 * screen_ && !sums.keeps_digits(3 * Gram::plain_limit)) return false;
         const Index bad_column = sums.add(reader.block(), reader.root_weights());
         if (bad_column >= 0 && banded) return false;
         if (bad_column >= 0) reader.refuse(bad_column);
@@ -109,10 +109,10 @@ class Pass {
       count_ += count;
       log_weight_sum_ += log_weight_sum;
       if (segment == segments_ - 1) {
-        total_.scaled.mirror();
+        mirror(total_.scaled);
         banded_ = banded;
-        shifts_ = sums.shifts();
-        slots_ = sums.slots();
+        moments_.shifts = sums.shifts();
+        if (sums.slots().size() != total_.size()) slots_ = sums.slots();
       }
     }
     return true;
@@ -153,8 +153,7 @@ class Pass {
   Real count_ = 0;
   Real log_weight_sum_ = 0;
   bool banded_ = false;
-  List<double> shifts_;
-  List<Index> slots_;
+  List<Index> slots_;  // Empty if each column has a place of its own in `total_`.
 };
 
 template <class T>

@@ -66,20 +66,24 @@ class RowReader {
     return (this->*rows_.prepare)(origins);
   }
 
+  /// From now on, `block()` may hold a deferred copy. Weights and long double are read here, so those rule it out.
+  void allow_deferring() {
+    if (std::is_same_v<T, double> && !rows_.weighted) data_.reader = Reader::transposing;
+  }
+
   /// The rest of `load`, once the rows are read.
   template <bool Weighted>
   bool prepare(Origins origins) {
     if constexpr (Weighted) {
       if (!drop_unweighted_rows()) return false;
     }
-    features_.reset(data_.rows());
+    features_.follow(data_);
     if (!rows_.expand(data_, features_, origins)) refuse(0);
     for (Index t = 0; t < rows_.targets; ++t) features_.columns.push_back(data_[rows_.inputs + t]);
     if constexpr (!std::is_same_v<T, double>) {
       split_.reset(data_.rows());
       for (const Column<T>& column : features_.columns) split_.columns.push_back(in_doubles(column));
     }
-    block().ahead.swap(data_.ahead);
     if constexpr (Weighted) {
       double* hi = block().scratch(2);
       root_ = {hi, hi + panel_stride};

@@ -36,7 +36,7 @@ inline Gram read_gram(const Field& field, Index size) {
     }
     for (Index i = 0; i <= j; ++i) gram.scaled.set(i, j, widen(high[j][i], low[j][i]));
   }
-  gram.scaled.mirror();
+  mirror(gram.scaled);
   return gram;
 }
 
