@@ -1,27 +1,13 @@
 // 1e9 generated rows pass through one Statistics in chunks. Fails if the peak memory grows or the fit is wrong.
-#include <sys/resource.h>
-
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 
+#include "../../tests/support/memory.hpp"
 #include "../support/problems.hpp"
 
-namespace {
-
-double peak_megabytes() {
-#ifdef __APPLE__
-  constexpr double bytes_a_unit = 1;
-#else
-  constexpr double bytes_a_unit = 1024;
-#endif
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return static_cast<double>(usage.ru_maxrss) * bytes_a_unit / 1e6;
-}
-
-}  // namespace
+using support::peak_megabytes;
 
 int main() {
   using namespace bench;

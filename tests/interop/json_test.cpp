@@ -303,6 +303,18 @@ TEST_CASE("Version 1 fits still load") {
   CHECK_ENTRYWISE(evidence.prior_variance(), 0.52, 1e-7);
 }
 
+// Its count of steps fixes which rows of the prior come next.
+TEST_CASE("A version 1 learner that forgets goes on as if it had never been saved") {
+  auto loaded = fixture("forgetting").get<Learner>();
+  Learner fresh(Curve(2), bl::Prior<>::isotropic(bl::Variance{1}), bl::Variance{2}, bl::Forgetting{0.75});
+  for (int i = 0; i < 9; ++i) {
+    fresh.add_one(i % 3, i);
+    if (i >= 5) loaded.add_one(i % 3, i);
+  }
+  CHECK_NORMWISE(loaded.coefficients(), fresh.coefficients(), 1e-14);
+  CHECK_NORMWISE(loaded.posterior().covariance(), fresh.posterior().covariance(), 1e-14);
+}
+
 TEST_CASE("Version 1 distributions and bases still load") {
   const double pi = std::acos(-1.0);
   CHECK(fixture("normal").get<bl::Normal<>>().cdf(1) == 0.5);

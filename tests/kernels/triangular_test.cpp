@@ -91,6 +91,31 @@ TEMPLATE_TEST_CASE("a value that is not finite spoils its row and no other", "",
   }
 }
 
+template <int Size, class T>
+void check_point(const Problem<T>& p, bool whole) {
+  const detail::TriangularMap<T> map{p.x.cols(), p.upper.data(), whole ? p.centre.data() : nullptr,
+                                     whole ? p.offset.data() : nullptr, p.weights.data()};
+  const auto [norm, dot] = detail::map_point<Size>(map, p.x.data());
+  CHECK(norm == p.mapped(whole, whole).squaredNorm());
+  CHECK(dot == p.deviations(whole).row(0).dot(support::widened(p.weights).col(0)));
+}
+
+TEMPLATE_TEST_CASE("map_point is exact on whole numbers, and no entry can hide a NaN", "", float, double, long double) {
+  support::Seeded seeded(4);
+  for (Index size = 1; size <= 50; ++size) {
+    CAPTURE(size);
+    Problem<TestType> p(seeded, 1, size);
+    for (const bool whole : {false, true}) {
+      check_point<Eigen::Dynamic>(p, whole);
+      if (size == 5) check_point<5>(p, whole);
+    }
+    p.upper.setZero();
+    p.x(seeded.below(size)) = std::numeric_limits<TestType>::quiet_NaN();
+    const detail::TriangularMap<TestType> map{size, p.upper.data(), nullptr, nullptr, nullptr};
+    CHECK(std::isnan(detail::map_point<Eigen::Dynamic>(map, p.x.data()).norm));
+  }
+}
+
 TEMPLATE_TEST_CASE("map_panel writes its rows and nothing between them", "", float, double, long double) {
   support::Seeded seeded(3);
   for (const Index size : {1, 5, 6, 20}) {

@@ -1,7 +1,7 @@
 // Fits to 1e7 rows, of 16 inputs or of a curve in one, take under 16 MB beyond their input,
 // by the peak resident size of the process.
 // Flags: -O2
-#include <sys/resource.h>
+#include "support/memory.hpp"
 
 #include <bayeslin/bayeslin.hpp>
 #include <cmath>
@@ -13,16 +13,7 @@ namespace {
 
 namespace bl = bayeslin;
 
-double peak_megabytes() {
-#ifdef __APPLE__
-  constexpr double bytes_a_unit = 1;
-#else
-  constexpr double bytes_a_unit = 1024;
-#endif
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return static_cast<double>(usage.ru_maxrss) * bytes_a_unit / 1e6;
-}
+using support::peak_megabytes;
 
 }  // namespace
 

@@ -9,7 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "bayeslin/basis/sinks.hpp"
+#include "bayeslin/basis/block_sink.hpp"
+#include "bayeslin/basis/names.hpp"
 #include "bayeslin/core/access.hpp"
 #include "bayeslin/core/checks.hpp"
 #include "bayeslin/kernels/read_rows.hpp"
@@ -17,8 +18,6 @@
 #include "bayeslin/statistics/layout.hpp"
 
 namespace bayeslin::detail {
-
-using Names = std::vector<std::string>;
 
 template <class Basis, class = void>
 inline constexpr bool is_built_in = false;
@@ -77,23 +76,6 @@ Layout layout_of(const Basis& basis) {
   }
 }
 
-/// "x" for one input, else "x0", "x1", ...
-inline Names numbered(const char* stem, Index count) {
-  Names names;
-  for (Index k = 0; k < count; ++k) names.push_back(count == 1 ? stem : join({stem, k}));
-  return names;
-}
-
-/// "f(x)" for one feature, else "f0(x)", "f1(x)", ... A long list of inputs is cut short.
-inline Names numbered_calls(const char* stem, Index count, const Names& inputs) {
-  std::string arguments = inputs.front();
-  if (inputs.size() > 2) arguments += join({",", inputs.size() == 3 ? inputs[1].c_str() : "..."});
-  if (inputs.size() > 1) arguments += join({",", inputs.back()});
-  Names names = numbered(stem, count);
-  for (std::string& name : names) name += join({"(", arguments, ")"});
-  return names;
-}
-
 template <class Basis>
 Names names_of(const Basis& basis, const Names& inputs) {
   if constexpr (is_built_in<Basis>) {
@@ -128,19 +110,11 @@ BAYESLIN_INLINE void expand(const Basis& basis, const Inputs& inputs, Sink& sink
 template <bool LowWords, class Basis, class T>
 bool expand_block(Where where, const Basis& basis, const Block<T>& data, Block<T>& features, Origins origins) {
   BlockSink<typename Basis::Scalar, T, LowWords> sink(where, features, origins);
-  expand(
-      basis, [&data](Index k) { return data[k].hi; }, sink);
+  const auto input = [&data](Index k) { return data[k].hi; };
+  expand(basis, input, sink);
   place_deferred(features);
   return sink.clean();
 }
-
-/// Room for the features of one point; on the stack if the size is fixed.
-template <class Basis>
-struct PointFeatures
-    : Workspace<typename Basis::Scalar, (Basis::SizeAtCompileTime == Eigen::Dynamic ? 64 : Basis::SizeAtCompileTime) +
-                                            spare_features<Basis>()> {
-  explicit PointFeatures(const Basis& basis) : PointFeatures::Workspace(basis.size() + spare_features<Basis>()) {}
-};
 
 template <class Derived>
 void check_inputs(Where where, const Eigen::MatrixBase<Derived>& x, Index input_size, const char* hint = "") {
@@ -158,6 +132,12 @@ void check_domain(Where where, T lower, T upper) {
     refuse_value(where, {"the domain from ", lower, " to ", upper, " is empty; lower must be below upper"});
   }
   narrow<T>(where, "the length of the domain", Real{upper} - lower);
+}
+
+/// The degree of a basis with a feature for each degree from 0.
+inline void check_degree(Where where, Index degree, int fixed_size) {
+  check_at_least(where, "degree", degree, 0);
+  check_dimension(where, "the number of features", std::min(degree, Index{1} << 30) + 1, fixed_size);
 }
 
 /// Calls `use(first, features)` for each block of rows of `x`: in order, unless there are several threads.

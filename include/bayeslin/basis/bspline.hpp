@@ -8,6 +8,7 @@
 
 #include "bayeslin/basis/basis.hpp"
 #include "bayeslin/basis/de_boor.hpp"
+#include "bayeslin/core/row.hpp"
 #include "bayeslin/statistics/banded_accumulator.hpp"
 
 namespace bayeslin {
@@ -27,7 +28,7 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
   /// The same from an Eigen vector.
   template <class Derived>
   explicit BSpline(const Eigen::MatrixBase<Derived>& knots, Index degree = 3, Extension extension = Extension::refuse)
-      : BSpline(entries("BSpline", "knots", knots), degree, extension) {}
+      : BSpline(detail::finite_entries_of<Scalar>("BSpline", "knots", knots, knots.size()), degree, extension) {}
 
   /// `size` features, on evenly spaced knots from `lo` to `hi`.
   [[nodiscard]] static BSpline uniform(Scalar lo, Scalar hi, Index size = Size, Index degree = 3,
@@ -53,7 +54,7 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
                                         Extension extension = Extension::refuse) {
     const char* where = "BSpline::quantile";
     const Index pieces = pieces_for(where, size, degree, extension);
-    detail::List<Scalar> sorted = entries(where, "x", x);
+    detail::List<Scalar> sorted = detail::finite_entries_of<Scalar>(where, "x", x, x.size());
     detail::check_at_least(where, "the size of x", sorted.size(), 2);
     std::sort(sorted.begin(), sorted.end());
     if (sorted.front() == sorted.back()) {
@@ -118,15 +119,6 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
     }
     detail::check_dimension(where, "the number of features", size, Size);
     return size - overhang(degree, extension);
-  }
-
-  template <class Derived>
-  static std::vector<Scalar> entries(const char* where, const char* name, const Eigen::MatrixBase<Derived>& v) {
-    detail::check_vector(where, name, v, v.size());
-    detail::List<Scalar> values(v.size());
-    Matrix<Scalar>::Map(values.data(), v.rows(), v.cols()) = v.template cast<Scalar>();
-    detail::check_finite(where, name, Vector<Scalar>::Map(values.data(), values.size()));
-    return std::move(values);
   }
 
   static Scalar between(detail::Real a, detail::Real b, Index steps, Index of) {

@@ -3,7 +3,8 @@
 
 #include <array>
 
-#include "bayeslin/basis/fourier.hpp"
+#include "bayeslin/basis/formula.hpp"
+#include "bayeslin/kernels/elementary.hpp"
 
 namespace bayeslin {
 

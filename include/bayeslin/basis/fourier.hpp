@@ -1,7 +1,6 @@
 // Sines and cosines of a known period.
 #pragma once
 
-#include <limits>
 #include <type_traits>
 
 #include "bayeslin/basis/basis.hpp"
@@ -10,19 +9,8 @@
 namespace bayeslin {
 namespace detail {
 
-/// x less the multiple of `period` that is nearest the rounded quotient. That remainder needs no rounding.
-template <class P>
-BAYESLIN_INLINE P less_whole_periods(const P& x, const P& period) {
-  const P whole = P::all(1 / std::numeric_limits<typename P::Scalar>::epsilon());
-  const P quotient = opaque(x / opaque(period));
-  const P rounder = if_negative(quotient, -whole, whole);
-  const P count = if_negative(abs(quotient) - whole, opaque(opaque(quotient + rounder) - rounder), quotient);
-  return cancelling_mul_add(-count, period, x);
-}
-
 /// The sine and cosine of 2 pi k x / period, for k = 1 to outputs / 2.
-/// Each k x is reduced afresh. A recurrence would leave noise where a sine is 0 at every sample, and hide the lost
-/// rank.
+/// Each k x is reduced afresh: a recurrence would leave noise where a sine is 0 in every row, and hide the lost rank.
 template <class T>
 struct Harmonics : InDouble {
   static constexpr bool monomial = false;

@@ -49,8 +49,7 @@ class OrthogonalPolynomials : public BasisInterface<Derived, Scalar, Size, Basis
  protected:
   OrthogonalPolynomials(T lower, T upper, Index degree) : state_{lower, upper, degree} {
     check_domain(Family::name, lower, upper);
-    check_at_least(Family::name, "degree", degree, 0);
-    check_dimension(Family::name, "the number of features", std::min(degree, Index{1} << 30) + 1, Size);
+    check_degree(Family::name, degree, Size);
   }
 
  private:

@@ -40,10 +40,7 @@ template <class Scalar = double, int Size = Eigen::Dynamic>
 class Polynomial : public detail::BasisInterface<Polynomial<Scalar, Size>, Scalar, Size, detail::BasisTraits<true>> {
  public:
   /// Of this degree. A fixed `Size` is the degree plus 1, and needs no argument.
-  explicit Polynomial(Index degree = Size - 1) : state_(degree) {
-    detail::check_at_least("Polynomial", "degree", degree, 0);
-    detail::check_dimension("Polynomial", "the number of features", std::min(degree, Index{1} << 30) + 1, Size);
-  }
+  explicit Polynomial(Index degree = Size - 1) : state_(degree) { detail::check_degree("Polynomial", degree, Size); }
 
   /// The highest power.
   [[nodiscard]] Index degree() const { return size() - 1; }

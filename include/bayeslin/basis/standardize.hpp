@@ -55,9 +55,7 @@ class Standardized : public detail::BasisInterface<Standardized<Basis>, typename
     const auto count = static_cast<Real>(x.rows());
     for (Index k = 0; k < x.cols(); ++k) {
       const auto first = static_cast<Real>(rows.coeff(0, k));
-      const auto from_first = [&](Index i) {
-        return detail::opaque(detail::Pack<Real, 1>{static_cast<Real>(rows.coeff(i, k)) - first}).v;
-      };
+      const auto from_first = [&](Index i) { return detail::difference(static_cast<Real>(rows.coeff(i, k)), first); };
       Real sum = 0;
       for (Index i = 0; i < x.rows(); ++i) sum += from_first(i);
       const Real shift = sum / count;

@@ -38,6 +38,11 @@ void check_positive(Where where, const char* name, T value) {
   if (!is_finite(value) || value <= 0) refuse_value(where, {name, " is ", value, " but must be positive and finite"});
 }
 
+template <class T>
+void check_probability(Where where, T p) {
+  if (!is_finite(p) || p < 0 || p > 1) refuse_value(where, {"p is ", p, " but must lie between 0 and 1"});
+}
+
 /// The level of an interval.
 template <class T>
 void check_level(Where where, T level) {

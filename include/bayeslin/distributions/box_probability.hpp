@@ -99,7 +99,7 @@ inline Approximation group_mass(const SlabGroup& group, Real rounding, const Pro
   for (std::size_t i = 1; i < group.size(); ++i) {
     std::vector<Real> rest = group[i].normal;
     const Real r = project_out(rest, first.normal);
-    const Real s = std::sqrt(dot(rest, rest));
+    const Real s = std::sqrt(inner(rest, rest));
     const Span<Real> span = group[i].span.over(r < 0 ? -1 : 1);
     if (s <= negligible) {
       common = common.within(span);
@@ -146,14 +146,10 @@ inline Probability slab_probability(const char* where, SlabGroup slabs, Real rou
 }
 
 template <class Derived>
-std::vector<Real> read_bounds(const char* where, const char* name, const Eigen::MatrixBase<Derived>& bounds,
-                              Index size) {
-  check_vector(where, name, bounds, size);
-  const auto& values = bounds.eval();
-  std::vector<Real> ends;
+Row read_bounds(const char* where, const char* name, const Eigen::MatrixBase<Derived>& bounds, Index size) {
+  Row ends = entries_of(where, name, bounds, size);
   for (Index i = 0; i < size; ++i) {
-    ends.push_back(static_cast<Real>(entry(values, i)));
-    if (is_nan(ends.back())) refuse_value(where, {name, "(", i, ") is NaN"});
+    if (is_nan(ends[i])) refuse_value(where, {name, "(", i, ") is NaN"});
   }
   return ends;
 }
@@ -172,7 +168,7 @@ Probability gaussian_box(const char* where, const MultivariateNormal<Scalar, Dim
     const Real mean = gaussian.mean()[row];
     std::vector<Real> normal(lower.size());
     for (std::size_t j = 0; j < normal.size(); ++j) normal[j] = factor(row, static_cast<Index>(j));
-    const Real std_dev = std::sqrt(dot(normal, normal));
+    const Real std_dev = std::sqrt(inner(normal, normal));
     if (std_dev == 0) {
       if (mean < lower[i] || mean > upper[i]) return impossible;
       continue;

@@ -63,7 +63,7 @@ class BoxSampler {
     double log_weight = 0;
     for (std::size_t k = 0; k < stages_.size(); ++k) {
       const double shift = tilt_.shifts[k];
-      const auto given = [&](const Slab<double>& slab) { return slab.span.minus(dot(slab.normal, z_) + shift); };
+      const auto given = [&](const Slab<double>& slab) { return slab.span.minus(inner(slab.normal, z_) + shift); };
       Span<double> span = given(stages_[k][0]);
       for (std::size_t i = 1; i < stages_[k].size(); ++i) span = span.within(given(stages_[k][i]));
       if (span.is_empty() || span.lower > out_of_reach || span.upper < -out_of_reach) return -1e300;

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
-#include "bayeslin/distributions/location_scale.hpp"
-#include "bayeslin/distributions/standard_t.hpp"
+#include "bayeslin/core/checks.hpp"
+#include "bayeslin/distributions/log_gamma.hpp"
+#include "bayeslin/distributions/standard_normal.hpp"
 
 namespace bayeslin {
 namespace detail {

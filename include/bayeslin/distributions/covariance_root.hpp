@@ -6,6 +6,7 @@
 
 #include "bayeslin/core/checks.hpp"
 #include "bayeslin/distributions/factorization.hpp"
+#include "bayeslin/kernels/triangular_map.hpp"
 
 namespace bayeslin::detail {
 
@@ -116,28 +117,17 @@ struct CovarianceRoot {
     return l;
   }
 
+  /// The map from a point to its sources, for a dense form.
+  [[nodiscard]] BAYESLIN_INLINE TriangularMap<Scalar> whitening(const Point& mean) const {
+    return {size, whitener.data(), mean.data(), nullptr, nullptr};
+  }
+
   /// |z|^2 for the sources z of the point x, quickly. If the result is not finite, `whiten` must be asked.
   [[nodiscard]] BAYESLIN_INLINE Scalar squared_distance(const Point& x, const Point& mean) const {
     if (form != Form::dense) {
       return form == Form::diagonal ? (x - mean).cwiseQuotient(scales).squaredNorm() : infinity<Scalar>();
     }
-    Scalar sum = 0;
-    if constexpr (Dim != Eigen::Dynamic && Dim <= unrolled_size) {
-      BAYESLIN_UNROLL
-      for (int j = 0; j < Dim; ++j) {
-        Scalar z = whitener(0, j) * (x[0] - mean[0]);
-        BAYESLIN_UNROLL
-        for (int k = 1; k < Dim; ++k) {
-          if (k <= j) z += whitener(k, j) * (x[k] - mean[k]);
-        }
-        sum += z * z;
-      }
-    } else {
-      for (Index j = 0; j < size; ++j) {
-        sum += square(vector_at(whitener.data() + j * size, j + 1).dot(x.head(j + 1) - mean.head(j + 1)));
-      }
-    }
-    return sum;
+    return map_point<Dim>(whitening(mean), x.data()).norm;
   }
 
   /// Writes the sources z of the point x, by substitution in a wider range. False if x is infinite or off the support.
@@ -180,10 +170,6 @@ struct CovarianceRoot {
       }
     }
   }
-
- private:
-  /// Up to this fixed size, straight-line code beats vector loops.
-  static constexpr int unrolled_size = 12;
 };
 
 }  // namespace bayeslin::detail

@@ -28,8 +28,7 @@ bool quickly_at(const GaussianState<Scalar, Dim>& g, OfDistance<Scalar> f, const
   if (g.root.form == Form::dense) {
     block.reset(count);
     read_rows(x, first, block);
-    const TriangularMap<Scalar> whiten{g.root.size, g.root.whitener.data(), g.mean.data(), nullptr, nullptr};
-    return squared_norms(whiten, block, {out, f.offset, f.slope}, {});
+    return squared_norms(g.root.whitening(g.mean), block, {out, f.offset, f.slope}, {});
   }
   if (g.root.form != Form::diagonal) {
     std::fill_n(out, count, infinity<Scalar>());

@@ -38,9 +38,4 @@ class LocationScale {
   Scalar location_;
 };
 
-template <class T>
-void check_probability(const char* where, T p) {
-  if (!is_finite(p) || p < 0 || p > 1) refuse_value(where, {"p is ", p, " but must lie between 0 and 1"});
-}
-
 }  // namespace bayeslin::detail

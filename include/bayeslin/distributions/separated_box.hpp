@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "bayeslin/core/row.hpp"
 #include "bayeslin/distributions/truncated_normal.hpp"
 
 namespace bayeslin::detail {
@@ -18,21 +19,6 @@ struct Slab {
   std::vector<T> normal;
   Span<T> span;
 };
-
-/// Over the length of `a`.
-template <class T>
-T dot(const std::vector<T>& a, const std::vector<T>& b) {
-  T sum = 0;
-  for (std::size_t j = 0; j < a.size(); ++j) sum += a[j] * b[j];
-  return sum;
-}
-
-/// Removes from `v` its part along the unit vector `axis`, and returns the size of that part.
-inline Real project_out(std::vector<Real>& v, const std::vector<Real>& axis) {
-  const Real part = dot(v, axis);
-  for (std::size_t j = 0; j < v.size(); ++j) v[j] -= part * axis[j];
-  return part;
-}
 
 /// Stage k lists events Z_k + normal . (Z_0, ..., Z_k-1) in span: one, and more if the covariance is singular.
 using Stages = std::vector<std::vector<Slab<double>>>;
@@ -50,7 +36,7 @@ inline Stages separate(const std::vector<Slab<Real>>& slabs, Real negligible) {
   for (const Slab<Real>& slab : slabs) pending.push_back({slab, {}, 1});
   std::vector<Real> means;
   const auto law = [&](const Pending& p) {
-    return TruncatedNormal<Real>(p.rest.span.minus(dot(p.parts, means)).over(p.length));
+    return TruncatedNormal<Real>(p.rest.span.minus(inner(p.parts, means)).over(p.length));
   };
 
   Stages stages;
@@ -66,7 +52,7 @@ inline Stages separate(const std::vector<Slab<Real>>& slabs, Real negligible) {
     std::vector<Pending> later;
     for (Pending& p : pending) {
       const Real part = project_out(p.rest.normal, axis);
-      p.length = std::sqrt(dot(p.rest.normal, p.rest.normal));
+      p.length = std::sqrt(inner(p.rest.normal, p.rest.normal));
       if (p.length > negligible && !stages.back().empty()) {
         p.parts.push_back(part);
         later.push_back(std::move(p));
@@ -148,7 +134,7 @@ class TiltSearch {
     Point point{m, Row(n_), Row(n_), 0, 0};
     for (std::size_t k = 0; k < n_; ++k) {
       const Span<double>& span = stages_[k][0].span;
-      const TruncatedNormal<Real> law(Span<Real>{span.lower, span.upper, span.width}.minus(dot(c_[k], m)));
+      const TruncatedNormal<Real> law(Span<Real>{span.lower, span.upper, span.width}.minus(inner(c_[k], m)));
       point.residuals[k] = law.mean() - m[k];
       point.variances[k] = law.variance();
       point.misfit += square(point.residuals[k]) * (1 + c_[k][k]);

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "bayeslin/distributions/standard_t.hpp"
+#include "bayeslin/distributions/log_gamma.hpp"
 
 namespace bayeslin::detail {
 

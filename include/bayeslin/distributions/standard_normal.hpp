@@ -11,12 +11,6 @@ namespace bayeslin::detail {
 
 inline constexpr Real sqrt_half = 0.707106781186547524400844362104849039L;
 
-/// a - b as one rounded step, which -ffast-math cannot merge with its neighbours.
-template <class T>
-T difference(T a, T b) {
-  return opaque(Pack<T, 1>{a - b}).v;
-}
-
 template <class T>
 T normal_log_pdf(T z) {
   return -(z / 2) * z - log_two_pi<T> / 2;

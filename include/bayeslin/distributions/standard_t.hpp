@@ -3,34 +3,13 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 
+#include "bayeslin/distributions/log_gamma.hpp"
 #include "bayeslin/distributions/standard_normal.hpp"
 
 namespace bayeslin::detail {
-
-inline constexpr int stirling_threshold = 16;
-
-/// log Gamma(x) - (x - 1/2) log x + x - log(2 pi) / 2, to 1e-21 for x >= `stirling_threshold`.
-template <class T>
-T stirling_remainder(T x) {
-  constexpr std::array<T, 8> terms{T(-3617) / 122400, T(1) / 156,  T(-691) / 360360, T(1) / 1188,
-                                   T(-1) / 1680,      T(1) / 1260, T(-1) / 360,      T(1) / 12};
-  const T inverse_square = square(1 / x);
-  T sum = 0;
-  for (const T term : terms) sum = sum * inverse_square + term;
-  return sum / x;
-}
-
-/// log Gamma(x) for finite x > 0, to a few epsilon of max(1, |result|). `std::lgamma` writes the global `signgam`.
-template <class T>
-T log_gamma(T x) {
-  if (x < 1) return std::log(std::tgamma(x + 1)) - std::log(x);
-  if (x < stirling_threshold) return std::log(std::tgamma(x));
-  return (x - T(0.5)) * (std::log(x) - 1) + (log_two_pi<T> - 1) / 2 + stirling_remainder(x);
-}
 
 /// The t distribution for one number of degrees of freedom, nu, with its normalising constant computed once.
 template <class T>
@@ -98,7 +77,7 @@ class StandardT {
 
   [[nodiscard]] Point at(T t) const {
     const T root = std::sqrt(nu_);
-    if (t * epsilon < T >> root) {  // t^2 may overflow.
+    if (root < epsilon<T> * t) {  // t^2 may overflow.
       return {t, square(root / t), 1, nu_, (nu_ + 1) * (std::log(t) - std::log(root))};
     }
     const T w = square(t / root);

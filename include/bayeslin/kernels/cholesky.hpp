@@ -39,8 +39,7 @@ struct TallMatrix {
 /// Works in double-double if `Precise`, else on the high words alone.
 template <bool Precise>
 struct Cholesky {
-  /// @param magnitudes h_j^2, to which the rounding errors in row and column j of A are proportional; padded with
-  /// zeros.
+  /// @param magnitudes h_j^2, to which the rounding errors in row and column j of A are proportional; padded.
   /// @return the first column at which kappa = sum h_j^2 (A^-1)_jj of the leading block passes `limit`, else the size.
   template <class Path>
   BAYESLIN_INLINE static Index run(TallMatrix* tall, const double* magnitudes, double limit) {

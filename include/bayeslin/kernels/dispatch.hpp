@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "bayeslin/core/error.hpp"
+#include "bayeslin/core/types.hpp"
 #include "bayeslin/kernels/pack.hpp"
 
 namespace bayeslin {
@@ -24,6 +25,9 @@ struct CpuPath {
 
 using ScalarPath = CpuPath<0, 16>;
 using PortablePath = CpuPath<BAYESLIN_VECTORS ? 16 : 0, 16>;
+
+/// Columns are padded with zeros to a multiple of this, the lanes of the widest pack of doubles.
+inline constexpr Index wide_granule = 8;
 
 template <class Path, class T = double>
 using PackOf = typename Path::template PackOf<T>;

@@ -10,7 +10,7 @@
 #include <type_traits>
 
 #include "bayeslin/core/floating.hpp"
-#include "bayeslin/kernels/pack.hpp"
+#include "bayeslin/kernels/wide.hpp"
 
 namespace bayeslin::detail {
 
@@ -93,11 +93,13 @@ constexpr std::array<T, Count> atanh_terms() {
 /// Each series after its leading terms, cut where the rest is below a quarter of an ulp.
 template <class T>
 struct Series {
-  static constexpr bool wide = sizeof(T) == 8;
-  static constexpr auto exp = taylor_terms < T, wide ? 12 : 6 > (2, 1, 1, 1);
-  static constexpr auto atanh = atanh_terms < T, wide ? 10 : 4 > ();
-  static constexpr auto sin = taylor_terms < T, wide ? 8 : 4 > (3, 2, 2 * pi<long double>, -1);
-  static constexpr auto cos = taylor_terms < T, wide ? 8 : 6 > (2, 2, 2 * pi<long double>, -1);
+  static constexpr std::size_t terms(std::size_t in_double, std::size_t in_float) {
+    return sizeof(T) == 8 ? in_double : in_float;
+  }
+  static constexpr auto exp = taylor_terms<T, terms(12, 6)>(2, 1, 1, 1);
+  static constexpr auto atanh = atanh_terms<T, terms(10, 4)>();
+  static constexpr auto sin = taylor_terms<T, terms(8, 4)>(3, 2, 2 * pi<long double>, -1);
+  static constexpr auto cos = taylor_terms<T, terms(8, 6)>(2, 2, 2 * pi<long double>, -1);
 };
 
 /// e^x = 2^k e^r with |r| <= log(2) / 2. Underflows gradually, overflows to infinity and keeps NaN.
@@ -171,14 +173,24 @@ BAYESLIN_INLINE Pack<T, N> log(const Pack<T, N>& x) {
   }
 }
 
+/// x less the multiple of `period` that is nearest the rounded quotient. That remainder needs no rounding.
+template <class P>
+BAYESLIN_INLINE P less_whole_periods(const P& x, const P& period) {
+  const P whole = P::all(1 / std::numeric_limits<typename P::Scalar>::epsilon());
+  const P quotient = opaque(x / opaque(period));
+  const P rounder = if_negative(quotient, -whole, whole);
+  const P count = if_negative(abs(quotient) - whole, opaque(opaque(quotient + rounder) - rounder), quotient);
+  return cancelling_mul_add(-count, period, x);
+}
+
 template <class P>
 struct SinCos {
   P sin;
   P cos;
 };
 
-/// `sin_cos_turns` for |t| < 2^20. With t = q / 4 + r and |r| <= 1/8, each quarter turn takes (sin, cos) to (cos,
-/// -sin).
+/// `sin_cos_turns` for |t| < 2^20.
+/// With t = q / 4 + r and |r| <= 1/8, each quarter turn takes (sin, cos) to (cos, -sin).
 template <class T, int N>
 BAYESLIN_INLINE SinCos<Pack<T, N>> sin_cos_few_turns(const Pack<T, N>& t) {
   using P = Pack<T, N>;

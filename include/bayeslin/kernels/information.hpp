@@ -9,14 +9,12 @@
 #include "bayeslin/core/floating.hpp"
 #include "bayeslin/core/types.hpp"
 #include "bayeslin/kernels/dispatch.hpp"
+#include "bayeslin/kernels/lookahead.hpp"
 
 namespace bayeslin::detail {
 
-/// Columns are padded with zeros to a multiple of this, the lanes of the widest pack of doubles.
-inline constexpr int information_granule = 8;
-
 constexpr int padded_size(int size) {
-  return size == Eigen::Dynamic ? size : static_cast<int>(round_up(size, information_granule));
+  return size == Eigen::Dynamic ? size : static_cast<int>(round_up(size, wide_granule));
 }
 
 /// With L unit lower triangular, the entries of L' w are independent, with these means and variances.
@@ -26,12 +24,12 @@ struct Information {
   static constexpr int padded = padded_size(Size);
   using Column = Vector<T, padded>;
 
-  alignas(64) ColumnMajor<T, padded, Size> lower;  // L - I
+  alignas(cache_line) ColumnMajor<T, padded, Size> lower;  // L - I
   Column means;
   Column variances;
 
   explicit Information(Index size) {
-    lower.setZero(round_up(size, information_granule), size);
+    lower.setZero(round_up(size, wide_granule), size);
     means.setZero(lower.rows());
     variances.setZero(lower.rows());
   }
@@ -101,7 +99,7 @@ template <class T, int Size>
 struct Observation {
   using Column = typename Information<T, Size>::Column;
 
-  alignas(64) Column features;
+  alignas(cache_line) Column features;
   ColumnMajor<T, padded_size(Size), 5> scratch;
   T y = 0;
   T noise = 0;      // Its variance.
@@ -114,7 +112,7 @@ struct Observation {
   bool has_digits = false;
 
   explicit Observation(Index size) {
-    features.resize(round_up(size, information_granule));
+    features.resize(round_up(size, wide_granule));
     for (Index j = size; j < features.size(); ++j) features(j) = 0;
     scratch.resize(features.size(), 5);
   }
@@ -189,7 +187,7 @@ struct Observe {
       row->has_digits = How == RowUse::restore || sum_of_lanes(uncancelled) * square(epsilon<T> * T{100000}) <= total;
       if (!row->in_range || !row->has_digits) return;
 
-      static constexpr std::array<T, 2 * information_granule> ramp{0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1};
+      static constexpr std::array<T, 2 * wide_granule> ramp{0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1};
       for (Index b = first; b < size; b += lanes) {
         P::load(means + b).store(gaussian->means.data() + b);
         P::load(variances + b).store(gaussian->variances.data() + b);
@@ -204,7 +202,7 @@ struct Observe {
         BAYESLIN_UNROLL
         for (int k = 0; k < lanes - 1; ++k) {
           const Index j = b + k;
-          const P below_diagonal = x * P::load(ramp.data() + (information_granule - 1 - k));
+          const P below_diagonal = x * P::load(ramp.data() + (wide_granule - 1 - k));
           if (j < size) rotate(lower + j * stride + b, x, below_diagonal, v[j], keep[j], gain[j]);
         }
       }

@@ -130,6 +130,12 @@ BAYESLIN_INLINE Pack<T, N> opaque(const Pack<T, N>& x) {
   return result;
 }
 
+/// a - b as one rounded step, which -ffast-math cannot merge with its neighbours.
+template <class T>
+BAYESLIN_INLINE T difference(T a, T b) {
+  return opaque(Pack<T, 1>{a - b}).v;
+}
+
 /// Whether `mul_add` on this pack rounds only once.
 template <class P>
 inline constexpr bool is_fused = Instructions<sizeof(P)>::template fused<typename P::Scalar>;

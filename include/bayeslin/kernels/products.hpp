@@ -20,8 +20,7 @@ enum class Products {
 
 template <Products Kind>
 struct AddProducts {
-  /// Columns of a tile. Three fill the registers with plain sums: 8 x 3 of 32, or 4 x 3 of 16. Exact sums need two
-  /// each.
+  /// Columns of a tile. Plain sums then take 8 x 3 of 32 registers, or 4 x 3 of 16. An exact sum takes two.
   static constexpr int width = Kind == Products::plain ? 3 : 1;
 
   /// @param norms the columns' Euclidean norms, or more. The panel and the norms are padded with zero columns.

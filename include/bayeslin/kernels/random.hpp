@@ -10,6 +10,7 @@
 #include "bayeslin/core/types.hpp"
 #include "bayeslin/kernels/dispatch.hpp"
 #include "bayeslin/kernels/elementary.hpp"
+#include "bayeslin/kernels/lookahead.hpp"
 
 namespace bayeslin::detail {
 
@@ -112,7 +113,7 @@ struct NormalRounds {
   BAYESLIN_INLINE static void run(std::uint64_t* state, T* out, Index rounds) {
     using P = PackOf<Path>;
     using B = Pack<std::uint64_t, P::lanes>;
-    alignas(64) std::array<double, most_rounds * draws> numbers;
+    alignas(cache_line) std::array<double, most_rounds * draws> numbers;
     double* u = numbers.data();
     double* v = u + most_rounds * generators;
     for (Index g = 0; g < generators; g += P::lanes) {

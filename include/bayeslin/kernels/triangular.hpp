@@ -9,18 +9,9 @@
 #include <utility>
 
 #include "bayeslin/kernels/copy_rows.hpp"
+#include "bayeslin/kernels/triangular_map.hpp"
 
 namespace bayeslin::detail {
-
-/// The maps x -> U' d + offset and x -> weights . d, with d = x - centre. A null vector counts as zero.
-template <class T>
-struct TriangularMap {
-  Index size;
-  const T* upper;  ///< U: size x size, column-major, with zeros stored below the diagonal.
-  const T* centre;
-  const T* offset;
-  const T* weights;
-};
 
 /// One number for each row of a strip, held in registers.
 template <class Path, class T>
@@ -64,8 +55,7 @@ struct Strip {
   }
 };
 
-/// Calls `sink.take(j, y_j)` for j from `first` to `first + Columns - 1`, where y = U' d and d_k is at `panel + k
-/// step`.
+/// Calls `sink.take(j, y_j)` for `Columns` values of j from `first` on, where y = U' d and d_k is at `panel + k step`.
 template <int Columns, class S, class T, class Sink>
 BAYESLIN_INLINE void multiply_tile(const TriangularMap<T>& map, Index first, const T* panel, Index step, Sink& sink) {
   const T* u = map.upper + first * map.size;

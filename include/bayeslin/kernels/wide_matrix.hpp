@@ -10,9 +10,6 @@
 
 namespace bayeslin::detail {
 
-/// Columns are padded with zeros to a multiple of this, the lanes of the widest pack of doubles.
-inline constexpr Index wide_granule = 8;
-
 /// Points at a double-double whose low word is `gap` places after its high word.
 template <class Double>
 struct WidePointer {

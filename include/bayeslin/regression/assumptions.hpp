@@ -6,6 +6,7 @@
 #include <memory>
 #include <utility>
 
+#include "bayeslin/distributions/log_gamma.hpp"
 #include "bayeslin/regression/model.hpp"
 #include "bayeslin/regression/prior.hpp"
 
@@ -40,14 +41,6 @@ struct EvidenceTerms {
     const Real half = dof / 2;
     const Real common = volume / 2 - half * (log_two_pi<Real> + std::log(b + misfit / 2));
     return common + (a == 0 ? log_gamma(half) : log_gamma_ratio(a, half) - a * std::log1p(misfit / (2 * b)));
-  }
-
- private:
-  /// log Gamma(a + h) - log Gamma(a), which does not cancel for a large a.
-  static Real log_gamma_ratio(Real a, Real h) {
-    if (std::min(a, a + h) < stirling_threshold) return log_gamma(a + h) - log_gamma(a);
-    return (a - Real{0.5}) * std::log1p(h / a) + h * (std::log(a + h) - 1) + stirling_remainder(a + h) -
-           stirling_remainder(a);
   }
 };
 

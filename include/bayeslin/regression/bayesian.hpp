@@ -65,11 +65,9 @@ class BayesianFit : public detail::UncertainFit<Basis> {
   [[nodiscard]] Scalar log_likelihood(const Eigen::MatrixBase<Derived>& w) const {
     using detail::Real;
     const detail::Solution& solution = *this->state_.solved.solution;
-    detail::check_vector(this->where("log_likelihood"), "w", w, solution.size());
-    const Vector<Scalar> given = w.template cast<Scalar>().reshaped();
-    detail::check_finite(this->where("log_likelihood"), "w", given);
+    const auto given = detail::finite_entries_of<Scalar>(this->where("log_likelihood"), "w", w, solution.size());
     detail::WideMatrix at(solution.size(), 1);
-    for (Index j = 0; j < solution.size(); ++j) at.set(j, 0, detail::widen(given(j)));
+    for (Index j = 0; j < solution.size(); ++j) at.set(j, 0, detail::widen(given[j]));
     solution.convert(at, detail::List<double>(solution.data.origins.size()), solution.data.origins);
     const Real s2 = assumptions_.noise_variance;
     const Real misfit = solution.residual_sum(this->state_.solved.target, at) / s2;

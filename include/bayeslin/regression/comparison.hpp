@@ -6,19 +6,11 @@
 #include <initializer_list>
 #include <vector>
 
+#include "bayeslin/core/row.hpp"
 #include "bayeslin/regression/comparable.hpp"
 
 namespace bayeslin {
 namespace detail {
-
-template <class Derived>
-List<Real> entries_of(Where where, const char* name, const Eigen::MatrixBase<Derived>& values, Index size) {
-  check_vector(where, name, values, size);
-  const auto& plain = values.eval();
-  List<Real> entries(size);
-  for (Index k = 0; k < size; ++k) entries[k] = static_cast<Real>(entry(plain, k));
-  return entries;
-}
 
 /// prior times likelihood, normalised. Logarithms are taken from the largest first, so their size costs no digits.
 template <class Scalar>

@@ -3,47 +3,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <memory>
 #include <type_traits>
 #include <utility>
 
+#include "bayeslin/regression/ageing.hpp"
 #include "bayeslin/regression/bayesian.hpp"
 #include "bayeslin/regression/online_state.hpp"
+#include "bayeslin/regression/row_report.hpp"
 
 namespace bayeslin {
-
-/// Exponential forgetting: each new row multiplies the weights of those before it by lambda.
-struct Forgetting {
-  long double value = 1;  ///< lambda, above 0 and at most 1. The memory is about 1 / (1 - lambda) rows.
-};
-
-/// A random walk: before each row, every coefficient takes an independent Gaussian step.
-struct ProcessNoise {
-  Spread step;  ///< The spread of one step.
-};
-
-/// Whether a row was learned, or why not.
-enum class RowStatus {
-  learned,          ///< It was; or its weight is 0.
-  wrong_size,       ///< x has not an entry for each input.
-  not_finite,       ///< x or y is NaN or infinite.
-  bad_weight,       ///< The weight is negative or not finite.
-  outside_domain,   ///< x is outside a spline's knots.
-  overflow,         ///< A feature, or the row's square over the noise variance, is out of range.
-  ill_conditioned,  ///< The features are so nearly dependent, under this prior, that rounding would show.
-};
-
-/// What `try_add_one` made of a row. The numbers are 0 unless it was learned with a positive weight.
-template <class Scalar = double>
-struct RowReport {
-  RowStatus status = RowStatus::learned;  ///< Whether the row was learned.
-  Scalar innovation = 0;                  ///< y less its prediction from the rows before.
-  Scalar variance = 0;  ///< That of the innovation: noise over weight, plus the curve's after forgetting or drift.
-
-  /// Whether the row was learned.
-  explicit operator bool() const { return status == RowStatus::learned; }
-};
 
 /// The posterior of `BayesianRegression`, kept up to date at O(D^2) a row, or O(D^3) with process noise.
 ///
@@ -166,7 +135,7 @@ class OnlineRegression {
   using Features = detail::RowFeatures<Basis, Row>;
   using Origins = Vector<double, fixed_size>;
 
-  explicit OnlineRegression(State state)
+  explicit OnlineRegression(State&& state)
       : state_(std::move(state)),
         shift_(detail::layout_of(state_.basis)),
         turns_(size(), state_.forgetting, state_.steps),
@@ -183,8 +152,7 @@ class OnlineRegression {
   }
 
   static State start(const BayesianFit<Basis>& fit, long double forgetting, T drift) {
-    if (!detail::is_finite(forgetting) || forgetting < std::numeric_limits<float>::epsilon() || forgetting > 1)
-      detail::refuse_value(name, {"the forgetting factor is ", forgetting, " but must be above 1e-7 and at most 1"});
+    detail::check_forgetting(name, forgetting);
     const auto& batch = detail::Access::state(fit);
     const detail::Moments& data = batch.solved.solution->data;
     State state(fit.basis());
@@ -224,14 +192,7 @@ class OnlineRegression {
   BAYESLIN_INLINE RowStatus expand(const Input& x, const double* origins, double* centred, Row& row) const {
     Features features(state_.basis, row);
     detail::QuietSink<Scalar> sink(name, features.data(), origins, centred);
-    if constexpr (std::is_arithmetic_v<Input>) {
-      detail::expand(
-          state_.basis, [&x](Index /*k*/) { return static_cast<Scalar>(x); }, sink);
-    } else {
-      const auto& point = detail::cheap_to_slice(x);
-      detail::expand(
-          state_.basis, [&point](Index k) { return static_cast<Scalar>(detail::entry(point, k)); }, sink);
-    }
+    detail::expand_input(state_.basis, x, sink);
     features.deliver(size());
     return sink.outside ? RowStatus::outside_domain : sink.clean() ? RowStatus::learned : out_of_range(x);
   }

@@ -7,33 +7,13 @@
 #include <type_traits>
 #include <utility>
 
-#include "bayeslin/basis/basis.hpp"
+#include "bayeslin/basis/point_features.hpp"
 #include "bayeslin/kernels/information.hpp"
 #include "bayeslin/regression/predictive_form.hpp"
 #include "bayeslin/regression/solved.hpp"
+#include "bayeslin/statistics/taylor_shift.hpp"
 
 namespace bayeslin::detail {
-
-/// Features of one point. It notes an input outside the basis's domain instead of refusing it, and writes to `centred`
-/// the inputs that have origins.
-template <class Scalar>
-class QuietSink : public PointSink<Scalar> {
- public:
-  static constexpr bool quiet = true;
-  bool outside = false;
-
-  QuietSink(Where where, Scalar* features, const double* origins, double* centred)
-      : PointSink<Scalar>(where, features, origins), centred_(centred) {}
-
-  template <class Formula, class Inputs>
-  BAYESLIN_INLINE void map(const Formula& formula, const Inputs& inputs) {
-    for (Index k = 0; Formula::monomial && k < formula.inputs; ++k) *centred_++ = static_cast<double>(inputs(k));
-    PointSink<Scalar>::map(formula, inputs);
-  }
-
- private:
-  double* centred_;
-};
 
 /// Where a basis writes the features of a row: in the row itself, unless they need more room or a wider type.
 template <class Basis, class Row>
@@ -55,42 +35,6 @@ class RowFeatures {
   static constexpr bool in_place = !std::is_same_v<typename Basis::Scalar, float> && spare_features<Basis>() == 0;
   PointFeatures<Basis> own_;
   Row& row_;
-};
-
-/// The steps of `Layout::steps` for any two sets of origins, so that following them needs no heap.
-/// `by(k)` is the old origin k less the new one. A source always comes before its target.
-class TaylorShift {
- public:
-  explicit TaylorShift(const Layout& layout) : origins_(layout.origins) {
-    List<double> labels;  // The factor of a step then names its origin.
-    for (Index k = 0; k < origins_; ++k) labels.push_back(static_cast<double>(k + 1));
-    for (const Layout::Step& step : layout.steps(labels, List<double>(origins_)))
-      steps_.push_back({step.target, step.source, static_cast<Index>(step.factor.hi.v) - 1});
-  }
-
-  [[nodiscard]] Index origins() const { return origins_; }
-
-  /// Turns features about the old origins into features about the new.
-  template <class Values, class By>
-  void features(Values& values, const By& by) const {
-    for (const Step& step : steps_) values(step.target) += by(step.origin) * values(step.source);
-  }
-
-  /// Turns coefficients about the new origins into coefficients about the old.
-  template <class Values, class By>
-  void coefficients(Values& values, const By& by) const {
-    for (auto step = steps_.rbegin(); step != steps_.rend(); ++step)
-      values(step->source) += by(step->origin) * values(step->target);
-  }
-
- private:
-  struct Step {
-    Index target;
-    Index source;
-    Index origin;
-  };
-  Index origins_;
-  List<Step> steps_;
 };
 
 /// The Gaussian of a solution, in its working coordinates.

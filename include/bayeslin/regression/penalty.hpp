@@ -4,28 +4,16 @@
 #include <cmath>
 #include <utility>
 
+#include "bayeslin/core/row.hpp"
 #include "bayeslin/statistics/accumulator.hpp"
 #include "bayeslin/statistics/moments.hpp"
 
 namespace bayeslin::detail {
 
-using Row = List<Real>;
-
-inline Real inner(const Row& a, const Row& b) {
-  Real sum = 0;
-  for (Index j = 0; j < a.size(); ++j) sum += a[j] * b[j];
-  return sum;
-}
-
-/// y += factor x
-inline void add_to(Row& y, Real factor, const Row& x) {
-  for (Index j = 0; factor != 0 && j < y.size(); ++j) y[j] += factor * x[j];
-}
-
 /// Takes from `v` its components along `orthonormal` rows, twice so that nothing of them is left.
 inline void orthogonalize(Row& v, const List<Row>& orthonormal) {
   for (int pass = 0; pass < 2; ++pass) {
-    for (const Row& unit : orthonormal) add_to(v, -inner(v, unit), unit);
+    for (const Row& unit : orthonormal) project_out(v, unit);
   }
 }
 

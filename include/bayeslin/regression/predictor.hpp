@@ -7,32 +7,13 @@
 #include <vector>
 
 #include "bayeslin/basis/basis.hpp"
+#include "bayeslin/basis/point_features.hpp"
 #include "bayeslin/regression/prediction.hpp"
 #include "bayeslin/regression/predictive_form.hpp"
 #include "bayeslin/regression/predictor_array.hpp"
 
 namespace bayeslin {
 namespace detail {
-
-/// Writes the features of one input, a number or a vector. False if an input was found not to be finite.
-template <class Basis, class Input>
-BAYESLIN_INLINE bool expand_point(Where where, const Basis& basis, const Input& x, const double* origins,
-                                  typename Basis::Scalar* features) {
-  using Scalar = typename Basis::Scalar;
-  PointSink<Scalar> sink(where, features, origins);
-  if constexpr (std::is_arithmetic_v<Input>) {
-    if (basis.input_size() != 1)
-      refuse_shape(where, {"x is one number but the basis takes ", basis.input_size(), " inputs"});
-    expand(
-        basis, [&x](Index /*k*/) { return static_cast<Scalar>(x); }, sink);
-  } else {
-    check_vector(where, "x", x, basis.input_size());
-    const auto& point = cheap_to_slice(x);
-    expand(
-        basis, [&point](Index k) { return static_cast<Scalar>(entry(point, k)); }, sink);
-  }
-  return sink.clean();
-}
 
 template <class Basis>
 struct PredictorState {
@@ -81,19 +62,11 @@ struct PredictorState {
   }
 
   template <class Input>
-  [[nodiscard]] PointPrediction<Scalar> predict_one(Where where, const Input& x) const {
+  [[nodiscard]] BAYESLIN_INLINE PointPrediction<Scalar> predict_one(Where where, const Input& x) const {
     PointFeatures<Basis> features(basis);
     const bool clean = expand_point(where, basis, x, form.origins.data(), features.data());
-    Eigen::Map<Vector<Scalar, size>> d(features.data(), basis.size());
-    if (form.centred) d -= form.centre;
-    Scalar norm = 0;
-    if constexpr (size != Eigen::Dynamic && size <= 8) {
-      norm = (form.upper.transpose().lazyProduct(d) + form.offset).squaredNorm();
-    } else {
-      for (Index k = 0; k < d.size(); ++k)
-        norm += square(form.offset(k) + form.upper.col(k).head(k + 1).dot(d.head(k + 1)));
-    }
-    const Scalar mean = form.level + form.weights.dot(d);
+    const auto [norm, dot] = form.at(features.data());
+    const Scalar mean = form.level + dot;
     const Scalar epistemic = norm * form.noise_variance;
     if (!clean || !is_finite(mean) || !is_finite(epistemic)) refuse(where, x);
     return Access::make<PointPrediction<Scalar>>(mean, epistemic, form.noise_variance, form.dof);
@@ -164,7 +137,7 @@ class Predictor {
 
   /// The predictive distribution at one input: a number, or a vector of `input_size()` entries.
   template <class Input>
-  [[nodiscard]] PointPrediction<Scalar> predict_one(const Input& x) const {
+  [[nodiscard]] BAYESLIN_INLINE PointPrediction<Scalar> predict_one(const Input& x) const {
     return state_.predict_one("Predictor::predict_one", x);
   }
 

@@ -46,9 +46,7 @@ class Prior {
   [[nodiscard]] static Prior from_precision(const Eigen::MatrixBase<Derived>& precision,
                                             const Eigen::MatrixBase<Mean>& mean) {
     detail::Penalty penalty = detail::precision_penalty<Scalar>("Prior::from_precision", precision);
-    detail::check_vector("Prior::from_precision", "mean", mean, precision.rows());
-    const Vector<Scalar> values = mean.template cast<Scalar>().reshaped();
-    detail::check_finite("Prior::from_precision", "mean", values);
+    const auto values = detail::finite_entries_of<Scalar>("Prior::from_precision", "mean", mean, precision.rows());
     penalty.mean.assign(values.begin(), values.end());
     return of(detail::GivenPrior{std::move(penalty)});
   }

@@ -155,8 +155,7 @@ class ScaleSearch {
     return objective_.noise == Objective::NoiseIs::learned && p.misfit == 0;
   }
 
-  /// Whether nothing higher can lie beyond this end. Once lambda is below every d_i, or above, the slope keeps its
-  /// sign.
+  /// Whether nothing higher can lie beyond this end. Once lambda is past every d_i, the slope keeps its sign.
   [[nodiscard]] bool settled(const Probe& p, bool upper) const {
     if (!upper) return objective_.interpolates(p) || (rank_ - p.determined < 0.01L && objective_.balance(p) > 1);
     if (objective_.noise == Objective::NoiseIs::scale) return p.determined < 0.01L && objective_.balance(p) < -1;

@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "bayeslin/basis/point_features.hpp"
 #include "bayeslin/regression/model.hpp"
 
 namespace bayeslin {

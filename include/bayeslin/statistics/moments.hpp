@@ -49,6 +49,10 @@ struct Moments {
   [[nodiscard]] Index targets() const { return shifts.size() - features(); }
   [[nodiscard]] Index ones() const { return shifts.size(); }
   [[nodiscard]] Real weight_sum() const { return gram(ones(), ones()); }
+  /// Of column j, for a message.
+  [[nodiscard]] std::string name(Index j) const {
+    return j < features() ? join({"feature ", j}) : j < ones() ? "y" : "the weights";
+  }
 
   /// The largest kappa = sum h_j^2 (G^-1)_jj of full rank. Exactly dependent columns, once rounded, give 1e31 or 1e14.
   [[nodiscard]] double rank_limit() const { return single_precision ? 1e12 : 1e24; }
@@ -137,13 +141,12 @@ struct Moments {
     for (Index j = 0; j <= ones(); ++j) {
       const Real left = raw.gram(j, j);
       const Real floor = 1e-26L * raw.gram.scales[j].magnitude;
-      const std::string name = j < features() ? join({"feature ", j}) : j < ones() ? "y" : "the weights";
       if (left < -floor || (nothing_left && left > floor)) {
-        refuse_value(where, {"the sums of ", name, " show that these rows were never added"});
+        refuse_value(where, {"the sums of ", name(j), " show that these rows were never added"});
       }
       if (!nothing_left && left < floor && left != 0) {
-        refuse_value(where,
-                     {"the removed rows dwarf the rest in ", name, ", so the rest has lost its digits; sum it afresh"});
+        refuse_value(where, {"the removed rows dwarf the rest in ", name(j),
+                             ", so the rest has lost its digits; sum it afresh"});
       }
     }
     return nothing_left ? cleared() : rest;

@@ -60,6 +60,7 @@ class Pass {
       sample_ = (blocks_ / 2 + tried) % blocks_;
       if (reader_.load(sample_, {moments_.origins.data(), true})) break;
     }
+    banded_ = reader_.block().band.size > 0;
     if (!share_tasks(threads, segments_, [this](Worker& worker) { return work(worker); })) return false;
     const bool plain = shortcuts_.plain && !banded_;
     if (plain && !well_conditioned(total_, Gram::plain_limit)) return false;
@@ -79,7 +80,7 @@ class Pass {
     std::optional<RowReader<T>> own;
     RowReader<T>& reader = worker.is_caller() ? reader_ : own.emplace(rows_, least_band_);
     reader.load(sample_, {moments_.origins.data()});
-    if (reader.block().band.size > 0) {
+    if (banded_) {
       return sum_segments(worker, reader, *moments_.layout->banded_sums(reader.block(), reader.root_weights()));
     }
     Accumulator sums(reader.block(), shortcuts_.plain ? Accumulator::Mode::plain : Accumulator::Mode::exact);
@@ -88,7 +89,6 @@ class Pass {
   }
 
   bool sum_segments(Worker& worker, RowReader<T>& reader, BlockSums& sums) {
-    const bool banded = reader.block().band.size > 0;
     reader.allow_deferring();
     while (worker.advance()) {
       const Index segment = worker.task();
@@ -99,7 +99,7 @@ class Pass {
         // An early look, where it costs little beside a second pass. Two rows a column may well double kappa.
         if (b == screen_ && blocks_ >= 8 * screen_ && !sums.keeps_digits(3 * Gram::plain_limit)) return false;
         const Index bad_column = sums.add(reader.block(), reader.root_weights());
-        if (bad_column >= 0 && banded) return false;
+        if (bad_column >= 0 && banded_) return false;
         if (bad_column >= 0) reader.refuse(bad_column);
         count += static_cast<Real>(reader.block().rows());
         log_weight_sum += reader.log_weight_sum();
@@ -110,7 +110,6 @@ class Pass {
       log_weight_sum_ += log_weight_sum;
       if (segment == segments_ - 1) {
         mirror(total_.scaled);
-        banded_ = banded;
         moments_.shifts = sums.shifts();
         if (sums.slots().size() != total_.size()) slots_ = sums.slots();
       }
@@ -122,20 +121,17 @@ class Pass {
   void check_range() const {
     for (Index j = 0; j < moments_.ones(); ++j) {
       const Real magnitude = moments_.gram.scales[j].magnitude;
-      if (magnitude != 0 && std::sqrt(magnitude) < Accumulator::least_value) refuse_range(j);
+      if (magnitude != 0 && std::sqrt(magnitude) < Accumulator::least_value)
+        refuse_range(rows_.where, moments_.name(j));
     }
     // A power that is all 0, when the one before it is not, has underflowed.
     const auto zero = [&](Index j) { return moments_.gram.scales[j].magnitude == 0 && moments_.shifts[j] == 0; };
     for (const Chain& chain : moments_.layout->chains) {
       for (Index k = 2; k < chain.features.size(); ++k) {
-        if (zero(chain.features[k]) && !zero(chain.features[k - 1])) refuse_range(chain.features[k]);
+        if (zero(chain.features[k]) && !zero(chain.features[k - 1]))
+          refuse_range(rows_.where, moments_.name(chain.features[k]));
       }
     }
-  }
-
-  [[noreturn]] BAYESLIN_COLD void refuse_range(Index j) const {
-    refuse_value(rows_.where, {j < moments_.features() ? join({"feature ", j}) : "y",
-                               " is outside the range 1e-289 to 1e307; rescale the data"});
   }
 
   const Rows<T>& rows_;
@@ -146,13 +142,13 @@ class Pass {
   Index screen_;  // The blocks before the early look.
   Index segments_ = 1;
   Index sample_ = 0;
+  bool banded_ = false;
   RowReader<T> reader_;
 
   // These are written only by the worker whose turn it is.
   Gram total_;
   Real count_ = 0;
   Real log_weight_sum_ = 0;
-  bool banded_ = false;
   List<Index> slots_;  // Empty if each column has a place of its own in `total_`.
 };
 
@@ -160,8 +156,10 @@ template <class T>
 BAYESLIN_NOINLINE Moments sum_rows(const Rows<T>& rows, Moments&& moments, Sums sums, Threads threads) {
   const bool large = std::is_same_v<T, double> && rows.count >= std::max(large_batch, 2 * (moments.ones() + 1));
   const bool powers = large && !rows.weighted;
-  Shortcuts shortcuts{large && sums == Sums::fastest, large && moments.layout->banded_sums != nullptr, powers};
-  while (!Pass<T>(rows, shortcuts, moments).run(threads)) shortcuts = {false, false, powers};  // This cannot fail.
+  const Shortcuts all{large && sums == Sums::fastest, large && moments.layout->banded_sums != nullptr, powers};
+  for (const Shortcuts shortcuts : {all, Shortcuts{false, false, powers}}) {  // The second cannot fail.
+    if (Pass<T>(rows, shortcuts, moments).run(threads)) break;
+  }
   return std::move(moments);
 }
 

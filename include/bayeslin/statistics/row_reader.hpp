@@ -2,7 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
+#include <string>
 #include <type_traits>
 
 #include "bayeslin/core/checks.hpp"
@@ -46,6 +46,13 @@ BAYESLIN_INLINE bool weight_counts(Where where, Index row, T weight) {
   if (is_finite(value) && value > 0x1p-960 && value < 0x1p960) return true;
   if (is_finite(value) && weight == 0) return false;
   refuse_value(where, {"weights(", row, ") is ", weight, " but must be 0, or between 1e-289 and 1e289"});
+}
+
+/// For a column whose sums cannot be kept.
+[[noreturn]] BAYESLIN_COLD inline void refuse_range(Where where, const std::string& name,
+                                                    const std::string& place = "") {
+  refuse_value(where, {name, " is outside the range ", real_holds_squares ? "1e-289 to 1e307" : "1e-120 to 1e120",
+                       place, "; rescale the data"});
 }
 
 template <class T>
@@ -126,9 +133,7 @@ class RowReader {
       if (!is_finite(value))
         refuse_value(rows_.where, {name, " of row ", row(i), " is ", value, ", which is not finite"});
     }
-    refuse_value(rows_.where,
-                 {name, " is outside the range ", real_holds_squares ? "1e-289 to 1e307" : "1e-120 to 1e120",
-                  " near row ", row(0), "; rescale the data"});
+    refuse_range(rows_.where, name, join({" near row ", row(0)}));
   }
 
  private:

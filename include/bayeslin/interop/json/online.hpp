@@ -69,9 +69,7 @@ struct Format<OnlineRegression<Basis>> {
     state.posterior = std::move(posterior);
     state.noise_variance = field["noise_variance"].number<T>(Range::positive);
     state.forgetting = field["forgetting"].number<T>();
-    if (state.forgetting < epsilon<float> || state.forgetting > 1) {
-      refuse_value(loading, {"forgetting is ", state.forgetting, " but must be above 1e-7 and at most 1"});
-    }
+    check_forgetting(loading, state.forgetting);
     if (state.forgetting < 1) state.prior = read_information<T, Basis::SizeAtCompileTime>(field["prior"], layout.size);
     read_into(field["process_noise"], state.drift.data(), layout.size, Range::not_negative);
     state.steps = field["steps"].integer(0, std::numeric_limits<Index>::max() / 2);

@@ -1,74 +1,16 @@
-// Where a basis sends its features: to the columns of a block, or to the entries of one point.
-//
-// A built-in basis has one `expand(inputs, sink)`, which serves both. `inputs(k)` is a `Sink::Value`, and the basis
-// calls
-//   sink.one()                  for the constant feature,
-//   sink.pass(value)            for a value as it is,
-//   sink.map(formula, inputs)   for features that a formula computes,
-//   sink.map_band(formula, inputs)   the same, if `formula.packed()` can give them as the columns of a `Band`,
-//   sink.drop(j)                to take out a feature that it has sent.
-// A formula has `inputs` and `outputs` counts and a call operator that takes `lanes`: it reads `lanes.input(k)`, and
-// writes `lanes.put(j, number)`, for a pack of rows at a time. If it is `monomial`, its inputs come less their origins,
-// and in a fit as double-double. If it derives from `InDouble`, float data reach it as packs of double.
+// Receives the features of a block of rows, as columns. formula.hpp says what a sink does.
 #pragma once
 
 #include <algorithm>
 #include <array>
-#include <type_traits>
+#include <vector>
 
+#include "bayeslin/basis/formula.hpp"
 #include "bayeslin/core/list.hpp"
 #include "bayeslin/kernels/copy_rows.hpp"
-#include "bayeslin/kernels/wide.hpp"
 #include "bayeslin/statistics/row_reader.hpp"
 
 namespace bayeslin::detail {
-
-struct InDouble {};
-
-/// The type in which a formula computes on data of type `T`.
-template <class Formula, class T>
-using Working = std::conditional_t<std::is_base_of_v<InDouble, Formula>, AtLeastDouble<T>, T>;
-
-/// A pack of rows. Feature j is `out_step` j places on from `out`, and its low word `low_gap` more.
-template <class P, bool LowWords, class Source, class Stored = typename P::Scalar>
-struct Lanes {
-  using Pack = P;
-  using Scalar = typename P::Scalar;
-  using Number = std::conditional_t<LowWords, Wide<P>, P>;
-
-  Source source;
-  const double* origins;  // Null for none.
-  Stored* out;
-  Index out_step;
-  Index low_gap = 0;
-
-  [[nodiscard]] BAYESLIN_INLINE Number input(Index k) const {
-    const P x = source.template load<P>(k);
-    if constexpr (LowWords) {
-      return two_sum(x, P::all(origins != nullptr ? static_cast<Scalar>(-origins[k]) : 0));
-    } else {
-      return origins != nullptr ? opaque(x - P::all(static_cast<Scalar>(origins[k]))) : x;
-    }
-  }
-
-  BAYESLIN_INLINE void put(Index j, const Number& value) const {
-    if constexpr (LowWords) {
-      value.hi.store(out + j * out_step);
-      value.lo.store(out + j * out_step + low_gap);
-    } else {
-      value.store(out + j * out_step);
-    }
-  }
-
-  /// A feature that was put before.
-  [[nodiscard]] BAYESLIN_INLINE Number get(Index j) const {
-    if constexpr (LowWords) {
-      return {P::load(out + j * out_step), P::load(out + j * out_step + low_gap)};
-    } else {
-      return P::load(out + j * out_step);
-    }
-  }
-};
 
 template <class T>
 struct ColumnsAt {
@@ -227,77 +169,6 @@ class BlockSink {
   Where where_;
   Block<T>& block_;
   Origins origins_;
-  bool clean_ = true;
-};
-
-/// Features of one point, with no use of the heap.
-template <class Scalar>
-class PointSink {
- public:
-  using Value = Scalar;
-  using Number = Scalar;
-  static constexpr bool quiet = false;
-
-  PointSink(Where where, Scalar* features, const double* origins)
-      : where_(where), first_(features), next_(features), origins_(origins) {}
-
-  [[nodiscard]] Where where() const { return where_; }
-  [[nodiscard]] Index position() const { return next_ - first_; }
-  [[nodiscard]] bool clean() const { return clean_; }
-
-  void one() { pass(1); }
-  void pass(Scalar value) { *next_++ = value; }
-  void drop(Index j) { next_ = std::copy(first_ + j + 1, next_, first_ + j); }
-  Scalar check(Scalar value) {
-    clean_ = clean_ && is_finite(value);
-    return value;
-  }
-
-  template <class Formula, class Inputs>
-  BAYESLIN_INLINE void map(const Formula& formula, const Inputs& inputs) {
-    for (Index k = 0; k < formula.inputs; ++k) check(inputs(k));
-    using P = Pack<Working<Formula, Scalar>, 1>;
-    formula(Lanes<P, false, Entries<Inputs>, Scalar>{{inputs}, Formula::monomial ? origins_ : nullptr, next_, 1});
-    if (Formula::monomial && origins_ != nullptr) origins_ += formula.inputs;
-    next_ += formula.outputs;
-  }
-
-  template <class Formula, class Inputs>
-  BAYESLIN_INLINE void map_band(const Formula& formula, const Inputs& inputs) {
-    map(formula, inputs);
-  }
-
-  Scalar affine(Scalar value, Scalar shift, Scalar scale) { return opaque(Pack<Scalar, 1>{value - shift}).v * scale; }
-
-  template <class Function, class Inputs>
-  void call(const Function& function, Index input_size, Index size, const Inputs& inputs) {
-    Workspace<Scalar> row(input_size);
-    for (Index k = 0; k < input_size; ++k) row.data()[k] = check(inputs(k));
-    std::fill_n(next_, size, Scalar{0});
-    if (clean_) function(row.data(), 1, next_);
-    next_ += size;
-  }
-
-  template <class Visit>
-  void for_each(Scalar value, const Visit& visit) const {
-    visit(value);
-  }
-
- private:
-  template <class Inputs>
-  struct Entries {
-    const Inputs& inputs;
-
-    template <class P>
-    [[nodiscard]] BAYESLIN_INLINE P load(Index k) const {
-      return {inputs(k)};
-    }
-  };
-
-  Where where_;
-  Scalar* first_;
-  Scalar* next_;
-  const double* origins_;
   bool clean_ = true;
 };
 

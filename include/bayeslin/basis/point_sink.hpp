@@ -1,0 +1,104 @@
+// Receives the features of one point. formula.hpp says what a sink does.
+#pragma once
+
+#include <algorithm>
+
+#include "bayeslin/basis/formula.hpp"
+#include "bayeslin/core/checks.hpp"
+#include "bayeslin/core/list.hpp"
+
+namespace bayeslin::detail {
+
+/// Features of one point, with no use of the heap.
+template <class Scalar>
+class PointSink {
+ public:
+  using Value = Scalar;
+  using Number = Scalar;
+  static constexpr bool quiet = false;
+
+  PointSink(Where where, Scalar* features, const double* origins)
+      : where_(where), first_(features), next_(features), origins_(origins) {}
+
+  [[nodiscard]] Where where() const { return where_; }
+  [[nodiscard]] Index position() const { return next_ - first_; }
+  [[nodiscard]] bool clean() const { return clean_; }
+
+  void one() { pass(1); }
+  void pass(Scalar value) { *next_++ = value; }
+  void drop(Index j) { next_ = std::copy(first_ + j + 1, next_, first_ + j); }
+  Scalar check(Scalar value) {
+    clean_ = clean_ && is_finite(value);
+    return value;
+  }
+
+  template <class Formula, class Inputs>
+  BAYESLIN_INLINE void map(const Formula& formula, const Inputs& inputs) {
+    for (Index k = 0; k < formula.inputs; ++k) check(inputs(k));
+    using P = Pack<Working<Formula, Scalar>, 1>;
+    formula(Lanes<P, false, Entries<Inputs>, Scalar>{{inputs}, Formula::monomial ? origins_ : nullptr, next_, 1});
+    if (Formula::monomial && origins_ != nullptr) origins_ += formula.inputs;
+    next_ += formula.outputs;
+  }
+
+  template <class Formula, class Inputs>
+  BAYESLIN_INLINE void map_band(const Formula& formula, const Inputs& inputs) {
+    map(formula, inputs);
+  }
+
+  Scalar affine(Scalar value, Scalar shift, Scalar scale) { return difference(value, shift) * scale; }
+
+  template <class Function, class Inputs>
+  void call(const Function& function, Index input_size, Index size, const Inputs& inputs) {
+    Workspace<Scalar> row(input_size);
+    for (Index k = 0; k < input_size; ++k) row.data()[k] = check(inputs(k));
+    std::fill_n(next_, size, Scalar{0});
+    if (clean_) function(row.data(), 1, next_);
+    next_ += size;
+  }
+
+  template <class Visit>
+  void for_each(Scalar value, const Visit& visit) const {
+    visit(value);
+  }
+
+ private:
+  template <class Inputs>
+  struct Entries {
+    const Inputs& inputs;
+
+    template <class P>
+    [[nodiscard]] BAYESLIN_INLINE P load(Index k) const {
+      return {inputs(k)};
+    }
+  };
+
+  Where where_;
+  Scalar* first_;
+  Scalar* next_;
+  const double* origins_;
+  bool clean_ = true;
+};
+
+/// Features of one point. It notes an input outside the basis's domain instead of refusing it, and writes to `centred`
+/// the inputs that have origins.
+template <class Scalar>
+class QuietSink : public PointSink<Scalar> {
+ public:
+  static constexpr bool quiet = true;
+  bool outside = false;
+
+  QuietSink(Where where, Scalar* features, const double* origins, double* centred)
+      : PointSink<Scalar>(where, features, origins), centred_(centred) {}
+
+  template <class Formula, class Inputs>
+  BAYESLIN_INLINE void map(const Formula& formula, const Inputs& inputs) {
+    for (Index k = 0; Formula::monomial && k < formula.inputs; ++k) *centred_++ = static_cast<double>(inputs(k));
+    PointSink<Scalar>::map(formula, inputs);
+  }
+
+ private:
+  double* centred_;
+};
+
+}  // namespace bayeslin::detail
