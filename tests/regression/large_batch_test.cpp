@@ -109,6 +109,24 @@ TEST_CASE("The error of plain sums does not grow with the rows", "[large batch]"
   for (Index j = 0; j < 3; ++j) CHECK_ENTRYWISE(sums_of(fit).gram(j, j), repeats * sums_of(once).gram(j, j), 5e-16);
 }
 
+TEST_CASE("The evidence of plain sums, searched with plain solves, is that of exact ones", "[large batch]") {
+  support::Seeded seeded(7);
+  const MatrixXd x = seeded.normal(rows, 130);
+  const VectorXd signal = x * seeded.normal(130, 1);
+  const VectorXd noise = seeded.normal(rows, 1);
+  const bl::EvidenceRegression model(bl::with_intercept(bl::Linear<>(130)));
+  const VectorXd unexplained = noise - bl::MleRegression(model.basis()).fit(x, noise).predict_mean(x);
+  for (const VectorXd& y : {VectorXd(noise + signal / 10), VectorXd(noise + signal / 100), unexplained}) {
+    const auto plain = model.fit(x, y);
+    const auto exact = model.fit(model.statistics(x, y));
+    REQUIRE(sums_of(plain).plain_sums);
+    CHECK(plain.converged());
+    CHECK_ENTRYWISE(plain.prior_variance(), exact.prior_variance(), 1e-10);
+    CHECK_ENTRYWISE(plain.noise_variance(), exact.noise_variance(), 1e-12);
+  }
+  CHECK(model.fit(x, unexplained).prior_variance() == 0);
+}
+
 TEST_CASE("The factor's inverse is right at every size about its margin", "[large batch]") {
   support::Seeded seeded(6);
   for (Index size = 30; size <= 75; ++size) {

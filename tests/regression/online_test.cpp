@@ -182,7 +182,8 @@ TEST_CASE("A learner rebuilt from its state continues with the same bits") {
   const Observations data = Seeded(9).observations(600, 1);
   Online online(bl::Polynomial(3), unit, bl::Variance{1}, bl::Forgetting{0.99});
   feed(online, data.x, data.y, 567);
-  auto resumed = bl::detail::Access::make<Online>(bl::detail::Access::state(online));
+  auto state = bl::detail::Access::state(online);
+  auto resumed = bl::detail::Access::make<Online>(std::move(state));
   feed(online, data.x, data.y);
   feed(resumed, data.x, data.y);
   CHECK(resumed.coefficients() == online.coefficients());

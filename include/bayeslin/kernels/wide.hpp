@@ -179,7 +179,7 @@ BAYESLIN_INLINE T rounded(const DoubleDouble& x) {
 
 /// x 2^exponent
 inline DoubleDouble ldexp(const DoubleDouble& x, int exponent) {
-  return exponent == 0 ? x : widen(std::ldexp(x.hi.v, exponent), std::ldexp(x.lo.v, exponent));
+  return widen(times_two_to(x.hi.v, exponent), times_two_to(x.lo.v, exponent));
 }
 
 /// `x` in every lane.

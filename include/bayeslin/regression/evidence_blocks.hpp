@@ -14,15 +14,18 @@ namespace bayeslin::detail {
 inline WideMatrix scaled_rows(WidePointer<const double> root, Index stride, Entries entries,
                               const List<int>& exponents) {
   WideMatrix rows(exponents.size(), exponents.size());
-  for (Index k = 0; k < rows.rows(); ++k) {
-    for (Index j = 0; j < (entries == Entries::upper ? k + 1 : rows.cols()); ++j)
-      rows.set(k, j, ldexp((root + k * stride + j).load(), exponents[j]));
+  for (Index j = 0; j < rows.cols(); ++j) {
+    // In two halves, since the power may be out of range where the product is not.
+    const Pack<double, 1> half{std::ldexp(1.0, exponents[j] / 2)};
+    const Pack<double, 1> rest{std::ldexp(1.0, exponents[j] - exponents[j] / 2)};
+    for (Index k = entries == Entries::upper ? j : 0; k < rows.rows(); ++k)
+      rows.set(k, j, scaled(scaled((root + k * stride + j).load(), half), rest));
   }
   return rows;
 }
 
 /// rank - weight tr(A^-1 Q): how many of a prior's directions the data determine. `q` is in the solution's coordinates.
-inline Real determined_by_data(const Solution& solution, const Gram& q, Real weight, Index rank) {
+inline Real determined_by_data(const Solution& solution, const Gram& q, Entries nonzero, Real weight, Index rank) {
   const int half = std::ilogb(weight) / 2;
   List<int> exponents(solution.size());
   for (Index j = 0; j < solution.size(); ++j) exponents[j] = q.exponent(j) + half;
@@ -31,7 +34,7 @@ inline Real determined_by_data(const Solution& solution, const Gram& q, Real wei
   DoubleDouble trace{};
   for (Index j = 0; j < solution.size(); ++j) {
     const Index start = j - j % wide_granule;  // Row j of U is 0 before column j.
-    for (Index i = 0; i <= j; ++i) {
+    for (Index i = nonzero == Entries::diagonal ? j : 0; i <= j; ++i) {
       if (q.scaled(i, j).hi.v == 0) continue;
       const DoubleDouble inverse = dot(rows.col(i) + start, rows.col(j) + start, solution.size() - start);
       trace = mul_add(q.scaled(i, j) * widen(i == j ? 1.0 : 2.0), inverse, trace);
@@ -120,7 +123,7 @@ class BlockEvidence {
     }
     for (const int offset : {0, 10, -10, 25, -25, 50, -50, 100, -100, 200, 400, 800}) {
       t_ = moved(guess, proper_, offset);
-      if (try_solve(where_, data_, weighted(t_))) return;
+      if (try_solve(where_, data_, weighted(t_), Attempt::quick)) return;
     }
     solve(where_, data_, weighted(guess));  // Throws, with the cause.
   }
@@ -178,10 +181,14 @@ class BlockEvidence {
   Maximum improve(const List<Index>& group, bool global) {
     const auto evaluate = [&](Real t) -> std::optional<Probe> {
       const Row all = moved(t_, group, t - t_[group[0]]);
-      const std::optional<Solution> solution = try_solve(where_, data_, weighted(all));
-      if (!solution) return std::nullopt;
-      const Probe p = probe(*solution, all, group);
-      return is_finite(p.determined) ? std::optional(p) : std::nullopt;  // A^-1 can overflow where a feature is 0.
+      for (const Attempt attempt : {Attempt::quick, Attempt::exact}) {
+        const std::optional<Solution> solution = try_solve(where_, data_, weighted(all), attempt);
+        if (!solution) break;
+        const Probe p = probe(*solution, all, group);
+        if (!is_finite(p.determined)) break;                    // A^-1 can overflow where a feature is 0.
+        if (solution->exact || p.determined > 1e-3L) return p;  // It is the rank less a trace, and so cancels.
+      }
+      return std::nullopt;
     };
     Real rank = 0;
     Real negligible = 1e-18L;
@@ -211,12 +218,19 @@ class BlockEvidence {
   [[nodiscard]] Probe probe(const Solution& solution, const Row& t, const List<Index>& group) const {
     Probe p{t[group[0]], -solution.log_det(), solution.objective[0], 0, 0};
     for (const Index k : group) {
-      Moments prior = blocks_[k].moments;
-      prior.move_origins(solution.data.origins);
+      const PriorMoments& block = blocks_[k];
       const Real lambda = std::exp(t[k]);
-      p.volume += static_cast<Real>(blocks_[k].rank) * t[k];
-      p.determined += determined_by_data(solution, prior.gram, lambda, blocks_[k].rank);
-      p.penalty += lambda * Solution::residual_sum(std::move(prior.gram), solution.size(), solution.working);
+      p.volume += static_cast<Real>(block.rank) * t[k];
+      if (block.nonzero == Entries::diagonal && block.moments.origins == solution.data.origins) {
+        p.determined += determined_by_data(solution, block.moments.gram, Entries::diagonal, lambda, block.rank);
+        for (Index j = 0; j < solution.size(); ++j)
+          p.penalty += lambda * block.moments.gram(j, j) * square(rounded(solution.working(j)));
+      } else {
+        Moments prior = block.moments;
+        prior.move_origins(solution.data.origins);
+        p.determined += determined_by_data(solution, prior.gram, Entries::all, lambda, block.rank);
+        p.penalty += lambda * Solution::residual_sum(std::move(prior.gram), solution.size(), solution.working);
+      }
     }
     return p;
   }

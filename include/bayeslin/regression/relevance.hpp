@@ -41,7 +41,7 @@ class Relevance {
     Relevance tight = *this;
     if (!tight.climb()) {
       if (tight.sweeps_ > 0 && objective_.noise == Objective::NoiseIs::learned) refuse_zero_noise(where_, data_);
-      tight.solved(true);  // Throws, with the cause.
+      tight.solved(Attempt::must);  // Throws, with the cause.
     }
     for (const Real factor : {1e-18L, 1e-9L}) {
       Relevance wide = *this;
@@ -58,15 +58,16 @@ class Relevance {
 
   [[nodiscard]] Real noise_variance() const { return objective_.noise_variance(0, misfit_); }
 
-  std::optional<Solution> solved(bool must) const {  // NOLINT(modernize-use-nodiscard): also called for the refusal
+  std::optional<Solution> solved(
+      Attempt attempt) const {  // NOLINT(modernize-use-nodiscard): also called for the refusal
     const PriorMoments prior(where_, List<Penalty>(1, Penalty::diagonal(lambda_)), data_.layout);
-    return try_solve(where_, data_, List<Weighted>(1, {&prior, 1}), must);
+    return try_solve(where_, data_, List<Weighted>(1, {&prior, 1}), attempt);
   }
 
   /// Sweeps until nothing moves. False if the solver finds A singular on the way.
   bool climb() {
     for (; sweeps_ < 2000 && !converged_; ++sweeps_) {
-      const std::optional<Solution> solution = solved(false);
+      const std::optional<Solution> solution = solved(Attempt::exact);
       if (!solution) return false;
       misfit_ = solution->objective[0];
       if (noise_variance() == 0) refuse_zero_noise(where_, data_);

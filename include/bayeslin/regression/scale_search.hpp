@@ -89,9 +89,11 @@ struct Objective {
 
   /// From the tangents and the chord. The bounding function is concave, so a ternary search finds its top.
   [[nodiscard]] Real concave_bound(const Probe& a, const Probe& b) const {
+    const auto growth = [&](Real t) { return Real{std::expm1(static_cast<double>(t - a.t))}; };  // Of lambda.
+    const Real chord_slope = (b.misfit - a.misfit) / growth(b.t);
     const auto at = [&](Real t) {
       const Real volume = std::min(a.volume + a.determined * (t - a.t), b.volume + b.determined * (t - b.t));
-      return value(t, volume, a.misfit + (b.misfit - a.misfit) * (std::expm1(t - a.t) / std::expm1(b.t - a.t)));
+      return value(t, volume, a.misfit + chord_slope * growth(t));
     };
     Real low = a.t;
     Real high = b.t;

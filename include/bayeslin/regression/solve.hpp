@@ -30,6 +30,7 @@ struct Solution {
   Real determinant_mantissa = 1;
   long determinant_exponent = 0;
   bool spans_constant;
+  bool exact = true;  // It was factored in double-double.
 
   /// With room for the solution, but none yet.
   explicit Solution(Moments&& moments)
@@ -209,16 +210,23 @@ inline void unscale(const Gram& a, Solution& s) {
   }
 }
 
-/// Gives nothing if the data and the priors together leave a coefficient undetermined, or throws if it `must` succeed.
+enum class Attempt {
+  exact,  // In double-double.
+  quick,  // In plain double, if that proves enough.
+  must,   // The same, and failure throws.
+};
+
+/// Gives nothing if the data and the priors together leave a coefficient undetermined.
 ///
-/// A large problem of plain sums is first factored in plain double too. That is kept if it passes the test that the
+/// A large problem of plain sums may first be factored in plain double too. That is kept if it passes the test that the
 /// sums passed, and so adds an error no larger than theirs.
 BAYESLIN_NOINLINE inline std::optional<Solution> try_solve(Where where, Moments data, const List<Weighted>& priors,
-                                                           bool must = false) {
+                                                           Attempt attempt = Attempt::exact) {
   constexpr Index large_solve = 128;
   data.unshift();
   const Index size = data.features();
-  const bool plain = must && data.plain_sums && size >= large_solve;
+  const bool must = attempt == Attempt::must;
+  const bool plain = attempt != Attempt::exact && data.plain_sums && size >= large_solve;
   const Gram penalised = priors.empty() ? Gram() : with_priors(data, priors);
   Solution s(std::move(data));
   const Gram& a = priors.empty() ? s.data.gram : penalised;
@@ -226,6 +234,7 @@ BAYESLIN_NOINLINE inline std::optional<Solution> try_solve(Where where, Moments 
   const Index dependent = plain ? a.factor<false>(s.tall, Gram::plain_limit) : a.factor(s.tall, s.data.rank_limit());
   if (dependent == size && (back_substitute(where, a, s, Gram::plain_limit, must) || !plain)) {
     unscale(a, s);
+    s.exact = !plain;
     return s;
   }
   const List<double> zeros(s.data.origins.size());
@@ -238,11 +247,11 @@ BAYESLIN_NOINLINE inline std::optional<Solution> try_solve(Where where, Moments 
     if (must) refuse_rank(where, s.data, a, s.tall, dependent, !priors.empty());
     return std::nullopt;
   }
-  return try_solve(where, std::move(s.data), priors, must);
+  return try_solve(where, std::move(s.data), priors, attempt);
 }
 
 inline Solution solve(Where where, Moments data, const List<Weighted>& priors) {
-  return *try_solve(where, std::move(data), priors, true);
+  return *try_solve(where, std::move(data), priors, Attempt::must);
 }
 
 }  // namespace bayeslin::detail
