@@ -23,6 +23,10 @@ struct AddProducts {
   /// Columns of a tile. Plain sums then take 8 x 3 of 32 registers, or 4 x 3 of 16. An exact sum takes two.
   static constexpr int width = Kind == Products::plain ? 3 : 1;
 
+  /// Narrower packs would ask for each line several times.
+  template <class P>
+  static constexpr bool whole_lines = sizeof(P) == cache_line;
+
   /// @param norms the columns' Euclidean norms, or more. The panel and the norms are padded with zero columns.
   /// @param first the first column of `sums` to add to.
   /// @param ahead memory to prefetch on the way.
@@ -78,13 +82,17 @@ struct AddProducts {
       P* sum = registers.data();
       for (Index n = 0, rows = panel.rows; n < rows; n += P::lanes) {
         fetch(n);
+        std::array<P, width> right;
+        BAYESLIN_UNROLL
+        for (int c = 0; c < width; ++c) {
+          right.data()[c] = P::load(b + c * panel_stride + n);
+          if constexpr (whole_lines<P>) prefetch<Cache::first>(Address(b + c * panel_stride + n) + 6 * cache_line);
+        }
         BAYESLIN_UNROLL
         for (int r = 0; r < Height; ++r) {
-          const P left = P::load(a + r * panel_stride + n);
+          const P left = opaque(P::load(a + r * panel_stride + n));  // Or GCC reads it for each product.
           BAYESLIN_UNROLL
-          for (int c = 0; c < width; ++c) {
-            sum[c * Height + r] = mul_add(left, P::load(b + c * panel_stride + n), sum[c * Height + r]);
-          }
+          for (int c = 0; c < width; ++c) sum[c * Height + r] = mul_add(left, right.data()[c], sum[c * Height + r]);
         }
       }
       BAYESLIN_UNROLL
@@ -109,6 +117,7 @@ struct AddProducts {
       for (Index n = 0, rows = panel.rows; n < rows; n += P::lanes) {
         fetch(n);
         const P right = P::load(hi + b + n);
+        if constexpr (whole_lines<P>) prefetch<Cache::first>(Address(hi + b + n) + column_bytes);  // For the next tile.
         // A step at a time for all the sums: in the order of one sum at a time, the CPU waits on its own latencies.
         std::array<P, 2 * std::size_t{Height}> steps;
         P* left = steps.data();
@@ -116,6 +125,7 @@ struct AddProducts {
         BAYESLIN_UNROLL
         for (int r = 0; r < Height; ++r) {
           left[r] = P::load(hi + a + r * panel_stride + n);
+          if constexpr (whole_lines<P>) left[r] = opaque(left[r]);  // Read once: there are registers to spare.
           lost[r] = sum[r];
           sum[r] = mul_add(left[r], right, sum[r]);
         }

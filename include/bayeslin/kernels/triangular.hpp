@@ -63,7 +63,13 @@ BAYESLIN_INLINE void multiply_tile(const TriangularMap<T>& map, Index first, con
   S d;
   BAYESLIN_UNROLL
   for (int c = 0; c < Columns; ++c) y[c].fill(0);
+  // A large U does not stay in cache from strip to strip. Each step asks for a line of one of the next tile's columns.
+  Index next_column = 0;
+  const Index tile_bytes = Columns * map.size * Index{sizeof(T)};
   for (Index k = 0; k < first; ++k, ++u, panel += step) {
+    prefetch<Cache::second>(Address(u) + (tile_bytes + next_column));
+    next_column += map.size * Index{sizeof(T)};
+    if (next_column == tile_bytes) next_column = 0;
     d.load(panel);
     BAYESLIN_UNROLL
     for (int c = 0; c < Columns; ++c) y[c].add_multiple(d, u[c * map.size]);
