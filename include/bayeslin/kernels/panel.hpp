@@ -47,7 +47,9 @@ struct FillPanel {
     for (Index j = first; j < panel.cols; ++j) {
       PanelColumn& column = panel.columns[j];
       double* hi = panel.strip != nullptr ? panel.strip + j % P::lanes * panel_stride : panel.hi + j * panel_stride;
-      const double* next = panel.columns[std::min(j + 1, panel.cols - 1)].source.hi;
+      // Each column fetches the next. y, which only the ones follow, fetches its own rows of the next block.
+      const Address next = j + 2 == panel.cols ? Address(column.source.hi) + column_bytes
+                                               : panel.columns[std::min(j + 1, panel.cols - 1)].source.hi;
       if (panel.lo != nullptr) {
         low_words = low_words + exactly<P>(column, root, panel.rows, hi, panel.lo + j * panel_stride);
       } else if (root.hi != nullptr) {
@@ -76,8 +78,7 @@ struct FillPanel {
   }
 
   template <class P, bool Weighted>
-  BAYESLIN_INLINE static void plainly(PanelColumn& column, const double* next, const double* root, Index rows,
-                                      double* hi) {
+  BAYESLIN_INLINE static void plainly(PanelColumn& column, Address next, const double* root, Index rows, double* hi) {
     constexpr int chains = 4;  // Independent sums, to hide the latency of one.
     const double* x = column.source.hi;
     const P shift = P::all(column.shift);
@@ -88,7 +89,7 @@ struct FillPanel {
       BAYESLIN_UNROLL
       for (int k = 0; k < chains; ++k) {
         const Index i = first + k * P::lanes;
-        if (k * P::lanes % line_entries<double> == 0) prefetch<Cache::first>(next + i);
+        if (k * P::lanes % line_entries<double> == 0) prefetch<Cache::first>(next + i * Index{sizeof(double)});
         P z = opaque(opaque(P::load(x + i) - shift) * scale);
         if constexpr (Weighted) z = z * P::load(root + i);
         store_and_fetch<lead>(z, hi + i);
@@ -166,6 +167,7 @@ struct RootWeights {
     P log_sum{};
     double tail = 0;
     for (Index i = 0; i < round_up(rows, row_granule); i += P::lanes) {
+      prefetch<Cache::second>(Address(weights.hi + i) + column_bytes);
       Wide<P> w{P::load(weights.hi + i), weights.lo != nullptr ? P::load(weights.lo + i) : P{}};
       Wide<P> root = w * inverse_sqrt(w);
       root.hi.store(hi + i);

@@ -20,13 +20,8 @@ Lookahead rows_after(const Strided<From>& x, Index first) {
 
 template <class From, class T>
 void read_rows(const Strided<From>& x, Index first, Block<T>& block) {
-  // The inputs come first, and are most of the data. Targets and weights are few enough to ask for at once.
-  const bool inputs = block.cols() == 0;
-  if (inputs) {
-    block.ahead = rows_after(x, first);
-  } else {
-    rows_after(x, first).fetch_all();
-  }
+  const bool inputs = block.cols() == 0;  // They come first, and are most of the data.
+  if (inputs) block.ahead = rows_after(x, first);
   const Strided<From> rows = x.middle_rows(first, block.rows());
   if constexpr (std::is_same_v<From, T>) {
     const bool whole = block.rows() == block.padded_rows();
