@@ -7,46 +7,9 @@
 
 #include "bayeslin/kernels/outer_products.hpp"
 #include "bayeslin/kernels/products.hpp"
-#include "bayeslin/statistics/gram.hpp"
+#include "bayeslin/statistics/block_sums.hpp"
 
 namespace bayeslin::detail {
-
-/// Whether kappa of the columns that are not 0 is at most `limit`. A constant one is its shift times the ones, exactly.
-inline bool well_conditioned(const Gram& gram, double limit) {
-  List<Index> varying;
-  for (Index k = 0; k < gram.size(); ++k) {
-    if (gram.scales[k].magnitude != 0) varying.push_back(k);
-  }
-  TallMatrix tall(varying.size(), varying.size(), Words::high);
-  if (tall.size == gram.size()) return gram.factor<false>(tall, limit) == tall.size;
-  return gram.select(varying).factor<false>(tall, limit) == tall.size;
-}
-
-/// What a pass over the data needs of an accumulator.
-class BlockSums {
- public:
-  virtual ~BlockSums() = default;
-
-  /// @param root the square roots of the weights; null for none.
-  /// @return -1, or else some value is not finite or cannot be scaled.
-  virtual Index add(Block<double>& block, Column<double> root) = 0;
-  /// Adds any rows that still wait. False if one of them is bad.
-  virtual bool flush() { return true; }
-  /// Whether the sums of the rows so far keep their digits under any later rows and any prior. Exact ones do.
-  [[nodiscard]] virtual bool keeps_digits(double /*limit*/) { return true; }
-  /// Adds the flushed sums to the upper triangle of `total`, which at first has no size, and starts again as new.
-  virtual void move_to(Gram& total) = 0;
-
-  /// The place in `move_to`'s total of each column, and last of the ones.
-  [[nodiscard]] const List<Index>& slots() const { return slots_; }
-  [[nodiscard]] const List<double>& shifts() const { return shifts_; }
-
- protected:
-  explicit BlockSums(Index columns) : shifts_(columns), slots_(columns + 1, -1) {}
-
-  List<double> shifts_;
-  List<Index> slots_;
-};
 
 class Accumulator final : public BlockSums {
  public:
@@ -116,7 +79,7 @@ class Accumulator final : public BlockSums {
       if (rescaled) low_words = dispatch<FillPanel>(panel, root, first) || low_words;
       add_products(panel, first, low_words, sources_from(block, panel.cols));
     }
-    // Low words gather a quarter as many terms as a lane of a tile does, so they add little to its error.
+    // Low words gather at most a quarter as many terms as a tile's lane, so they add little to its error.
     if (plain_ && ++loose_blocks_ == (panel.strip != nullptr ? 64 : 8)) carry();
     return -1;
   }

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <vector>
 
 #include "bayeslin/core/floating.hpp"
 #include "bayeslin/core/list.hpp"
@@ -163,5 +162,16 @@ class Gram {
     scales[j].exponent = new_exponent;
   }
 };
+
+/// Whether kappa of the columns that are not 0 is at most `limit`. A constant one is its shift times the ones, exactly.
+inline bool well_conditioned(const Gram& gram, double limit) {
+  List<Index> varying;
+  for (Index k = 0; k < gram.size(); ++k) {
+    if (gram.scales[k].magnitude != 0) varying.push_back(k);
+  }
+  TallMatrix tall(varying.size(), varying.size(), Words::high);
+  if (tall.size == gram.size()) return gram.factor<false>(tall, limit) == tall.size;
+  return gram.select(varying).factor<false>(tall, limit) == tall.size;
+}
 
 }  // namespace bayeslin::detail
