@@ -108,6 +108,7 @@ TEMPLATE_TEST_CASE("map_point is exact on whole numbers, and no entry can hide a
     for (const bool whole : {false, true}) {
       check_point<Eigen::Dynamic>(p, whole);
       if (size == 5) check_point<5>(p, whole);
+      if (size == 8) check_point<8>(p, whole);
     }
     p.upper.setZero();
     p.x(seeded.below(size)) = std::numeric_limits<TestType>::quiet_NaN();

@@ -141,4 +141,20 @@ TEST_CASE("95% intervals cover 95% of data drawn from the model", "[regression]"
   CHECK_ENTRYWISE(hits, VectorXd::Constant(4, 0.95 * trials), 4 * std::sqrt(0.05 / (0.95 * trials)));
 }
 
+#if BAYESLIN_DISPATCH
+/// GCC would refuse to compile this if a public function had to be inlined.
+template <class Fit>
+__attribute__((target("arch=nocona"))) double mean_with_own_target(const Fit& fit, const VectorXd& x) {
+  return fit.predict_one(x).mean();
+}
+
+TEST_CASE("predict_one can be called from a function with a target of its own", "[regression]") {
+  const auto data = Seeded(8).observations(10, 2);
+  const auto fit = bayesian(2).fit(data.x, data.y);
+  const VectorXd x = vector_of({1, 2});
+  CHECK(mean_with_own_target(fit, x) == fit.predict_one(x).mean());
+  CHECK(mean_with_own_target(fit.predictor(), x) == fit.predict_one(x).mean());
+}
+#endif
+
 }  // namespace prediction_test

@@ -109,8 +109,8 @@ Index factor_semidefinite(const char* where, const char* name, const T* s, Index
     for (Index i = rank; i <= k; ++i) {
       const T rest = std::abs(left(order[i], order[k]));
       if (is_finite(rest) && rest <= 8 * tolerance(rank) * scales[order[i]] * scales[order[k]]) continue;
-      refuse_value(where, {name, " is indefinite: a combination of variable ", order[k], " and others has a negative ",
-                           name, "; check how the entries were estimated"});
+      refuse_value(where, {name, " is indefinite: it has a negative eigenvalue, along variable ", order[k],
+                           " and others; check how the entries were estimated"});
     }
   }
   return rank;

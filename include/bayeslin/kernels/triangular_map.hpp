@@ -46,20 +46,28 @@ struct MapPoint {
     }
     if (size == head) return result;
 
-    P norm{};
-    P dot{};
-    for (Index j = head; j < size; j += lanes) {
-      const T* u = map->upper + j * size;
-      std::array<P, lanes> registers{};
-      P* sums = registers.data();
-      if (head > 0) add_rows(sums, u, size, P::load(head_d));
-      for (Index k = head; k <= j; k += lanes) add_rows(sums, u + k, size, centred<P>(*map, x, k));
-      P y = lane_sums(sums);
-      if (map->offset != nullptr) y = y + P::load(map->offset + j);
-      norm = mul_add(y, y, norm);
-      if (map->weights != nullptr) dot = mul_add(P::load(map->weights + j), centred<P>(*map, x, j), dot);
-    }
-    return {result.norm + sum_of_lanes(norm), result.dot + sum_of_lanes(dot)};
+    MappedPoint<P> sums{};
+    for (Index j = head; j < size; j += lanes) add_tile(*map, x, j, head_d, sums);
+    return {result.norm + sum_of_lanes(sums.norm), result.dot + sum_of_lanes(sums.dot)};
+  }
+
+  /// Takes in the columns from j on. `head_d` holds the entries of d that fill no pack, and then zeros.
+  template <class P, class T>
+  BAYESLIN_INLINE static void add_tile(const TriangularMap<T>& map, const T* x, Index j, const T* head_d,
+                                       MappedPoint<P>& total) {
+    const Index head = map.size % P::lanes;
+    const T* u = map.upper + j * map.size;
+    const P last = centred<P>(map, x, j);
+    std::array<P, P::lanes> registers;
+    P* sums = registers.data();
+    BAYESLIN_UNROLL
+    for (int c = 0; c < P::lanes; ++c) sums[c] = P::load(u + c * map.size + j) * last;
+    if (head > 0) add_rows(sums, u, map.size, P::load(head_d));
+    for (Index k = head; k < j; k += P::lanes) add_rows(sums, u + k, map.size, centred<P>(map, x, k));
+    P y = lane_sums(sums);
+    if (map.offset != nullptr) y = y + P::load(map.offset + j);
+    total.norm = mul_add(y, y, total.norm);
+    if (map.weights != nullptr) total.dot = mul_add(P::load(map.weights + j), last, total.dot);
   }
 
   template <class P, class T>
@@ -77,9 +85,16 @@ struct MapPoint {
 /// `Size` is the map's size, if that is fixed. A point that is not finite gives a norm that is not.
 template <int Size, class T>
 BAYESLIN_INLINE MappedPoint<T> map_point(const TriangularMap<T>& map, const T* x) {
+  using P = PackOf<PortablePath, T>;
   constexpr int unrolled_size = 12;  // Up to this, straight-line code beats a call.
   if constexpr (Size == Eigen::Dynamic || Size > unrolled_size) {
     return dispatch<MapPoint, T>(&map, x);
+  } else if constexpr (P::lanes > 1 && Size % P::lanes == 0) {
+    const TriangularMap<T> fixed{Size, map.upper, map.centre, map.offset, map.weights};
+    MappedPoint<P> sums{};
+    BAYESLIN_UNROLL
+    for (int j = 0; j < Size; j += P::lanes) MapPoint::add_tile(fixed, x, j, static_cast<const T*>(nullptr), sums);
+    return {sum_of_lanes(sums.norm), sum_of_lanes(sums.dot)};
   } else {
     std::array<T, std::size_t{Size}> space;
     T* d = space.data();

@@ -129,7 +129,7 @@ class UncertainFit : public PointFit<Basis> {
 
   /// The predictive distribution at one input: a number, or a vector with an entry for each input.
   template <class Input>
-  [[nodiscard]] BAYESLIN_INLINE PointPrediction<Scalar> predict_one(const Input& x) const {
+  [[nodiscard]] PointPrediction<Scalar> predict_one(const Input& x) const {
     return this->state_.predictor.predict_one(needing_noise("predict_one"), x);
   }
 

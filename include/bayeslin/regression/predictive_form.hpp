@@ -75,9 +75,7 @@ struct PredictiveForm {
     dof = static_cast<Scalar>(noise.dof);
   }
 
-  /// Each branch knows which parts there are, so that a fixed size compiles to straight lines.
   [[nodiscard]] BAYESLIN_INLINE MappedPoint<Scalar> at(const Scalar* features) const {
-    if (!centred) return map_point<Size>({weights.size(), upper.data(), nullptr, nullptr, weights.data()}, features);
     return map_point<Size>({weights.size(), upper.data(), centre.data(), offset.data(), weights.data()}, features);
   }
 

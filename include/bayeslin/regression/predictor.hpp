@@ -137,7 +137,7 @@ class Predictor {
 
   /// The predictive distribution at one input: a number, or a vector of `input_size()` entries.
   template <class Input>
-  [[nodiscard]] BAYESLIN_INLINE PointPrediction<Scalar> predict_one(const Input& x) const {
+  [[nodiscard]] PointPrediction<Scalar> predict_one(const Input& x) const {
     return state_.predict_one("Predictor::predict_one", x);
   }
 
