@@ -26,7 +26,7 @@ void weak_signal(Contest& contest) {
   compare(contest, problem);
 }
 
-/// The search takes some 25 solves whatever the number of rows, so at 512 features it would cost more than the sums.
+/// The search takes some 30 solves whatever the number of rows, so at 512 features it would cost more than the sums.
 const std::vector<Size> sizes{{1'000'000, 16}, {1'000'003, 17}, {200'000, 64}, {200'003, 61}};
 
 const Job strong_job("evidence", sizes, strong_signal);

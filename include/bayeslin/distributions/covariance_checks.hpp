@@ -78,17 +78,16 @@ void factor_definite(const char* where, const char* name, T* s, Index n, T round
 /// Writes an n x n matrix A with A' A = S for a folded S, or refuses S. Rows of A beyond the rank of S are exactly 0.
 ///
 /// This is Cholesky's method with the largest pivot first. It stops when the share of each variance that is left
-/// is at most `tolerance(rank)`, and so could be rounding. Every covariance that is left must then be as small.
-/// @return the rank. Row k of A is 0 in the columns `order[0]` to `order[k - 1]`.
-template <class T, class Tolerance>
-Index factor_semidefinite(const char* where, const char* name, const T* s, Index n, const Tolerance& tolerance,
-                          const T* scales, Index* order, T* a) {
+/// could be the rounding of the entries that went into it. Every covariance that is left must then be as small.
+template <class T>
+void factor_semidefinite(const char* where, const T* s, Index n, T rounding, const T* scales, Index* order, T* a) {
   std::fill_n(a, n * n, T{0});
   for (Index j = 0; j < n; ++j) order[j] = j;
   Index rank = 0;
   const auto left = [&](Index i, Index j) {
     return s[std::max(i, j) * n + std::min(i, j)] - vector_at(a + i * n, rank).dot(vector_at(a + j * n, rank));
   };
+  const auto tolerance = [&] { return 16 * static_cast<T>(rank + 1) * rounding; };
 
   for (; rank < n; ++rank) {
     T most = 0;
@@ -99,7 +98,7 @@ Index factor_semidefinite(const char* where, const char* name, const T* s, Index
       most = share;
       std::swap(order[rank], order[i]);
     }
-    if (most <= tolerance(rank)) break;
+    if (most <= tolerance()) break;
     const Index pivot = order[rank];
     const T root = a[pivot * n + rank] = std::sqrt(left(pivot, pivot));
     for (Index i = rank + 1; i < n; ++i) a[order[i] * n + rank] = left(pivot, order[i]) / root;
@@ -108,12 +107,11 @@ Index factor_semidefinite(const char* where, const char* name, const T* s, Index
   for (Index k = rank; k < n; ++k) {
     for (Index i = rank; i <= k; ++i) {
       const T rest = std::abs(left(order[i], order[k]));
-      if (is_finite(rest) && rest <= 8 * tolerance(rank) * scales[order[i]] * scales[order[k]]) continue;
-      refuse_value(where, {name, " is indefinite: it has a negative eigenvalue, along variable ", order[k],
-                           " and others; check how the entries were estimated"});
+      if (is_finite(rest) && rest <= 8 * tolerance() * scales[order[i]] * scales[order[k]]) continue;
+      refuse_value(where, {"covariance is indefinite: a combination of variable ", order[k],
+                           " and others has a negative variance; check how the entries were estimated"});
     }
   }
-  return rank;
 }
 
 /// A square, lower triangular matrix with a positive diagonal.

@@ -157,9 +157,7 @@ GaussianState<Scalar, Dim> semidefinite_state(const char* where, const Vector<Sc
   Vector<Index, Dim> order;
   order.resize(n);
   fold_symmetric(where, "covariance", s.data(), n, rounding, joint.sizes.data());
-  const auto tolerance = [rounding](Index rank) { return 16 * static_cast<T>(rank + 1) * rounding; };
-  factor_semidefinite(where, "covariance", s.data(), n, tolerance, joint.sizes.data(), order.data(),
-                      joint.terms.data());
+  factor_semidefinite(where, s.data(), n, rounding, joint.sizes.data(), order.data(), joint.terms.data());
   joint.mean = mean.template cast<T>();
   joint.rounding = static_cast<Scalar>(rounding);
   return joint.template leading<Dim>(where, n, Rank::exact);

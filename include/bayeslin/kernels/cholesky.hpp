@@ -45,6 +45,7 @@ struct Cholesky {
   BAYESLIN_INLINE static Index run(TallMatrix* tall, const double* magnitudes, double limit) {
     using P = PackOf<Path>;
     constexpr int packs = Path::registers / (Precise ? 16 : 8);  // Half of the registers hold sums.
+    static_assert(packs * P::lanes + wide_granule <= TallMatrix::margin);
     const Sweep sweep{tall->m.col(0), tall->m.stride(), tall->inverse_row};
     double kappa = 0;
     for (Index j = 0; j < tall->size; ++j) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <type_traits>
 
 #include "bayeslin/kernels/block.hpp"
@@ -45,7 +44,7 @@ struct ToColumns {
   }
   template <Index Bytes>
   BAYESLIN_INLINE void fetch(Address reached) const {
-    prefetch<Cache::first, Bytes>(reached + 32 * cache_line);
+    prefetch<Cache::first, Bytes>(reached + 32 * cache_line);  // Four tiles on, with AVX-512.
   }
 };
 

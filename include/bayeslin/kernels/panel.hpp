@@ -123,8 +123,8 @@ struct FillPanel {
   }
 };
 
-/// Fills the first columns of a plain panel, with no weights, from contiguous rows. A squared norm may come out
-/// doubled.
+/// Fills the first columns of a plain panel, with no weights, from contiguous rows.
+/// Where tiles overlap a squared norm comes out doubled, which is near enough for a test of its range.
 struct FillPanelFromRows {
   struct Sink {
     const PanelColumn* columns;

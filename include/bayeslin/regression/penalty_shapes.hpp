@@ -5,7 +5,6 @@
 #include <cmath>
 #include <utility>
 
-#include "bayeslin/distributions/covariance_checks.hpp"
 #include "bayeslin/regression/penalty.hpp"
 
 namespace bayeslin::detail {
@@ -48,34 +47,56 @@ inline Penalty echelon_penalty(Index size, List<Row> rows, const List<Index>& pi
   return result;
 }
 
-/// From the pivoted Cholesky factor of `q`. What is left of a diagonal entry counts as 0 below `tolerance` of its
-/// start.
-inline Penalty semidefinite_penalty(const char* where, Row q, Index size, Real tolerance) {
-  Row scales(size);
-  Row root(size * size);
-  List<Index> pivots(size);
-  fold_symmetric(where, "precision", q.data(), size, tolerance, scales.data());
-  const auto at_any_rank = [tolerance](Index /*rank*/) { return tolerance; };
-  const Index rank =
-      factor_semidefinite(where, "precision", q.data(), size, at_any_rank, scales.data(), pivots.data(), root.data());
-  pivots.erase(pivots.begin() + rank, pivots.end());
-  List<Row> rows(rank, Row(size));
-  for (Index k = 0; k < rank; ++k) {
-    for (Index j = 0; j < size; ++j) rows[k][j] = root[j * size + k];
+/// Pivoted Cholesky factorisation of `q`. What is left of a diagonal entry counts as 0 below `tolerance` of its start.
+/// Unlike `factor_semidefinite` it skips zeros, which most of a large penalty matrix are.
+inline Penalty semidefinite_penalty(Where where, List<Row> q, Real tolerance) {
+  const Index size = q.size();
+  Row scale(size);
+  for (Index j = 0; j < size; ++j) scale[j] = std::sqrt(std::abs(q[j][j]));
+  for (Index i = 0; i < size; ++i) {
+    for (Index j = 0; j < i; ++j) {
+      if (std::abs(q[i][j] - q[j][i]) > std::sqrt(tolerance) * scale[i] * scale[j]) {
+        refuse_value(where, {"precision is not symmetric: (", i, ", ", j, ") is ", q[i][j], " but (", j, ", ", i,
+                             ") is ", q[j][i]});
+      }
+      q[i][j] = q[j][i] = (q[i][j] + q[j][i]) / 2;
+    }
+  }
+  const auto left = [&](Index j) { return scale[j] == 0 ? 0 : q[j][j] / square(scale[j]); };
+  List<Row> rows;
+  List<Index> pivots;
+  for (List<Index> open = index_range(0, size); !open.empty();) {
+    const auto best = std::max_element(open.begin(), open.end(), [&](Index a, Index b) { return left(a) < left(b); });
+    if (left(*best) <= tolerance) break;
+    const Index pivot = *best;
+    Row row(size);
+    for (const Index j : open) row[j] = q[pivot][j] / std::sqrt(q[pivot][pivot]);
+    open.erase(best);
+    for (const Index i : open) add_to(q[i], -row[i], row);
+    q[pivot] = Row(size);
+    for (Row& other : q) other[pivot] = 0;
+    rows.push_back(std::move(row));
+    pivots.push_back(pivot);
+  }
+  for (Index i = 0; i < size; ++i) {
+    for (Index j = 0; j <= i; ++j) {
+      if (std::abs(q[i][j]) <= 4 * tolerance * scale[i] * scale[j]) continue;
+      refuse_value(where, {"precision is indefinite, at entry (", i, ", ", j, "); it must be positive semidefinite"});
+    }
   }
   return echelon_penalty(size, std::move(rows), pivots);
 }
 
 template <class Scalar, class Derived>
-Penalty precision_penalty(const char* where, const Eigen::MatrixBase<Derived>& precision) {
+Penalty precision_penalty(Where where, const Eigen::MatrixBase<Derived>& precision) {
   const Index size = precision.rows();
   check_dimension(where, "the size of precision", size);
   check_shape(where, "precision", precision, size, size);
   const auto& given = precision.template cast<Scalar>().eval();
   check_finite(where, "precision", given);
-  Row q(size * size);
-  ColumnMajor<Real>::Map(q.data(), size, size) = given.template cast<Real>();
-  return semidefinite_penalty(where, std::move(q), size, 8 * static_cast<Real>(size) * epsilon<Scalar>);
+  List<Row> q(size);
+  for (Index i = 0; i < size; ++i) q[i].assign(given.row(i).begin(), given.row(i).end());
+  return semidefinite_penalty(where, std::move(q), 8 * static_cast<Real>(size) * epsilon<Scalar>);
 }
 
 /// Unit precision on the differences along a sequence of coefficients, in which -1 stands for a coefficient fixed at 0.

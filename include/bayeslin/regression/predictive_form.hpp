@@ -36,7 +36,7 @@ struct PredictiveForm {
   bool centred = false;
 
   explicit PredictiveForm(Index size) {
-    origins.resize(size);
+    origins.resize(size);  // Not setZero(size): GCC makes that a calloc, which is slow for so few bytes.
     centre.resize(size);
     weights.resize(size);
     offset.resize(size);
