@@ -97,9 +97,8 @@ struct Mirror {
 };
 
 /// Copies the upper triangle of a square matrix to the lower.
-inline void mirror(WideMatrix& m, Words words = Words::both) {
-  dispatch<Mirror>(m.col(0).hi, m.rows(), m.stride());
-  if (words == Words::both) dispatch<Mirror>(m.col(0).lo(), m.rows(), m.stride());
+inline void mirror(WideMatrix& m) {
+  for (double* words : {m.col(0).hi, m.col(0).lo()}) dispatch<Mirror>(words, m.rows(), m.stride());
 }
 
 /// Adds in plain double. The entry is not a proper double-double again until `CarryLowWords`.

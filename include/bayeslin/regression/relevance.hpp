@@ -58,8 +58,8 @@ class Relevance {
 
   [[nodiscard]] Real noise_variance() const { return objective_.noise_variance(0, misfit_); }
 
-  std::optional<Solution> solved(
-      Attempt attempt) const {  // NOLINT(modernize-use-nodiscard): also called for the refusal
+  // NOLINTNEXTLINE(modernize-use-nodiscard): also called for the refusal
+  std::optional<Solution> solved(Attempt attempt) const {
     const PriorMoments prior(where_, List<Penalty>(1, Penalty::diagonal(lambda_)), data_.layout);
     return try_solve(where_, data_, List<Weighted>(1, {&prior, 1}), attempt);
   }

@@ -62,7 +62,7 @@ struct Solution {
 
   /// Working coefficients as those of the basis itself.
   [[nodiscard]] WideMatrix plain(WideMatrix coefficients) const {
-    if (!data.origins.empty()) convert(coefficients, data.origins, List<double>(data.origins.size()));
+    convert(coefficients, data.origins, List<double>(data.origins.size()));
     return coefficients;
   }
 
