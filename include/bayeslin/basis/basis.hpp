@@ -144,7 +144,7 @@ inline void check_degree(Where where, Index degree, int fixed_size) {
 template <class Basis, class Derived, class Use>
 void for_each_block(Where where, const Basis& basis, const Eigen::MatrixBase<Derived>& x, const double* origins,
                     const Use& use, Threads threads = {}, Reader reader = Reader::plain) {
-  const auto& rows = cheap_to_slice(x);
+  const auto& rows = sliceable(x);
   share_blocks(threads, x.rows(), [&](BlockQueue& blocks) {
     Block<typename Basis::Scalar> data;
     Block<typename Basis::Scalar> features;
@@ -200,7 +200,7 @@ class BasisInterface {
         for (Index i = 0; i < features.rows(); ++i) {
           const Scalar value = features[j].hi[i];
           if (!is_finite(value)) {
-            check_finite(where, "x", cheap_to_slice(rows));
+            check_finite(where, "x", sliceable(rows));
             refuse_value(where, {"feature ", j, " of row ", first + i, " is ", value, ", which is not finite"});
           }
           out(first + i, j) = value;

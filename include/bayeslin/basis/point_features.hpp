@@ -24,7 +24,7 @@ BAYESLIN_INLINE void expand_input(const Basis& basis, const Input& x, Sink& sink
     const auto input = [&x](Index /*k*/) { return static_cast<Scalar>(x); };
     expand(basis, input, sink);
   } else {
-    const auto& point = cheap_to_slice(x);
+    const auto& point = sliceable(x);
     const auto input = [&point](Index k) { return static_cast<Scalar>(entry(point, k)); };
     expand(basis, input, sink);
   }

@@ -49,7 +49,7 @@ class Standardized : public detail::BasisInterface<Standardized<Basis>, typename
     const char* where = "standardize";
     detail::check_inputs(where, x, basis.input_size());
     detail::check_at_least(where, "the number of rows of x", x.rows(), 2);
-    const auto& rows = detail::cheap_to_slice(x);
+    const auto& rows = detail::sliceable(x);
     detail::check_finite(where, "x", rows);
     State state{std::move(basis), Vector<Scalar>(x.cols()), Vector<Scalar>(x.cols())};
     const auto count = static_cast<Real>(x.rows());

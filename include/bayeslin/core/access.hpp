@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "bayeslin/core/error.hpp"
+#include "bayeslin/core/owned.hpp"
 
 namespace bayeslin::detail {
 
@@ -17,7 +17,7 @@ struct Access {
   /// The private `state_` of an object.
   template <class T>
   static auto& state(T& object) {
-    return object.state_;
+    return contents(object.state_);
   }
 
   template <class Basis, class Inputs, class Sink>

@@ -71,7 +71,7 @@ void write_distances(const char* where, const GaussianState<Scalar, Dim>& g, OfD
   const char* hint = f.slope < 0 ? ", and for a single point use log_pdf or pdf" : "";
   check_columns(where, "x", x.cols(), g.root.size, x.cols() == 1 ? hint : "");
   check_vector(where, "out", out, x.rows());
-  const auto& rows = cheap_to_slice(x);
+  const auto& rows = sliceable(x);
   share_blocks(threads, x.rows(), [&](BlockQueue& blocks) {
     Block<Scalar> block;
     block.reader = Reader::by_strips;

@@ -143,8 +143,8 @@ struct BasisProbe {
 
   [[nodiscard]] List<double> take() const {
     List<double> probe;
-    const auto& inputs = cheap_to_slice(x);
-    const auto& precisions = cheap_to_slice(weights);
+    const auto& inputs = sliceable(x);
+    const auto& precisions = sliceable(weights);
     for (Index k = 0, i = 0; k < most_rows; ++k, ++i) {
       i = std::max(i, k * x.rows() / most_rows);
       while (i < x.rows() && entry(precisions, i) == 0) ++i;

@@ -86,7 +86,7 @@ class OnlineRegression {
   [[nodiscard]] Prediction<Scalar> predict(const Eigen::MatrixBase<Derived>& x) const {
     const char* where = "OnlineRegression::predict";
     detail::check_inputs(where, x, state_.basis.input_size(), "; for a single input use predict_one");
-    const auto& rows = detail::cheap_to_slice(x);
+    const auto& rows = detail::sliceable(x);
     detail::check_finite(where, "x", rows);
     Prediction<Scalar> prediction;
     auto& out = detail::Access::state(prediction);
@@ -203,7 +203,7 @@ class OnlineRegression {
     if constexpr (std::is_arithmetic_v<Input>) {
       finite = detail::is_finite(x);
     } else {
-      const auto& point = detail::cheap_to_slice(x);
+      const auto& point = detail::sliceable(x);
       for (Index k = 0; k < x.size(); ++k) finite = finite && detail::is_finite(detail::entry(point, k));
     }
     return finite ? RowStatus::overflow : RowStatus::not_finite;

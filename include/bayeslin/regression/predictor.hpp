@@ -30,7 +30,7 @@ struct PredictorState {
     const TriangularMap<Scalar> map = form.map(epistemic != nullptr);
     const auto write = [&](Index first, Block<Scalar>& block) {
       const RowOutput<Scalar> variances{epistemic != nullptr ? epistemic + first : nullptr, 0, form.noise_variance};
-      if (!squared_norms(map, block, variances, {mean + first, form.level})) refuse(where, cheap_to_slice(x));
+      if (!squared_norms(map, block, variances, {mean + first, form.level})) refuse(where, sliceable(x));
     };
     for_each_block(where, basis, x, form.origins.data(), write, threads, Reader::by_strips);
   }

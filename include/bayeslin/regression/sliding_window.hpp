@@ -60,7 +60,7 @@ class SlidingWindow {
   template <class X, class Y, class W>
   void add(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y, const Eigen::MatrixBase<W>& weights) {
     const char* where = "SlidingWindow::add";
-    add_rows(where, detail::cheap_to_slice(x),
+    add_rows(where, detail::sliceable(x),
              detail::beside_inputs(where, "y", detail::one_column(where, "y", y), x.rows()),
              detail::beside_inputs(where, "weights", detail::one_column(where, "weights", weights), x.rows()));
   }

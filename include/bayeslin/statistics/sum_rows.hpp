@@ -27,7 +27,7 @@ decltype(auto) beside_inputs(Where where, const char* name, const Eigen::MatrixB
   if (values.rows() != rows) {
     refuse_shape(where, {name, " has ", values.rows(), " row", plural(values.rows()), " but the inputs have ", rows});
   }
-  return cheap_to_slice(values);
+  return sliceable(values);
 }
 inline Absent beside_inputs(Where /*where*/, const char* /*name*/, Absent /*values*/, Index /*rows*/) { return {}; }
 
@@ -46,7 +46,7 @@ decltype(auto) one_column(Where where, const char* name, const Eigen::MatrixBase
 template <class T, class X, class Y, class W, class Expand, class Use>
 auto with_rows(Where where, const char* name, const Eigen::MatrixBase<X>& x, const Y& y, Index target_count,
                const W& weights, const Expand& expand, const Use& use) {
-  const auto& inputs = cheap_to_slice(x);
+  const auto& inputs = sliceable(x);
   const auto& targets = beside_inputs(where, "y", y, x.rows());
   const auto& precisions = beside_inputs(where, "weights", weights, x.rows());
   const auto read = [&](Index first, Block<T>& block) {
