@@ -58,9 +58,9 @@ constexpr int spare_features() {
 }
 
 template <class Basis>
-Layout layout_of(const Basis& basis) {
+Layout layout_of(const Basis& basis, [[maybe_unused]] Variables inputs) {
   if constexpr (is_built_in<Basis>) {
-    return Access::layout(basis);
+    return Access::layout(basis, inputs);
   } else {
     check_dimension("basis", "size()", basis.size(), Basis::SizeAtCompileTime);
     check_at_least("basis", "input_size()", basis.input_size(), 1);
@@ -74,6 +74,12 @@ Layout layout_of(const Basis& basis) {
     }
     return layout;
   }
+}
+
+/// On the caller's columns as they are.
+template <class Basis>
+Layout layout_of(const Basis& basis) {
+  return layout_of(basis, [](Index k) { return Variable{k}; });
 }
 
 template <class Basis>
@@ -140,14 +146,21 @@ inline void check_degree(Where where, Index degree, int fixed_size) {
   check_dimension(where, "the number of features", std::min(degree, Index{1} << 30) + 1, fixed_size);
 }
 
+/// The type in which the features of an `Input` are computed. Doubles that float cannot tell apart, such as timestamps,
+/// may well differ in their features, once those are centred.
+template <class Scalar, class Input>
+using FeatureType = std::conditional_t<std::is_same_v<Input, float>, Scalar, AtLeastDouble<Scalar>>;
+
 /// Calls `use(first, features)` for each block of rows of `x`: in order, unless there are several threads.
+/// The features are of the `FeatureType`.
 template <class Basis, class Derived, class Use>
 void for_each_block(Where where, const Basis& basis, const Eigen::MatrixBase<Derived>& x, const double* origins,
                     const Use& use, Threads threads = {}, Reader reader = Reader::plain) {
+  using T = FeatureType<typename Basis::Scalar, typename Derived::Scalar>;
   const auto& rows = sliceable(x);
   share_blocks(threads, x.rows(), [&](BlockQueue& blocks) {
-    Block<typename Basis::Scalar> data;
-    Block<typename Basis::Scalar> features;
+    Block<T> data;
+    Block<T> features;
     data.reader = reader;
     while (blocks.advance()) {
       data.reset(blocks.rows());
@@ -174,7 +187,7 @@ template <class Basis>
 using TraitsOf = BasisTraits<spans_constant<Basis>(), spare_features<Basis>()>;
 
 /// The public face of every built-in basis. `Derived` has `size()` and `input_size()`, and privately
-/// `expand(inputs, sink)`, `layout()` and `name_features(inputs)`.
+/// `expand(inputs, sink)`, `layout(inputs)` and `name_features(inputs)`.
 template <class Derived, class ScalarType, int Size, class TraitsType>
 class BasisInterface {
   static_assert(std::is_floating_point_v<ScalarType>);
@@ -195,10 +208,10 @@ class BasisInterface {
     const char* where = "basis";
     check_inputs(where, rows, self().input_size());
     check_shape(where, "out", out, rows.rows(), self().size());
-    for_each_block(where, self(), rows, nullptr, [&](Index first, const Block<Scalar>& features) {
+    for_each_block(where, self(), rows, nullptr, [&](Index first, const auto& features) {
       for (Index j = 0; j < features.cols(); ++j) {
         for (Index i = 0; i < features.rows(); ++i) {
-          const Scalar value = features[j].hi[i];
+          const auto value = static_cast<Scalar>(features[j].hi[i]);
           if (!is_finite(value)) {
             check_finite(where, "x", sliceable(rows));
             refuse_value(where, {"feature ", j, " of row ", first + i, " is ", value, ", which is not finite"});

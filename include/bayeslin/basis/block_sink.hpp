@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <vector>
 
 #include "bayeslin/basis/formula.hpp"
@@ -154,15 +153,8 @@ class BlockSink {
     double* origins = origins_.values;
     if (origins == nullptr) return nullptr;
     origins_.values += count;
-    for (Index k = 0; origins_.choosing && clean_ && k < count; ++k) {
-      constexpr Index most = 31;
-      std::array<T, most> space{};
-      T* sample = space.data();
-      const Index size = std::min(block_.rows(), most);
-      for (Index i = 0; i < size; ++i) sample[i] = columns[k][block_.rows() * (2 * i + 1) / (2 * size)];
-      std::nth_element(sample, sample + size / 2, sample + size);
-      origins[k] = static_cast<double>(static_cast<Scalar>(sample[size / 2]));
-    }
+    for (Index k = 0; origins_.choosing && clean_ && k < count; ++k)
+      origins[k] = static_cast<double>(static_cast<Scalar>(typical_value(columns[k], block_.rows())));
     return origins;
   }
 

@@ -48,7 +48,8 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
   }
 
   /// `size` features, on knots from the least of `x` to the greatest that leave an equal share of it in each piece.
-  /// @throws std::domain_error if ties in `x` make two knots equal.
+  /// If ties would make two knots equal, it is the distinct values that are shared out.
+  /// @throws std::domain_error if `x` is constant, or varies only by rounding.
   template <class Derived>
   [[nodiscard]] static BSpline quantile(const Eigen::MatrixBase<Derived>& x, Index size = Size, Index degree = 3,
                                         Extension extension = Extension::refuse) {
@@ -57,27 +58,32 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
     detail::List<Scalar> sorted = detail::finite_entries_of<Scalar>(where, "x", x, x.size());
     detail::check_at_least(where, "the size of x", sorted.size(), 2);
     std::sort(sorted.begin(), sorted.end());
-    if (sorted.front() == sorted.back()) {
+    const auto tied = [](detail::Real a, detail::Real b) {
+      return detail::only_rounding(detail::square(a - b), a * a,
+                                   detail::resolution_of<typename Derived::Scalar, Scalar>);
+    };
+    if (tied(sorted.front(), sorted.back())) {
       detail::refuse_value(where, {"x is always ", sorted.front(), ", so the domain is empty"});
     }
-    detail::List<Scalar> knots(pieces + 1);
-    for (Index k = 0; k <= pieces; ++k) {
-      const Index place = k * (sorted.size() - 1);
-      const Index i = place / pieces;
-      knots[k] = between(sorted[i], sorted[std::min(i + 1, sorted.size() - 1)], place % pieces, pieces);
-      if (k == 0 || knots[k] != knots[k - 1]) continue;
-      detail::refuse_value(where, {"ties in x put knots ", k - 1, " and ", k, " both at ", knots[k],
-                                   "; ask for fewer features, or give the knots"});
+    detail::List<Scalar> knots = quantiles(sorted, pieces);
+    if (std::adjacent_find(knots.begin(), knots.end(), tied) != knots.end()) {
+      const Scalar greatest = sorted.back();
+      sorted.erase(std::unique(sorted.begin(), sorted.end(), tied), sorted.end());
+      sorted.back() = greatest;
+      knots = quantiles(sorted, pieces);
     }
+    if (std::adjacent_find(knots.begin(), knots.end()) != knots.end())
+      detail::refuse_value(where,
+                           {"the scalar type cannot tell ", pieces + 1, " knots apart near ", knots[0], "; shift x"});
     return BSpline(where, {std::move(knots), degree, extension});
   }
 
   /// The knots, from one end of the domain to the other.
-  [[nodiscard]] Vector<Scalar> knots() const { return Vector<Scalar>::Map(state_.knots.data(), pieces() + 1); }
+  [[nodiscard]] Vector<Scalar> knots() const { return Vector<Scalar>::Map(state_->knots.data(), pieces() + 1); }
   /// The degree of each piece.
-  [[nodiscard]] Index degree() const { return state_.degree; }
+  [[nodiscard]] Index degree() const { return state_->degree; }
   /// What it does outside the knots.
-  [[nodiscard]] Extension extension() const { return state_.extension; }
+  [[nodiscard]] Extension extension() const { return state_->extension; }
   /// The number of features.
   [[nodiscard]] Index size() const { return detail::known_size<Size>(pieces() + overhang(degree(), extension())); }
   /// The number of inputs: 1.
@@ -94,7 +100,7 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
   };
 
   BSpline(const char* where, State state) : state_(std::move(state)) {
-    detail::check_at_least(where, "the number of knots", state_.knots.size(), 2);
+    detail::check_at_least(where, "the number of knots", state_->knots.size(), 2);
     check_degree(where, degree());
     pieces_for(where, pieces() + overhang(degree(), extension()), degree(), extension());
     check_knots(where);
@@ -125,8 +131,18 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
     return static_cast<Scalar>(a + (b - a) * static_cast<detail::Real>(steps) / static_cast<detail::Real>(of));
   }
 
+  static detail::List<Scalar> quantiles(const detail::List<Scalar>& sorted, Index pieces) {
+    detail::List<Scalar> knots(pieces + 1);
+    for (Index k = 0; k <= pieces; ++k) {
+      const Index place = k * (sorted.size() - 1);
+      const Index i = place / pieces;
+      knots[k] = between(sorted[i], sorted[std::min(i + 1, sorted.size() - 1)], place % pieces, pieces);
+    }
+    return knots;
+  }
+
   void check_knots(const char* where) const {
-    const detail::List<Scalar>& t = state_.knots;
+    const detail::List<Scalar>& t = state_->knots;
     detail::check_finite(where, "knots", Vector<Scalar>::Map(t.data(), t.size()));
     for (Index k = 1; k < t.size(); ++k) {
       if (t[k] >= t[k - 1]) continue;
@@ -152,22 +168,23 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
     const bool periodic = extension() == Extension::periodic;
     extended_ = detail::List<Working>(n + 1 + 2 * degree());
     Working* t = extended_.data() + degree();
-    std::copy(state_.knots.begin(), state_.knots.end(), t);
+    std::copy(state_->knots.begin(), state_->knots.end(), t);
     for (Index k = 1; k <= degree(); ++k) {
       t[-k] = t[0] - (periodic ? t[n] - t[n - k] : static_cast<Working>(k) * (t[1] - t[0]));
       t[n + k] = t[n] + (periodic ? t[k] - t[0] : static_cast<Working>(k) * (t[n] - t[n - 1]));
     }
   }
 
-  [[nodiscard]] Index pieces() const { return state_.knots.size() - 1; }
+  [[nodiscard]] Index pieces() const { return state_->knots.size() - 1; }
 
   template <class Inputs, class Sink>
   void expand(const Inputs& inputs, Sink& sink) const {
-    const Scalar lo = state_.knots.front();
-    const Scalar hi = state_.knots.back();
+    const Scalar lo = state_->knots.front();
+    const Scalar hi = state_->knots.back();
     if (extension() == Extension::refuse) {
       sink.for_each(inputs(0), [&sink, lo, hi](auto x) {
-        if ((x >= lo && x <= hi) || !detail::is_finite(x)) return;  // The sink reports what is not finite.
+        const auto rounded = static_cast<Scalar>(x);                            // As the knots are.
+        if ((rounded >= lo && rounded <= hi) || !detail::is_finite(x)) return;  // The sink reports what is not finite.
         if constexpr (Sink::quiet) {
           sink.outside = true;
         } else {
@@ -181,8 +198,13 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
                   inputs);
   }
 
-  [[nodiscard]] detail::Layout layout() const {
-    detail::Layout layout = detail::Layout::plain(size());
+  [[nodiscard]] detail::Layout layout(detail::Variables inputs) const {
+    // A feature rises by about 1 over a piece.
+    const detail::Real reach =
+        std::max(inputs(0).size_at(state_->knots.front()), inputs(0).size_at(state_->knots.back()));
+    const detail::Real piece =
+        (detail::Real{state_->knots.back()} - state_->knots.front()) / static_cast<detail::Real>(pieces());
+    detail::Layout layout = detail::Layout::plain(size(), detail::Feature::bounded(reach / piece));
     layout.constant = detail::index_range(0, size());
     layout.parts[0].periodic = extension() == Extension::periodic;
     layout.banded_sums = &detail::BandedAccumulator::make;
@@ -195,7 +217,7 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
     return names;
   }
 
-  State state_;
+  detail::Owned<State> state_;
   detail::List<Working> extended_;  // The knots, with `degree` more past each end.
 };
 

@@ -53,37 +53,46 @@ class CentredBasis : public BasisInterface<Derived, Scalar, Size, BasisTraits<fa
   }
 
   /// The width that all the features share.
-  [[nodiscard]] T width() const { return state_.width; }
+  [[nodiscard]] T width() const { return state_->width; }
   /// The number of features.
-  [[nodiscard]] Index size() const { return known_size<Size>(state_.centres.rows()); }
+  [[nodiscard]] Index size() const { return known_size<Size>(state_->centres.rows()); }
   /// The number of inputs.
-  [[nodiscard]] Index input_size() const { return state_.centres.cols(); }
+  [[nodiscard]] Index input_size() const { return state_->centres.cols(); }
 
  protected:
   template <class Centres>
-  CentredBasis(const Eigen::MatrixBase<Centres>& centres, T width) : state_{{}, width} {
+  CentredBasis(const Eigen::MatrixBase<Centres>& centres, T width) : state_(State{{}, width}) {
     check_dimension(Formula::name, "the number of centres", centres.rows(), Size);
     check_dimension(Formula::name, "the number of inputs", centres.cols());
     check_positive(Formula::name, "width", width);
     check_finite(Formula::name, "1 / width", 1 / width);
-    state_.centres = centres.template cast<Scalar>();
-    check_finite(Formula::name, "centres", state_.centres);
+    state_->centres = sliceable(centres).template cast<Scalar>();
+    check_finite(Formula::name, "centres", state_->centres);
   }
 
   struct State {
     ColumnMajor<Scalar> centres;  // One a row.
     T width;
-  } state_;
+  };
+  Owned<State> state_;
 
  private:
   friend Access;
 
   template <class Inputs, class Sink>
   void expand(const Inputs& inputs, Sink& sink) const {
-    sink.map(Formula{{{}, input_size(), size(), state_.centres.data(), 1 / width()}}, inputs);
+    sink.map(Formula{{{}, input_size(), size(), state_->centres.data(), 1 / width()}}, inputs);
   }
 
-  [[nodiscard]] Layout layout() const { return Layout::plain(size()); }
+  /// A feature changes by about 1 over a width, near its centre.
+  [[nodiscard]] Layout layout(Variables inputs) const {
+    Layout layout = Layout::plain(size(), Feature::bounded(1));
+    for (Index k = 0; k < input_size(); ++k) {
+      for (Index j = 0; j < size(); ++j) layout.features[j].gain += inputs(k).size_at(state_->centres(j, k)) / width();
+    }
+    return layout;
+  }
+
   [[nodiscard]] Names name_features(const Names& inputs) const { return numbered_calls(Formula::stem, size(), inputs); }
 };
 

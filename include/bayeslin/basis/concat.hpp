@@ -83,9 +83,9 @@ class Concat
     });
   }
 
-  [[nodiscard]] detail::Layout layout() const {
+  [[nodiscard]] detail::Layout layout(detail::Variables inputs) const {
     detail::Layout layout;
-    for_each_part([&](const auto& part, std::size_t /*k*/) { layout.append(detail::layout_of(part)); });
+    for_each_part([&](const auto& part, std::size_t /*k*/) { layout.append(detail::layout_of(part, inputs)); });
     return layout;
   }
 

@@ -26,11 +26,11 @@ class FunctionBasis
 
   /// `size` features of `inputs` columns, which `function` takes as an Eigen column vector: `const auto&` copies none.
   template <class Function>
-  FunctionBasis(Function function, Index size, Index inputs) : state_{{}, size, inputs, {}} {
+  FunctionBasis(Function function, Index size, Index inputs) : state_(State{{}, size, inputs, {}}) {
     detail::check_dimension("FunctionBasis", "size", size, Size);
     detail::check_at_least("FunctionBasis", "the number of inputs", inputs, 1);
     // The loop is behind the erased call, so the function is inlined in it.
-    state_.evaluate = [function = std::move(function), size, inputs](const Scalar* from, Index rows, Scalar* to) {
+    state_->evaluate = [function = std::move(function), size, inputs](const Scalar* from, Index rows, Scalar* to) {
       for (Index i = 0; i < rows; ++i) {
         write(function(Row(from + i, inputs, Eigen::InnerStride<>(rows))), size, to + i, rows);
       }
@@ -44,14 +44,14 @@ class FunctionBasis
                            {"the number of names is ", names.size(), " but must be ", size()});
     }
     FunctionBasis named = *this;
-    named.state_.names = std::move(names);
+    named.state_->names = std::move(names);
     return named;
   }
 
   /// The number of features.
-  [[nodiscard]] Index size() const { return detail::known_size<Size>(state_.size); }
+  [[nodiscard]] Index size() const { return detail::known_size<Size>(state_->size); }
   /// The number of inputs.
-  [[nodiscard]] Index input_size() const { return state_.inputs; }
+  [[nodiscard]] Index input_size() const { return state_->inputs; }
 
  private:
   friend detail::Access;
@@ -71,13 +71,13 @@ class FunctionBasis
 
   template <class Inputs, class Sink>
   void expand(const Inputs& inputs, Sink& sink) const {
-    sink.call(state_.evaluate, input_size(), size(), inputs);
+    sink.call(state_->evaluate, input_size(), size(), inputs);
   }
 
-  [[nodiscard]] detail::Layout layout() const { return detail::Layout::plain(size()); }
+  [[nodiscard]] detail::Layout layout(detail::Variables /*inputs*/) const { return detail::Layout::plain(size()); }
 
   [[nodiscard]] detail::Names name_features(const detail::Names& inputs) const {
-    return state_.names.empty() ? detail::numbered_calls("f", size(), inputs) : state_.names;
+    return state_->names.empty() ? detail::numbered_calls("f", size(), inputs) : state_->names;
   }
 
   struct State {
@@ -85,7 +85,8 @@ class FunctionBasis
     Index size;
     Index inputs;
     detail::Names names;
-  } state_;
+  };
+  detail::Owned<State> state_;
 };
 
 /// `FunctionBasis(function, 2)` is a `FunctionBasis<double>`.

@@ -42,7 +42,7 @@ class GaussianRadial : public detail::CentredBasis<GaussianRadial<Scalar, Size>,
       : GaussianRadial::CentredBasis(centres, width) {}
 
   /// The centres, one a row.
-  [[nodiscard]] Matrix<Scalar> centres() const { return this->state_.centres; }
+  [[nodiscard]] Matrix<Scalar> centres() const { return this->state_->centres; }
 };
 
 /// The scalar type is that of the centres.

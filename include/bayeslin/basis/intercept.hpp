@@ -34,11 +34,12 @@ class WithIntercept : public detail::BasisInterface<WithIntercept<Basis>, typena
     detail::expand(state_, inputs, sink);
   }
 
-  [[nodiscard]] detail::Layout layout() const {
-    detail::Layout inner = detail::layout_of(state_);
+  [[nodiscard]] detail::Layout layout(detail::Variables inputs) const {
+    detail::Layout inner = detail::layout_of(state_, inputs);
     if (!adds) return inner;
     detail::Layout layout;
     layout.size = 1;
+    layout.features.push_back(detail::Feature::exact());
     layout.constant.push_back(0);
     layout.append(inner);
     if (layout.parts.size() == 1) layout.parts[0] = {0, size()};  // Before several parts, the intercept is in none.

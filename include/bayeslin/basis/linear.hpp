@@ -26,7 +26,13 @@ class Linear : public detail::BasisInterface<Linear<Scalar, Size>, Scalar, Size,
   void expand(const Inputs& inputs, Sink& sink) const {
     for (Index k = 0; k < size(); ++k) sink.pass(inputs(k));
   }
-  [[nodiscard]] detail::Layout layout() const { return detail::Layout::plain(size()); }
+
+  [[nodiscard]] detail::Layout layout(detail::Variables inputs) const {
+    detail::Layout layout = detail::Layout::plain(size());
+    for (Index k = 0; k < size(); ++k) layout.features[k].offset = inputs(k).offset;
+    return layout;
+  }
+
   [[nodiscard]] detail::Names name_features(const detail::Names& inputs) const { return inputs; }
 
   Index state_;

@@ -58,10 +58,10 @@ class MultivariatePolynomial
  public:
   /// For `inputs` columns. A fixed `Size` must be the number of products, the constant included.
   /// @throws std::invalid_argument if there are more than `max_features` of them.
-  MultivariatePolynomial(Index inputs, Index degree, Terms terms = Terms::all) : state_{inputs, degree, terms} {
-    const char* where = "MultivariatePolynomial";
-    const Index count = detail::count_monomials(where, inputs, degree, terms);
-    detail::check_dimension(where, "the number of features", count, Size);
+  MultivariatePolynomial(Index inputs, Index degree, Terms terms = Terms::all)
+      : state_(State{inputs, degree, terms, detail::count_monomials(name, inputs, degree, terms)}) {
+    const Index count = state_->size;
+    detail::check_dimension(name, "the number of features", count, Size);
     parents_.resize(count);
     factors_.resize(count);
     parents_[0] = 0;
@@ -82,14 +82,15 @@ class MultivariatePolynomial
   }
 
   /// The highest total degree that was asked for.
-  [[nodiscard]] Index degree() const { return state_.degree; }
+  [[nodiscard]] Index degree() const { return state_->degree; }
   /// The number of features.
-  [[nodiscard]] Index size() const { return parents_.size(); }
+  [[nodiscard]] Index size() const { return detail::known_size<Size>(state_->size); }
   /// The number of inputs.
-  [[nodiscard]] Index input_size() const { return state_.inputs; }
+  [[nodiscard]] Index input_size() const { return state_->inputs; }
 
  private:
   friend detail::Access;
+  static constexpr const char* name = "MultivariatePolynomial";
 
   template <class Inputs, class Sink>
   void expand(const Inputs& inputs, Sink& sink) const {
@@ -98,11 +99,12 @@ class MultivariatePolynomial
     for (Index k = 0; degree() == 0 && k < input_size(); ++k) sink.check(inputs(k));
   }
 
-  [[nodiscard]] detail::Layout layout() const {
-    detail::Layout layout = detail::Layout::plain(size());
+  [[nodiscard]] detail::Layout layout(detail::Variables inputs) const {
+    detail::Layout layout = detail::Layout::plain(size(), detail::Feature::exact());
     layout.constant.push_back(0);
     layout.origins = degree() > 0 ? input_size() : 0;
     for (Index k = 0; k < layout.origins; ++k) add_chains(k, layout.chains);
+    for (detail::Chain& chain : layout.chains) chain.offset = inputs(chain.origin).offset;
     return layout;
   }
 
@@ -112,7 +114,7 @@ class MultivariatePolynomial
     detail::List<Index> chain_of(size(), -1);  // For the features that hold input k.
     for (Index j = 1, g = 0; j < size(); ++j) {
       if (factors_[j] != k && chain_of[parents_[j]] < 0) continue;
-      while (state_.terms == Terms::interactions && chain_of[g] >= 0) ++g;
+      while (state_->terms == Terms::interactions && chain_of[g] >= 0) ++g;
       if (chain_of[g] < 0) chains.push_back({k, detail::List<Index>(1, g == 0 ? detail::Chain::one : g)});
       chain_of[j] = chain_of[g] < 0 ? chains.size() - 1 : chain_of[g];
       chains[chain_of[j]].features.push_back(j);
@@ -136,7 +138,9 @@ class MultivariatePolynomial
     Index inputs;
     Index degree;
     Terms terms;
-  } state_;
+    Index size;
+  };
+  detail::Owned<State> state_;
   Vector<int, Size> parents_;
   Vector<int, Size> factors_;
 };

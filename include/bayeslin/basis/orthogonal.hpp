@@ -1,6 +1,8 @@
 // What the Chebyshev and Legendre bases share: a domain and a three-term recurrence.
 #pragma once
 
+#include <algorithm>
+
 #include "bayeslin/basis/basis.hpp"
 
 namespace bayeslin::detail {
@@ -65,8 +67,11 @@ class OrthogonalPolynomials : public BasisInterface<Derived, Scalar, Size, Basis
     if (degree() == 0) sink.check(inputs(0));
   }
 
-  [[nodiscard]] Layout layout() const {
-    Layout layout = Layout::plain(size());
+  [[nodiscard]] Layout layout(Variables inputs) const {
+    const Real reach = std::max(inputs(0).size_at(state_.lower), inputs(0).size_at(state_.upper));
+    const Real radius = (Real{state_.upper} - state_.lower) / 2;
+    Layout layout = Layout::plain(size(), Feature::exact());
+    for (Index k = 1; k < size(); ++k) layout.features[k] = Feature::bounded(static_cast<Real>(k) * reach / radius);
     layout.constant.push_back(0);
     return layout;
   }

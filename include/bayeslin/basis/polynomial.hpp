@@ -35,7 +35,8 @@ inline std::string power_name(const std::string& input, Index power) {
 /// 1, x, ..., x^degree.
 ///
 /// Coefficients and priors are those of these plain powers. A fit works in exact powers of x - x0, for an x0 among
-/// the data, so years and timestamps need no centring.
+/// the data, so years and timestamps lose no digits. But a prior on plain powers means something else at every origin:
+/// with one, centre x, or use `Prior::standardized()`.
 template <class Scalar = double, int Size = Eigen::Dynamic>
 class Polynomial : public detail::BasisInterface<Polynomial<Scalar, Size>, Scalar, Size, detail::BasisTraits<true>> {
  public:
@@ -59,11 +60,11 @@ class Polynomial : public detail::BasisInterface<Polynomial<Scalar, Size>, Scala
     if (degree() == 0) sink.check(inputs(0));
   }
 
-  [[nodiscard]] detail::Layout layout() const {
-    detail::Layout layout = detail::Layout::plain(size());
+  [[nodiscard]] detail::Layout layout(detail::Variables inputs) const {
+    detail::Layout layout = detail::Layout::plain(size(), detail::Feature::exact());
     layout.constant.push_back(0);
     if (degree() > 0) {
-      layout.chains.push_back({layout.origins++, detail::index_range(0, size())});
+      layout.chains.push_back({layout.origins++, detail::index_range(0, size()), inputs(0).offset});
       layout.chains[0].features[0] = detail::Chain::one;
     }
     return layout;

@@ -52,13 +52,13 @@ class RandomFourier
       : RandomFourier(drawn(inputs, size, length_scale, engine)) {}
 
   /// The frequencies w, one a row, in radians for each unit of input.
-  [[nodiscard]] Matrix<T> frequencies() const { return state_.draws.transpose().template cast<T>() / length_scale(); }
+  [[nodiscard]] Matrix<T> frequencies() const { return state_->draws.transpose().template cast<T>() / length_scale(); }
   /// The length scale of the kernel.
-  [[nodiscard]] T length_scale() const { return state_.length_scale; }
+  [[nodiscard]] T length_scale() const { return state_->length_scale; }
   /// The number of features.
-  [[nodiscard]] Index size() const { return detail::known_size<Size>(2 * state_.draws.cols()); }
+  [[nodiscard]] Index size() const { return detail::known_size<Size>(2 * state_->draws.cols()); }
   /// The number of inputs.
-  [[nodiscard]] Index input_size() const { return state_.draws.rows(); }
+  [[nodiscard]] Index input_size() const { return state_->draws.rows(); }
 
  private:
   friend detail::Access;
@@ -87,10 +87,15 @@ class RandomFourier
   void expand(const Inputs& inputs, Sink& sink) const {
     const T rate = 1 / (2 * detail::pi<T>) / length_scale();
     const T amplitude = std::sqrt(2 / static_cast<T>(size()));
-    sink.map(detail::PlaneWaves<T>{{}, input_size(), size(), state_.draws.data(), rate, amplitude}, inputs);
+    sink.map(detail::PlaneWaves<T>{{}, input_size(), size(), state_->draws.data(), rate, amplitude}, inputs);
   }
 
-  [[nodiscard]] detail::Layout layout() const { return detail::Layout::plain(size()); }
+  [[nodiscard]] detail::Layout layout(detail::Variables inputs) const {
+    const detail::Real amplitude = std::sqrt(2 / static_cast<detail::Real>(size()));
+    detail::Real phase = 0;  // Of inputs within a length scale of their offsets.
+    for (Index k = 0; k < input_size(); ++k) phase += 1 + inputs(k).size_at(0) / length_scale();
+    return detail::Layout::plain(size(), detail::Feature::bounded(amplitude * phase, amplitude));
+  }
 
   [[nodiscard]] detail::Names name_features(const detail::Names& inputs) const {
     detail::Names names;
@@ -100,7 +105,7 @@ class RandomFourier
     return names;
   }
 
-  State state_;
+  detail::Owned<State> state_;
 };
 
 /// `RandomFourier(3, 200, 1.5, engine)` is a `RandomFourier<double>`.

@@ -16,14 +16,14 @@ class SelectedColumns : public detail::BasisInterface<SelectedColumns<Basis>, ty
  public:
   /// Input k of `basis` is column `indices[k]` of the `input_count` that this basis takes.
   SelectedColumns(Basis basis, std::vector<Index> indices, Index input_count)
-      : state_{std::move(basis), std::move(indices), input_count} {
+      : state_(State{std::move(basis), std::move(indices), input_count}) {
     const char* where = "select_columns";
     detail::check_at_least(where, "input_count", input_count, 1);
-    if (state_.indices.size() != state_.basis.input_size()) {
-      detail::refuse_shape(where, {"the number of indices is ", state_.indices.size(), " but the basis takes ",
-                                   state_.basis.input_size(), " input", detail::plural(state_.basis.input_size())});
+    if (state_->indices.size() != state_->basis.input_size()) {
+      detail::refuse_shape(where, {"the number of indices is ", state_->indices.size(), " but the basis takes ",
+                                   state_->basis.input_size(), " input", detail::plural(state_->basis.input_size())});
     }
-    detail::List<Index> sorted = state_.indices;
+    detail::List<Index> sorted = state_->indices;
     std::sort(sorted.begin(), sorted.end());
     for (Index k = 0; k < sorted.size(); ++k) {
       if (sorted[k] < 0 || sorted[k] >= input_count) {
@@ -34,32 +34,35 @@ class SelectedColumns : public detail::BasisInterface<SelectedColumns<Basis>, ty
   }
 
   /// The number of features.
-  [[nodiscard]] Index size() const { return state_.basis.size(); }
+  [[nodiscard]] Index size() const { return state_->basis.size(); }
   /// The number of inputs, chosen or not.
-  [[nodiscard]] Index input_size() const { return state_.input_count; }
+  [[nodiscard]] Index input_size() const { return state_->input_count; }
 
  private:
   friend detail::Access;
 
   template <class Inputs, class Sink>
   void expand(const Inputs& inputs, Sink& sink) const {
-    const auto chosen = [&](Index k) { return inputs(state_.indices[k]); };
-    detail::expand(state_.basis, chosen, sink);
+    const auto chosen = [&](Index k) { return inputs(state_->indices[k]); };
+    detail::expand(state_->basis, chosen, sink);
   }
 
-  [[nodiscard]] detail::Layout layout() const { return detail::layout_of(state_.basis); }
+  [[nodiscard]] detail::Layout layout(detail::Variables inputs) const {
+    return detail::layout_of(state_->basis, [&](Index k) { return inputs(state_->indices[k]); });
+  }
 
   [[nodiscard]] detail::Names name_features(const detail::Names& inputs) const {
     detail::Names chosen;
-    for (const Index k : state_.indices) chosen.push_back(inputs.data()[k]);
-    return detail::names_of(state_.basis, chosen);
+    for (const Index k : state_->indices) chosen.push_back(inputs.data()[k]);
+    return detail::names_of(state_->basis, chosen);
   }
 
   struct State {
     Basis basis;
     detail::List<Index> indices;
     Index input_count;
-  } state_;
+  };
+  detail::Owned<State> state_;
 };
 
 /// `basis` on the columns `indices`, in that order, of an input with `input_count` columns. The others may hold

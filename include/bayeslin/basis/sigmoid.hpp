@@ -42,7 +42,7 @@ class Sigmoid : public detail::CentredBasis<Sigmoid<Scalar, Size>, Scalar, Size,
   }
 
   /// Where each feature is 1/2.
-  [[nodiscard]] Vector<Scalar> centres() const { return this->state_.centres; }
+  [[nodiscard]] Vector<Scalar> centres() const { return this->state_->centres; }
 };
 
 /// The scalar type is that of the centres.

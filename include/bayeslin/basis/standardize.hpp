@@ -21,13 +21,13 @@ class Standardized : public detail::BasisInterface<Standardized<Basis>, typename
   Standardized(Basis basis, const Eigen::MatrixBase<Derived>& x) : Standardized(measured(std::move(basis), x)) {}
 
   /// What is taken from each input.
-  [[nodiscard]] Vector<Scalar> means() const { return state_.means; }
+  [[nodiscard]] Vector<Scalar> means() const { return state_->means; }
   /// What each input is then divided by.
-  [[nodiscard]] Vector<Scalar> std_devs() const { return state_.std_devs; }
+  [[nodiscard]] Vector<Scalar> std_devs() const { return state_->std_devs; }
   /// The number of features.
-  [[nodiscard]] Index size() const { return state_.basis.size(); }
+  [[nodiscard]] Index size() const { return state_->basis.size(); }
   /// The number of inputs.
-  [[nodiscard]] Index input_size() const { return state_.basis.input_size(); }
+  [[nodiscard]] Index input_size() const { return state_->basis.input_size(); }
 
  private:
   friend detail::Access;
@@ -38,11 +38,11 @@ class Standardized : public detail::BasisInterface<Standardized<Basis>, typename
     Vector<Scalar> std_devs;
   };
 
-  explicit Standardized(State state) : state_(std::move(state)), scales_(state_.std_devs) {
+  explicit Standardized(State state) : state_(std::move(state)), scales_(state_->std_devs) {
     for (Index k = 0; k < scales_.size(); ++k) scales_[k] = 1 / scales_[k];
   }
 
-  /// Two passes, about the first row: an offset costs no digits, and only a constant column has a scatter of 0.
+  /// Two passes, about the first row: an offset costs no digits.
   template <class Derived>
   static State measured(Basis basis, const Eigen::MatrixBase<Derived>& x) {
     using detail::Real;
@@ -61,7 +61,8 @@ class Standardized : public detail::BasisInterface<Standardized<Basis>, typename
       const Real shift = sum / count;
       Real scatter = 0;
       for (Index i = 0; i < x.rows(); ++i) scatter += detail::square(from_first(i) - shift);
-      if (scatter == 0) {
+      constexpr Real resolution = detail::resolution_of<typename Derived::Scalar, detail::AtLeastDouble<Scalar>>;
+      if (detail::only_rounding(scatter / count, detail::square(first + shift), resolution)) {
         detail::refuse_value(where, {"column ", k, " of x is constant (", first,
                                      "), so it has no scale; leave it out, and use with_intercept for a constant"});
       }
@@ -74,25 +75,30 @@ class Standardized : public detail::BasisInterface<Standardized<Basis>, typename
 
   template <class Inputs, class Sink>
   void expand(const Inputs& inputs, Sink& sink) const {
-    const auto standardized = [&](Index k) { return sink.affine(inputs(k), state_.means[k], scales_[k]); };
-    detail::expand(state_.basis, standardized, sink);
+    const auto standardized = [&](Index k) { return sink.affine(inputs(k), state_->means[k], scales_[k]); };
+    detail::expand(state_->basis, standardized, sink);
   }
 
-  [[nodiscard]] detail::Layout layout() const { return detail::layout_of(state_.basis); }
+  [[nodiscard]] detail::Layout layout(detail::Variables inputs) const {
+    return detail::layout_of(state_->basis, [&](Index k) {
+      const detail::Variable x = inputs(k);
+      return detail::Variable{x.column, x.scale * scales_[k], (x.offset + state_->means[k]) * scales_[k]};
+    });
+  }
 
   [[nodiscard]] detail::Names name_features(detail::Names inputs) const {
     for (std::string& input : inputs) input = detail::join({"z(", input, ")"});
-    return detail::names_of(state_.basis, inputs);
+    return detail::names_of(state_->basis, inputs);
   }
 
-  State state_;
+  detail::Owned<State> state_;
   Vector<Scalar> scales_;
 };
 
 /// `basis` on the inputs z = (input - mean) / standard deviation, with the moments of each column of `x` (over N, not
 /// N - 1). They are fixed here: fits and predictions take raw inputs, while coefficients, priors, and any centres or
 /// domain of `basis` refer to z.
-/// @throws std::domain_error if a column is constant or not finite.
+/// @throws std::domain_error if a column is not finite, is constant, or varies only by rounding.
 template <class Basis, class Derived>
 [[nodiscard]] Standardized<Basis> standardize(Basis basis, const Eigen::MatrixBase<Derived>& x) {
   return Standardized<Basis>(std::move(basis), x);

@@ -25,9 +25,9 @@ struct Access {
     basis.expand(inputs, sink);
   }
 
-  template <class Basis>
-  static auto layout(const Basis& basis) {
-    return basis.layout();
+  template <class Basis, class Variables>
+  static auto layout(const Basis& basis, const Variables& inputs) {
+    return basis.layout(inputs);
   }
 
   template <class Basis, class Names>

@@ -14,6 +14,9 @@ namespace bayeslin::detail {
 template <class Input, class Working>
 inline constexpr Real resolution_of = 3 * std::max<Real>(epsilon<Floating<Input>>, epsilon<Working>);
 
+/// A weight below this share of the largest counts as 0.
+inline constexpr double negligible_weight = 0x1p-960;
+
 /// Whether a `variation` among numbers of this `size` could be their rounding. Both are sums of squares.
 inline bool only_rounding(Real variation, Real size, Real resolution) { return variation <= square(resolution) * size; }
 

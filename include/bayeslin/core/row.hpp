@@ -6,6 +6,7 @@
 
 #include "bayeslin/core/checks.hpp"
 #include "bayeslin/core/list.hpp"
+#include "bayeslin/core/views.hpp"
 
 namespace bayeslin::detail {
 
@@ -35,9 +36,9 @@ inline Real project_out(std::vector<Real>& v, const std::vector<Real>& axis) {
 template <class T = Real, class Derived>
 List<T> entries_of(Where where, const char* name, const Eigen::MatrixBase<Derived>& values, Index size) {
   check_vector(where, name, values, size);
-  const auto& plain = values.eval();
+  const auto& given = sliceable(values);
   List<T> entries(size);
-  for (Index k = 0; k < size; ++k) entries[k] = static_cast<T>(entry(plain, k));
+  for (Index k = 0; k < size; ++k) entries[k] = static_cast<T>(entry(given, k));
   return entries;
 }
 

@@ -1,6 +1,7 @@
 // Which of the caller's Eigen expressions can be sliced as they are.
 #pragma once
 
+#include <functional>
 #include <type_traits>
 
 #include "bayeslin/core/types.hpp"
@@ -76,6 +77,17 @@ decltype(auto) sliceable(const Eigen::MatrixBase<Derived>& x) {
     return x.unaryExpr(Unchanged{});
   } else {
     return x.derived();
+  }
+}
+
+/// Whether evaluating `x` may read the entries of `storage`. Only a matrix or a view of one can say that it does not.
+template <class Derived, class Scalar>
+bool may_read([[maybe_unused]] const Eigen::MatrixBase<Derived>& x, const Vector<Scalar>& storage) {
+  if constexpr (has_true_strides<Derived>) {
+    const std::less<const void*> before;
+    return !before(x.derived().data(), storage.data()) && before(x.derived().data(), storage.data() + storage.size());
+  } else {
+    return storage.size() > 0;
   }
 }
 

@@ -23,6 +23,8 @@ template <class Visit>
 void for_each_field(Moments& moments, const Visit& visit) {
   visit(&moments.count, 1);
   visit(&moments.log_weight_sum, 1);
+  visit(&moments.resolution, 1);
+  visit(&moments.turns, 1);
   visit(&moments.single_precision, 1);
   visit(&moments.subtracted, 1);
   visit(moments.origins.data(), moments.origins.size());

@@ -15,7 +15,7 @@ namespace bayeslin::detail {
 template <class Scalar>
 std::shared_ptr<const PriorMoments> moments_of(Where where, const Prior<Scalar>& prior,
                                                const std::shared_ptr<const Layout>& layout) {
-  return std::make_shared<PriorMoments>(where, Access::state(prior).penalties(where, *layout), layout);
+  return std::make_shared<PriorMoments>(where, Access::state(prior).penalties(where, {*layout}), layout);
 }
 
 /// With r the rank of the prior precision Q, A = G + s2 Q and E the minimum of RSS + s2 penalty:
@@ -67,6 +67,7 @@ struct Assumptions {
                                const Eigen::MatrixBase<Y>& y, const W& weights) const {
     Moments all = before.data();
     all.add(where, sum_features(where, basis, all.layout, x, one_column(where, "y", y), weights, Sums::fastest, {}));
+    remove_rounding(all);
     return {std::make_shared<const Solution>(solve(where, std::move(all)))};
   }
 

@@ -28,7 +28,7 @@ class BayesianFit : public detail::UncertainFit<Basis> {
   /// Its marginals are those of `predict`.
   template <class Derived>
   [[nodiscard]] MultivariateNormal<Scalar> predict_joint(const Eigen::MatrixBase<Derived>& x) const {
-    return detail::joint_predictive(this->where("predict_joint"), this->state_.predictor, assumptions_.noise_variance,
+    return detail::joint_predictive(this->where("predict_joint"), this->state_->predictor, assumptions_.noise_variance,
                                     x);
   }
 
@@ -37,7 +37,7 @@ class BayesianFit : public detail::UncertainFit<Basis> {
   template <class Derived>
   [[nodiscard]] MultivariateNormal<Scalar> predict_joint_function(const Eigen::MatrixBase<Derived>& x) const {
     const detail::Where caller = this->where("predict_joint_function");
-    const auto& predictor = this->state_.predictor;
+    const auto& predictor = this->state_->predictor;
     detail::check_dimension(caller, "the number of rows of x", x.rows());
     const Vector<Scalar> mean = predictor.predict_mean(caller, x);
     const auto s = detail::narrow<Scalar>(caller, "the noise", std::sqrt(assumptions_.noise_variance));
@@ -64,13 +64,13 @@ class BayesianFit : public detail::UncertainFit<Basis> {
   template <class Derived>
   [[nodiscard]] Scalar log_likelihood(const Eigen::MatrixBase<Derived>& w) const {
     using detail::Real;
-    const detail::Solution& solution = *this->state_.solved.solution;
+    const detail::Solution& solution = *this->state_->solved.solution;
     const auto given = detail::finite_entries_of<Scalar>(this->where("log_likelihood"), "w", w, solution.size());
     detail::WideMatrix at(solution.size(), 1);
     for (Index j = 0; j < solution.size(); ++j) at.set(j, 0, detail::widen(given[j]));
     solution.convert(at, detail::List<double>(solution.data.origins.size()), solution.data.origins);
     const Real s2 = assumptions_.noise_variance;
-    const Real misfit = solution.residual_sum(this->state_.solved.target, at) / s2;
+    const Real misfit = solution.residual_sum(this->state_->solved.target, at) / s2;
     return static_cast<Scalar>(
         (solution.data.log_weight_sum - solution.data.count * (detail::log_two_pi<Real> + std::log(s2)) - misfit) / 2);
   }
@@ -101,7 +101,7 @@ class BayesianFit : public detail::UncertainFit<Basis> {
 
  private:
   [[nodiscard]] detail::Evidence evidence() const {
-    const detail::Solved& solved = this->state_.solved;
+    const detail::Solved& solved = this->state_->solved;
     return {solved, assumptions_.prior, assumptions_.evidence(solved).log_evidence(assumptions_.noise_variance), false};
   }
 
@@ -109,8 +109,8 @@ class BayesianFit : public detail::UncertainFit<Basis> {
   [[nodiscard]] BayesianFit with_rows(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
                                       const W& weights) const {
     const detail::Where caller = this->where("updated");
-    const Basis& basis = this->state_.predictor.basis;
-    return {caller, basis, assumptions_.updated(caller, basis, this->state_.solved, x, y, weights), assumptions_};
+    const Basis& basis = this->state_->predictor.basis;
+    return {caller, basis, assumptions_.updated(caller, basis, this->state_->solved, x, y, weights), assumptions_};
   }
 
   detail::Assumptions assumptions_;
@@ -129,7 +129,7 @@ class BayesianRegression : public detail::Model<BayesianRegression<Basis>, Basis
         assumptions_{detail::moments_of(this->where(), prior, this->layout_), noise.variance<detail::Real>()} {}
 
   /// The fit of no data: its posterior is the prior, and it predicts the prior predictive.
-  [[nodiscard]] BayesianFit<Basis> fit() const { return fit(Statistics<Scalar>(this->layout_->size)); }
+  [[nodiscard]] BayesianFit<Basis> fit() const { return fit(Statistics<Scalar>(this->layout()->size)); }
 
  private:
   friend detail::Access;

@@ -28,7 +28,7 @@ inline WideMatrix flat_directions(const Solution& solution, const PriorMoments& 
     if (on_axis[j] != 0) directions.set(j, count++, widen(1.0));
   }
   // The change of coordinates has determinant 1, so the whole space needs none.
-  if (prior.rank > 0) solution.convert(directions, List<double>(solution.data.origins.size()), solution.data.origins);
+  if (prior.rank > 0) solution.convert(directions, prior.moments.origins, solution.data.origins);
   return directions;
 }
 

@@ -24,11 +24,11 @@ class ConjugateFit : public detail::UncertainFit<Basis> {
   using typename detail::UncertainFit<Basis>::Scalar;
 
   /// a_N = a + (N - flat directions) / 2, and b_N = b + (RSS + (m_N - m0)' V0^-1 (m_N - m0)) / 2.
-  [[nodiscard]] NoisePrior noise_posterior() const { return posterior_of(assumptions_, prior_, this->state_.solved); }
+  [[nodiscard]] NoisePrior noise_posterior() const { return posterior_of(assumptions_, prior_, this->state_->solved); }
 
   /// b_N / a_N: the reciprocal of the expected precision. With no prior it is RSS / (N - D).
   [[nodiscard]] Scalar noise_variance() const {
-    return detail::narrow<Scalar>(this->needing_noise("noise_variance"), "the variance", this->state_.noise.variance);
+    return detail::narrow<Scalar>(this->needing_noise("noise_variance"), "the variance", this->state_->noise.variance);
   }
 
   /// log p(y), a multivariate Student-t. A flat direction has density 1, and `NoisePrior{0, 0}` has density 1 / s2.
@@ -69,18 +69,19 @@ class ConjugateFit : public detail::UncertainFit<Basis> {
 
   [[nodiscard]] detail::Evidence evidence() const {
     const detail::Where caller = this->needing_noise("log_evidence");
-    if (this->state_.noise.variance == 0)
+    if (this->state_->noise.variance == 0)
       detail::refuse_value(caller, {"the fit is exact, so the evidence is infinite; give a proper NoisePrior"});
-    const detail::EvidenceTerms terms = assumptions_.evidence(this->state_.solved);
-    return {this->state_.solved, assumptions_.prior, terms.log_evidence(prior_.shape, prior_.scale), prior_.shape == 0};
+    const detail::EvidenceTerms terms = assumptions_.evidence(this->state_->solved);
+    return {this->state_->solved, assumptions_.prior, terms.log_evidence(prior_.shape, prior_.scale),
+            prior_.shape == 0};
   }
 
   template <class X, class Y, class W>
   [[nodiscard]] ConjugateFit with_rows(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
                                        const W& weights) const {
     const detail::Where caller = this->where("updated");
-    const Basis& basis = this->state_.predictor.basis;
-    return {caller, basis, assumptions_.updated(caller, basis, this->state_.solved, x, y, weights), assumptions_,
+    const Basis& basis = this->state_->predictor.basis;
+    return {caller, basis, assumptions_.updated(caller, basis, this->state_->solved, x, y, weights), assumptions_,
             prior_};
   }
 
@@ -112,7 +113,7 @@ class ConjugateRegression : public detail::Model<ConjugateRegression<Basis>, Bas
   }
 
   /// The fit of no data, which predicts the prior predictive.
-  [[nodiscard]] ConjugateFit<Basis> fit() const { return fit(Statistics<Scalar>(this->layout_->size)); }
+  [[nodiscard]] ConjugateFit<Basis> fit() const { return fit(Statistics<Scalar>(this->layout()->size)); }
 
  private:
   friend detail::Access;

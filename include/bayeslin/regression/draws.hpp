@@ -51,12 +51,12 @@ void for_each_whitened(Where where, const PredictorState<Basis>& predictor, cons
   const auto& form = predictor.form;
   Matrix<Scalar> centred;
   Matrix<Scalar> whitened;
-  for_each_block(where, predictor.basis, x, form.origins.data(), [&](Index first, const Block<Scalar>& features) {
+  for_each_block(where, predictor.basis, x, form.origins.data(), [&](Index first, const auto& features) {
     centred.resize(features.rows(), form.centre.size());
     whitened.resizeLike(centred);
     for (Index j = 0; j < centred.cols(); ++j) {
       for (Index i = 0; i < centred.rows(); ++i) {
-        centred(i, j) = features[j].hi[i] - form.centre(j);
+        centred(i, j) = static_cast<Scalar>(features[j].hi[i] - form.centre(j));
         whitened(i, j) = form.offset(j);
       }
     }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "bayeslin/regression/bayesian.hpp"
+#include "bayeslin/regression/prior_shape.hpp"
 #include "bayeslin/regression/relevance.hpp"
 
 namespace bayeslin {
@@ -21,23 +22,23 @@ class EvidenceFit : public BayesianFit<Basis> {
   /// by a matrix or by several spreads, it is the factor by which that prior's covariance is multiplied.
   /// @throws std::invalid_argument unless just one was learned.
   [[nodiscard]] Scalar prior_variance() const {
+    const detail::Where caller = this->where("prior_variance");
     detail::Row learned;
     for (const detail::Real variance : variances_) {
       if (detail::is_finite(variance)) learned.push_back(variance);
     }
     if (learned.size() != 1) {
-      detail::refuse_shape(this->where("prior_variance"),
-                           {"the prior has ", learned.size(), " scales; use prior_variances"});
+      detail::refuse_shape(caller, {"the prior has ", learned.size(), " scales; use prior_variances"});
     }
-    return detail::narrow<Scalar>(this->where("prior_variance"), "the variance", learned[0]);
+    return detail::narrow<Scalar>(caller, "the variance", learned[0]);
   }
 
   /// The same for each block, or for each feature. It is infinite where the prior is flat.
   [[nodiscard]] Vector<Scalar> prior_variances() const {
-    return Vector<Scalar>::NullaryExpr(variances_.size(), [this](Index k) {
-      return detail::is_finite(variances_[k])
-                 ? detail::narrow<Scalar>(this->where("prior_variances"), "a variance", variances_[k])
-                 : detail::infinity<Scalar>();
+    const detail::Where caller = this->where("prior_variances");
+    return Vector<Scalar>::NullaryExpr(variances_.size(), [&](Index k) {
+      return detail::is_finite(variances_[k]) ? detail::narrow<Scalar>(caller, "a variance", variances_[k])
+                                              : detail::infinity<Scalar>();
     });
   }
 
@@ -57,7 +58,7 @@ class EvidenceFit : public BayesianFit<Basis> {
         variances_(tuning.prior_variances),
         effective_parameters_(static_cast<Scalar>(tuning.effective_parameters)),
         converged_(tuning.converged) {
-    for (const Index j : tuning.pruned) this->state_.coefficients(j) = 0;  // The limit of what is 1e-18 of its size.
+    for (const Index j : tuning.pruned) this->state_->coefficients(j) = 0;  // The limit of what is 1e-18 of its size.
   }
 
   detail::Row variances_;
@@ -73,20 +74,16 @@ class EvidenceRegression : public detail::Model<EvidenceRegression<Basis>, Basis
  public:
   using typename EvidenceRegression::Model::Scalar;
 
-  /// With an isotropic prior, and a flat intercept if the basis has a constant.
+  /// With an isotropic prior on the basis's own coefficients, and a flat intercept if the basis has a constant. The fit
+  /// then depends on the units and origins of the inputs; with `Prior::standardized()` it does not.
   explicit EvidenceRegression(Basis basis)
       : EvidenceRegression(std::move(basis),
                            detail::spans_constant<Basis>() ? unit_prior().with_flat_intercept() : unit_prior()) {}
 
   /// With a prior of this shape. Each of its blocks gets a scale of its own.
   EvidenceRegression(Basis basis, const Prior<Scalar>& prior)
-      : EvidenceRegression::Model("EvidenceRegression", std::move(basis)) {
-    detail::List<detail::PriorMoments> blocks;
-    for (detail::Penalty& part : detail::Access::state(prior).penalties(this->where(), *this->layout_)) {
-      blocks.emplace_back(this->where(), detail::List<detail::Penalty>(1, part), this->layout_);
-    }
-    blocks_ = std::make_shared<const detail::List<detail::PriorMoments>>(std::move(blocks));
-  }
+      : EvidenceRegression::Model("EvidenceRegression", std::move(basis)),
+        shape_(this->where(), detail::Access::state(prior), this->layout_) {}
 
   /// A copy that takes the noise as known, and learns only the prior.
   [[nodiscard]] EvidenceRegression with_fixed_noise(Spread noise) const {
@@ -122,7 +119,13 @@ class EvidenceRegression : public detail::Model<EvidenceRegression<Basis>, Basis
     }
     if (fixed_prior_ && per_feature_)
       detail::refuse_shape(this->where(member), {"a fixed prior has no scales to learn"});
-    for (const detail::PriorMoments& block : *blocks_) {
+    static_cast<void>(this->layout());
+    for (const detail::PriorMoments& block : shape_.outline()) {
+      if (block.parts[0].centred && (per_feature_ || fixed_prior_)) {
+        detail::refuse_shape(
+            this->where(member),
+            {"Prior::standardized() needs one learned scale; give Prior::isotropic, on standardize(basis, x)"});
+      }
       if (!per_feature_ || block.parts[0].rows.empty()) continue;
       detail::refuse_shape(
           this->where(member),
@@ -131,11 +134,12 @@ class EvidenceRegression : public detail::Model<EvidenceRegression<Basis>, Basis
     return *this;
   }
 
-  [[nodiscard]] detail::Tuning tune(detail::Where caller, const detail::Moments& data) const {
+  [[nodiscard]] detail::Tuning tune(detail::Where caller, const detail::Moments& data,
+                                    const detail::List<detail::PriorMoments>& blocks) const {
     using NoiseIs = detail::Objective::NoiseIs;
     Index flat = data.features();
     detail::Row shape(data.features());
-    for (const detail::PriorMoments& block : *blocks_) {
+    for (const detail::PriorMoments& block : blocks) {
       flat -= block.rank;
       std::copy(block.parts[0].precisions.begin(), block.parts[0].precisions.end(),
                 shape.begin() + block.parts[0].first);
@@ -150,20 +154,22 @@ class EvidenceRegression : public detail::Model<EvidenceRegression<Basis>, Basis
                                     " needs at least ", flat + unknowns, " observations, but there are ", data.count});
     }
     return per_feature_ ? detail::Relevance(caller, data, shape, objective).maximize()
-                        : detail::BlockEvidence(caller, data, *blocks_, objective).maximize();
+                        : detail::BlockEvidence(caller, data, blocks, objective).maximize();
   }
 
   [[nodiscard]] auto solve(detail::Where caller, detail::Moments&& moments) const {
     return [this, caller, all = std::move(moments)](Index target) {
       detail::Moments data = all.with_targets(detail::List<Index>(1, target));
-      const detail::Tuning tuning = tune(caller, data);
-      const detail::Assumptions assumptions{std::make_shared<detail::PriorMoments>(caller, tuning.prior, this->layout_),
-                                            tuning.noise_variance};
+      const detail::PriorShape::Blocks blocks = shape_.blocks(caller, data);
+      const detail::Tuning tuning = tune(caller, data, *blocks);
+      const detail::Assumptions assumptions{
+          std::make_shared<detail::PriorMoments>(caller, tuning.prior, this->layout_, blocks->front().moments.origins),
+          tuning.noise_variance};
       return this->fits_of(caller, assumptions.solve(caller, std::move(data)), assumptions, tuning)(0);
     };
   }
 
-  std::shared_ptr<const detail::List<detail::PriorMoments>> blocks_;
+  detail::PriorShape shape_;
   detail::Real noise_variance_ = 0;  // 0 if it is to be learned.
   bool fixed_prior_ = false;
   bool per_feature_ = false;

@@ -28,20 +28,20 @@ class PointFit {
   using Coefficients = Vector<Scalar, Basis::SizeAtCompileTime>;
 
   /// The coefficients of the basis's features.
-  [[nodiscard]] const Coefficients& coefficients() const& { return state_.coefficients; }
+  [[nodiscard]] const Coefficients& coefficients() const& { return state_->coefficients; }
   /// The same from a temporary, by value.
-  [[nodiscard]] Coefficients coefficients() const&& { return state_.coefficients; }
+  [[nodiscard]] Coefficients coefficients() const&& { return state_->coefficients; }
 
   /// The basis.
-  [[nodiscard]] Basis basis() const { return state_.predictor.basis; }
+  [[nodiscard]] Basis basis() const { return state_->predictor.basis; }
 
   /// The number of observations of positive weight.
-  [[nodiscard]] double count() const { return static_cast<double>(state_.solved.count()); }
+  [[nodiscard]] double count() const { return static_cast<double>(state_->solved.count()); }
 
   /// The fitted curve at each row of `x`. It is more accurate than the design matrix times `coefficients()`.
   template <class Derived>
   [[nodiscard]] Vector<Scalar> predict_mean(const Eigen::MatrixBase<Derived>& x, Threads threads = {}) const {
-    return state_.predictor.predict_mean(where("predict_mean"), x, threads);
+    return state_->predictor.predict_mean(where("predict_mean"), x, threads);
   }
 
   /// Leave-one-out cross-validation in closed form, in O(N D^2). A prior or a noise level that was given, or learned
@@ -63,22 +63,25 @@ class PointFit {
   friend Access;
 
   PointFit(const char* name, Where caller, const Basis& basis, Solved solved, Noise noise)
-      : state_{name,
-               solved,
-               noise,
-               {basis, {caller, *solved.solution, solved.target, noise}},
-               rounded_column<Scalar, Basis::SizeAtCompileTime>(
-                   caller, solved.solution->plain(solved.solution->coefficients(solved.target)))} {}
+      : state_(State{name,
+                     solved,
+                     noise,
+                     {basis, {caller, *solved.solution, solved.target, noise}},
+                     rounded_column<Scalar, Basis::SizeAtCompileTime>(
+                         caller, solved.solution->plain(solved.solution->coefficients(solved.target)))}) {}
 
-  [[nodiscard]] Where where(const char* member) const { return {state_.name, member}; }
+  [[nodiscard]] Where where(const char* member) const { return {state_->name, member}; }
 
   /// N(curve, `variance`), as if the coefficients were known.
   template <class Derived>
   [[nodiscard]] Prediction<Scalar> plug_in(const Eigen::MatrixBase<Derived>& x, Real variance) const {
     const Where caller = where("predict_plug_in");
     Prediction<Scalar> prediction;
-    Access::state(prediction) = {state_.predictor.predict_mean(caller, x), Vector<Scalar>::Zero(x.rows()),
-                                 narrow<Scalar>(caller, "the noise variance", variance), infinity<Scalar>()};
+    Access::state(prediction) = {state_->predictor.predict_mean(caller, x),
+                                 Vector<Scalar>::Zero(x.rows()),
+                                 narrow<Scalar>(caller, "the noise variance", variance),
+                                 infinity<Scalar>(),
+                                 {}};
     return prediction;
   }
 
@@ -88,7 +91,8 @@ class PointFit {
     Noise noise;
     PredictorState<Basis> predictor;
     Coefficients coefficients;
-  } state_;
+  };
+  Owned<State> state_;
 
  private:
   template <class X, class Y, class W>
@@ -96,12 +100,12 @@ class PointFit {
                                              const W& weights) const {
     using T = AtLeastDouble<Scalar>;
     const Where caller = where("leave_one_out");
-    check_inputs(caller, x, state_.predictor.basis.input_size());
+    check_inputs(caller, x, state_->predictor.basis.input_size());
     const auto expand = [&](const Block<T>& data, Block<T>& features, Origins origins) {
-      return expand_block<true>(caller, state_.predictor.basis, data, features, origins);
+      return expand_block<true>(caller, state_->predictor.basis, data, features, origins);
     };
     return with_rows<T>(caller, "x", x, one_column(caller, "y", y), 1, weights, expand, [&](const Rows<T>& rows) {
-      return Access::make<LeaveOneOut<Scalar>>(caller, rows.count, HeldOut(rows, state_.solved, state_.noise));
+      return Access::make<LeaveOneOut<Scalar>>(caller, rows.count, HeldOut(rows, state_->solved, state_->noise));
     });
   }
 };
@@ -124,25 +128,25 @@ class UncertainFit : public PointFit<Basis> {
   /// The same, reusing the storage of `prediction`. If a value in `x` is refused, `prediction` is left empty.
   template <class Derived>
   void predict(const Eigen::MatrixBase<Derived>& x, Prediction<Scalar>& prediction, Threads threads = {}) const {
-    this->state_.predictor.predict(needing_noise("predict"), x, prediction, threads);
+    this->state_->predictor.predict(needing_noise("predict"), x, prediction, threads);
   }
 
   /// The predictive distribution at one input: a number, or a vector with an entry for each input.
   template <class Input>
   [[nodiscard]] PointPrediction<Scalar> predict_one(const Input& x) const {
-    return this->state_.predictor.predict_one(needing_noise("predict_one"), x);
+    return this->state_->predictor.predict_one(needing_noise("predict_one"), x);
   }
 
   /// A copy of just what prediction needs.
   [[nodiscard]] Predictor<Basis> predictor() const {
     needing_noise("predictor");
-    return Access::make<Predictor<Basis>>(this->state_.predictor);
+    return Access::make<Predictor<Basis>>(this->state_->predictor);
   }
 
   /// The standard error, or posterior standard deviation, of each coefficient. For a Student-t it is the scale.
   [[nodiscard]] Coefficients standard_errors() const {
     const Where caller = needing_noise("standard_errors");
-    const WideMatrix root = this->state_.solved.solution->plain_root();
+    const WideMatrix root = this->state_->solved.solution->plain_root();
     List<Real> variances(root.rows());
     for (Index k = 0; k < root.cols(); ++k) {
       for (Index j = 0; j < root.rows(); ++j) variances[j] += square(rounded(root(j, k)));
@@ -150,7 +154,7 @@ class UncertainFit : public PointFit<Basis> {
     Coefficients errors = Coefficients::Zero(root.rows());
     for (Index j = 0; j < errors.size(); ++j) {
       errors(j) =
-          narrow<Scalar>(caller, "a standard error", std::sqrt(variances[j]) * std::sqrt(this->state_.noise.variance));
+          narrow<Scalar>(caller, "a standard error", std::sqrt(variances[j]) * std::sqrt(this->state_->noise.variance));
     }
     return errors;
   }
@@ -176,9 +180,9 @@ class UncertainFit : public PointFit<Basis> {
   template <class Engine>
   [[nodiscard]] Coefficients sample_coefficients(Engine& rng) const {
     const Where caller = needing_noise("sample_coefficients");
-    const Solved& solved = this->state_.solved;
+    const Solved& solved = this->state_->solved;
     return rounded_column<Scalar, Basis::SizeAtCompileTime>(
-        caller, draw_coefficients(rng, *solved.solution, solved.target, this->state_.noise));
+        caller, draw_coefficients(rng, *solved.solution, solved.target, this->state_->noise));
   }
 
   /// `count` draws, one a row.
@@ -195,19 +199,19 @@ class UncertainFit : public PointFit<Basis> {
   /// with the same engine, whatever `x` is, but keep the digits that the design matrix times those would lose.
   template <class Derived, class Engine>
   [[nodiscard]] Matrix<Scalar> sample_functions(const Eigen::MatrixBase<Derived>& x, Engine& rng, Index count) const {
-    return draw_curves(needing_noise("sample_functions"), this->state_.predictor, this->state_.noise, x, rng, count,
+    return draw_curves(needing_noise("sample_functions"), this->state_->predictor, this->state_->noise, x, rng, count,
                        Drawn::functions);
   }
 
   /// The same with noise added: each row is a set of new observations of weight 1.
   template <class Derived, class Engine>
   [[nodiscard]] Matrix<Scalar> sample_targets(const Eigen::MatrixBase<Derived>& x, Engine& rng, Index count) const {
-    return draw_curves(needing_noise("sample_targets"), this->state_.predictor, this->state_.noise, x, rng, count,
+    return draw_curves(needing_noise("sample_targets"), this->state_->predictor, this->state_->noise, x, rng, count,
                        Drawn::targets);
   }
 
   /// Those of the noise estimate, and so of every Student-t of this fit. Infinite if the noise is taken as known.
-  [[nodiscard]] Scalar degrees_of_freedom() const { return this->state_.predictor.form.dof; }
+  [[nodiscard]] Scalar degrees_of_freedom() const { return this->state_->predictor.form.dof; }
 
  protected:
   using PointFit<Basis>::PointFit;
@@ -223,8 +227,8 @@ class UncertainFit : public PointFit<Basis> {
 
   /// R, with R R' = `covariance()`.
   [[nodiscard]] Matrix<Scalar> covariance_root(Where caller) const {
-    const WideMatrix root = this->state_.solved.solution->plain_root();
-    const Real scale = std::sqrt(this->state_.noise.variance);
+    const WideMatrix root = this->state_->solved.solution->plain_root();
+    const Real scale = std::sqrt(this->state_->noise.variance);
     return Matrix<Scalar>::NullaryExpr(root.rows(), root.cols(), [&](Index i, Index j) {
       return round_to<Scalar>(caller, "a standard error", scale * rounded(root(i, j)));
     });

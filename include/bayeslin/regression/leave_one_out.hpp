@@ -14,10 +14,10 @@ template <class Scalar = double>
 class LeaveOneOut {
  public:
   /// Each target less its prediction from the other rows.
-  [[nodiscard]] Vector<Scalar> residuals() const { return residuals_; }
+  [[nodiscard]] Vector<Scalar> residuals() const { return *residuals_; }
 
   /// The diagonal of the hat matrix: the share that each target has in its own fitted value.
-  [[nodiscard]] Vector<Scalar> leverages() const { return leverages_; }
+  [[nodiscard]] Vector<Scalar> leverages() const { return *leverages_; }
 
   /// The root of the weighted mean of the squared `residuals()`.
   [[nodiscard]] Scalar rmse() const { return rmse_; }
@@ -26,7 +26,7 @@ class LeaveOneOut {
   /// @throws std::domain_error if the other rows leave the noise unknown, or 0.
   [[nodiscard]] Vector<Scalar> log_densities() const {
     check_densities("LeaveOneOut::log_densities");
-    return log_densities_;
+    return *log_densities_;
   }
 
   /// The sum of `log_densities()`. Higher is better, and unlike the evidence it can be compared across flat priors.
@@ -39,23 +39,23 @@ class LeaveOneOut {
   friend detail::Access;
 
   LeaveOneOut(detail::Where caller, Index size, const detail::HeldOut& held_out)
-      : residuals_(Vector<Scalar>::Zero(size)),
-        leverages_(residuals_),
-        log_densities_(residuals_),
+      : residuals_(Vector<Scalar>(Vector<Scalar>::Zero(size))),
+        leverages_(*residuals_),
+        log_densities_(*residuals_),
         why_no_density_(held_out.why_no_density()) {
     detail::Real squares = 0;
     detail::Real weights = 0;
     for (const detail::HeldOutRow& row : held_out.rows()) {
       const detail::Real scaled = row.scaled_residual / row.slack;
-      residuals_(row.index) = detail::round_to<Scalar>(caller, "a residual", scaled / row.root_weight);
-      leverages_(row.index) = static_cast<Scalar>(1 - row.slack);
+      (*residuals_)(row.index) = detail::round_to<Scalar>(caller, "a residual", scaled / row.root_weight);
+      (*leverages_)(row.index) = static_cast<Scalar>(1 - row.slack);
       squares += detail::square(scaled);
       weights += detail::square(row.root_weight);
     }
     rmse_ = static_cast<Scalar>(std::sqrt(squares / weights));
     if (!why_no_density_.empty()) return;
     held_out.for_each_log_density([this](Index i, detail::Real log_density) {
-      log_densities_(i) = static_cast<Scalar>(log_density);
+      (*log_densities_)(i) = static_cast<Scalar>(log_density);
       log_score_ += log_density;
     });
   }
@@ -64,9 +64,9 @@ class LeaveOneOut {
     if (!why_no_density_.empty()) detail::refuse_value(where, {why_no_density_});
   }
 
-  Vector<Scalar> residuals_;
-  Vector<Scalar> leverages_;
-  Vector<Scalar> log_densities_;
+  detail::Owned<Vector<Scalar>> residuals_;
+  detail::Owned<Vector<Scalar>> leverages_;
+  detail::Owned<Vector<Scalar>> log_densities_;
   Scalar rmse_ = 0;
   detail::Real log_score_ = 0;
   std::string why_no_density_;

@@ -22,8 +22,8 @@ class MapFit : public detail::PointFit<Basis> {
   /// N(curve, s2) at each row of `x`. A `Ridge` gives no s2, so RSS / N stands for it.
   template <class Derived>
   [[nodiscard]] Prediction<Scalar> predict_plug_in(const Eigen::MatrixBase<Derived>& x) const {
-    const detail::Solved& solved = this->state_.solved;
-    if (this->state_.noise.variance > 0) return this->plug_in(x, this->state_.noise.variance);
+    const detail::Solved& solved = this->state_->solved;
+    if (this->state_->noise.variance > 0) return this->plug_in(x, this->state_->noise.variance);
     if (solved.count() == 0)
       detail::refuse_value(this->where("predict_plug_in"), {"there are no data to estimate the noise from"});
     return this->plug_in(x, solved.residual_sum() / solved.count());

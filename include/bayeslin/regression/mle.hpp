@@ -28,7 +28,7 @@ class MleFit : public detail::UncertainFit<Basis> {
   /// RSS / (N - D).
   [[nodiscard]] Scalar unbiased_noise_variance() const {
     return detail::narrow<Scalar>(this->needing_noise("unbiased_noise_variance"), "the variance",
-                                  this->state_.noise.variance);
+                                  this->state_->noise.variance);
   }
 
   /// 1 - RSS / TSS. TSS is taken about the mean if the features span a constant, else about 0.
@@ -56,7 +56,7 @@ class MleFit : public detail::UncertainFit<Basis> {
     return dof > 0 ? detail::Noise{solved.objective() / dof, dof} : detail::Noise{0, 0};
   }
 
-  [[nodiscard]] const detail::Solved& solved() const { return this->state_.solved; }
+  [[nodiscard]] const detail::Solved& solved() const { return this->state_->solved; }
 };
 
 /// Least squares: the coefficients minimise the weighted sum of squared residuals.

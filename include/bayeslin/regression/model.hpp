@@ -57,7 +57,8 @@ class Model {
     if (moments.targets() == 0) {
       refuse_shape(where("fit"), {"the statistics are of points, which have no targets; use add(features, y)"});
     }
-    moments.adopt(where("fit"), layout_);
+    moments.adopt(where("fit"), layout());
+    if (moments.resolution == 0) moments.resolution = resolution_of<double, AtLeastDouble<Scalar>>;
     return fit_one(std::move(moments));
   }
 
@@ -92,15 +93,21 @@ class Model {
   }
 
   /// The basis.
-  [[nodiscard]] Basis basis() const { return basis_; }
+  [[nodiscard]] Basis basis() const { return *basis_; }
 
  protected:
   Model(const char* name, Basis basis)
-      : name_(name), basis_(std::move(basis)), layout_(std::make_shared<Layout>(layout_of(basis_))) {}
+      : name_(name), basis_(std::move(basis)), layout_(std::make_shared<Layout>(layout_of(*basis_))) {}
 
   [[nodiscard]] Where where(const char* member = "") const { return {name_, member}; }
 
+  [[nodiscard]] const std::shared_ptr<const Layout>& layout() const {
+    if (layout_ == nullptr) refuse_moved_from();
+    return layout_;
+  }
+
   [[nodiscard]] Fit fit_one(Moments&& moments) const {
+    remove_rounding(moments);
     return Access::solve(static_cast<const Derived&>(*this), where("fit"), std::move(moments))(0);
   }
 
@@ -108,12 +115,12 @@ class Model {
   template <class... More>
   [[nodiscard]] auto fits_of(Where caller, Solution&& solution, const More&... more) const {
     return [this, caller, shared = std::make_shared<const Solution>(std::move(solution)), &more...](Index target) {
-      return Access::make<Fit>(caller, basis_, Solved{shared, target}, more...);
+      return Access::make<Fit>(caller, *basis_, Solved{shared, target}, more...);
     };
   }
 
   const char* name_;
-  Basis basis_;
+  Owned<Basis> basis_;
   std::shared_ptr<const Layout> layout_;
 
  private:
@@ -121,8 +128,9 @@ class Model {
   [[nodiscard]] std::vector<Fit> fit_columns(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
                                              const W& weights, Threads threads) const {
     const Where caller = where("fit_each");
-    const auto fit_of = Access::solve(static_cast<const Derived&>(*this), caller,
-                                      sum_features(caller, basis_, layout_, x, y, weights, Sums::fastest, threads));
+    Moments moments = sum_features(caller, *basis_, layout_, x, y, weights, Sums::fastest, threads);
+    remove_rounding(moments);
+    const auto fit_of = Access::solve(static_cast<const Derived&>(*this), caller, std::move(moments));
     std::vector<Fit> fits;
     for (Index t = 0; t < y.cols(); ++t) fits.push_back(fit_of(t));
     return fits;
@@ -131,7 +139,7 @@ class Model {
   template <class X, class Y, class W>
   [[nodiscard]] Moments sum(const char* member, const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
                             const W& weights, Sums sums, Threads threads) const {
-    return sum_features(where(member), basis_, layout_, x, one_column(where(member), "y", y), weights, sums, threads);
+    return sum_features(where(member), *basis_, layout_, x, one_column(where(member), "y", y), weights, sums, threads);
   }
 };
 

@@ -46,7 +46,7 @@ class OnlineRegression {
       : OnlineRegression(start(fit, 1, drift.step.variance<T>())) {}
 
   /// Learns a row whose noise variance is s2 / `weight`. `x` is a number, or a vector with an entry for each input.
-  /// A row of weight 0 is passed over, whatever it holds, and ages nothing.
+  /// A row of weight 0, or of a noise variance above 1e289, is passed over whatever it holds, and ages nothing.
   /// @throws std::invalid_argument or std::domain_error for a bad row, which changes nothing.
   template <class Input>
   void add_one(const Input& x, Scalar y, Scalar weight = 1) {
@@ -59,18 +59,18 @@ class OnlineRegression {
   [[nodiscard]] RowReport<Scalar> try_add_one(const Input& x, Scalar y, Scalar weight = 1) {
     if (!fits(x)) return {RowStatus::wrong_size};
     if (!detail::is_finite(weight) || weight < 0) return {RowStatus::bad_weight};
-    if (weight == 0) return {};
+    if (weight <= state_->noise_variance * detail::negligible_weight) return {};
     if (!detail::is_finite(y)) return {RowStatus::not_finite};
     Row row(size());
     row.y = y;
-    row.noise = state_.noise_variance / weight;
+    row.noise = state_->noise_variance / weight;
     row.inflation = inflation_;
     const RowStatus status = shift_.origins() == 0 && !drifts_ ? learn(x, row) : learn_moving(x, weight, row);
     if (status != RowStatus::learned) return {status};
     const RowReport<Scalar> report{status, static_cast<Scalar>(row.error),
                                    static_cast<Scalar>(row.noise + row.epistemic)};
-    if (state_.forgetting < 1) turns_.take(shift_, state_, row);
-    if (++state_.steps % 256 == 0) state_.posterior.flush();
+    if (state_->forgetting < 1) turns_.take(shift_, *state_, row);
+    if (++state_->steps % 256 == 0) state_->posterior.flush();
     return report;
   }
 
@@ -85,14 +85,14 @@ class OnlineRegression {
   template <class Derived>
   [[nodiscard]] Prediction<Scalar> predict(const Eigen::MatrixBase<Derived>& x) const {
     const char* where = "OnlineRegression::predict";
-    detail::check_inputs(where, x, state_.basis.input_size(), "; for a single input use predict_one");
+    detail::check_inputs(where, x, state_->basis.input_size(), "; for a single input use predict_one");
     const auto& rows = detail::sliceable(x);
     detail::check_finite(where, "x", rows);
     Prediction<Scalar> prediction;
     auto& out = detail::Access::state(prediction);
     out.mean.resize(x.rows());
     out.epistemic.resize(x.rows());
-    out.aleatoric = static_cast<Scalar>(state_.noise_variance);
+    out.aleatoric = static_cast<Scalar>(state_->noise_variance);
     Row row(size());
     for (Index i = 0; i < x.rows(); ++i) {
       const PointPrediction<Scalar> point = predict_with(where, rows.row(i), row);
@@ -104,7 +104,7 @@ class OnlineRegression {
 
   /// The posterior mean of the coefficients of the basis's features, in O(D^2).
   [[nodiscard]] Coefficients coefficients() const {
-    return plain("OnlineRegression::coefficients", [this](Index j) { return state_.posterior.means(j); });
+    return plain("OnlineRegression::coefficients", [this](Index j) { return state_->posterior.means(j); });
   }
 
   /// The distribution of the coefficients, built on each call in O(D^3).
@@ -112,7 +112,7 @@ class OnlineRegression {
     const char* where = "OnlineRegression::posterior";
     Matrix<Scalar, fixed_size> root = Matrix<Scalar, fixed_size>::Zero(size(), size());
     for (Index k = 0; k < size(); ++k)
-      root.col(k) = plain(where, [&](Index j) { return j == k ? std::sqrt(state_.posterior.variances(k)) : 0; });
+      root.col(k) = plain(where, [&](Index j) { return j == k ? std::sqrt(state_->posterior.variances(k)) : 0; });
     return detail::gaussian_from_root<Scalar, fixed_size>(where, coefficients(), root);
   }
 
@@ -122,7 +122,7 @@ class OnlineRegression {
     Vector<T, fixed_size> z = Vector<T, fixed_size>::Zero(size());
     detail::standard_normals(rng, z.data(), size());
     return plain("OnlineRegression::sample_coefficients", [&](Index j) {
-      return state_.posterior.means(j) + detail::Real{std::sqrt(state_.posterior.variances(j))} * z(j);
+      return state_->posterior.means(j) + detail::Real{std::sqrt(state_->posterior.variances(j))} * z(j);
     });
   }
 
@@ -137,15 +137,15 @@ class OnlineRegression {
 
   explicit OnlineRegression(State&& state)
       : state_(std::move(state)),
-        shift_(detail::layout_of(state_.basis)),
-        turns_(size(), state_.forgetting, state_.steps),
-        inflation_(1 / state_.forgetting),
-        drifts_(state_.drift.maxCoeff() > 0) {}
+        shift_(detail::layout_of(state_->basis)),
+        turns_(size(), state_->forgetting, state_->steps),
+        inflation_(1 / state_->forgetting),
+        drifts_(state_->drift.maxCoeff() > 0) {}
 
   static const Prior<Scalar>& proper(const Basis& basis, const Prior<Scalar>& prior) {
+    const detail::Layout layout = detail::layout_of(basis);
     Index rank = 0;
-    for (const detail::Penalty& part : detail::Access::state(prior).penalties(name, detail::layout_of(basis)))
-      rank += part.rank();
+    for (const detail::Penalty& part : detail::Access::state(prior).penalties(name, {layout})) rank += part.rank();
     if (rank == basis.size()) return prior;
     detail::refuse_value(name, {"the prior is flat in some direction, so the first rows could not be predicted; give a "
                                 "wide proper prior, or start from a batch fit"});
@@ -176,23 +176,23 @@ class OnlineRegression {
     return state;
   }
 
-  [[nodiscard]] Index size() const { return state_.posterior.size(); }
+  [[nodiscard]] Index size() const { return state_->posterior.size(); }
 
   template <class Input>
   [[nodiscard]] bool fits([[maybe_unused]] const Input& x) const {
     if constexpr (std::is_arithmetic_v<Input>) {
-      return state_.basis.input_size() == 1;
+      return state_->basis.input_size() == 1;
     } else {
-      return (x.rows() == 1 || x.cols() == 1) && x.size() == state_.basis.input_size();
+      return (x.rows() == 1 || x.cols() == 1) && x.size() == state_->basis.input_size();
     }
   }
 
   /// Writes the features about `origins` to `row`, and the inputs that have origins to `centred`.
   template <class Input>
   BAYESLIN_INLINE RowStatus expand(const Input& x, const double* origins, double* centred, Row& row) const {
-    Features features(state_.basis, row);
-    detail::QuietSink<Scalar> sink(name, features.data(), origins, centred);
-    detail::expand_input(state_.basis, x, sink);
+    Features features(state_->basis, row);
+    detail::QuietSink<Scalar, T> sink(name, features.data(), origins, centred);
+    detail::expand_input(state_->basis, x, sink);
     features.deliver(size());
     return sink.outside ? RowStatus::outside_domain : sink.clean() ? RowStatus::learned : out_of_range(x);
   }
@@ -218,31 +218,31 @@ class OnlineRegression {
   template <class Input>
   RowStatus learn(const Input& x, Row& row) {
     const RowStatus status = expand(x, nullptr, nullptr, row);
-    return status == RowStatus::learned ? observe(state_.posterior, x, row) : status;
+    return status == RowStatus::learned ? observe(state_->posterior, x, row) : status;
   }
 
   /// Origins move, and coefficients drift, in a copy that is kept only if the row is good.
   template <class Input>
   RowStatus learn_moving(const Input& x, Scalar weight, Row& row) {
-    detail::Whereabouts<fixed_size> inputs = state_.inputs;
+    detail::Whereabouts<fixed_size> inputs = state_->inputs;
     Origins centred = inputs.origins;
     RowStatus status = expand(x, inputs.origins.data(), centred.data(), row);
     if (status != RowStatus::learned) return status;
     inputs.template add<Scalar>(centred, shift_.origins(), static_cast<double>(weight),
-                                static_cast<double>(state_.forgetting));
+                                static_cast<double>(state_->forgetting));
     if (!detail::is_finite(inputs.weight + inputs.variances.sum())) return RowStatus::overflow;
-    typename State::Gaussian next = state_.posterior;
-    if (inputs.origins != state_.inputs.origins) {
-      state_.move(shift_, next, inputs.origins);
+    typename State::Gaussian next = state_->posterior;
+    if (inputs.origins != state_->inputs.origins) {
+      state_->move(shift_, next, inputs.origins);
       expand(x, inputs.origins.data(), centred.data(), row);
     }
-    if (drifts_) state_.diffuse(shift_, next, inputs.origins);
+    if (drifts_) state_->diffuse(shift_, next, inputs.origins);
     status = observe(next, x, row);
     if (status != RowStatus::learned) return status;
     const T error = shift_.origins() > 0 ? next.rounding_error() : 0;
     if (!detail::is_finite(error) || 1000 * error > 1) return RowStatus::ill_conditioned;
-    state_.posterior = std::move(next);
-    state_.inputs = std::move(inputs);
+    state_->posterior = std::move(next);
+    state_->inputs = std::move(inputs);
     return status;
   }
 
@@ -251,8 +251,8 @@ class OnlineRegression {
     const char* where = "OnlineRegression::add_one";
     if (status == RowStatus::bad_weight)
       detail::refuse_value(where, {"the weight is ", weight, " but must be finite and not negative"});
-    detail::PointFeatures<Basis> features(state_.basis);
-    detail::expand_point(where, state_.basis, x, nullptr, features.data());  // It refuses a size, or a spline's input.
+    detail::PointFeatures<Basis> features(state_->basis);
+    detail::expand_point(where, state_->basis, x, nullptr, features.data());  // It refuses a size, or a spline's input.
     detail::check_finite(where, "x", x);
     detail::check_finite(where, "y", y);
     detail::refuse_value(where,
@@ -264,17 +264,17 @@ class OnlineRegression {
 
   template <class Input>
   PointPrediction<Scalar> predict_with(const char* where, const Input& x, Row& row) const {
-    Features features(state_.basis, row);
-    const bool clean = detail::expand_point(where, state_.basis, x, state_.inputs.origins.data(), features.data());
+    Features features(state_->basis, row);
+    const bool clean = detail::expand_point(where, state_->basis, x, state_->inputs.origins.data(), features.data());
     features.deliver(size());
-    detail::dispatch<detail::Observe<detail::RowUse::predict>, T>(&state_.posterior, &row);
+    detail::dispatch<detail::Observe<detail::RowUse::predict>, T>(&state_->posterior, &row);
     const auto mean = static_cast<Scalar>(0 - row.error);
     const auto epistemic = static_cast<Scalar>(row.epistemic);
     if (!clean || !detail::is_finite(mean) || !detail::is_finite(epistemic)) {
       detail::check_finite(where, "x", x);
       detail::refuse_value(where, {"a feature, a mean or a variance is not finite at this x; rescale the data"});
     }
-    return detail::Access::make<PointPrediction<Scalar>>(mean, epistemic, static_cast<Scalar>(state_.noise_variance),
+    return detail::Access::make<PointPrediction<Scalar>>(mean, epistemic, static_cast<Scalar>(state_->noise_variance),
                                                          detail::infinity<Scalar>());
   }
 
@@ -283,7 +283,7 @@ class OnlineRegression {
   Coefficients plain(const char* where, const Value& value) const {
     typename State::Exact w = State::Exact::Zero(size());
     for (Index j = 0; j < size(); ++j) w(j) = value(j);
-    w = state_.plain(shift_, std::move(w));
+    w = state_->plain(shift_, std::move(w));
     Coefficients result = Coefficients::Zero(size());
     for (Index j = 0; j < size(); ++j) result(j) = detail::round_to<Scalar>(where, "a coefficient", w(j));
     return result;
@@ -291,7 +291,7 @@ class OnlineRegression {
 
   static constexpr const char* name = "OnlineRegression";
 
-  State state_;  // The other members follow from it.
+  detail::Owned<State> state_;  // The other members follow from it.
   detail::TaylorShift shift_;
   detail::PriorTurns<T> turns_;
   T inflation_;

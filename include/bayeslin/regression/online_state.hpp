@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <type_traits>
 #include <utility>
 
 #include "bayeslin/basis/point_features.hpp"
@@ -15,13 +14,13 @@
 
 namespace bayeslin::detail {
 
-/// Where a basis writes the features of a row: in the row itself, unless they need more room or a wider type.
+/// Where a basis writes the features of a row: in the row itself, unless they need more room.
 template <class Basis, class Row>
 class RowFeatures {
  public:
   RowFeatures(const Basis& basis, Row& row) : own_(basis), row_(row) {}
 
-  [[nodiscard]] typename Basis::Scalar* data() {
+  [[nodiscard]] auto* data() {
     if constexpr (in_place) {
       return row_.features.data();
     } else {
@@ -32,7 +31,7 @@ class RowFeatures {
   void deliver(Index size) { std::copy_n(data(), in_place ? 0 : size, row_.features.data()); }
 
  private:
-  static constexpr bool in_place = !std::is_same_v<typename Basis::Scalar, float> && spare_features<Basis>() == 0;
+  static constexpr bool in_place = spare_features<Basis>() == 0;
   PointFeatures<Basis> own_;
   Row& row_;
 };

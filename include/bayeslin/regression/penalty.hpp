@@ -40,7 +40,8 @@ struct Penalty {
   Real log_det = 0;  // and log det R R'.
   Row mean;          // Empty for 0.
 
-  Real unit = 1;  // The precision that the user gave, if R'R is a multiple of a fixed shape.
+  Real unit = 1;         // The precision that the user gave, if R'R is a multiple of a fixed shape.
+  bool centred = false;  // It is on the coefficients of polynomials about the centre of the data.
 
   static Penalty diagonal(Row precisions) {
     Penalty result;
@@ -152,8 +153,11 @@ struct PriorMoments {
   Index rank = 0;
   Entries nonzero = Entries::diagonal;
 
-  PriorMoments(Where where, List<Penalty> penalties, const std::shared_ptr<const Layout>& layout)
+  /// @param origins those of the polynomials on whose coefficients the penalties are; empty for plain powers.
+  PriorMoments(Where where, List<Penalty> penalties, const std::shared_ptr<const Layout>& layout,
+               const List<double>& origins = {})
       : parts(std::move(penalties)), moments(Moments::empty(layout, 1, false)) {
+    if (!origins.empty()) moments.origins = origins;
     for (const Penalty& part : parts) {
       moments.gram.set_block(part.first, part.gram(where));
       rank += part.rank();

@@ -6,6 +6,7 @@
 
 #include "bayeslin/core/access.hpp"
 #include "bayeslin/core/checks.hpp"
+#include "bayeslin/core/row.hpp"
 #include "bayeslin/distributions/standard_t.hpp"
 
 namespace bayeslin {
@@ -27,6 +28,13 @@ Scalar predictive_log_pdf(Where where, Scalar y, Scalar mean, Scalar variance, S
   return static_cast<Scalar>(t_log_pdf<T>((T{y} - T{mean}) / scale, dof) - std::log(scale));
 }
 
+template <class Scalar>
+Scalar weighted_noise(const char* name, Scalar variance, Real weight) {
+  const char* where = "Prediction::weighted";
+  check_positive(where, name, weight);
+  return narrow<Scalar>(where, "the noise variance over the weight", variance / weight);
+}
+
 }  // namespace detail
 
 /// The predictive distribution at one input: Gaussian, or Student-t if `degrees_of_freedom()` is finite.
@@ -38,7 +46,8 @@ class PointPrediction {
   [[nodiscard]] Scalar mean() const { return mean_; }
   /// The variance of the curve, which more data would shrink.
   [[nodiscard]] Scalar epistemic_variance() const { return epistemic_; }
-  /// The variance of the noise in an observation of weight 1, which they would not.
+  /// The variance of the noise in a new observation, which they would not. Its weight is 1, unless `weighted` says
+  /// otherwise.
   [[nodiscard]] Scalar aleatoric_variance() const { return aleatoric_; }
   /// The sum of the two.
   [[nodiscard]] Scalar variance() const { return epistemic_ + aleatoric_; }
@@ -46,6 +55,12 @@ class PointPrediction {
   [[nodiscard]] Scalar std_dev() const { return std::sqrt(variance()); }
   /// Infinite for a Gaussian.
   [[nodiscard]] Scalar degrees_of_freedom() const { return dof_; }
+
+  /// The distribution of a new observation whose noise variance is this one's over `weight`.
+  /// @throws std::domain_error unless the weight is positive.
+  [[nodiscard]] PointPrediction weighted(Scalar weight) const {
+    return {mean_, epistemic_, detail::weighted_noise("weight", aleatoric_, weight), dof_};
+  }
 
   /// The central interval that holds a new observation with probability `level`.
   [[nodiscard]] Interval<Scalar> interval(Scalar level) const {
@@ -97,47 +112,67 @@ class Prediction {
   /// The same from a temporary, by value.
   [[nodiscard]] Vector<Scalar> epistemic_variance() && { return std::move(state_.epistemic); }
   /// The variances of the noise.
-  [[nodiscard]] Vector<Scalar> aleatoric_variance() const { return Vector<Scalar>::Constant(size(), state_.aleatoric); }
+  [[nodiscard]] Vector<Scalar> aleatoric_variance() const {
+    return each([this](Index i) { return noise(i); });
+  }
   /// The sums of the two.
-  [[nodiscard]] Vector<Scalar> variance() const { return state_.epistemic.array() + state_.aleatoric; }
+  [[nodiscard]] Vector<Scalar> variance() const {
+    return each([this](Index i) { return total(i); });
+  }
   /// The square roots of `variance()`.
-  [[nodiscard]] Vector<Scalar> std_dev() const { return scales(state_.aleatoric); }
+  [[nodiscard]] Vector<Scalar> std_dev() const {
+    return each([this](Index i) { return std::sqrt(total(i)); });
+  }
   /// Infinite for Gaussians.
   [[nodiscard]] Scalar degrees_of_freedom() const { return state_.dof; }
 
+  /// The distributions of new observations whose noise variances are these over `weights`.
+  /// @throws std::domain_error unless every weight is positive.
+  template <class Derived>
+  [[nodiscard]] Prediction weighted(const Eigen::MatrixBase<Derived>& weights) const {
+    const detail::Row given = detail::entries_of("Prediction::weighted", "weights", weights, size());
+    Prediction result = *this;
+    result.state_.by_row = each([&](Index i) { return detail::weighted_noise("a weight", noise(i), given[i]); });
+    return result;
+  }
+
   /// The central intervals that hold new observations with probability `level`.
   [[nodiscard]] Interval<Vector<Scalar>> interval(Scalar level) const {
-    return about_mean("Prediction::interval", level, state_.aleatoric);
+    return about_mean("Prediction::interval", level, std_dev());
   }
   /// The central intervals that hold the curve itself with probability `level`, point by point.
   [[nodiscard]] Interval<Vector<Scalar>> mean_interval(Scalar level) const {
-    return about_mean("Prediction::mean_interval", level, 0);
+    return about_mean("Prediction::mean_interval", level,
+                      each([this](Index i) { return std::sqrt(state_.epistemic(i)); }));
   }
 
   /// The log-density of observing each entry of `y`.
   template <class Derived>
   [[nodiscard]] Vector<Scalar> log_pdf(const Eigen::MatrixBase<Derived>& y) const {
     const char* where = "Prediction::log_pdf";
-    detail::check_vector(where, "y", y, size());
-    Vector<Scalar> result = y.template cast<Scalar>().reshaped();
-    for (Index i = 0; i < size(); ++i) {
-      if (detail::is_nan(result(i))) detail::refuse_value(where, {"y(", i, ") is NaN"});
-      result(i) = detail::predictive_log_pdf(where, result(i), state_.mean(i), state_.epistemic(i) + state_.aleatoric,
-                                             state_.dof);
-    }
-    return result;
+    const detail::List<Scalar> given = detail::entries_of<Scalar>(where, "y", y, size());
+    return each([&](Index i) {
+      if (detail::is_nan(given[i])) detail::refuse_value(where, {"y(", i, ") is NaN"});
+      return detail::predictive_log_pdf(where, given[i], state_.mean(i), total(i), state_.dof);
+    });
   }
 
  private:
   friend detail::Access;
 
-  [[nodiscard]] Vector<Scalar> scales(Scalar noise) const {
-    return state_.epistemic.unaryExpr([noise](Scalar epistemic) { return std::sqrt(epistemic + noise); });
+  [[nodiscard]] Scalar noise(Index i) const { return state_.by_row.size() > 0 ? state_.by_row(i) : state_.aleatoric; }
+  [[nodiscard]] Scalar total(Index i) const { return state_.epistemic(i) + noise(i); }
+
+  template <class Value>
+  [[nodiscard]] Vector<Scalar> each(const Value& value) const {
+    Vector<Scalar> result(size());
+    for (Index i = 0; i < size(); ++i) result(i) = value(i);
+    return result;
   }
 
-  [[nodiscard]] Interval<Vector<Scalar>> about_mean(const char* where, Scalar level, Scalar noise) const {
-    const Vector<Scalar> half = detail::half_width(where, level, state_.dof) * scales(noise);
-    return {state_.mean - half, state_.mean + half};
+  [[nodiscard]] Interval<Vector<Scalar>> about_mean(const char* where, Scalar level, Vector<Scalar> scales) const {
+    scales *= detail::half_width(where, level, state_.dof);
+    return {state_.mean - scales, state_.mean + scales};
   }
 
   struct State {
@@ -145,6 +180,7 @@ class Prediction {
     Vector<Scalar> epistemic;
     Scalar aleatoric = 0;
     Scalar dof = detail::infinity<Scalar>();
+    Vector<Scalar> by_row;  // The noise variances, if they differ.
   } state_;
 };
 

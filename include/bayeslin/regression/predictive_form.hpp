@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <limits>
+#include <type_traits>
 
 #include "bayeslin/kernels/triangular.hpp"
 #include "bayeslin/regression/solve.hpp"
@@ -79,9 +80,36 @@ struct PredictiveForm {
     return map_point<Size>({weights.size(), upper.data(), centre.data(), offset.data(), weights.data()}, features);
   }
 
-  [[nodiscard]] TriangularMap<Scalar> map(bool with_variance) const {
-    return {weights.size(), with_variance ? upper.data() : nullptr, centred ? centre.data() : nullptr,
-            centred ? offset.data() : nullptr, weights.data()};
+  /// Features of a wider type are centred before they are rounded.
+  template <class T>
+  [[nodiscard]] MappedPoint<Scalar> at(const T* features) const {
+    const Index size = weights.size();
+    Workspace<Scalar, 2 * (Size == Eigen::Dynamic ? 64 : Size)> space(2 * size);
+    Scalar* zeros = space.data() + size;
+    std::fill_n(zeros, size, Scalar{0});
+    for (Index j = 0; j < size; ++j) space.data()[j] = static_cast<Scalar>(features[j] - centre(j));
+    return map_point<Size>({size, upper.data(), zeros, offset.data(), weights.data()}, space.data());
+  }
+
+  /// Writes the means and, unless `epistemic` is null, the variances of the curve. False if one is not finite.
+  template <class T>
+  bool at(Block<T>& features, Scalar* mean, Scalar* epistemic) const {
+    TriangularMap<Scalar> map{weights.size(), epistemic != nullptr ? upper.data() : nullptr,
+                              centred ? centre.data() : nullptr, centred ? offset.data() : nullptr, weights.data()};
+    if constexpr (std::is_same_v<T, Scalar>) {
+      return squared_norms(map, features, {epistemic, 0, noise_variance}, {mean, level});
+    } else {
+      settle(features);
+      Block<Scalar> narrow;
+      narrow.reset(features.rows());
+      Scalar* column = narrow.append(map.size);
+      for (Index j = 0; j < map.size; ++j, column += column_stride<Scalar>) {
+        for (Index i = 0; i < narrow.padded_rows(); ++i) column[i] = static_cast<Scalar>(features[j].hi[i] - centre(j));
+      }
+      const List<Scalar> zeros(map.size);
+      if (centred) map.centre = zeros.data();
+      return squared_norms(map, narrow, {epistemic, 0, noise_variance}, {mean, level});
+    }
   }
 
  private:

@@ -27,10 +27,9 @@ struct PredictorState {
   template <class Derived>
   void predict_rows(Where where, const Eigen::MatrixBase<Derived>& x, Scalar* mean, Scalar* epistemic,
                     Threads threads) const {
-    const TriangularMap<Scalar> map = form.map(epistemic != nullptr);
-    const auto write = [&](Index first, Block<Scalar>& block) {
-      const RowOutput<Scalar> variances{epistemic != nullptr ? epistemic + first : nullptr, 0, form.noise_variance};
-      if (!squared_norms(map, block, variances, {mean + first, form.level})) refuse(where, sliceable(x));
+    const auto write = [&](Index first, auto& features) {
+      if (!form.at(features, mean + first, epistemic != nullptr ? epistemic + first : nullptr))
+        refuse(where, sliceable(x));
     };
     for_each_block(where, basis, x, form.origins.data(), write, threads, Reader::by_strips);
   }
@@ -54,18 +53,31 @@ struct PredictorState {
                Threads threads) const {
     check_rows(where, x);
     auto& out = Access::state(prediction);
+    if (may_read(x, out.mean) || may_read(x, out.epistemic)) {
+      Prediction<Scalar> fresh;
+      fill(where, x, fresh, threads);
+      prediction = std::move(fresh);
+    } else {
+      fill(where, x, prediction, threads);
+    }
+  }
+
+  template <class Derived>
+  void fill(Where where, const Eigen::MatrixBase<Derived>& x, Prediction<Scalar>& prediction, Threads threads) const {
+    auto& out = Access::state(prediction);
     auto storage = std::exchange(out, {});  // A refusal half way leaves no mixture of old and new behind.
     storage.mean.resize(x.rows());
     storage.epistemic.resize(x.rows());
     predict_rows(where, x, storage.mean.data(), storage.epistemic.data(), threads);
-    out = {std::move(storage.mean), std::move(storage.epistemic), form.noise_variance, form.dof};
+    out = {std::move(storage.mean), std::move(storage.epistemic), form.noise_variance, form.dof, {}};
   }
 
   template <class Input>
   [[nodiscard]] BAYESLIN_INLINE PointPrediction<Scalar> predict_one(Where where, const Input& x) const {
-    PointFeatures<Basis> features(basis);
+    using T = FeatureType<Scalar, typename EntryOf<Input>::Type>;
+    PointFeatures<Basis, T> features(basis);
     const bool clean = expand_point(where, basis, x, form.origins.data(), features.data());
-    const auto [norm, dot] = form.at(features.data());
+    const auto [norm, dot] = form.at(static_cast<const T*>(features.data()));
     const Scalar mean = form.level + dot;
     const Scalar epistemic = norm * form.noise_variance;
     if (!clean || !is_finite(mean) || !is_finite(epistemic)) refuse(where, x);
@@ -99,8 +111,9 @@ class Predictor {
   /// @throws std::invalid_argument for a wrong size, std::domain_error for an unknown version, a number that is not
   /// finite or that `Scalar` cannot hold, or a fit made in double that would keep under 3 digits in float.
   Predictor(const Basis& basis, const double* numbers, Index count)
-      : state_{basis, detail::PredictorArray::read<Scalar, Basis::SizeAtCompileTime>(
-                          "Predictor", numbers, count, basis.size(), basis.input_size())} {}
+      : state_(
+            detail::PredictorState<Basis>{basis, detail::PredictorArray::read<Scalar, Basis::SizeAtCompileTime>(
+                                                     "Predictor", numbers, count, basis.size(), basis.input_size())}) {}
 
   /// The same from a built-in array, `std::array` or `std::vector` of double.
   template <class Array>
@@ -123,35 +136,38 @@ class Predictor {
   /// With d the features less c, polynomials being in powers of x - x0, the mean is m + w'd and the variance of the
   /// curve is s2 |U'd + b|^2. Making the array takes O(D^3) time.
   [[nodiscard]] std::vector<double> to_array() const {
-    return detail::PredictorArray::write("Predictor::to_array", state_.form, state_.basis.input_size(),
-                                         detail::layout_of(state_.basis));
+    return detail::PredictorArray::write("Predictor::to_array", state_->form, state_->basis.input_size(),
+                                         detail::layout_of(state_->basis));
   }
 
   /// The predictive distribution at each row of `x`.
   template <class Derived>
   [[nodiscard]] Prediction<Scalar> predict(const Eigen::MatrixBase<Derived>& x, Threads threads = {}) const {
     Prediction<Scalar> prediction;
-    state_.predict("Predictor::predict", x, prediction, threads);
+    state_->predict("Predictor::predict", x, prediction, threads);
     return prediction;
   }
 
   /// The predictive distribution at one input: a number, or a vector of `input_size()` entries.
   template <class Input>
   [[nodiscard]] PointPrediction<Scalar> predict_one(const Input& x) const {
-    return state_.predict_one("Predictor::predict_one", x);
+    return state_->predict_one("Predictor::predict_one", x);
   }
 
   /// The means alone, at O(D) a row.
   template <class Derived>
   [[nodiscard]] Vector<Scalar> predict_mean(const Eigen::MatrixBase<Derived>& x, Threads threads = {}) const {
-    return state_.predict_mean("Predictor::predict_mean", x, threads);
+    return state_->predict_mean("Predictor::predict_mean", x, threads);
   }
 
  private:
   friend detail::Access;
   explicit Predictor(detail::PredictorState<Basis> state) : state_(std::move(state)) {}
 
-  detail::PredictorState<Basis> state_;
+  // With a fixed size and a basis that holds nothing on the heap, a move is a copy.
+  detail::Owned<detail::PredictorState<Basis>,
+                Basis::SizeAtCompileTime == Eigen::Dynamic || !std::is_trivially_copyable_v<Basis>>
+      state_;
 };
 
 }  // namespace bayeslin

@@ -58,6 +58,10 @@ class Prior {
     return of(detail::DifferencePrior{spread.precision<detail::Real>(), order});
   }
 
+  /// A shape for a prior whose scale is learned. It shrinks each feature in units of its own standard deviation over
+  /// the data, and a polynomial about their centre, and leaves the constant flat. So no unit or origin changes the fit.
+  [[nodiscard]] static Prior standardized() { return of(detail::StandardizedPrior{}); }
+
   /// Independent priors, one for each part of a `concat`, in order; a `concat` within it counts as its own parts.
   /// The intercept of `with_intercept(concat(...))` is in no part, and is flat.
   [[nodiscard]] static Prior blocks(const std::vector<Prior>& parts) {

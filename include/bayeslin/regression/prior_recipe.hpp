@@ -20,6 +20,12 @@ inline List<Index> indices_within(const List<Index>& indices, Index first, Index
   return result;
 }
 
+/// The features that a prior is for.
+struct PriorSubject {
+  const Layout& layout;
+  const Real* variances = nullptr;  // Of each over the data, about their centre; null until there are data.
+};
+
 class PriorRecipe {
  public:
   /// `kind` is one of the structs below.
@@ -27,8 +33,8 @@ class PriorRecipe {
   static PriorRecipe of(Kind kind) {
     PriorRecipe recipe;
     recipe.kind_ = std::make_shared<const Kind>(std::move(kind));
-    recipe.make_ = [](const void* self, Where where, const Layout& layout) {
-      return static_cast<const Kind*>(self)->penalties(where, layout);
+    recipe.make_ = [](const void* self, Where where, const PriorSubject& subject) {
+      return static_cast<const Kind*>(self)->penalties(where, subject);
     };
     return recipe;
   }
@@ -40,9 +46,10 @@ class PriorRecipe {
   }
 
   /// One for each block. Features that none covers are flat.
-  [[nodiscard]] List<Penalty> penalties(Where where, const Layout& layout) const {
-    List<Penalty> result = make_(kind_.get(), where, layout);
-    if (flatten_ != nullptr) (this->*flatten_)(where, layout, result);
+  [[nodiscard]] List<Penalty> penalties(Where where, const PriorSubject& subject) const {
+    if (kind_ == nullptr) refuse_moved_from();
+    List<Penalty> result = make_(kind_.get(), where, subject);
+    if (flatten_ != nullptr) (this->*flatten_)(where, subject.layout, result);
     return result;
   }
 
@@ -69,7 +76,7 @@ class PriorRecipe {
   }
 
   std::shared_ptr<const void> kind_;
-  List<Penalty> (*make_)(const void* kind, Where, const Layout&) = nullptr;
+  List<Penalty> (*make_)(const void* kind, Where, const PriorSubject&) = nullptr;
   void (PriorRecipe::*flatten_)(Where, const Layout&, List<Penalty>&) const = nullptr;
   List<Index> flat_;
   bool flat_intercept_ = false;
@@ -86,15 +93,29 @@ inline List<Penalty> one_block(Penalty shape, Real precision) {
 struct IsotropicPrior {
   Real precision;
 
-  [[nodiscard]] List<Penalty> penalties(Where /*where*/, const Layout& layout) const {
-    return one_block(Penalty::diagonal(Row(layout.size, 1)), precision);
+  [[nodiscard]] List<Penalty> penalties(Where /*where*/, const PriorSubject& subject) const {
+    return one_block(Penalty::diagonal(Row(subject.layout.size, 1)), precision);
+  }
+};
+
+struct StandardizedPrior {
+  [[nodiscard]] static List<Penalty> penalties(Where where, const PriorSubject& subject) {
+    if (subject.variances == nullptr) {
+      refuse_shape(where,
+                   {"Prior::standardized() is only a shape, whose scale must be learned; use EvidenceRegression"});
+    }
+    Penalty shape = Penalty::diagonal(std::vector<Real>(subject.variances, subject.variances + subject.layout.size));
+    shape.centred = true;
+    if (!subject.layout.constant.empty()) shape.flatten(subject.layout.constant);
+    return one_block(std::move(shape), 1);
   }
 };
 
 struct GivenPrior {
   Penalty penalty;
 
-  [[nodiscard]] List<Penalty> penalties(Where where, const Layout& layout) const {
+  [[nodiscard]] List<Penalty> penalties(Where where, const PriorSubject& subject) const {
+    const Layout& layout = subject.layout;
     if (penalty.size != layout.size) {
       refuse_shape(
           where,
@@ -109,7 +130,8 @@ struct DifferencePrior {
   Real precision;
   Index order;
 
-  [[nodiscard]] List<Penalty> penalties(Where where, const Layout& layout) const {
+  [[nodiscard]] List<Penalty> penalties(Where where, const PriorSubject& subject) const {
+    const Layout& layout = subject.layout;
     if (layout.parts.size() != 1) {
       refuse_shape(where,
                    {"a difference prior would run across the parts of a concat; give each its own with Prior::blocks"});
@@ -129,7 +151,8 @@ struct DifferencePrior {
 struct BlockPrior {
   List<PriorRecipe> blocks;  // One a part.
 
-  [[nodiscard]] List<Penalty> penalties(Where where, const Layout& layout) const {
+  [[nodiscard]] List<Penalty> penalties(Where where, const PriorSubject& subject) const {
+    const Layout& layout = subject.layout;
     if (blocks.size() != layout.parts.size()) {
       refuse_shape(where, {"the prior has ", blocks.size(), " block", plural(blocks.size()), " but the basis has ",
                            layout.parts.size(), " part", plural(layout.parts.size())});
@@ -140,7 +163,8 @@ struct BlockPrior {
       Layout own = Layout::plain(part.size);
       own.parts[0] = {0, part.size, part.dropped, part.periodic};
       own.constant = indices_within(layout.constant, part.first, part.size);
-      result.push_back(std::move(block.penalties(where, own)[0]));
+      result.push_back(std::move(
+          block.penalties(where, {own, subject.variances != nullptr ? subject.variances + part.first : nullptr})[0]));
       result.back().first = part.first;
     }
     return result;

@@ -30,7 +30,7 @@ class SlidingWindow {
   SlidingWindow(Model model, Index length)
       : model_(std::move(model)),
         basis_(model_.basis()),
-        rows_(checked(length), basis_.input_size() + 2),
+        rows_(detail::ColumnMajor<T>(checked(length), basis_.input_size() + 2)),
         stretch_(std::max<Index>(64, basis_.size())),
         leaves_((length + stretch_ - 1) / stretch_),
         tree_(2 * leaves_) {}
@@ -43,10 +43,11 @@ class SlidingWindow {
     const Vector<Scalar, 1> target = Vector<Scalar, 1>::Constant(y);
     const Vector<Scalar, 1> weights = Vector<Scalar, 1>::Constant(weight);
     if constexpr (std::is_arithmetic_v<Input>) {
-      add_rows(where, Vector<Scalar, 1>::Constant(static_cast<Scalar>(x)), target, weights);
+      add_rows(where, Vector<Input, 1>::Constant(x), target, weights);
     } else {
       detail::check_vector(where, "x", x, basis_.input_size());
-      add_rows(where, x.reshaped().transpose(), target, weights);
+      const auto& point = detail::sliceable(x);
+      add_rows(where, point.reshaped().transpose(), target, weights);
     }
   }
 
@@ -72,12 +73,13 @@ class SlidingWindow {
   [[nodiscard]] Fit fit() { return model_.fit(sums(1)); }
 
   /// The most rows that the window holds.
-  [[nodiscard]] Index length() const { return rows_.rows(); }
+  [[nodiscard]] Index length() const { return rows_->rows(); }
   /// The rows that it holds now.
-  [[nodiscard]] Index rows() const { return held_; }
+  [[nodiscard]] Index rows() const { return std::min(held_, length()); }
 
  private:
   using Basis = decltype(std::declval<const Model&>().basis());
+  using T = detail::AtLeastDouble<Scalar>;  // As a fit reads its rows.
 
   static Index checked(Index length) {
     if (length < 1 || length > 1'000'000'000)
@@ -87,13 +89,13 @@ class SlidingWindow {
 
   template <class X, class Y, class W>
   void add_rows(const char* where, const X& x, const Y& y, const W& weights) {
-    const Index inputs = basis_.input_size();
+    const Index inputs = rows_->cols() - 2;
     detail::check_inputs(where, x, inputs, "; for a single input use add_one");
-    Vector<Scalar> row(inputs + 2);
+    Vector<T> row(inputs + 2);
     const auto read = [&](Index i) {
-      for (Index k = 0; k < inputs; ++k) row(k) = static_cast<Scalar>(x(i, k));
-      row(inputs) = static_cast<Scalar>(y(i, 0));
-      row(inputs + 1) = static_cast<Scalar>(weights(i, 0));
+      for (Index k = 0; k < inputs; ++k) row(k) = static_cast<T>(x(i, k));
+      row(inputs) = static_cast<T>(y(i, 0));
+      row(inputs + 1) = static_cast<T>(weights(i, 0));
     };
     for (Index i = 0; i < x.rows(); ++i) {
       read(i);
@@ -103,9 +105,10 @@ class SlidingWindow {
       read(i);
       push(row);
     }
+    resolution_ = std::max(resolution_, detail::resolution_of<typename X::Scalar, T>);
   }
 
-  void check_row(const char* where, Index i, const Vector<Scalar>& row) const {
+  void check_row(const char* where, Index i, const Vector<T>& row) const {
     const Index inputs = basis_.input_size();
     if (!detail::weight_counts(where, i, row(inputs + 1))) return;
     for (Index k = 0; k < inputs; ++k) {
@@ -115,14 +118,14 @@ class SlidingWindow {
     if (!detail::is_finite(row(inputs)))
       detail::refuse_value(where, {"y(", i, ") is ", row(inputs), ", which is not finite"});
     detail::PointFeatures<Basis> features(basis_);
-    const auto finite = [](Scalar value) { return detail::is_finite(value); };
+    const auto finite = [](T value) { return detail::is_finite(static_cast<Scalar>(value)); };
     const bool clean = detail::expand_point(where, basis_, row.head(inputs), nullptr, features.data());
     if (!clean || !std::all_of(features.data(), features.data() + basis_.size(), finite))
       detail::refuse_value(where, {"a feature of row ", i, " is not finite; rescale the data"});
   }
 
-  void push(const Vector<Scalar>& row) {
-    rows_.row(next_) = row.transpose();
+  void push(const Vector<T>& row) {
+    rows_->row(next_) = row.transpose();
     // A node has sums only if its children have.
     for (Index node = leaves_ + next_ / stretch_; node > 0 && tree_[node]; node /= 2) tree_[node].reset();
     held_ = std::max(held_, next_ + 1);
@@ -131,26 +134,30 @@ class SlidingWindow {
 
   /// Node k has the children 2k and 2k + 1; the root is 1, and the leaves start at `leaves_`.
   const Statistics<Scalar>& sums(Index node) {
+    const Index held = rows();
     if (tree_[node]) return *tree_[node];
     if (node < leaves_) {
       Statistics<Scalar> both = sums(2 * node);
       both.merge(sums(2 * node + 1));
       return tree_[node].emplace(std::move(both));
     }
-    const Index first = std::min((node - leaves_) * stretch_, held_);
+    const Index first = std::min((node - leaves_) * stretch_, held);
     const Index inputs = basis_.input_size();
     const auto columns = [&](Index from, Index count) {
-      return rows_.block(first, from, std::min(stretch_, held_ - first), count);
+      return rows_->block(first, from, std::min(stretch_, held - first), count);
     };
-    return tree_[node].emplace(model_.statistics(columns(0, inputs), columns(inputs, 1), columns(inputs + 1, 1)));
+    Statistics<Scalar> leaf = model_.statistics(columns(0, inputs), columns(inputs, 1), columns(inputs + 1, 1));
+    detail::Access::state(leaf).resolution = resolution_;
+    return tree_[node].emplace(std::move(leaf));
   }
 
   Model model_;
   Basis basis_;
-  detail::ColumnMajor<Scalar> rows_;  // [x, y, weight]
-  Index stretch_;                     // At least D rows, so that their sums take no more room than their features.
+  detail::Owned<detail::ColumnMajor<T>> rows_;  // [x, y, weight]
+  Index stretch_;  // At least D rows, so that their sums take no more room than their features.
   Index leaves_;
   detail::List<std::optional<Statistics<Scalar>>> tree_;
+  detail::Real resolution_ = 0;  // Of the coarsest inputs so far.
   Index held_ = 0;
   Index next_ = 0;
 };

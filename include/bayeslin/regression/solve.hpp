@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "bayeslin/regression/penalty.hpp"
+#include "bayeslin/statistics/rounding.hpp"
 
 namespace bayeslin::detail {
 
@@ -105,29 +106,54 @@ inline std::string enumerate(const List<Index>& indices) {
   return count > 8 ? text + " and others" : text;
 }
 
-/// Column j of the failed factor holds the coefficients of feature j on those before it.
-[[noreturn]] BAYESLIN_COLD inline void refuse_rank(Where where, const Moments& data, const Gram& a,
-                                                   const TallMatrix& tall, Index j, bool has_prior) {
+/// The features before j of which it is a combination, in the basis's own coordinates. Column j of the failed factor
+/// holds that combination.
+inline List<Index> features_that_span(const Solution& s, const Gram& a, Index j) {
+  WideMatrix combination(s.size(), 1);
+  for (Index i = 0; i <= j; ++i)
+    combination.set(i, 0, ldexp((s.tall.inverse_col(j) + i).load(), a.exponent(j) - a.exponent(i)));
+  const Real own = std::abs(rounded(combination(j))) * std::sqrt(a.scales[j].magnitude);
+  combination = s.plain(std::move(combination));
+  Moments raw = s.data;
+  raw.move_origins(List<double>(raw.origins.size()));
+  const auto share = [&](Index i) {
+    return std::abs(rounded(combination(i))) * std::sqrt(std::max(raw.gram(i, i), a.scales[i].magnitude));
+  };
+  const Real least = std::max(1e-6L * own, 30 * std::max<Real>(s.data.resolution, epsilon<double>) * share(j));
+  List<Index> others;
+  for (Index i = 0; i < j; ++i) {
+    if (share(i) > std::min(least, share(j) / 100)) others.push_back(i);
+  }
+  return others;
+}
+
+/// Says why coefficient j is not determined.
+[[noreturn]] BAYESLIN_COLD inline void refuse_rank(Where where, const Solution& s, const Gram& a, Index j,
+                                                   bool has_prior) {
+  const Moments& data = s.data;
   const char* remedy =
       has_prior ? "drop it, add data, or give it a narrower prior" : "drop it, or give a prior (MapRegression)";
-  if (!has_prior && data.count < static_cast<Real>(tall.size)) {
-    refuse_value(where, {tall.size, " coefficients need at least as many observations, but there are ", data.count,
+  if (!has_prior && data.count < static_cast<Real>(s.size())) {
+    refuse_value(where, {s.size(), " coefficients need at least as many observations, but there are ", data.count,
                          "; add data, or give a prior (MapRegression)"});
   }
   if (data.count == 0)
     refuse_value(where, {"there are no data, and the prior is flat in coefficient ", j, "; give it a proper prior"});
-  if (a.scales[j].magnitude == 0) refuse_value(where, {"feature ", j, " is 0 in every row; ", remedy});
-  const auto share = [&](Index i) {
-    return std::abs((tall.inverse_col(j) + i).load().hi.v) * std::sqrt(a.scaled_magnitude(i));
-  };
-  List<Index> others;
-  for (Index i = 0; i < j; ++i) {
-    if (share(i) > 1e-6 * share(j)) others.push_back(i);
-  }
+  const List<Index> others = features_that_span(s, a, j);
+  const char* more =
+      data.layout->features[j].is_wave() ? "; for a level at each step of a period, use Fourier::season" : "";
+  if (others.empty() && a(j, j) == 0 && !data.subtracted)
+    refuse_value(where, {"feature ", j, " is 0 in every row; ", remedy, more});
+  const bool constant = !others.empty() && others == data.layout->constant;
+  const bool nearly = constant && data.scatter(j, j) > 1e-30L * data.gram.scales[j].magnitude;
+  if (nearly) more = "; or centre it, with standardize";
   refuse_value(where, {"feature ", j,
+                       nearly     ? " is nearly constant, and so"
+                       : constant ? " is constant, and so"
+                                  : "",
                        others.size() == 1 ? " is a multiple of feature " : " is a linear combination of features ",
                        others.empty() ? "before it" : enumerate(others),
-                       data.subtracted ? ", or removing rows has cost its digits" : "", "; ", remedy});
+                       data.subtracted ? ", or removing rows has cost its digits" : "", "; ", remedy, more});
 }
 
 /// G + sum of weight Q, in the coordinates of `data`.
@@ -231,7 +257,8 @@ BAYESLIN_NOINLINE inline std::optional<Solution> try_solve(Where where, Moments 
   Solution s(std::move(data));
   const Gram& a = priors.empty() ? s.data.gram : penalised;
 
-  const Index dependent = plain ? a.factor<false>(s.tall, Gram::plain_limit) : a.factor(s.tall, s.data.rank_limit());
+  Index dependent = plain ? a.factor<false>(s.tall, Gram::plain_limit) : a.factor(s.tall, s.data.rank_limit());
+  if (dependent == size) dependent = first_lost_in_rounding(s.data, a, s.tall);
   if (dependent == size && (back_substitute(where, a, s, Gram::plain_limit, must) || !plain)) {
     unscale(a, s);
     s.exact = !plain;
@@ -244,7 +271,7 @@ BAYESLIN_NOINLINE inline std::optional<Solution> try_solve(Where where, Moments 
     // A prior on plain powers is itself ill conditioned about a far origin, and may outweigh the data.
     s.data.move_origins(zeros);
   } else {
-    if (must) refuse_rank(where, s.data, a, s.tall, dependent, !priors.empty());
+    if (must) refuse_rank(where, s, a, dependent, !priors.empty());
     return std::nullopt;
   }
   return try_solve(where, std::move(s.data), priors, attempt);

@@ -18,8 +18,11 @@ struct Solved {
   [[nodiscard]] Real total_sum() const {
     const Index y = solution->size() + target;
     const Moments& sums = solution->data;
-    return solution->spans_constant ? Solution::above_rounding(sums.scatter(y, y), sums.gram.scales[y].magnitude)
-                                    : sums.gram(y, y);
+    if (!solution->spans_constant) return sums.gram(y, y);
+    const Real scatter = Solution::above_rounding(sums.scatter(y, y), sums.gram.scales[y].magnitude);
+    // The resolution is that of the inputs, which may be coarser than y.
+    return only_rounding(scatter, sums.gram(y, y), std::min(sums.resolution, resolution_of<double, double>)) ? 0
+                                                                                                             : scatter;
   }
   [[nodiscard]] Moments data() const { return solution->data.with_targets(List<Index>(1, target)); }
 };

@@ -94,6 +94,22 @@ class Gram {
                            entries);
   }
 
+  /// Whether every product of column j is within the rounding error of the sums.
+  [[nodiscard]] bool is_rounding(Index j) const {
+    for (Index i = 0; i < size(); ++i) {
+      if (std::abs(scaled(i, j).hi.v) > 1e-28 * std::sqrt(scaled_magnitude(i) * scaled_magnitude(j))) return false;
+    }
+    return true;
+  }
+
+  /// Makes column j of Z zero. Its magnitude stays, as a record of what may have been lost in it.
+  void clear_column(Index j) {
+    for (Index i = 0; i < size(); ++i) {
+      scaled.set(i, j, {});
+      scaled.set(j, i, {});
+    }
+  }
+
   /// Makes the upper triangle that of no rows.
   void clear_upper() {
     for (Index j = 0; j < size(); ++j) {

@@ -7,6 +7,7 @@
 #include "bayeslin/core/list.hpp"
 #include "bayeslin/kernels/block.hpp"
 #include "bayeslin/kernels/wide.hpp"
+#include "bayeslin/statistics/feature.hpp"
 
 namespace bayeslin::detail {
 
@@ -19,6 +20,7 @@ struct Chain {
 
   Index origin;
   List<Index> features;
+  Real offset = 0;  // That of x as a `Variable`.
 
   friend bool operator==(const Chain& a, const Chain& b) { return a.origin == b.origin && a.features == b.features; }
 };
@@ -31,8 +33,16 @@ struct Part {
   bool periodic = false;  // Its last feature is a neighbour of its first.
 };
 
+/// An input that sines and cosines turn with: once in each `period` of this column of the caller's matrix.
+struct Cycle {
+  Index column;
+  Real period;
+};
+
 struct Layout {
   Index size = 0;
+  List<Feature> features;
+  List<Cycle> cycles;
   List<Index> constant;  // Features that sum to 1: an intercept, or all of a B-spline basis.
   Index origins = 0;
   List<Chain> chains;
@@ -40,10 +50,11 @@ struct Layout {
   /// Makes the accumulator for blocks with a `Band`. Only a basis that can send one sets it, and so compiles it.
   std::unique_ptr<BlockSums> (*banded_sums)(const Block<double>& sample, Column<double> root) = nullptr;
 
-  /// Features about which nothing is known.
-  static Layout plain(Index size) {
+  /// One part, of features that are all like `feature`.
+  static Layout plain(Index size, const Feature& feature = {}) {
     Layout layout;
     layout.size = size;
+    layout.features = List<Feature>(size, feature);
     layout.parts.push_back({0, size});
     return layout;
   }
@@ -55,6 +66,9 @@ struct Layout {
     if (constant.empty()) {
       for (const Index j : next.constant) constant.push_back(moved(j));
     }
+    if (dropped >= 0) next.features.erase(next.features.begin() + dropped);
+    for (const Feature& feature : next.features) features.push_back(feature);
+    for (const Cycle& cycle : next.cycles) cycles.push_back(cycle);
     for (Chain& chain : next.chains) {
       chain.origin += origins;
       for (Index& j : chain.features) j = moved(j);

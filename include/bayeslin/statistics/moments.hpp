@@ -1,11 +1,14 @@
 // The sufficient statistics of every estimator, apart from any scalar or basis type.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <memory>
 #include <string>
 #include <utility>
 
 #include "bayeslin/core/checks.hpp"
+#include "bayeslin/core/resolution.hpp"
 #include "bayeslin/statistics/gram.hpp"
 #include "bayeslin/statistics/layout.hpp"
 
@@ -20,6 +23,8 @@ struct Moments {
   Gram gram;
   Real count = 0;
   Real log_weight_sum = 0;
+  Real resolution = 0;            // The relative error of the inputs; 0 if it is not known.
+  Real turns = 0;                 // How many periods from 0 a typical input of a sine lies.
   bool single_precision = false;  // The data were float, so a rounded combination of columns is a coarser thing.
   bool subtracted = false;        // Rows were removed, so digits may be lost where the data are well conditioned.
   Gram squared_weights;           // The sum of w^2, as a 1 x 1 matrix. Only `sum_points` starts one.
@@ -111,6 +116,8 @@ struct Moments {
     if (other.targets() != targets()) refuse_shape(where, {"the statistics differ in their number of targets"});
     if (layout->chains.empty() && other.features() == features()) adopt(where, other.layout);
     other.adopt(where, layout);
+    if (other.weight_sum() < negligible_weight * weight_sum()) return;
+    if (factor == 1 && weight_sum() < negligible_weight * other.weight_sum() && count != 0) *this = cleared();
     const bool keep = factor < 0 || weight_sum() >= factor * other.weight_sum();
     Moments& moved = keep ? other : *this;
     const Moments& fixed = keep ? *this : other;
@@ -123,6 +130,8 @@ struct Moments {
     }
     count += factor * other.count;
     log_weight_sum += factor * other.log_weight_sum;
+    resolution = std::max(resolution, other.resolution);
+    turns = std::max(turns, other.turns);
     plain_sums = false;
     subtracted = subtracted || other.subtracted || factor < 0;
   }
@@ -144,7 +153,14 @@ struct Moments {
       if (left < -floor || (nothing_left && left > floor)) {
         refuse_value(where, {"the sums of ", name(j), " show that these rows were never added"});
       }
-      if (!nothing_left && left < floor && left != 0) {
+      if (nothing_left || left >= floor || left == 0) continue;
+      // A feature may be 0 in all the rows that are left, or nearly so beside its natural size. The solver knows from
+      // its magnitude what digits it has lost, and refuses only if the answer depends on them.
+      if (j < features() && raw.gram.is_rounding(j)) {
+        rest.gram.clear_column(j);
+        rest.shifts[j] = 0;
+        rest.gram.grow(j, raw.gram.scales[j].magnitude);
+      } else if (j >= features() || layout->features[j].bound == 0) {
         refuse_value(where, {"the removed rows dwarf the rest in ", name(j),
                              ", so the rest has lost its digits; sum it afresh"});
       }
@@ -164,6 +180,8 @@ struct Moments {
     result.gram = gram.select(columns);
     result.count = count;
     result.log_weight_sum = log_weight_sum;
+    result.resolution = resolution;
+    result.turns = turns;
     result.subtracted = subtracted;
     result.plain_sums = plain_sums;
     return result;

@@ -58,7 +58,12 @@ class Pass {
         return true;
       }
       sample_ = (blocks_ / 2 + tried) % blocks_;
-      if (reader_.load(sample_, {moments_.origins.data(), true})) break;
+      if (reader_.load(sample_, {moments_.origins.data(), !moments_.origins.empty()})) break;
+    }
+    moments_.resolution = rows_.resolution;
+    for (const Cycle& cycle : moments_.layout->cycles) {
+      const Real x = typical_value(reader_.data()[cycle.column].hi, reader_.data().rows());
+      moments_.turns = std::max(moments_.turns, std::abs(x) / cycle.period);
     }
     banded_ = reader_.block().band.size > 0;
     if (!share_tasks(threads, segments_, [this](Worker& worker) { return work(worker); })) return false;

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <string>
 #include <type_traits>
 
 #include "bayeslin/core/checks.hpp"
 #include "bayeslin/core/function_ref.hpp"
 #include "bayeslin/core/list.hpp"
+#include "bayeslin/core/resolution.hpp"
 #include "bayeslin/kernels/panel.hpp"
 #include "bayeslin/kernels/read_rows.hpp"
 
@@ -18,6 +20,18 @@ struct Origins {
   double* values = nullptr;
   bool choosing = false;
 };
+
+/// The median of a few evenly spaced rows: typical, whatever the outliers.
+template <class T>
+T typical_value(const T* column, Index rows) {
+  constexpr Index most = 31;
+  std::array<T, most> space{};
+  T* sample = space.data();
+  const Index size = std::min(rows, most);
+  for (Index i = 0; i < size; ++i) sample[i] = column[rows * (2 * i + 1) / (2 * size)];
+  std::nth_element(sample, sample + size / 2, sample + size);
+  return sample[size / 2];
+}
 
 template <class T>
 class RowReader;
@@ -31,6 +45,8 @@ struct Rows {
   Index inputs;
   Index targets;
   bool weighted;
+  T largest_weight;
+  Real resolution;  // The relative error of the inputs.
   /// Appends inputs, targets and weights, from the given row on.
   FunctionRef<void(Index, Block<T>&)> read;
   /// Appends the features of the first block's inputs to the second. False if it met an input that is not finite.
@@ -39,13 +55,13 @@ struct Rows {
   bool (RowReader<T>::*prepare)(Origins);
 };
 
-/// Whether the weight of a row is positive. It is refused unless it is 0, or its square root and low word are in range.
+/// Whether the weight of a row is above `least`.
 template <class T>
-BAYESLIN_INLINE bool weight_counts(Where where, Index row, T weight) {
+BAYESLIN_INLINE bool weight_counts(Where where, Index row, T weight, T least = 0) {
   const auto value = static_cast<double>(weight);
-  if (is_finite(value) && value > 0x1p-960 && value < 0x1p960) return true;
-  if (is_finite(value) && weight == 0) return false;
-  refuse_value(where, {"weights(", row, ") is ", weight, " but must be 0, or between 1e-289 and 1e289"});
+  if (is_finite(value) && weight >= 0 && weight <= least) return false;
+  if (is_finite(value) && value > 0 && value < 0x1p960) return true;
+  refuse_value(where, {"weights(", row, ") is ", weight, " but must be 0, or a positive double below 1e289"});
 }
 
 /// For a column whose sums cannot be kept.
@@ -63,9 +79,11 @@ class RowReader {
     features_.band.least_size = least_band;
   }
 
-  /// Makes block `index` the current one, less its rows of weight 0. False if none is left.
+  /// Makes block `index` the current one, less its rows of negligible weight. False if none is left.
+  /// Origins are chosen among the heavier rows alone, since a kernel's weights may single out a few.
   bool load(Index index, Origins origins) {
-    if (index == index_) return data_.rows() > 0;
+    if (index == index_ && !(heavy_only_ && !kept_.empty())) return data_.rows() > 0;
+    heavy_only_ = origins.choosing;
     index_ = index;
     data_.reset(std::min(block_rows, rows_.count - index * block_rows));
     rows_.read(index * block_rows, data_);
@@ -94,7 +112,7 @@ class RowReader {
     if constexpr (Weighted) {
       double* hi = block().scratch(2);
       root_ = {hi, hi + panel_stride};
-      log_weight_sum_ = dispatch<RootWeights>(in_doubles(data_.columns.back()), data_.rows(), hi, hi + panel_stride);
+      log_weight_sum_ = take_roots(in_doubles(data_.columns.back()), hi);
     }
     return true;
   }
@@ -107,6 +125,8 @@ class RowReader {
       return split_;
     }
   }
+  /// The inputs, targets and weights, as they were read.
+  [[nodiscard]] const Block<T>& data() const { return data_; }
   /// The caller's index of row i of `block()`.
   [[nodiscard]] Index row(Index i) const { return index_ * block_rows + (kept_.empty() ? i : kept_[i]); }
   [[nodiscard]] Column<double> root_weights() const { return root_; }
@@ -139,13 +159,14 @@ class RowReader {
  private:
   bool drop_unweighted_rows() {
     const T* weights = data_.columns.back().hi;
+    const T least = rows_.largest_weight * (heavy_only_ ? 0x1p-40 : negligible_weight);
     Index zeros = 0;
     for (Index i = 0; i < data_.rows(); ++i) {
-      if (!weight_counts(rows_.where, row(i), weights[i])) ++zeros;
+      if (!weight_counts(rows_.where, row(i), weights[i], least)) ++zeros;
     }
     if (zeros == 0) return true;
     for (Index i = 0; i < data_.rows(); ++i) {
-      if (weights[i] != 0) kept_.push_back(i);
+      if (weights[i] > least) kept_.push_back(i);
     }
     spare_.reset(kept_.size());
     for (Index j = 0; !kept_.empty() && j < data_.cols(); ++j) {
@@ -155,6 +176,25 @@ class RowReader {
     }
     std::swap(data_, spare_);
     return !kept_.empty();
+  }
+
+  /// Writes the square roots of the weights, high words and then low, and returns the sum of their logarithms.
+  double take_roots(Column<double> weights, double* hi) {
+    const Index rows = data_.rows();
+    double* lo = hi + panel_stride;
+    if (rows_.largest_weight >= 1 || *std::min_element(weights.hi, weights.hi + rows) > 0x1p-960)
+      return dispatch<RootWeights>(weights, rows, hi, lo);
+    // The low word of so small a weight would underflow, though that of its root does not.
+    for (Index i = 0; i < data_.padded_rows(); ++i) {
+      hi[i] = weights.hi[i] * 0x1p200;
+      lo[i] = weights.lo != nullptr ? weights.lo[i] * 0x1p200 : 0;
+    }
+    const double log_sum = dispatch<RootWeights>(Column<double>{hi, lo}, rows, hi, lo);
+    for (Index i = 0; i < data_.padded_rows(); ++i) {
+      hi[i] *= 0x1p-100;
+      lo[i] *= 0x1p-100;
+    }
+    return log_sum - 200 * log_two<double> * static_cast<double>(rows);
   }
 
   /// A long double column as high and low words.
@@ -176,11 +216,12 @@ class RowReader {
 
   const Rows<T>& rows_;
   Index index_ = -1;
+  bool heavy_only_ = false;
   Block<T> data_;
   Block<T> spare_;
   Block<T> features_;
   Block<double> split_;
-  List<Index> kept_;  // The rows of positive weight, if any has weight 0.
+  List<Index> kept_;  // The rows that count, if any does not.
   Column<double> root_;
   double log_weight_sum_ = 0;
 };

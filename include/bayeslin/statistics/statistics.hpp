@@ -19,9 +19,14 @@ Moments sum_points(Where where, const char* name, const Eigen::MatrixBase<X>& x,
     moments.squared_weights = Gram(1);
     moments.squared_weights.set_diagonal(0, moments.count);
   } else {
-    Moments of_weights = sum_columns<Scalar>(where, "weights", weights, Absent{}, Absent{});
+    using T = AtLeastDouble<Scalar>;
+    const auto& given = sliceable(weights);
+    const T boost =
+        largest_weight<T>(given) < 0x1p-200 ? 0x1p200 : 1;  // Sums refuse a column that is nearly subnormal.
+    Moments of_weights = sum_columns<Scalar>(where, "weights", given.template cast<T>() * boost, Absent{}, Absent{});
     of_weights.unshift();
-    moments.squared_weights = of_weights.gram.select(index_range(0, 1));
+    moments.squared_weights = Gram(1);
+    moments.squared_weights.add(of_weights.gram.select(index_range(0, 1)), 1 / square(Real{boost}));
   }
   return moments;
 }
@@ -41,7 +46,7 @@ class Statistics {
 
  public:
   /// Of no rows of `size` features.
-  explicit Statistics(Index size) {
+  explicit Statistics(Index size) : state_(detail::Moments()) {
     detail::check_dimension("Statistics", "the number of features", size);
     state_ = detail::Moments::empty(std::make_shared<detail::Layout>(detail::Layout::plain(size)), 1,
                                     std::is_same_v<Scalar, float>);
@@ -72,33 +77,33 @@ class Statistics {
   }
 
   /// Adds the rows of `other`.
-  void merge(const Statistics& other) { absorb("Statistics::merge", other.state_); }
+  void merge(const Statistics& other) { absorb("Statistics::merge", *other.state_); }
 
   /// Takes out rows that were added before.
   /// @throws std::domain_error if they cannot have been, or if they dwarf the rest so that its digits are lost.
   void remove(const Statistics& other) {
     const char* where = "Statistics::remove";
-    const detail::Moments all = of_same_kind(where, state_, other.state_);
-    state_ = all.without(where, of_same_kind(where, other.state_, all));
+    const detail::Moments all = of_same_kind(where, *state_, *other.state_);
+    state_ = all.without(where, of_same_kind(where, *other.state_, all));
   }
 
   /// Counts every row `factor` times, as forgetting does.
   void scale(Scalar factor) {
     detail::check_finite("Statistics::scale", "factor", factor);
     if (factor < 0) detail::refuse_value("Statistics::scale", {"factor is ", factor, " but must not be negative"});
-    detail::Moments scaled = state_.cleared();
-    scaled.add("Statistics::scale", state_, factor);
+    detail::Moments scaled = state_->cleared();
+    scaled.add("Statistics::scale", *state_, factor);
     state_ = std::move(scaled);
   }
 
   /// The number of features.
-  [[nodiscard]] Index size() const { return state_.features(); }
+  [[nodiscard]] Index size() const { return state_->features(); }
   /// The number of rows of positive weight. It is a real number, because of `scale`.
-  [[nodiscard]] double count() const { return static_cast<double>(state_.count); }
+  [[nodiscard]] double count() const { return static_cast<double>(state_->count); }
   /// The sum of the weights.
-  [[nodiscard]] double weight_sum() const { return static_cast<double>(state_.weight_sum()); }
+  [[nodiscard]] double weight_sum() const { return static_cast<double>(state_->weight_sum()); }
   /// The sum of the logarithms of the weights.
-  [[nodiscard]] double log_weight_sum() const { return static_cast<double>(state_.log_weight_sum); }
+  [[nodiscard]] double log_weight_sum() const { return static_cast<double>(state_->log_weight_sum); }
 
  private:
   friend detail::Access;
@@ -124,8 +129,8 @@ class Statistics {
   }
 
   void absorb(const char* where, detail::Moments other) {
-    if (other.targets() == state_.targets()) return state_.add(where, std::move(other));
-    detail::Moments sum = of_same_kind(where, state_, other);
+    if (other.targets() == state_->targets()) return state_->add(where, std::move(other));
+    detail::Moments sum = of_same_kind(where, *state_, other);
     sum.add(where, of_same_kind(where, other, sum));
     state_ = std::move(sum);
   }
@@ -139,7 +144,7 @@ class Statistics {
     return moments;
   }
 
-  detail::Moments state_;
+  detail::Owned<detail::Moments> state_;
 };
 
 }  // namespace bayeslin

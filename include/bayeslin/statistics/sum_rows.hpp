@@ -21,6 +21,17 @@ decltype(auto) as_columns(const Eigen::MatrixBase<Derived>& v) {
   }
 }
 
+/// The largest of some `sliceable` weights. One that is not finite is refused later, when its row is known.
+template <class T, class Derived>
+T largest_weight(const Eigen::MatrixBase<Derived>& weights) {
+  const T largest = weights.size() > 0 ? static_cast<T>(weights.maxCoeff()) : 1;
+  return is_finite(largest) && largest > 0 ? largest : 0;
+}
+template <class T>
+T largest_weight(Absent /*weights*/) {
+  return 1;
+}
+
 /// `values`, which must have a row for each row of x, ready for `read_rows`.
 template <class Derived>
 decltype(auto) beside_inputs(Where where, const char* name, const Eigen::MatrixBase<Derived>& values, Index rows) {
@@ -55,8 +66,8 @@ auto with_rows(Where where, const char* name, const Eigen::MatrixBase<X>& x, con
     read_rows(precisions, first, block);
   };
   constexpr bool weighted = !std::is_same_v<W, Absent>;
-  return use(Rows<T>{where, name, x.rows(), x.cols(), target_count, weighted, read, expand,
-                     &RowReader<T>::template prepare<weighted>});
+  return use(Rows<T>{where, name, x.rows(), x.cols(), target_count, weighted, largest_weight<T>(precisions),
+                     resolution_of<typename X::Scalar, T>, read, expand, &RowReader<T>::template prepare<weighted>});
 }
 
 /// Adds the rows of Eigen expressions to blank moments.

@@ -105,10 +105,15 @@ template <class S, int Size>
 struct Format<Fourier<S, Size>> {
   static constexpr const char* name = "Fourier";
   static Json write(const Fourier<S, Size>& basis) {
-    return {{"period", number(basis.period())}, {"harmonics", basis.size() / 2}};
+    if (basis.size() % 2 == 0) return {{"period", number(basis.period())}, {"harmonics", basis.size() / 2}};
+    return {
+        {"period", number(basis.period())}, {"steps", basis.size() + 1}, {"first", number(Access::state(basis).crest)}};
   }
   static Fourier<S, Size> read(const Field& field) {
-    return Fourier<S, Size>(field["period"].number<AtLeastDouble<S>>(), field["harmonics"].integer());
+    using T = AtLeastDouble<S>;
+    const auto period = field["period"].number<T>();
+    if (!field.has("steps")) return Fourier<S, Size>(period, field["harmonics"].integer());
+    return Fourier<S, Size>::season(period, field["steps"].integer(), field["first"].number<T>());
   }
 };
 

@@ -50,13 +50,14 @@ inline Json write_prior(const PriorMoments& prior) {
   return array_of(prior.parts.size(), [&](Index k) { return write_penalty(prior.parts[k]); });
 }
 
-inline std::shared_ptr<const PriorMoments> read_prior(const Field& field, const std::shared_ptr<const Layout>& layout) {
+inline std::shared_ptr<const PriorMoments> read_prior(const Field& field, const std::shared_ptr<const Layout>& layout,
+                                                      const List<double>& origins = {}) {
   List<Penalty> parts;
   for (Index k = 0, begin = 0; k < field.size(); ++k) {
     parts.push_back(read_penalty(field.at(k), begin, layout->size));
     begin = parts.back().first + parts.back().size;
   }
-  return std::make_shared<const PriorMoments>(loading, std::move(parts), layout);
+  return std::make_shared<const PriorMoments>(loading, std::move(parts), layout, origins);
 }
 
 /// The statistics of a fit, which must be those of a basis with this layout.
@@ -82,7 +83,12 @@ Json write_fit(const Fit& fit) {
 template <class Fit>
 Json write_fit_with_prior(const Fit& fit) {
   Json content = write_fit(fit);
-  content["prior"] = write_prior(*Access::assumptions(fit).prior);
+  const PriorMoments& prior = *Access::assumptions(fit).prior;
+  if (prior.moments.origins == List<double>(prior.moments.origins.size())) {
+    content["prior"] = write_prior(prior);
+  } else {  // Under a name of its own, so that a release that knows nothing of origins refuses the file.
+    content["centred_prior"] = {{"origins", numbers(prior.moments.origins)}, {"blocks", write_prior(prior)}};
+  }
   return content;
 }
 
@@ -99,7 +105,10 @@ struct SavedFit {
         data(read_data(saved["statistics"], layout_of(basis), std::is_same_v<typename Basis::Scalar, float>)) {}
 
   [[nodiscard]] Assumptions assumptions(Real noise_variance) const {
-    return {read_prior(field["prior"], data.layout), noise_variance};
+    if (!field.has("centred_prior")) return {read_prior(field["prior"], data.layout), noise_variance};
+    const Field prior = field["centred_prior"];
+    return {read_prior(prior["blocks"], data.layout, prior["origins"].numbers<double>(data.origins.size())),
+            noise_variance};
   }
   [[nodiscard]] Real noise_variance() const { return field["noise_variance"].number(Range::positive); }
 

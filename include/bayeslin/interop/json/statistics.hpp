@@ -79,6 +79,8 @@ inline Json write_moments(const Moments& moments) {
                {"shifts", numbers(moments.shifts)},
                {"sums", write_gram(moments.gram)}};
   if (moments.squared_weights.size() > 0) content["squared_weights"] = write_gram(moments.squared_weights);
+  if (moments.resolution != 0) content["resolution"] = number(moments.resolution);
+  if (moments.turns != 0) content["turns"] = number(moments.turns);
   if (moments.plain_sums) content["plain_sums"] = true;
   return content;
 }
@@ -93,6 +95,8 @@ inline Moments read_moments(const Field& field, bool single_precision) {
   moments.log_weight_sum = field["log_weight_sum"].number();
   moments.single_precision = single_precision;
   moments.subtracted = field["rows_removed"].boolean();
+  if (field.has("resolution")) moments.resolution = field["resolution"].number(Range::not_negative);
+  if (field.has("turns")) moments.turns = field["turns"].number(Range::not_negative);
   moments.plain_sums = field.has("plain_sums") && field["plain_sums"].boolean();
   if (field.has("squared_weights") || (moments.targets() == 0 && moments.count > 0)) {
     moments.squared_weights = read_gram(field["squared_weights"], 1);
