@@ -315,6 +315,18 @@ TEST_CASE("A version 1 learner that forgets goes on as if it had never been save
   CHECK_NORMWISE(loaded.posterior().covariance(), fresh.posterior().covariance(), 1e-14);
 }
 
+TEST_CASE("A fit with a centred prior and a full season is saved, and still loads") {
+  using Seasonal = bl::Concat<Curve, bl::Fourier<>>;
+  const VectorXd t = VectorXd::LinSpaced(16, 2020.125, 2023.875);
+  const VectorXd y = vector_of({3.1, 1.2, 2.4, 0.7, 3.9, 2.2, 3.1, 1.9, 5.2, 3.3, 4.8, 3.2, 7.1, 5.0, 6.6, 5.4});
+  const auto fit =
+      bl::EvidenceRegression(Seasonal(Curve(2), bl::Fourier<>::season(1, 4, t[0])), Prior::standardized()).fit(t, y);
+  CHECK(same(reloaded(fit).predict(t).variance(), fit.predict(t).variance()));
+  const auto loaded = fixture("centred_fit").get<bl::EvidenceFit<Seasonal>>();
+  CHECK_NORMWISE(loaded.predict(t).mean(), fit.predict(t).mean(), 1e-10);
+  CHECK_NORMWISE(loaded.log_evidence(), fit.log_evidence(), 1e-10);
+}
+
 TEST_CASE("Version 1 distributions and bases still load") {
   const double pi = std::acos(-1.0);
   CHECK(fixture("normal").get<bl::Normal<>>().cdf(1) == 0.5);

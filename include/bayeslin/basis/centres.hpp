@@ -66,7 +66,7 @@ class CentredBasis : public BasisInterface<Derived, Scalar, Size, BasisTraits<fa
     check_dimension(Formula::name, "the number of inputs", centres.cols());
     check_positive(Formula::name, "width", width);
     check_finite(Formula::name, "1 / width", 1 / width);
-    state_->centres = sliceable(centres).template cast<Scalar>();
+    state_->centres = ColumnMajor<Scalar>(sliceable(centres).template cast<Scalar>());
     check_finite(Formula::name, "centres", state_->centres);
   }
 

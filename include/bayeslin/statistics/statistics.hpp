@@ -23,7 +23,8 @@ Moments sum_points(Where where, const char* name, const Eigen::MatrixBase<X>& x,
     const auto& given = sliceable(weights);
     const T boost =
         largest_weight<T>(given) < 0x1p-200 ? 0x1p200 : 1;  // Sums refuse a column that is nearly subnormal.
-    Moments of_weights = sum_columns<Scalar>(where, "weights", given.template cast<T>() * boost, Absent{}, Absent{});
+    const auto boosted = given.unaryExpr([boost](typename W::Scalar w) { return static_cast<T>(w) * boost; });
+    Moments of_weights = sum_columns<Scalar>(where, "weights", boosted, Absent{}, Absent{});
     of_weights.unshift();
     moments.squared_weights = Gram(1);
     moments.squared_weights.add(of_weights.gram.select(index_range(0, 1)), 1 / square(Real{boost}));
