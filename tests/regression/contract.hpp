@@ -4,25 +4,57 @@
 #include <bayeslin/bayeslin.hpp>
 #include <limits>
 #include <string>
+#include <type_traits>
+#include <utility>
 
 #include "support/closeness.hpp"
 #include "support/seeded.hpp"
 
 namespace contract {
 
+template <class Fit, class = void>
+inline constexpr bool has_covariance = false;
+template <class Fit>
+inline constexpr bool has_covariance<Fit, std::void_t<decltype(std::declval<const Fit&>().covariance())>> = true;
+
+template <class Fit, class = void>
+inline constexpr bool has_evidence = false;
+template <class Fit>
+inline constexpr bool has_evidence<Fit, std::void_t<decltype(std::declval<const Fit&>().log_evidence())>> = true;
+
+/// Two fits agree in their coefficients, their variances at `x`, and their evidence if they have one.
+template <class Fit>
+void check_same_fit(const char* route, const Fit& fit, const Fit& expected, const Eigen::MatrixXd& x,
+                    double tolerance) {
+  INFO(route);
+  CHECK_NORMWISE(fit.coefficients(), expected.coefficients(), tolerance);
+  if constexpr (has_covariance<Fit>) {
+    CHECK_NORMWISE(fit.covariance(), expected.covariance(), tolerance);
+    CHECK_ENTRYWISE(fit.predict(x).epistemic_variance(), expected.predict(x).epistemic_variance(), tolerance);
+    CHECK_ENTRYWISE(fit.predict(x).variance(), expected.predict(x).variance(), tolerance);
+  } else {
+    CHECK_ENTRYWISE(fit.predict_plug_in(x).variance(), expected.predict_plug_in(x).variance(), tolerance);
+  }
+  if constexpr (has_evidence<Fit>) CHECK_NORMWISE(fit.log_evidence(), expected.log_evidence(), tolerance);
+}
+
 /// Every route from the same observations leads to the same fit.
 template <class Model>
 void check_routes_agree(const Model& model, const support::Observations& data, double tolerance) {
+  const auto check = [&](const char* route, const auto& fit, const auto& expected) {
+    check_same_fit(route, fit, expected, data.x, tolerance);
+  };
   const Eigen::Index n = data.y.size();
-  const Eigen::VectorXd plain = model.fit(data.x, data.y).coefficients();
-  const Eigen::VectorXd weighted = model.fit(data.x, data.y, data.weights).coefficients();
+  const auto plain = model.fit(data.x, data.y);
+  const auto weighted = model.fit(data.x, data.y, data.weights);
   const Eigen::VectorXd ones = Eigen::VectorXd::Ones(n);
-  CHECK(support::normwise_error(support::widened(plain), support::widened(weighted)) > 1000 * tolerance);
-  CHECK_NORMWISE(model.fit(data.x, data.y, ones).coefficients(), plain, tolerance);
-  CHECK_NORMWISE(model.fit(model.statistics(data.x, data.y)).coefficients(), plain, tolerance);
+  CHECK(support::normwise_error(support::widened(plain.coefficients()), support::widened(weighted.coefficients())) >
+        1000 * tolerance);
+  check("weights of 1", model.fit(data.x, data.y, ones), plain);
+  check("statistics", model.fit(model.statistics(data.x, data.y)), plain);
 
   const support::Observations reversed{data.x.colwise().reverse(), data.y.reverse(), data.weights.reverse()};
-  CHECK_NORMWISE(model.fit(reversed.x, reversed.y, reversed.weights).coefficients(), weighted, tolerance);
+  check("reversed rows", model.fit(reversed.x, reversed.y, reversed.weights), weighted);
 
   const auto sums_of = [&](const support::Observations& part) {
     return model.statistics(part.x, part.y, part.weights);
@@ -30,12 +62,12 @@ void check_routes_agree(const Model& model, const support::Observations& data, d
   auto sums = sums_of(data.rows(0, 0));
   sums.merge(sums_of(data.rows(n / 2, n - n / 2)));
   sums.merge(sums_of(data.rows(0, n / 2)));
-  CHECK_NORMWISE(model.fit(sums).coefficients(), weighted, tolerance);
+  check("merged statistics", model.fit(sums), weighted);
 
   const support::Observations kept = data.rows(5, n - 5);
-  const Eigen::VectorXd of_kept = model.fit(kept.x, kept.y, kept.weights).coefficients();
+  const auto of_kept = model.fit(kept.x, kept.y, kept.weights);
   sums.remove(sums_of(data.rows(0, 5)));
-  CHECK_NORMWISE(model.fit(sums).coefficients(), of_kept, tolerance);
+  check("removed rows", model.fit(sums), of_kept);
 
   // Weight 0 leaves a row out, whatever it holds, and even if it is the first.
   support::Observations masked = data;
@@ -43,7 +75,7 @@ void check_routes_agree(const Model& model, const support::Observations& data, d
   masked.x(0, 0) = masked.y(1) = std::numeric_limits<double>::quiet_NaN();
   masked.x(2, 0) = masked.y(3) = std::numeric_limits<double>::infinity();
   masked.x(4, 0) = masked.y(4) = 1e300;
-  CHECK_NORMWISE(model.fit(masked.x, masked.y, masked.weights).coefficients(), of_kept, tolerance);
+  check("weights of 0", model.fit(masked.x, masked.y, masked.weights), of_kept);
 }
 
 /// Several targets at once are fitted as each is alone.

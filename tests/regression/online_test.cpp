@@ -119,28 +119,35 @@ TEST_CASE("An online polynomial is right to a small part of its error bar, or re
   const MatrixXd noise = Seeded(8).normal(200, 1);
   const VectorXd t = VectorXd::LinSpaced(200, 0, 30);
   const VectorXd y = (t.array() / 3).square().matrix() + noise;
-  for (const double offset : {2000.0, 1e6, 1.7e9}) {
+  struct Case {
+    double offset;
+    long double spread;
+    Index highest_degree;  // Above it, the prior on powers about 0 is too ill conditioned at this offset.
+  };
+  int refusals = 0;
+  for (const Case& given : {Case{2000, 1, 5}, Case{2000, 1e6L, 7}, Case{1e6, 1, 4}, Case{1e6, 1e6L, 5},
+                            Case{1.7e9, 1, 3}, Case{1.7e9, 1e6L, 3}}) {
     for (const Index degree : {1, 2, 3, 4, 5, 7}) {
-      for (const long double spread : {1.0L, 1e6L}) {
-        CAPTURE(offset, degree, spread);
-        const MatrixXd x = t.array() + offset;
-        const Prior prior = Prior::isotropic(bl::StdDev{spread});
-        const bl::Polynomial basis(degree);
-        bl::OnlineRegression online(basis, prior, bl::StdDev{1});
-        Index count = 0;
-        while (count < 200 && online.try_add_one(x(count), y(count))) ++count;
-        if (count < 200) {
-          CHECK((offset > 2000 || degree > 5));
-          CHECK(online.try_add_one(x(count), y(count)).status == RowStatus::ill_conditioned);
-          continue;
-        }
-        const auto expected = bl::BayesianRegression(basis, prior, bl::StdDev{1}).fit(x, y).predict(x);
-        const VectorXd errors = online.predict(x).mean() - expected.mean();
-        CHECK((errors.array().square() / expected.epistemic_variance().array()).sqrt().maxCoeff() < 0.01);
-        CHECK_ENTRYWISE(online.predict(x).epistemic_variance(), expected.epistemic_variance(), 0.01);
+      CAPTURE(given.offset, given.spread, degree);
+      const MatrixXd x = t.array() + given.offset;
+      const Prior prior = Prior::isotropic(bl::StdDev{given.spread});
+      const bl::Polynomial basis(degree);
+      bl::OnlineRegression online(basis, prior, bl::StdDev{1});
+      Index count = 0;
+      while (count < 200 && online.try_add_one(x(count), y(count))) ++count;
+      CHECK((count == 200) == (degree <= given.highest_degree));
+      if (count < 200) {
+        ++refusals;
+        CHECK(online.try_add_one(x(count), y(count)).status == RowStatus::ill_conditioned);
+        continue;
       }
+      const auto expected = bl::BayesianRegression(basis, prior, bl::StdDev{1}).fit(x, y).predict(x);
+      const VectorXd errors = online.predict(x).mean() - expected.mean();
+      CHECK((errors.array().square() / expected.epistemic_variance().array()).sqrt().maxCoeff() < 0.01);
+      CHECK_ENTRYWISE(online.predict(x).epistemic_variance(), expected.epistemic_variance(), 0.01);
     }
   }
+  CHECK(refusals == 10);  // Of 36.
 }
 
 TEST_CASE("Forgetting cannot wind up a coefficient that no row excites") {

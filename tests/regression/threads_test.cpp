@@ -1,4 +1,6 @@
 // Threads change neither a bit of a result nor a word of an error.
+#include <algorithm>
+#include <atomic>
 #include <bayeslin/bayeslin.hpp>
 #include <limits>
 #include <mutex>
@@ -6,6 +8,7 @@
 #include <thread>
 
 #include "support/catch.hpp"
+#include "support/routes.hpp"
 #include "support/seeded.hpp"
 
 namespace threads_test {
@@ -15,26 +18,61 @@ using Eigen::Index;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
-constexpr Index rows = 40'003;  // Eight segments.
+constexpr Index rows = 40'003;
+constexpr int segments = 8;  // A fit cuts those rows into so many, and uses no more threads than that.
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
+/// Returns `call(Threads{count})`, and checks that the call did put other threads to work.
+template <class Call>
+auto on_threads(int count, const Call& call) {
+  static std::atomic<int> helpers{0};
+  bl::Threads threads{count};
+  static const auto run_team = bl::detail::Access::state(threads).run;
+  bl::detail::Access::state(threads).run = [](Index team_size, Index tasks, bl::detail::Job job) {
+    const std::thread::id caller = std::this_thread::get_id();
+    return run_team(team_size, tasks, [&](bl::detail::Worker& worker) {
+      if (std::this_thread::get_id() != caller) ++helpers;
+      return job(worker);
+    });
+  };
+  helpers = 0;
+  auto result = call(threads);
+  CHECK(helpers >= std::min(count, segments) - 1);
+  return result;
+}
+
+/// The way in which a case is meant to be summed. With `powers`, a fit has plain sums and `statistics` implies
+/// products.
+enum class Route { plain, exact, powers, band };
+
 template <class Basis>
-void check_same_bits(const Basis& basis, const support::Observations& data) {
-  const bl::MleRegression model(basis);
+void check_same_bits(const Basis& basis, const support::Observations& data, Route route) {
+  const support::BandCountingMle model(basis);
   const auto alone = model.fit(data.x, data.y);
   const auto weighted = model.fit(data.x, data.y, data.weights);
   const auto summed = model.fit(model.statistics(data.x, data.y));
   const auto prediction = alone.predict(data.x);
+  CHECK(model.take_count() == (route == Route::band ? 3 : 0));
   for (const int count : {2, 3, 64}) {
     CAPTURE(count);
-    const bl::Threads threads{count};
-    const auto fit = model.fit(data.x, data.y, threads);
+    const auto fit = on_threads(count, [&](auto threads) { return model.fit(data.x, data.y, threads); });
+    CHECK(support::has_plain_sums(fit) == (route == Route::plain || route == Route::powers));
+    CHECK(model.take_count() == (route == Route::band ? std::min(count, segments) : 0));
     CHECK((fit.coefficients() == alone.coefficients()));
     CHECK((fit.standard_errors() == alone.standard_errors()));
-    CHECK((model.fit(data.x, data.y, data.weights, threads).coefficients() == weighted.coefficients()));
-    CHECK((model.fit(model.statistics(data.x, data.y, threads)).coefficients() == summed.coefficients()));
-    CHECK((fit.predict_mean(data.x, threads) == prediction.mean()));
-    CHECK((fit.predict(data.x, threads).variance() == prediction.variance()));
+
+    const auto with_weights =
+        on_threads(count, [&](auto threads) { return model.fit(data.x, data.y, data.weights, threads); });
+    const auto sums = on_threads(count, [&](auto threads) { return model.statistics(data.x, data.y, threads); });
+    CHECK(model.take_count() == (route == Route::band ? 2 * std::min(count, segments) : 0));
+    if (route == Route::powers) CHECK(support::has_implied_powers(sums, basis.size() - 1));
+    CHECK((with_weights.coefficients() == weighted.coefficients()));
+    CHECK((model.fit(sums).coefficients() == summed.coefficients()));
+
+    const auto mean = on_threads(count, [&](auto threads) { return fit.predict_mean(data.x, threads); });
+    const auto full = on_threads(count, [&](auto threads) { return fit.predict(data.x, threads); });
+    CHECK((mean == prediction.mean()));
+    CHECK((full.variance() == prediction.variance()));
   }
 }
 
@@ -42,19 +80,19 @@ TEST_CASE("fits and predictions have the same bits on any number of threads") {
   support::Seeded seeded(1);
   support::Observations data = seeded.observations(rows, 5);
   const auto columns = bl::with_intercept(bl::Linear<double>(5));
-  SECTION("plain sums") { check_same_bits(columns, data); }
+  SECTION("plain sums") { check_same_bits(columns, data, Route::plain); }
   SECTION("plain sums that are given up") {
     data.x.col(1) = data.x.col(0) + 1e-6 * data.x.col(1);
-    check_same_bits(columns, data);
+    check_same_bits(columns, data, Route::exact);
   }
   SECTION("segments of very different scale, and one of no weight") {
     data.x.topRows(rows / 2) *= 1e-200;
     data.weights.segment(9'000, 12'000).setZero();
-    check_same_bits(columns, data);
+    check_same_bits(columns, data, Route::plain);
   }
   data.x = seeded.uniform(rows, 1, 0, 1);
-  SECTION("powers") { check_same_bits(bl::Polynomial<double>(6), data); }
-  SECTION("a band") { check_same_bits(bl::BSpline<double>::uniform(0, 1, 20), data); }
+  SECTION("powers") { check_same_bits(bl::Polynomial<double>(6), data, Route::powers); }
+  SECTION("a band") { check_same_bits(bl::BSpline<double>::uniform(0, 1, 20), data, Route::band); }
 }
 
 TEST_CASE("a run of nearly subnormal values counts for nothing beside ordinary ones") {
@@ -76,9 +114,11 @@ TEST_CASE("densities and draws have the same bits on any number of threads") {
   const VectorXd densities = gaussian.log_pdf_rows(draws);
   for (const int count : {2, 3, 64}) {
     std::mt19937_64 again(4);
-    CHECK((gaussian.sample(again, rows, bl::Threads{count}) == draws));
+    const MatrixXd redrawn = on_threads(count, [&](auto threads) { return gaussian.sample(again, rows, threads); });
+    CHECK((redrawn == draws));
     CHECK((again == engine));
-    CHECK((gaussian.log_pdf_rows(draws, bl::Threads{count}) == densities));
+    const VectorXd shared = on_threads(count, [&](auto threads) { return gaussian.log_pdf_rows(draws, threads); });
+    CHECK((shared == densities));
   }
 }
 

@@ -2,8 +2,10 @@
 #include <bayeslin/bayeslin.hpp>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "support/closeness.hpp"
+#include "support/routes.hpp"
 #include "support/seeded.hpp"
 
 namespace shortcuts_test {
@@ -39,18 +41,20 @@ double distance(const Moments& a, Moments b) {
   return static_cast<double>(worst);
 }
 
-/// How far the sums of one batch are from those of its two halves.
+/// How far the sums of one batch, which must be banded, are from those of its two halves, which must not.
 template <class Basis>
 double against_halves(const Basis& basis, const Data& data, bool weighted = false) {
-  const bl::MleRegression model(basis);
+  const support::BandCountingMle model(basis);
   const auto sums_of = [&](Index first, Index count) {
     const VectorXd x = data.x.segment(first, count);
     const VectorXd y = data.y.segment(first, count);
     return weighted ? model.statistics(x, y, VectorXd(data.weights.segment(first, count))) : model.statistics(x, y);
   };
   const auto whole = sums_of(0, rows);
+  CHECK(model.take_count() == 1);
   auto halves = sums_of(0, rows / 2);
   halves.merge(sums_of(rows / 2, rows - rows / 2));
+  CHECK(model.take_count() == 0);
   return distance(bl::detail::Access::state(whole), bl::detail::Access::state(halves));
 }
 
@@ -78,19 +82,26 @@ TEST_CASE("Banded sums equal dense sums", "[shortcuts]") {
 
 TEST_CASE("Banded sums name a bad row", "[shortcuts]") {
   Data data;
-  const bl::MleRegression model(Spline::uniform(-1, 1, 14));
+  const support::BandCountingMle model(Spline::uniform(-1, 1, 14));
   data.y(4321) = std::numeric_limits<double>::quiet_NaN();
   CHECK_REFUSED(model.fit(data.x, data.y), std::domain_error, "y(4321)");
+  CHECK(model.take_count() == 1);
   data.x(77) = data.y(4321);
   CHECK_REFUSED(model.fit(data.x, data.y), std::domain_error, "x(77)");
 }
 
-void check_implied_products(const Data& data, std::initializer_list<Index> degrees = {2, 3, 9}) {
-  for (const Index degree : degrees) {
+/// The sums of the powers of x, without weights and with weights of 1, which rule the shortcut out.
+auto sums_both_ways(const Data& data, Index degree) {
+  const bl::MleRegression model{bl::Polynomial<>(degree)};
+  return std::pair(model.statistics(data.x, data.y), model.statistics(data.x, data.y, VectorXd(VectorXd::Ones(rows))));
+}
+
+void check_implied_products(const Data& data) {
+  for (const Index degree : {2, 3, 9}) {
     CAPTURE(degree);
-    const bl::MleRegression model{bl::Polynomial<>(degree)};
-    const auto implied = model.statistics(data.x, data.y);
-    const auto summed = model.statistics(data.x, data.y, VectorXd(VectorXd::Ones(rows)));  // Weights rule it out.
+    const auto [implied, summed] = sums_both_ways(data, degree);
+    CHECK(support::has_implied_powers(implied, degree));
+    if (degree == 9) CHECK_FALSE(support::has_implied_powers(summed, degree));  // Fewer sums may agree by chance.
     CHECK(distance(bl::detail::Access::state(implied), bl::detail::Access::state(summed)) < 1e-28);
   }
 }
@@ -107,7 +118,8 @@ TEST_CASE("Implied products of powers equal summed ones", "[shortcuts]") {
   SECTION("when small") { check_at(1e-18 * data.x); }
   SECTION("when the cube underflows") {
     data.x *= 1e-120;
-    check_implied_products(data, {2});
+    const auto [unweighted, summed] = sums_both_ways(data, 2);  // So near to underflow, nothing is implied.
+    CHECK(distance(bl::detail::Access::state(unweighted), bl::detail::Access::state(summed)) < 1e-28);
     const bl::MleRegression cubic{bl::Polynomial<>(3)};
     CHECK_REFUSED(cubic.statistics(data.x, data.y), std::domain_error, "feature 3 is outside the range");
     CHECK_REFUSED(cubic.statistics(data.x, data.y, data.weights), std::domain_error, "feature 3 is outside the range");
