@@ -1,6 +1,8 @@
 #include "data.hpp"
 
+#include <bayeslin/core/resolution.hpp>
 #include <bayeslin/regression/mle.hpp>
+#include <optional>
 #include <random>
 
 #include "progress.hpp"
@@ -37,6 +39,7 @@ Places find_columns(const CsvReader& file, const Options& options) {
   if (places.used.empty()) file.refuse("no column is left to be an input; check --separator and --skip");
 
   places.names.target = file.header()[others[0]];
+  if (!options.weights.empty()) places.names.weights = file.header()[others[1]];
   for (const std::size_t j : places.used) {
     const std::string& name = file.header()[j];
     if (j == others[0]) file.refuse(cited(name) + " is the --target, so it cannot be among the --inputs");
@@ -47,15 +50,19 @@ Places find_columns(const CsvReader& file, const Options& options) {
   return places;
 }
 
-AnyBasis choose_basis(const Options& options, Index inputs) {
-  if (inputs > 1 && (options.spline || options.season || !options.plot.empty())) {
-    throw std::runtime_error("--spline, --season and --plot are for one input, but there are " +
+/// `first_input` is that of the first row to be fitted. It tells where the steps of a full season fall.
+AnyBasis choose_basis(const Options& options, Index inputs, double first_input) {
+  if (inputs > 1 && (options.spline || options.season || options.full_season || !options.plot.empty())) {
+    throw std::runtime_error("--spline, --season, --full-season and --plot are for one input, but there are " +
                              std::to_string(inputs) + "; choose one with --inputs");
   }
   if (const auto& knots = options.spline) return Spline::uniform(knots->from, knots->to, Index{knots->pieces} + 3);
   const Powers powers(inputs, options.degree);
   if (const auto& season = options.season) {
     return Seasonal(powers, bl::Fourier<double>(season->period, season->harmonics));
+  }
+  if (const auto& season = options.full_season) {
+    return Seasonal(powers, bl::Fourier<double>::season(season->period, season->steps, first_input));
   }
   return powers;
 }
@@ -110,7 +117,11 @@ class Gatherer {
     }
     [[nodiscard]] double sd(std::size_t count) const {
       const auto n = static_cast<double>(count);
-      return std::sqrt(std::max(squares / n - (sum / n) * (sum / n), 0.0));
+      const long double variance = std::max(squares / n - (sum / n) * (sum / n), 0.0);
+      const long double mean = origin + sum / n;
+      const bool constant =
+          bl::detail::only_rounding(variance, mean * mean + variance, bl::detail::resolution_of<double, double>);
+      return constant ? 0 : std::sqrt(static_cast<double>(variance));
     }
   };
 
@@ -153,7 +164,8 @@ Data read_data(const Options& options) {
   const Places places = find_columns(file, options);
   const std::vector<std::size_t>& used = places.used;
   const std::size_t inputs = places.names.inputs.size();
-  Gatherer gatherer(places.names, choose_basis(options, static_cast<Index>(inputs)), static_cast<Index>(inputs));
+  const auto width = static_cast<Index>(inputs);
+  std::optional<Gatherer> gatherer;
 
   std::vector<double> row(inputs + 2, 1.0);  // The last is the weight.
   std::vector<std::size_t> gaps(used.size());
@@ -173,13 +185,14 @@ Data read_data(const Options& options) {
       ++gaps[k];
       complete = false;
     }
-    if (row.back() < 0) file.refuse(used.back(), "is negative, which --weights cannot be");
+    check_weight(file, used.back(), row.back());
     if (!complete || row.back() == 0) {
       ++(complete ? weightless : incomplete);
       continue;
     }
     if (options.spline) check_domain(*options.spline, file, used[0], row[0]);
-    gatherer.add(row.data(), row[inputs], row.back());
+    if (!gatherer) gatherer.emplace(places.names, choose_basis(options, width, row[0]), width);
+    gatherer->add(row.data(), row[inputs], row.back());
   }
 
   if (incomplete > 0) {
@@ -190,8 +203,8 @@ Data read_data(const Options& options) {
     std::fputc('\n', stderr);
   }
   if (weightless > 0) std::fprintf(stderr, "fit_csv: left out %zu of %zu rows for a weight of 0\n", weightless, rows);
-  if (incomplete + weightless == rows) throw std::runtime_error(file.name() + " has no rows to fit");
-  return std::move(gatherer).finish();
+  if (!gatherer) throw std::runtime_error(file.name() + " has no rows to fit");
+  return std::move(*gatherer).finish();
 }
 
 }  // namespace fit_csv

@@ -29,6 +29,7 @@ inline constexpr Index block_rows = 4096;
 struct Columns {
   std::string target;
   std::vector<std::string> inputs;
+  std::string weights;  ///< Empty if the rows have none.
 };
 
 /// A bounded, uniform sample of the first input and the target, and the range of that input.
@@ -44,7 +45,7 @@ struct Data {
   Columns columns;
   AnyBasis basis;
   bl::Statistics<double> sums;
-  Eigen::VectorXd input_sds;
+  Eigen::VectorXd input_sds;  ///< 0 for an input that is constant, or varies only by rounding.
   Sample sample;
 };
 
@@ -54,6 +55,11 @@ Data read_data(const Options& options);
 /// Refuses the current row of `file` if `x`, from column `j`, is outside the knots of a spline.
 inline void check_domain(const Knots& knots, const support::CsvReader& file, std::size_t j, double x) {
   if (x < knots.from || x > knots.to) file.refuse(j, "is outside the spline's range; fit with a wider --spline");
+}
+
+/// Refuses the current row of `file` if `weight`, from column `j`, is negative.
+inline void check_weight(const support::CsvReader& file, std::size_t j, double weight) {
+  if (weight < 0) file.refuse(j, "is negative, which --weights cannot be");
 }
 
 }  // namespace fit_csv

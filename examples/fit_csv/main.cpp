@@ -15,10 +15,10 @@ void draw(const Model& model, const Sample& sample, double level, const std::str
   using Eigen::VectorXd;
   const auto size = static_cast<Index>(sample.x.size());
   const VectorXd grid = VectorXd::LinSpaced(1500, sample.least, sample.greatest).cwiseMin(sample.greatest);
-  const Forecast curve = model.predict(grid, level);
-  const auto& [target, inputs] = model.columns;
+  const Forecast curve = model.predict(grid, VectorXd::Ones(grid.size()), level);
+  const auto& [target, inputs, weights] = model.columns;
   std::ostringstream band;
-  band << 100 * level << "% prediction interval";
+  band << 100 * level << "% prediction interval" << (weights.empty() ? "" : " at weight 1");
 
   support::Plot plot(target + " against " + inputs[0], inputs[0], target);
   plot.band(grid, curve.lower, curve.upper, band.str(), support::sky);

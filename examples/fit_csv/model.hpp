@@ -20,7 +20,8 @@ struct Model {
   Columns columns;
   std::optional<Knots> knots;  ///< If it is a spline.
   std::string summary;
-  std::function<Forecast(const Eigen::MatrixXd& x, double level)> predict;
+  /// For new observations at the rows of `x`, with these positive weights.
+  std::function<Forecast(const Eigen::MatrixXd& x, const Eigen::VectorXd& weights, double level)> predict;
   std::function<std::string()> saved;  ///< The text that `load_model` reads.
 };
 

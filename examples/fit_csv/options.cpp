@@ -19,6 +19,15 @@ char separator_named(const std::string& name) {
   return name[0];
 }
 
+/// CLI11 reads integers as C does, so that 010 would be 8. This rewrites one with no leading zeros.
+std::string as_decimal(std::string& text) {
+  char* end = nullptr;
+  const long long value = std::strtoll(text.c_str(), &end, 10);
+  if (text.empty() || *end != '\0') return support::cited(text) + " is not a whole number in decimal digits";
+  text = std::to_string(value);
+  return "";
+}
+
 }  // namespace
 
 Options parse_options(int argc, char** argv) {
@@ -27,6 +36,7 @@ Options parse_options(int argc, char** argv) {
   int skip = 0;
   std::tuple<double, double, int> knots;
   std::tuple<double, int> cycle;
+  std::tuple<double, int> full_cycle;
 
   CLI::App app("Fits a regression to the columns of a CSV file, in one pass.", "fit_csv");
   app.get_formatter()->column_width(34);
@@ -41,15 +51,16 @@ Options parse_options(int argc, char** argv) {
   auto* weights = add("--weights", "NAME", o.weights, "A column of inverse relative noise variances");
   add("--separator", "CHAR", separator, "tab or one of , ; | : (default: ,)");
   app.add_flag("--decimal-comma", o.format.decimal_comma, "Numbers are written as 3,14");
-  add("--skip", "LINES", skip, "Lines above the header");
+  auto* lines = add("--skip", "LINES", skip, "Lines above the header");
 
   app.option_defaults()->group("Model (default: linear in the inputs, with an intercept)");
   auto* degree = add("--polynomial", "DEGREE", o.degree, "All products of the inputs up to this degree");
   auto* season = add("--season", "PERIOD HARMONICS", cycle, "Add sines and cosines of the one input");
+  auto* full_season = add("--full-season", "PERIOD STEPS", full_cycle, "Add a level for each equal step of the period");
   auto* spline = add("--spline", "FROM TO PIECES", knots, "A cubic spline of the one input, on even knots");
   auto* model = add("--model", "NAME", o.model, "mle, map, bayes or evidence (default: evidence)");
   auto* prior = add("--prior-sd", "SD", o.prior_sd, "For map and bayes: the spread of each coefficient");
-  auto* noise = add("--noise-sd", "SD", o.noise_sd, "For map and bayes: the spread of the noise");
+  auto* noise = add("--noise-sd", "SD", o.noise_sd, "The spread of the noise; evidence learns it if it is not given");
 
   app.option_defaults()->group("Results");
   auto* predict = add("--predict", "FILE", o.predict, "Predict the target for each row of this CSV file");
@@ -60,10 +71,20 @@ Options parse_options(int argc, char** argv) {
   auto* load = add("--load", "FILE", o.load, "Use a saved model instead of fitting one");
 
   model->check(CLI::IsMember({"mle", "map", "bayes", "evidence"}));
-  spline->excludes(degree, season);
+  const CLI::Validator decimal(as_decimal, "");
+  lines->transform(decimal);
+  degree->transform(decimal);
+  season->transform(decimal.application_index(1));
+  full_season->transform(decimal.application_index(1));
+  spline->transform(decimal.application_index(2));
+  // In a list with no limit, CLI11 would take the name [m] for a list that holds m.
+  constexpr int most_inputs = 1'000'000;
+  inputs->expected(1, most_inputs)->allow_extra_args(false);
+  spline->excludes(degree, season, full_season);
+  season->excludes(full_season);
   predict->needs(output);
   output->needs(predict);
-  load->excludes(file, target, inputs, weights, degree, season, spline, model, prior, noise, plot);
+  load->excludes(file, target, inputs, weights, degree, season, full_season, spline, model, prior, noise, plot);
 
   try {
     app.parse(argc, argv);
@@ -75,11 +96,12 @@ Options parse_options(int argc, char** argv) {
     require(skip >= 0, "--skip must not be negative");
     require(o.degree >= 0, "--polynomial must not be negative");
     require(o.level > 0 && o.level < 1, "--level must be between 0 and 1, as in 0.95");
-    require(positive(o.prior_sd) && positive(o.noise_sd), "--prior-sd and --noise-sd must be positive");
+    require(positive(o.prior_sd) && positive(o.noise_sd.value_or(1)), "--prior-sd and --noise-sd must be positive");
     if (o.model == "map" || o.model == "bayes") {
       require(*prior && *noise, "--model " + o.model + " needs --prior-sd and --noise-sd; evidence learns them");
     } else {
-      require(!*prior && !*noise, "--prior-sd and --noise-sd are for --model map or bayes");
+      require(!*prior, "--prior-sd is for --model map or bayes");
+      require(!*noise || o.model == "evidence", "--noise-sd is for --model evidence, map or bayes");
     }
     o.format.separator = separator_named(separator);
     o.format.skip = static_cast<std::size_t>(skip);
@@ -92,6 +114,11 @@ Options parse_options(int argc, char** argv) {
       const auto [period, harmonics] = cycle;
       require(positive(period) && harmonics > 0, "--season needs a positive period, and at least 1 harmonic");
       o.season = {period, harmonics};
+    }
+    if (*full_season) {
+      const auto [period, steps] = full_cycle;
+      require(positive(period) && steps > 1, "--full-season needs a positive period, and at least 2 steps");
+      o.full_season = {period, steps};
     }
   } catch (const CLI::ParseError& error) {
     std::exit(app.exit(error) == 0 ? 0 : 2);

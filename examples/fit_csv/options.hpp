@@ -21,6 +21,12 @@ struct Season {
   int harmonics;
 };
 
+/// Waves that give each of `steps` equal steps of the period a level of its own.
+struct FullSeason {
+  double period;
+  int steps;
+};
+
 /// A path or a name that was not given is empty.
 struct Options {
   std::string file;
@@ -32,9 +38,10 @@ struct Options {
   int degree = 1;
   std::optional<Knots> spline;
   std::optional<Season> season;
+  std::optional<FullSeason> full_season;
   std::string model = "evidence";
   double prior_sd = 1;
-  double noise_sd = 1;
+  std::optional<double> noise_sd;
 
   std::string predict;
   std::string output;

@@ -1,6 +1,7 @@
 #include "predict.hpp"
 
 #include <array>
+#include <optional>
 
 #include "progress.hpp"
 
@@ -54,21 +55,32 @@ std::string header_line(const Model& model, const support::CsvReader& file, cons
   return line;
 }
 
+/// Where `file` has the model's column of weights, if it does.
+std::optional<std::size_t> find_weights(const Model& model, const support::CsvReader& file) {
+  const std::string& name = model.columns.weights;
+  const auto matches = [&name](const std::string& other) { return support::same_letters(other, name); };
+  if (name.empty() || std::none_of(file.header().begin(), file.header().end(), matches)) return std::nullopt;
+  return file.column(name);
+}
+
 struct Row {
-  std::string cells;  // Each with a separator after it.
-  bool complete = true;
+  std::string cells;       // Each with a separator after it.
+  bool complete = true;    // It has every input, and so gets a prediction.
+  bool has_weight = true;  // Its weight is neither 0 nor missing, so the prediction gets an interval.
 };
 
-/// The first rows of `x` are the inputs of the complete ones among `rows`.
-void write_block(const Model& model, const std::vector<Row>& rows, const Eigen::MatrixXd& x, Index complete,
-                 const Options& options, std::ostream& out) {
-  const Forecast forecast = complete > 0 ? model.predict(x.topRows(complete), options.level) : Forecast{};
+/// The first rows of `x` and `weights` belong to the complete ones among `rows`.
+void write_block(const Model& model, const std::vector<Row>& rows, const Eigen::MatrixXd& x,
+                 const Eigen::VectorXd& weights, Index complete, const Options& options, std::ostream& out) {
+  const Forecast forecast =
+      complete > 0 ? model.predict(x.topRows(complete), weights.head(complete), options.level) : Forecast{};
   std::string line;
   Index i = 0;
   for (const Row& row : rows) {
     line = row.cells;
     for (const Eigen::VectorXd* values : {&forecast.mean, &forecast.lower, &forecast.upper}) {
-      if (row.complete) append_number(line, (*values)[i], options.format);
+      if (row.complete && (row.has_weight || values == &forecast.mean))
+        append_number(line, (*values)[i], options.format);
       line += options.format.separator;
     }
     line.back() = '\n';
@@ -88,12 +100,15 @@ void write_predictions(const Model& model, support::CsvReader& file, const Optio
     }
     columns.push_back(j);
   }
+  const std::optional<std::size_t> weights_column = find_weights(model, file);
   out << header_line(model, file, options.format);
 
   constexpr std::size_t most_bytes = 1 << 22;  // A block of long rows ends early.
   Eigen::MatrixXd x(block_rows, static_cast<Index>(columns.size()));
+  Eigen::VectorXd weights(block_rows);
   std::size_t total = 0;
   std::size_t predicted = 0;
+  std::size_t weightless = 0;
   for (Progress progress; out; progress.show(file, total)) {
     std::vector<Row> rows;
     Index complete = 0;
@@ -109,16 +124,25 @@ void write_predictions(const Model& model, support::CsvReader& file, const Optio
         x(complete, static_cast<Index>(k)) = value;
         row.complete = row.complete && !std::isnan(value);
       }
+      const double weight = weights_column ? file.number(*weights_column) : 1;
+      if (weights_column) check_weight(file, *weights_column, weight);
+      row.has_weight = weight > 0;
+      weights[complete] = row.has_weight ? weight : 1;
+      if (row.complete && !row.has_weight) ++weightless;
       if (row.complete) ++complete;
       bytes += row.cells.size();
     }
     if (rows.empty()) break;
-    write_block(model, rows, x, complete, options, out);
+    write_block(model, rows, x, weights, complete, options, out);
     total += rows.size();
     predicted += static_cast<std::size_t>(complete);
   }
   if (predicted < total) {
     std::fprintf(stderr, "fit_csv: %zu of %zu rows have no prediction, for an empty or NA input\n", total - predicted,
+                 total);
+  }
+  if (weightless > 0) {
+    std::fprintf(stderr, "fit_csv: %zu of %zu rows have no interval, for a weight that is 0, empty or NA\n", weightless,
                  total);
   }
 }

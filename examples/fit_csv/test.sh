@@ -78,6 +78,60 @@ fit weighted.csv --target y --weights w --model mle --save m.json
 near 1e-12 "$(coefficients)" 4 3
 has err 'left out 1 of 4 rows for a weight of 0'
 
+# A new row has its own weight, if the file gives one. R: predict(lm(y ~ x, weights = w), new, "prediction", weights = 4)
+printf '%s\n' x,y,w 1,2.3,1 2,3.8,0 3,6.4,2 4,7.7,0 5,10.3,4 6,11.8,1 7,14.4,3 8,15.7,2 >eight.csv
+printf 'x,W\n9,0\n9,NA\n9,4\n' >heavy.csv
+fit eight.csv --target y --weights w --model mle --save m.json --predict heavy.csv --output p.csv
+near 1e-9 "$(last_interval)" 17.97347826 17.10267271 18.84428381
+near 1e-9 "$(predicted)" 17.97347826 17.97347826 17.97347826
+[[ $(grep -c ',,$' p.csv) == 2 ]] || fail "a row with no weight has an interval"
+has err '2 of 3 rows have no interval'
+fit --load m.json --predict heavy.csv --output first.csv
+same first.csv p.csv
+fit --load m.json --predict - --output p.csv <<<$'x,w\n9,1'
+expected=$(last_interval)
+fit --load m.json --predict - --output p.csv <<<$'x\n9'
+near 0 "$(last_interval)" $expected
+refused 1 "'-1' is negative" --load m.json --predict - --output p.csv <<<$'x,w\n9,-1'
+fit eight.csv --target y --weights w --model map --prior-sd 1e9 --noise-sd 2 --predict heavy.csv --output p.csv
+near 1e-9 "$(last_interval)" 17.97347826 16.01351428 19.93344225 # -+ 1.96 * 2 / sqrt(4)
+
+# Whole numbers are decimal, and brackets are part of a name.
+for flags in '--polynomial @' '--season 1 @' '--full-season 1 @' '--spline 1958 2002 @'; do
+  fit co2.csv --target co2 --inputs decimal_year --model mle ${flags/@/10}
+  mv out first.txt
+  fit co2.csv --target co2 --inputs decimal_year --model mle ${flags/@/010}
+  same first.txt out
+  refused 2 'not a whole number' co2.csv --target co2 ${flags/@/0x10}
+done
+longley --skip 010 < <(seq 10 && cat longley.csv)
+printf 'm,[m],"[a,b]",y\n5,0,0,1\n3,1,0,3\n8,0,1,4\n1,1,1,6\n' >brackets.csv
+fit brackets.csv --inputs '[m]' '[a,b]' --target y --model mle --save m.json
+near 1e-12 "$(coefficients)" 1 2 3
+fit brackets.csv --inputs '[a,b]' --inputs='[m]' --target y --model mle --save m.json
+near 1e-12 "$(coefficients)" 1 3 2
+
+# A column that varies only by rounding is a constant one.
+awk -F, 'NR == 1 { print "x,c,y" } NR > 1 { print $1 ",0.3," $2 }' eight.csv >constant.csv
+sed '4s/,0.3,/,0.30000000000000004,/; 6s/,0.3,/,0.30000000000000004,/; 8s/,0.3,/,0.30000000000000004,/' constant.csv >rounded.csv
+printf 'x,c\n4,0.31\n' >beside.csv
+for degree in 2 1; do
+  fit constant.csv --target y --polynomial $degree --predict beside.csv --output p.csv
+  expected=$(last_interval)
+  fit rounded.csv --target y --polynomial $degree --predict beside.csv --output p.csv
+  near 1e-7 "$(last_interval)" $expected
+done
+near 1e-3 "$(predicted)" 8.06
+
+# The origin of an input does not change the default model.
+for first in 0 2020 1700000000; do
+  awk -v x="$first" 'BEGIN { print "x,y" } { printf "%.0f,%s\n", x++, $1 }' <(printf '%s\n' 1.1 1.8 5.3 9.9 17.2 25.7 37.3) >years.csv
+  fit years.csv --target y --polynomial 2 --predict - --output p.csv <<<$'x\n'$((first + 7))
+  near 1e-3 "$(predicted)" 50.2
+  ((first > 0)) || expected=$(last_interval)
+  near 1e-7 "$(last_interval)" $expected
+done
+
 # The units of an input do not change the default model.
 fit longley.csv --target totemp --predict longley.csv --output p.csv
 expected=$(predicted)
@@ -100,8 +154,8 @@ near 1e-12 "$(coefficients)" 1 2 3 4
 
 # A loaded model is the one that was saved.
 co2=(co2.csv --target co2 --inputs decimal_year)
-for basis in '--polynomial 2' '--polynomial 2 --season 1 2' '--spline 1958 2002 8'; do
-  for model in mle evidence {map,bayes}' --prior-sd 100 --noise-sd 1'; do
+for basis in '--polynomial 2' '--polynomial 2 --season 1 2' '--full-season 1 4' '--spline 1958 2002 8'; do
+  for model in mle evidence 'evidence --noise-sd 1' {map,bayes}' --prior-sd 100 --noise-sd 1'; do
     fit "${co2[@]}" $basis --model $model --save m.json --predict co2.csv --output first.csv
     mv out first.txt
     fit --load m.json --predict - --output p.csv <co2.csv
@@ -160,11 +214,71 @@ unreadable 'x,y\n1,NA\n' 'has no rows to fit'
 unreadable 'x,y\n1,2\n' 'cannot be among the --inputs' --inputs x y
 unreadable 'x,y,w\n1,2,-1\n' "column 3 ('w'): '-1' is negative" --weights w
 unreadable 'x,y\n7,2\n' "'7' is outside the spline's range" --spline 0 5 2
-unreadable 'x,y\n1,2\n2,4\n3,6\n' 'try --model mle'
 unreadable 'a,b,y\n1,2,1\n2,4,5\n3,6,2\n4,8,3\n' "2: 'b'" --model mle
 refused 1 'choose one with --inputs' longley.csv --target totemp --season 1 1
 refused 1 'cannot open absent.csv' absent.csv --target y
 refused 2 --target line.csv
 refused 2 'needs --prior-sd and --noise-sd' line.csv --target y --model bayes
 refused 2 'between 0 and 1' line.csv --target y --level 95
+refused 2 '--noise-sd is for' line.csv --target y --model mle --noise-sd 1
+refused 2 '--prior-sd is for' line.csv --target y --prior-sd 1
+refused 2 'at least 2 steps' line.csv --target y --full-season 1 1
+
+# A refused fit names its true cause, and its advice leads to an answer.
+awk 'BEGIN {
+  for (j = 1; j <= 30; j++) printf "x%d,", j
+  print "y"
+  for (i = 1; i <= 20; i++) {
+    for (j = y = 0; j++ < 30; y += x) printf "%.3f,", x = sin(i * i * j + j * j)
+    print y
+  }
+}' >wide.csv
+refused 1 'use fewer features, or --model evidence' wide.csv --target y --model mle
+fit wide.csv --target y --model mle --inputs x1 x2 x3
+refused 1 'give the noise with --noise-sd' wide.csv --target y --model evidence
+fit wide.csv --target y --model evidence --noise-sd 0.1
+has out 'of 20 observations'
+
+unreadable 'x,y\n1,3\n2,5\n3,7\n' 'give the noise with --noise-sd'
+fit bad.csv --target y --noise-sd 1e-6 --save m.json
+near 1e-9 "$(coefficients)" 1 2
+
+unreadable 'x,y\n1,3\n2,5\n' 'add rows, or use --model bayes with --prior-sd and --noise-sd'
+fit bad.csv --target y --model bayes --prior-sd 1e6 --noise-sd 1 --save m.json
+near 1e-9 "$(coefficients)" 1 2
+refused 1 'fit with --model evidence and --noise-sd' bad.csv --target y --model mle --predict middle.csv --output p.csv
+fit bad.csv --target y --model evidence --noise-sd 0.1 --predict middle.csv --output p.csv
+near 1e-9 "$(predicted)" 4
+
+for file in constant.csv rounded.csv; do
+  refused 1 'feature 2 is constant' $file --target y --model mle
+  has err 'use fewer features, or --model evidence'
+  fit $file --target y --model mle --inputs x --save m.json
+  near 1e-9 "$(coefficients)" 0.1785714286 1.971428571
+done
+
+awk -F, 'NR == 1 { print "celsius,kelvin,y" } NR > 1 { print $1 / 10 "," $1 / 10 + 273.15 "," $2 }' eight.csv >kelvin.csv
+refused 1 'feature 2 is a linear combination of features 0 and 1' kelvin.csv --target y --model mle
+fit kelvin.csv --target y --model evidence --predict - --output p.csv <<<$'celsius,kelvin\n0.4,273.55'
+near 1e-3 "$(predicted)" 8.06
+refused 1 'a smaller --prior-sd' kelvin.csv --target y --model bayes --prior-sd 1e30 --noise-sd 1
+fit kelvin.csv --target y --model bayes --prior-sd 100 --noise-sd 1
+
+unreadable 'x,y\n1,3\n1,5\n1,4\n1,6\n1,2\n' 'add rows, at other values of the input' --spline 0 5 2
+printf '2,9\n4,1\n' >>bad.csv
+fit bad.csv --target y --spline 0 5 2
+
+# Three years of months, dated by their starts or by their middles, predict a fourth. The noise is about 1e-6.
+for within in 0 0.5; do
+  awk -v within=$within 'BEGIN {
+    print "t,y"
+    for (m = 0; m < 48; m++) printf "%.17g,%.17g\n", 2020 + (m + within) / 12, m + (m % 12 + 1) ^ 2 + sin(m * m) / 1e6
+  }' >all.csv
+  head -37 all.csv >months.csv
+  refused 1 '--full-season PERIOD STEPS' months.csv --target y --season 1 6 --model mle
+  fit months.csv --target y --season 1 5 --model mle
+  fit months.csv --target y --season 1 6 --model evidence
+  fit months.csv --target y --full-season 1 12 --model mle --predict all.csv --output p.csv
+  near 1e-5 "$(predicted)" $(sed '1d; s/.*,//' all.csv)
+done
 echo "fit_csv passed its checks"
