@@ -81,7 +81,7 @@ std::string remedy(const std::string& message, const Options& options) {
   if (says("rescale")) return "rescale the data";
   if (says("with_fixed_noise")) return "give the noise with --noise-sd";
   if (options.model == "mle") {
-    if (!options.season || !says("feature ")) return "use fewer features, or --model evidence";
+    if (!options.season || !says("Fourier::season")) return "use fewer features, or --model evidence";
     return "use fewer harmonics, or --model evidence. If the input moves in equal steps, such as the 12 months of a "
            "year, --full-season PERIOD STEPS in place of --season gives all the waves that they can show";
   }

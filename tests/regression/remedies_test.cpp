@@ -74,6 +74,8 @@ TEST_CASE("Advice on the shape of an argument works", "[remedies]") {
 TEST_CASE("Advice on building a basis works", "[remedies]") {
   CHECK_REFUSED(Spline::uniform(1e16, 1e16 + 4, 20), domain_error, "shift x");
   CHECK(covers(Spline::uniform(0, 4, 20), vector_of({0, 2, 4})));
+  CHECK_REFUSED(Spline::quantile(vector_of({1e16, 1e16 + 8, 1e16 + 16}), 40), domain_error, "shift x");
+  CHECK(covers(Spline::quantile(vector_of({0, 8, 16}), 40), x));
   CHECK_REFUSED(Spline({-1e308, 0, 1e308}), domain_error, "rescale x");
   CHECK_REFUSED(Spline({-1e-310, 0, 1e-310}), domain_error, "rescale x");
   CHECK_REFUSED(Spline({-1, -1, 0, 1}), domain_error, "give each end once");
@@ -116,6 +118,19 @@ TEST_CASE("Advice on a coefficient that nothing determines works", "[remedies]")
   const VectorXd none;
   CHECK_REFUSED(bl::MapRegression(line, wide.with_flat({0}), noise).fit(none, none), domain_error, "a proper prior");
   CHECK(with_prior.fit(none, none).coefficients().isZero(0));
+}
+
+TEST_CASE("Advice on a season, and on a feature that is nearly constant, works", "[remedies]") {
+  const bl::MleRegression waves(bl::with_intercept(bl::Fourier<double>(4, 2)));
+  CHECK_REFUSED(waves.fit(x, y), domain_error, "use Fourier::season");
+  const bl::MleRegression season(bl::with_intercept(bl::Fourier<double>::season(4, 4)));
+  CHECK_NORMWISE(season.fit(x, y).predict_mean(head(x, 4)), (y.head(4) + y.tail(4)) / 2, 1e-14);
+
+  const VectorXd far = x.array() + 1e14;
+  CHECK_REFUSED(bl::MleRegression(bl::with_intercept(Linear(1))).fit(far, y), domain_error,
+                "centre it, with standardize");
+  const bl::MleRegression centred(bl::with_intercept(bl::standardize(Linear(1), far)));
+  CHECK_NORMWISE(centred.fit(far, y).predict_mean(far), on_line, 1e-14);
 }
 
 TEST_CASE("Advice on unknown noise works", "[remedies]") {
@@ -165,6 +180,14 @@ TEST_CASE("Advice on priors works", "[remedies]") {
   CHECK_REFUSED(bl::EvidenceRegression(line, wide).with_fixed_prior().with_fixed_noise(noise), invalid_argument,
                 "use BayesianRegression");
   CHECK_NORMWISE(bl::BayesianRegression(line, wide, noise).fit(x, y).coefficients(), least_squares, 1e-10);
+
+  const bl::EvidenceRegression learned(line, Prior::standardized());
+  CHECK_REFUSED(bl::MapRegression(line, Prior::standardized(), noise), invalid_argument, "use EvidenceRegression");
+  CHECK_REFUSED(learned.with_scale_per_feature(), invalid_argument, "give Prior::isotropic, on standardize(basis, x)");
+  CHECK_REFUSED(learned.with_fixed_prior(), invalid_argument, "give Prior::isotropic, on standardize(basis, x)");
+  const bl::EvidenceRegression by_hand(bl::with_intercept(bl::standardize(Linear(1), x)), flat_intercept);
+  CHECK_NORMWISE(by_hand.with_scale_per_feature().fit(x, y).predict_mean(x), learned.fit(x, y).predict_mean(x), 1e-9);
+  CHECK_NORMWISE(by_hand.with_fixed_prior().fit(x, y).predict_mean(x), on_line, 1e-10);
 
   const Gaussian no_intercept =
       Gaussian::semidefinite(VectorXd::Zero(2), columns({vector_of({0, 0}), vector_of({0, 1e10})}));
@@ -229,6 +252,14 @@ TEST_CASE("Advice on statistics works", "[remedies]") {
   CHECK_REFUSED(bl::estimate_multivariate_normal(rows), invalid_argument, "use add_points(x)");
   CHECK_REFUSED(bl::estimate_normal(points), invalid_argument, "use estimate_multivariate_normal");
   CHECK_NORMWISE(bl::estimate_multivariate_normal(points).mean(), vector_of({x.mean(), y.mean()}), 1e-14);
+
+  bl::Statistics<double> heavy(2);
+  heavy.add_points(columns({x, y}), VectorXd(1e15 / 3 * ones));
+  bl::Statistics<double> rest = points;
+  rest.merge(heavy);
+  rest.remove(heavy);
+  CHECK_REFUSED(bl::estimate_multivariate_normal(rest, bl::Estimator::unbiased), domain_error, "sum it afresh");
+  CHECK_NORMWISE(bl::estimate_multivariate_normal(points, bl::Estimator::unbiased).variances()(0), 6, 1e-14);
 
   const auto fit_after_removing = [&](double outlier, const VectorXd& targets) {
     bl::Statistics<double> stray(2);
