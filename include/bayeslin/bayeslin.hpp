@@ -26,6 +26,7 @@
 #include "bayeslin/distributions/gaussian_algebra.hpp"
 #include "bayeslin/distributions/gaussian_measures.hpp"
 #include "bayeslin/distributions/multivariate_normal.hpp"
+#include "bayeslin/distributions/nearest_covariance.hpp"
 #include "bayeslin/distributions/normal.hpp"
 #include "bayeslin/distributions/student_t.hpp"
 #include "bayeslin/regression/bayesian.hpp"

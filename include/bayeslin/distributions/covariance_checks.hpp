@@ -7,20 +7,46 @@
 #include <utility>
 
 #include "bayeslin/core/checks.hpp"
+#include "bayeslin/core/views.hpp"
 #include "bayeslin/distributions/factorization.hpp"
 
 namespace bayeslin::detail {
+
+/// `x` itself if it lies in memory, or else a copy. `x.eval()` does not compile for every view.
+template <class Derived>
+decltype(auto) evaluated(const Eigen::MatrixBase<Derived>& x) {
+  if constexpr (has_true_strides<Derived>) {
+    return x.derived();
+  } else {
+    return ColumnMajor<typename Derived::Scalar, Derived::RowsAtCompileTime, Derived::ColsAtCompileTime>(x);
+  }
+}
+
+/// Whether a sum of correlated variables cancels so far that the rounding of `Scalar` spoils its distribution.
+/// @param size what `std_dev` would be if nothing cancelled.
+/// @param cancelled how much cancelled in the mean.
+template <class Scalar>
+bool lost_to_rounding(Real std_dev, Real size, Real cancelled) {
+  constexpr Real deep_cancellation = 1e3L;
+  constexpr Real tolerable_error = 0.05L;  // In standard deviations.
+  return size > deep_cancellation * std_dev && epsilon<Scalar> * (size + cancelled) > tolerable_error * std_dev;
+}
+
+/// The end of a message about a covariance that is not symmetric and semidefinite.
+inline constexpr const char* covariance_repair =
+    "; if rounding did that, pass nearest_covariance(covariance).covariance to MultivariateNormal::semidefinite";
 
 /// Checks that the finite n x n matrix S has no negative diagonal entry and is symmetric to half the digits of
 /// `rounding`, as a computed inverse is. Leaves the mean of the two triangles in the upper one and zeros in the lower,
 /// and the square roots of the diagonal in `scales`.
 template <class T>
-void fold_symmetric(const char* where, const char* name, T* s, Index n, T rounding, T* scales) {
+void fold_symmetric(const char* where, const char* name, T* s, Index n, T rounding, T* scales, const char* remedy) {
   const T tolerance = std::sqrt(rounding);
   for (Index j = 0; j < n; ++j) {
     const T diagonal = s[j * n + j];
     if (diagonal < 0) {
-      refuse_value(where, {name, " is indefinite: ", name, "(", j, ", ", j, ") is ", diagonal, ", which is negative"});
+      refuse_value(where,
+                   {name, " is indefinite: ", name, "(", j, ", ", j, ") is ", diagonal, ", which is negative", remedy});
     }
     scales[j] = std::sqrt(diagonal);
     for (Index i = 0; i < j; ++i) {
@@ -28,7 +54,7 @@ void fold_symmetric(const char* where, const char* name, T* s, Index n, T roundi
       T& below = s[i * n + j];
       if (std::abs(above - below) > tolerance * (scales[i] * scales[j])) {
         refuse_value(where, {name, " is not symmetric: entry (", i, ", ", j, ") is ", above, " but entry (", j, ", ", i,
-                             ") is ", below});
+                             ") is ", below, remedy});
       }
       above += (below - above) / 2;
       below = 0;
@@ -68,7 +94,8 @@ void factor_definite(const char* where, const char* name, T* s, Index n, T round
     const Index from = reversed ? variable : 0;
     if (!finite || quotient < -tolerance) {
       refuse_value(where, {name, " is indefinite, not positive definite: rows and columns ", from, " to ", from + j,
-                           " have a negative eigenvalue; check how their entries were estimated"});
+                           " have a negative eigenvalue",
+                           reversed ? "; check how their entries were estimated" : covariance_repair});
     }
     refuse_value(where, {name, " is singular to rounding, not positive definite: row ", variable,
                          " is a linear combination of the rows ", reversed ? "after" : "before", " it; ", remedy});
@@ -109,7 +136,7 @@ void factor_semidefinite(const char* where, const T* s, Index n, T rounding, con
       const T rest = std::abs(left(order[i], order[k]));
       if (is_finite(rest) && rest <= 8 * tolerance() * scales[order[i]] * scales[order[k]]) continue;
       refuse_value(where, {"covariance is indefinite: a combination of variable ", order[k],
-                           " and others has a negative variance; check how the entries were estimated"});
+                           " and others has a negative variance", covariance_repair});
     }
   }
 }

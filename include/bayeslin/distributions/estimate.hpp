@@ -25,7 +25,7 @@ enum class Estimator {
 class Shrinkage {
  public:
   /// @throws std::domain_error unless `intensity` is from 0, for none, to 1, for independent variables.
-  explicit Shrinkage(double intensity) : state_{intensity, false} {
+  explicit Shrinkage(double intensity) : state_{intensity, false, false} {
     if (!detail::is_finite(intensity) || intensity < 0 || intensity > 1) {
       detail::refuse_value("Shrinkage", {"intensity is ", intensity, " but must be from 0 to 1"});
     }
@@ -39,11 +39,20 @@ class Shrinkage {
     return result;
   }
 
+  /// A copy that accepts a singular estimate, as a constant column gives at any intensity. The Gaussian is then
+  /// semidefinite, and such a column has variance 0.
+  [[nodiscard]] Shrinkage allowing_singular() const {
+    Shrinkage result = *this;
+    result.state_.singular = true;
+    return result;
+  }
+
  private:
   friend detail::Access;
   struct State {
     double intensity;
     bool automatic;
+    bool singular;
   };
 
   State state_;
@@ -63,25 +72,32 @@ const Moments& points_of(const char* where, const Statistics<Scalar>& statistics
 template <class Scalar>
 Normal<Scalar> estimate_univariate(const char* where, const Moments& points, Estimator estimator) {
   if (points.count == 0) refuse_too_few(where, points, false);
-  const Real scatter = points.scatter(0, 0);
-  if (scatter <= least_share * points.gram.scales[0].magnitude) {
+  if (is_constant(points, 0)) {
     if (points.count <= 1) refuse_too_few(where, points, false);
     refuse_value(where, {"the values are constant, all ", points.mean(0), " to rounding, so their variance is 0"});
   }
   const Real divisor = estimator == Estimator::unbiased ? unbiased_divisor(where, points) : points.weight_sum();
-  return {static_cast<Scalar>(points.mean(0)), Variance{scatter / divisor}};
+  return {static_cast<Scalar>(points.mean(0)), Variance{points.scatter(0, 0) / divisor}};
 }
 
 template <class Scalar, int Dim>
 MultivariateNormal<Scalar, Dim> estimate_multivariate(const char* where, const Moments& points, Estimator estimator,
                                                       const Shrinkage& shrinkage) {
-  const auto [given, automatic] = Access::state(shrinkage);
+  const auto [given, automatic, singular] = Access::state(shrinkage);
   if (points.count == 0) refuse_too_few(where, points, automatic || given != 0);
   const Real intensity = automatic ? automatic_intensity(where, points) : given;
-  const Matrix<Scalar> root = covariance_factor<Scalar>(where, points, estimator == Estimator::unbiased, intensity);
+  const Matrix<Scalar> root =
+      covariance_factor<Scalar>(where, points, estimator == Estimator::unbiased, intensity, singular);
   Vector<Scalar, Dim> mean = Vector<Scalar, Dim>::Zero(points.features());
   for (Index j = 0; j < mean.size(); ++j) mean(j) = static_cast<Scalar>(points.mean(j));
-  return gaussian_from_root<Scalar, Dim>(where, mean, root);
+  if (root.cols() == mean.size()) return gaussian_from_root<Scalar, Dim>(where, mean, root);
+
+  Joint<Scalar, Dim, Dim> joint(mean.size(), mean.size());
+  for (Index j = 0; j < mean.size(); ++j) {
+    for (Index k = 0; k < root.cols(); ++k) joint.terms(k, j) = root(j, k);
+    joint.set_mean(j, mean[j]);
+  }
+  return gaussian_of(joint.template leading<Dim>(where, mean.size(), Rank::exact));
 }
 
 }  // namespace detail
@@ -123,7 +139,8 @@ template <class Scalar>
 }
 
 /// The multivariate normal distribution with the mean and covariance of the rows of `x`.
-/// @throws std::domain_error if an entry is not finite, or the covariance is singular.
+/// @throws std::domain_error if an entry is not finite, or the covariance is singular and `shrinkage` does not allow
+/// it.
 template <class Derived>
 [[nodiscard]] MultivariateNormal<detail::Floating<typename Derived::Scalar>, Derived::ColsAtCompileTime>
 estimate_multivariate_normal(const Eigen::MatrixBase<Derived>& x, Estimator estimator = Estimator::maximum_likelihood,

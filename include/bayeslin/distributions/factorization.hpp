@@ -110,9 +110,11 @@ void triangularize(T* a, Index rows, Index n, Index carried = 0) {
 
 /// The same for any number of rows and any rank, which is returned: R is triangular once its columns are put in
 /// `order`. What is left of a column is measured against its entry of `sizes`. The largest share is the next pivot, as
-/// in the method of Businger and Golub, and a share of at most `tolerance` is set to 0.
+/// in the method of Businger and Golub, and a share of at most `tolerance` is set to 0 once there are `least_rank`
+/// pivots.
 template <class T>
-Index triangularize_pivoted(T* a, Index rows, Index n, Index carried, const T* sizes, T tolerance, Index* order) {
+Index triangularize_pivoted(T* a, Index rows, Index n, Index carried, const T* sizes, T tolerance, Index* order,
+                            Index least_rank = 0) {
   for (Index j = 0; j < n; ++j) order[j] = j;
   for (Index k = 0;; ++k) {
     Index best = k;
@@ -120,7 +122,7 @@ Index triangularize_pivoted(T* a, Index rows, Index n, Index carried, const T* s
     for (Index i = k; i < n; ++i) {
       T* rest = a + order[i] * rows + k;
       const Real length = length_of(rest, rows - k);
-      if (length <= Real{tolerance} * sizes[order[i]]) {
+      if (k >= least_rank && length <= Real{tolerance} * sizes[order[i]]) {
         std::fill_n(rest, rows - k, T{0});
       } else if (length > most * sizes[order[i]]) {
         most = length / sizes[order[i]];

@@ -9,6 +9,7 @@
 /// Any operand may be semidefinite, and so may the result. With fixed sizes nothing here uses the heap.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -33,13 +34,18 @@ struct DensityProduct {
   Scalar log_normalizer;                         ///< The logarithm of its integral, log N(m_q; m_p, S_p + S_q).
 };
 
+/// What a NaN in a measurement means.
+enum class Missing {
+  refuse,  ///< A mistake, which is refused.
+  skip,    ///< That this entry was not measured.
+};
+
 namespace detail {
 
 /// Adds A x to the first variables of `joint`, where x has the first sources.
-template <class Variables, class Scalar, int Dim, class Derived>
-void add_mapped(const char* where, const char* name, Variables& joint, const Eigen::MatrixBase<Derived>& map,
+template <class Variables, class Scalar, int Dim, class A>
+void add_mapped(const char* where, const char* name, Variables& joint, const A& a,
                 const GaussianState<Scalar, Dim>& x) {
-  const auto& a = map.eval();
   check_finite(where, name, a);
   for (Index i = 0; i < a.rows(); ++i) {
     for (Index j = 0; j < a.cols(); ++j) joint.add(i, static_cast<AtLeastDouble<Scalar>>(a(i, j)), x, j);
@@ -52,14 +58,49 @@ void add_noise(Variables& joint, const GaussianState<Scalar, Dim>& noise, Index 
   for (Index i = 0; i < noise.root.size; ++i) joint.add(i, 1, noise, i, source);
 }
 
+/// How many rows of A are independent beyond rounding, once each column j is multiplied by `unit(j)`.
+template <int Size, class Scalar, int Dim, class A, class Unit>
+Index row_rank(const A& a, const Unit& unit) {
+  Joint<Scalar, Dim, Size> rows(a.cols(), a.rows());
+  for (Index i = 0; i < a.rows(); ++i) {
+    for (Index j = 0; j < a.cols(); ++j) {
+      rows.terms(j, i) = static_cast<AtLeastDouble<Scalar>>(static_cast<Real>(a(i, j)) * unit(j));
+    }
+    rows.set_mean(i, 0);
+  }
+  return rows.numerical_rank();
+}
+
+/// The distribution of the first variables of `joint`, which are A x plus noise. `noisy` says that the noise is
+/// definite.
+///
+/// For a definite x only A can make the result singular. What cancels because x is highly correlated is still variance,
+/// so it is kept, or refused if rounding has spoilt it.
+template <int Size, class Variables, class A, class Scalar, int Dim>
+GaussianState<Scalar, Size> mapped(const char* where, Variables& joint, const A& a, const GaussianState<Scalar, Dim>& x,
+                                   bool noisy) {
+  const Index m = a.rows();
+  if (x.root.definite()) joint.check_resolved(where, m);
+  if (noisy || !x.root.definite()) return joint.template leading<Size>(where, m, noisy ? Rank::full : Rank::numerical);
+
+  Variables untouched = joint;
+  auto result = joint.template leading<Size>(where, m, Rank::numerical);
+  if (result.root.rank >= std::min(m, a.cols())) return result;
+  // Scaling the columns can hide that rows are independent, but cannot make them so.
+  const Index rank = std::max(row_rank<Size, Scalar, Dim>(a, [](Index /*column*/) { return Real{1}; }),
+                              row_rank<Size, Scalar, Dim>(a, [&](Index j) { return x.root.std_dev(j); }));
+  if (result.root.rank >= rank) return result;
+  joint = std::move(untouched);
+  return joint.template leading<Size>(where, m, Rank::numerical, rank);
+}
+
 /// A x + b, plus `noise` unless that is null.
 template <class Scalar, int Dim, class A, class B, int NoiseDim>
-MultivariateNormal<Scalar, A::RowsAtCompileTime> affine(const GaussianState<Scalar, Dim>& x,
+MultivariateNormal<Scalar, A::RowsAtCompileTime> affine(const char* where, const GaussianState<Scalar, Dim>& x,
                                                         const Eigen::MatrixBase<A>& a, const Eigen::MatrixBase<B>& b,
                                                         const GaussianState<Scalar, NoiseDim>* noise) {
   constexpr int size = A::RowsAtCompileTime;
   constexpr int sources = add_sizes(Dim, size);
-  const char* where = "affine_map";
   const Index m = a.rows();
   check_dimension(where, "the number of rows of a", m);
   check_shape(where, "a", a, m, x.root.size);
@@ -70,33 +111,33 @@ MultivariateNormal<Scalar, A::RowsAtCompileTime> affine(const GaussianState<Scal
 
   const Index own = sources_of<sources>(x);
   Joint<Scalar, sources, size> joint(own + (noise != nullptr || sources != Eigen::Dynamic ? m : 0), m);
-  add_mapped(where, "a", joint, a, x);
+  const auto& map = evaluated(a);
+  add_mapped(where, "a", joint, map, x);
   if (noise != nullptr) add_noise(joint, *noise, own);
   for (Index i = 0; i < m; ++i) joint.shift(i, offset[i]);
-  const bool definite = noise != nullptr && noise->root.definite();
-  return gaussian_of(joint.template leading<size>(where, m, definite ? Rank::full : Rank::numerical));
+  return gaussian_of(mapped<size>(where, joint, map, x, noise != nullptr && noise->root.definite()));
 }
 
-/// Conditions x on y = H x + noise. `add_signal(joint)` adds H x to the first variables.
-template <class Scalar, int Dim, int Measured, class AddSignal>
+/// Conditions x on y = H x + noise.
+template <class Scalar, int Dim, int Measured, class H>
 MeasurementUpdate<Scalar, Dim, Measured> update(const char* where, const char* impossible,
                                                 const GaussianState<Scalar, Dim>& x,
                                                 const GaussianState<Scalar, Measured>& noise,
-                                                const Vector<Scalar, Measured>& y, const AddSignal& add_signal) {
+                                                const Vector<Scalar, Measured>& y, const H& h) {
   constexpr int both = add_sizes(Dim, Measured);
   const Index n = x.root.size;
   const Index m = noise.root.size;
   check_dimension(where, "the dimension of a dense result", std::max(n, m));
   const Index own = sources_of<both>(x);
   Joint<Scalar, both, both> joint(own + m, m + n);
-  add_signal(joint);
+  add_mapped(where, "h", joint, h, x);
   add_noise(joint, noise, own);
   for (Index j = 0; j < n; ++j) joint.add(m + j, 1, x, j);
 
   // Noise in every direction leaves the rank of x as it was.
   const bool noisy = noise.root.definite();
   const Rank kept = x.root.definite() ? Rank::full : Rank::exact;
-  auto predicted = joint.template leading<Measured>(where, m, noisy ? Rank::full : Rank::numerical);
+  auto predicted = mapped<Measured>(where, joint, h, x, noisy);
   joint.observe(where, impossible, predicted, y);
   auto posterior = joint.template leading<Dim>(where, n, noisy ? kept : Rank::numerical);
 
@@ -105,6 +146,46 @@ MeasurementUpdate<Scalar, Dim, Measured> update(const char* where, const char* i
   const Scalar log_likelihood = predicted.log_normalizer - distance / 2;
   return {gaussian_of(std::move(posterior)), gaussian_of(std::move(predicted)), std::move(innovation), log_likelihood,
           distance};
+}
+
+/// The same for a y that holds NaNs. So that sizes can stay fixed, each missing entry is replaced by a standard normal
+/// variable that is independent of everything and observed at 0. That changes only the likelihood, by a known factor.
+template <class Scalar, int Dim, int Measured, class H>
+MeasurementUpdate<Scalar, Dim, Measured> update_skipping(const char* where, const GaussianState<Scalar, Dim>& x,
+                                                         const GaussianState<Scalar, Measured>& noise,
+                                                         const Vector<Scalar, Measured>& y, const H& h) {
+  using Point = Vector<Scalar, Measured>;
+  const Index m = y.size();
+  check_dimension(where, "the dimension of a dense result", m);
+  check_finite(where, "h", h);
+  ColumnMajor<AtLeastDouble<Scalar>, Measured, Dim> map;
+  map.resize(m, h.cols());
+  for (Index j = 0; j < h.cols(); ++j) {
+    for (Index i = 0; i < m; ++i) map(i, j) = static_cast<AtLeastDouble<Scalar>>(h(i, j));
+  }
+  auto predicted = affine(where, x, map, Point::Zero(m), &noise);
+
+  Point filled = y;
+  Real log_factor = 0;
+  Joint<Scalar, add_sizes(Measured, Measured), Measured> errors(2 * m, m);
+  for (Index i = 0; i < m; ++i) {
+    if (is_nan(y[i])) {
+      map.row(i).setZero();
+      filled[i] = 0;
+      errors.terms(m + i, i) = 1;
+      errors.set_mean(i, 0);
+      log_factor += log_two_pi<Real> / 2;
+    } else {
+      errors.add(i, 1, noise, i);
+    }
+  }
+  check_finite(where, "y", filled);
+  const Rank known = noise.root.definite() ? Rank::full : Rank::numerical;
+  auto result = update(where, "y is impossible", x, errors.template leading<Measured>(where, m, known), filled, map);
+  result.log_likelihood = static_cast<Scalar>(result.log_likelihood + log_factor);
+  result.innovation = y - predicted.mean();
+  result.predicted = std::move(predicted);
+  return result;
 }
 
 /// The product of two diagonal forms, a variable at a time.
@@ -126,12 +207,13 @@ DensityProduct<Scalar, Dim> diagonal_product(const char* where, const GaussianSt
 }  // namespace detail
 
 /// The distribution of A x + b, for x from `g`. It is semidefinite if the rows of A are dependent, to rounding.
+/// @throws std::domain_error if `g` is definite, but so highly correlated that a variance is lost to rounding.
 template <class Scalar, int Dim, class A, class B>
 [[nodiscard]] MultivariateNormal<Scalar, A::RowsAtCompileTime> affine_map(const MultivariateNormal<Scalar, Dim>& g,
                                                                           const Eigen::MatrixBase<A>& a,
                                                                           const Eigen::MatrixBase<B>& b) {
   const detail::GaussianState<Scalar, Dim>* no_noise = nullptr;
-  return detail::affine(detail::Access::state(g), a, b, no_noise);
+  return detail::affine("affine_map", detail::Access::state(g), a, b, no_noise);
 }
 
 /// The distribution of A x + b + noise, where the noise is independent of x.
@@ -139,7 +221,7 @@ template <class Scalar, int Dim, class A, class B, int NoiseDim>
 [[nodiscard]] MultivariateNormal<Scalar, A::RowsAtCompileTime> affine_map(
     const MultivariateNormal<Scalar, Dim>& g, const Eigen::MatrixBase<A>& a, const Eigen::MatrixBase<B>& b,
     const MultivariateNormal<Scalar, NoiseDim>& noise) {
-  return detail::affine(detail::Access::state(g), a, b, &detail::Access::state(noise));
+  return detail::affine("affine_map", detail::Access::state(g), a, b, &detail::Access::state(noise));
 }
 
 /// The distribution of A x + noise: the predict step of a Kalman filter.
@@ -160,9 +242,31 @@ template <class Scalar, int Dim, class H, int Measured, class Y>
   const char* where = "measurement_update";
   const auto& x = detail::Access::state(prior);
   detail::check_shape(where, "h", h, noise.dimension(), prior.dimension());
-  return detail::update(where, "y is impossible", x, detail::Access::state(noise),
-                        detail::read_finite_point<Scalar, Measured>(where, "y", y, noise.dimension()),
-                        [&](auto& joint) { detail::add_mapped(where, "h", joint, h, x); });
+  const auto values = detail::read_point<Scalar, Measured>(where, "y", y, noise.dimension());
+  for (Index i = 0; i < values.size(); ++i) {
+    if (!detail::is_nan(values[i])) continue;
+    detail::refuse_value(where, {"y(", i, ") is nan, which is not finite; if it was not measured, pass Missing::skip"});
+  }
+  detail::check_finite(where, "y", values);
+  return detail::update(where, "y is impossible", x, detail::Access::state(noise), values, detail::evaluated(h));
+}
+
+/// The same, but with `Missing::skip` the entries of `y` that are NaN are left out. `log_likelihood` and
+/// `mahalanobis_squared` are those of the other entries, so gate with that marginal of `predicted`, which still covers
+/// all of y. `innovation` is NaN where `y` is.
+template <class Scalar, int Dim, class H, int Measured, class Y>
+[[nodiscard]] MeasurementUpdate<Scalar, Dim, Measured> measurement_update(
+    const MultivariateNormal<Scalar, Dim>& prior, const Eigen::MatrixBase<H>& h,
+    const MultivariateNormal<Scalar, Measured>& noise, const Eigen::MatrixBase<Y>& y, Missing missing) {
+  const char* where = "measurement_update";
+  const Index m = noise.dimension();
+  detail::check_shape(where, "h", h, m, prior.dimension());
+  const auto values = detail::read_point<Scalar, Measured>(where, "y", y, m);
+  if (missing == Missing::refuse || std::none_of(values.data(), values.data() + m, detail::is_nan<Scalar>)) {
+    return measurement_update(prior, h, noise, values);
+  }
+  return detail::update_skipping(where, detail::Access::state(prior), detail::Access::state(noise), values,
+                                 detail::evaluated(h));
 }
 
 /// The product of two densities: the fusion of independent estimates of one vector. Two diagonal forms give a third.
@@ -179,9 +283,8 @@ template <class Scalar, int Dim, int OtherDim>
   }
   // As a function of x, q(x) is the likelihood of measuring 0 = -x + noise, with noise from q.
   const Vector<Scalar, OtherDim> zero = Vector<Scalar, OtherDim>::Zero(q.dimension());
-  auto fused = detail::update(where, "the difference of the means is impossible", x, other, zero, [&](auto& joint) {
-    for (Index j = 0; j < p.dimension(); ++j) joint.add(j, -1, x, j);
-  });
+  auto fused = detail::update(where, "the difference of the means is impossible", x, other, zero,
+                              -Matrix<Scalar, Dim>::Identity(p.dimension(), p.dimension()));
   return {std::move(fused.posterior), fused.log_likelihood};
 }
 

@@ -60,9 +60,22 @@ struct Joint {
     levels[j] += std::abs(amount);
   }
 
-  /// The distribution of the first n variables that are not yet observed.
+  /// Refuses if rounding has spoilt one of the first n variables, each of which has some variance unless its size is 0.
+  void check_resolved(const char* where, Index n) {
+    for (Index j = 0; j < n; ++j) {
+      const Real std_dev = length_of(column(j), terms.rows());
+      const bool negligible = std_dev < noise() * sizes[j];
+      if (!is_finite(sizes[j] + levels[j])) continue;  // `leading` says that it is out of range.
+      if (!negligible && !lost_to_rounding<Scalar>(std_dev, sizes[j], levels[j] - std::abs(mean[j]))) continue;
+      refuse_value(where, {"the variance of row ", j, " is lost to rounding, as terms of size ", sizes[j],
+                           " cancel in it; for the curve of a fit call its predict or predict_joint_function, or "
+                           "else use variables that are less correlated, as those of centred inputs are"});
+    }
+  }
+
+  /// The distribution of the first n variables that are not yet observed. A numerical rank is at least `least_rank`.
   template <int Dim>
-  GaussianState<Scalar, Dim> leading(const char* where, Index n, Rank known) {
+  GaussianState<Scalar, Dim> leading(const char* where, Index n, Rank known, Index least_rank = 0) {
     T* const a = column(observed);
     const Index rows = terms.rows();
     const Index carried = terms.cols() - observed - n;
@@ -79,7 +92,8 @@ struct Joint {
       CovarianceRoot<Scalar, Dim> root(Form::semidefinite, n, 0);
       root.order.resize(n);
       const T tolerance = known == Rank::exact ? 0 : noise();
-      root.rank = triangularize_pivoted(a, rows, n, carried, sizes.data() + observed, tolerance, root.order.data());
+      root.rank =
+          triangularize_pivoted(a, rows, n, carried, sizes.data() + observed, tolerance, root.order.data(), least_rank);
       if (root.rank < n) {
         describe_support(root);
         return {std::move(centre), std::move(root)};
@@ -87,6 +101,13 @@ struct Joint {
     }
     triangularize(a, rows, n, carried);
     return {std::move(centre), RootFactories<Scalar, Dim>::from_triangle(where, a, rows, n)};
+  }
+
+  /// The rank of all the variables, to rounding. It rotates the sources.
+  Index numerical_rank() {
+    Vector<Index, Variables> order;
+    order.resize(terms.cols());
+    return triangularize_pivoted(terms.data(), terms.rows(), terms.cols(), 0, sizes.data(), noise(), order.data());
   }
 
   /// Conditions on `values` of the variables whose distribution `seen` has just come from `leading`.
@@ -156,7 +177,7 @@ GaussianState<Scalar, Dim> semidefinite_state(const char* where, const Vector<Sc
   Joint<Scalar, Dim, Dim, T> joint(n, n);
   Vector<Index, Dim> order;
   order.resize(n);
-  fold_symmetric(where, "covariance", s.data(), n, rounding, joint.sizes.data());
+  fold_symmetric(where, "covariance", s.data(), n, rounding, joint.sizes.data(), covariance_repair);
   factor_semidefinite(where, s.data(), n, rounding, joint.sizes.data(), order.data(), joint.terms.data());
   joint.mean = mean.template cast<T>();
   joint.rounding = static_cast<Scalar>(rounding);

@@ -15,6 +15,13 @@ namespace bayeslin::detail {
 template <class Scalar>
 using Draws = Eigen::Map<ColumnMajor<Scalar>, 0, Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>>;
 
+/// Whether `Out` is an Eigen expression that cannot be written through its `data()` and strides.
+template <class Out, class = void>
+inline constexpr bool is_indirect_view = false;
+template <class Out>
+inline constexpr bool is_indirect_view<Out, std::void_t<typename Out::PlainObject>> =
+    !has_true_strides<std::decay_t<decltype(std::declval<Out&>().derived())>>;
+
 inline void check_columns(const char* where, const char* name, Index cols, Index dimension, const char* hint) {
   if (cols == dimension) return;
   refuse_shape(where, {name, " has ", cols, " column", plural(cols), " but the dimension is ", dimension,

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "bayeslin/core/checks.hpp"
+#include "bayeslin/core/views.hpp"
 #include "bayeslin/distributions/covariance_root.hpp"
 
 namespace bayeslin::detail {
@@ -14,9 +15,13 @@ BAYESLIN_INLINE Vector<Scalar, Dim> read_point(const char* where, const char* na
                                                Index size) {
   check_vector(where, name, x, size);
   if constexpr (Derived::IsVectorAtCompileTime) {
-    return x.template cast<Scalar>();
+    return sliceable(x).template cast<Scalar>();
   } else {
-    return x.template cast<Scalar>().reshaped(size, Eigen::fix<1>);
+    const auto& entries = sliceable(x);
+    Vector<Scalar, Dim> point;
+    point.resize(size);
+    for (Index j = 0; j < size; ++j) point[j] = static_cast<Scalar>(entry(entries, j));
+    return point;
   }
 }
 

@@ -13,6 +13,7 @@
 #include "bayeslin/core/spread.hpp"
 #include "bayeslin/distributions/gaussian_rows.hpp"
 #include "bayeslin/distributions/gaussian_subsets.hpp"
+#include "bayeslin/distributions/nearest_covariance.hpp"
 
 namespace bayeslin {
 
@@ -91,28 +92,30 @@ class MultivariateNormal {
   }
 
   /// The number of variables.
-  [[nodiscard]] Index dimension() const { return state_.mean.size(); }
+  [[nodiscard]] Index dimension() const { return state_->mean.size(); }
 
   /// The rank of the covariance: `dimension()`, unless it is singular.
-  [[nodiscard]] Index rank() const { return state_.root.rank; }
+  [[nodiscard]] Index rank() const { return state_->root.rank; }
 
   /// The mean.
-  [[nodiscard]] const Vector<Scalar, Dim>& mean() const& { return state_.mean; }
+  [[nodiscard]] const Vector<Scalar, Dim>& mean() const& { return state_->mean; }
   /// The mean of a temporary, by value.
-  [[nodiscard]] Vector<Scalar, Dim> mean() const&& { return state_.mean; }
+  [[nodiscard]] Vector<Scalar, Dim> mean() const&& { return state_->mean; }
 
   /// The variance of each variable.
-  [[nodiscard]] Vector<Scalar, Dim> variances() const { return state_.root.variances("MultivariateNormal::variances"); }
+  [[nodiscard]] Vector<Scalar, Dim> variances() const {
+    return state_->root.variances("MultivariateNormal::variances");
+  }
 
   /// The covariance matrix, computed on each call, of at most `max_features` variables.
   /// @throws std::domain_error if a variance is outside the range of `Scalar`.
   [[nodiscard]] Matrix<Scalar, Dim> covariance() const {
-    return state_.root.covariance("MultivariateNormal::covariance");
+    return state_->root.covariance("MultivariateNormal::covariance");
   }
 
   /// L: the lower triangular Cholesky factor of the covariance. If that is singular, a variable that is determined by
   /// those before it has a column of zeros.
-  [[nodiscard]] Matrix<Scalar, Dim> cholesky() const { return state_.root.lower("MultivariateNormal::cholesky"); }
+  [[nodiscard]] Matrix<Scalar, Dim> cholesky() const { return state_->root.lower("MultivariateNormal::cholesky"); }
 
   /// The log-density at `x`, a row or a column: -(k log 2 pi + log det S + |L^-1 (x - mean)|^2) / 2.
   /// It is minus infinity at an infinite point. A NaN is refused.
@@ -139,14 +142,21 @@ class MultivariateNormal {
   template <class Derived>
   void log_pdf_rows(const Eigen::MatrixBase<Derived>& x, Eigen::Ref<Vector<Scalar>, 0, Eigen::InnerStride<>> out,
                     Threads threads = {}) const {
-    detail::write_distances("MultivariateNormal::log_pdf_rows", state_, state_.log_density(), x, out, threads);
+    detail::write_distances("MultivariateNormal::log_pdf_rows", *state_, state_->log_density(), x, out, threads);
+  }
+
+  /// The same into any other writable view, such as `table(seq(0, 9, 2), 1)`, by way of a temporary.
+  template <class Derived, class Out, std::enable_if_t<detail::is_indirect_view<std::decay_t<Out>>, int> = 0>
+  void log_pdf_rows(const Eigen::MatrixBase<Derived>& x, Out&& out, Threads threads = {}) const {
+    detail::check_vector("MultivariateNormal::log_pdf_rows", "out", out, x.rows());
+    out = log_pdf_rows(x, threads).reshaped(out.rows(), out.cols());
   }
 
   /// The density at each row of `x`.
   template <class Derived>
   [[nodiscard]] Vector<Scalar> pdf_rows(const Eigen::MatrixBase<Derived>& x, Threads threads = {}) const {
     Vector<Scalar> out(x.rows());
-    detail::write_distances("MultivariateNormal::pdf_rows", state_, state_.log_density(), x, out, threads);
+    detail::write_distances("MultivariateNormal::pdf_rows", *state_, state_->log_density(), x, out, threads);
     for (Scalar& value : out) value = std::exp(value);  // Eigen's exp does not reach 0.
     return out;
   }
@@ -157,7 +167,7 @@ class MultivariateNormal {
     Point z;
     z.resize(dimension());
     detail::standard_normals(rng, z.data(), dimension());
-    state_.root.color(z, state_.mean);
+    state_->root.color(z, state_->mean);
     return z;
   }
 
@@ -170,25 +180,28 @@ class MultivariateNormal {
     return out;
   }
 
-  /// Writes the draws of `sample(rng, out.rows())` into `out`: a matrix, `Map` or block with `dimension()` columns.
+  /// Writes the draws of `sample(rng, out.rows())` into `out`: a matrix or a writable view with `dimension()` columns.
   template <class Engine, class Out>
   void sample_into(Engine& rng, Out&& out, Threads threads = {}) const {
-    static_assert(std::is_same_v<decltype(out.data()), Scalar*>, "out must be a writable matrix of the type Scalar");
+    static_assert(std::is_same_v<decltype(out(0, 0)), Scalar&>, "out must be a writable matrix of the type Scalar");
     detail::check_columns("MultivariateNormal::sample_into", "out", out.cols(), dimension(), "");
-    detail::write_draws(state_, detail::draw_key(rng),
-                        detail::Draws<Scalar>(out.data(), out.rows(), out.cols(), {out.colStride(), out.rowStride()}),
-                        threads);
+    if constexpr (detail::is_indirect_view<std::decay_t<Out>>) {
+      out = sample(rng, out.rows(), threads);
+    } else {
+      const detail::Draws<Scalar> draws(out.data(), out.rows(), out.cols(), {out.colStride(), out.rowStride()});
+      detail::write_draws(*state_, detail::draw_key(rng), draws, threads);
+    }
   }
 
   /// The distribution of the variables `indices`, in that order.
   [[nodiscard]] MultivariateNormal<Scalar> marginal(const std::vector<Index>& indices) const {
-    return detail::gaussian_of(detail::marginal<Eigen::Dynamic>("MultivariateNormal::marginal", state_, indices));
+    return detail::gaussian_of(detail::marginal<Eigen::Dynamic>("MultivariateNormal::marginal", *state_, indices));
   }
 
   /// The same with a fixed size: `g.marginal<2, 0>()`.
   template <Index... Indices>
   [[nodiscard]] MultivariateNormal<Scalar, int{sizeof...(Indices)}> marginal() const {
-    return detail::gaussian_of(detail::marginal<int{sizeof...(Indices)}>("MultivariateNormal::marginal", state_,
+    return detail::gaussian_of(detail::marginal<int{sizeof...(Indices)}>("MultivariateNormal::marginal", *state_,
                                                                          detail::fixed_indices<Dim, Indices...>()));
   }
 
@@ -197,7 +210,7 @@ class MultivariateNormal {
   template <class Derived>
   [[nodiscard]] MultivariateNormal<Scalar> conditional(const std::vector<Index>& indices,
                                                        const Eigen::MatrixBase<Derived>& values) const {
-    return detail::gaussian_of(detail::conditional<Eigen::Dynamic, Eigen::Dynamic>(state_, indices, values));
+    return detail::gaussian_of(detail::conditional<Eigen::Dynamic, Eigen::Dynamic>(*state_, indices, values));
   }
 
   /// The same for values in braces: `g.conditional({2, 0}, {0.5, 1.5})`.
@@ -211,7 +224,7 @@ class MultivariateNormal {
   [[nodiscard]] MultivariateNormal<Scalar, detail::size_without<Dim, Indices...>> conditional(
       const Eigen::MatrixBase<Derived>& values) const {
     return detail::gaussian_of(detail::conditional<int{sizeof...(Indices)}, detail::size_without<Dim, Indices...>>(
-        state_, detail::fixed_indices<Dim, Indices...>(), values));
+        *state_, detail::fixed_indices<Dim, Indices...>(), values));
   }
 
  private:
@@ -225,7 +238,7 @@ class MultivariateNormal {
   /// `make_root` is one of the `Factories`. The braces have the mean checked first.
   template <class Mean, class MakeRoot, class Given>
   MultivariateNormal(const char* where, const Eigen::MatrixBase<Mean>& mean, MakeRoot make_root, const Given& matrix)
-      : state_{read_dense_mean(where, mean), make_root(where, matrix, mean.size())} {}
+      : state_(State{read_dense_mean(where, mean), make_root(where, matrix, mean.size())}) {}
 
   template <class Derived>
   static Point read_mean(const char* where, const Eigen::MatrixBase<Derived>& mean) {
@@ -241,10 +254,10 @@ class MultivariateNormal {
 
   template <class Derived>
   Scalar log_pdf_at(const char* where, const Eigen::MatrixBase<Derived>& x) const {
-    return state_.at(where, state_.log_density(), detail::read_point<Scalar, Dim>(where, "x", x, dimension()));
+    return state_->at(where, state_->log_density(), detail::read_point<Scalar, Dim>(where, "x", x, dimension()));
   }
 
-  State state_;
+  detail::Owned<State, Dim == Eigen::Dynamic> state_;
 };
 
 /// The scalar type and the dimension are those of the mean; integers mean double.

@@ -95,7 +95,7 @@ class RootFactories {
   template <class Derived>
   static Root from_variances(const char* where, const Eigen::MatrixBase<Derived>& given, Index n) {
     check_vector(where, "variances", given, n);
-    const auto& variances = given.eval();
+    const auto& variances = evaluated(given);
     return diagonal(where, n, [&](Index j) {
       const auto variance = static_cast<Real>(entry(variances, j));
       if (!is_finite(variance) || variance <= 0) {
@@ -151,7 +151,7 @@ class RootFactories {
     inverse.resize(n, n);
     Vector<T, Dim> scales;
     scales.resize(n);
-    fold_symmetric(where, name, root.data(), n, rounding, scales.data());
+    fold_symmetric(where, name, root.data(), n, rounding, scales.data(), reversed ? "" : covariance_repair);
     if (reversed) {
       root = flipped(root);
       std::reverse(scales.data(), scales.data() + n);

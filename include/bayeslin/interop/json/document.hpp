@@ -68,6 +68,15 @@ class Checksum {
   std::uint64_t hash_ = 0xcbf29ce484222325U;
 };
 
+/// Where the processor flushes subnormals, sets those in `value` to the 0 that they would be printed as.
+inline void flush_subnormals(Json& value) {  // NOLINT(misc-no-recursion): as deep as the user's own serializer
+  if (value.is_structured()) {
+    for (Json& entry : value) flush_subnormals(entry);
+  } else if (value.is_number_float() && value.get<double>() == 0 && magnitude_bits(value.get<double>()) != 0) {
+    value = 0;
+  }
+}
+
 inline Json sealed(Json content, const char* scalar) {
   content["format"] = "bayeslin";
   content["version"] = format_version;
@@ -110,6 +119,7 @@ struct Format {
                   "basis as a type of your own, and give it to_json and from_json or an nlohmann::adl_serializer");
     Json content;
     if constexpr (can_save) content["value"] = basis;
+    flush_subnormals(content);  // The checksum must be of what the file will hold.
     return content;
   }
 

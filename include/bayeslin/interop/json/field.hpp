@@ -27,9 +27,12 @@ inline std::string replaced(std::string text, const std::string& from, const cha
 }
 
 /// A JSON number if a finite double holds `value`, else a string. The C library writes the locale's decimal point.
+/// A subnormal is a string too: where the processor flushes those to zero, nlohmann would print it as 0.0.
 inline Json number(Real value) {
   if (!is_finite(value)) return is_nan(value) ? "nan" : std::signbit(value) ? "-inf" : "inf";
-  if (std::abs(value) <= std::numeric_limits<double>::max() && static_cast<double>(value) == value) {
+  const Real size = std::abs(value);
+  const bool normal = size >= std::numeric_limits<double>::min() && size <= std::numeric_limits<double>::max();
+  if (size == 0 || (normal && static_cast<double>(value) == value)) {
     return static_cast<double>(value);
   }
   std::array<char, 64> text{};
