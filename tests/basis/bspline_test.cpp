@@ -188,7 +188,7 @@ TEST_CASE("Bad knots and inputs are refused by their cause", "[bspline]") {
   VectorXd x = VectorXd::Zero(10);
   CHECK_REFUSED(Spline::quantile(x, 6), std::domain_error, "x is always 0");
   x(9) = 2;
-  CHECK_REFUSED(Spline::quantile(x, 6), std::domain_error, "ties in x");
+  CHECK_NORMWISE(Spline::quantile(x, 6).knots(), VectorXd::LinSpaced(4, 0, 2), 1e-15);
   CHECK_REFUSED(Spline::uniform(0, 1, 6)(x), std::domain_error, "2 is outside");
   x(9) = nan;
   CHECK_REFUSED(Spline::quantile(x, 6), std::domain_error, "x(9)");

@@ -124,6 +124,33 @@ TEST_CASE("Old Faithful, whole or a row at a time, gives the two-pass estimate",
   CHECK_ENTRYWISE(fixed.covariance().col(1), vector_of({13.97781, 184.82331}), 1e-6);  // As R prints cov(faithful).
 }
 
+TEST_CASE("Textbook EM runs on Old Faithful, though its responsibilities underflow", "[estimate][reference]") {
+  const MatrixXd x = support::read_matrix(support::reference_file("prml/faithful.csv"));
+  support::Seeded seeded(7);
+  int tiny_weights = 0;
+  for (int start = 0; start < 12; ++start) {
+    MatrixXd joint(x.rows(), 3 + start % 4);  // The density of each row under each component, times its share.
+    for (bl::Index k = 0; k < joint.cols(); ++k) {
+      const bl::MultivariateNormal<> first(VectorXd(x.row(seeded.below(x.rows()))),
+                                           MatrixXd(vector_of({0.002, 30}).asDiagonal()));
+      joint.col(k) = (first.log_pdf_rows(x).array().max(-700)).exp();
+    }
+    double before = -1e300;
+    for (int step = 0; step < 40; ++step) {
+      const VectorXd total = joint.rowwise().sum();
+      for (bl::Index k = 0; k < joint.cols(); ++k) {
+        const VectorXd weights = joint.col(k).cwiseQuotient(total);
+        tiny_weights += static_cast<int>((weights.array() > 0 && weights.array() < 1e-290).count());
+        joint.col(k) = weights.mean() * bl::estimate_multivariate_normal(x, weights).log_pdf_rows(x).array().exp();
+      }
+      const double log_likelihood = joint.rowwise().sum().array().log().sum();
+      CHECK(log_likelihood >= before - 1e-9);  // As EM guarantees.
+      before = log_likelihood;
+    }
+  }
+  CHECK(tiny_weights > 0);
+}
+
 TEST_CASE("Weights are shares: only their ratios matter, and 0 leaves a row out", "[estimate]") {
   // The weighted mean is 3, the scatter 12, sum w = 4 and sum w^2 = 6.
   const VectorXd values = vector_of({0, 4, std::nan(""), 4});

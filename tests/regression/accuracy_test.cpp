@@ -231,14 +231,14 @@ TEST_CASE("Weights are relative, so their scale leaves the curve and its errors 
   const Observations data = Seeded(12).observations(30, 2);
   const auto fit_in = [&](double unit) { return affine(2).fit(data.x, data.y, VectorXd(unit * data.weights)); };
   const auto plain = fit_in(1);
-  for (const double unit : {1e-280, 7.0, 1e280}) {
+  for (const double unit : {1e-300, 1e-280, 7.0, 1e280}) {
     CAPTURE(std::log10(unit));
     const auto fit = fit_in(unit);
     CHECK_NORMWISE(fit.coefficients(), plain.coefficients(), 1e-14);
     CHECK_ENTRYWISE(fit.standard_errors(), plain.standard_errors(), 1e-14);
     CHECK_ENTRYWISE(fit.predict(data.x).epistemic_variance(), plain.predict(data.x).epistemic_variance(), 1e-14);
   }
-  for (const double unit : {1e-300, 1e301}) CHECK_REFUSED(fit_in(unit), std::domain_error, "weights(0)");
+  CHECK_REFUSED(fit_in(1e301), std::domain_error, "weights(0)");
 }
 
 }  // namespace accuracy_test

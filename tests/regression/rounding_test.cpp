@@ -65,6 +65,31 @@ TEST_CASE("A column that is constant but for rounding is constant", "[regression
   CHECK_REFUSED(window.fit(), std::domain_error, "feature 2 is constant");
 }
 
+TEST_CASE("Under a prior, a constant column of any size changes nothing", "[regression]") {
+  const VectorXd x = VectorXd::LinSpaced(8, 1, 8);
+  const auto prior = bl::Prior<double>::isotropic(bl::StdDev{10}).with_flat_intercept();
+  const auto check = [&](const auto& basis, const MatrixXd& wide) {
+    CHECK_NORMWISE(bl::EvidenceRegression(basis).fit(wide, line_y).predict_mean(wide),
+                   bl::EvidenceRegression(bl::Polynomial(1)).fit(x, line_y).predict_mean(x), 1e-7);
+    CHECK_NORMWISE(bl::BayesianRegression(basis, prior, bl::StdDev{0.3}).fit(wide, line_y).predict_mean(wide),
+                   bl::BayesianRegression(bl::Polynomial(1), prior, bl::StdDev{0.3}).fit(x, line_y).predict_mean(x),
+                   1e-7);
+  };
+  for (const bool rounded : {false, true}) {
+    CAPTURE(rounded);
+    check(bl::with_intercept(bl::Linear(2)), beside_constant(1.7e9, rounded));
+    check(bl::MultivariatePolynomial(2, 1), beside_constant(1e14, rounded));
+  }
+  check(bl::MultivariatePolynomial(2, 1), beside_constant(1.7e18, false));
+
+  const Eigen::ArrayXd i = Eigen::ArrayXd::LinSpaced(1000, 1, 1000);
+  MatrixXd wide(1000, 2);
+  wide << i, VectorXd::Constant(1000, 1.7e9);
+  const VectorXd y = 2 * i + i.square().sin() / 1000;
+  CHECK_NORMWISE(bl::EvidenceRegression(bl::MultivariatePolynomial(2, 1)).fit(wide, y).noise_variance(),
+                 bl::MleRegression(bl::Polynomial(1)).fit(i.matrix(), y).unbiased_noise_variance(), 1e-6);
+}
+
 TEST_CASE("A sine that is 0 but for rounding is 0", "[regression]") {
   const VectorXd months = VectorXd::LinSpaced(36, 0, 35);
   const VectorXd y = (months.array() * (EIGEN_PI / 6)).sin().matrix() + 0.1 * Seeded(1).normal(36, 1);

@@ -92,7 +92,7 @@ TEST_CASE("A window refuses a bad row and stays as it was", "[regression]") {
   CHECK_REFUSED(window.add_one(data.x.row(0).head(0), 1), std::invalid_argument, "x has size 0");
   CHECK_REFUSED(window.add_one(1.0, nan), std::domain_error, "y(0) is nan");
   CHECK_REFUSED(window.add_one(1.0, 1, -1), std::domain_error, "weights(0) is -1");
-  CHECK_REFUSED(window.add_one(1.0, 1, 1e-300), std::domain_error, "weights(0) is 1e-300");
+  CHECK_REFUSED(window.add_one(1.0, 1, 1e300), std::domain_error, "weights(0) is 1e+300");
   CHECK_REFUSED(window.add_one(1e200, 1), std::domain_error, "a feature of row 0");
   CHECK_REFUSED(bl::SlidingWindow(model, 0), std::invalid_argument, "length is 0");
   CHECK_REFUSED(bl::SlidingWindow(model, 2'000'000'000), std::invalid_argument, "length is 2000000000");

@@ -4,6 +4,7 @@
 #include "bayeslin/distributions/multivariate_normal.hpp"
 #include "bayeslin/distributions/normal.hpp"
 #include "bayeslin/distributions/scatter.hpp"
+#include "bayeslin/statistics/rounding.hpp"
 #include "bayeslin/statistics/statistics.hpp"
 
 namespace bayeslin {
@@ -70,7 +71,8 @@ const Moments& points_of(const char* where, const Statistics<Scalar>& statistics
 }
 
 template <class Scalar>
-Normal<Scalar> estimate_univariate(const char* where, const Moments& points, Estimator estimator) {
+Normal<Scalar> estimate_univariate(const char* where, Moments points, Estimator estimator) {
+  remove_rounding(points);
   if (points.count == 0) refuse_too_few(where, points, false);
   if (is_constant(points, 0)) {
     if (points.count <= 1) refuse_too_few(where, points, false);
@@ -81,8 +83,9 @@ Normal<Scalar> estimate_univariate(const char* where, const Moments& points, Est
 }
 
 template <class Scalar, int Dim>
-MultivariateNormal<Scalar, Dim> estimate_multivariate(const char* where, const Moments& points, Estimator estimator,
+MultivariateNormal<Scalar, Dim> estimate_multivariate(const char* where, Moments points, Estimator estimator,
                                                       const Shrinkage& shrinkage) {
+  remove_rounding(points);
   const auto [given, automatic, singular] = Access::state(shrinkage);
   if (points.count == 0) refuse_too_few(where, points, automatic || given != 0);
   const Real intensity = automatic ? automatic_intensity(where, points) : given;

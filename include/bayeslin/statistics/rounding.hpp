@@ -16,11 +16,27 @@ inline Real blur_of_bounded(const Moments& data, const Feature& feature) {
   return std::min(error, feature.bound / 100) + epsilon<double> * feature.bound;
 }
 
+/// How far rounding may move feature j, which is not a power.
+inline Real blur_of(const Moments& data, Index j) {
+  const Feature& feature = data.layout->features[j];
+  return feature.bound > 0 ? blur_of_bounded(data, feature) : data.resolution * std::abs(data.mean(j) + feature.offset);
+}
+
+/// How far rounding may move the input of a polynomial, whose first power is `powers.features[1]`.
+inline Real blur_of(const Moments& data, const Chain& powers) {
+  return data.resolution * std::abs(data.mean(powers.features[1]) + data.origins[powers.origin] + powers.offset);
+}
+
+/// Whether feature j varies by no more than `blur`.
+inline bool is_still(const Moments& data, Index j, Real blur) {
+  return data.scatter(j, j) <= square(blur) * data.weight_sum();
+}
+
 /// Makes each feature that is constant but for rounding exactly constant, and exactly 0 if it is as near to that.
 inline void remove_rounding(Moments& data) {
   if (data.resolution == 0 || data.weight_sum() <= 0) return;
-  const auto is_still = [&](Index j, Real blur) {
-    return data.gram.scales[j].magnitude != 0 && data.scatter(j, j) <= square(blur) * data.weight_sum();
+  const auto needs_mending = [&](Index j, Real blur) {
+    return data.gram.scales[j].magnitude != 0 && is_still(data, j, blur);
   };
   const auto mean_about_shift = [&](Index j) {
     const Gram& g = data.gram;
@@ -34,13 +50,11 @@ inline void remove_rounding(Moments& data) {
   };
 
   for (Index j = 0; j < data.features(); ++j) {
-    const Feature& feature = data.layout->features[j];
-    if (feature.kind == Feature::Kind::exact) continue;
+    if (data.layout->features[j].kind == Feature::Kind::exact) continue;
     const Real mean = data.mean(j);
-    const Real blur =
-        feature.bound > 0 ? blur_of_bounded(data, feature) : data.resolution * std::abs(mean + feature.offset);
+    const Real blur = blur_of(data, j);
     if (std::abs(mean) <= blur && data.shifts[j] != 0 && data.gram.scales[j].magnitude == 0) data.shifts[j] = 0;
-    if (!is_still(j, blur)) continue;
+    if (!needs_mending(j, blur)) continue;
     replace(j, std::abs(mean) <= blur ? DoubleDouble{} : mean_about_shift(j), Chain::one);
     if (std::abs(mean) <= blur) data.shifts[j] = 0;
   }
@@ -49,8 +63,8 @@ inline void remove_rounding(Moments& data) {
   for (const Chain& powers : data.layout->chains) {
     if (powers.features[0] != Chain::one || powers.features.size() < 2) continue;
     const Index u = powers.features[1];
-    const Real blur = data.resolution * std::abs(data.mean(u) + data.origins[powers.origin] + powers.offset);
-    if (!is_still(u, blur)) continue;
+    const Real blur = blur_of(data, powers);
+    if (!needs_mending(u, blur)) continue;
     data.unshift();
     const DoubleDouble value = std::abs(data.mean(u)) <= blur ? DoubleDouble{} : mean_about_shift(u);
     for (const Chain& chain : data.layout->chains) {
@@ -101,6 +115,15 @@ void for_each_perturbation(const Moments& data, const Visit& visit) {
   }
 }
 
+/// Whether `remove_rounding` has already taken this perturbation out, by making its feature or its input constant.
+inline bool was_removed(const Moments& data, const Perturbation& p) {
+  if (p.cause < data.features()) return is_still(data, p.feature, blur_of(data, p.feature));
+  return std::any_of(data.layout->chains.begin(), data.layout->chains.end(), [&](const Chain& powers) {
+    return powers.origin == p.cause - data.features() && powers.features[0] == Chain::one &&
+           powers.features.size() > 1 && is_still(data, powers.features[1], blur_of(data, powers));
+  });
+}
+
 /// Finds a combination of features that only rounding keeps from being 0.
 ///
 /// Column k of U, where A^-1 = U U', is a combination of the first k features that has unit norm under A. Let B be the
@@ -108,7 +131,7 @@ void for_each_perturbation(const Moments& data, const Visit& visit) {
 /// @param tall the factor of `a`, which is A, in the units of `a.scaled`.
 /// @return the first column at which those shares add up to 1, or the size if none does.
 inline Index first_lost_in_rounding(const Moments& data, const Gram& a, const TallMatrix& tall) {
-  if (data.resolution == 0) return tall.size;
+  if (data.resolution == 0 || data.weight_sum() <= 0) return tall.size;
   const auto u = [&](Index j, Index k) { return tall.inverse_col(k).hi[j]; };
 
   // The diagonal of B gives a quick bound, which is nearly always enough.
@@ -123,7 +146,9 @@ inline Index first_lost_in_rounding(const Moments& data, const Gram& a, const Ta
   if (bound * static_cast<Real>(tall.size) < 1) return tall.size;
 
   List<Perturbation> all;
-  for_each_perturbation(data, [&](const Perturbation& p) { all.push_back(p); });
+  for_each_perturbation(data, [&](const Perturbation& p) {
+    if (!was_removed(data, p)) all.push_back(p);
+  });
   List<Real> shares(tall.size);
   for (Index i = 0; i < all.size(); ++i) {
     for (Index j = i; j < all.size() && all[j].cause == all[i].cause; ++j) {
