@@ -68,7 +68,9 @@ TEST_CASE("Every view of a table gives what its copy gives", "[regression]") {
     CHECK_ENTRYWISE(results_of_column(v), results_of_column(VectorXd(v)), 1e-15);
   };
   column("every other row of a row-major column", by_rows(even, 1));
+#if EIGEN_VERSION_AT_LEAST(5, 0, 0)  // Eigen 3.4 itself cannot take this block.
   column("a block of such a view", by_columns(even, 1).tail(8));
+#endif
   column("listed rows", by_rows(listed, 2));
   column("a diagonal", by_rows.diagonal());
   column("a reshaped block", by_rows.topLeftCorner(4, 2).reshaped());
