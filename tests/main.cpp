@@ -10,7 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "bayeslin/kernels/dispatch.hpp"
+#include "bayeslin/core/cpu_path.hpp"
 
 int main(int argc, char** argv) {
   constexpr int skipped = 77;

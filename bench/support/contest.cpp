@@ -3,7 +3,7 @@
 #include <benchmark/benchmark.h>
 
 #include <algorithm>
-#include <bayeslin/kernels/dispatch.hpp>
+#include <bayeslin/core/cpu_path.hpp>
 #include <chrono>
 #include <cstdio>
 #include <limits>

@@ -1,6 +1,6 @@
 #include "data.hpp"
 
-#include <bayeslin/core/resolution.hpp>
+#include <bayeslin/detail/core/resolution.hpp>
 #include <bayeslin/regression/mle.hpp>
 #include <optional>
 #include <random>

@@ -1,7 +1,7 @@
-#include "bayeslin/core/checks.hpp"
+#include "bayeslin/detail/core/checks.hpp"
 
-#include "bayeslin/core/function_ref.hpp"
 #include "bayeslin/core/spread.hpp"
+#include "bayeslin/detail/core/function_ref.hpp"
 #include "support/catch.hpp"
 
 namespace checks_test {

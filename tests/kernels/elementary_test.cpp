@@ -1,8 +1,8 @@
-#include "bayeslin/kernels/elementary.hpp"
+#include "bayeslin/detail/kernels/elementary.hpp"
 
 #include <random>
 
-#include "bayeslin/kernels/random.hpp"
+#include "bayeslin/detail/kernels/random.hpp"
 #include "support/catch.hpp"
 
 namespace elementary_test {

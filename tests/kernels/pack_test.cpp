@@ -1,9 +1,9 @@
-#include "bayeslin/kernels/pack.hpp"
+#include "bayeslin/detail/kernels/pack.hpp"
 
 #include <array>
 #include <numeric>
 
-#include "bayeslin/kernels/dispatch.hpp"
+#include "bayeslin/detail/kernels/dispatch.hpp"
 #include "support/catch.hpp"
 
 namespace pack_test {

@@ -1,4 +1,4 @@
-#include "bayeslin/kernels/random.hpp"
+#include "bayeslin/detail/kernels/random.hpp"
 
 #include <random>
 

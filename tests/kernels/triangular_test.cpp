@@ -1,8 +1,8 @@
-#include "bayeslin/kernels/triangular.hpp"
+#include "bayeslin/detail/kernels/triangular.hpp"
 
 #include <limits>
 
-#include "bayeslin/kernels/read_rows.hpp"
+#include "bayeslin/detail/kernels/read_rows.hpp"
 #include "support/closeness.hpp"
 #include "support/seeded.hpp"
 

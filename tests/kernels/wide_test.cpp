@@ -1,8 +1,8 @@
-#include "bayeslin/kernels/wide.hpp"
+#include "bayeslin/detail/kernels/wide.hpp"
 
 #include <random>
 
-#include "bayeslin/kernels/dispatch.hpp"
+#include "bayeslin/detail/kernels/dispatch.hpp"
 #include "support/catch.hpp"
 
 namespace wide_test {

@@ -1,5 +1,5 @@
 // The search over one scale, on spectra whose evidence is known in closed form and has many maxima.
-#include <bayeslin/regression/scale_search.hpp>
+#include <bayeslin/detail/search/scale_search.hpp>
 #include <vector>
 
 #include "support/catch.hpp"

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "bayeslin/core/error.hpp"
+#include "bayeslin/detail/core/error.hpp"
 
 namespace support {
 

@@ -6,10 +6,10 @@
 #include <utility>
 #include <vector>
 
-#include "bayeslin/basis/basis.hpp"
-#include "bayeslin/basis/de_boor.hpp"
-#include "bayeslin/core/row.hpp"
-#include "bayeslin/statistics/banded_accumulator.hpp"
+#include "bayeslin/detail/core/reals.hpp"
+#include "bayeslin/detail/features/basis.hpp"
+#include "bayeslin/detail/features/de_boor.hpp"
+#include "bayeslin/detail/pass/banded_accumulator.hpp"
 
 namespace bayeslin {
 

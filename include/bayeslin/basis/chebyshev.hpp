@@ -1,7 +1,7 @@
 // Chebyshev polynomials on a domain.
 #pragma once
 
-#include "bayeslin/basis/orthogonal.hpp"
+#include "bayeslin/detail/features/orthogonal.hpp"
 
 namespace bayeslin {
 namespace detail {

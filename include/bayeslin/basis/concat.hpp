@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "bayeslin/basis/basis.hpp"
+#include "bayeslin/detail/features/basis.hpp"
 
 namespace bayeslin {
 namespace detail {

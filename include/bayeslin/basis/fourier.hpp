@@ -5,8 +5,8 @@
 #include <cmath>
 #include <type_traits>
 
-#include "bayeslin/basis/basis.hpp"
-#include "bayeslin/kernels/elementary.hpp"
+#include "bayeslin/detail/features/basis.hpp"
+#include "bayeslin/detail/kernels/elementary.hpp"
 
 namespace bayeslin {
 namespace detail {

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "bayeslin/basis/basis.hpp"
+#include "bayeslin/detail/features/basis.hpp"
 
 namespace bayeslin {
 
@@ -22,7 +22,7 @@ class FunctionBasis
   /// `size` features of one input, which `function` takes as a number.
   template <class Function>
   FunctionBasis(Function function, Index size)
-      : FunctionBasis([function = std::move(function)](const Row& x) { return function(x[0]); }, size, 1) {}
+      : FunctionBasis([function = std::move(function)](const Point& x) { return function(x[0]); }, size, 1) {}
 
   /// `size` features of `inputs` columns, which `function` takes as an Eigen column vector: `const auto&` copies none.
   template <class Function>
@@ -32,7 +32,7 @@ class FunctionBasis
     // The loop is behind the erased call, so the function is inlined in it.
     state_->evaluate = [function = std::move(function), size, inputs](const Scalar* from, Index rows, Scalar* to) {
       for (Index i = 0; i < rows; ++i) {
-        write(function(Row(from + i, inputs, Eigen::InnerStride<>(rows))), size, to + i, rows);
+        write(function(Point(from + i, inputs, Eigen::InnerStride<>(rows))), size, to + i, rows);
       }
     };
   }
@@ -55,7 +55,7 @@ class FunctionBasis
 
  private:
   friend detail::Access;
-  using Row = Eigen::Map<const Vector<Scalar>, 0, Eigen::InnerStride<>>;
+  using Point = Eigen::Map<const Vector<Scalar>, 0, Eigen::InnerStride<>>;
 
   template <class Result>
   static void write(const Result& result, Index size, Scalar* to, [[maybe_unused]] Index step) {

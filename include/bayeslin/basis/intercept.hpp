@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "bayeslin/basis/basis.hpp"
+#include "bayeslin/detail/features/basis.hpp"
 
 namespace bayeslin {
 

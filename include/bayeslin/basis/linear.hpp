@@ -1,7 +1,7 @@
 // The inputs as they are.
 #pragma once
 
-#include "bayeslin/basis/basis.hpp"
+#include "bayeslin/detail/features/basis.hpp"
 
 namespace bayeslin {
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "bayeslin/basis/basis.hpp"
+#include "bayeslin/detail/features/basis.hpp"
 
 namespace bayeslin {
 namespace detail {

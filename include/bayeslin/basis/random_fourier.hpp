@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "bayeslin/basis/basis.hpp"
-#include "bayeslin/kernels/random.hpp"
+#include "bayeslin/detail/features/basis.hpp"
+#include "bayeslin/detail/kernels/random.hpp"
 
 namespace bayeslin {
 namespace detail {

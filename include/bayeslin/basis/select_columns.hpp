@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "bayeslin/basis/basis.hpp"
+#include "bayeslin/detail/features/basis.hpp"
 
 namespace bayeslin {
 

@@ -1,7 +1,7 @@
 // Smooth steps at given centres.
 #pragma once
 
-#include "bayeslin/basis/centres.hpp"
+#include "bayeslin/detail/features/centres.hpp"
 
 namespace bayeslin {
 namespace detail {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "bayeslin/basis/basis.hpp"
+#include "bayeslin/detail/features/basis.hpp"
 
 namespace bayeslin {
 

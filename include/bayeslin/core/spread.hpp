@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "bayeslin/core/checks.hpp"
+#include "bayeslin/detail/core/checks.hpp"
 
 namespace bayeslin {
 

@@ -7,7 +7,7 @@
 #include <limits>
 #include <vector>
 
-#include "bayeslin/distributions/box_sampler.hpp"
+#include "bayeslin/detail/box/box_sampler.hpp"
 #include "bayeslin/distributions/multivariate_normal.hpp"
 
 namespace bayeslin {
@@ -146,8 +146,8 @@ inline Probability slab_probability(const char* where, SlabGroup slabs, Real rou
 }
 
 template <class Derived>
-Row read_bounds(const char* where, const char* name, const Eigen::MatrixBase<Derived>& bounds, Index size) {
-  Row ends = entries_of(where, name, bounds, size);
+Reals read_bounds(const char* where, const char* name, const Eigen::MatrixBase<Derived>& bounds, Index size) {
+  Reals ends = entries_of(where, name, bounds, size);
   for (Index i = 0; i < size; ++i) {
     if (is_nan(ends[i])) refuse_value(where, {name, "(", i, ") is NaN"});
   }

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <limits>
 
-#include "bayeslin/core/checks.hpp"
-#include "bayeslin/distributions/log_gamma.hpp"
-#include "bayeslin/distributions/standard_normal.hpp"
+#include "bayeslin/detail/core/checks.hpp"
+#include "bayeslin/detail/special/log_gamma.hpp"
+#include "bayeslin/detail/special/standard_normal.hpp"
 
 namespace bayeslin {
 namespace detail {

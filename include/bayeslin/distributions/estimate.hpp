@@ -1,10 +1,10 @@
 // Gaussians estimated from data, through the same sums as regression.
 #pragma once
 
+#include "bayeslin/detail/gaussian/scatter.hpp"
+#include "bayeslin/detail/pass/rounding.hpp"
 #include "bayeslin/distributions/multivariate_normal.hpp"
 #include "bayeslin/distributions/normal.hpp"
-#include "bayeslin/distributions/scatter.hpp"
-#include "bayeslin/statistics/rounding.hpp"
 #include "bayeslin/statistics/statistics.hpp"
 
 namespace bayeslin {

@@ -8,11 +8,11 @@
 #include <utility>
 #include <vector>
 
-#include "bayeslin/core/access.hpp"
-#include "bayeslin/core/checks.hpp"
 #include "bayeslin/core/spread.hpp"
-#include "bayeslin/distributions/gaussian_rows.hpp"
-#include "bayeslin/distributions/gaussian_subsets.hpp"
+#include "bayeslin/detail/core/access.hpp"
+#include "bayeslin/detail/core/checks.hpp"
+#include "bayeslin/detail/gaussian/rows.hpp"
+#include "bayeslin/detail/gaussian/subsets.hpp"
 #include "bayeslin/distributions/nearest_covariance.hpp"
 
 namespace bayeslin {

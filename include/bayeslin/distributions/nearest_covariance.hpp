@@ -5,7 +5,7 @@
 #include <cmath>
 #include <initializer_list>
 
-#include "bayeslin/distributions/root_factories.hpp"
+#include "bayeslin/detail/gaussian/root_factories.hpp"
 
 namespace bayeslin {
 

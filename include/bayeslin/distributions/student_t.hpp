@@ -4,11 +4,11 @@
 
 #include <cmath>
 
-#include "bayeslin/core/access.hpp"
 #include "bayeslin/core/spread.hpp"
-#include "bayeslin/distributions/location_scale.hpp"
-#include "bayeslin/distributions/standard_t.hpp"
-#include "bayeslin/kernels/random.hpp"
+#include "bayeslin/detail/core/access.hpp"
+#include "bayeslin/detail/kernels/random.hpp"
+#include "bayeslin/detail/special/location_scale.hpp"
+#include "bayeslin/detail/special/standard_t.hpp"
 
 namespace bayeslin {
 

@@ -15,12 +15,12 @@
 #include <nlohmann/json.hpp>
 #include <type_traits>
 
-#include "bayeslin/interop/json/bases.hpp"
-#include "bayeslin/interop/json/distributions.hpp"
-#include "bayeslin/interop/json/document.hpp"
-#include "bayeslin/interop/json/fits.hpp"
-#include "bayeslin/interop/json/online.hpp"
-#include "bayeslin/interop/json/statistics.hpp"
+#include "bayeslin/detail/json/bases.hpp"
+#include "bayeslin/detail/json/distributions.hpp"
+#include "bayeslin/detail/json/document.hpp"
+#include "bayeslin/detail/json/fits.hpp"
+#include "bayeslin/detail/json/online.hpp"
+#include "bayeslin/detail/json/statistics.hpp"
 
 /// Converts between bayeslin's types and whole documents.
 template <class T>

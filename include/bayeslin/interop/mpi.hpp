@@ -11,8 +11,8 @@
 #include <utility>
 #include <vector>
 
-#include "bayeslin/basis/point_features.hpp"
-#include "bayeslin/interop/ranks.hpp"
+#include "bayeslin/detail/features/point_features.hpp"
+#include "bayeslin/detail/mpi/ranks.hpp"
 #include "bayeslin/statistics/statistics.hpp"
 
 namespace bayeslin {

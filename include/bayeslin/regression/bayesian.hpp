@@ -5,8 +5,8 @@
 #include <string>
 #include <utility>
 
-#include "bayeslin/regression/assumptions.hpp"
-#include "bayeslin/regression/model.hpp"
+#include "bayeslin/detail/fit/estimate.hpp"
+#include "bayeslin/detail/fit/model.hpp"
 
 namespace bayeslin {
 

@@ -6,8 +6,8 @@
 #include <initializer_list>
 #include <vector>
 
-#include "bayeslin/core/row.hpp"
-#include "bayeslin/regression/comparable.hpp"
+#include "bayeslin/detail/core/reals.hpp"
+#include "bayeslin/detail/fit/comparable.hpp"
 
 namespace bayeslin {
 namespace detail {

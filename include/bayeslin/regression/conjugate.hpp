@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "bayeslin/regression/assumptions.hpp"
-#include "bayeslin/regression/model.hpp"
+#include "bayeslin/detail/fit/estimate.hpp"
+#include "bayeslin/detail/fit/model.hpp"
 
 namespace bayeslin {
 

@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
+#include "bayeslin/detail/prior/shape.hpp"
+#include "bayeslin/detail/search/relevance.hpp"
 #include "bayeslin/regression/bayesian.hpp"
-#include "bayeslin/regression/prior_shape.hpp"
-#include "bayeslin/regression/relevance.hpp"
 
 namespace bayeslin {
 
@@ -23,7 +23,7 @@ class EvidenceFit : public BayesianFit<Basis> {
   /// @throws std::invalid_argument unless just one was learned.
   [[nodiscard]] Scalar prior_variance() const {
     const detail::Where caller = this->where("prior_variance");
-    detail::Row learned;
+    detail::Reals learned;
     for (const detail::Real variance : variances_) {
       if (detail::is_finite(variance)) learned.push_back(variance);
     }
@@ -61,7 +61,7 @@ class EvidenceFit : public BayesianFit<Basis> {
     for (const Index j : tuning.pruned) this->state_->coefficients(j) = 0;  // The limit of what is 1e-18 of its size.
   }
 
-  detail::Row variances_;
+  detail::Reals variances_;
   Scalar effective_parameters_;
   bool converged_;
 };
@@ -138,7 +138,7 @@ class EvidenceRegression : public detail::Model<EvidenceRegression<Basis>, Basis
                                     const detail::List<detail::PriorMoments>& blocks) const {
     using NoiseIs = detail::Objective::NoiseIs;
     Index flat = data.features();
-    detail::Row shape(data.features());
+    detail::Reals shape(data.features());
     for (const detail::PriorMoments& block : blocks) {
       flat -= block.rank;
       std::copy(block.parts[0].precisions.begin(), block.parts[0].precisions.end(),

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <string>
 
-#include "bayeslin/core/access.hpp"
-#include "bayeslin/regression/held_out.hpp"
+#include "bayeslin/detail/core/access.hpp"
+#include "bayeslin/detail/fit/held_out.hpp"
 
 namespace bayeslin {
 

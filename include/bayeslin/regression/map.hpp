@@ -3,8 +3,8 @@
 
 #include <utility>
 
-#include "bayeslin/regression/assumptions.hpp"
-#include "bayeslin/regression/model.hpp"
+#include "bayeslin/detail/fit/estimate.hpp"
+#include "bayeslin/detail/fit/model.hpp"
 
 namespace bayeslin {
 

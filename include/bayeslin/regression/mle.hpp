@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "bayeslin/regression/model.hpp"
+#include "bayeslin/detail/fit/model.hpp"
 
 namespace bayeslin {
 

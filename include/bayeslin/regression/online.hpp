@@ -7,9 +7,9 @@
 #include <type_traits>
 #include <utility>
 
+#include "bayeslin/detail/online/state.hpp"
 #include "bayeslin/regression/ageing.hpp"
 #include "bayeslin/regression/bayesian.hpp"
-#include "bayeslin/regression/online_state.hpp"
 #include "bayeslin/regression/row_report.hpp"
 
 namespace bayeslin {
@@ -61,7 +61,7 @@ class OnlineRegression {
     if (!detail::is_finite(weight) || weight < 0) return {RowStatus::bad_weight};
     if (weight <= state_->noise_variance * detail::negligible_weight) return {};
     if (!detail::is_finite(y)) return {RowStatus::not_finite};
-    Row row(size());
+    Observed row(size());
     row.y = y;
     row.noise = state_->noise_variance / weight;
     row.inflation = inflation_;
@@ -77,7 +77,7 @@ class OnlineRegression {
   /// The predictive distribution at one input, with the coefficients as they were at the last row.
   template <class Input>
   [[nodiscard]] PointPrediction<Scalar> predict_one(const Input& x) const {
-    Row row(size());
+    Observed row(size());
     return predict_with("OnlineRegression::predict_one", x, row);
   }
 
@@ -93,7 +93,7 @@ class OnlineRegression {
     out.mean.resize(x.rows());
     out.epistemic.resize(x.rows());
     out.aleatoric = static_cast<Scalar>(state_->noise_variance);
-    Row row(size());
+    Observed row(size());
     for (Index i = 0; i < x.rows(); ++i) {
       const PointPrediction<Scalar> point = predict_with(where, rows.row(i), row);
       out.mean(i) = point.mean();
@@ -131,8 +131,8 @@ class OnlineRegression {
   using State = detail::OnlineState<Basis>;
   using T = typename State::T;
   static constexpr int fixed_size = Basis::SizeAtCompileTime;
-  using Row = detail::Observation<T, fixed_size>;
-  using Features = detail::RowFeatures<Basis, Row>;
+  using Observed = detail::Observation<T, fixed_size>;
+  using Features = detail::RowFeatures<Basis, Observed>;
   using Origins = Vector<double, fixed_size>;
 
   explicit OnlineRegression(State&& state)
@@ -189,7 +189,7 @@ class OnlineRegression {
 
   /// Writes the features about `origins` to `row`, and the inputs that have origins to `centred`.
   template <class Input>
-  BAYESLIN_INLINE RowStatus expand(const Input& x, const double* origins, double* centred, Row& row) const {
+  BAYESLIN_INLINE RowStatus expand(const Input& x, const double* origins, double* centred, Observed& row) const {
     Features features(state_->basis, row);
     detail::QuietSink<Scalar, T> sink(name, features.data(), origins, centred);
     detail::expand_input(state_->basis, x, sink);
@@ -210,21 +210,21 @@ class OnlineRegression {
   }
 
   template <class Input>
-  static RowStatus observe(typename State::Gaussian& gaussian, const Input& x, Row& row) {
+  static RowStatus observe(typename State::Gaussian& gaussian, const Input& x, Observed& row) {
     detail::dispatch<detail::Observe<detail::RowUse::learn>, T>(&gaussian, &row);
     return !row.in_range ? out_of_range(x) : row.has_digits ? RowStatus::learned : RowStatus::ill_conditioned;
   }
 
   template <class Input>
-  RowStatus learn(const Input& x, Row& row) {
+  RowStatus learn(const Input& x, Observed& row) {
     const RowStatus status = expand(x, nullptr, nullptr, row);
     return status == RowStatus::learned ? observe(state_->posterior, x, row) : status;
   }
 
   /// Origins move, and coefficients drift, in a copy that is kept only if the row is good.
   template <class Input>
-  RowStatus learn_moving(const Input& x, Scalar weight, Row& row) {
-    detail::Whereabouts<fixed_size> inputs = state_->inputs;
+  RowStatus learn_moving(const Input& x, Scalar weight, Observed& row) {
+    detail::InputCentres<fixed_size> inputs = state_->inputs;
     Origins centred = inputs.origins;
     RowStatus status = expand(x, inputs.origins.data(), centred.data(), row);
     if (status != RowStatus::learned) return status;
@@ -263,7 +263,7 @@ class OnlineRegression {
   }
 
   template <class Input>
-  PointPrediction<Scalar> predict_with(const char* where, const Input& x, Row& row) const {
+  PointPrediction<Scalar> predict_with(const char* where, const Input& x, Observed& row) const {
     Features features(state_->basis, row);
     const bool clean = detail::expand_point(where, state_->basis, x, state_->inputs.origins.data(), features.data());
     features.deliver(size());

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <utility>
 
-#include "bayeslin/core/access.hpp"
-#include "bayeslin/core/checks.hpp"
-#include "bayeslin/core/row.hpp"
-#include "bayeslin/distributions/standard_t.hpp"
+#include "bayeslin/detail/core/access.hpp"
+#include "bayeslin/detail/core/checks.hpp"
+#include "bayeslin/detail/core/reals.hpp"
+#include "bayeslin/detail/special/standard_t.hpp"
 
 namespace bayeslin {
 namespace detail {
@@ -130,7 +130,7 @@ class Prediction {
   /// @throws std::domain_error unless every weight is positive.
   template <class Derived>
   [[nodiscard]] Prediction weighted(const Eigen::MatrixBase<Derived>& weights) const {
-    const detail::Row given = detail::entries_of("Prediction::weighted", "weights", weights, size());
+    const detail::Reals given = detail::entries_of("Prediction::weighted", "weights", weights, size());
     Prediction result = *this;
     result.state_.by_row = each([&](Index i) { return detail::weighted_noise("a weight", noise(i), given[i]); });
     return result;

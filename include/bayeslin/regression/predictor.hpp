@@ -6,11 +6,11 @@
 #include <utility>
 #include <vector>
 
-#include "bayeslin/basis/basis.hpp"
-#include "bayeslin/basis/point_features.hpp"
+#include "bayeslin/detail/features/basis.hpp"
+#include "bayeslin/detail/features/point_features.hpp"
+#include "bayeslin/detail/fit/predictive_form.hpp"
+#include "bayeslin/detail/fit/predictor_array.hpp"
 #include "bayeslin/regression/prediction.hpp"
-#include "bayeslin/regression/predictive_form.hpp"
-#include "bayeslin/regression/predictor_array.hpp"
 
 namespace bayeslin {
 namespace detail {

@@ -5,10 +5,10 @@
 #include <utility>
 #include <vector>
 
-#include "bayeslin/core/access.hpp"
 #include "bayeslin/core/spread.hpp"
+#include "bayeslin/detail/core/access.hpp"
+#include "bayeslin/detail/prior/recipe.hpp"
 #include "bayeslin/distributions/multivariate_normal.hpp"
-#include "bayeslin/regression/prior_recipe.hpp"
 
 namespace bayeslin {
 
@@ -28,7 +28,7 @@ class Prior {
 
   /// Independent coefficients of mean 0, each with its own spread.
   [[nodiscard]] static Prior diagonal(const std::vector<Spread>& spreads) {
-    detail::Row precisions;
+    detail::Reals precisions;
     for (const Spread& spread : spreads) precisions.push_back(spread.precision<detail::Real>());
     detail::check_dimension("Prior::diagonal", "the number of spreads", precisions.size());
     return of(detail::GivenPrior{detail::Penalty::diagonal(std::move(precisions))});

@@ -7,8 +7,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "bayeslin/basis/point_features.hpp"
-#include "bayeslin/regression/model.hpp"
+#include "bayeslin/detail/features/point_features.hpp"
+#include "bayeslin/detail/fit/model.hpp"
 
 namespace bayeslin {
 

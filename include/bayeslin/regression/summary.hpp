@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "bayeslin/distributions/standard_f.hpp"
+#include "bayeslin/detail/special/standard_f.hpp"
 #include "bayeslin/regression/conjugate.hpp"
 #include "bayeslin/regression/evidence.hpp"
 #include "bayeslin/regression/map.hpp"

@@ -5,8 +5,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "bayeslin/core/access.hpp"
-#include "bayeslin/statistics/sum_rows.hpp"
+#include "bayeslin/detail/core/access.hpp"
+#include "bayeslin/detail/pass/sum_rows.hpp"
 
 namespace bayeslin {
 namespace detail {

@@ -1,7 +1,7 @@
 // Holds seeded random problems to the promise of docs/accuracy.md.
 // Usage: sweep FIRST_SEED COUNT
 #include <algorithm>
-#include <bayeslin/kernels/dispatch.hpp>
+#include <bayeslin/detail/kernels/dispatch.hpp>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>

@@ -1,0 +1,74 @@
+// The one place that throws. Messages read "bayeslin::<function>: <cause>; <remedy>".
+#pragma once
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <initializer_list>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+
+#include "bayeslin/detail/core/compiler.hpp"
+
+namespace bayeslin::detail {
+
+/// A word or number of a message. It is formatted only on failure, so a check costs one branch.
+class Piece {
+ public:
+  Piece(const char* text) : text_(text) {}                 // NOLINT(google-explicit-constructor)
+  Piece(const std::string& text) : text_(text.c_str()) {}  // NOLINT(google-explicit-constructor)
+  template <class T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
+  Piece(T number)  // NOLINT(google-explicit-constructor)
+      : number_(static_cast<long double>(number)), digits_(std::is_same_v<T, float> ? 7 : 15) {}
+
+  void append_to(std::string& message) const {
+    std::array<char, 40> digits{};
+    if (text_ == nullptr) std::snprintf(digits.data(), digits.size(), "%.*Lg", digits_, number_);
+    message += text_ != nullptr ? text_ : digits.data();
+  }
+
+ private:
+  long double number_ = 0;
+  const char* text_ = nullptr;
+  int digits_ = 0;
+};
+
+using Pieces = std::initializer_list<Piece>;
+
+BAYESLIN_NOINLINE inline std::string join(Pieces pieces) {
+  std::string text;
+  for (const Piece& piece : pieces) piece.append_to(text);
+  return text;
+}
+
+/// The public function that was called: "function", or {"Class", "member"}.
+struct Where {
+  constexpr Where(const char* owner, const char* member = "")  // NOLINT(google-explicit-constructor)
+      : first(owner), second(member) {}
+  const char* first;
+  const char* second;
+};
+
+template <class Error>
+[[noreturn]] BAYESLIN_COLD void refuse(Where where, Pieces cause) {
+  const std::string message =
+      join({"bayeslin::", where.first, *where.second != '\0' ? "::" : "", where.second, ": ", join(cause)});
+#if BAYESLIN_EXCEPTIONS
+  throw Error(message);
+#else
+  std::fprintf(stderr, "%s\n", message.c_str());
+  std::abort();
+#endif
+}
+
+/// For a wrong size or index.
+[[noreturn]] inline void refuse_shape(Where where, Pieces cause) { refuse<std::invalid_argument>(where, cause); }
+
+/// For a wrong value: NaN, not a covariance, rank deficient.
+[[noreturn]] inline void refuse_value(Where where, Pieces cause) { refuse<std::domain_error>(where, cause); }
+
+/// The ending of a noun that follows the number `n`.
+inline const char* plural(long long n) { return n == 1 ? "" : "s"; }
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,53 @@
+// Short vectors for bookkeeping, outside any inner loop.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "bayeslin/detail/core/checks.hpp"
+#include "bayeslin/detail/core/list.hpp"
+#include "bayeslin/detail/core/views.hpp"
+
+namespace bayeslin::detail {
+
+using Reals = List<Real>;
+
+/// Over the length of `a`.
+template <class T>
+T inner(const std::vector<T>& a, const std::vector<T>& b) {
+  T sum = 0;
+  for (std::size_t j = 0; j < a.size(); ++j) sum += a[j] * b[j];
+  return sum;
+}
+
+/// y += factor x
+inline void add_to(std::vector<Real>& y, Real factor, const std::vector<Real>& x) {
+  for (std::size_t j = 0; factor != 0 && j < y.size(); ++j) y[j] += factor * x[j];
+}
+
+/// Removes from `v` its part along the unit vector `axis`, and returns the size of that part.
+inline Real project_out(std::vector<Real>& v, const std::vector<Real>& axis) {
+  const Real part = inner(v, axis);
+  add_to(v, -part, axis);
+  return part;
+}
+
+/// The entries of a row or column, which must have `size` of them.
+template <class T = Real, class Derived>
+List<T> entries_of(Where where, const char* name, const Eigen::MatrixBase<Derived>& values, Index size) {
+  check_vector(where, name, values, size);
+  const auto& given = sliceable(values);
+  List<T> entries(size);
+  for (Index k = 0; k < size; ++k) entries[k] = static_cast<T>(entry(given, k));
+  return entries;
+}
+
+/// The same, and they must be finite.
+template <class T, class Derived>
+List<T> finite_entries_of(Where where, const char* name, const Eigen::MatrixBase<Derived>& values, Index size) {
+  List<T> entries = entries_of<T>(where, name, values, size);
+  check_finite(where, name, Vector<T>::Map(entries.data(), size));
+  return entries;
+}
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,123 @@
+// The numbers that prediction needs, rounded from a solution in the coordinates where rounding costs least.
+#pragma once
+
+#include <cmath>
+#include <limits>
+#include <type_traits>
+
+#include "bayeslin/detail/kernels/triangular.hpp"
+#include "bayeslin/detail/solver/solve.hpp"
+
+namespace bayeslin::detail {
+
+/// The noise variance s2, and the degrees of freedom of its estimate: infinite if it is taken as known.
+struct Noise {
+  Real variance;
+  Real dof = infinity<Real>();
+};
+
+/// Rounds to `Scalar` a result that may be as small as it likes, but must not overflow.
+template <class Scalar>
+Scalar round_to(Where where, const char* name, Real value) {
+  return is_finite(value) && std::abs(value) < 1 ? static_cast<Scalar>(value) : narrow<Scalar>(where, name, value);
+}
+
+/// With d = (features about `origins`) - centre, the mean is level + weights . d and the variance of the curve is
+/// s2 |upper' d + offset|^2. The large terms that would cancel are summed into `level` and `offset` in double-double.
+template <class Scalar, int Size>
+struct PredictiveForm {
+  Vector<double, Size> origins;
+  Vector<Scalar, Size> centre;
+  Vector<Scalar, Size> weights;
+  Vector<Scalar, Size> offset;
+  ColumnMajor<Scalar, Size> upper;
+  Scalar level = 0;
+  Scalar noise_variance = 0;  // Infinite if `Scalar` cannot hold it; the means are still good.
+  Scalar dof = 0;
+  bool centred = false;
+
+  explicit PredictiveForm(Index size) {
+    origins.resize(size);  // Not setZero(size): GCC makes that a calloc, which is slow for so few bytes.
+    centre.resize(size);
+    weights.resize(size);
+    offset.resize(size);
+    upper.resize(size, size);
+    for (Index j = 0; j < size; ++j) origins(j) = centre(j) = weights(j) = offset(j) = 0;
+    upper.setZero();
+  }
+
+  PredictiveForm(Where where, const Solution& solution, Index target, Noise noise) : PredictiveForm(solution.size()) {
+    const Moments& data = solution.data;
+    const Index size = solution.size();
+    std::copy(data.origins.begin(), data.origins.end(), origins.data());
+    for (Index j = 0; j < size; ++j) {
+      const Real weight = rounded(solution.working(j, target));
+      const bool negligible =
+          square(weight) * solution.feature_norms[j] < square(Real{epsilon<Scalar>}) * solution.target_norms[target];
+      weights(j) = negligible ? round_to<Scalar>(where, "a coefficient", weight)
+                              : narrow<Scalar>(where, "a coefficient", weight);
+      const auto column = solution.tall.inverse_col(j);
+      for (Index i = 0; i <= j; ++i) upper(i, j) = rounded<Scalar>((column + i).load());
+      centred = centred || far_from_zero(data, j);
+    }
+    if (centred) {
+      WideMatrix exact(size, 1);
+      for (Index j = 0; j < size; ++j) {
+        centre(j) = static_cast<Scalar>(data.mean(j));
+        exact.set(j, 0, widen(centre(j)));
+      }
+      for (Index j = 0; j < size; ++j)
+        offset(j) = rounded<Scalar>(dot(solution.tall.inverse_col(j), exact.col(0), j + 1));
+      level = rounded<Scalar>(dot(solution.working.col(target), exact.col(0), size));
+    }
+    const bool fits = noise.variance == 0 || (noise.variance >= std::numeric_limits<Scalar>::min() &&
+                                              noise.variance <= std::numeric_limits<Scalar>::max());
+    noise_variance = fits ? static_cast<Scalar>(noise.variance) : infinity<Scalar>();
+    dof = static_cast<Scalar>(noise.dof);
+  }
+
+  [[nodiscard]] BAYESLIN_INLINE MappedPoint<Scalar> at(const Scalar* features) const {
+    return map_point<Size>({weights.size(), upper.data(), centre.data(), offset.data(), weights.data()}, features);
+  }
+
+  /// Features of a wider type are centred before they are rounded.
+  template <class T>
+  [[nodiscard]] MappedPoint<Scalar> at(const T* features) const {
+    const Index size = weights.size();
+    Workspace<Scalar, 2 * (Size == Eigen::Dynamic ? 64 : Size)> space(2 * size);
+    Scalar* zeros = space.data() + size;
+    std::fill_n(zeros, size, Scalar{0});
+    for (Index j = 0; j < size; ++j) space.data()[j] = static_cast<Scalar>(features[j] - centre(j));
+    return map_point<Size>({size, upper.data(), zeros, offset.data(), weights.data()}, space.data());
+  }
+
+  /// Writes the means and, unless `epistemic` is null, the variances of the curve. False if one is not finite.
+  template <class T>
+  bool at(Block<T>& features, Scalar* mean, Scalar* epistemic) const {
+    TriangularMap<Scalar> map{weights.size(), epistemic != nullptr ? upper.data() : nullptr,
+                              centred ? centre.data() : nullptr, centred ? offset.data() : nullptr, weights.data()};
+    if constexpr (std::is_same_v<T, Scalar>) {
+      return squared_norms(map, features, {epistemic, 0, noise_variance}, {mean, level});
+    } else {
+      settle(features);
+      Block<Scalar> narrow;
+      narrow.reset(features.rows());
+      Scalar* column = narrow.append(map.size);
+      for (Index j = 0; j < map.size; ++j, column += column_stride<Scalar>) {
+        for (Index i = 0; i < narrow.padded_rows(); ++i) column[i] = static_cast<Scalar>(features[j].hi[i] - centre(j));
+      }
+      const List<Scalar> zeros(map.size);
+      if (centred) map.centre = zeros.data();
+      return squared_norms(map, narrow, {epistemic, 0, noise_variance}, {mean, level});
+    }
+  }
+
+ private:
+  /// Whether the mean of a feature is over 4 standard deviations from 0. An intercept alone is no reason to centre.
+  static bool far_from_zero(const Moments& data, Index j) {
+    const Real sum = data.gram(j, data.ones());
+    return sum != data.weight_sum() && 17 * square(sum) > 16 * data.gram(j, j) * data.weight_sum();
+  }
+};
+
+}  // namespace bayeslin::detail

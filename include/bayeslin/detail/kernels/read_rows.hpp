@@ -1,0 +1,56 @@
+// Brings rows of any Eigen expression into a block, with no copy of the whole.
+#pragma once
+
+#include <type_traits>
+
+#include "bayeslin/detail/core/views.hpp"
+#include "bayeslin/detail/kernels/copy_rows.hpp"
+
+namespace bayeslin::detail {
+
+/// The block of rows after the one that begins at `first`, if there is one and it lies in long runs.
+template <class From>
+Lookahead rows_after(const Strided<From>& x, Index first) {
+  if (first + block_rows >= x.rows || (x.row_step != 1 && x.row_step != x.cols)) return {};
+  constexpr Index size = sizeof(From);
+  // A run that does not start on a cache line shares its first line with this block, and ends one line later.
+  const Address next = Address(x.data) + ((first + block_rows) * x.row_step * size + cache_line - 1);
+  if (x.row_step == 1) return {next, x.cols, block_rows * size, x.col_step * size};
+  return {next, 1, x.cols * block_rows * size, 0};
+}
+
+template <class From, class T>
+void read_rows(const Strided<From>& x, Index first, Block<T>& block) {
+  const bool inputs = block.cols() == 0;  // They come first, and are most of the data.
+  if (inputs) block.ahead = rows_after(x, first);
+  const Strided<From> rows = x.middle_rows(first, block.rows());
+  if constexpr (std::is_same_v<From, T>) {
+    const bool whole = block.rows() == block.padded_rows();
+    if (whole && x.row_step == 1) {
+      if (block.reader == Reader::by_strips) block.ahead = {};
+      return block.refer_to(rows.data, x.cols, x.col_step);
+    }
+    if (whole && x.col_step == 1 && inputs && block.reader != Reader::plain) {
+      block.deferred = {rows, block.append(x.cols)};
+      return;
+    }
+  }
+  dispatch<CopyToColumns, T>(rows, block.append(x.cols));
+}
+
+/// Appends to `block` the columns of `x`, which is `sliceable`, from row `first` on, for `block.rows()` rows.
+template <class Derived, class T>
+void read_rows(const Eigen::MatrixBase<Derived>& x, Index first, Block<T>& block) {
+  using From = typename Derived::Scalar;
+  if constexpr (has_true_strides<Derived> && std::is_floating_point_v<From>) {
+    const Derived& m = x.derived();
+    read_rows(Strided<From>{m.data(), m.rows(), m.cols(), m.rowStride(), m.colStride()}, first, block);
+  } else {
+    T* to = block.append(x.cols());
+    Eigen::Map<ColumnMajor<T>, 0, Eigen::OuterStride<>> copy(to, block.rows(), x.cols(), column_stride<T>);
+    copy = x.middleRows(first, block.rows()).template cast<T>();
+    block.pad(to, x.cols());
+  }
+}
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,44 @@
+// Moves the origins of polynomial features, with no use of the heap.
+#pragma once
+
+#include "bayeslin/detail/pass/layout.hpp"
+
+namespace bayeslin::detail {
+
+/// The steps of `Layout::steps` for any two sets of origins, so that following them needs no heap.
+/// `by(k)` is the old origin k less the new one. A source always comes before its target.
+class TaylorShift {
+ public:
+  explicit TaylorShift(const Layout& layout) : origins_(layout.origins) {
+    List<double> labels;  // The factor of a step then names its origin.
+    for (Index k = 0; k < origins_; ++k) labels.push_back(static_cast<double>(k + 1));
+    for (const Layout::Step& step : layout.steps(labels, List<double>(origins_)))
+      steps_.push_back({step.target, step.source, static_cast<Index>(step.factor.hi.v) - 1});
+  }
+
+  [[nodiscard]] Index origins() const { return origins_; }
+
+  /// Turns features about the old origins into features about the new.
+  template <class Values, class By>
+  void features(Values& values, const By& by) const {
+    for (const Step& step : steps_) values(step.target) += by(step.origin) * values(step.source);
+  }
+
+  /// Turns coefficients about the new origins into coefficients about the old.
+  template <class Values, class By>
+  void coefficients(Values& values, const By& by) const {
+    for (auto step = steps_.rbegin(); step != steps_.rend(); ++step)
+      values(step->source) += by(step->origin) * values(step->target);
+  }
+
+ private:
+  struct Step {
+    Index target;
+    Index source;
+    Index origin;
+  };
+  Index origins_;
+  List<Step> steps_;
+};
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,171 @@
+// The one pass over the data.
+//
+// The rows are cut into segments by their number alone. Each is summed from zero, and the segments are added in order,
+// so the bits do not depend on how many threads share them.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include "bayeslin/detail/kernels/sharing.hpp"
+#include "bayeslin/detail/pass/accumulator.hpp"
+#include "bayeslin/detail/pass/moments.hpp"
+#include "bayeslin/detail/pass/row_reader.hpp"
+
+namespace bayeslin::detail {
+
+enum class Sums {
+  exact,    // Double-double: safe to subtract from.
+  fastest,  // Plain double for a large batch that proves well conditioned, else double-double.
+};
+
+/// Fewer rows than this are always summed in double-double.
+inline constexpr Index large_batch = 4096;
+
+/// What a pass over a large batch may try, to save time.
+struct Shortcuts {
+  bool plain = false;   // Sums in plain double.
+  bool band = false;    // Leaving out the zeros of a band.
+  bool powers = false;  // Leaving out the products of powers that others imply.
+};
+
+template <class T>
+class Pass {
+ public:
+  /// `moments` is blank.
+  Pass(const Rows<T>& rows, Shortcuts shortcuts, Moments& moments)
+      : rows_(rows),
+        shortcuts_(shortcuts),
+        moments_(moments),
+        least_band_(shortcuts.band ? std::max<Index>(12, moments.ones() - most_beside_band) : 0),
+        blocks_((rows.count + block_rows - 1) / block_rows),
+        screen_(std::max<Index>(2, (2 * moments.ones() + block_rows / 2) / block_rows)),
+        reader_(rows, least_band_) {
+    // A segment is long enough for its merge to cost about 1%. A power of two of them suits most numbers of threads.
+    const Index least_blocks = std::max<Index>(16, 4 * screen_);
+    while (segments_ < most_segments && 2 * segments_ * least_blocks <= blocks_) segments_ *= 2;
+  }
+
+  /// Fills the moments. Returns false, and leaves them with no sums, if plain sums would lose digits, or if a band met
+  /// a bad value, whose row only a pass with no shortcuts can name.
+  bool run(Threads threads) {
+    // Origins and shifts come from the middle block, which is typical of sorted rows too.
+    for (Index tried = 0;; ++tried) {
+      if (tried == blocks_) {
+        moments_ = moments_.cleared();
+        return true;
+      }
+      sample_ = (blocks_ / 2 + tried) % blocks_;
+      if (reader_.load(sample_, {moments_.origins.data(), !moments_.origins.empty()})) break;
+    }
+    moments_.resolution = rows_.resolution;
+    for (const Cycle& cycle : moments_.layout->cycles) {
+      const Real x = typical_value(reader_.data()[cycle.column].hi, reader_.data().rows());
+      moments_.turns = std::max(moments_.turns, std::abs(x) / cycle.period);
+    }
+    banded_ = reader_.block().band.size > 0;
+    if (!share_tasks(threads, segments_, [this](Worker& worker) { return work(worker); })) return false;
+    const bool plain = shortcuts_.plain && !banded_;
+    if (plain && !well_conditioned(total_, Gram::plain_limit)) return false;
+    moments_.plain_sums = plain;
+    moments_.gram = slots_.empty() ? std::move(total_) : total_.select(slots_);
+    moments_.count = count_;
+    moments_.log_weight_sum = log_weight_sum_;
+    check_range();
+    return true;
+  }
+
+ private:
+  static constexpr Index most_segments = 64;
+  static constexpr Index most_beside_band = 24;  // Each bin of banded sums has room for every such column.
+
+  bool work(Worker& worker) {
+    std::optional<RowReader<T>> own;
+    RowReader<T>& reader = worker.is_caller() ? reader_ : own.emplace(rows_, least_band_);
+    reader.load(sample_, {moments_.origins.data()});
+    if (banded_) {
+      return sum_segments(worker, reader, *moments_.layout->banded_sums(reader.block(), reader.root_weights()));
+    }
+    Accumulator sums(reader.block(), shortcuts_.plain ? Accumulator::Mode::plain : Accumulator::Mode::exact);
+    if (shortcuts_.powers) sums.use_powers(reader.block(), moments_.layout->leading_degree());
+    return sum_segments(worker, reader, sums);
+  }
+
+  bool sum_segments(Worker& worker, RowReader<T>& reader, BlockSums& sums) {
+    reader.allow_deferring();
+    while (worker.advance()) {
+      const Index segment = worker.task();
+      Real count = 0;
+      Real log_weight_sum = 0;
+      for (Index b = blocks_ * segment / segments_; b < blocks_ * (segment + 1) / segments_; ++b) {
+        if (!reader.load(b, {moments_.origins.data()})) continue;
+        // An early look, where it costs little beside a second pass. Two rows a column may well double kappa.
+        if (b == screen_ && blocks_ >= 8 * screen_ && !sums.keeps_digits(3 * Gram::plain_limit)) return false;
+        const Index bad_column = sums.add(reader.block(), reader.root_weights());
+        if (bad_column >= 0 && banded_) return false;
+        if (bad_column >= 0) reader.refuse(bad_column);
+        count += static_cast<Real>(reader.block().rows());
+        log_weight_sum += reader.log_weight_sum();
+      }
+      if (!sums.flush() || !worker.await_turn()) return false;
+      sums.move_to(total_);
+      count_ += count;
+      log_weight_sum_ += log_weight_sum;
+      if (segment == segments_ - 1) {
+        mirror(total_.scaled);
+        moments_.shifts = sums.shifts();
+        if (sums.slots().size() != total_.size()) slots_ = sums.slots();
+      }
+    }
+    return true;
+  }
+
+  /// A column whose values are all nearly subnormal has lost its low words, or worse.
+  void check_range() const {
+    for (Index j = 0; j < moments_.ones(); ++j) {
+      const Real magnitude = moments_.gram.scales[j].magnitude;
+      if (magnitude != 0 && std::sqrt(magnitude) < Accumulator::least_value)
+        refuse_range(rows_.where, moments_.name(j));
+    }
+    // A power that is all 0, when the one before it is not, has underflowed.
+    const auto zero = [&](Index j) { return moments_.gram.scales[j].magnitude == 0 && moments_.shifts[j] == 0; };
+    for (const Chain& chain : moments_.layout->chains) {
+      for (Index k = 2; k < chain.features.size(); ++k) {
+        if (zero(chain.features[k]) && !zero(chain.features[k - 1]))
+          refuse_range(rows_.where, moments_.name(chain.features[k]));
+      }
+    }
+  }
+
+  const Rows<T>& rows_;
+  Shortcuts shortcuts_;
+  Moments& moments_;
+  Index least_band_;
+  Index blocks_;
+  Index screen_;  // The blocks before the early look.
+  Index segments_ = 1;
+  Index sample_ = 0;
+  bool banded_ = false;
+  RowReader<T> reader_;
+
+  // These are written only by the worker whose turn it is.
+  Gram total_;
+  Real count_ = 0;
+  Real log_weight_sum_ = 0;
+  List<Index> slots_;  // Empty if each column has a place of its own in `total_`.
+};
+
+template <class T>
+BAYESLIN_NOINLINE Moments sum_rows(const Rows<T>& rows, Moments&& moments, Sums sums, Threads threads) {
+  const bool large = std::is_same_v<T, double> && rows.count >= std::max(large_batch, 2 * (moments.ones() + 1));
+  const bool powers = large && !rows.weighted;
+  const Shortcuts all{large && sums == Sums::fastest, large && moments.layout->banded_sums != nullptr, powers};
+  for (const Shortcuts shortcuts : {all, Shortcuts{false, false, powers}}) {  // The second cannot fail.
+    if (Pass<T>(rows, shortcuts, moments).run(threads)) break;
+  }
+  return std::move(moments);
+}
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,95 @@
+// Brings the caller's Eigen expressions to the pass over the data.
+#pragma once
+
+#include <memory>
+#include <type_traits>
+
+#include "bayeslin/detail/pass/pass.hpp"
+
+namespace bayeslin::detail {
+
+/// Stands for weights or targets that were not given.
+struct Absent {};
+
+/// A row vector as a column; anything else as it is.
+template <class Derived>
+decltype(auto) as_columns(const Eigen::MatrixBase<Derived>& v) {
+  if constexpr (Derived::RowsAtCompileTime == 1 && Derived::ColsAtCompileTime != 1) {
+    return v.transpose();
+  } else {
+    return v.derived();
+  }
+}
+
+/// The largest of some `sliceable` weights. One that is not finite is refused later, when its row is known.
+template <class T, class Derived>
+T largest_weight(const Eigen::MatrixBase<Derived>& weights) {
+  const T largest = weights.size() > 0 ? static_cast<T>(weights.maxCoeff()) : 1;
+  return is_finite(largest) && largest > 0 ? largest : 0;
+}
+template <class T>
+T largest_weight(Absent /*weights*/) {
+  return 1;
+}
+
+/// `values`, which must have a row for each row of x, ready for `read_rows`.
+template <class Derived>
+decltype(auto) beside_inputs(Where where, const char* name, const Eigen::MatrixBase<Derived>& values, Index rows) {
+  if (values.rows() != rows) {
+    refuse_shape(where, {name, " has ", values.rows(), " row", plural(values.rows()), " but the inputs have ", rows});
+  }
+  return sliceable(values);
+}
+inline Absent beside_inputs(Where /*where*/, const char* /*name*/, Absent /*values*/, Index /*rows*/) { return {}; }
+
+template <class T>
+void read_rows(Absent /*values*/, Index /*first*/, Block<T>& /*block*/) {}
+
+/// One column of targets or weights.
+template <class Derived>
+decltype(auto) one_column(Where where, const char* name, const Eigen::MatrixBase<Derived>& v) {
+  if (as_columns(v).cols() != 1)
+    refuse_shape(where, {name, " is a ", v.rows(), " x ", v.cols(), " matrix but must be a vector"});
+  return as_columns(v);
+}
+
+/// Returns `use(rows)` for the rows of Eigen expressions. `y` and `weights` may be `Absent`.
+template <class T, class X, class Y, class W, class Expand, class Use>
+auto with_rows(Where where, const char* name, const Eigen::MatrixBase<X>& x, const Y& y, Index target_count,
+               const W& weights, const Expand& expand, const Use& use) {
+  const auto& inputs = sliceable(x);
+  const auto& targets = beside_inputs(where, "y", y, x.rows());
+  const auto& precisions = beside_inputs(where, "weights", weights, x.rows());
+  const auto read = [&](Index first, Block<T>& block) {
+    read_rows(inputs, first, block);
+    read_rows(targets, first, block);
+    read_rows(precisions, first, block);
+  };
+  constexpr bool weighted = !std::is_same_v<W, Absent>;
+  return use(Rows<T>{where, name, x.rows(), x.cols(), target_count, weighted, largest_weight<T>(precisions),
+                     resolution_of<typename X::Scalar, T>, read, expand, &RowReader<T>::template prepare<weighted>});
+}
+
+/// Adds the rows of Eigen expressions to blank moments.
+template <class T, class X, class Y, class W, class Expand>
+Moments sum_matrices(Where where, const char* name, const Eigen::MatrixBase<X>& x, const Y& y, const W& weights,
+                     const Expand& expand, Moments blank, Sums sums, Threads threads = {}) {
+  return with_rows<T>(where, name, x, y, blank.targets(), weights, expand,
+                      [&](const Rows<T>& rows) { return sum_rows(rows, std::move(blank), sums, threads); });
+}
+
+/// The exact moments of columns as they are.
+template <class Scalar, class X, class Y, class W>
+Moments sum_columns(Where where, const char* name, const Eigen::MatrixBase<X>& x, const Y& y, const W& weights) {
+  using T = AtLeastDouble<Scalar>;
+  const Index size = x.cols();
+  const auto pass = [size](const Block<T>& inputs, Block<T>& features, Origins /*origins*/) {
+    features.columns.assign(inputs.columns.begin(), inputs.columns.begin() + size);
+    return true;
+  };
+  Moments blank = Moments::blank(std::make_shared<Layout>(Layout::plain(size)), std::is_same_v<Y, Absent> ? 0 : 1,
+                                 std::is_same_v<Scalar, float>);
+  return sum_matrices<T>(where, name, x, y, weights, pass, std::move(blank), Sums::exact);
+}
+
+}  // namespace bayeslin::detail

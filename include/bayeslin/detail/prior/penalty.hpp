@@ -1,0 +1,179 @@
+// A prior on particular features, as pseudo-observations: density proportional to exp(-|R (w - mean)|^2 / 2).
+#pragma once
+
+#include <cmath>
+#include <utility>
+
+#include "bayeslin/detail/core/reals.hpp"
+#include "bayeslin/detail/pass/accumulator.hpp"
+#include "bayeslin/detail/pass/moments.hpp"
+
+namespace bayeslin::detail {
+
+/// Takes from `v` its components along `orthonormal` rows, twice so that nothing of them is left.
+inline void orthogonalize(Reals& v, const List<Reals>& orthonormal) {
+  for (int pass = 0; pass < 2; ++pass) {
+    for (const Reals& unit : orthonormal) project_out(v, unit);
+  }
+}
+
+/// Rotates two rows so that some linear measure of them, now `of_a` and `of_b`, is all in `a`. Returns it.
+inline Real rotate(Reals& a, Real of_a, Reals& b, Real of_b) {
+  const Real both = std::hypot(of_a, of_b);
+  const Real cosine = of_a / both;
+  const Real sine = of_b / both;
+  for (Index j = 0; j < a.size(); ++j) {
+    const Real turned = cosine * a[j] + sine * b[j];
+    b[j] = cosine * b[j] - sine * a[j];
+    a[j] = turned;
+  }
+  return both;
+}
+
+/// The prior on a run of features. R has full row rank; along its null space the density is 1.
+struct Penalty {
+  Index first = 0;
+  Index size = 0;
+  Reals precisions;  // The diagonal of R'R, where that is all there is. A 0 is flat.
+  List<Reals> rows;  // Else R,
+  List<Reals> flat;  // an orthonormal basis of its null space,
+  Real log_det = 0;  // and log det R R'.
+  Reals mean;        // Empty for 0.
+
+  Real unit = 1;         // The precision that the user gave, if R'R is a multiple of a fixed shape.
+  bool centred = false;  // It is on the coefficients of polynomials about the centre of the data.
+
+  static Penalty diagonal(Reals precisions) {
+    Penalty result;
+    result.size = precisions.size();
+    result.precisions = std::move(precisions);
+    return result;
+  }
+
+  [[nodiscard]] Index rank() const {
+    return rows.size() + precisions.size() - std::count(precisions.begin(), precisions.end(), Real{0});
+  }
+
+  /// The logarithm of the product of the nonzero eigenvalues of R'R.
+  [[nodiscard]] Real log_pseudo_determinant() const {
+    Real sum = log_det;
+    for (const Real precision : precisions) sum += precision != 0 ? std::log(precision) : 0;
+    return sum;
+  }
+
+  /// Makes the prior flat along the sum of these coefficients' axes, and leaves the marginal of the rest as it was.
+  void flatten(const List<Index>& coefficients) {
+    if (!precisions.empty() && coefficients.size() == 1) {
+      precisions[coefficients[0]] = 0;
+      return;
+    }
+    write_out();
+    Reals direction(size);
+    for (const Index j : coefficients) direction[j] = 1;
+    orthogonalize(direction, flat);
+    const Real length = inner(direction, direction);
+    if (length <= 1e-20L) return;
+
+    // Rotate the rows until only the last one meets the direction, and drop that one.
+    Reals last(size);
+    Real met = 0;
+    List<Reals> rest;
+    for (Reals& row : rows) {
+      Real meets = 0;
+      for (const Index j : coefficients) meets += row[j];
+      if (meets == 0) {
+        rest.push_back(std::move(row));
+        continue;
+      }
+      const bool first_met = met == 0;
+      met = rotate(last, met, row, meets);
+      if (coefficients.size() == 1) row[coefficients[0]] = 0;
+      if (!first_met) rest.push_back(std::move(row));
+    }
+    rows = std::move(rest);
+    log_det += std::log(length / square(met));
+    add_flat(std::move(direction));
+  }
+
+  /// @param direction orthogonal to those so far.
+  void add_flat(Reals direction) {
+    const Real length = std::sqrt(inner(direction, direction));
+    for (Real& entry : direction) entry /= length;
+    flat.push_back(std::move(direction));
+  }
+
+  /// Multiplies the precision by `factor`.
+  void scale(Real factor) {
+    for (Real& precision : precisions) precision *= factor;
+    for (Reals& row : rows) {
+      for (Real& entry : row) entry *= std::sqrt(factor);
+    }
+    if (!rows.empty()) log_det += static_cast<Real>(rows.size()) * std::log(factor);
+    unit *= factor;
+  }
+
+  /// Turns a diagonal into rows.
+  void write_out() {
+    log_det = log_pseudo_determinant();
+    for (Index j = 0; j < precisions.size(); ++j) {
+      List<Reals>& kind = precisions[j] != 0 ? rows : flat;
+      kind.emplace_back(size);
+      kind.back()[j] = precisions[j] != 0 ? std::sqrt(precisions[j]) : 1;
+    }
+    precisions.clear();
+  }
+
+  /// R'R
+  [[nodiscard]] Gram gram(Where where) const {
+    Gram result(size);
+    for (Index j = 0; j < precisions.size(); ++j) result.set_diagonal(j, precisions[j]);
+    Block<double> block;
+    for (Index start = 0; start < rows.size(); start += block_rows) {
+      block.reset(std::min(block_rows, rows.size() - start));
+      for (Index j = 0; j < size; ++j) {
+        double* hi = block.scratch(2);
+        for (Index i = 0; i < block.rows(); ++i)
+          WidePointer<double>{hi + i, panel_stride}.store(widen(rows[start + i][j]));
+        block.pad(hi, 2);
+        block.columns.push_back({hi, hi + panel_stride});
+      }
+      Accumulator sums(block, Accumulator::Mode::unshifted);
+      if (sums.add(block, {}) >= 0)
+        refuse_value(where, {"the prior is outside the range of double; rescale the features"});
+      result.add(std::move(sums).gram().select(index_range(0, size)));
+    }
+    return result;
+  }
+};
+
+/// The priors on all the features of a model, as moments whose rows are R and whose target is R mean.
+struct PriorMoments {
+  List<Penalty> parts;
+  Moments moments;
+  Index rank = 0;
+  Entries nonzero = Entries::diagonal;
+
+  /// @param origins those of the polynomials on whose coefficients the penalties are; empty for plain powers.
+  PriorMoments(Where where, List<Penalty> penalties, const std::shared_ptr<const Layout>& layout,
+               const List<double>& origins = {})
+      : parts(std::move(penalties)), moments(Moments::empty(layout, 1, false)) {
+    if (!origins.empty()) moments.origins = origins;
+    for (const Penalty& part : parts) {
+      moments.gram.set_block(part.first, part.gram(where));
+      rank += part.rank();
+      if (!part.rows.empty() || !part.mean.empty()) nonzero = Entries::all;
+    }
+    for (const Penalty& part : parts) {
+      for (Index j = 0; j < part.mean.size(); ++j)
+        moments.gram.add_multiple(layout->size, widen(part.mean[j]), part.first + j);
+    }
+  }
+
+  [[nodiscard]] Real log_pseudo_determinant() const {
+    Real sum = 0;
+    for (const Penalty& part : parts) sum += part.log_pseudo_determinant();
+    return sum;
+  }
+};
+
+}  // namespace bayeslin::detail

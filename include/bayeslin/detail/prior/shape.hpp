@@ -1,0 +1,65 @@
+// A prior whose scales are to be learned: its blocks, once the data have settled what depends on them.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "bayeslin/detail/prior/recipe.hpp"
+
+namespace bayeslin::detail {
+
+class PriorShape {
+ public:
+  using Blocks = std::shared_ptr<const List<PriorMoments>>;
+
+  /// Refuses a recipe that does not suit the layout.
+  PriorShape(Where where, PriorRecipe recipe, const std::shared_ptr<const Layout>& layout)
+      : recipe_(std::move(recipe)), blocks_(make(where, layout, Reals(layout->size, 1), {})) {}
+
+  /// The blocks as they are for any data, but for the sizes of their entries.
+  [[nodiscard]] const List<PriorMoments>& outline() const { return *blocks_; }
+
+  [[nodiscard]] Blocks blocks(Where where, const Moments& data) const {
+    const auto is_centred = [](const PriorMoments& block) { return block.parts[0].centred; };
+    if (data.weight_sum() <= 0 || std::none_of(blocks_->begin(), blocks_->end(), is_centred)) return blocks_;
+
+    List<double> centres(data.origins.size());
+    for (const Chain& chain : data.layout->chains) {
+      if (chain.features[0] != Chain::one) continue;
+      const Index x = chain.features[1];
+      for (const PriorMoments& block : *blocks_) {
+        if (is_centred(block) && x >= block.parts[0].first && x < block.parts[0].first + block.parts[0].size)
+          centres[chain.origin] = static_cast<double>(data.origins[chain.origin] + data.mean(x));
+      }
+    }
+    Moments centred = data;
+    centred.move_origins(centres);
+    Reals variances(data.features());
+    for (Index j = 0; j < variances.size(); ++j) variances[j] = variance_of(centred, j);
+    return make(where, data.layout, variances, centres);
+  }
+
+ private:
+  /// About its mean, if a constant can take that up. A feature that does not vary has only its size to go by, or none.
+  static Real variance_of(const Moments& data, Index j) {
+    const Real scatter = data.scatter(j, j);
+    const Real variance = scatter > 1e-28L * data.gram.scales[j].magnitude ? scatter / data.weight_sum() : 0;
+    if (variance > 0 && !data.layout->constant.empty()) return variance;
+    const Real mean_square = variance + square(data.mean(j));
+    return mean_square > 0 ? mean_square : 1;
+  }
+
+  [[nodiscard]] Blocks make(Where where, const std::shared_ptr<const Layout>& layout, const Reals& variances,
+                            const List<double>& origins) const {
+    List<PriorMoments> blocks;
+    for (Penalty& part : recipe_.penalties(where, {*layout, variances.data()}))
+      blocks.emplace_back(where, List<Penalty>(1, part), layout, origins);
+    return std::make_shared<const List<PriorMoments>>(std::move(blocks));
+  }
+
+  PriorRecipe recipe_;
+  Blocks blocks_;
+};
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,167 @@
+// Automatic relevance determination: one prior scale a feature, each in turn set to its best value in closed form
+// (Tipping and Faul, "Fast marginal likelihood maximisation for sparse Bayesian models", 2003).
+//
+// With A = G + diag(lambda), C = A^-1 and coefficients w, feature j has the sparsity s = 1 / C_jj - lambda_j and the
+// quality q = w_j / C_jj, whatever lambda_j is. The evidence is highest at lambda_j = s^2 / (q^2 / s2 - s), or at
+// infinity if that is not positive.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "bayeslin/detail/search/blocks.hpp"
+
+namespace bayeslin::detail {
+
+class Relevance {
+ public:
+  /// @param shape zero where the prior is flat.
+  Relevance(Where where, Moments data, const Reals& shape, Objective objective)
+      : where_(where),
+        data_(std::move(data)),
+        objective_(objective),
+        lambda_(shape.size()),
+        pruned_(shape.size()),
+        determined_(shape.size(), 1) {
+    data_.unshift();
+    Moments plain = data_;
+    plain.move_origins(List<double>(data_.origins.size()));
+    const bool centre = !data_.layout->constant.empty() && data_.count > 0;
+    for (Index j = 0; j < shape.size(); ++j) {  // Each prior starts as worth a hundredth of a row, whatever the units.
+      const Real spread =
+          centre && plain.scatter(j, j) > 1e-20L * plain.gram(j, j) ? plain.scatter(j, j) : plain.gram(j, j);
+      if (shape[j] != 0) lambda_[j] = spread > 0 ? spread / data_.count / 100 : 1;
+    }
+  }
+
+  /// The better of two climbs. Features that help only together, as raw powers do, need the one from a wide prior.
+  [[nodiscard]] Tuning maximize() const {
+    Relevance tight = *this;
+    if (!tight.climb()) {
+      if (tight.sweeps_ > 0 && objective_.noise == Objective::NoiseIs::learned) refuse_zero_noise(where_, data_);
+      tight.solved(Attempt::must);  // Throws, with the cause.
+    }
+    for (const Real factor : {1e-18L, 1e-9L}) {
+      Relevance wide = *this;
+      for (Real& lambda : wide.lambda_) lambda *= factor;
+      if (data_.count <= static_cast<Real>(data_.features()) || !wide.climb()) continue;
+      return (wide.height_ > tight.height_ + 1e-6L ? wide : tight).outcome();
+    }
+    return tight.outcome();
+  }
+
+ private:
+  /// lambda / s for a pruned feature. Double-double still leaves 14 digits of s, so that the feature can come back.
+  static constexpr Real infinite = 1e18L;
+
+  [[nodiscard]] Real noise_variance() const { return objective_.noise_variance(0, misfit_); }
+
+  // NOLINTNEXTLINE(modernize-use-nodiscard): also called for the refusal
+  std::optional<Solution> solved(Attempt attempt) const {
+    const PriorMoments prior(where_, List<Penalty>(1, Penalty::diagonal(lambda_)), data_.layout);
+    return try_solve(where_, data_, List<Weighted>(1, {&prior, 1}), attempt);
+  }
+
+  /// Sweeps until nothing moves. False if the solver finds A singular on the way.
+  bool climb() {
+    for (; sweeps_ < 2000 && !converged_; ++sweeps_) {
+      const std::optional<Solution> solution = solved(Attempt::exact);
+      if (!solution) return false;
+      misfit_ = solution->objective[0];
+      if (noise_variance() == 0) refuse_zero_noise(where_, data_);
+      height_ = objective_.value(0, Penalty::diagonal(lambda_).log_pseudo_determinant() - solution->log_det(), misfit_);
+      converged_ = sweep(*solution) < 1e-10L;
+
+      // Features can take over from the noise, one by one and ever more slowly, until the fit meets every row.
+      if (sweeps_ >= 100 && objective_.noise == Objective::NoiseIs::learned && data_.count - determined() < 1) {
+        refuse_value(where_, {"with a scale for each feature the fit passes through all ", data_.count,
+                              " rows, and leaves nothing to learn the noise from; give it with with_fixed_noise"});
+      }
+    }
+    return true;
+  }
+
+  [[nodiscard]] Real determined() const {
+    Real sum = 0;
+    for (const Real share : determined_) sum += share;
+    return sum;
+  }
+
+  [[nodiscard]] Tuning outcome() const {
+    Tuning result;
+    result.converged = converged_;
+    result.effective_parameters = determined();
+    result.noise_variance = noise_variance();
+    Reals precisions = lambda_;
+    for (Index j = 0; j < lambda_.size(); ++j) {
+      precisions[j] /= result.noise_variance;
+      result.prior_variances.push_back(lambda_[j] == 0 ? infinity<Real>() : pruned_[j] != 0 ? 0 : 1 / precisions[j]);
+      if (pruned_[j] != 0) result.pruned.push_back(j);
+    }
+    result.prior.push_back(Penalty::diagonal(std::move(precisions)));
+    return result;
+  }
+
+  /// Sets each scale in turn, and updates C, w and the misfit after each. Returns the largest change in what the data
+  /// determine.
+  Real sweep(const Solution& solution) {
+    const Index size = lambda_.size();
+    // Coefficient j is scaled by 2^exponents[j], so that C is in range whatever the units.
+    List<int> exponents(size);
+    for (Index j = 0; j < size; ++j) exponents[j] = std::ilogb(solution.feature_norms[j]) / 2;
+    const WideMatrix root = solution.plain_root();
+    const WideMatrix rows = scaled_rows(root.col(0), root.stride(), Entries::all, exponents);
+    const WideMatrix coefficients = solution.plain(solution.working);
+    WideMatrix c(size, size);
+    Reals w(size);
+    for (Index j = 0; j < size; ++j) {
+      for (Index i = 0; i <= j; ++i) c.set(i, j, dot(rows.col(i), rows.col(j), size));
+      w[j] = times_two_to(rounded(coefficients(j)), exponents[j]);
+    }
+    mirror(c);
+
+    Real change = 0;
+    for (Index j = 0; j < size; ++j) {
+      if (lambda_[j] == 0) continue;
+      const DoubleDouble total = widen(1.0) / c(j, j);
+      const Real old = times_two_to(lambda_[j], -2 * exponents[j]);
+      const Real s = std::max<Real>(rounded(total - widen(old)), 0);
+      const Real q = w[j] * rounded(total);
+      const Real excess = square(q) / noise_variance() - s;
+      const bool spanned = s < 1e-28L * old;  // By flat features, as a constant is by an intercept.
+      const bool prune = spanned || excess * infinite <= s;
+      const Real rival = spanned ? times_two_to(data_.gram(j, j), -2 * exponents[j]) : s;
+      const Real lambda = prune ? std::max(infinite * rival, old) : square(s) / excess;
+      change = std::max(change, std::abs(std::log(lambda / old)) * s / (s + std::min(lambda, old)));
+      determined_[j] = prune ? 0 : s / (s + lambda);
+      if (prune && pruned_[j] != 0) continue;
+      pruned_[j] = prune ? 1 : 0;
+      lambda_[j] = times_two_to(lambda, 2 * exponents[j]);
+      misfit_ = std::max(misfit_ + square(q) * (1 / (s + old) - 1 / (s + lambda)), misfit_ * epsilon<double>);
+
+      // Sherman-Morrison, on the features that this sweep has still to visit.
+      const DoubleDouble step = widen(lambda) - widen(old);
+      const DoubleDouble gain = step * total / (total + step);
+      for (Index k = j + 1; k < size; ++k) {
+        w[k] -= rounded(gain * c(k, j)) * w[j];
+        add_scaled(c.col(k), -(gain * c(k, j)), c.col(j), size);
+      }
+    }
+    return change;
+  }
+
+  Where where_;
+  Moments data_;
+  Objective objective_;
+  Reals lambda_;
+  List<char> pruned_;
+  Reals determined_;
+  Real misfit_ = 0;
+  Real height_ = 0;  // Twice the log evidence, less a constant.
+  int sweeps_ = 0;
+  bool converged_ = false;
+};
+
+}  // namespace bayeslin::detail
