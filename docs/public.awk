@@ -11,7 +11,7 @@ function release(keep, i) {
 /^ protected:/ { $0 = " private:" }
 /^ *friend (detail::)?Access;/ { $0 = "" }
 
-detail && /^class (Model|PointFit|UncertainFit|BasisInterface|OrthogonalPolynomials|CentredBasis) / { release(1); base = 1 }
+detail && /^class (Model|PointFit|UncertainFit|BasisInterface|OrthogonalPolynomials|CentredBasis|SideBySide) / { release(1); base = 1 }
 detail && !base { lines[++held] = $0; if ($0 == "") release(0); next }
 /^\};/ { base = enum = 0 }
 

@@ -2,6 +2,7 @@
 /// All of bayeslin, but for the optional headers in interop/.
 #pragma once
 
+#include "bayeslin/basis/any_basis.hpp"
 #include "bayeslin/basis/bspline.hpp"
 #include "bayeslin/basis/chebyshev.hpp"
 #include "bayeslin/basis/concat.hpp"

@@ -130,25 +130,28 @@ TEST_CASE("A difference prior is the penalty D'D, and skips an intercept", "[reg
 
 /// Checks the prior on features that sum to 1 or that lost one of their number, as those of a spline do.
 void check_on_layout(const bl::detail::Layout& layout, const Prior& prior, const oracle::Prior& expected) {
-  const auto moments = bl::detail::moments_of("test", prior, std::make_shared<bl::detail::Layout>(layout));
+  const bl::detail::Penalties penalties("test", bl::detail::Access::state(prior).penalties("test", {layout}));
+  const bl::detail::WeightedPrior unit{&penalties, bl::detail::Reals(1, 1)};
+  const auto no_rows = bl::detail::Moments::empty(std::make_shared<bl::detail::Layout>(layout), 1, false);
+  const bl::detail::Gram gram = penalties.added_to(no_rows, unit.weights);
   LongMatrix precision(layout.size, layout.size);
-  for (Index j = 0; j < precision.size(); ++j) precision(j) = moments->moments.gram(j % layout.size, j / layout.size);
+  for (Index j = 0; j < precision.size(); ++j) precision(j) = gram(j % layout.size, j / layout.size);
   CHECK_NORMWISE(precision, expected.precision, 1e-16);
-  CHECK(moments->rank == layout.size - expected.flat.cols());
-  CHECK_ENTRYWISE(std::exp(moments->log_pseudo_determinant()), std::exp(expected.log_pseudo_determinant()), 1e-13);
+  CHECK(unit.rank() == layout.size - expected.flat.cols());
+  CHECK_ENTRYWISE(std::exp(unit.log_pseudo_determinant()), std::exp(expected.log_pseudo_determinant()), 1e-13);
 }
 
 TEST_CASE("Differences wrap round, and count a dropped coefficient as 0", "[regression][prior]") {
   for (const Index order : {1, 2, 3}) {
     CAPTURE(order);
     const oracle::Prior circle = differences(7, order, true);
-    bl::detail::Layout layout = bl::detail::Layout::plain(7);
+    bl::detail::Layout layout = bl::detail::Layout::unstructured(7);
     layout.parts[0].periodic = true;
     layout.constant = bl::detail::index_range(0, 7);
     check_on_layout(layout, Prior::differences(order), circle);
     check_on_layout(layout, Prior::differences(order).with_flat_intercept(), circle);
 
-    layout = bl::detail::Layout::plain(6);
+    layout = bl::detail::Layout::unstructured(6);
     layout.parts[0] = {0, 6, 0, true};
     check_on_layout(layout, Prior::differences(order), {circle.precision.bottomRightCorner(6, 6)});
     layout.parts[0].periodic = false;
@@ -159,7 +162,7 @@ TEST_CASE("Differences wrap round, and count a dropped coefficient as 0", "[regr
 }
 
 TEST_CASE("A flat intercept is flat along features that sum to 1", "[regression][prior]") {
-  bl::detail::Layout layout = bl::detail::Layout::plain(4);
+  bl::detail::Layout layout = bl::detail::Layout::unstructured(4);
   layout.constant = bl::detail::index_range(1, 3);
   check_on_layout(layout, Prior::isotropic(bl::Precision{3}).with_flat_intercept(),
                   diagonal({3, 3, 3, 3}).flattened(widened(vector_of({0, 1, 1, 1}))));

@@ -26,9 +26,9 @@ constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 template <class Call>
 auto on_threads(int count, const Call& call) {
   static std::atomic<int> helpers{0};
-  bl::Threads threads{count};
-  static const auto run_team = bl::detail::Access::state(threads).run;
-  bl::detail::Access::state(threads).run = [](Index team_size, Index tasks, bl::detail::Job job) {
+  auto state = bl::detail::Access::state(bl::Threads{count});
+  static const auto run_team = state.run;
+  state.run = [](Index team_size, Index tasks, bl::detail::Job job) {
     const std::thread::id caller = std::this_thread::get_id();
     return run_team(team_size, tasks, [&](bl::detail::Worker& worker) {
       if (std::this_thread::get_id() != caller) ++helpers;
@@ -36,7 +36,7 @@ auto on_threads(int count, const Call& call) {
     });
   };
   helpers = 0;
-  auto result = call(threads);
+  auto result = call(bl::detail::Access::make<bl::Threads>(state));
   CHECK(helpers >= std::min(count, segments) - 1);
   return result;
 }

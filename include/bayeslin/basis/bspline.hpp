@@ -204,7 +204,12 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
         std::max(inputs(0).size_at(state_->knots.front()), inputs(0).size_at(state_->knots.back()));
     const detail::Real piece =
         (detail::Real{state_->knots.back()} - state_->knots.front()) / static_cast<detail::Real>(pieces());
-    detail::Layout layout = detail::Layout::plain(size(), detail::Feature::bounded(reach / piece));
+    const detail::Feature feature{detail::Feature::Kind::spline, 0, reach / piece, 1};
+    detail::Layout layout = detail::Layout::unstructured(size(), feature, detail::NaturalPrior::smooth);
+    // Whether the spline is continued, and how, changes nothing within the knots.
+    auto family = detail::fingerprint_of("BSpline", inputs).with(degree(), extension() == Extension::periodic);
+    for (const Scalar knot : state_->knots) family = family.with(knot);
+    layout.number_features(family);
     layout.constant = detail::index_range(0, size());
     layout.parts[0].periodic = extension() == Extension::periodic;
     layout.banded_sums = &detail::BandedAccumulator::make;

@@ -98,12 +98,14 @@ class Fourier : public detail::BasisInterface<Fourier<Scalar, Size>, Scalar, Siz
 
   [[nodiscard]] detail::Layout layout(detail::Variables inputs) const {
     using Kind = detail::Feature::Kind;
-    detail::Layout layout = detail::Layout::plain(size(), detail::Feature::bounded(0));
+    detail::Layout layout = detail::Layout::unstructured(size(), detail::Feature::bounded(0));
     for (Index k = 1; 2 * k <= size(); ++k) {
       const detail::Real gain = 2 * detail::pi<detail::Real> * static_cast<detail::Real>(k);
       layout.features[2 * k - 2] = {Kind::sine, 0, gain, 1};
       layout.features[2 * k - 1] = {Kind::cosine, 0, gain, 1};
     }
+    layout.number_features(detail::fingerprint_of("Fourier", inputs).with(period()));
+    if (size() % 2 != 0) layout.features.back().print = layout.features.back().print.with(state_.crest);
     layout.cycles.push_back({inputs(0).column, period() / inputs(0).scale});
     return layout;
   }

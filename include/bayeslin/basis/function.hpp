@@ -74,7 +74,9 @@ class FunctionBasis
     sink.call(state_->evaluate, input_size(), size(), inputs);
   }
 
-  [[nodiscard]] detail::Layout layout(detail::Variables /*inputs*/) const { return detail::Layout::plain(size()); }
+  [[nodiscard]] detail::Layout layout(detail::Variables /*inputs*/) const {
+    return detail::Layout::unstructured(size());
+  }
 
   [[nodiscard]] detail::Names name_features(const detail::Names& inputs) const {
     return state_->names.empty() ? detail::numbered_calls("f", size(), inputs) : state_->names;

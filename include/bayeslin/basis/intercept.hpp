@@ -11,48 +11,53 @@ namespace bayeslin {
 template <class Basis>
 class WithIntercept : public detail::BasisInterface<WithIntercept<Basis>, typename Basis::Scalar,
                                                     detail::add_sizes(Basis::SizeAtCompileTime,
-                                                                      detail::spans_constant<Basis>() ? 0 : 1),
+                                                                      detail::may_span_constant<Basis>() ? 0 : 1),
                                                     detail::BasisTraits<true, detail::spare_features<Basis>()>> {
  public:
   /// 1, then the features of `basis`.
   explicit WithIntercept(Basis basis) : state_(std::move(basis)) {
+    if constexpr (asks) lacks_constant_ = detail::layout_of(state_).constant.empty();
     detail::check_dimension("with_intercept", "the number of features", size());
   }
 
   /// The number of features.
-  [[nodiscard]] Index size() const { return state_.size() + (adds ? 1 : 0); }
+  [[nodiscard]] Index size() const { return state_.size() + (adds() ? 1 : 0); }
   /// The number of inputs.
   [[nodiscard]] Index input_size() const { return state_.input_size(); }
 
  private:
   friend detail::Access;
-  static constexpr bool adds = !detail::spans_constant<Basis>();
+  static constexpr bool asks = detail::may_span_constant<Basis>() && Basis::SizeAtCompileTime == Eigen::Dynamic;
+
+  [[nodiscard]] bool adds() const { return asks ? lacks_constant_ : !detail::may_span_constant<Basis>(); }
 
   template <class Inputs, class Sink>
   void expand(const Inputs& inputs, Sink& sink) const {
-    if (adds) sink.one();
+    if (adds()) sink.one();
     detail::expand(state_, inputs, sink);
   }
 
   [[nodiscard]] detail::Layout layout(detail::Variables inputs) const {
     detail::Layout inner = detail::layout_of(state_, inputs);
-    if (!adds) return inner;
+    if (!adds()) return inner;
     detail::Layout layout;
     layout.size = 1;
     layout.features.push_back(detail::Feature::exact());
     layout.constant.push_back(0);
     layout.append(inner);
-    if (layout.parts.size() == 1) layout.parts[0] = {0, size()};  // Before several parts, the intercept is in none.
+    // Before several parts, the intercept is in none.
+    if (layout.parts.size() == 1) layout.parts[0] = {0, size(), -1, false, inner.parts[0].prior};
     return layout;
   }
 
   [[nodiscard]] detail::Names name_features(const detail::Names& inputs) const {
     detail::Names names = detail::names_of(state_, inputs);
-    if (adds) names.insert(names.begin(), "1");
+    if (adds()) names.insert(names.begin(), "1");
     return names;
   }
 
   Basis state_;
+  bool lacks_constant_ = false;
 };
 
 /// 1, then the features of `basis`. A basis that already spans the constant, as a polynomial does, gains nothing.

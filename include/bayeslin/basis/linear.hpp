@@ -28,8 +28,13 @@ class Linear : public detail::BasisInterface<Linear<Scalar, Size>, Scalar, Size,
   }
 
   [[nodiscard]] detail::Layout layout(detail::Variables inputs) const {
-    detail::Layout layout = detail::Layout::plain(size());
-    for (Index k = 0; k < size(); ++k) layout.features[k].offset = inputs(k).offset;
+    detail::Layout layout = detail::Layout::unstructured(size());
+    for (Index k = 0; k < size(); ++k) {
+      const detail::Variable x = inputs(k);
+      layout.features[k].offset = x.offset;
+      // Columns that are taken as they stand may be the features of any basis, computed by the caller.
+      if (x.print.contradicts(detail::Variable{k}.print)) layout.features[k].print = x.print;
+    }
     return layout;
   }
 

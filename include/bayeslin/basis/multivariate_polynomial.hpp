@@ -100,8 +100,10 @@ class MultivariatePolynomial
   }
 
   [[nodiscard]] detail::Layout layout(detail::Variables inputs) const {
-    detail::Layout layout = detail::Layout::plain(size(), detail::Feature::exact());
+    detail::Layout layout = detail::Layout::unstructured(size(), detail::Feature::exact());
     layout.constant.push_back(0);
+    for (Index j = 1; j < size(); ++j)
+      layout.features[j].print = layout.features[parents_[j]].print * inputs(factors_[j]).print;
     layout.origins = degree() > 0 ? input_size() : 0;
     for (Index k = 0; k < layout.origins; ++k) add_chains(k, layout.chains);
     for (detail::Chain& chain : layout.chains) chain.offset = inputs(chain.origin).offset;

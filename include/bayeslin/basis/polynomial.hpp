@@ -61,8 +61,9 @@ class Polynomial : public detail::BasisInterface<Polynomial<Scalar, Size>, Scala
   }
 
   [[nodiscard]] detail::Layout layout(detail::Variables inputs) const {
-    detail::Layout layout = detail::Layout::plain(size(), detail::Feature::exact());
+    detail::Layout layout = detail::Layout::unstructured(size(), detail::Feature::exact());
     layout.constant.push_back(0);
+    for (Index k = 1; k < size(); ++k) layout.features[k].print = layout.features[k - 1].print * inputs(0).print;
     if (degree() > 0) {
       layout.chains.push_back({layout.origins++, detail::index_range(0, size()), inputs(0).offset});
       layout.chains[0].features[0] = detail::Chain::one;

@@ -94,7 +94,13 @@ class RandomFourier
     const detail::Real amplitude = std::sqrt(2 / static_cast<detail::Real>(size()));
     detail::Real phase = 0;  // Of inputs within a length scale of their offsets.
     for (Index k = 0; k < input_size(); ++k) phase += 1 + inputs(k).size_at(0) / length_scale();
-    return detail::Layout::plain(size(), detail::Feature::bounded(amplitude * phase, amplitude));
+    detail::Layout layout = detail::Layout::unstructured(size(), detail::Feature::bounded(amplitude * phase, amplitude),
+                                                         detail::NaturalPrior::isotropic);
+    auto family = detail::fingerprint_of("RandomFourier", inputs, input_size()).with(length_scale());
+    // As floats, since the last bits of a draw may differ from one processor to another.
+    for (Index i = 0; i < state_->draws.size(); ++i) family = family.with(static_cast<float>(state_->draws(i)));
+    layout.number_features(family);
+    return layout;
   }
 
   [[nodiscard]] detail::Names name_features(const detail::Names& inputs) const {

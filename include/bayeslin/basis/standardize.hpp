@@ -82,7 +82,8 @@ class Standardized : public detail::BasisInterface<Standardized<Basis>, typename
   [[nodiscard]] detail::Layout layout(detail::Variables inputs) const {
     return detail::layout_of(state_->basis, [&](Index k) {
       const detail::Variable x = inputs(k);
-      return detail::Variable{x.column, x.scale * scales_[k], (x.offset + state_->means[k]) * scales_[k]};
+      return detail::Variable{x.column, x.scale * scales_[k], (x.offset + state_->means[k]) * scales_[k],
+                              x.print.with(state_->means[k], state_->std_devs[k])};
     });
   }
 

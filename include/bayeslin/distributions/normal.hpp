@@ -19,19 +19,19 @@ class Normal {
  public:
   /// From the mean and a `StdDev`, `Variance` or `Precision`.
   /// @throws std::domain_error if `mean` is not finite, or sigma is outside the range of `Scalar`.
-  Normal(Scalar mean, const Spread& spread) : map_("Normal", "mean", mean, spread) {}
+  Normal(Scalar mean, const Spread& spread) : state_("Normal", "mean", mean, spread) {}
 
   /// mu
-  [[nodiscard]] Scalar mean() const { return map_.location(); }
+  [[nodiscard]] Scalar mean() const { return state_.location(); }
   /// sigma
-  [[nodiscard]] Scalar std_dev() const { return static_cast<Scalar>(map_.scale()); }
+  [[nodiscard]] Scalar std_dev() const { return static_cast<Scalar>(state_.scale()); }
   /// sigma^2. @throws std::domain_error if that is outside the range of `Scalar`.
   [[nodiscard]] Scalar variance() const {
-    return detail::narrow<Scalar>("Normal::variance", "the variance", detail::square(map_.scale()));
+    return detail::narrow<Scalar>("Normal::variance", "the variance", detail::square(state_.scale()));
   }
   /// 1 / sigma^2. @throws std::domain_error if that is outside the range of `Scalar`.
   [[nodiscard]] Scalar precision() const {
-    return detail::narrow<Scalar>("Normal::precision", "the precision", 1 / detail::square(map_.scale()));
+    return detail::narrow<Scalar>("Normal::precision", "the precision", 1 / detail::square(state_.scale()));
   }
 
   /// The density at `x`.
@@ -41,20 +41,20 @@ class Normal {
 
   /// P(X <= x)
   [[nodiscard]] Scalar cdf(Scalar x) const {
-    return static_cast<Scalar>(detail::normal_cdf(map_.to_standard("Normal::cdf", x)));
+    return static_cast<Scalar>(detail::normal_cdf(state_.to_standard("Normal::cdf", x)));
   }
   /// log P(X <= x), accurate also where `cdf` rounds to 0 or 1.
   [[nodiscard]] Scalar log_cdf(Scalar x) const {
-    return static_cast<Scalar>(detail::normal_log_cdf(map_.to_standard("Normal::log_cdf", x)));
+    return static_cast<Scalar>(detail::normal_log_cdf(state_.to_standard("Normal::log_cdf", x)));
   }
   /// P(X > x), accurate also where `1 - cdf(x)` cancels.
   [[nodiscard]] Scalar survival(Scalar x) const {
-    return static_cast<Scalar>(detail::normal_cdf(-map_.to_standard("Normal::survival", x)));
+    return static_cast<Scalar>(detail::normal_cdf(-state_.to_standard("Normal::survival", x)));
   }
   /// The x with `cdf(x) == p`; infinite at 0 and 1. @throws std::domain_error unless 0 <= p <= 1.
   [[nodiscard]] Scalar quantile(Scalar p) const {
     detail::check_probability("Normal::quantile", p);
-    return map_.from_standard(detail::normal_quantile<detail::Real>(p));
+    return state_.from_standard(detail::normal_quantile<detail::Real>(p));
   }
 
   /// One draw. It depends only on the output of `engine`, which may be any standard random engine.
@@ -62,7 +62,7 @@ class Normal {
   [[nodiscard]] Scalar sample(Engine& engine) const {
     double z = 0;
     detail::standard_normals(engine, &z, 1);
-    return map_.from_standard(z);
+    return state_.from_standard(z);
   }
 
   /// `count` draws: much faster than single draws, and a different sequence.
@@ -80,10 +80,10 @@ class Normal {
   friend detail::Access;
 
   [[nodiscard]] detail::Real log_density(const char* where, Scalar x) const {
-    return detail::normal_log_pdf(map_.to_standard(where, x)) - map_.log_scale();
+    return detail::normal_log_pdf(state_.to_standard(where, x)) - state_.log_scale();
   }
 
-  detail::LocationScale<Scalar> map_;
+  detail::LocationScale<Scalar> state_;
 };
 
 /// The scalar type is that of the mean; an integer means `double`.

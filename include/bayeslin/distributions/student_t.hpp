@@ -21,14 +21,14 @@ class StudentT {
   /// distribution's standard deviation, which is larger.
   /// @throws std::domain_error unless nu is positive, `location` is finite and s is within the range of `Scalar`.
   StudentT(Scalar degrees_of_freedom, Scalar location, const Spread& scale)
-      : standard_(checked(degrees_of_freedom)), map_("StudentT", "location", location, scale) {}
+      : standard_(checked(degrees_of_freedom)), state_("StudentT", "location", location, scale) {}
 
   /// nu
   [[nodiscard]] Scalar degrees_of_freedom() const { return static_cast<Scalar>(standard_.degrees_of_freedom()); }
   /// mu: the median and the mode.
-  [[nodiscard]] Scalar location() const { return map_.location(); }
+  [[nodiscard]] Scalar location() const { return state_.location(); }
   /// s
-  [[nodiscard]] Scalar scale() const { return static_cast<Scalar>(map_.scale()); }
+  [[nodiscard]] Scalar scale() const { return static_cast<Scalar>(state_.scale()); }
 
   /// mu. @throws std::domain_error if nu <= 1, where there is no mean.
   [[nodiscard]] Scalar mean() const {
@@ -65,21 +65,21 @@ class StudentT {
 
   /// P(X <= x)
   [[nodiscard]] Scalar cdf(Scalar x) const {
-    return static_cast<Scalar>(standard_.cdf(map_.to_standard("StudentT::cdf", x)));
+    return static_cast<Scalar>(standard_.cdf(state_.to_standard("StudentT::cdf", x)));
   }
   /// log P(X <= x), accurate also where `cdf` rounds to 0 or 1.
   [[nodiscard]] Scalar log_cdf(Scalar x) const {
-    return static_cast<Scalar>(standard_.log_cdf(map_.to_standard("StudentT::log_cdf", x)));
+    return static_cast<Scalar>(standard_.log_cdf(state_.to_standard("StudentT::log_cdf", x)));
   }
   /// P(X > x), accurate also where `1 - cdf(x)` cancels.
   [[nodiscard]] Scalar survival(Scalar x) const {
-    return static_cast<Scalar>(standard_.cdf(-map_.to_standard("StudentT::survival", x)));
+    return static_cast<Scalar>(standard_.cdf(-state_.to_standard("StudentT::survival", x)));
   }
   /// The x with `cdf(x) == p`; infinite at 0 and 1, and where x overflows `Scalar`.
   /// @throws std::domain_error unless 0 <= p <= 1.
   [[nodiscard]] Scalar quantile(Scalar p) const {
     detail::check_probability("StudentT::quantile", p);
-    return map_.from_standard(standard_.quantile(p));
+    return state_.from_standard(standard_.quantile(p));
   }
 
   /// One draw; infinite if it overflows `Scalar`, as it may for nu far below 1.
@@ -91,7 +91,7 @@ class StudentT {
     detail::Real radius_squared = -2 * detail::log_of_normal(detail::draw_uniform(engine)).v;
     if (detail::is_finite(nu)) radius_squared = nu * std::expm1(radius_squared / nu);
     const double cosine = detail::sin_cos_few_turns(detail::draw_uniform(engine)).cos.v;
-    return map_.from_standard(std::sqrt(radius_squared) * cosine);
+    return state_.from_standard(std::sqrt(radius_squared) * cosine);
   }
 
   /// `count` draws. @throws std::invalid_argument if `count` is negative.
@@ -121,15 +121,15 @@ class StudentT {
 
   [[nodiscard]] detail::Real finite_variance() const {
     const detail::Real nu = standard_.degrees_of_freedom();
-    return detail::square(map_.scale()) * (detail::is_finite(nu) ? nu / (nu - 2) : 1);
+    return detail::square(state_.scale()) * (detail::is_finite(nu) ? nu / (nu - 2) : 1);
   }
 
   [[nodiscard]] detail::Real log_density(const char* where, Scalar x) const {
-    return standard_.log_pdf(map_.to_standard(where, x)) - map_.log_scale();
+    return standard_.log_pdf(state_.to_standard(where, x)) - state_.log_scale();
   }
 
   detail::StandardT<detail::Real> standard_;
-  detail::LocationScale<Scalar> map_;
+  detail::LocationScale<Scalar> state_;
 };
 
 /// The scalar type is that of the location; an integer means `double`.

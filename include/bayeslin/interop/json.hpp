@@ -15,12 +15,30 @@
 #include <nlohmann/json.hpp>
 #include <type_traits>
 
+#include "bayeslin/detail/json/any_basis.hpp"
 #include "bayeslin/detail/json/bases.hpp"
 #include "bayeslin/detail/json/distributions.hpp"
 #include "bayeslin/detail/json/document.hpp"
 #include "bayeslin/detail/json/fits.hpp"
 #include "bayeslin/detail/json/online.hpp"
 #include "bayeslin/detail/json/statistics.hpp"
+
+namespace bayeslin {
+
+/// Lets an `AnyBasis` that holds a `Basis` of your own be saved and loaded, under this name. `Basis` needs a
+/// serializer.
+/// @throws std::invalid_argument if the name or the type is already taken by another.
+template <class Basis>
+void register_basis(const std::string& name) {
+  using Known = detail::json::KnownBases<typename Basis::Scalar>;
+  const auto fresh = Known::template entry<Basis>(name);
+  const auto known =
+      Known::find([&](const auto& entry) { return entry.type == fresh.type || entry.name == name; }, &fresh);
+  if (known.type != fresh.type || known.name != name)
+    detail::refuse_shape("register_basis", {"this name or type is already registered, as \"", known.name, "\""});
+}
+
+}  // namespace bayeslin
 
 /// Converts between bayeslin's types and whole documents.
 template <class T>

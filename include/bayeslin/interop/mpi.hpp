@@ -77,6 +77,9 @@ inline Layout layout_from(const Ranks& ranks, int root, const Layout& own) {
   };
   words.push_back(own.origins);
   put(own.constant);
+  for (const Feature& feature : own.features) {  // In halves, as an `Index` may have 32 bits.
+    for (const unsigned shift : {32U, 0U}) words.push_back(static_cast<std::int32_t>(feature.print.bits() >> shift));
+  }
   for (const Chain& chain : own.chains) {
     words.push_back(chain.origin);
     put(chain.features);
@@ -89,9 +92,13 @@ inline Layout layout_from(const Ranks& ranks, int root, const Layout& own) {
     for (Index& value : list) value = words[next++];
     return list;
   };
-  Layout layout = Layout::plain(own.size);
+  Layout layout = Layout::unstructured(own.size);
   layout.origins = words[next++];
   layout.constant = take();
+  for (Feature& feature : layout.features) {
+    const std::uint64_t high = static_cast<std::uint32_t>(words[next++]);
+    feature.print = Fingerprint(high << 32U | static_cast<std::uint32_t>(words[next++]));
+  }
   while (next < words.size()) {
     const Index origin = words[next++];
     layout.chains.push_back({origin, take()});
@@ -120,13 +127,19 @@ inline void agree(Where where, const Ranks& ranks, Moments& moments, Index scala
       moments.squared_weights = moments.targets() == 0 ? Gram(1) : Gram();
   });
 
-  const int with_chains = ranks.first_with(!moments.layout->chains.empty());
-  if (with_chains < 0) return;
-  const Layout layout = layout_from(ranks, with_chains, *moments.layout);
+  // The first rank that knows the most of its basis speaks for all.
+  int root = ranks.first_with(!moments.layout->chains.empty());
+  if (root < 0) root = ranks.first_with(moments.layout->knows_more_than(Layout::unstructured(moments.features())));
+  if (root < 0) return;
+  const auto layout = std::make_shared<const Layout>(layout_from(ranks, root, *moments.layout));
   ranks.together([&] {
-    if (moments.layout->chains.empty()) return moments.adopt(where, std::make_shared<Layout>(layout));
-    if (moments.layout->chains != layout.chains || moments.layout->constant != layout.constant)
-      throw std::invalid_argument(join({"its basis is not rank ", with_chains, "'s"}));
+    const Layout& own = *moments.layout;
+    const bool other_powers = !own.chains.empty() && (own.chains != layout->chains || own.constant != layout->constant);
+    if (other_powers || own.first_difference(*layout) >= 0) {
+      throw std::invalid_argument(join({"its basis is not rank ", root,
+                                        "'s; build it from the same knots, centres, scales and seed on every rank"}));
+    }
+    if (layout->knows_more_than(own)) moments.adopt(where, layout);
   });
 }
 
@@ -202,7 +215,7 @@ Statistics<Scalar> reduce_statistics(const Local& local, const Probe& prober, MP
   List<double> probe;
   ranks.together([&] {
     Statistics<Scalar> own = local();
-    moments = std::move(Access::state(own));
+    moments = Access::take(own);
     probe = prober.take();
   });
   agree(where, ranks, moments, std::numeric_limits<Scalar>::digits);
@@ -229,8 +242,8 @@ struct ScalarOfStatistics<Statistics<Scalar>> {
 /// representation of numbers. A message is about 8 D^2 bytes whatever the number of rows, and P ranks take log2 P
 /// rounds.
 ///
-/// Statistics know little of their basis, so two bases of one size may pass for the same. The form that takes the model
-/// tells them apart.
+/// Statistics know a built-in basis by its fingerprint. Bases that have none, such as a `FunctionBasis`, are told apart
+/// only by the form that takes the model.
 /// @throws std::invalid_argument on every rank, naming one that differs in size, scalar type, kind of rows or basis.
 template <class Scalar>
 [[nodiscard]] Statistics<Scalar> all_reduce(const Statistics<Scalar>& local, MPI_Comm communicator) {

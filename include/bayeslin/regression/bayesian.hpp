@@ -5,7 +5,6 @@
 #include <string>
 #include <utility>
 
-#include "bayeslin/detail/fit/estimate.hpp"
 #include "bayeslin/detail/fit/model.hpp"
 
 namespace bayeslin {
@@ -20,16 +19,15 @@ class BayesianFit : public detail::UncertainFit<Basis> {
   /// The distribution of the coefficients, built on each call in O(D^3).
   [[nodiscard]] MultivariateNormal<Scalar, Basis::SizeAtCompileTime> posterior() const {
     const char* caller = "BayesianFit::posterior";
-    return detail::gaussian_from_root<Scalar, Basis::SizeAtCompileTime>(caller, this->coefficients(),
-                                                                        this->covariance_root(caller));
+    return detail::gaussian_from_root<Scalar, Basis::SizeAtCompileTime>(
+        caller, this->coefficients(), this->covariance_root(caller, this->estimate().nonsingular(caller)));
   }
 
   /// The joint distribution of new observations of weight 1 at the rows of `x`, at most `max_features` of them.
   /// Its marginals are those of `predict`.
   template <class Derived>
   [[nodiscard]] MultivariateNormal<Scalar> predict_joint(const Eigen::MatrixBase<Derived>& x) const {
-    return detail::joint_predictive(this->where("predict_joint"), this->state_->predictor, assumptions_.noise_variance,
-                                    x);
+    return detail::joint_predictive(this->where("predict_joint"), this->state_->predictor, s2(), x);
   }
 
   /// The joint distribution of the curve itself at the rows of `x`, without the noise. Its rank is at most the number
@@ -40,7 +38,7 @@ class BayesianFit : public detail::UncertainFit<Basis> {
     const auto& predictor = this->state_->predictor;
     detail::check_dimension(caller, "the number of rows of x", x.rows());
     const Vector<Scalar> mean = predictor.predict_mean(caller, x);
-    const auto s = detail::narrow<Scalar>(caller, "the noise", std::sqrt(assumptions_.noise_variance));
+    const auto s = detail::narrow<Scalar>(caller, "the noise", std::sqrt(s2()));
     detail::Joint<Scalar, Eigen::Dynamic, Eigen::Dynamic> curve(predictor.basis.size(), x.rows());
     detail::for_each_whitened(caller, predictor, x, [&](Index first, const Matrix<Scalar>& whitened) {
       for (Index i = 0; i < whitened.rows(); ++i) {
@@ -54,66 +52,45 @@ class BayesianFit : public detail::UncertainFit<Basis> {
 
   /// s2
   [[nodiscard]] Scalar noise_variance() const {
-    return detail::narrow<Scalar>(this->where("noise_variance"), "the variance", assumptions_.noise_variance);
+    return detail::narrow<Scalar>(this->where("noise_variance"), "the variance", s2());
   }
 
   /// log p(y) = log N(y; Phi m0, Phi S0 Phi' + s2 I). A flat direction of the prior has density 1.
-  [[nodiscard]] Scalar log_evidence() const { return static_cast<Scalar>(evidence().log_value); }
+  [[nodiscard]] Scalar log_evidence() const { return static_cast<Scalar>(this->estimate().log_evidence()); }
 
   /// log p(y | w), from the sums alone.
   template <class Derived>
   [[nodiscard]] Scalar log_likelihood(const Eigen::MatrixBase<Derived>& w) const {
-    using detail::Real;
-    const detail::Solution& solution = *this->state_->solved.solution;
-    const auto given = detail::finite_entries_of<Scalar>(this->where("log_likelihood"), "w", w, solution.size());
-    detail::WideMatrix at(solution.size(), 1);
-    for (Index j = 0; j < solution.size(); ++j) at.set(j, 0, detail::widen(given[j]));
-    solution.convert(at, detail::List<double>(solution.data.origins.size()), solution.data.origins);
-    const Real s2 = assumptions_.noise_variance;
-    const Real misfit = solution.residual_sum(this->state_->solved.target, at) / s2;
+    const detail::Posterior& posterior = this->estimate().posterior;
+    const auto given = detail::finite_entries_of<Scalar>(this->where("log_likelihood"), "w", w, posterior.size());
+    detail::WideMatrix at(given.size(), 1);
+    for (Index j = 0; j < given.size(); ++j) at.set(j, 0, detail::widen(given[j]));
+    const detail::Real normalizer = posterior.count() * (detail::log_two_pi<detail::Real> + std::log(s2()));
     return static_cast<Scalar>(
-        (solution.data.log_weight_sum - solution.data.count * (detail::log_two_pi<Real> + std::log(s2)) - misfit) / 2);
+        (posterior.sums().log_weight_sum - normalizer - posterior.residual_sum_at(std::move(at)) / s2()) / 2);
   }
 
   /// The fit of the rows so far and these too. It equals one fit of all of them, to rounding.
   template <class X, class Y>
   [[nodiscard]] BayesianFit updated(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y) const {
-    return with_rows(x, y, detail::Absent{});
+    return this->template with_more<BayesianFit>(x, y, detail::Absent{});
   }
 
   /// The same with weights.
   template <class X, class Y, class W>
   [[nodiscard]] BayesianFit updated(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
                                     const Eigen::MatrixBase<W>& weights) const {
-    return with_rows(x, y, detail::one_column(this->where("updated"), "weights", weights));
+    return this->template with_more<BayesianFit>(x, y, detail::one_column(this->where("updated"), "weights", weights));
   }
 
  protected:
   friend detail::Access;
 
-  BayesianFit(const char* name, detail::Where caller, const Basis& basis, const detail::Solved& solved,
-              detail::Assumptions assumptions)
-      : detail::UncertainFit<Basis>(name, caller, basis, solved, {assumptions.noise_variance}),
-        assumptions_(std::move(assumptions)) {}
-
-  BayesianFit(detail::Where caller, const Basis& basis, const detail::Solved& solved, detail::Assumptions assumptions)
-      : BayesianFit("BayesianFit", caller, basis, solved, std::move(assumptions)) {}
+  BayesianFit(detail::Where caller, const Basis& basis, detail::Estimate&& estimate, const char* name = "BayesianFit")
+      : detail::UncertainFit<Basis>(name, caller, basis, std::move(estimate)) {}
 
  private:
-  [[nodiscard]] detail::Evidence evidence() const {
-    const detail::Solved& solved = this->state_->solved;
-    return {solved, assumptions_.prior, assumptions_.evidence(solved).log_evidence(assumptions_.noise_variance), false};
-  }
-
-  template <class X, class Y, class W>
-  [[nodiscard]] BayesianFit with_rows(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
-                                      const W& weights) const {
-    const detail::Where caller = this->where("updated");
-    const Basis& basis = this->state_->predictor.basis;
-    return {caller, basis, assumptions_.updated(caller, basis, this->state_->solved, x, y, weights), assumptions_};
-  }
-
-  detail::Assumptions assumptions_;
+  [[nodiscard]] detail::Real s2() const { return this->estimate().noise.variance; }
 };
 
 /// y = Phi w + noise, with a Gaussian prior on w and Gaussian noise of a known spread.
@@ -126,7 +103,7 @@ class BayesianRegression : public detail::Model<BayesianRegression<Basis>, Basis
   /// @throws std::invalid_argument if the prior does not suit the basis.
   BayesianRegression(Basis basis, const Prior<Scalar>& prior, Spread noise)
       : BayesianRegression::Model("BayesianRegression", std::move(basis)),
-        assumptions_{detail::moments_of(this->where(), prior, this->layout_), noise.variance<detail::Real>()} {}
+        assumptions_{this->penalties(prior), detail::Assumptions::NoiseIs::known, noise.variance<detail::Real>()} {}
 
   /// The fit of no data: its posterior is the prior, and it predicts the prior predictive.
   [[nodiscard]] BayesianFit<Basis> fit() const { return fit(Statistics<Scalar>(this->layout()->size)); }
@@ -134,8 +111,8 @@ class BayesianRegression : public detail::Model<BayesianRegression<Basis>, Basis
  private:
   friend detail::Access;
 
-  [[nodiscard]] auto solve(detail::Where caller, detail::Moments&& moments) const {
-    return this->fits_of(caller, assumptions_.solve(caller, std::move(moments)), assumptions_);
+  [[nodiscard]] detail::List<detail::Estimate> estimate(detail::Where caller, detail::Sample& sample) const {
+    return assumptions_.estimates(detail::solve(caller, sample.take_sums(), assumptions_.weighted_prior()));
   }
 
   detail::Assumptions assumptions_;

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "bayeslin/detail/fit/estimate.hpp"
 #include "bayeslin/detail/fit/model.hpp"
 
 namespace bayeslin {
@@ -24,69 +23,44 @@ class ConjugateFit : public detail::UncertainFit<Basis> {
   using typename detail::UncertainFit<Basis>::Scalar;
 
   /// a_N = a + (N - flat directions) / 2, and b_N = b + (RSS + (m_N - m0)' V0^-1 (m_N - m0)) / 2.
-  [[nodiscard]] NoisePrior noise_posterior() const { return posterior_of(assumptions_, prior_, this->state_->solved); }
+  [[nodiscard]] NoisePrior noise_posterior() const {
+    const detail::Estimate& estimate = this->estimate();
+    return {estimate.assumptions.shape + estimate.free_rows() / 2,
+            estimate.assumptions.scale + estimate.posterior.misfit() / 2};
+  }
 
   /// b_N / a_N: the reciprocal of the expected precision. With no prior it is RSS / (N - D).
   [[nodiscard]] Scalar noise_variance() const {
-    return detail::narrow<Scalar>(this->needing_noise("noise_variance"), "the variance", this->state_->noise.variance);
+    return detail::narrow<Scalar>(this->needing_noise("noise_variance"), "the variance",
+                                  this->estimate().noise.variance);
   }
 
   /// log p(y), a multivariate Student-t. A flat direction has density 1, and `NoisePrior{0, 0}` has density 1 / s2.
-  [[nodiscard]] Scalar log_evidence() const { return static_cast<Scalar>(evidence().log_value); }
+  [[nodiscard]] Scalar log_evidence() const {
+    const detail::Where caller = this->needing_noise("log_evidence");
+    if (this->estimate().noise.variance == 0)
+      detail::refuse_value(caller, {"the fit is exact, so the evidence is infinite; give a proper NoisePrior"});
+    return static_cast<Scalar>(this->estimate().log_evidence());
+  }
 
   /// The fit of the rows so far and these too. It equals one fit of all of them, to rounding.
   template <class X, class Y>
   [[nodiscard]] ConjugateFit updated(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y) const {
-    return with_rows(x, y, detail::Absent{});
+    return this->template with_more<ConjugateFit>(x, y, detail::Absent{});
   }
 
   /// The same with weights.
   template <class X, class Y, class W>
   [[nodiscard]] ConjugateFit updated(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
                                      const Eigen::MatrixBase<W>& weights) const {
-    return with_rows(x, y, detail::one_column(this->where("updated"), "weights", weights));
+    return this->template with_more<ConjugateFit>(x, y, detail::one_column(this->where("updated"), "weights", weights));
   }
 
  private:
   friend detail::Access;
 
-  ConjugateFit(detail::Where caller, const Basis& basis, const detail::Solved& solved,
-               const detail::Assumptions& assumptions, NoisePrior prior)
-      : detail::UncertainFit<Basis>("ConjugateFit", caller, basis, solved,
-                                    noise_of(posterior_of(assumptions, prior, solved))),
-        assumptions_(assumptions),
-        prior_(prior) {}
-
-  static NoisePrior posterior_of(const detail::Assumptions& assumptions, NoisePrior prior,
-                                 const detail::Solved& solved) {
-    const detail::EvidenceTerms terms = assumptions.evidence(solved);
-    return {prior.shape + terms.dof / 2, prior.scale + terms.misfit / 2};
-  }
-
-  static detail::Noise noise_of(NoisePrior belief) {
-    return belief.shape > 0 ? detail::Noise{belief.scale / belief.shape, 2 * belief.shape} : detail::Noise{0, 0};
-  }
-
-  [[nodiscard]] detail::Evidence evidence() const {
-    const detail::Where caller = this->needing_noise("log_evidence");
-    if (this->state_->noise.variance == 0)
-      detail::refuse_value(caller, {"the fit is exact, so the evidence is infinite; give a proper NoisePrior"});
-    const detail::EvidenceTerms terms = assumptions_.evidence(this->state_->solved);
-    return {this->state_->solved, assumptions_.prior, terms.log_evidence(prior_.shape, prior_.scale),
-            prior_.shape == 0};
-  }
-
-  template <class X, class Y, class W>
-  [[nodiscard]] ConjugateFit with_rows(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
-                                       const W& weights) const {
-    const detail::Where caller = this->where("updated");
-    const Basis& basis = this->state_->predictor.basis;
-    return {caller, basis, assumptions_.updated(caller, basis, this->state_->solved, x, y, weights), assumptions_,
-            prior_};
-  }
-
-  detail::Assumptions assumptions_;
-  NoisePrior prior_;
+  ConjugateFit(detail::Where caller, const Basis& basis, detail::Estimate&& estimate)
+      : detail::UncertainFit<Basis>("ConjugateFit", caller, basis, std::move(estimate)) {}
 };
 
 /// y = Phi w + noise of unknown variance s2, with w | s2 ~ N(m0, s2 V0) and an inverse-gamma prior on s2.
@@ -103,8 +77,7 @@ class ConjugateRegression : public detail::Model<ConjugateRegression<Basis>, Bas
   /// @throws std::domain_error unless the shape and the scale are both positive, or both 0.
   ConjugateRegression(Basis basis, const Prior<Scalar>& prior, NoisePrior noise)
       : ConjugateRegression::Model("ConjugateRegression", std::move(basis)),
-        assumptions_{detail::moments_of(this->where(), prior, this->layout_), 1},
-        noise_(noise) {
+        assumptions_{this->penalties(prior), detail::Assumptions::NoiseIs::integrated, 1, noise.shape, noise.scale} {
     detail::check_finite(this->where(), "the noise prior's shape", noise.shape);
     detail::check_finite(this->where(), "the noise prior's scale", noise.scale);
     if (noise.shape == 0 && noise.scale == 0) return;
@@ -118,12 +91,11 @@ class ConjugateRegression : public detail::Model<ConjugateRegression<Basis>, Bas
  private:
   friend detail::Access;
 
-  [[nodiscard]] auto solve(detail::Where caller, detail::Moments&& moments) const {
-    return this->fits_of(caller, assumptions_.solve(caller, std::move(moments)), assumptions_, noise_);
+  [[nodiscard]] detail::List<detail::Estimate> estimate(detail::Where caller, detail::Sample& sample) const {
+    return assumptions_.estimates(detail::solve(caller, sample.take_sums(), assumptions_.weighted_prior()));
   }
 
   detail::Assumptions assumptions_;  // At s2 = 1: the solution is the same at every s2.
-  NoisePrior noise_;
 };
 
 /// The basis decides the type.

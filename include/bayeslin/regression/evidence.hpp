@@ -24,7 +24,7 @@ class EvidenceFit : public BayesianFit<Basis> {
   [[nodiscard]] Scalar prior_variance() const {
     const detail::Where caller = this->where("prior_variance");
     detail::Reals learned;
-    for (const detail::Real variance : variances_) {
+    for (const detail::Real variance : this->estimate().learned.variances) {
       if (detail::is_finite(variance)) learned.push_back(variance);
     }
     if (learned.size() != 1) {
@@ -36,34 +36,27 @@ class EvidenceFit : public BayesianFit<Basis> {
   /// The same for each block, or for each feature. It is infinite where the prior is flat.
   [[nodiscard]] Vector<Scalar> prior_variances() const {
     const detail::Where caller = this->where("prior_variances");
-    return Vector<Scalar>::NullaryExpr(variances_.size(), [&](Index k) {
-      return detail::is_finite(variances_[k]) ? detail::narrow<Scalar>(caller, "a variance", variances_[k])
-                                              : detail::infinity<Scalar>();
+    const detail::Reals& variances = this->estimate().learned.variances;
+    return Vector<Scalar>::NullaryExpr(variances.size(), [&](Index k) {
+      return detail::is_finite(variances[k]) ? detail::narrow<Scalar>(caller, "a variance", variances[k])
+                                             : detail::infinity<Scalar>();
     });
   }
 
   /// How many coefficients the data determine rather than the prior, flat ones included: the trace of the hat matrix.
-  [[nodiscard]] Scalar effective_parameters() const { return effective_parameters_; }
+  [[nodiscard]] Scalar effective_parameters() const {
+    return static_cast<Scalar>(this->estimate().learned.effective_parameters);
+  }
 
   /// Whether the search ended at a maximum. With one scale that is the highest of all; with several, no single scale
   /// can be moved to a higher one.
-  [[nodiscard]] bool converged() const { return converged_; }
+  [[nodiscard]] bool converged() const { return this->estimate().learned.converged; }
 
  private:
   friend detail::Access;
 
-  EvidenceFit(detail::Where caller, const Basis& basis, const detail::Solved& solved,
-              const detail::Assumptions& assumptions, const detail::Tuning& tuning)
-      : BayesianFit<Basis>("EvidenceFit", caller, basis, solved, assumptions),
-        variances_(tuning.prior_variances),
-        effective_parameters_(static_cast<Scalar>(tuning.effective_parameters)),
-        converged_(tuning.converged) {
-    for (const Index j : tuning.pruned) this->state_->coefficients(j) = 0;  // The limit of what is 1e-18 of its size.
-  }
-
-  detail::Reals variances_;
-  Scalar effective_parameters_;
-  bool converged_;
+  EvidenceFit(detail::Where caller, const Basis& basis, detail::Estimate&& estimate)
+      : BayesianFit<Basis>(caller, basis, std::move(estimate), "EvidenceFit") {}
 };
 
 /// Chooses the noise and the scale of the prior by maximising the evidence. It reads the data once.
@@ -77,8 +70,8 @@ class EvidenceRegression : public detail::Model<EvidenceRegression<Basis>, Basis
   /// With an isotropic prior on the basis's own coefficients, and a flat intercept if the basis has a constant. The fit
   /// then depends on the units and origins of the inputs; with `Prior::standardized()` it does not.
   explicit EvidenceRegression(Basis basis)
-      : EvidenceRegression(std::move(basis),
-                           detail::spans_constant<Basis>() ? unit_prior().with_flat_intercept() : unit_prior()) {}
+      : EvidenceRegression::Model("EvidenceRegression", std::move(basis)),
+        shape_(this->where(), detail::Access::state(default_prior()), this->layout_) {}
 
   /// With a prior of this shape. Each of its blocks gets a scale of its own.
   EvidenceRegression(Basis basis, const Prior<Scalar>& prior)
@@ -109,7 +102,10 @@ class EvidenceRegression : public detail::Model<EvidenceRegression<Basis>, Basis
  private:
   friend detail::Access;
 
-  static Prior<Scalar> unit_prior() { return Prior<Scalar>::isotropic(Variance{1}); }
+  [[nodiscard]] Prior<Scalar> default_prior() const {
+    const auto prior = Prior<Scalar>::isotropic(Variance{1});
+    return this->layout_->constant.empty() ? prior : prior.with_flat_intercept();
+  }
 
   [[nodiscard]] const EvidenceRegression& checked(const char* member) const {
     if (fixed_prior_ && noise_variance_ > 0) {
@@ -120,13 +116,13 @@ class EvidenceRegression : public detail::Model<EvidenceRegression<Basis>, Basis
     if (fixed_prior_ && per_feature_)
       detail::refuse_shape(this->where(member), {"a fixed prior has no scales to learn"});
     static_cast<void>(this->layout());
-    for (const detail::PriorMoments& block : shape_.outline()) {
-      if (block.parts[0].centred && (per_feature_ || fixed_prior_)) {
+    for (const detail::Penalty& block : shape_.outline()) {
+      if (block.centred && (per_feature_ || fixed_prior_)) {
         detail::refuse_shape(
             this->where(member),
             {"Prior::standardized() needs one learned scale; give Prior::isotropic, on standardize(basis, x)"});
       }
-      if (!per_feature_ || block.parts[0].rows.empty()) continue;
+      if (!per_feature_ || block.rows.empty()) continue;
       detail::refuse_shape(
           this->where(member),
           {"a scale for each feature needs an isotropic or diagonal prior; for a spline, give Prior::isotropic"});
@@ -135,15 +131,12 @@ class EvidenceRegression : public detail::Model<EvidenceRegression<Basis>, Basis
   }
 
   [[nodiscard]] detail::Tuning tune(detail::Where caller, const detail::Moments& data,
-                                    const detail::List<detail::PriorMoments>& blocks) const {
+                                    const detail::Penalties& prior) const {
     using NoiseIs = detail::Objective::NoiseIs;
-    Index flat = data.features();
+    const Index flat = data.features() - prior.rank();
     detail::Reals shape(data.features());
-    for (const detail::PriorMoments& block : blocks) {
-      flat -= block.rank;
-      std::copy(block.parts[0].precisions.begin(), block.parts[0].precisions.end(),
-                shape.begin() + block.parts[0].first);
-    }
+    for (const detail::Penalty& block : prior.blocks())
+      std::copy(block.precisions.begin(), block.precisions.end(), shape.begin() + block.first);
     const detail::Objective objective{fixed_prior_          ? NoiseIs::scale
                                       : noise_variance_ > 0 ? NoiseIs::fixed
                                                             : NoiseIs::learned,
@@ -154,19 +147,23 @@ class EvidenceRegression : public detail::Model<EvidenceRegression<Basis>, Basis
                                     " needs at least ", flat + unknowns, " observations, but there are ", data.count});
     }
     return per_feature_ ? detail::Relevance(caller, data, shape, objective).maximize()
-                        : detail::BlockEvidence(caller, data, blocks, objective).maximize();
+                        : detail::BlockEvidence(caller, data, prior, objective).maximize();
   }
 
-  [[nodiscard]] auto solve(detail::Where caller, detail::Moments&& moments) const {
-    return [this, caller, all = std::move(moments)](Index target) {
-      detail::Moments data = all.with_targets(detail::List<Index>(1, target));
-      const detail::PriorShape::Blocks blocks = shape_.blocks(caller, data);
-      const detail::Tuning tuning = tune(caller, data, *blocks);
+  [[nodiscard]] detail::List<detail::Estimate> estimate(detail::Where caller, detail::Sample& sample) const {
+    const detail::Moments all = sample.take_sums();
+    detail::List<detail::Estimate> estimates;
+    for (Index t = 0; t < all.targets(); ++t) {
+      detail::Moments data = all.with_targets(detail::List<Index>(1, t));
+      const detail::PriorShape::Blocks shape = shape_.blocks(caller, data);
+      detail::Tuning tuning = tune(caller, data, *shape);
       const detail::Assumptions assumptions{
-          std::make_shared<detail::PriorMoments>(caller, tuning.prior, this->layout_, blocks->front().moments.origins),
-          tuning.noise_variance};
-      return this->fits_of(caller, assumptions.solve(caller, std::move(data)), assumptions, tuning)(0);
-    };
+          std::make_shared<const detail::Penalties>(caller, std::move(tuning.prior), shape->origins(data)),
+          detail::Assumptions::NoiseIs::known, tuning.noise_variance};
+      estimates.push_back(assumptions.estimate(caller, std::move(data)));
+      estimates.back().learned = std::move(tuning.learned);
+    }
+    return estimates;
   }
 
   detail::PriorShape shape_;

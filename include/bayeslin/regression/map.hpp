@@ -3,7 +3,6 @@
 
 #include <utility>
 
-#include "bayeslin/detail/fit/estimate.hpp"
 #include "bayeslin/detail/fit/model.hpp"
 
 namespace bayeslin {
@@ -22,22 +21,18 @@ class MapFit : public detail::PointFit<Basis> {
   /// N(curve, s2) at each row of `x`. A `Ridge` gives no s2, so RSS / N stands for it.
   template <class Derived>
   [[nodiscard]] Prediction<Scalar> predict_plug_in(const Eigen::MatrixBase<Derived>& x) const {
-    const detail::Solved& solved = this->state_->solved;
-    if (this->state_->noise.variance > 0) return this->plug_in(x, this->state_->noise.variance);
-    if (solved.count() == 0)
+    const detail::Posterior& posterior = this->estimate().posterior;
+    if (this->estimate().noise.variance > 0) return this->plug_in(x, this->estimate().noise.variance);
+    if (posterior.count() == 0)
       detail::refuse_value(this->where("predict_plug_in"), {"there are no data to estimate the noise from"});
-    return this->plug_in(x, solved.residual_sum() / solved.count());
+    return this->plug_in(x, posterior.residual_sum() / posterior.count());
   }
 
  private:
   friend detail::Access;
 
-  MapFit(detail::Where caller, const Basis& basis, const detail::Solved& solved, detail::Assumptions assumptions,
-         bool noise_known)
-      : detail::PointFit<Basis>("MapFit", caller, basis, solved, {noise_known ? assumptions.noise_variance : 0}),
-        assumptions_(std::move(assumptions)) {}
-
-  detail::Assumptions assumptions_;
+  MapFit(detail::Where caller, const Basis& basis, detail::Estimate&& estimate)
+      : detail::PointFit<Basis>("MapFit", caller, basis, std::move(estimate)) {}
 };
 
 /// Maximum a posteriori regression: the coefficients minimise RSS / s2 + (w - m0)' S0^-1 (w - m0).
@@ -49,11 +44,11 @@ class MapRegression : public detail::Model<MapRegression<Basis>, Basis, MapFit<B
   /// By a prior and the spread of the noise.
   MapRegression(Basis basis, const Prior<Scalar>& prior, Spread noise)
       : MapRegression::Model("MapRegression", std::move(basis)),
-        assumptions_{detail::moments_of(this->where(), prior, this->layout_), noise.variance<detail::Real>()} {}
+        assumptions_{this->penalties(prior), detail::Assumptions::NoiseIs::known, noise.variance<detail::Real>()} {}
 
   /// Ridge regression: w = (Phi'Phi + lambda I)^-1 Phi'y, for lambda >= 0.
   MapRegression(Basis basis, Ridge lambda) : MapRegression(std::move(basis), ridge_prior(lambda.value), Variance{1}) {
-    noise_known_ = false;
+    assumptions_.noise = detail::Assumptions::NoiseIs::unstated;
   }
 
  private:
@@ -65,12 +60,11 @@ class MapRegression : public detail::Model<MapRegression<Basis>, Basis, MapFit<B
     return lambda == 0 ? Prior<Scalar>::flat() : Prior<Scalar>::isotropic(Precision{lambda});
   }
 
-  [[nodiscard]] auto solve(detail::Where caller, detail::Moments&& moments) const {
-    return this->fits_of(caller, assumptions_.solve(caller, std::move(moments)), assumptions_, noise_known_);
+  [[nodiscard]] detail::List<detail::Estimate> estimate(detail::Where caller, detail::Sample& sample) const {
+    return assumptions_.estimates(detail::solve(caller, sample.take_sums(), assumptions_.weighted_prior()));
   }
 
   detail::Assumptions assumptions_;
-  bool noise_known_ = true;
 };
 
 /// The basis decides the type.

@@ -16,47 +16,42 @@ class MleFit : public detail::UncertainFit<Basis> {
 
   /// RSS, the weighted sum of the squared residuals.
   [[nodiscard]] Scalar residual_sum_of_squares() const {
-    return detail::narrow<Scalar>(this->where("residual_sum_of_squares"), "the sum", solved().objective());
+    return detail::narrow<Scalar>(this->where("residual_sum_of_squares"), "the sum", rss());
   }
 
   /// RSS / N, which maximises the likelihood.
   [[nodiscard]] Scalar ml_noise_variance() const {
     return detail::narrow<Scalar>(this->where("ml_noise_variance"), "the variance",
-                                  solved().objective() / solved().count());
+                                  rss() / this->estimate().posterior.count());
   }
 
   /// RSS / (N - D).
   [[nodiscard]] Scalar unbiased_noise_variance() const {
     return detail::narrow<Scalar>(this->needing_noise("unbiased_noise_variance"), "the variance",
-                                  this->state_->noise.variance);
+                                  this->estimate().noise.variance);
   }
 
   /// 1 - RSS / TSS. TSS is taken about the mean if the features span a constant, else about 0.
   [[nodiscard]] Scalar r_squared() const {
-    const detail::Real total = solved().total_sum();
+    const detail::Real total = this->estimate().posterior.total_sum();
     if (total == 0)
       detail::refuse_value(this->where("r_squared"), {"y is constant, so there is no variation to explain"});
-    return static_cast<Scalar>(1 - solved().objective() / total);
+    return static_cast<Scalar>(1 - rss() / total);
   }
 
   /// N(curve, RSS / N) at each row of `x`. It ignores the uncertainty of the coefficients; `predict` does not.
   template <class Derived>
   [[nodiscard]] Prediction<Scalar> predict_plug_in(const Eigen::MatrixBase<Derived>& x) const {
-    return this->plug_in(x, solved().objective() / solved().count());
+    return this->plug_in(x, rss() / this->estimate().posterior.count());
   }
 
  private:
   friend detail::Access;
 
-  MleFit(detail::Where caller, const Basis& basis, const detail::Solved& solved)
-      : detail::UncertainFit<Basis>("MleFit", caller, basis, solved, estimated_noise(solved)) {}
+  MleFit(detail::Where caller, const Basis& basis, detail::Estimate&& estimate)
+      : detail::UncertainFit<Basis>("MleFit", caller, basis, std::move(estimate)) {}
 
-  static detail::Noise estimated_noise(const detail::Solved& solved) {
-    const detail::Real dof = solved.count() - static_cast<detail::Real>(solved.solution->size());
-    return dof > 0 ? detail::Noise{solved.objective() / dof, dof} : detail::Noise{0, 0};
-  }
-
-  [[nodiscard]] const detail::Solved& solved() const { return this->state_->solved; }
+  [[nodiscard]] detail::Real rss() const { return this->estimate().posterior.misfit(); }
 };
 
 /// Least squares: the coefficients minimise the weighted sum of squared residuals.
@@ -69,8 +64,8 @@ class MleRegression : public detail::Model<MleRegression<Basis>, Basis, MleFit<B
  private:
   friend detail::Access;
 
-  [[nodiscard]] auto solve(detail::Where caller, detail::Moments&& moments) const {
-    return this->fits_of(caller, detail::solve(caller, std::move(moments), {}));
+  [[nodiscard]] detail::List<detail::Estimate> estimate(detail::Where caller, detail::Sample& sample) const {
+    return detail::Assumptions().estimates(detail::solve(caller, sample.take_sums()));
   }
 };
 

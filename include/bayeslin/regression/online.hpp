@@ -88,8 +88,7 @@ class OnlineRegression {
     detail::check_inputs(where, x, state_->basis.input_size(), "; for a single input use predict_one");
     const auto& rows = detail::sliceable(x);
     detail::check_finite(where, "x", rows);
-    Prediction<Scalar> prediction;
-    auto& out = detail::Access::state(prediction);
+    detail::PredictionState<Scalar> out;
     out.mean.resize(x.rows());
     out.epistemic.resize(x.rows());
     out.aleatoric = static_cast<Scalar>(state_->noise_variance);
@@ -99,12 +98,12 @@ class OnlineRegression {
       out.mean(i) = point.mean();
       out.epistemic(i) = point.epistemic_variance();
     }
-    return prediction;
+    return detail::Access::make<Prediction<Scalar>>(std::move(out));
   }
 
   /// The posterior mean of the coefficients of the basis's features, in O(D^2).
   [[nodiscard]] Coefficients coefficients() const {
-    return plain("OnlineRegression::coefficients", [this](Index j) { return state_->posterior.means(j); });
+    return own_coefficients("OnlineRegression::coefficients", [this](Index j) { return state_->posterior.means(j); });
   }
 
   /// The distribution of the coefficients, built on each call in O(D^3).
@@ -112,7 +111,8 @@ class OnlineRegression {
     const char* where = "OnlineRegression::posterior";
     Matrix<Scalar, fixed_size> root = Matrix<Scalar, fixed_size>::Zero(size(), size());
     for (Index k = 0; k < size(); ++k)
-      root.col(k) = plain(where, [&](Index j) { return j == k ? std::sqrt(state_->posterior.variances(k)) : 0; });
+      root.col(k) =
+          own_coefficients(where, [&](Index j) { return j == k ? std::sqrt(state_->posterior.variances(k)) : 0; });
     return detail::gaussian_from_root<Scalar, fixed_size>(where, coefficients(), root);
   }
 
@@ -121,7 +121,7 @@ class OnlineRegression {
   [[nodiscard]] Coefficients sample_coefficients(Engine& rng) const {
     Vector<T, fixed_size> z = Vector<T, fixed_size>::Zero(size());
     detail::standard_normals(rng, z.data(), size());
-    return plain("OnlineRegression::sample_coefficients", [&](Index j) {
+    return own_coefficients("OnlineRegression::sample_coefficients", [&](Index j) {
       return state_->posterior.means(j) + detail::Real{std::sqrt(state_->posterior.variances(j))} * z(j);
     });
   }
@@ -153,10 +153,11 @@ class OnlineRegression {
 
   static State start(const BayesianFit<Basis>& fit, long double forgetting, T drift) {
     detail::check_forgetting(name, forgetting);
-    const auto& batch = detail::Access::state(fit);
-    const detail::Moments& data = batch.solved.solution->data;
+    const detail::Estimate& batch = detail::Access::state(fit).estimate;
+    const detail::Posterior posterior = batch.nonsingular(name);
+    const detail::Moments& data = posterior.sums();
     State state(fit.basis());
-    state.posterior = detail::information_of<T, fixed_size>(name, batch.solved, batch.noise.variance);
+    state.posterior = detail::information_of<T, fixed_size>(name, posterior, batch.noise.variance);
     state.noise_variance = fit.noise_variance();
     state.forgetting = static_cast<T>(forgetting);
     state.drift.setConstant(drift);
@@ -165,14 +166,13 @@ class OnlineRegression {
     state.inputs.weight = static_cast<double>(data.weight_sum());
     if (state.forgetting == 1) return state;
 
-    const detail::Assumptions unit{detail::Access::evidence(fit).prior, 1};
-    if (unit.prior->rank < data.features()) {
+    if (batch.flat() > 0) {
       detail::refuse_value(name, {"the prior is flat in some direction, where forgetting would let the variance grow "
                                   "without bound; give a wide proper prior"});
     }
-    const auto prior =
-        std::make_shared<const detail::Solution>(unit.solve(name, detail::Moments::empty(data.layout, 1, false)));
-    state.prior = detail::information_of<T, fixed_size>(name, {prior}, 1);
+    const detail::Assumptions unit{batch.assumptions.prior};
+    const detail::Posterior prior(detail::solve(name, data.cleared(), unit.weighted_prior()));
+    state.prior = detail::information_of<T, fixed_size>(name, prior, 1);
     return state;
   }
 
@@ -280,10 +280,10 @@ class OnlineRegression {
 
   /// The basis's own coefficients, where entry j of L' w is `value(j)`.
   template <class Value>
-  Coefficients plain(const char* where, const Value& value) const {
+  Coefficients own_coefficients(const char* where, const Value& value) const {
     typename State::Exact w = State::Exact::Zero(size());
     for (Index j = 0; j < size(); ++j) w(j) = value(j);
-    w = state_->plain(shift_, std::move(w));
+    w = state_->own_coefficients(shift_, std::move(w));
     Coefficients result = Coefficients::Zero(size());
     for (Index j = 0; j < size(); ++j) result(j) = detail::round_to<Scalar>(where, "a coefficient", w(j));
     return result;

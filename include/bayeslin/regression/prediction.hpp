@@ -35,6 +35,15 @@ Scalar weighted_noise(const char* name, Scalar variance, Real weight) {
   return narrow<Scalar>(where, "the noise variance over the weight", variance / weight);
 }
 
+template <class Scalar>
+struct PredictionState {
+  Vector<Scalar> mean{};
+  Vector<Scalar> epistemic{};
+  Scalar aleatoric = 0;
+  Scalar dof = infinity<Scalar>();
+  Vector<Scalar> by_row{};  // The noise variances, if they differ.
+};
+
 }  // namespace detail
 
 /// The predictive distribution at one input: Gaussian, or Student-t if `degrees_of_freedom()` is finite.
@@ -160,6 +169,8 @@ class Prediction {
  private:
   friend detail::Access;
 
+  explicit Prediction(detail::PredictionState<Scalar> state) : state_(std::move(state)) {}
+
   [[nodiscard]] Scalar noise(Index i) const { return state_.by_row.size() > 0 ? state_.by_row(i) : state_.aleatoric; }
   [[nodiscard]] Scalar total(Index i) const { return state_.epistemic(i) + noise(i); }
 
@@ -175,13 +186,7 @@ class Prediction {
     return {state_.mean - scales, state_.mean + scales};
   }
 
-  struct State {
-    Vector<Scalar> mean;
-    Vector<Scalar> epistemic;
-    Scalar aleatoric = 0;
-    Scalar dof = detail::infinity<Scalar>();
-    Vector<Scalar> by_row;  // The noise variances, if they differ.
-  } state_;
+  detail::PredictionState<Scalar> state_;
 };
 
 }  // namespace bayeslin

@@ -52,24 +52,18 @@ struct PredictorState {
   void predict(Where where, const Eigen::MatrixBase<Derived>& x, Prediction<Scalar>& prediction,
                Threads threads) const {
     check_rows(where, x);
-    auto& out = Access::state(prediction);
-    if (may_read(x, out.mean) || may_read(x, out.epistemic)) {
-      Prediction<Scalar> fresh;
-      fill(where, x, fresh, threads);
-      prediction = std::move(fresh);
-    } else {
-      fill(where, x, prediction, threads);
+    // Its storage is used again, unless x is made of it. A refusal half way so leaves no mixture of old and new.
+    const bool needed = may_read(x, prediction.mean()) || may_read(x, prediction.epistemic_variance());
+    PredictionState<Scalar> out;
+    if (!needed) {
+      Prediction<Scalar> old = std::exchange(prediction, {});
+      out = Access::take(old);
     }
-  }
-
-  template <class Derived>
-  void fill(Where where, const Eigen::MatrixBase<Derived>& x, Prediction<Scalar>& prediction, Threads threads) const {
-    auto& out = Access::state(prediction);
-    auto storage = std::exchange(out, {});  // A refusal half way leaves no mixture of old and new behind.
-    storage.mean.resize(x.rows());
-    storage.epistemic.resize(x.rows());
-    predict_rows(where, x, storage.mean.data(), storage.epistemic.data(), threads);
-    out = {std::move(storage.mean), std::move(storage.epistemic), form.noise_variance, form.dof, {}};
+    out.mean.resize(x.rows());
+    out.epistemic.resize(x.rows());
+    predict_rows(where, x, out.mean.data(), out.epistemic.data(), threads);
+    prediction = Access::make<Prediction<Scalar>>(
+        PredictionState<Scalar>{std::move(out.mean), std::move(out.epistemic), form.noise_variance, form.dof});
   }
 
   template <class Input>

@@ -147,8 +147,9 @@ class SlidingWindow {
       return rows_->block(first, from, std::min(stretch_, held - first), count);
     };
     Statistics<Scalar> leaf = model_.statistics(columns(0, inputs), columns(inputs, 1), columns(inputs + 1, 1));
-    detail::Access::state(leaf).resolution = resolution_;
-    return tree_[node].emplace(std::move(leaf));
+    detail::Moments moments = detail::Access::take(leaf);
+    moments.resolution = resolution_;
+    return tree_[node].emplace(detail::Access::make<Statistics<Scalar>>(std::move(moments)));
   }
 
   Model model_;

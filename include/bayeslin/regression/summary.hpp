@@ -81,14 +81,14 @@ inline const char* stars(Real p) {
 }
 
 /// The residual standard error, R-squared, and the F test against a constant, or against 0 if the features span none.
-inline void describe_residuals(const Solved& solved, Noise noise, Report& report) {
+inline void describe_residuals(const Posterior& posterior, Noise noise, Report& report) {
   report.add_note(
       {"Residual standard error: ", figure(std::sqrt(noise.variance)), " on ", noise.dof, " degrees of freedom"});
-  const Real total = solved.total_sum();
-  const auto tested = static_cast<Real>(solved.solution->size() - (solved.solution->spans_constant ? 1 : 0));
+  const Real total = posterior.total_sum();
+  const auto tested = static_cast<Real>(posterior.size() - (posterior.spans_constant() ? 1 : 0));
   if (total == 0 || tested == 0) return;
-  const Real explained = std::max<Real>(total - solved.objective(), 0);
-  report.add_note({solved.solution->spans_constant ? "R-squared: " : "R-squared about 0: ", figure(explained / total),
+  const Real explained = std::max<Real>(total - posterior.misfit(), 0);
+  report.add_note({posterior.spans_constant() ? "R-squared: " : "R-squared about 0: ", figure(explained / total),
                    ", adjusted: ", figure(1 - noise.variance * (noise.dof + tested) / total)});
   if (noise.variance == 0) return;
   const Real f = explained / tested / noise.variance;
@@ -98,7 +98,7 @@ inline void describe_residuals(const Solved& solved, Noise noise, Report& report
 
 template <class Basis>
 void describe(const MleFit<Basis>& fit, Report& report) {
-  const Noise noise = Access::state(fit).noise;
+  const Noise noise = Access::state(fit).estimate.noise;
   report.add_numbers("Estimate", fit.coefficients());
   if (noise.dof <= 0) return report.add_note({"No degrees of freedom are left to estimate the noise."});
   const auto errors = fit.standard_errors();
@@ -113,40 +113,41 @@ void describe(const MleFit<Basis>& fit, Report& report) {
     report.add_column("", [&](Index j) { return stars(p(j)); });
     report.add_note({"Significance: *** 0.001, ** 0.01, * 0.05, . 0.1"});
   }
-  describe_residuals(Access::state(fit).solved, noise, report);
+  describe_residuals(Access::state(fit).estimate.posterior, noise, report);
 }
 
 template <class Basis>
 void describe(const MapFit<Basis>& fit, Report& report) {
   report.add_numbers("Estimate", fit.coefficients());
-  report.add_note({"Residual sum of squares: ", figure(Access::state(fit).solved.residual_sum())});
+  report.add_note({"Residual sum of squares: ", figure(Access::state(fit).estimate.posterior.residual_sum())});
 }
 
-/// @param prunes whether a coefficient of exactly 0 was held there by an infinite precision.
 template <class Basis>
-void describe_posterior(const UncertainFit<Basis>& fit, const char* spread, bool prunes, Report& report) {
+void describe_posterior(const UncertainFit<Basis>& fit, const char* spread, Report& report) {
+  const Posterior& posterior = Access::state(fit).estimate.posterior;
+  const WideMatrix mean = posterior.mean();
   const auto add = [&](const char* heading, const auto& values, const char* if_pruned) {
-    report.add_column(heading,
-                      [&](Index j) { return prunes && fit.coefficients()(j) == 0 ? if_pruned : figure(values(j)); });
+    report.add_column(
+        heading, [&](Index j) { return posterior.is_held(j) && mean(j).hi.v == 0 ? if_pruned : figure(values(j)); });
   };
   const auto intervals = fit.coefficient_intervals(static_cast<typename Basis::Scalar>(0.95L));
   add(spread, fit.standard_errors(), "pruned");
   add("2.5%", intervals.lower, "");
   add("97.5%", intervals.upper, "");
-  report.add_note({"Noise standard deviation: ", figure(std::sqrt(Access::state(fit).noise.variance))});
+  report.add_note({"Noise standard deviation: ", figure(std::sqrt(Access::state(fit).estimate.noise.variance))});
 }
 
 template <class Basis>
-void describe(const BayesianFit<Basis>& fit, Report& report, bool prunes = false) {
+void describe(const BayesianFit<Basis>& fit, Report& report) {
   report.add_numbers("Mean", fit.coefficients());
-  describe_posterior(fit, "Std. Dev.", prunes, report);
-  report.add_note({"Log evidence: ", figure(Access::evidence(fit).log_value, 9)});
+  describe_posterior(fit, "Std. Dev.", report);
+  report.add_note({"Log evidence: ", figure(Access::state(fit).estimate.log_evidence(), 9)});
 }
 
 template <class Basis>
 void describe(const EvidenceFit<Basis>& fit, Report& report) {
   const auto variances = fit.prior_variances();
-  describe(fit, report, variances.minCoeff() == 0);
+  describe(static_cast<const BayesianFit<Basis>&>(fit), report);
   std::string list;
   for (const Real variance : variances)
     list += (list.empty() ? "" : ", ") + (is_finite(variance) ? figure(variance) : "flat");
@@ -157,12 +158,12 @@ void describe(const EvidenceFit<Basis>& fit, Report& report) {
 
 template <class Basis>
 void describe(const ConjugateFit<Basis>& fit, Report& report) {
-  const Noise noise = Access::state(fit).noise;
+  const Noise noise = Access::state(fit).estimate.noise;
   report.add_numbers("Mean", fit.coefficients());
   if (noise.dof <= 0) return report.add_note({"No degrees of freedom are left to estimate the noise."});
-  describe_posterior(fit, "Scale", false, report);
+  describe_posterior(fit, "Scale", report);
   report.add_note({"Student-t degrees of freedom: ", figure(noise.dof, 12)});
-  if (noise.variance > 0) report.add_note({"Log evidence: ", figure(Access::evidence(fit).log_value, 9)});
+  if (noise.variance > 0) report.add_note({"Log evidence: ", figure(Access::state(fit).estimate.log_evidence(), 9)});
 }
 
 template <class Fit>

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "bayeslin/detail/core/access.hpp"
-#include "bayeslin/detail/pass/sum_rows.hpp"
+#include "bayeslin/detail/pass/eigen_rows.hpp"
 
 namespace bayeslin {
 namespace detail {
@@ -17,7 +17,7 @@ Moments sum_points(Where where, const char* name, const Eigen::MatrixBase<X>& x,
   Moments moments = sum_columns<Scalar>(where, name, x, Absent{}, weights);
   if constexpr (std::is_same_v<W, Absent>) {
     moments.squared_weights = Gram(1);
-    moments.squared_weights.set_diagonal(0, moments.count);
+    moments.squared_weights.add_diagonal(0, moments.count);
   } else {
     using T = AtLeastDouble<Scalar>;
     const auto& given = sliceable(weights);
@@ -49,7 +49,7 @@ class Statistics {
   /// Of no rows of `size` features.
   explicit Statistics(Index size) : state_(detail::Moments()) {
     detail::check_dimension("Statistics", "the number of features", size);
-    state_ = detail::Moments::empty(std::make_shared<detail::Layout>(detail::Layout::plain(size)), 1,
+    state_ = detail::Moments::empty(std::make_shared<detail::Layout>(detail::Layout::unstructured(size)), 1,
                                     std::is_same_v<Scalar, float>);
   }
 

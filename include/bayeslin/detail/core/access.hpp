@@ -1,6 +1,7 @@
 // The one friend of the public classes, through which the library's own parts reach each other.
 #pragma once
 
+#include <type_traits>
 #include <utility>
 
 #include "bayeslin/detail/core/owned.hpp"
@@ -14,11 +15,19 @@ struct Access {
     return T(std::forward<Args>(args)...);
   }
 
-  /// The private `state_` of an object.
+  /// The private `state_` of an object, to read.
   template <class T>
-  static auto& state(T& object) {
+  static const auto& state(const T& object) {
     return contents(object.state_);
   }
+
+  /// The same, moved out of an object that is no longer needed.
+  template <class T>
+  static auto take(T& object) {
+    return std::move(contents(object.state_));
+  }
+
+  // What a built-in basis does in private.
 
   template <class Basis, class Inputs, class Sink>
   static void expand(const Basis& basis, const Inputs& inputs, Sink& sink) {
@@ -35,35 +44,14 @@ struct Access {
     return basis.name_features(inputs);
   }
 
-  template <class Fit>
-  static auto evidence(const Fit& fit) {
-    return fit.evidence();
-  }
-
-  template <class Fit>
-  static const auto& assumptions(const Fit& fit) {
-    return fit.assumptions_;
-  }
-
-  template <class Fit>
-  static const auto& noise_prior(const Fit& fit) {
-    return fit.prior_;
-  }
-
-  template <class Fit>
-  static const auto& learned_variances(const Fit& fit) {
-    return fit.variances_;
-  }
-
-  template <class Distribution>
-  static const auto& location_scale(const Distribution& distribution) {
-    return distribution.map_;
-  }
-
-  template <class Model, class Moments>
-  static auto solve(const Model& model, Where where, Moments&& moments) {
-    return model.solve(where, std::forward<Moments>(moments));
+  /// What a model does in private.
+  template <class Model, class Sample>
+  static auto estimate(const Model& model, Where where, Sample& sample) {
+    return model.estimate(where, sample);
   }
 };
+
+template <class T>
+using StateOf = std::decay_t<decltype(Access::state(std::declval<T&>()))>;
 
 }  // namespace bayeslin::detail

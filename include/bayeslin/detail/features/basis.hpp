@@ -1,10 +1,12 @@
 // What a basis is, and how the library calls one.
 //
 // A basis is any type with `Scalar`, `SizeAtCompileTime`, `size()`, `input_size()` and `evaluate(rows, out)`. It may
-// add `constant_feature()`, the index of a feature that is always 1, and `feature_names()`.
+// add `constant_feature()`, the index of a feature that is always 1, `feature_names()`, and `fingerprint()`, a
+// string that tells it from other bases of its size.
 #pragma once
 
 #include <string>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -20,12 +22,6 @@
 namespace bayeslin::detail {
 
 template <class Basis, class = void>
-inline constexpr bool is_built_in = false;
-template <class Basis>
-inline constexpr bool is_built_in<Basis, std::void_t<typename Basis::BuiltIn>> =
-    std::is_same_v<typename Basis::BuiltIn, Basis>;
-
-template <class Basis, class = void>
 inline constexpr bool names_a_constant = false;
 template <class Basis>
 inline constexpr bool names_a_constant<Basis, std::void_t<decltype(std::declval<const Basis&>().constant_feature())>> =
@@ -37,9 +33,44 @@ template <class Basis>
 inline constexpr bool names_its_features<Basis, std::void_t<decltype(std::declval<const Basis&>().feature_names())>> =
     true;
 
-/// Whether some features of the basis are known to sum to 1.
+template <class Basis, class = void>
+inline constexpr bool has_fingerprint = false;
 template <class Basis>
-constexpr bool spans_constant() {
+inline constexpr bool has_fingerprint<Basis, std::void_t<decltype(std::declval<const Basis&>().fingerprint())>> = true;
+
+// A pointer to an inherited member has the base in its type, which tells it from a member that hides it.
+template <class Basis, class M = Matrix<typename Basis::Scalar>>
+using Definition =
+    std::tuple<decltype(&Basis::template evaluate<M, M&>), decltype(&Basis::size), decltype(&Basis::input_size)>;
+
+/// Whether the basis is built in, or is derived from a built-in one whose features it leaves as they are.
+template <class Basis, class = void>
+inline constexpr bool is_built_in = false;
+template <class Basis>
+inline constexpr bool is_built_in<Basis, std::enable_if_t<std::is_same_v<typename Basis::BuiltIn, Basis>>> = true;
+
+template <class Basis, class Base, class = void>
+inline constexpr bool keeps_features = false;
+template <class Basis, class Base>
+inline constexpr bool keeps_features<Basis, Base, std::void_t<Definition<Basis>>> =
+    std::is_same_v<Definition<Basis>, Definition<Base>> && (Base::Traits::constant || !names_a_constant<Basis>);
+
+template <class Basis>
+inline constexpr bool is_built_in<Basis, std::enable_if_t<!std::is_same_v<typename Basis::BuiltIn, Basis>>> =
+    keeps_features<Basis, typename Basis::BuiltIn>;
+
+/// Whether the basis has the `feature_names` of a built-in one.
+template <class Basis, class = void>
+inline constexpr bool keeps_names = false;
+template <class Basis>
+inline constexpr bool keeps_names<
+    Basis,
+    std::enable_if_t<std::is_same_v<decltype(&Basis::feature_names), decltype(&Basis::BuiltIn::feature_names)>>> =
+    is_built_in<Basis>;
+
+/// Whether some features of the basis sum to 1. Where the size is not fixed, only its `Layout` can say that they do.
+template <class Basis>
+constexpr bool may_span_constant() {
   if constexpr (is_built_in<Basis>) {
     return Basis::Traits::constant;
   } else {
@@ -57,14 +88,21 @@ constexpr int spare_features() {
   }
 }
 
+/// That of a family of functions of `count` inputs.
+inline Fingerprint fingerprint_of(const char* family, Variables inputs, Index count = 1) {
+  Fingerprint print = Fingerprint::of(family);
+  for (Index k = 0; k < count; ++k) print = print.with(inputs(k).print);
+  return print;
+}
+
 template <class Basis>
 Layout layout_of(const Basis& basis, [[maybe_unused]] Variables inputs) {
   if constexpr (is_built_in<Basis>) {
-    return Access::layout(basis, inputs);
+    return Access::layout<typename Basis::BuiltIn>(basis, inputs);
   } else {
     check_dimension("basis", "size()", basis.size(), Basis::SizeAtCompileTime);
     check_at_least("basis", "input_size()", basis.input_size(), 1);
-    Layout layout = Layout::plain(basis.size());
+    Layout layout = Layout::unstructured(basis.size());
     if constexpr (names_a_constant<Basis>) {
       const Index constant = basis.constant_feature();
       if (constant < 0 || constant >= layout.size) {
@@ -72,6 +110,8 @@ Layout layout_of(const Basis& basis, [[maybe_unused]] Variables inputs) {
       }
       layout.constant.push_back(constant);
     }
+    if constexpr (has_fingerprint<Basis>)
+      layout.number_features(fingerprint_of(std::string(basis.fingerprint()).c_str(), inputs, basis.input_size()));
     return layout;
   }
 }
@@ -84,8 +124,8 @@ Layout layout_of(const Basis& basis) {
 
 template <class Basis>
 Names names_of(const Basis& basis, const Names& inputs) {
-  if constexpr (is_built_in<Basis>) {
-    return Access::name_features(basis, inputs);
+  if constexpr (keeps_names<Basis>) {
+    return Access::name_features<typename Basis::BuiltIn>(basis, inputs);
   } else if constexpr (names_its_features<Basis>) {
     Names names = basis.feature_names();
     if (static_cast<Index>(names.size()) != basis.size()) {
@@ -100,7 +140,7 @@ Names names_of(const Basis& basis, const Names& inputs) {
 template <class Basis, class Inputs, class Sink>
 BAYESLIN_INLINE void expand(const Basis& basis, const Inputs& inputs, Sink& sink) {
   if constexpr (is_built_in<Basis>) {
-    Access::expand(basis, inputs, sink);
+    Access::expand<typename Basis::BuiltIn>(basis, inputs, sink);
   } else {
     using Scalar = typename Basis::Scalar;
     const auto evaluate = [&basis](const Scalar* from, Index count, Scalar* to) {
@@ -184,7 +224,7 @@ struct BasisTraits {
 
 /// Of a basis that sends just the features of `Basis`.
 template <class Basis>
-using TraitsOf = BasisTraits<spans_constant<Basis>(), spare_features<Basis>()>;
+using TraitsOf = BasisTraits<may_span_constant<Basis>(), spare_features<Basis>()>;
 
 /// The public face of every built-in basis. `Derived` has `size()` and `input_size()`, and privately
 /// `expand(inputs, sink)`, `layout(inputs)` and `name_features(inputs)`.
@@ -242,6 +282,12 @@ class BasisInterface {
  private:
   [[nodiscard]] const Derived& self() const { return static_cast<const Derived&>(*this); }
 };
+
+/// Whether `T` is itself a built-in basis, and not a user's type that is derived from one.
+template <class T, class = void>
+inline constexpr bool is_our_basis = false;
+template <class T>
+inline constexpr bool is_our_basis<T, std::enable_if_t<std::is_same_v<typename T::BuiltIn, T>>> = true;
 
 /// The size of a basis, as a constant where the type fixes it.
 template <int Size>

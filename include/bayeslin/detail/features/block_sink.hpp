@@ -7,7 +7,7 @@
 #include "bayeslin/detail/core/list.hpp"
 #include "bayeslin/detail/features/formula.hpp"
 #include "bayeslin/detail/kernels/copy_rows.hpp"
-#include "bayeslin/detail/pass/row_reader.hpp"
+#include "bayeslin/detail/pass/matrix_reader.hpp"
 
 namespace bayeslin::detail {
 

@@ -86,9 +86,15 @@ class CentredBasis : public BasisInterface<Derived, Scalar, Size, BasisTraits<fa
 
   /// A feature changes by about 1 over a width, near its centre.
   [[nodiscard]] Layout layout(Variables inputs) const {
-    Layout layout = Layout::plain(size(), Feature::bounded(1));
-    for (Index k = 0; k < input_size(); ++k) {
-      for (Index j = 0; j < size(); ++j) layout.features[j].gain += inputs(k).size_at(state_->centres(j, k)) / width();
+    Layout layout = Layout::unstructured(size(), Feature::bounded(1), NaturalPrior::isotropic);
+    const Fingerprint family = fingerprint_of(Formula::name, inputs, input_size()).with(width());
+    for (Index j = 0; j < size(); ++j) {
+      Feature& feature = layout.features[j];
+      feature.print = family;
+      for (Index k = 0; k < input_size(); ++k) {
+        feature.gain += inputs(k).size_at(state_->centres(j, k)) / width();
+        feature.print = feature.print.with(state_->centres(j, k));
+      }
     }
     return layout;
   }

@@ -70,8 +70,9 @@ class OrthogonalPolynomials : public BasisInterface<Derived, Scalar, Size, Basis
   [[nodiscard]] Layout layout(Variables inputs) const {
     const Real reach = std::max(inputs(0).size_at(state_.lower), inputs(0).size_at(state_.upper));
     const Real radius = (Real{state_.upper} - state_.lower) / 2;
-    Layout layout = Layout::plain(size(), Feature::exact());
+    Layout layout = Layout::unstructured(size(), Feature::exact());
     for (Index k = 1; k < size(); ++k) layout.features[k] = Feature::bounded(static_cast<Real>(k) * reach / radius);
+    layout.number_features(fingerprint_of(Family::name, inputs).with(state_.lower, state_.upper), 1);
     layout.constant.push_back(0);
     return layout;
   }

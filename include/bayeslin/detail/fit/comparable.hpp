@@ -13,28 +13,29 @@
 namespace bayeslin::detail {
 
 /// Columns of working coefficients: a basis of unit volume for the directions in which the prior is flat.
-inline WideMatrix flat_directions(const Solution& solution, const PriorMoments& prior) {
-  WideMatrix directions(solution.size(), solution.size() - prior.rank);
+inline WideMatrix flat_directions(const Posterior& posterior, const Penalties& prior) {
+  WideMatrix directions(posterior.size(), posterior.size() - prior.rank());
   Index count = 0;
-  List<char> on_axis(solution.size(), 1);
-  for (const Penalty& part : prior.parts) {
+  List<char> on_axis(posterior.size(), 1);
+  for (const Penalty& part : prior.blocks()) {
     for (Index j = 0; j < part.size; ++j) on_axis[part.first + j] = !part.precisions.empty() && part.precisions[j] == 0;
     for (const Reals& direction : part.flat) {
       for (Index j = 0; j < part.size; ++j) directions.set(part.first + j, count, widen(direction[j]));
       ++count;
     }
   }
-  for (Index j = 0; j < solution.size(); ++j) {
+  for (Index j = 0; j < posterior.size(); ++j) {
     if (on_axis[j] != 0) directions.set(j, count++, widen(1.0));
   }
   // The change of coordinates has determinant 1, so the whole space needs none.
-  if (prior.rank > 0) solution.convert(directions, prior.moments.origins, solution.data.origins);
+  const Moments& data = posterior.sums();
+  if (prior.rank() > 0) data.layout->convert(directions, prior.origins(data), data.origins);
   return directions;
 }
 
 /// The least-squares fits of y and of the constant 1 by the flat functions F alone.
-inline Solution fit_by_flat_part(Where where, const Solved& solved, const WideMatrix& directions) {
-  const Moments& data = solved.solution->data;
+inline Solution fit_by_flat_part(Where where, const Posterior& posterior, const WideMatrix& directions) {
+  const Moments& data = posterior.sums();
   const Index first = data.gram.size();
   Gram extended(first + directions.cols());
   extended.set_block(0, data.gram);
@@ -42,18 +43,20 @@ inline Solution fit_by_flat_part(Where where, const Solved& solved, const WideMa
     for (Index j = 0; j < directions.rows(); ++j) extended.add_multiple(first + k, directions(j, k), j);
   }
   List<Index> columns = index_range(first, directions.cols());
-  columns.insert(columns.end(), {data.features() + solved.target, data.ones(), data.ones()});
-  Moments flat = Moments::empty(std::make_shared<Layout>(Layout::plain(directions.cols())), 2, false);
+  columns.insert(columns.end(), {posterior.y(), data.ones(), data.ones()});
+  Moments flat = Moments::empty(std::make_shared<Layout>(Layout::unstructured(directions.cols())), 2, false);
   flat.gram = extended.select(columns);
   flat.count = data.count;
-  return solve(where, std::move(flat), {});
+  return solve(where, std::move(flat));
 }
 
 /// Any fit that has an evidence, with its type erased.
 class Candidate {
  public:
   template <class Fit, class = decltype(std::declval<const Fit&>().log_evidence())>
-  Candidate(const Fit& fit) : Candidate(Access::evidence(fit)) {}  // NOLINT(google-explicit-constructor)
+  Candidate(const Fit& fit) : Candidate(Access::state(fit).estimate) {  // NOLINT(google-explicit-constructor)
+    static_cast<void>(fit.log_evidence());                              // It refuses a fit that has none.
+  }
 
   /// With the flat prior of density 1 in the values of F at the data, however F is parameterised.
   [[nodiscard]] Real log_evidence() const { return log_evidence_; }
@@ -87,10 +90,12 @@ class Candidate {
   static constexpr const char* where = "model_probabilities";
 
  private:
-  explicit Candidate(const Evidence& evidence) : log_evidence_(evidence.log_value), flat_noise_(evidence.flat_noise) {
-    const Solution& solution = *evidence.solved.solution;
-    const Moments& data = solution.data;
-    const Index y = solution.size() + evidence.solved.target;
+  explicit Candidate(const Estimate& estimate)
+      : log_evidence_(estimate.log_evidence()),
+        flat_noise_(estimate.assumptions.noise == Assumptions::NoiseIs::integrated && estimate.assumptions.shape == 0) {
+    const Posterior& posterior = estimate.posterior;
+    const Moments& data = posterior.sums();
+    const Index y = posterior.y();
     single_precision_ = data.single_precision;
     count_ = data.count;
     weights_ = data.weight_sum();
@@ -98,11 +103,11 @@ class Candidate {
     sum_ = data.gram(y, data.ones());
     squares_ = data.gram(y, y);
     scatter_ = count_ > 0 ? std::max<Real>(data.scatter(y, y), 0) : 0;
-    flat_ = solution.size() - evidence.prior->rank;
+    flat_ = estimate.flat();
     if (flat_ == 0) return;
-    const Solution flat = fit_by_flat_part(where, evidence.solved, flat_directions(solution, *evidence.prior));
-    left_of_y_ = flat.objective[0];
-    left_of_one_ = flat.objective[1];
+    const Solution flat = fit_by_flat_part(where, posterior, flat_directions(posterior, *estimate.assumptions.prior));
+    left_of_y_ = flat.misfits[0];
+    left_of_one_ = flat.misfits[1];
     log_evidence_ += flat.log_det() / 2;
   }
 

@@ -35,12 +35,12 @@ Real draw_standard(Engine& rng, Noise noise, List<double>& z) {
 
 /// One draw of the coefficients of the basis itself.
 template <class Engine>
-WideMatrix draw_coefficients(Engine& rng, const Solution& solution, Index target, Noise noise) {
-  List<double> z(solution.size());
+WideMatrix draw_coefficients(Engine& rng, const Posterior& posterior, Noise noise) {
+  List<double> z(posterior.size());
   const Real s = draw_standard(rng, noise, z);
-  WideMatrix w = solution.coefficients(target);
-  for (Index k = 0; k < z.size(); ++k) add_scaled(w.col(0), widen(z[k] * s), solution.tall.inverse_col(k), k + 1);
-  return solution.plain(std::move(w));
+  Reals scaled(z.size());
+  for (Index k = 0; k < z.size(); ++k) scaled[k] = z[k] * s;
+  return posterior.point(scaled);
 }
 
 /// Calls `use(first, rows)` for each block of `x`, where a row is U' phi(x).

@@ -1,81 +1,104 @@
-// A prior and a noise level, ready for the solver, and the evidence that follows from them.
+// What a model assumes, and the plain result that it returns: all of a fit but its basis.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <memory>
 #include <utility>
 
-#include "bayeslin/detail/fit/model.hpp"
+#include "bayeslin/detail/search/blocks.hpp"
+#include "bayeslin/detail/solver/posterior.hpp"
 #include "bayeslin/detail/special/log_gamma.hpp"
-#include "bayeslin/regression/prior.hpp"
 
 namespace bayeslin::detail {
 
-template <class Scalar>
-std::shared_ptr<const PriorMoments> moments_of(Where where, const Prior<Scalar>& prior,
-                                               const std::shared_ptr<const Layout>& layout) {
-  return std::make_shared<PriorMoments>(where, Access::state(prior).penalties(where, {*layout}), layout);
-}
-
-/// With r the rank of the prior precision Q, A = G + s2 Q and E the minimum of RSS + s2 penalty:
-///   2 log p(y) = sum log weights + log pdet (s2 Q) - log det A - (N - D + r) log (2 pi s2) - E / s2.
-/// These are the terms that depend on s2 only through the product s2 Q.
-struct EvidenceTerms {
-  Real volume;  // The first three terms.
-  Real dof;     // N - D + r
-  Real misfit;  // E
-
-  /// @param log_pseudo_det that of s2 Q.
-  EvidenceTerms(const Solution& solution, Index target, Index rank, Real log_pseudo_det)
-      : volume(solution.data.log_weight_sum + log_pseudo_det - solution.log_det()),
-        dof(solution.data.count - static_cast<Real>(solution.size() - rank)),
-        misfit(solution.objective[target]) {}
-
-  [[nodiscard]] Real log_evidence(Real noise_variance) const {
-    return (volume - dof * (log_two_pi<Real> + std::log(noise_variance)) - misfit / noise_variance) / 2;
-  }
-
-  /// With s2 Q held fixed, and s2 integrated over InverseGamma(a, b), or over 1 / s2 if a and b are 0.
-  [[nodiscard]] Real log_evidence(Real a, Real b) const {
-    const Real half = dof / 2;
-    const Real common = volume / 2 - half * (log_two_pi<Real> + std::log(b + misfit / 2));
-    return common + (a == 0 ? log_gamma(half) : log_gamma_ratio(a, half) - a * std::log1p(misfit / (2 * b)));
-  }
+/// The noise variance s2, and the degrees of freedom of its estimate: infinite if it is taken as known.
+struct Noise {
+  Real variance;
+  Real dof = infinity<Real>();
 };
 
-/// The evidence of a fit, and what decides whether it can be compared with another.
-struct Evidence {
-  Solved solved;
-  std::shared_ptr<const PriorMoments> prior;
-  Real log_value;
-  bool flat_noise;
-};
+struct Estimate;
 
 struct Assumptions {
-  std::shared_ptr<const PriorMoments> prior;
-  Real noise_variance;
+  enum class NoiseIs {
+    known,       // s2 is `weight`.
+    unstated,    // A ridge penalty implies no s2.
+    integrated,  // s2 ~ InverseGamma(shape, scale), or has density 1 / s2 if both are 0. The prior is in units of s2.
+  };
 
-  [[nodiscard]] Solution solve(Where where, Moments data) const {
-    const List<Weighted> priors(prior->rank > 0 ? 1 : 0, {prior.get(), noise_variance});
-    return detail::solve(where, std::move(data), priors);
+  std::shared_ptr<const Penalties> prior;  // Null if it is flat.
+  NoiseIs noise = NoiseIs::integrated;
+  Real weight = 1;  // A = Phi'Phi + weight Q.
+  Real shape = 0;
+  Real scale = 0;
+
+  [[nodiscard]] WeightedPrior weighted_prior() const {
+    return {prior.get(), prior ? Reals(prior->blocks().size(), weight) : Reals()};
   }
 
-  /// The solution for the rows of `before` and these too.
-  template <class Basis, class X, class Y, class W>
-  [[nodiscard]] Solved updated(Where where, const Basis& basis, const Solved& before, const Eigen::MatrixBase<X>& x,
-                               const Eigen::MatrixBase<Y>& y, const W& weights) const {
-    Moments all = before.data();
-    all.add(where, sum_features(where, basis, all.layout, x, one_column(where, "y", y), weights, Sums::fastest, {}));
-    remove_rounding(all);
-    return {std::make_shared<const Solution>(solve(where, std::move(all)))};
+  /// One for each target of a solution under `weighted_prior()`.
+  [[nodiscard]] List<Estimate> estimates(Solution&& solution) const;
+  /// For sums of one target.
+  [[nodiscard]] Estimate estimate(Where where, Moments sums) const;
+};
+
+struct Estimate {
+  Posterior posterior;
+  Assumptions assumptions;
+  Noise noise;
+  Learned learned;
+
+  Estimate(Posterior given, Assumptions assumed)
+      : posterior(std::move(given)), assumptions(std::move(assumed)), noise{0} {
+    if (assumptions.noise == Assumptions::NoiseIs::known) noise.variance = assumptions.weight;
+    if (assumptions.noise != Assumptions::NoiseIs::integrated) return;
+    const Real dof = 2 * assumptions.shape + free_rows();
+    noise = dof > 0 ? Noise{(2 * assumptions.scale + posterior.misfit()) / dof, dof} : Noise{0, 0};
+  }
+  BAYESLIN_NOINLINE_COPIES(Estimate);
+
+  /// The number of directions in which the prior is flat.
+  [[nodiscard]] Index flat() const { return posterior.size() - (assumptions.prior ? assumptions.prior->rank() : 0); }
+  /// n: the rows that are left after those.
+  [[nodiscard]] Real free_rows() const { return posterior.count() - static_cast<Real>(flat()); }
+
+  /// With E the misfit,
+  ///   2 log p(y | s2) = sum log weights + log pdet (s2 Q) - log det A - n log (2 pi s2) - E / s2.
+  /// The first three terms depend on s2 only through the product s2 Q, so that s2 can be integrated out.
+  [[nodiscard]] Real log_evidence() const {
+    const Real volume =
+        posterior.sums().log_weight_sum + assumptions.weighted_prior().log_pseudo_determinant() - posterior.log_det();
+    const Real half = free_rows() / 2;
+    const Real e = posterior.misfit();
+    if (assumptions.noise == Assumptions::NoiseIs::known)
+      return (volume - e / noise.variance) / 2 - half * (log_two_pi<Real> + std::log(noise.variance));
+    const Real a = assumptions.shape;
+    const Real b = assumptions.scale;
+    const Real common = volume / 2 - half * (log_two_pi<Real> + std::log(b + e / 2));
+    return common + (a == 0 ? log_gamma(half) : log_gamma_ratio(a, half) - a * std::log1p(e / (2 * b)));
   }
 
-  [[nodiscard]] EvidenceTerms evidence(const Solved& solved) const {
-    const Real log_pseudo_det =
-        prior->log_pseudo_determinant() + static_cast<Real>(prior->rank) * std::log(noise_variance);
-    return {*solved.solution, solved.target, prior->rank, log_pseudo_det};
+  /// The posterior with what the prior holds exactly held only by a very narrow prior. It is not singular, and so can
+  /// serve as the next prior.
+  [[nodiscard]] Posterior nonsingular(Where where) const {
+    for (Index k = 0; assumptions.prior && k < assumptions.prior->blocks().size(); ++k) {
+      if (!assumptions.prior->blocks()[k].held.empty())
+        return Posterior(solve(where, posterior.own_sums(), assumptions.weighted_prior()));
+    }
+    return posterior;
   }
 };
+
+BAYESLIN_NOINLINE inline List<Estimate> Assumptions::estimates(Solution&& solution) const {
+  if (prior) hold(solution, weighted_prior());
+  const auto shared = std::make_shared<const Solution>(std::move(solution));
+  List<Estimate> result;
+  for (Index t = 0; t < shared->data.targets(); ++t) result.push_back({Posterior(shared, t), *this});
+  return result;
+}
+
+inline Estimate Assumptions::estimate(Where where, Moments sums) const {
+  return std::move(estimates(solve(where, std::move(sums), weighted_prior()))[0]);
+}
 
 }  // namespace bayeslin::detail

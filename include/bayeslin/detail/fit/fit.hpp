@@ -1,11 +1,11 @@
-// What all fits share: a solution, and a predictor made from it.
+// What all fits share: an estimate, and a predictor made from it.
 #pragma once
 
 #include <cmath>
 #include <utility>
 
 #include "bayeslin/detail/fit/draws.hpp"
-#include "bayeslin/detail/solver/posterior.hpp"
+#include "bayeslin/detail/fit/sample.hpp"
 #include "bayeslin/regression/leave_one_out.hpp"
 #include "bayeslin/regression/predictor.hpp"
 
@@ -36,7 +36,7 @@ class PointFit {
   [[nodiscard]] Basis basis() const { return state_->predictor.basis; }
 
   /// The number of observations of positive weight.
-  [[nodiscard]] double count() const { return static_cast<double>(state_->solved.count()); }
+  [[nodiscard]] double count() const { return static_cast<double>(estimate().posterior.count()); }
 
   /// The fitted curve at each row of `x`. It is more accurate than the design matrix times `coefficients()`.
   template <class Derived>
@@ -62,35 +62,47 @@ class PointFit {
  protected:
   friend Access;
 
-  PointFit(const char* name, Where caller, const Basis& basis, Solved solved, Noise noise)
+  PointFit(const char* name, Where caller, const Basis& basis, Estimate&& estimate)
       : state_(State{name,
-                     solved,
-                     noise,
-                     {basis, {caller, *solved.solution, solved.target, noise}},
-                     rounded_column<Scalar, Basis::SizeAtCompileTime>(
-                         caller, solved.solution->plain(solved.solution->coefficients(solved.target)))}) {}
+                     {basis, {caller, estimate.posterior, estimate.noise}},
+                     rounded_column<Scalar, Basis::SizeAtCompileTime>(caller, estimate.posterior.mean()),
+                     std::move(estimate)}) {}
 
+  [[nodiscard]] const Estimate& estimate() const { return state_->estimate; }
   [[nodiscard]] Where where(const char* member) const { return {state_->name, member}; }
 
   /// N(curve, `variance`), as if the coefficients were known.
   template <class Derived>
   [[nodiscard]] Prediction<Scalar> plug_in(const Eigen::MatrixBase<Derived>& x, Real variance) const {
     const Where caller = where("predict_plug_in");
-    Prediction<Scalar> prediction;
-    Access::state(prediction) = {state_->predictor.predict_mean(caller, x),
-                                 Vector<Scalar>::Zero(x.rows()),
-                                 narrow<Scalar>(caller, "the noise variance", variance),
-                                 infinity<Scalar>(),
-                                 {}};
-    return prediction;
+    return Access::make<Prediction<Scalar>>(
+        PredictionState<Scalar>{state_->predictor.predict_mean(caller, x), Vector<Scalar>::Zero(x.rows()),
+                                narrow<Scalar>(caller, "the noise variance", variance)});
+  }
+
+  /// Returns `use(rows)` for these rows under this fit's basis.
+  template <class X, class Y, class W, class Use>
+  auto read(Where caller, const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y, const W& weights,
+            const Use& use) const {
+    return with_features(caller, state_->predictor.basis, estimate().posterior.sums().layout, x,
+                         one_column(caller, "y", y), weights, use);
+  }
+
+  /// A `Fit` of the rows so far and these too, under the same assumptions.
+  template <class Fit, class X, class Y, class W>
+  [[nodiscard]] Fit with_more(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y, const W& weights) const {
+    const Where caller = where("updated");
+    Moments all = estimate().posterior.own_sums();
+    all.add(caller, read(caller, x, y, weights, [](const Rows& rows) { return sum_rows(rows, Sums::fastest); }));
+    remove_rounding(all);
+    return Access::make<Fit>(caller, state_->predictor.basis, estimate().assumptions.estimate(caller, std::move(all)));
   }
 
   struct State {
     const char* name;
-    Solved solved;
-    Noise noise;
     PredictorState<Basis> predictor;
     Coefficients coefficients;
+    Estimate estimate;
   };
   Owned<State> state_;
 
@@ -98,14 +110,9 @@ class PointFit {
   template <class X, class Y, class W>
   [[nodiscard]] LeaveOneOut<Scalar> hold_out(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
                                              const W& weights) const {
-    using T = AtLeastDouble<Scalar>;
-    const Where caller = where("leave_one_out");
-    check_inputs(caller, x, state_->predictor.basis.input_size());
-    const auto expand = [&](const Block<T>& data, Block<T>& features, Origins origins) {
-      return expand_block<true>(caller, state_->predictor.basis, data, features, origins);
-    };
-    return with_rows<T>(caller, "x", x, one_column(caller, "y", y), 1, weights, expand, [&](const Rows<T>& rows) {
-      return Access::make<LeaveOneOut<Scalar>>(caller, rows.count, HeldOut(rows, state_->solved, state_->noise));
+    return read(where("leave_one_out"), x, y, weights, [&](const Rows& rows) {
+      return Access::make<LeaveOneOut<Scalar>>(rows.where, rows.count,
+                                               HeldOut(rows, estimate().posterior, estimate().noise));
     });
   }
 };
@@ -146,15 +153,15 @@ class UncertainFit : public PointFit<Basis> {
   /// The standard error, or posterior standard deviation, of each coefficient. For a Student-t it is the scale.
   [[nodiscard]] Coefficients standard_errors() const {
     const Where caller = needing_noise("standard_errors");
-    const WideMatrix root = this->state_->solved.solution->plain_root();
+    const WideMatrix root = this->estimate().posterior.root();
     List<Real> variances(root.rows());
     for (Index k = 0; k < root.cols(); ++k) {
       for (Index j = 0; j < root.rows(); ++j) variances[j] += square(rounded(root(j, k)));
     }
     Coefficients errors = Coefficients::Zero(root.rows());
     for (Index j = 0; j < errors.size(); ++j) {
-      errors(j) =
-          narrow<Scalar>(caller, "a standard error", std::sqrt(variances[j]) * std::sqrt(this->state_->noise.variance));
+      errors(j) = narrow<Scalar>(caller, "a standard error",
+                                 std::sqrt(variances[j]) * std::sqrt(this->estimate().noise.variance));
     }
     return errors;
   }
@@ -163,7 +170,7 @@ class UncertainFit : public PointFit<Basis> {
   [[nodiscard]] Matrix<Scalar, Basis::SizeAtCompileTime> covariance() const {
     const Where caller = needing_noise("covariance");
     for (const Scalar error : standard_errors()) narrow<Scalar>(caller, "a variance", square(Real{error}));
-    const Matrix<Scalar> root = covariance_root(caller);
+    const Matrix<Scalar> root = covariance_root(caller, this->estimate().posterior);
     const Matrix<Scalar> product = root * root.transpose();
     return product.template selfadjointView<Eigen::Lower>();
   }
@@ -180,9 +187,8 @@ class UncertainFit : public PointFit<Basis> {
   template <class Engine>
   [[nodiscard]] Coefficients sample_coefficients(Engine& rng) const {
     const Where caller = needing_noise("sample_coefficients");
-    const Solved& solved = this->state_->solved;
     return rounded_column<Scalar, Basis::SizeAtCompileTime>(
-        caller, draw_coefficients(rng, *solved.solution, solved.target, this->state_->noise));
+        caller, draw_coefficients(rng, this->estimate().posterior, this->estimate().noise));
   }
 
   /// `count` draws, one a row.
@@ -199,14 +205,14 @@ class UncertainFit : public PointFit<Basis> {
   /// with the same engine, whatever `x` is, but keep the digits that the design matrix times those would lose.
   template <class Derived, class Engine>
   [[nodiscard]] Matrix<Scalar> sample_functions(const Eigen::MatrixBase<Derived>& x, Engine& rng, Index count) const {
-    return draw_curves(needing_noise("sample_functions"), this->state_->predictor, this->state_->noise, x, rng, count,
-                       Drawn::functions);
+    return draw_curves(needing_noise("sample_functions"), this->state_->predictor, this->estimate().noise, x, rng,
+                       count, Drawn::functions);
   }
 
   /// The same with noise added: each row is a set of new observations of weight 1.
   template <class Derived, class Engine>
   [[nodiscard]] Matrix<Scalar> sample_targets(const Eigen::MatrixBase<Derived>& x, Engine& rng, Index count) const {
-    return draw_curves(needing_noise("sample_targets"), this->state_->predictor, this->state_->noise, x, rng, count,
+    return draw_curves(needing_noise("sample_targets"), this->state_->predictor, this->estimate().noise, x, rng, count,
                        Drawn::targets);
   }
 
@@ -226,9 +232,9 @@ class UncertainFit : public PointFit<Basis> {
   }
 
   /// R, with R R' = `covariance()`.
-  [[nodiscard]] Matrix<Scalar> covariance_root(Where caller) const {
-    const WideMatrix root = this->state_->solved.solution->plain_root();
-    const Real scale = std::sqrt(this->state_->noise.variance);
+  [[nodiscard]] Matrix<Scalar> covariance_root(Where caller, const Posterior& posterior) const {
+    const WideMatrix root = posterior.root();
+    const Real scale = std::sqrt(this->estimate().noise.variance);
     return Matrix<Scalar>::NullaryExpr(root.rows(), root.cols(), [&](Index i, Index j) {
       return round_to<Scalar>(caller, "a standard error", scale * rounded(root(i, j)));
     });

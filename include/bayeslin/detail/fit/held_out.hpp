@@ -8,8 +8,7 @@
 #include <string>
 
 #include "bayeslin/detail/fit/predictive_form.hpp"
-#include "bayeslin/detail/pass/sum_rows.hpp"
-#include "bayeslin/detail/solver/posterior.hpp"
+#include "bayeslin/detail/pass/pass.hpp"
 #include "bayeslin/detail/special/standard_t.hpp"
 
 namespace bayeslin::detail {
@@ -17,18 +16,18 @@ namespace bayeslin::detail {
 /// Writes w^(1/2) e and 1 - h for each row of a block.
 struct ResidualsAndSlack {
   template <class Path>
-  BAYESLIN_INLINE static void run(const Solved* solved, const Block<double>* block, Column<double> root_weights,
+  BAYESLIN_INLINE static void run(const Posterior* posterior, const Block<double>* block, Column<double> root_weights,
                                   WideMatrix* out) {
     using P = PackOf<Path>;
-    const Solution& solution = *solved->solution;
+    const Index size = posterior->size();
     for (Index i = 0; i < block->rows(); i += P::lanes) {
       const Wide<P> one{P::all(1), P::all(0)};
       const Wide<P> root = root_weights.hi != nullptr ? load<P>(root_weights, i) : one;
-      const Wide<P> curve = combination<P>(*block, i, solution.working.col(solved->target), solution.size());
-      (out->col(0) + i).store(root * (load<P>((*block)[solution.size()], i) - curve));
+      const Wide<P> curve = combination<P>(*block, i, posterior->working_mean(), size);
+      (out->col(0) + i).store(root * (load<P>((*block)[size], i) - curve));
       Wide<P> slack = one;
-      for (Index k = 0; k < solution.size(); ++k) {
-        const Wide<P> z = root * combination<P>(*block, i, solution.tall.inverse_col(k), k + 1);
+      for (Index k = 0; k < size; ++k) {
+        const Wide<P> z = root * combination<P>(*block, i, posterior->working_root(k), k + 1);
         slack = mul_add(-z, z, slack);
       }
       (out->col(1) + i).store(slack);
@@ -60,26 +59,22 @@ struct HeldOutRow {
 /// The rows of a fit, checked to be those that it was fitted to and each to be dispensable.
 class HeldOut {
  public:
-  template <class T>
-  HeldOut(const Rows<T>& given, const Solved& solved, Noise noise)
+  HeldOut(const Rows& given, const Posterior& posterior, Noise noise)
       : noise_(noise), sum_error_(given.count >= large_batch ? 1e-11L : 0) {
-    List<double> origins = solved.solution->data.origins;
-    RowReader<T> reader(given);
     WideMatrix out(block_rows, 2);
     rows_.reserve(static_cast<std::size_t>(given.count));
-    for (Index b = 0; b * block_rows < given.count; ++b) {
-      if (!reader.load(b, {origins.data()})) continue;
-      const Column<double> roots = reader.root_weights();
-      dispatch<ResidualsAndSlack>(&solved, &reader.block(), roots, &out);
+    given.for_each_block(posterior.origins(), [&](RowReader& reader) {
+      const Column<double> roots = reader.root_weights;
+      dispatch<ResidualsAndSlack>(&posterior, &reader.block(), roots, &out);
       for (Index i = 0; i < reader.block().rows(); ++i) {
         const Real root = roots.hi != nullptr ? Real{roots.hi[i]} + roots.lo[i] : 1;
         rows_.push_back({reader.row(i), root, rounded(out(i, 0)), rounded(out(i, 1))});
         if (!is_finite(rows_.back().scaled_residual) || !is_finite(rows_.back().slack)) reader.refuse(0);
       }
-    }
-    check_same_rows(given.where, solved);
-    check_leverages(given.where, *solved.solution);
-    misfit_error_ = 1e-28L * solved.solution->target_norms[solved.target];
+    });
+    check_same_rows(given.where, posterior);
+    check_leverages(given.where, posterior.kappa());
+    misfit_error_ = 1e-28L * posterior.norm(posterior.y());
   }
 
   [[nodiscard]] const List<HeldOutRow>& rows() const { return rows_; }
@@ -115,31 +110,25 @@ class HeldOut {
   }
 
   /// A fit keeps only sums, so other rows are told by their number and their residual sum of squares.
-  void check_same_rows(Where where, const Solved& solved) const {
+  void check_same_rows(Where where, const Posterior& posterior) const {
     const char* remedy = "; give the rows and weights that were fitted, or use predict for new ones";
-    if (static_cast<Real>(rows_.size()) != solved.count())
-      refuse_value(where, {"there are ", rows_.size(), " observations but the fit has ", solved.count(), remedy});
+    if (static_cast<Real>(rows_.size()) != posterior.count())
+      refuse_value(where, {"there are ", rows_.size(), " observations but the fit has ", posterior.count(), remedy});
     if (rows_.empty()) refuse_value(where, {"there are no observations to leave out"});
-    const Solution& solution = *solved.solution;
     Real sum = 0;
     for (const HeldOutRow& row : rows_) sum += square(row.scaled_residual);
-    Real terms = solution.target_norms[solved.target];
-    for (Index j = 0; j < solution.size(); ++j)
-      terms += square(rounded(solution.working(j, solved.target))) * solution.data.gram(j, j);
-    const Real expected = solved.residual_sum();
-    const Real allowed = 1e-6L * std::sqrt(expected) + std::sqrt(sum_error_ * solved.total_sum()) / 10 +
-                         (solution.data.single_precision ? 1e-6L : 1e-13L) * std::sqrt(terms);
+    Real terms = posterior.norm(posterior.y());
+    for (Index j = 0; j < posterior.size(); ++j)
+      terms += square(rounded((posterior.working_mean() + j).load())) * posterior.sums().gram(j, j);
+    const Real expected = posterior.residual_sum();
+    const Real allowed = 1e-6L * std::sqrt(expected) + std::sqrt(sum_error_ * posterior.total_sum()) / 10 +
+                         (posterior.sums().single_precision ? 1e-6L : 1e-13L) * std::sqrt(terms);
     if (std::abs(std::sqrt(sum) - std::sqrt(expected)) > allowed)
       refuse_value(where, {"the residual sum of squares is ", sum, " but the fit's is ", expected, remedy});
   }
 
-  /// The error of h is about 1e-32 kappa, where kappa = sum A_jj (A^-1)_jj.
-  void check_leverages(Where where, const Solution& solution) const {
-    Real kappa = 0;
-    for (Index k = 0; k < solution.size(); ++k) {
-      for (Index j = 0; j <= k; ++j)
-        kappa += solution.feature_norms[j] * square(rounded((solution.tall.inverse_col(k) + j).load()));
-    }
+  /// The error of h is about 1e-32 kappa.
+  void check_leverages(Where where, Real kappa) const {
     for (const HeldOutRow& row : rows_) {
       if (row.slack > sum_error_ + 1e-26L + 1e-29L * kappa) continue;
       refuse_value(where, {"row ", row.index,

@@ -6,30 +6,14 @@
 #include <utility>
 #include <vector>
 
-#include "bayeslin/detail/features/basis.hpp"
 #include "bayeslin/detail/fit/fit.hpp"
+#include "bayeslin/regression/prior.hpp"
 #include "bayeslin/statistics/statistics.hpp"
 
 namespace bayeslin::detail {
 
-/// The moments of the rows of `x` under `basis`, whose layout is `layout`. `y` has a column for each target.
-template <class Basis, class X, class Y, class W>
-Moments sum_features(Where where, const Basis& basis, const std::shared_ptr<const Layout>& layout,
-                     const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y, const W& weights, Sums sums,
-                     Threads threads) {
-  using Scalar = typename Basis::Scalar;
-  using T = AtLeastDouble<Scalar>;
-  check_inputs(where, x, basis.input_size());
-  check_dimension(where, "the number of targets", y.cols());
-  const auto expand = [&](const Block<T>& data, Block<T>& features, Origins origins) {
-    return expand_block<true>(where, basis, data, features, origins);
-  };
-  return sum_matrices<T>(where, "x", x, y, weights, expand,
-                         Moments::blank(layout, y.cols(), std::is_same_v<Scalar, float>), sums, threads);
-}
-
-/// The members of every model. `Derived` has a private `solve(where, moments)` that returns a function from the
-/// index of a target to its `Fit`.
+/// The members of every model. `Derived` has a private `estimate(where, sample)`, which returns an `Estimate` for each
+/// target.
 template <class Derived, class Basis, class Fit>
 class Model {
  public:
@@ -41,14 +25,15 @@ class Model {
   /// coefficient that nothing determines.
   template <class X, class Y>
   [[nodiscard]] Fit fit(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y, Threads threads = {}) const {
-    return fit_one(sum("fit", x, y, Absent{}, Sums::fastest, threads));
+    return fit_one(estimates("fit", x, one_column(where("fit"), "y", y), Absent{}, threads));
   }
 
   /// Row i has noise variance s2 / `weights(i)`. Weight 0 leaves the row out, whatever it holds.
   template <class X, class Y, class W>
   [[nodiscard]] Fit fit(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
                         const Eigen::MatrixBase<W>& weights, Threads threads = {}) const {
-    return fit_one(sum("fit", x, y, one_column(where("fit"), "weights", weights), Sums::fastest, threads));
+    const Where caller = where("fit");
+    return fit_one(estimates("fit", x, one_column(caller, "y", y), one_column(caller, "weights", weights), threads));
   }
 
   /// Fits the rows that `statistics` has summed.
@@ -59,7 +44,8 @@ class Model {
     }
     moments.adopt(where("fit"), layout());
     if (moments.resolution == 0) moments.resolution = resolution_of<double, AtLeastDouble<Scalar>>;
-    return fit_one(std::move(moments));
+    Sample sample{nullptr, {}, std::move(moments)};
+    return fit_one(Access::estimate(static_cast<const Derived&>(*this), where("fit"), sample));
   }
 
   /// A fit for each column of `y`, from one pass over the data. They share one factorisation, unless each learns a
@@ -67,29 +53,28 @@ class Model {
   template <class X, class Y>
   [[nodiscard]] std::vector<Fit> fit_each(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
                                           Threads threads = {}) const {
-    return fit_columns(x, y, Absent{}, threads);
+    return fit_all(estimates("fit_each", x, y, Absent{}, threads));
   }
 
   /// The same with weights, which all the targets share.
   template <class X, class Y, class W>
   [[nodiscard]] std::vector<Fit> fit_each(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
                                           const Eigen::MatrixBase<W>& weights, Threads threads = {}) const {
-    return fit_columns(x, y, one_column(where("fit_each"), "weights", weights), threads);
+    return fit_all(estimates("fit_each", x, y, one_column(where("fit_each"), "weights", weights), threads));
   }
 
   /// The sums of these rows, to merge with others and then fit. They are always in double-double.
   template <class X, class Y>
   [[nodiscard]] Statistics<Scalar> statistics(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
                                               Threads threads = {}) const {
-    return Access::make<Statistics<Scalar>>(sum("statistics", x, y, Absent{}, Sums::exact, threads));
+    return sum(x, y, Absent{}, threads);
   }
 
   /// The same with weights.
   template <class X, class Y, class W>
   [[nodiscard]] Statistics<Scalar> statistics(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
                                               const Eigen::MatrixBase<W>& weights, Threads threads = {}) const {
-    return Access::make<Statistics<Scalar>>(
-        sum("statistics", x, y, one_column(where("statistics"), "weights", weights), Sums::exact, threads));
+    return sum(x, y, one_column(where("statistics"), "weights", weights), threads);
   }
 
   /// The basis.
@@ -106,17 +91,9 @@ class Model {
     return layout_;
   }
 
-  [[nodiscard]] Fit fit_one(Moments&& moments) const {
-    remove_rounding(moments);
-    return Access::solve(static_cast<const Derived&>(*this), where("fit"), std::move(moments))(0);
-  }
-
-  /// Makes the fit of any target of one solution. `more` goes to its constructor, and must outlive the result.
-  template <class... More>
-  [[nodiscard]] auto fits_of(Where caller, Solution&& solution, const More&... more) const {
-    return [this, caller, shared = std::make_shared<const Solution>(std::move(solution)), &more...](Index target) {
-      return Access::make<Fit>(caller, *basis_, Solved{shared, target}, more...);
-    };
+  /// `prior` on this model's features.
+  [[nodiscard]] std::shared_ptr<const Penalties> penalties(const Prior<Scalar>& prior) const {
+    return std::make_shared<const Penalties>(where(), Access::state(prior).penalties(where(), {*layout_}));
   }
 
   const char* name_;
@@ -125,21 +102,31 @@ class Model {
 
  private:
   template <class X, class Y, class W>
-  [[nodiscard]] std::vector<Fit> fit_columns(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
-                                             const W& weights, Threads threads) const {
-    const Where caller = where("fit_each");
-    Moments moments = sum_features(caller, *basis_, layout_, x, y, weights, Sums::fastest, threads);
-    remove_rounding(moments);
-    const auto fit_of = Access::solve(static_cast<const Derived&>(*this), caller, std::move(moments));
+  [[nodiscard]] List<Estimate> estimates(const char* member, const Eigen::MatrixBase<X>& x,
+                                         const Eigen::MatrixBase<Y>& y, const W& weights, Threads threads) const {
+    return with_features(where(member), *basis_, layout_, x, y, weights, [&](const Rows& rows) {
+      Sample sample{&rows, threads, {}};
+      return Access::estimate(static_cast<const Derived&>(*this), rows.where, sample);
+    });
+  }
+
+  [[nodiscard]] Fit fit_one(List<Estimate> each) const {
+    return Access::make<Fit>(where("fit"), *basis_, std::move(each[0]));
+  }
+
+  [[nodiscard]] std::vector<Fit> fit_all(List<Estimate> each) const {
     std::vector<Fit> fits;
-    for (Index t = 0; t < y.cols(); ++t) fits.push_back(fit_of(t));
+    for (Estimate& estimate : each) fits.push_back(Access::make<Fit>(where("fit_each"), *basis_, std::move(estimate)));
     return fits;
   }
 
   template <class X, class Y, class W>
-  [[nodiscard]] Moments sum(const char* member, const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
-                            const W& weights, Sums sums, Threads threads) const {
-    return sum_features(where(member), *basis_, layout_, x, one_column(where(member), "y", y), weights, sums, threads);
+  [[nodiscard]] Statistics<Scalar> sum(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y, const W& weights,
+                                       Threads threads) const {
+    const Where caller = where("statistics");
+    const auto exact = [threads](const Rows& rows) { return sum_rows(rows, Sums::exact, threads); };
+    return Access::make<Statistics<Scalar>>(
+        with_features(caller, *basis_, layout_, x, one_column(caller, "y", y), weights, exact));
   }
 };
 

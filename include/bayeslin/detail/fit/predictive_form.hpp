@@ -5,16 +5,10 @@
 #include <limits>
 #include <type_traits>
 
+#include "bayeslin/detail/fit/estimate.hpp"
 #include "bayeslin/detail/kernels/triangular.hpp"
-#include "bayeslin/detail/solver/solve.hpp"
 
 namespace bayeslin::detail {
-
-/// The noise variance s2, and the degrees of freedom of its estimate: infinite if it is taken as known.
-struct Noise {
-  Real variance;
-  Real dof = infinity<Real>();
-};
 
 /// Rounds to `Scalar` a result that may be as small as it likes, but must not overflow.
 template <class Scalar>
@@ -46,17 +40,17 @@ struct PredictiveForm {
     upper.setZero();
   }
 
-  PredictiveForm(Where where, const Solution& solution, Index target, Noise noise) : PredictiveForm(solution.size()) {
-    const Moments& data = solution.data;
-    const Index size = solution.size();
+  PredictiveForm(Where where, const Posterior& posterior, Noise noise) : PredictiveForm(posterior.size()) {
+    const Moments& data = posterior.sums();
+    const Index size = posterior.size();
     std::copy(data.origins.begin(), data.origins.end(), origins.data());
     for (Index j = 0; j < size; ++j) {
-      const Real weight = rounded(solution.working(j, target));
+      const Real weight = rounded((posterior.working_mean() + j).load());
       const bool negligible =
-          square(weight) * solution.feature_norms[j] < square(Real{epsilon<Scalar>}) * solution.target_norms[target];
+          square(weight) * posterior.norm(j) < square(Real{epsilon<Scalar>}) * posterior.norm(posterior.y());
       weights(j) = negligible ? round_to<Scalar>(where, "a coefficient", weight)
                               : narrow<Scalar>(where, "a coefficient", weight);
-      const auto column = solution.tall.inverse_col(j);
+      const auto column = posterior.working_root(j);
       for (Index i = 0; i <= j; ++i) upper(i, j) = rounded<Scalar>((column + i).load());
       centred = centred || far_from_zero(data, j);
     }
@@ -66,9 +60,8 @@ struct PredictiveForm {
         centre(j) = static_cast<Scalar>(data.mean(j));
         exact.set(j, 0, widen(centre(j)));
       }
-      for (Index j = 0; j < size; ++j)
-        offset(j) = rounded<Scalar>(dot(solution.tall.inverse_col(j), exact.col(0), j + 1));
-      level = rounded<Scalar>(dot(solution.working.col(target), exact.col(0), size));
+      for (Index j = 0; j < size; ++j) offset(j) = rounded<Scalar>(dot(posterior.working_root(j), exact.col(0), j + 1));
+      level = rounded<Scalar>(dot(posterior.working_mean(), exact.col(0), size));
     }
     const bool fits = noise.variance == 0 || (noise.variance >= std::numeric_limits<Scalar>::min() &&
                                               noise.variance <= std::numeric_limits<Scalar>::max());

@@ -102,7 +102,7 @@ struct PredictorArray {
       for (const Index j : summed) v[j] = 1;
       Real sum = 0;
       for (Index j = v.size() - 1; j >= 0; --j) {
-        const Real solved = v[j] / form.upper(j, j);
+        const Real solved = form.upper(j, j) != 0 ? v[j] / form.upper(j, j) : 0;  // 0 if it is held.
         for (Index i = 0; i < j; ++i) v[i] -= solved * form.upper(i, j);
         sum += square(solved);
       }

@@ -210,14 +210,17 @@ struct Format<Standardized<Inner>> {
   }
 };
 
+template <class Parts>
+Json write_parts(const Parts& all) {
+  Json parts = Json::array();
+  for_each_part(all, [&](const auto& part, Index /*k*/) { parts.push_back(json::write(part)); });
+  return {{"parts", std::move(parts)}};
+}
+
 template <class... Parts>
 struct Format<Concat<Parts...>> {
   static constexpr const char* name = "Concat";
-  static Json write(const Concat<Parts...>& basis) {
-    Json parts = Json::array();
-    std::apply([&](const Parts&... part) { (parts.push_back(json::write(part)), ...); }, Access::state(basis).parts);
-    return {{"parts", std::move(parts)}};
-  }
+  static Json write(const Concat<Parts...>& basis) { return write_parts(Access::state(basis)); }
   static Concat<Parts...> read(const Field& field) {
     return read_parts(field["parts"].sized(sizeof...(Parts)), std::index_sequence_for<Parts...>());
   }

@@ -18,7 +18,7 @@ struct Format<Normal<S>> {
   static constexpr const char* name = "Normal";
 
   static Json write(const Normal<S>& normal) {
-    return {{"mean", number(normal.mean())}, {"std_dev", number(Access::location_scale(normal).scale())}};
+    return {{"mean", number(normal.mean())}, {"std_dev", number(Access::state(normal).scale())}};
   }
   /// In binary arithmetic the root of a rounded square is the number itself, so `StdDev` changes no bit.
   static Normal<S> read(const Field& field) {
@@ -34,7 +34,7 @@ struct Format<StudentT<S>> {
   static Json write(const StudentT<S>& t) {
     return {{"degrees_of_freedom", number(t.degrees_of_freedom())},
             {"location", number(t.location())},
-            {"scale", number(Access::location_scale(t).scale())}};
+            {"scale", number(Access::state(t).scale())}};
   }
   static StudentT<S> read(const Field& field) {
     return {field["degrees_of_freedom"].number<S>(Range::any), field["location"].number<S>(),

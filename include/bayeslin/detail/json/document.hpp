@@ -17,15 +17,19 @@ namespace bayeslin::detail::json {
 
 inline constexpr Index format_version = 1;
 
+inline std::string hexadecimal(std::uint64_t bits) {
+  std::array<char, 17> digits{};
+  std::snprintf(digits.data(), digits.size(), "%016llx", static_cast<unsigned long long>(bits));
+  return digits.data();
+}
+
 /// 64-bit FNV-1a of the values of a document, which neither layout nor the spelling of a number changes.
 class Checksum {
  public:
   static std::string of(const Json& document) {
     Checksum sum;
     sum.add_value(document, 0);
-    std::array<char, 17> digits{};
-    std::snprintf(digits.data(), digits.size(), "%016llx", static_cast<unsigned long long>(sum.hash_));
-    return digits.data();
+    return hexadecimal(sum.hash_);
   }
 
  private:
@@ -113,7 +117,7 @@ struct Format {
   static constexpr const char* name = "custom";
 
   static Json write(const Basis& basis) {
-    constexpr bool can_save = !is_built_in<Basis> && std::is_constructible_v<Json, const Basis&>;
+    constexpr bool can_save = !is_our_basis<Basis> && std::is_constructible_v<Json, const Basis&>;
     static_assert(can_save,
                   "bayeslin: this basis cannot be saved. A FunctionBasis holds code, which JSON cannot; write the "
                   "basis as a type of your own, and give it to_json and from_json or an nlohmann::adl_serializer");
@@ -124,7 +128,7 @@ struct Format {
   }
 
   static auto read(const Field& field) {  // `is_ours` names this for any type, even one that cannot be returned.
-    static_assert(!is_built_in<Basis> && can_get<Basis>(0),
+    static_assert(!is_our_basis<Basis> && can_get<Basis>(0),
                   "bayeslin: this basis cannot be loaded. A FunctionBasis holds code, which JSON cannot; write the "
                   "basis as a type of your own, and give it to_json and from_json or an nlohmann::adl_serializer");
     return field["value"].value().template get<Basis>();
@@ -145,11 +149,7 @@ struct Format {
 template <class T, class = void>
 inline constexpr bool is_ours = true;
 template <class T>
-inline constexpr bool is_ours<T, typename Format<T>::Custom> = is_built_in<T>;
-
-/// The private state of `T`.
-template <class T>
-using StateOf = std::decay_t<decltype(Access::state(std::declval<T&>()))>;
+inline constexpr bool is_ours<T, typename Format<T>::Custom> = is_our_basis<T>;
 
 /// The scalar type of `T`. Its format names it if `T` does not.
 template <class T, class = void>
@@ -165,13 +165,13 @@ struct ScalarOf<T, std::void_t<typename T::Scalar>> {
 template <class T>
 Json write(const T& value) {
   Json content = Format<T>::write(value);
-  content["type"] = Format<T>::name;
+  if constexpr (Format<T>::name != nullptr) content["type"] = Format<T>::name;
   return content;
 }
 
 template <class T>
 T read(const Field& field) {
-  field["type"].require(Format<T>::name);
+  if constexpr (Format<T>::name != nullptr) field["type"].require(Format<T>::name);
   return Format<T>::read(field);
 }
 

@@ -1,6 +1,7 @@
 // The saved form of a fit: its basis, sums, prior and noise. Loading solves again, in O(D^3).
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <type_traits>
 #include <utility>
@@ -20,6 +21,7 @@ inline Json write_penalty(const Penalty& penalty) {
   };
   Json content{{"first", penalty.first}, {"size", penalty.size}};
   if (!penalty.mean.empty()) content["mean"] = numbers(penalty.mean);
+  if (!penalty.held.empty()) content["held"] = integers(penalty.held);
   if (!penalty.precisions.empty()) {
     content["precisions"] = numbers(penalty.precisions);
   } else {
@@ -43,21 +45,38 @@ inline Penalty read_penalty(const Field& field, Index begin, Index end) {
     penalty.flat = field["flat"].rows(penalty.size - penalty.rows.size(), penalty.size);
     penalty.log_det = field["log_determinant"].number();
   }
+  if (field.has("held")) {
+    Penalty all = penalty;
+    all.hold_all();
+    penalty.held = field["held"].integers(0, penalty.size - 1);
+    if (!std::is_sorted(penalty.held.begin(), penalty.held.end()) ||
+        !std::includes(all.held.begin(), all.held.end(), penalty.held.begin(), penalty.held.end()))
+      field["held"].refuse({"must list rows of the prior, in order"});
+  }
   return penalty;
 }
 
-inline Json write_prior(const PriorMoments& prior) {
-  return array_of(prior.parts.size(), [&](Index k) { return write_penalty(prior.parts[k]); });
-}
-
-inline std::shared_ptr<const PriorMoments> read_prior(const Field& field, const std::shared_ptr<const Layout>& layout,
-                                                      const List<double>& origins = {}) {
-  List<Penalty> parts;
+/// The prior of a saved fit of these sums.
+inline std::shared_ptr<const Penalties> read_prior(const Field& fit, const Moments& data) {
+  const bool centred = fit.has("centred_prior");
+  const Field field = centred ? fit["centred_prior"]["blocks"] : fit["prior"];
+  // Files from before `held` list the coefficients that are 0, and give their blocks a variance of 0.
+  const List<Index> pruned = fit.has("pruned") ? fit["pruned"].integers(0, data.features() - 1) : List<Index>();
+  List<Penalty> blocks;
   for (Index k = 0, begin = 0; k < field.size(); ++k) {
-    parts.push_back(read_penalty(field.at(k), begin, layout->size));
-    begin = parts.back().first + parts.back().size;
+    Penalty block = read_penalty(field.at(k), begin, data.features());
+    for (Index j = 0; !centred && !field.at(k).has("held") && j < block.precisions.size(); ++j) {
+      if (block.precisions[j] == 0 || std::count(pruned.begin(), pruned.end(), block.first + j) == 0) continue;
+      const Field variances = fit["prior_variances"];
+      const Index place = variances.size() == field.size() ? k : block.first + j;
+      if (place < variances.size() && variances.at(place).number(Range::any) == 0) block.held.push_back(j);
+    }
+    begin = block.first + block.size;
+    blocks.push_back(std::move(block));
   }
-  return std::make_shared<const PriorMoments>(loading, std::move(parts), layout, origins);
+  return std::make_shared<const Penalties>(
+      loading, std::move(blocks),
+      centred ? fit["centred_prior"]["origins"].numbers<double>(data.origins.size()) : List<double>());
 }
 
 /// The statistics of a fit, which must be those of a basis with this layout.
@@ -65,154 +84,126 @@ inline Moments read_data(const Field& field, Layout layout, bool single_precisio
   Moments data = read_moments(field, single_precision);
   if (data.targets() != 1) field.refuse({"have no targets"});
   const Layout& saved = *data.layout;
-  if (saved.size != layout.size || saved.origins != layout.origins || saved.chains != layout.chains) {
+  if (saved.size != layout.size || saved.origins != layout.origins || saved.chains != layout.chains ||
+      saved.first_difference(layout) >= 0) {
     field.refuse({"were made with another basis"});
   }
   data.layout = std::make_shared<const Layout>(std::move(layout));
   return data;
 }
 
-template <class Fit>
-Json write_fit(const Fit& fit) {
-  const auto& state = Access::state(fit);
-  return {{"basis", json::write(state.predictor.basis)},
-          {"statistics", write_moments(state.solved.data())},
-          {"coefficients", numbers(state.coefficients)}};
-}
-
-template <class Fit>
-Json write_fit_with_prior(const Fit& fit) {
-  Json content = write_fit(fit);
-  const PriorMoments& prior = *Access::assumptions(fit).prior;
-  if (prior.moments.origins == List<double>(prior.moments.origins.size())) {
-    content["prior"] = write_prior(prior);
+/// The sums of a fit and what it assumed.
+inline Json write_estimate(const Estimate& estimate) {
+  const Assumptions& assumed = estimate.assumptions;
+  Json content{{"statistics", write_moments(estimate.posterior.own_sums())}};
+  if (assumed.prior == nullptr) return content;
+  const Json blocks =
+      array_of(assumed.prior->blocks().size(), [&](Index k) { return write_penalty(assumed.prior->blocks()[k]); });
+  const List<double> origins = assumed.prior->origins(estimate.posterior.sums());
+  if (origins == List<double>(origins.size())) {
+    content["prior"] = blocks;
   } else {  // Under a name of its own, so that a release that knows nothing of origins refuses the file.
-    content["centred_prior"] = {{"origins", numbers(prior.moments.origins)}, {"blocks", write_prior(prior)}};
+    content["centred_prior"] = {{"origins", numbers(origins)}, {"blocks", blocks}};
   }
+  if (assumed.noise == Assumptions::NoiseIs::known) content["noise_variance"] = number(assumed.weight);
+  if (assumed.noise == Assumptions::NoiseIs::integrated)
+    content["noise_prior"] = {{"shape", number(assumed.shape)}, {"scale", number(assumed.scale)}};
   return content;
 }
 
-/// What every fit is made from.
-template <class Basis>
-struct SavedFit {
-  Field field;
-  Basis basis;
-  Moments data;
+// Each of these gives the `name` of a kind of fit, and reads and writes its `Estimate`.
 
-  explicit SavedFit(const Field& saved)
-      : field(saved),
-        basis(json::read<Basis>(saved["basis"])),
-        data(read_data(saved["statistics"], layout_of(basis), std::is_same_v<typename Basis::Scalar, float>)) {}
-
-  [[nodiscard]] Assumptions assumptions(Real noise_variance) const {
-    if (!field.has("centred_prior")) return {read_prior(field["prior"], data.layout), noise_variance};
-    const Field prior = field["centred_prior"];
-    return {read_prior(prior["blocks"], data.layout, prior["origins"].numbers<double>(data.origins.size())),
-            noise_variance};
-  }
-  [[nodiscard]] Real noise_variance() const { return field["noise_variance"].number(Range::positive); }
-
-  /// `more` goes to the constructor.
-  template <class Fit, class... More>
-  [[nodiscard]] Fit fit(Solution solution, const More&... more) const {
-    return Access::make<Fit>(Where(loading), basis, Solved{std::make_shared<const Solution>(std::move(solution))},
-                             more...);
-  }
+struct SavedMle {
+  static constexpr const char* name = "MleFit";
+  static Json write(const Estimate& estimate) { return write_estimate(estimate); }
+  static Estimate read(const Field& /*field*/, const Moments& data) { return Assumptions().estimate(loading, data); }
 };
 
-template <class Basis>
-struct Format<MleFit<Basis>> {
-  static constexpr const char* name = "MleFit";
-  static Json write(const MleFit<Basis>& fit) { return write_fit(fit); }
-  static MleFit<Basis> read(const Field& field) {
-    const SavedFit<Basis> saved(field);
-    return saved.template fit<MleFit<Basis>>(solve(loading, saved.data, {}));
+struct SavedBayesian : SavedMle {
+  static constexpr const char* name = "BayesianFit";
+  static Estimate read(const Field& field, const Moments& data) {
+    const Real variance = field["noise_variance"].number(Range::positive);
+    return Assumptions{read_prior(field, data), Assumptions::NoiseIs::known, variance}.estimate(loading, data);
   }
 };
 
 /// A ridge fit has no noise variance, and its prior is the penalty itself.
-template <class Basis>
-struct Format<MapFit<Basis>> {
+struct SavedMap : SavedMle {
   static constexpr const char* name = "MapFit";
-  static Json write(const MapFit<Basis>& fit) {
-    Json content = write_fit_with_prior(fit);
-    const Real noise_variance = Access::state(fit).noise.variance;
-    if (noise_variance > 0) content["noise_variance"] = number(noise_variance);
-    return content;
-  }
-  static MapFit<Basis> read(const Field& field) {
-    const SavedFit<Basis> saved(field);
-    const bool noise_known = field.has("noise_variance");
-    const Assumptions assumptions = saved.assumptions(noise_known ? saved.noise_variance() : 1);
-    return saved.template fit<MapFit<Basis>>(assumptions.solve(loading, saved.data), assumptions, noise_known);
+  static Estimate read(const Field& field, const Moments& data) {
+    if (field.has("noise_variance")) return SavedBayesian::read(field, data);
+    return Assumptions{read_prior(field, data), Assumptions::NoiseIs::unstated}.estimate(loading, data);
   }
 };
 
-template <class Basis>
-struct Format<BayesianFit<Basis>> {
-  static constexpr const char* name = "BayesianFit";
-  static Json write(const BayesianFit<Basis>& fit) {
-    Json content = write_fit_with_prior(fit);
-    content["noise_variance"] = number(Access::assumptions(fit).noise_variance);
-    return content;
-  }
-  static BayesianFit<Basis> read(const Field& field) {
-    const SavedFit<Basis> saved(field);
-    const Assumptions assumptions = saved.assumptions(saved.noise_variance());
-    return saved.template fit<BayesianFit<Basis>>(assumptions.solve(loading, saved.data), assumptions);
+struct SavedConjugate : SavedMle {
+  static constexpr const char* name = "ConjugateFit";
+  static Estimate read(const Field& field, const Moments& data) {
+    const Real shape = field["noise_prior"]["shape"].number(Range::not_negative);
+    const Real scale = field["noise_prior"]["scale"].number(Range::not_negative);
+    if ((shape == 0) != (scale == 0))
+      refuse_value(loading, {"the shape and scale of noise_prior must be both positive, or both 0"});
+    return Assumptions{read_prior(field, data), Assumptions::NoiseIs::integrated, 1, shape, scale}.estimate(loading,
+                                                                                                            data);
   }
 };
 
 /// The prior and the noise are those that were learned, so the search is not repeated.
-template <class Basis>
-struct Format<EvidenceFit<Basis>> {
+struct SavedEvidence {
   static constexpr const char* name = "EvidenceFit";
-  static Json write(const EvidenceFit<Basis>& fit) {
+
+  static Json write(const Estimate& estimate) {
     List<Index> pruned;
-    for (Index j = 0; j < fit.coefficients().size(); ++j) {
-      if (fit.coefficients()(j) == 0) pruned.push_back(j);
+    for (Index j = 0; j < estimate.posterior.size(); ++j) {
+      if (estimate.posterior.is_held(j)) pruned.push_back(j);
     }
-    Json content = Format<BayesianFit<Basis>>::write(fit);
-    content["prior_variances"] = numbers(Access::learned_variances(fit));
+    Json content = write_estimate(estimate);
+    content["prior_variances"] = numbers(estimate.learned.variances);
     content["pruned"] = integers(pruned);
-    content["effective_parameters"] = number(fit.effective_parameters());
-    content["converged"] = fit.converged();
+    content["effective_parameters"] = number(estimate.learned.effective_parameters);
+    content["converged"] = estimate.learned.converged;
     return content;
   }
-  static EvidenceFit<Basis> read(const Field& field) {
-    const SavedFit<Basis> saved(field);
-    const Assumptions assumptions = saved.assumptions(saved.noise_variance());
-    Tuning tuning;
-    tuning.prior_variances = field["prior_variances"].numbers(field["prior_variances"].size(), Range::any);
-    for (const Real variance : tuning.prior_variances) {
+
+  static Estimate read(const Field& field, const Moments& data) {
+    Estimate estimate = SavedBayesian::read(field, data);
+    estimate.learned = {field["prior_variances"].numbers(field["prior_variances"].size(), Range::any),
+                        field["effective_parameters"].number(), field["converged"].boolean()};
+    for (const Real variance : estimate.learned.variances) {
       if (is_nan(variance) || variance < 0) refuse_value(loading, {"prior_variances holds ", variance});
     }
-    tuning.pruned = field["pruned"].integers(0, saved.data.features() - 1);
-    tuning.effective_parameters = field["effective_parameters"].number();
-    tuning.converged = field["converged"].boolean();
-    return saved.template fit<EvidenceFit<Basis>>(assumptions.solve(loading, saved.data), assumptions, tuning);
+    return estimate;
+  }
+};
+
+template <template <class> class Fit, class Basis, class Saved>
+struct FitFormat {
+  static constexpr const char* name = Saved::name;
+
+  static Json write(const Fit<Basis>& fit) {
+    Json content = Saved::write(Access::state(fit).estimate);
+    content["basis"] = json::write(Access::state(fit).predictor.basis);
+    content["coefficients"] = numbers(fit.coefficients());
+    return content;
+  }
+
+  static Fit<Basis> read(const Field& field) {
+    const auto basis = json::read<Basis>(field["basis"]);
+    const Moments data =
+        read_data(field["statistics"], layout_of(basis), std::is_same_v<typename Basis::Scalar, float>);
+    return Access::make<Fit<Basis>>(Where(loading), basis, Saved::read(field, data));
   }
 };
 
 template <class Basis>
-struct Format<ConjugateFit<Basis>> {
-  static constexpr const char* name = "ConjugateFit";
-  static Json write(const ConjugateFit<Basis>& fit) {
-    const NoisePrior& noise = Access::noise_prior(fit);
-    Json content = write_fit_with_prior(fit);
-    content["noise_prior"] = {{"shape", number(noise.shape)}, {"scale", number(noise.scale)}};
-    return content;
-  }
-  static ConjugateFit<Basis> read(const Field& field) {
-    const SavedFit<Basis> saved(field);
-    const Assumptions assumptions = saved.assumptions(1);
-    const NoisePrior noise{field["noise_prior"]["shape"].number(Range::not_negative),
-                           field["noise_prior"]["scale"].number(Range::not_negative)};
-    if ((noise.shape == 0) != (noise.scale == 0)) {
-      refuse_value(loading, {"the shape and scale of noise_prior must be both positive, or both 0"});
-    }
-    return saved.template fit<ConjugateFit<Basis>>(assumptions.solve(loading, saved.data), assumptions, noise);
-  }
-};
+struct Format<MleFit<Basis>> : FitFormat<MleFit, Basis, SavedMle> {};
+template <class Basis>
+struct Format<MapFit<Basis>> : FitFormat<MapFit, Basis, SavedMap> {};
+template <class Basis>
+struct Format<BayesianFit<Basis>> : FitFormat<BayesianFit, Basis, SavedBayesian> {};
+template <class Basis>
+struct Format<ConjugateFit<Basis>> : FitFormat<ConjugateFit, Basis, SavedConjugate> {};
+template <class Basis>
+struct Format<EvidenceFit<Basis>> : FitFormat<EvidenceFit, Basis, SavedEvidence> {};
 
 }  // namespace bayeslin::detail::json

@@ -42,10 +42,16 @@ inline Gram read_gram(const Field& field, Index size) {
 
 /// The parts of a layout concern only priors, so statistics do without them.
 inline Layout read_layout(const Field& field) {
-  Layout layout = Layout::plain(field["features"].integer(1, max_features));
+  Layout layout = Layout::unstructured(field["features"].integer(1, max_features));
   layout.origins = field["origins"].size(max_features);
   static_cast<void>(field["constant"].size(layout.size));
   layout.constant = field["constant"].integers(0, layout.size - 1);
+  for (Index j = 0; field.has("fingerprints") && j < layout.size; ++j) {
+    const Field print = field["fingerprints"].sized(layout.size).at(j);
+    if (print.text().size() != 16 || print.text().find_first_not_of("0123456789abcdef") != std::string::npos)
+      print.refuse({"must be 16 hexadecimal digits"});
+    layout.features[j].print = Fingerprint(std::strtoull(print.text().c_str(), nullptr, 16));
+  }
   const Field powers = field["powers"];
   List<std::pair<Index, Index>> uses;
   for (Index k = 0; k < powers.size(); ++k) {
@@ -81,6 +87,10 @@ inline Json write_moments(const Moments& moments) {
   if (moments.squared_weights.size() > 0) content["squared_weights"] = write_gram(moments.squared_weights);
   if (moments.resolution != 0) content["resolution"] = number(moments.resolution);
   if (moments.turns != 0) content["turns"] = number(moments.turns);
+  if (moments.layout->knows_more_than(Layout::unstructured(moments.features()))) {
+    content["fingerprints"] =
+        array_of(moments.features(), [&](Index j) { return hexadecimal(moments.layout->features[j].print.bits()); });
+  }
   if (moments.plain_sums) content["plain_sums"] = true;
   return content;
 }

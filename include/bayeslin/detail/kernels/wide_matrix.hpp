@@ -136,7 +136,7 @@ inline void add_scaled(WidePointer<double> y, const DoubleDouble& factor, WidePo
 }
 
 /// The entries of a square matrix that matter. Work on them may reach the rest of their packs.
-enum class Entries { all, upper, diagonal };
+enum class Entries { all, upper };
 
 /// Y += factor S X S, where the diagonal S holds powers of two, or zeros, and is padded.
 struct AddCongruent {
@@ -150,7 +150,7 @@ struct AddCongruent {
       const WidePointer<const double> from = x->col(j);
       const WidePointer<double> to = y->col(j);
       const Index end = entries == Entries::all ? size : j + 1;
-      for (Index i = entries == Entries::diagonal ? j - j % P::lanes : 0; i < end; i += P::lanes) {
+      for (Index i = 0; i < end; i += P::lanes) {
         (to + i).store(mul_add(factor, scaled((from + i).load<P>(), P::load(powers + i)), (to + i).load<P>()));
       }
     }

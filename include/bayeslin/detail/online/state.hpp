@@ -36,22 +36,18 @@ class RowFeatures {
   Observed& row_;
 };
 
-/// The Gaussian of a solution, in its working coordinates.
+/// A posterior, in its working coordinates.
 template <class T, int Size>
-Information<T, Size> information_of(Where where, const Solved& solved, Real noise_variance) {
-  const Solution& solution = *solved.solution;
-  const TallMatrix& tall = solution.tall;
-  Information<T, Size> result(solution.size());
-  List<Real> scales;  // The rows of the factor are scaled; those of its inverse are not.
-  for (Index i = 0; i < solution.size(); ++i)
-    scales.push_back(1 / (rounded(tall.m(i, i)) * rounded((tall.inverse_col(i) + i).load())));
-  for (Index j = 0; j < solution.size(); ++j) {
-    const Real pivot = scales[j] * rounded(tall.m(j, j));
-    Real mean = rounded(solution.working(j, solved.target));
-    for (Index i = j + 1; i < solution.size(); ++i) {
-      const Real entry = scales[i] * rounded(tall.m(i, j)) / pivot;
+Information<T, Size> information_of(Where where, const Posterior& posterior, Real noise_variance) {
+  Information<T, Size> result(posterior.size());
+  const auto coefficient = [&](Index j) { return rounded((posterior.working_mean() + j).load()); };
+  for (Index j = 0; j < posterior.size(); ++j) {
+    const Real pivot = posterior.working_factor(j, j);
+    Real mean = coefficient(j);
+    for (Index i = j + 1; i < posterior.size(); ++i) {
+      const Real entry = posterior.working_factor(i, j) / pivot;
       result.lower(i, j) = round_to<T>(where, "a ratio of features", entry);
-      mean += entry * rounded(solution.working(i, solved.target));
+      mean += entry * coefficient(i);
     }
     result.means(j) = round_to<T>(where, "a coefficient", mean);
     result.variances(j) = narrow<T>(where, "a variance", noise_variance / square(pivot));
@@ -108,7 +104,7 @@ struct OnlineState {
         drift(Vector<T, size>::Zero(basis.size())) {}
 
   /// The basis's own coefficients, from a value of L' w.
-  [[nodiscard]] Exact plain(const TaylorShift& shift, Exact w) const {
+  [[nodiscard]] Exact own_coefficients(const TaylorShift& shift, Exact w) const {
     posterior.back_substitute(w);
     shift.coefficients(w, [this](Index k) { return -Real{inputs.origins(k)}; });
     return w;

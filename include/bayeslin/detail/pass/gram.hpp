@@ -41,10 +41,12 @@ class Gram {
     return static_cast<double>(times_two_to(scales[j].magnitude, -2 * exponent(j)));
   }
 
-  /// Sets the diagonal entry of a column that is still zero.
-  void set_diagonal(Index j, Real value) {
-    grow(j, value);
-    scaled.set(j, j, widen(times_two_to(value, -2 * exponent(j))));
+  /// Adds `factor` times `value` to a diagonal entry. The product is not rounded.
+  void add_diagonal(Index j, Real value, Real factor = 1) {
+    grow(j, factor * value);
+    const int half = half_exponent(factor);
+    const DoubleDouble term = widen(times_two_to(value, 2 * (half - exponent(j))));
+    scaled.set(j, j, mul_add(widen(times_two_to(factor, -2 * half)), term, scaled(j, j)));
   }
 
   /// Sets a block on the diagonal, for columns that are still zero.
@@ -80,7 +82,7 @@ class Gram {
   /// G += factor other
   void add(const Gram& other, Real factor = 1, Entries entries = Entries::all) {
     if (factor == 0) return;
-    const int half = factor == 1 ? 0 : std::ilogb(factor) / 2;
+    const int half = half_exponent(factor);
     const DoubleDouble mantissa = widen(times_two_to(factor, -2 * half));
     Workspace<double> space(round_up(size(), wide_granule));
     double* powers = space.data();
@@ -120,17 +122,20 @@ class Gram {
     }
   }
 
-  /// Adds entry (i, j) of `part` to entry (`places[i]`, `places[j]`), unless a place is -1.
-  void add_at(const List<Index>& places, const Gram& part) {
+  /// Adds `factor` times entry (i, j) of `part` to entry (`places[i]`, `places[j]`), unless a place is -1.
+  void add_at(const List<Index>& places, const Gram& part, Real factor = 1) {
+    const int half = half_exponent(factor);
+    const DoubleDouble mantissa = widen(times_two_to(factor, -2 * half));
     const auto counts = [&](Index j) { return places[j] >= 0 && part.scales[j].magnitude != 0; };
     for (Index j = 0; j < part.size(); ++j) {
-      if (counts(j)) grow(places[j], part.scales[j].magnitude);
+      if (counts(j)) grow(places[j], factor * part.scales[j].magnitude);
     }
     for (Index j = 0; j < part.size(); ++j) {
       for (Index i = 0; i <= j; ++i) {
-        if (!counts(i) || !counts(j)) continue;
+        if (!counts(i) || !counts(j) || part.scaled(i, j).hi.v == 0) continue;
         const int step = part.exponent(i) + part.exponent(j) - exponent(places[i]) - exponent(places[j]);
-        const DoubleDouble sum = scaled(places[i], places[j]) + ldexp(part.scaled(i, j), step);
+        const DoubleDouble term = ldexp(part.scaled(i, j), step + 2 * half);
+        const DoubleDouble sum = scaled(places[i], places[j]) + (factor == 1 ? term : mantissa * term);
         scaled.set(places[i], places[j], sum);
         scaled.set(places[j], places[i], sum);
       }
@@ -171,6 +176,9 @@ class Gram {
   List<Scale> scales;
 
  private:
+  /// A factor is split into 4 to this power, which goes into the exponents, and a rest that a double can hold.
+  static int half_exponent(Real factor) { return factor == 1 ? 0 : std::ilogb(factor) / 2; }
+
   BAYESLIN_COLD void rescale(Index j, int new_exponent) {
     const int step = exponent(j) - new_exponent;
     for (Index i = 0; i < size(); ++i) scaled.set(i, j, ldexp(scaled(i, j), step));

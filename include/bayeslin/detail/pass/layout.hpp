@@ -1,12 +1,13 @@
 // What the sums and the solver need to know about a basis, with its type erased.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
 #include "bayeslin/detail/core/list.hpp"
 #include "bayeslin/detail/kernels/block.hpp"
-#include "bayeslin/detail/kernels/wide.hpp"
+#include "bayeslin/detail/kernels/wide_matrix.hpp"
 #include "bayeslin/detail/pass/feature.hpp"
 
 namespace bayeslin::detail {
@@ -25,12 +26,20 @@ struct Chain {
   friend bool operator==(const Chain& a, const Chain& b) { return a.origin == b.origin && a.features == b.features; }
 };
 
+/// The prior that suits a part when the user gives none.
+enum class NaturalPrior {
+  flat,       // Each feature is a term in its own right.
+  smooth,     // Neighbouring coefficients are alike: second differences.
+  isotropic,  // Many features of one natural size share the work.
+};
+
 /// The features that one part of a `concat` supplies.
 struct Part {
   Index first;
   Index size;
   Index dropped = -1;     // Its own index of the constant feature that it lost to an earlier part, if it did.
   bool periodic = false;  // Its last feature is a neighbour of its first.
+  NaturalPrior prior = NaturalPrior::flat;
 };
 
 /// An input that sines and cosines turn with: once in each `period` of this column of the caller's matrix.
@@ -47,16 +56,38 @@ struct Layout {
   Index origins = 0;
   List<Chain> chains;
   List<Part> parts;
+  int spare = 0;  // The most features that the basis sends to a sink beyond its size, before it drops them.
   /// Makes the accumulator for blocks with a `Band`. Only a basis that can send one sets it, and so compiles it.
   std::unique_ptr<BlockSums> (*banded_sums)(const Block<double>& sample, Column<double> root) = nullptr;
 
   /// One part, of features that are all like `feature`.
-  static Layout plain(Index size, const Feature& feature = {}) {
+  static Layout unstructured(Index size, const Feature& feature = {}, NaturalPrior prior = NaturalPrior::flat) {
     Layout layout;
     layout.size = size;
     layout.features = List<Feature>(size, feature);
-    layout.parts.push_back({0, size});
+    layout.parts.push_back({0, size, -1, false, prior});
     return layout;
+  }
+
+  /// Gives the features from `first` on the fingerprints of the members of a `family`.
+  void number_features(Fingerprint family, Index first = 0) {
+    for (Index j = first; j < size; ++j) features[j].print = family.with(j);
+  }
+
+  /// The first feature that is known to be another function in `other`, of the same size; or -1.
+  [[nodiscard]] Index first_difference(const Layout& other) const {
+    for (Index j = 0; j < size; ++j) {
+      if (features[j].print.contradicts(other.features[j].print)) return j;
+    }
+    return -1;
+  }
+
+  /// Whether this says more of what the features are than `other` does.
+  [[nodiscard]] bool knows_more_than(const Layout& other) const {
+    if (chains.empty() != other.chains.empty()) return other.chains.empty();
+    Index lead = 0;
+    for (Index j = 0; j < size; ++j) lead += Index{features[j].print.known()} - Index{other.features[j].print.known()};
+    return lead > 0;
   }
 
   /// Adds the features of `next`. If both span the constant, `next` loses the first feature that supplies it.
@@ -83,6 +114,7 @@ struct Layout {
       parts.push_back(part);
     }
     if (next.banded_sums != nullptr) banded_sums = next.banded_sums;
+    spare = std::max(spare, next.spare + (dropped >= 0 ? 1 : 0));
     origins += next.origins;
     size += next.size - (dropped >= 0 ? 1 : 0);
   }
@@ -120,6 +152,23 @@ struct Layout {
       }
     }
     return result;
+  }
+
+  /// Turns a column of features about `from` into the features about `to`.
+  void move_features(WideMatrix& column, const List<double>& from, const List<double>& to) const {
+    for (const Step& step : steps(from, to))
+      column.set(step.target, 0, mul_add(step.factor, column(step.source), column(step.target)));
+  }
+
+  /// Turns columns of coefficients of the features about `from` into those of the features about `to`.
+  void convert(WideMatrix& coefficients, const List<double>& from, const List<double>& to) const {
+    const List<Step> shift = steps(to, from);
+    for (Index k = 0; k < coefficients.cols(); ++k) {
+      for (auto step = shift.rbegin(); step != shift.rend(); ++step) {
+        coefficients.set(step->source, k,
+                         mul_add(step->factor, coefficients(step->target, k), coefficients(step->source, k)));
+      }
+    }
   }
 };
 

@@ -70,7 +70,10 @@ struct Moments {
     return times_two_to(rounded(scaled_scatter(i, j)), gram.exponent(i) + gram.exponent(j));
   }
 
-  /// The same in the units of `gram.scaled`.
+  /// The origins at which the features are the basis's own.
+  [[nodiscard]] List<double> no_origins() const { return List<double>(origins.size()); }
+
+  /// `scatter` in the units of `gram.scaled`.
   [[nodiscard]] DoubleDouble scaled_scatter(Index i, Index j) const {
     const WideMatrix& g = gram.scaled;
     return g(i, j) - g(i, ones()) * (g(j, ones()) / g(ones(), ones()));
@@ -99,9 +102,14 @@ struct Moments {
 
   /// Declares which basis the features come from. Features that came with no chains are about the origin 0.
   void adopt(Where where, const std::shared_ptr<const Layout>& other) {
+    if (other == layout) return;
     if (other->size != features()) {
       refuse_shape(
           where, {"the statistics have ", features(), " feature", plural(features()), " but must have ", other->size});
+    }
+    if (const Index j = layout->first_difference(*other); j >= 0) {
+      refuse_shape(where, {"the statistics were made with another basis: they differ in feature ", j,
+                           "; sum all the rows with one basis, of the same knots, centres and scales"});
     }
     if (layout->chains.empty()) {
       origins = List<double>(other->origins);
@@ -114,7 +122,7 @@ struct Moments {
   /// Adds `factor` times the rows of `other`, in the coordinates of whichever side weighs more.
   void add(Where where, Moments other, Real factor = 1) {
     if (other.targets() != targets()) refuse_shape(where, {"the statistics differ in their number of targets"});
-    if (layout->chains.empty() && other.features() == features()) adopt(where, other.layout);
+    if (other.features() == features() && !layout->knows_more_than(*other.layout)) adopt(where, other.layout);
     other.adopt(where, layout);
     if (other.weight_sum() < negligible_weight * weight_sum()) return;
     if (factor == 1 && weight_sum() < negligible_weight * other.weight_sum() && count != 0) *this = cleared();

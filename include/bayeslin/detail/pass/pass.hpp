@@ -5,14 +5,14 @@
 #pragma once
 
 #include <algorithm>
-#include <optional>
-#include <type_traits>
+#include <limits>
+#include <memory>
 #include <utility>
 
 #include "bayeslin/detail/kernels/sharing.hpp"
 #include "bayeslin/detail/pass/accumulator.hpp"
 #include "bayeslin/detail/pass/moments.hpp"
-#include "bayeslin/detail/pass/row_reader.hpp"
+#include "bayeslin/detail/pass/rows.hpp"
 
 namespace bayeslin::detail {
 
@@ -31,18 +31,17 @@ struct Shortcuts {
   bool powers = false;  // Leaving out the products of powers that others imply.
 };
 
-template <class T>
 class Pass {
  public:
   /// `moments` is blank.
-  Pass(const Rows<T>& rows, Shortcuts shortcuts, Moments& moments)
+  Pass(const Rows& rows, Shortcuts shortcuts, Moments& moments)
       : rows_(rows),
         shortcuts_(shortcuts),
         moments_(moments),
         least_band_(shortcuts.band ? std::max<Index>(12, moments.ones() - most_beside_band) : 0),
-        blocks_((rows.count + block_rows - 1) / block_rows),
+        blocks_(rows.blocks()),
         screen_(std::max<Index>(2, (2 * moments.ones() + block_rows / 2) / block_rows)),
-        reader_(rows, least_band_) {
+        reader_(rows.open(least_band_)) {
     // A segment is long enough for its merge to cost about 1%. A power of two of them suits most numbers of threads.
     const Index least_blocks = std::max<Index>(16, 4 * screen_);
     while (segments_ < most_segments && 2 * segments_ * least_blocks <= blocks_) segments_ *= 2;
@@ -58,14 +57,14 @@ class Pass {
         return true;
       }
       sample_ = (blocks_ / 2 + tried) % blocks_;
-      if (reader_.load(sample_, {moments_.origins.data(), !moments_.origins.empty()})) break;
+      if (reader_->load(sample_, {moments_.origins.data(), !moments_.origins.empty()})) break;
     }
     moments_.resolution = rows_.resolution;
     for (const Cycle& cycle : moments_.layout->cycles) {
-      const Real x = typical_value(reader_.data()[cycle.column].hi, reader_.data().rows());
+      const Real x = typical_value(reader_->input(cycle.column), reader_->block().rows());
       moments_.turns = std::max(moments_.turns, std::abs(x) / cycle.period);
     }
-    banded_ = reader_.block().band.size > 0;
+    banded_ = reader_->block().band.size > 0;
     if (!share_tasks(threads, segments_, [this](Worker& worker) { return work(worker); })) return false;
     const bool plain = shortcuts_.plain && !banded_;
     if (plain && !well_conditioned(total_, Gram::plain_limit)) return false;
@@ -82,18 +81,18 @@ class Pass {
   static constexpr Index most_beside_band = 24;  // Each bin of banded sums has room for every such column.
 
   bool work(Worker& worker) {
-    std::optional<RowReader<T>> own;
-    RowReader<T>& reader = worker.is_caller() ? reader_ : own.emplace(rows_, least_band_);
+    const std::unique_ptr<RowReader> own = worker.is_caller() ? nullptr : rows_.open(least_band_);
+    RowReader& reader = own ? *own : *reader_;
     reader.load(sample_, {moments_.origins.data()});
     if (banded_) {
-      return sum_segments(worker, reader, *moments_.layout->banded_sums(reader.block(), reader.root_weights()));
+      return sum_segments(worker, reader, *moments_.layout->banded_sums(reader.block(), reader.root_weights));
     }
     Accumulator sums(reader.block(), shortcuts_.plain ? Accumulator::Mode::plain : Accumulator::Mode::exact);
     if (shortcuts_.powers) sums.use_powers(reader.block(), moments_.layout->leading_degree());
     return sum_segments(worker, reader, sums);
   }
 
-  bool sum_segments(Worker& worker, RowReader<T>& reader, BlockSums& sums) {
+  bool sum_segments(Worker& worker, RowReader& reader, BlockSums& sums) {
     reader.allow_deferring();
     while (worker.advance()) {
       const Index segment = worker.task();
@@ -103,11 +102,11 @@ class Pass {
         if (!reader.load(b, {moments_.origins.data()})) continue;
         // An early look, where it costs little beside a second pass. Two rows a column may well double kappa.
         if (b == screen_ && blocks_ >= 8 * screen_ && !sums.keeps_digits(3 * Gram::plain_limit)) return false;
-        const Index bad_column = sums.add(reader.block(), reader.root_weights());
+        const Index bad_column = sums.add(reader.block(), reader.root_weights);
         if (bad_column >= 0 && banded_) return false;
         if (bad_column >= 0) reader.refuse(bad_column);
         count += static_cast<Real>(reader.block().rows());
-        log_weight_sum += reader.log_weight_sum();
+        log_weight_sum += reader.log_weight_sum;
       }
       if (!sums.flush() || !worker.await_turn()) return false;
       sums.move_to(total_);
@@ -139,7 +138,7 @@ class Pass {
     }
   }
 
-  const Rows<T>& rows_;
+  const Rows& rows_;
   Shortcuts shortcuts_;
   Moments& moments_;
   Index least_band_;
@@ -148,7 +147,7 @@ class Pass {
   Index segments_ = 1;
   Index sample_ = 0;
   bool banded_ = false;
-  RowReader<T> reader_;
+  std::unique_ptr<RowReader> reader_;
 
   // These are written only by the worker whose turn it is.
   Gram total_;
@@ -157,15 +156,16 @@ class Pass {
   List<Index> slots_;  // Empty if each column has a place of its own in `total_`.
 };
 
-template <class T>
-BAYESLIN_NOINLINE Moments sum_rows(const Rows<T>& rows, Moments&& moments, Sums sums, Threads threads) {
-  const bool large = std::is_same_v<T, double> && rows.count >= std::max(large_batch, 2 * (moments.ones() + 1));
+BAYESLIN_NOINLINE inline Moments sum_rows(const Rows& rows, Sums sums, Threads threads = {}) {
+  constexpr int double_digits = std::numeric_limits<double>::digits;
+  Moments moments = Moments::blank(rows.layout, rows.targets, rows.digits < double_digits);
+  const bool large = rows.digits <= double_digits && rows.count >= std::max(large_batch, 2 * (moments.ones() + 1));
   const bool powers = large && !rows.weighted;
   const Shortcuts all{large && sums == Sums::fastest, large && moments.layout->banded_sums != nullptr, powers};
   for (const Shortcuts shortcuts : {all, Shortcuts{false, false, powers}}) {  // The second cannot fail.
-    if (Pass<T>(rows, shortcuts, moments).run(threads)) break;
+    if (Pass(rows, shortcuts, moments).run(threads)) break;
   }
-  return std::move(moments);
+  return moments;
 }
 
 }  // namespace bayeslin::detail

@@ -101,6 +101,7 @@ void for_each_perturbation(const Moments& data, const Visit& visit) {
                           (feature.kind == Feature::Kind::cosine || feature.gain > features[j - 1].gain);
     if (!harmonic) cause = j;
     if (feature.kind == Feature::Kind::given) visit(Perturbation{j, j, e, e * feature.offset, data.ones()});
+    if (feature.kind == Feature::Kind::spline) visit(Perturbation{j, j, 2 * e * feature.gain, 0, j});
     if (feature.kind == Feature::Kind::sine) visit(Perturbation{cause, j, 0, blur_of_bounded(data, feature), j + 1});
     if (feature.kind == Feature::Kind::cosine) visit(Perturbation{cause, j, 0, -blur_of_bounded(data, feature), j - 1});
   }

@@ -6,7 +6,7 @@
 
 #include "bayeslin/detail/core/reals.hpp"
 #include "bayeslin/detail/pass/accumulator.hpp"
-#include "bayeslin/detail/pass/moments.hpp"
+#include "bayeslin/detail/pass/gram.hpp"
 
 namespace bayeslin::detail {
 
@@ -39,6 +39,7 @@ struct Penalty {
   List<Reals> flat;  // an orthonormal basis of its null space,
   Real log_det = 0;  // and log det R R'.
   Reals mean;        // Empty for 0.
+  List<Index> held;  // The rows of R, or entries of its diagonal, that hold exactly: their precision is infinite.
 
   Real unit = 1;         // The precision that the user gave, if R'R is a multiple of a fixed shape.
   bool centred = false;  // It is on the coefficients of polynomials about the centre of the data.
@@ -123,10 +124,17 @@ struct Penalty {
     precisions.clear();
   }
 
-  /// R'R
+  /// Gives every row an infinite precision.
+  void hold_all() {
+    held = index_range(0, rows.size());
+    for (Index j = 0; j < precisions.size(); ++j) {
+      if (precisions[j] != 0) held.push_back(j);
+    }
+  }
+
+  /// The sums of products of the columns of R, and then of R `mean`. Only for `rows`.
   [[nodiscard]] Gram gram(Where where) const {
-    Gram result(size);
-    for (Index j = 0; j < precisions.size(); ++j) result.set_diagonal(j, precisions[j]);
+    Gram result(size + 1);
     Block<double> block;
     for (Index start = 0; start < rows.size(); start += block_rows) {
       block.reset(std::min(block_rows, rows.size() - start));
@@ -140,39 +148,10 @@ struct Penalty {
       Accumulator sums(block, Accumulator::Mode::unshifted);
       if (sums.add(block, {}) >= 0)
         refuse_value(where, {"the prior is outside the range of double; rescale the features"});
-      result.add(std::move(sums).gram().select(index_range(0, size)));
+      result.add_at(index_range(0, size), std::move(sums).gram().select(index_range(0, size)));
     }
+    for (Index j = 0; j < mean.size(); ++j) result.add_multiple(size, widen(mean[j]), j);
     return result;
-  }
-};
-
-/// The priors on all the features of a model, as moments whose rows are R and whose target is R mean.
-struct PriorMoments {
-  List<Penalty> parts;
-  Moments moments;
-  Index rank = 0;
-  Entries nonzero = Entries::diagonal;
-
-  /// @param origins those of the polynomials on whose coefficients the penalties are; empty for plain powers.
-  PriorMoments(Where where, List<Penalty> penalties, const std::shared_ptr<const Layout>& layout,
-               const List<double>& origins = {})
-      : parts(std::move(penalties)), moments(Moments::empty(layout, 1, false)) {
-    if (!origins.empty()) moments.origins = origins;
-    for (const Penalty& part : parts) {
-      moments.gram.set_block(part.first, part.gram(where));
-      rank += part.rank();
-      if (!part.rows.empty() || !part.mean.empty()) nonzero = Entries::all;
-    }
-    for (const Penalty& part : parts) {
-      for (Index j = 0; j < part.mean.size(); ++j)
-        moments.gram.add_multiple(layout->size, widen(part.mean[j]), part.first + j);
-    }
-  }
-
-  [[nodiscard]] Real log_pseudo_determinant() const {
-    Real sum = 0;
-    for (const Penalty& part : parts) sum += part.log_pseudo_determinant();
-    return sum;
   }
 };
 

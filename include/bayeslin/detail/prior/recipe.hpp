@@ -160,8 +160,9 @@ struct BlockPrior {
     List<Penalty> result;
     for (const PriorRecipe& block : blocks) {
       const Part& part = layout.parts[result.size()];
-      Layout own = Layout::plain(part.size);
-      own.parts[0] = {0, part.size, part.dropped, part.periodic};
+      Layout own = Layout::unstructured(part.size);
+      own.parts[0] = part;
+      own.parts[0].first = 0;
       own.constant = indices_within(layout.constant, part.first, part.size);
       result.push_back(std::move(
           block.penalties(where, {own, subject.variances != nullptr ? subject.variances + part.first : nullptr})[0]));

@@ -5,31 +5,32 @@
 #include <memory>
 #include <utility>
 
+#include "bayeslin/detail/prior/penalties.hpp"
 #include "bayeslin/detail/prior/recipe.hpp"
 
 namespace bayeslin::detail {
 
 class PriorShape {
  public:
-  using Blocks = std::shared_ptr<const List<PriorMoments>>;
+  using Blocks = std::shared_ptr<const Penalties>;
 
   /// Refuses a recipe that does not suit the layout.
   PriorShape(Where where, PriorRecipe recipe, const std::shared_ptr<const Layout>& layout)
       : recipe_(std::move(recipe)), blocks_(make(where, layout, Reals(layout->size, 1), {})) {}
 
   /// The blocks as they are for any data, but for the sizes of their entries.
-  [[nodiscard]] const List<PriorMoments>& outline() const { return *blocks_; }
+  [[nodiscard]] const List<Penalty>& outline() const { return blocks_->blocks(); }
 
   [[nodiscard]] Blocks blocks(Where where, const Moments& data) const {
-    const auto is_centred = [](const PriorMoments& block) { return block.parts[0].centred; };
-    if (data.weight_sum() <= 0 || std::none_of(blocks_->begin(), blocks_->end(), is_centred)) return blocks_;
+    const auto is_centred = [](const Penalty& block) { return block.centred; };
+    if (data.weight_sum() <= 0 || std::none_of(outline().begin(), outline().end(), is_centred)) return blocks_;
 
     List<double> centres(data.origins.size());
     for (const Chain& chain : data.layout->chains) {
       if (chain.features[0] != Chain::one) continue;
       const Index x = chain.features[1];
-      for (const PriorMoments& block : *blocks_) {
-        if (is_centred(block) && x >= block.parts[0].first && x < block.parts[0].first + block.parts[0].size)
+      for (const Penalty& block : outline()) {
+        if (block.centred && x >= block.first && x < block.first + block.size)
           centres[chain.origin] = static_cast<double>(data.origins[chain.origin] + data.mean(x));
       }
     }
@@ -52,10 +53,7 @@ class PriorShape {
 
   [[nodiscard]] Blocks make(Where where, const std::shared_ptr<const Layout>& layout, const Reals& variances,
                             const List<double>& origins) const {
-    List<PriorMoments> blocks;
-    for (Penalty& part : recipe_.penalties(where, {*layout, variances.data()}))
-      blocks.emplace_back(where, List<Penalty>(1, part), layout, origins);
-    return std::make_shared<const List<PriorMoments>>(std::move(blocks));
+    return std::make_shared<const Penalties>(where, recipe_.penalties(where, {*layout, variances.data()}), origins);
   }
 
   PriorRecipe recipe_;

@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
 #include <utility>
 
 #include "bayeslin/detail/search/blocks.hpp"
@@ -26,12 +25,11 @@ class Relevance {
         pruned_(shape.size()),
         determined_(shape.size(), 1) {
     data_.unshift();
-    Moments plain = data_;
-    plain.move_origins(List<double>(data_.origins.size()));
+    Moments own = data_;
+    own.move_origins(data_.no_origins());
     const bool centre = !data_.layout->constant.empty() && data_.count > 0;
     for (Index j = 0; j < shape.size(); ++j) {  // Each prior starts as worth a hundredth of a row, whatever the units.
-      const Real spread =
-          centre && plain.scatter(j, j) > 1e-20L * plain.gram(j, j) ? plain.scatter(j, j) : plain.gram(j, j);
+      const Real spread = centre && own.scatter(j, j) > 1e-20L * own.gram(j, j) ? own.scatter(j, j) : own.gram(j, j);
       if (shape[j] != 0) lambda_[j] = spread > 0 ? spread / data_.count / 100 : 1;
     }
   }
@@ -41,13 +39,13 @@ class Relevance {
     Relevance tight = *this;
     if (!tight.climb()) {
       if (tight.sweeps_ > 0 && objective_.noise == Objective::NoiseIs::learned) refuse_zero_noise(where_, data_);
-      tight.solved(Attempt::must);  // Throws, with the cause.
+      tight.solved(Attempt::required);  // Throws, with the cause.
     }
     for (const Real factor : {1e-18L, 1e-9L}) {
       Relevance wide = *this;
       for (Real& lambda : wide.lambda_) lambda *= factor;
       if (data_.count <= static_cast<Real>(data_.features()) || !wide.climb()) continue;
-      return (wide.height_ > tight.height_ + 1e-6L ? wide : tight).outcome();
+      return (wide.height_ > tight.height_ + clearly_higher ? wide : tight).outcome();
     }
     return tight.outcome();
   }
@@ -55,27 +53,32 @@ class Relevance {
  private:
   /// lambda / s for a pruned feature. Double-double still leaves 14 digits of s, so that the feature can come back.
   static constexpr Real infinite = 1e18L;
+  static constexpr Real lost = 1e-28L;           // An s under this share of lambda is only rounding.
+  static constexpr Real settled = 1e-10L;        // The change in what the data determine that ends a climb.
+  static constexpr Real clearly_higher = 1e-6L;  // In twice the log evidence.
+  static constexpr int many_sweeps = 100;
+  static constexpr int most_sweeps = 2000;
 
   [[nodiscard]] Real noise_variance() const { return objective_.noise_variance(0, misfit_); }
 
   // NOLINTNEXTLINE(modernize-use-nodiscard): also called for the refusal
-  std::optional<Solution> solved(Attempt attempt) const {
-    const PriorMoments prior(where_, List<Penalty>(1, Penalty::diagonal(lambda_)), data_.layout);
-    return try_solve(where_, data_, List<Weighted>(1, {&prior, 1}), attempt);
+  Solution solved(Attempt attempt) const {
+    const Penalties prior(where_, List<Penalty>(1, Penalty::diagonal(lambda_)));
+    return solve(where_, data_, {&prior, Reals(1, 1)}, attempt);
   }
 
   /// Sweeps until nothing moves. False if the solver finds A singular on the way.
   bool climb() {
-    for (; sweeps_ < 2000 && !converged_; ++sweeps_) {
-      const std::optional<Solution> solution = solved(Attempt::exact);
+    for (; sweeps_ < most_sweeps && !converged_; ++sweeps_) {
+      const Solution solution = solved(Attempt::exact);
       if (!solution) return false;
-      misfit_ = solution->objective[0];
+      misfit_ = solution.misfits[0];
       if (noise_variance() == 0) refuse_zero_noise(where_, data_);
-      height_ = objective_.value(0, Penalty::diagonal(lambda_).log_pseudo_determinant() - solution->log_det(), misfit_);
-      converged_ = sweep(*solution) < 1e-10L;
+      height_ = objective_.value(0, Penalty::diagonal(lambda_).log_pseudo_determinant() - solution.log_det(), misfit_);
+      converged_ = sweep(solution) < settled;
 
       // Features can take over from the noise, one by one and ever more slowly, until the fit meets every row.
-      if (sweeps_ >= 100 && objective_.noise == Objective::NoiseIs::learned && data_.count - determined() < 1) {
+      if (sweeps_ >= many_sweeps && objective_.noise == Objective::NoiseIs::learned && data_.count - determined() < 1) {
         refuse_value(where_, {"with a scale for each feature the fit passes through all ", data_.count,
                               " rows, and leaves nothing to learn the noise from; give it with with_fixed_noise"});
       }
@@ -91,16 +94,17 @@ class Relevance {
 
   [[nodiscard]] Tuning outcome() const {
     Tuning result;
-    result.converged = converged_;
-    result.effective_parameters = determined();
+    result.learned.converged = converged_;
+    result.learned.effective_parameters = determined();
     result.noise_variance = noise_variance();
-    Reals precisions = lambda_;
+    Penalty prior = Penalty::diagonal(lambda_);
+    Reals& precisions = prior.precisions;
     for (Index j = 0; j < lambda_.size(); ++j) {
       precisions[j] /= result.noise_variance;
-      result.prior_variances.push_back(lambda_[j] == 0 ? infinity<Real>() : pruned_[j] != 0 ? 0 : 1 / precisions[j]);
-      if (pruned_[j] != 0) result.pruned.push_back(j);
+      result.learned.variances.push_back(lambda_[j] == 0 ? infinity<Real>() : pruned_[j] != 0 ? 0 : 1 / precisions[j]);
+      if (pruned_[j] != 0) prior.held.push_back(j);
     }
-    result.prior.push_back(Penalty::diagonal(std::move(precisions)));
+    result.prior.push_back(std::move(prior));
     return result;
   }
 
@@ -110,10 +114,10 @@ class Relevance {
     const Index size = lambda_.size();
     // Coefficient j is scaled by 2^exponents[j], so that C is in range whatever the units.
     List<int> exponents(size);
-    for (Index j = 0; j < size; ++j) exponents[j] = std::ilogb(solution.feature_norms[j]) / 2;
-    const WideMatrix root = solution.plain_root();
-    const WideMatrix rows = scaled_rows(root.col(0), root.stride(), Entries::all, exponents);
-    const WideMatrix coefficients = solution.plain(solution.working);
+    for (Index j = 0; j < size; ++j) exponents[j] = std::ilogb(solution.norms[j]) / 2;
+    const WideMatrix root = solution.root(data_.no_origins());
+    const WideMatrix rows = scaled_rows(root.col(0), root.stride(), size, 0, exponents);
+    const WideMatrix coefficients = solution.about(data_.no_origins(), solution.means);
     WideMatrix c(size, size);
     Reals w(size);
     for (Index j = 0; j < size; ++j) {
@@ -130,7 +134,7 @@ class Relevance {
       const Real s = std::max<Real>(rounded(total - widen(old)), 0);
       const Real q = w[j] * rounded(total);
       const Real excess = square(q) / noise_variance() - s;
-      const bool spanned = s < 1e-28L * old;  // By flat features, as a constant is by an intercept.
+      const bool spanned = s < lost * old;  // By flat features, as a constant is by an intercept.
       const bool prune = spanned || excess * infinite <= s;
       const Real rival = spanned ? times_two_to(data_.gram(j, j), -2 * exponents[j]) : s;
       const Real lambda = prune ? std::max(infinite * rival, old) : square(s) / excess;

@@ -17,6 +17,12 @@
 
 namespace bayeslin::detail {
 
+// Numbers of directions that the data determine.
+inline constexpr Real few_directions = 0.01L;      // Past this, the slope of the evidence keeps its sign.
+inline constexpr Real hardly_a_direction = 1e-4L;  // Where a climb that can go no further counts as at infinity.
+inline constexpr Real no_direction = 1e-6L;        // What rounding may leave of none.
+inline constexpr Real surely_no_direction = 1e-9L;
+
 /// What one solve says about the evidence.
 struct Probe {
   Real t;
@@ -49,7 +55,8 @@ struct Objective {
 
   /// Whether the fit passes through every row. The evidence then levels off as the noise goes to 0.
   [[nodiscard]] bool interpolates(const Probe& p) const {
-    return noise != NoiseIs::fixed && std::abs(dof - p.determined) < 1e-6L && p.misfit - p.penalty < 1e-6L * p.misfit;
+    return noise != NoiseIs::fixed && std::abs(dof - p.determined) < no_direction &&
+           p.misfit - p.penalty < no_direction * p.misfit;
   }
 
   /// The logarithm of what pulls t up over what pulls it down: it has the sign of the slope, and is nearly linear.
@@ -134,7 +141,7 @@ class ScaleSearch {
     reach_end(-first_step);
     if (unbounded_) return {probes_[0].t, Maximum::At::zero_noise, true};
     // If the data determine nothing at any scale, as with constant features, the evidence is level but for rounding.
-    if (probes_[0].determined < 1e-6L && objective_.noise != Objective::NoiseIs::scale)
+    if (probes_[0].determined < no_direction && objective_.noise != Objective::NoiseIs::scale)
       return {probes_.back().t, Maximum::At::infinite_precision, true};
     const Maximum first = climb(best());  // With a summit among the probes, few more are needed to rule out the rest.
     const Real height = objective_.value(probes_[best()]);
@@ -149,7 +156,12 @@ class ScaleSearch {
   [[nodiscard]] bool cut_short() const { return cut_short_; }
 
  private:
-  static constexpr Real first_step = 3;
+  static constexpr Real first_step = 3;  // This and the next four are distances in t.
+  static constexpr Real longest_step = 24;
+  static constexpr Real shortest_step = 0.5L;
+  static constexpr Real farthest = 4000;
+  static constexpr Real narrowest = 1e-10L;
+  static constexpr Real level = 1e-15L;     // A slope, or a relative height, that is 0 but for rounding.
   static constexpr Real tolerance = 1e-4L;  // Maxima closer in height than this may be taken for each other.
   static constexpr Index most_probes = 400;
 
@@ -159,15 +171,17 @@ class ScaleSearch {
 
   /// Whether nothing higher can lie beyond this end. Once lambda is past every d_i, the slope keeps its sign.
   [[nodiscard]] bool settled(const Probe& p, bool upper) const {
-    if (!upper) return objective_.interpolates(p) || (rank_ - p.determined < 0.01L && objective_.balance(p) > 1);
-    if (objective_.noise == Objective::NoiseIs::scale) return p.determined < 0.01L && objective_.balance(p) < -1;
+    if (!upper)
+      return objective_.interpolates(p) || (rank_ - p.determined < few_directions && objective_.balance(p) > 1);
+    if (objective_.noise == Objective::NoiseIs::scale)
+      return p.determined < few_directions && objective_.balance(p) < -1;
     return p.determined < negligible_;
   }
 
   /// Probes `step` beyond one end, and doubles the step, or shortens it if that fails. False once the end is reached.
   bool extend(Real& step) {
     const Probe& end = step > 0 ? probes_.back() : probes_.front();
-    if (settled(end, step > 0) || std::abs(end.t) > 4000) return false;
+    if (settled(end, step > 0) || std::abs(end.t) > farthest) return false;
     if (step > 0 && objective_.noise != Objective::NoiseIs::scale) {
       step = std::min(step, std::log(end.determined / negligible_) + 1);  // Further would only cost digits.
     }
@@ -177,13 +191,13 @@ class ScaleSearch {
     if (vanished && step < 0 && objective_.dof - p->determined > 0.5L) unbounded_ = true;
     if (!p || (vanished && step < 0)) {
       step /= 4;
-      const bool out_of_room = std::abs(step) <= 0.5L;
-      if (out_of_room && step > 0 && end.determined > 0.01L) certain_ = false;
+      const bool out_of_room = std::abs(step) <= shortest_step;
+      if (out_of_room && step > 0 && end.determined > few_directions) certain_ = false;
       if (out_of_room && step < 0 && !p) cut_short_ = true;
       return !out_of_room && !unbounded_;
     }
     probes_.insert(step > 0 ? probes_.end() : probes_.begin(), *p);
-    step = std::clamp(2 * step, Real{-24}, Real{24});
+    step = std::clamp(2 * step, -longest_step, longest_step);
     return true;
   }
 
@@ -203,7 +217,7 @@ class ScaleSearch {
     while (!bounds.empty()) {
       const Index i = std::max_element(bounds.begin(), bounds.end()) - bounds.begin();
       const Real top = objective_.value(probes_[best()]);
-      if (bounds[i] <= top + tolerance + 1e-15L * std::abs(top)) return;
+      if (bounds[i] <= top + tolerance + level * std::abs(top)) return;
       const std::optional<Probe> p =
           probes_.size() < most_probes ? evaluate_((probes_[i].t + probes_[i + 1].t) / 2) : std::nullopt;
       if (!p) {
@@ -221,12 +235,13 @@ class ScaleSearch {
   Maximum climb(Index i) {
     const bool up = objective_.balance(probes_[i]) >= 0;
     Real step = std::clamp(2 * objective_.balance(probes_[i]), -first_step, first_step);
-    if (std::abs(step) < 1e-15L && probes_[i].determined > 1e-9L) return ending(probes_[i]);
+    if (std::abs(step) < level && probes_[i].determined > surely_no_direction) return ending(probes_[i]);
     if (step == 0) step = first_step;
     for (;; i += up ? 1 : -1) {
       for (const Index known = probes_.size(); i == (up ? probes_.size() - 1 : 0);) {
         if (!extend(step))
-          return up ? ending(probes_.back(), 1e-4L) : Maximum{probes_[0].t, Maximum::At::zero_noise, certain_};
+          return up ? ending(probes_.back(), hardly_a_direction)
+                    : Maximum{probes_[0].t, Maximum::At::zero_noise, certain_};
         if (!up) i += probes_.size() - known;
       }
       const Probe& next = probes_[i + (up ? 1 : -1)];
@@ -239,7 +254,7 @@ class ScaleSearch {
   }
 
   /// A maximum where the data determine next to nothing is the limit of infinite precision.
-  Maximum ending(Probe p, Real next_to_nothing = 1e-9L) {
+  Maximum ending(Probe p, Real next_to_nothing = surely_no_direction) {
     if (objective_.interpolates(p)) return {p.t, Maximum::At::zero_noise, certain_};
     if (p.determined > next_to_nothing || objective_.noise == Objective::NoiseIs::scale)
       return {p.t, Maximum::At::interior, certain_};
@@ -256,7 +271,7 @@ class ScaleSearch {
       const std::optional<Probe> p = evaluate_(low.t + (high.t - low.t) * at_low / (at_low - at_high));
       if (!p) break;
       const Real balance = objective_.balance(*p);
-      if (std::abs(balance) < 1e-15L || high.t - low.t < 1e-10L) return *p;
+      if (std::abs(balance) < level || high.t - low.t < narrowest) return *p;
       const Real progress = 1 - balance / (balance > 0 ? at_low : at_high);
       if (balance * side > 0) (side > 0 ? at_high : at_low) *= progress > 0.1L ? progress : 0.5L;
       side = balance > 0 ? 1 : -1;

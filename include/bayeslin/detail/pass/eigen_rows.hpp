@@ -1,9 +1,11 @@
 // Brings the caller's Eigen expressions to the pass over the data.
 #pragma once
 
+#include <limits>
 #include <memory>
 #include <type_traits>
 
+#include "bayeslin/detail/pass/matrix_reader.hpp"
 #include "bayeslin/detail/pass/pass.hpp"
 
 namespace bayeslin::detail {
@@ -53,10 +55,12 @@ decltype(auto) one_column(Where where, const char* name, const Eigen::MatrixBase
   return as_columns(v);
 }
 
-/// Returns `use(rows)` for the rows of Eigen expressions. `y` and `weights` may be `Absent`.
-template <class T, class X, class Y, class W, class Expand, class Use>
-auto with_rows(Where where, const char* name, const Eigen::MatrixBase<X>& x, const Y& y, Index target_count,
-               const W& weights, const Expand& expand, const Use& use) {
+/// Returns `use(rows)` for the rows of Eigen expressions, whose features `expand` computes for a basis of type
+/// `Scalar`. `y` and `weights` may be `Absent`.
+template <class Scalar, class X, class Y, class W, class Expand, class Use>
+auto with_rows(Where where, const char* name, const std::shared_ptr<const Layout>& layout,
+               const Eigen::MatrixBase<X>& x, const Y& y, const W& weights, const Expand& expand, const Use& use) {
+  using T = AtLeastDouble<Scalar>;
   const auto& inputs = sliceable(x);
   const auto& targets = beside_inputs(where, "y", y, x.rows());
   const auto& precisions = beside_inputs(where, "weights", weights, x.rows());
@@ -66,16 +70,14 @@ auto with_rows(Where where, const char* name, const Eigen::MatrixBase<X>& x, con
     read_rows(precisions, first, block);
   };
   constexpr bool weighted = !std::is_same_v<W, Absent>;
-  return use(Rows<T>{where, name, x.rows(), x.cols(), target_count, weighted, largest_weight<T>(precisions),
-                     resolution_of<typename X::Scalar, T>, read, expand, &RowReader<T>::template prepare<weighted>});
-}
-
-/// Adds the rows of Eigen expressions to blank moments.
-template <class T, class X, class Y, class W, class Expand>
-Moments sum_matrices(Where where, const char* name, const Eigen::MatrixBase<X>& x, const Y& y, const W& weights,
-                     const Expand& expand, Moments blank, Sums sums, Threads threads = {}) {
-  return with_rows<T>(where, name, x, y, blank.targets(), weights, expand,
-                      [&](const Rows<T>& rows) { return sum_rows(rows, std::move(blank), sums, threads); });
+  Index target_count = 0;
+  if constexpr (!std::is_same_v<Y, Absent>) target_count = y.cols();
+  const Matrices<T> given{where, name, x.rows(), x.cols(), target_count, largest_weight<T>(precisions), read, expand};
+  const auto open = [&given](Index least_band) {
+    return std::unique_ptr<RowReader>(new MatrixReader<T, weighted>(given, least_band));
+  };
+  return use(Rows{where, layout, x.rows(), x.cols(), target_count, weighted, std::numeric_limits<Scalar>::digits,
+                  resolution_of<typename X::Scalar, T>, open});
 }
 
 /// The exact moments of columns as they are.
@@ -87,9 +89,8 @@ Moments sum_columns(Where where, const char* name, const Eigen::MatrixBase<X>& x
     features.columns.assign(inputs.columns.begin(), inputs.columns.begin() + size);
     return true;
   };
-  Moments blank = Moments::blank(std::make_shared<Layout>(Layout::plain(size)), std::is_same_v<Y, Absent> ? 0 : 1,
-                                 std::is_same_v<Scalar, float>);
-  return sum_matrices<T>(where, name, x, y, weights, pass, std::move(blank), Sums::exact);
+  return with_rows<Scalar>(where, name, std::make_shared<Layout>(Layout::unstructured(size)), x, y, weights, pass,
+                           [](const Rows& rows) { return sum_rows(rows, Sums::exact); });
 }
 
 }  // namespace bayeslin::detail

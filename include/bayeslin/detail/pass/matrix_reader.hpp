@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <string>
 #include <type_traits>
 
@@ -12,47 +11,23 @@
 #include "bayeslin/detail/core/resolution.hpp"
 #include "bayeslin/detail/kernels/panel.hpp"
 #include "bayeslin/detail/kernels/read_rows.hpp"
+#include "bayeslin/detail/pass/rows.hpp"
 
 namespace bayeslin::detail {
 
-/// The origins of a basis's polynomials. While `choosing`, the basis sets them from the rows that it is given.
-struct Origins {
-  double* values = nullptr;
-  bool choosing = false;
-};
-
-/// The median of a few evenly spaced rows: typical, whatever the outliers.
+/// The caller's inputs, targets and perhaps weights, and the basis, as functions on blocks of type `T`.
 template <class T>
-T typical_value(const T* column, Index rows) {
-  constexpr Index most = 31;
-  std::array<T, most> space{};
-  T* sample = space.data();
-  const Index size = std::min(rows, most);
-  for (Index i = 0; i < size; ++i) sample[i] = column[rows * (2 * i + 1) / (2 * size)];
-  std::nth_element(sample, sample + size / 2, sample + size);
-  return sample[size / 2];
-}
-
-template <class T>
-class RowReader;
-
-/// Rows of inputs, targets and perhaps weights, with their Eigen types and the basis erased.
-template <class T>
-struct Rows {
+struct Matrices {
   Where where;
   const char* name;  // Of the inputs.
   Index count;
   Index inputs;
   Index targets;
-  bool weighted;
   T largest_weight;
-  Real resolution;  // The relative error of the inputs.
   /// Appends inputs, targets and weights, from the given row on.
   FunctionRef<void(Index, Block<T>&)> read;
   /// Appends the features of the first block's inputs to the second. False if it met an input that is not finite.
   FunctionRef<bool(const Block<T>&, Block<T>&, Origins)> expand;
-  /// `RowReader::prepare<weighted>`, so that only a program with weights compiles their code.
-  bool (RowReader<T>::*prepare)(Origins);
 };
 
 /// Whether the weight of a row is above `least`.
@@ -64,41 +39,20 @@ BAYESLIN_INLINE bool weight_counts(Where where, Index row, T weight, T least = 0
   refuse_value(where, {"weights(", row, ") is ", weight, " but must be 0, or a positive double below 1e289"});
 }
 
-/// For a column whose sums cannot be kept.
-[[noreturn]] BAYESLIN_COLD inline void refuse_range(Where where, const std::string& name,
-                                                    const std::string& place = "") {
-  refuse_value(where, {name, " is outside the range ", real_holds_squares ? "1e-289 to 1e307" : "1e-120 to 1e120",
-                       place, "; rescale the data"});
-}
-
-template <class T>
-class RowReader {
+/// `Weighted` is part of the type so that only a program with weights compiles their code.
+template <class T, bool Weighted>
+class MatrixReader final : public RowReader {
  public:
-  /// @param least_band the fewest features that may come as a `Band`; 0 if none may.
-  explicit RowReader(const Rows<T>& rows, Index least_band = 0) : rows_(rows) {
-    features_.band.least_size = least_band;
-  }
+  MatrixReader(const Matrices<T>& rows, Index least_band) : rows_(rows) { features_.band.least_size = least_band; }
 
-  /// Makes block `index` the current one, less its rows of negligible weight. False if none is left.
   /// Origins are chosen among the heavier rows alone, since a kernel's weights may single out a few.
-  bool load(Index index, Origins origins) {
+  bool load(Index index, Origins origins) override {
     if (index == index_ && !(heavy_only_ && !kept_.empty())) return data_.rows() > 0;
     heavy_only_ = origins.choosing;
     index_ = index;
     data_.reset(std::min(block_rows, rows_.count - index * block_rows));
     rows_.read(index * block_rows, data_);
     kept_.clear();
-    return (this->*rows_.prepare)(origins);
-  }
-
-  /// From now on, `block()` may hold a deferred copy. Weights and long double are read here, so those rule it out.
-  void allow_deferring() {
-    if (std::is_same_v<T, double> && !rows_.weighted) data_.reader = Reader::transposing;
-  }
-
-  /// The rest of `load`, once the rows are read.
-  template <bool Weighted>
-  bool prepare(Origins origins) {
     if constexpr (Weighted) {
       if (!drop_unweighted_rows()) return false;
     }
@@ -111,29 +65,29 @@ class RowReader {
     }
     if constexpr (Weighted) {
       double* hi = block().scratch(2);
-      root_ = {hi, hi + panel_stride};
-      log_weight_sum_ = take_roots(in_doubles(data_.columns.back()), hi);
+      root_weights = {hi, hi + panel_stride};
+      log_weight_sum = take_roots(in_doubles(data_.columns.back()), hi);
     }
     return true;
   }
 
-  /// The features and then the targets.
-  Block<double>& block() {
+  /// Weights and long double are read here, so those rule it out.
+  void allow_deferring() override {
+    if (std::is_same_v<T, double> && !Weighted) data_.reader = Reader::transposing;
+  }
+
+  Block<double>& block() override {
     if constexpr (std::is_same_v<T, double>) {
       return features_;
     } else {
       return split_;
     }
   }
-  /// The inputs, targets and weights, as they were read.
-  [[nodiscard]] const Block<T>& data() const { return data_; }
-  /// The caller's index of row i of `block()`.
-  [[nodiscard]] Index row(Index i) const { return index_ * block_rows + (kept_.empty() ? i : kept_[i]); }
-  [[nodiscard]] Column<double> root_weights() const { return root_; }
-  [[nodiscard]] double log_weight_sum() const { return log_weight_sum_; }
+  const double* input(Index k) override { return in_doubles(data_[k]).hi; }
 
-  /// Says what is wrong with the current block, given a column of `block()` that could not be summed.
-  [[noreturn]] BAYESLIN_COLD void refuse(Index column) const {
+  [[nodiscard]] Index row(Index i) const override { return index_ * block_rows + (kept_.empty() ? i : kept_[i]); }
+
+  [[noreturn]] BAYESLIN_COLD void refuse(Index column) const override {
     for (Index i = 0; i < data_.rows(); ++i) {
       for (Index j = 0; j < rows_.inputs + rows_.targets; ++j) {
         if (is_finite(data_[j].hi[i])) continue;
@@ -157,9 +111,11 @@ class RowReader {
   }
 
  private:
+  static constexpr double heavy_share = 0x1p-40;  // Of the largest weight.
+
   bool drop_unweighted_rows() {
     const T* weights = data_.columns.back().hi;
-    const T least = rows_.largest_weight * (heavy_only_ ? 0x1p-40 : negligible_weight);
+    const T least = rows_.largest_weight * (heavy_only_ ? heavy_share : negligible_weight);
     Index zeros = 0;
     for (Index i = 0; i < data_.rows(); ++i) {
       if (!weight_counts(rows_.where, row(i), weights[i], least)) ++zeros;
@@ -214,7 +170,7 @@ class RowReader {
     }
   }
 
-  const Rows<T>& rows_;
+  const Matrices<T>& rows_;
   Index index_ = -1;
   bool heavy_only_ = false;
   Block<T> data_;
@@ -222,8 +178,6 @@ class RowReader {
   Block<T> features_;
   Block<double> split_;
   List<Index> kept_;  // The rows that count, if any does not.
-  Column<double> root_;
-  double log_weight_sum_ = 0;
 };
 
 }  // namespace bayeslin::detail

@@ -1,0 +1,89 @@
+// An `AnyBasis` is saved as the basis that it holds, so either can be loaded as the other.
+#pragma once
+
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "bayeslin/basis/any_basis.hpp"
+#include "bayeslin/detail/json/bases.hpp"
+
+namespace bayeslin::detail::json {
+
+template <class S>
+struct Format<Joined<S>> {
+  static constexpr const char* name = "Concat";
+  static Json write(const Joined<S>& basis) { return write_parts(Access::state(basis)); }
+
+  static Joined<S> read(const Field& field) {
+    List<AnyBasis<S>> parts;
+    for (Index k = 0; k < field["parts"].size(max_features); ++k)
+      parts.push_back(json::read<AnyBasis<S>>(field["parts"].at(k)));
+    return Joined<S>(parts);
+  }
+};
+
+/// The types that an `AnyBasis<S>` can be saved and loaded with: the built-in ones, and those that were registered.
+template <class S>
+class KnownBases {
+ public:
+  struct Entry {
+    const void* type;
+    std::string name;
+    Json (*write)(const void* basis);
+    AnyBasis<S> (*read)(const Field& field);
+  };
+
+  template <class Basis>
+  static Entry entry(std::string name = Format<Basis>::name) {
+    return {&type_tag<Basis>, std::move(name),
+            [](const void* basis) { return json::write(*static_cast<const Basis*>(basis)); },
+            [](const Field& field) { return Access::make<AnyBasis<S>>(HeldBasis<S>::of(json::read<Basis>(field))); }};
+  }
+
+  /// The first entry that `matches`, after adding `fresh` if none does. Its type is null if there is none.
+  static Entry find(FunctionRef<bool(const Entry&)> matches, const Entry* fresh = nullptr) {
+    using Any = AnyBasis<S>;
+    static std::mutex mutex;
+    static std::vector<Entry> entries{
+        entry<Linear<S>>(),         entry<Polynomial<S>>(),      entry<MultivariatePolynomial<S>>(),
+        entry<Chebyshev<S>>(),      entry<Legendre<S>>(),        entry<Fourier<S>>(),
+        entry<GaussianRadial<S>>(), entry<Sigmoid<S>>(),         entry<BSpline<S>>(),
+        entry<RandomFourier<S>>(),  entry<WithIntercept<Any>>(), entry<SelectedColumns<Any>>(),
+        entry<Standardized<Any>>(), entry<Joined<S>>()};
+    const std::lock_guard lock(mutex);
+    for (const Entry& known : entries) {
+      if (matches(known)) return known;
+    }
+    return fresh != nullptr ? entries.emplace_back(*fresh) : Entry{};
+  }
+};
+
+template <class S>
+struct Format<AnyBasis<S>> {
+  using Entry = typename KnownBases<S>::Entry;
+  static constexpr const char* name = nullptr;  // It goes by that of what it holds.
+
+  static Json write(const AnyBasis<S>& any) {
+    const HeldBasis<S>& held = Access::state(any);
+    const Entry known = KnownBases<S>::find([&](const Entry& entry) { return entry.type == held.type; });
+    if (known.type == nullptr) {
+      refuse_shape("to_json", {"this AnyBasis holds a FunctionBasis or a type of your own; write it as a type with "
+                               "to_json and from_json, and name that with register_basis"});
+    }
+    Json content = known.write(held.basis.get());
+    if (content["type"] == "custom") content["name"] = known.name;
+    return content;
+  }
+
+  static AnyBasis<S> read(const Field& field) {
+    const Field kind = field[field["type"].text() == "custom" ? "name" : "type"];
+    const Entry known = KnownBases<S>::find([&](const Entry& entry) { return entry.name == kind.text(); });
+    if (known.type == nullptr)
+      kind.refuse({"is \"", kind.text().substr(0, 40),
+                   "\", which is no built-in basis and none that register_basis has named"});
+    return known.read(field);
+  }
+};
+
+}  // namespace bayeslin::detail::json

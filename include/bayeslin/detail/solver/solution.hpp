@@ -1,0 +1,171 @@
+// The factor of the normal equations A w = b, and their solution for each target.
+#pragma once
+
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "bayeslin/detail/pass/rounding.hpp"
+#include "bayeslin/detail/prior/penalties.hpp"
+
+namespace bayeslin::detail {
+
+/// A sum of squares that is no more than the rounding error of terms of this `magnitude` is 0.
+inline Real above_rounding(Real sum, Real magnitude) { return sum <= 1e-30L * magnitude ? 0 : sum; }
+
+/// |Z_y - Z at|^2, where `gram` is Z'Z and `at` has `count` entries.
+inline Real residual_sum(Gram gram, Index y, WidePointer<const double> at, Index count) {
+  for (Index j = 0; j < count; ++j) gram.add_multiple(y, -(at + j).load(), j);
+  return above_rounding(gram(y, y), gram.scales[y].magnitude);
+}
+
+/// All of it is in the working coordinates of `data`, which are unshifted.
+struct Solution {
+  Moments data;
+  TallMatrix tall;   // Holds L, where A = L L', and U = L^-T, so that A^-1 = U U'.
+  WideMatrix means;  // The coefficients, one column a target.
+  Reals misfits;     // The minimum of RSS + penalty, for each target.
+  Reals norms;       // The diagonal of A, and then the same sums of squares for the targets.
+  bool spans_constant;
+  bool exact = true;           // It was factored in double-double.
+  bool found = false;          // False if the data and the prior leave a coefficient undetermined.
+  List<Index> zeros;           // The coefficients that the prior holds at 0,
+  List<double> zeros_origins;  // and the origins about which it does.
+
+  /// With room for the solution, but none yet.
+  explicit Solution(Moments&& moments)
+      : data(std::move(moments)),
+        tall(data.gram.size(), data.features()),
+        means(size(), data.targets()),
+        misfits(data.targets()),
+        norms(data.ones()),
+        spans_constant(!data.layout->constant.empty()) {}
+  BAYESLIN_NOINLINE_COPIES(Solution);
+
+  explicit operator bool() const { return found; }
+  [[nodiscard]] Index size() const { return tall.size; }
+
+  /// log det A
+  [[nodiscard]] Real log_det() const {
+    return std::log(determinant_mantissa_) + static_cast<Real>(determinant_exponent_) * log_two<Real>;
+  }
+
+  /// Columns of working coefficients, as those of the features about `origins`.
+  [[nodiscard]] WideMatrix about(const List<double>& origins, WideMatrix coefficients) const {
+    if (!zeros.empty()) data.layout->convert(coefficients, data.origins, zeros_origins);
+    for (const Index j : zeros) {  // Rounding would leave 1e-32 of them.
+      for (Index k = 0; k < coefficients.cols(); ++k) coefficients.set(j, k, {});
+    }
+    data.layout->convert(coefficients, zeros.empty() ? data.origins : zeros_origins, origins);
+    return coefficients;
+  }
+
+  /// The upper triangular R, with R R' = A^-1 for the features about `origins`.
+  [[nodiscard]] WideMatrix root(const List<double>& origins) const {
+    WideMatrix u(size(), size());
+    for (Index k = 0; k < size(); ++k) add_scaled(u.col(k), widen(1.0), tall.inverse_col(k), k + 1);
+    return about(origins, std::move(u));
+  }
+
+  /// Factors the first columns of `a`, which are A.
+  /// @return the first column that the ones before it determine, to rounding; the size if there is none.
+  Index factor(const Gram& a) {
+    const Index dependent = exact ? a.factor(tall, data.rank_limit()) : a.factor<false>(tall, Gram::plain_limit);
+    return dependent < size() ? dependent : first_lost_in_rounding(data, a, tall);
+  }
+
+  /// Solves for the other columns of `a`. With c = L^-1 b, the coefficients are U c and the minimum is y'y - c'c.
+  /// @return false if a factor in plain double proves too coarse for those differences.
+  bool substitute(Where where, const Gram& a, bool refuse_underflow) {
+    bool clear = true;
+    for (Index t = 0; t < data.targets(); ++t) clear = substitute_target(where, a, t, refuse_underflow) && clear;
+    if (data.layout->constant.empty()) {  // What is left of the column of ones tells whether the features span it.
+      const double left = minimum(a, data.ones(), {}).hi.v;
+      spans_constant = left * data.rank_limit() <= a.scaled_magnitude(data.ones());
+      clear = clear && a.scaled_magnitude(data.ones()) <= Gram::plain_limit * left;
+    }
+    found = clear || exact;
+    if (found) unscale(a);
+    return found;
+  }
+
+  /// Conditions on c'w = `value`, by Carlson's update, which keeps U triangular. `c` is a column of working features,
+  /// scaled so that c'A^-1 c is not far from 1. L is left as it was.
+  void condition(const WideMatrix& c, Real value) {
+    WideMatrix gain(size(), 1);  // A^-1 c and
+    DoubleDouble variance{};     // c'A^-1 c, from the columns of U so far.
+    for (Index k = 0; k < size(); ++k) {
+      const WidePointer<double> u = tall.m.col(k) + tall.inverse_row;
+      const DoubleDouble part = dot(u, c.col(0), k + 1);
+      const DoubleDouble before = std::exchange(variance, mul_add(part, part, variance));
+      if (variance.hi.v == 0) continue;
+      WideMatrix rest(k + 1, 1);
+      add_scaled(rest.col(0), widen(1.0), u, k + 1);
+      if (before.hi.v != 0) add_scaled(rest.col(0), -part / before, gain.col(0), k + 1);
+      add_scaled(gain.col(0), part, u, k + 1);
+      const DoubleDouble shrinkage = widen(std::sqrt(rounded(before) / rounded(variance)));
+      for (Index j = 0; j <= k; ++j) (u + j).store(shrinkage * rest(j));
+    }
+    for (Index t = 0; t < data.targets(); ++t) {
+      const DoubleDouble miss = widen(value) - dot(means.col(t), c.col(0), size());
+      add_scaled(means.col(t), miss / variance, gain.col(0), size());
+      misfits[t] += square(rounded(miss)) / rounded(variance);
+    }
+    multiply_determinant(rounded(variance));
+  }
+
+ private:
+  DoubleDouble minimum(const Gram& a, Index y, WidePointer<double> at) const {
+    return dispatch<SubstituteBack>(&tall, y, a.scaled.col(y) + y, at);
+  }
+
+  bool substitute_target(Where where, const Gram& a, Index t, bool refuse_underflow) {
+    const Index y = size() + t;
+    const DoubleDouble least = minimum(a, y, means.col(t));
+    // The sizes of the terms that cancel in the minimum: with and without the rows that were since removed.
+    double terms = a.scaled_magnitude(y);
+    double kept_terms = a.scaled(y, y).hi.v;
+    for (Index j = 0; j < size(); ++j) {
+      terms += square(means(j, t).hi.v) * a.scaled_magnitude(j);
+      kept_terms += square(means(j, t).hi.v) * a.scaled(j, j).hi.v;
+    }
+    // A polynomial needs the low word of a coefficient too, to move its origin.
+    const Real smallest = data.origins.empty() ? std::numeric_limits<double>::min() : 0x1p-960;
+    for (Index j = 0; j < size(); ++j) {
+      const double scaled = means(j, t).hi.v;
+      const Real value = times_two_to(Real{scaled}, a.exponent(y) - a.exponent(j));
+      if (refuse_underflow && std::abs(value) < smallest && square(scaled) * a.scaled(j, j).hi.v > 1e-58 * terms)
+        refuse_value(where, {"a coefficient is ", value, ", too small to keep its digits; rescale the data"});
+      means.set(j, t, ldexp(means(j, t), a.exponent(y) - a.exponent(j)));
+    }
+    if (data.subtracted && least.hi.v < 1e-26 * terms && terms > 1e4 * kept_terms)
+      refuse_value(where, {"removing rows has cost the residuals their digits; sum the remaining rows afresh"});
+    misfits[t] = times_two_to(above_rounding(rounded(least), terms), 2 * a.exponent(y));
+    norms[y] = a(y, y);
+    return terms <= Gram::plain_limit * least.hi.v;
+  }
+
+  /// Takes the powers of two out of U, and the determinant from L.
+  void unscale(const Gram& a) {
+    for (Index i = 0; i < size(); ++i) {
+      norms[i] = a(i, i);
+      multiply_determinant(square(rounded(tall.m(i, i))));
+      determinant_exponent_ += 2 * a.exponent(i);
+      for (Index k = i; a.exponent(i) != 0 && k < size(); ++k)
+        tall.m.set(tall.inverse_row + i, k, ldexp(tall.m(tall.inverse_row + i, k), -a.exponent(i)));
+    }
+  }
+
+  void multiply_determinant(Real factor) {
+    determinant_mantissa_ *= factor;
+    if (determinant_mantissa_ <= Gram::range && determinant_mantissa_ >= 1 / Gram::range) return;
+    int exponent = 0;
+    determinant_mantissa_ = std::frexp(determinant_mantissa_, &exponent);
+    determinant_exponent_ += exponent;
+  }
+
+  Real determinant_mantissa_ = 1;
+  long determinant_exponent_ = 0;
+};
+
+}  // namespace bayeslin::detail
