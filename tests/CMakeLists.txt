@@ -22,16 +22,30 @@ endfunction()
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*_test.cpp)
 list(FILTER sources EXCLUDE REGEX "^standalone/")
 
-# Most of a test file's compile time goes on templates that its neighbours need too, so they are compiled together.
+# Most of a test file's compile time goes on templates that its neighbours need too, so they are compiled together:
+# the layers without regression in one unit, and the others by the size of a batch.
 if(NOT DEFINED CMAKE_UNITY_BUILD_BATCH_SIZE)
-  set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 24)
 endif()
-bayeslin_add_test_program(bayeslin_tests main.cpp ${sources})
+set(place 0)
+foreach(source IN LISTS sources)
+  set(group gaussians)
+  if(NOT source MATCHES "^(core|kernels|distributions)/")
+    math(EXPR group "${place} / ${CMAKE_UNITY_BUILD_BATCH_SIZE}")
+    math(EXPR place "${place} + 1")
+  endif()
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP unit_${group})
+endforeach()
+
+bayeslin_add_test_program(bayeslin_tests main.cpp shared.cpp ${sources})
 target_link_libraries(bayeslin_tests PRIVATE Catch2::Catch2 nlohmann_json::nlohmann_json)
 target_compile_definitions(bayeslin_tests PRIVATE BAYESLIN_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
-set_target_properties(bayeslin_tests PROPERTIES UNITY_BUILD ON)
-set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
-                                                COMPILE_OPTIONS $<$<NOT:$<BOOL:${MSVC}>>:-O0>)
+set_target_properties(bayeslin_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+if(NOT BAYESLIN_LINT)
+  target_precompile_headers(bayeslin_tests PRIVATE support/precompiled.hpp)
+endif()
+set_source_files_properties(main.cpp shared.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS $<$<NOT:$<BOOL:${MSVC}>>:-O0>)
 
 # Registers the cases that match a Catch2 `filter` as <name>.<path>. Further arguments are test properties.
 function(bayeslin_add_test_on_each_path name filter)

@@ -15,8 +15,7 @@ using support::widened;
 
 bl::Prior<double> unit_prior() { return bl::Prior<double>::isotropic(bl::Variance{1}); }
 
-template <class Basis>
-void check_every_model(const Basis& basis) {
+void check_every_model(const bl::AnyBasis<double>& basis) {
   for (const int n : {30, 700}) {
     CAPTURE(n, basis.size());
     const Observations data = Seeded(1).observations(n, basis.input_size());

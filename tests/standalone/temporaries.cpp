@@ -1,4 +1,4 @@
-// C14: what is taken from a temporary model, fit, prediction or input outlives it.
+// What is taken from a temporary model, fit, prediction or input outlives it.
 // Flags: -O0 -g1 -fsanitize=address
 #include <bayeslin/bayeslin.hpp>
 #include <cstdio>

@@ -1,6 +1,8 @@
 find_path(BAYESLIN_BOOST_INCLUDE_DIR boost/multiprecision/cpp_bin_float.hpp)
 if(BAYESLIN_BOOST_INCLUDE_DIR)
-  bayeslin_add_test_program(standalone_sweep main.cpp problem.cpp library.cpp oracle.cpp)
+  bayeslin_add_test_program(standalone_sweep
+    main.cpp general_problem.cpp small_problem.cpp prior_matrix.cpp library.cpp
+    features.cpp oracle.cpp learned.cpp trial.cpp)
   target_include_directories(standalone_sweep SYSTEM PRIVATE "${BAYESLIN_BOOST_INCLUDE_DIR}")
   set_source_files_properties(oracle.cpp PROPERTIES COMPILE_OPTIONS -O2) # Nearly all the time goes there.
 else()
@@ -9,7 +11,7 @@ endif()
 
 # Each path takes its own slice of the seeds.
 set(first 1)
-set(count 400)
+set(count 1200)
 foreach(path IN ITEMS portable avx2 avx512)
   set(name standalone.sweep.${path})
   if(BAYESLIN_BOOST_INCLUDE_DIR)

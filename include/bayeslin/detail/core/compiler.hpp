@@ -29,6 +29,11 @@
 #define BAYESLIN_COLD
 #endif
 
+// Marks the large inline functions that no template argument reaches. The tests compile them once, in one file.
+#ifndef BAYESLIN_SHARED
+#define BAYESLIN_SHARED BAYESLIN_NOINLINE
+#endif
+
 // The usual copies, moves and destructor, compiled once: inlined at every use and every unwinding, they add up.
 #define BAYESLIN_NOINLINE_COPIES(Type)                          \
   BAYESLIN_NOINLINE Type(const Type&) = default;                \

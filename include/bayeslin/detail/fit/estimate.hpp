@@ -37,7 +37,7 @@ struct Assumptions {
   }
 
   /// One for each target of a solution under `weighted_prior()`.
-  [[nodiscard]] List<Estimate> estimates(Solution&& solution) const;
+  [[nodiscard]] BAYESLIN_SHARED inline List<Estimate> estimates(Solution&& solution) const;
   /// For sums of one target.
   [[nodiscard]] Estimate estimate(Where where, Moments sums) const;
 };
@@ -89,7 +89,7 @@ struct Estimate {
   }
 };
 
-BAYESLIN_NOINLINE inline List<Estimate> Assumptions::estimates(Solution&& solution) const {
+BAYESLIN_SHARED inline List<Estimate> Assumptions::estimates(Solution&& solution) const {
   if (prior) hold(solution, weighted_prior());
   const auto shared = std::make_shared<const Solution>(std::move(solution));
   List<Estimate> result;

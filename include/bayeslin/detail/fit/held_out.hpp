@@ -59,7 +59,7 @@ struct HeldOutRow {
 /// The rows of a fit, checked to be those that it was fitted to and each to be dispensable.
 class HeldOut {
  public:
-  HeldOut(const Rows& given, const Posterior& posterior, Noise noise)
+  BAYESLIN_NOINLINE HeldOut(const Rows& given, const Posterior& posterior, Noise noise)
       : noise_(noise), sum_error_(given.count >= large_batch ? 1e-11L : 0) {
     WideMatrix out(block_rows, 2);
     rows_.reserve(static_cast<std::size_t>(given.count));

@@ -69,7 +69,7 @@ inline Layout read_layout(const Field& field) {
   return layout;
 }
 
-inline Json write_moments(const Moments& moments) {
+BAYESLIN_SHARED inline Json write_moments(const Moments& moments) {
   const List<Chain>& chains = moments.layout->chains;
   const auto write_chain = [&](Index k) {
     return Json{{"origin", chains[k].origin}, {"features", integers(chains[k].features)}};
@@ -95,7 +95,7 @@ inline Json write_moments(const Moments& moments) {
   return content;
 }
 
-inline Moments read_moments(const Field& field, bool single_precision) {
+BAYESLIN_SHARED inline Moments read_moments(const Field& field, bool single_precision) {
   Moments moments;
   moments.layout = std::make_shared<const Layout>(read_layout(field));
   moments.origins = field["origins"].numbers<double>(moments.layout->origins);

@@ -12,7 +12,7 @@ namespace bayeslin::detail {
 /// block, whose exact sums then go to their places in the whole.
 class BandedAccumulator final : public BlockSums {
  public:
-  static std::unique_ptr<BlockSums> make(const Block<double>& sample, Column<double> root) {
+  BAYESLIN_SHARED static inline std::unique_ptr<BlockSums> make(const Block<double>& sample, Column<double> root) {
     return std::make_unique<BandedAccumulator>(sample, root);
   }
 

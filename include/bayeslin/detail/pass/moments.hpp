@@ -120,7 +120,7 @@ struct Moments {
   }
 
   /// Adds `factor` times the rows of `other`, in the coordinates of whichever side weighs more.
-  void add(Where where, Moments other, Real factor = 1) {
+  BAYESLIN_SHARED inline void add(Where where, Moments other, Real factor = 1) {
     if (other.targets() != targets()) refuse_shape(where, {"the statistics differ in their number of targets"});
     if (other.features() == features() && !layout->knows_more_than(*other.layout)) adopt(where, other.layout);
     other.adopt(where, layout);
@@ -147,7 +147,7 @@ struct Moments {
   [[nodiscard]] Moments cleared() const { return empty(layout, targets(), single_precision); }
 
   /// These rows less those of `other`. A column whose sum of squares is left below 1e-26 h^2 has under six digits.
-  [[nodiscard]] Moments without(Where where, const Moments& other) const {
+  [[nodiscard]] BAYESLIN_SHARED inline Moments without(Where where, const Moments& other) const {
     Moments rest = *this;
     rest.add(where, other, -1);
     const Real slack = 4 * epsilon<double> * count;

@@ -156,7 +156,7 @@ class Pass {
   List<Index> slots_;  // Empty if each column has a place of its own in `total_`.
 };
 
-BAYESLIN_NOINLINE inline Moments sum_rows(const Rows& rows, Sums sums, Threads threads = {}) {
+BAYESLIN_SHARED inline Moments sum_rows(const Rows& rows, Sums sums, Threads threads = {}) {
   constexpr int double_digits = std::numeric_limits<double>::digits;
   Moments moments = Moments::blank(rows.layout, rows.targets, rows.digits < double_digits);
   const bool large = rows.digits <= double_digits && rows.count >= std::max(large_batch, 2 * (moments.ones() + 1));

@@ -29,11 +29,13 @@ inline Real blur_of(const Moments& data, const Chain& powers) {
 
 /// Whether feature j varies by no more than `blur`.
 inline bool is_still(const Moments& data, Index j, Real blur) {
-  return data.scatter(j, j) <= square(blur) * data.weight_sum();
+  // Removed rows can leave an error in the scatter that hides real variation.
+  const Real doubt = data.subtracted ? 1e-30L * data.gram.scales[j].magnitude : 0;
+  return data.scatter(j, j) + doubt <= square(blur) * data.weight_sum();
 }
 
 /// Makes each feature that is constant but for rounding exactly constant, and exactly 0 if it is as near to that.
-inline void remove_rounding(Moments& data) {
+BAYESLIN_SHARED inline void remove_rounding(Moments& data) {
   if (data.resolution == 0 || data.weight_sum() <= 0) return;
   const auto needs_mending = [&](Index j, Real blur) {
     return data.gram.scales[j].magnitude != 0 && is_still(data, j, blur);
@@ -74,6 +76,9 @@ inline void remove_rounding(Moments& data) {
   }
 }
 
+/// The slope of a B-spline over a piece, as a multiple of its own typical value.
+inline constexpr Real spline_steepness = 8;
+
 /// What one rounding error, `cause`, adds to a feature: `own` times that feature plus `other` times column `source`.
 struct Perturbation {
   Index cause;
@@ -101,7 +106,7 @@ void for_each_perturbation(const Moments& data, const Visit& visit) {
                           (feature.kind == Feature::Kind::cosine || feature.gain > features[j - 1].gain);
     if (!harmonic) cause = j;
     if (feature.kind == Feature::Kind::given) visit(Perturbation{j, j, e, e * feature.offset, data.ones()});
-    if (feature.kind == Feature::Kind::spline) visit(Perturbation{j, j, 2 * e * feature.gain, 0, j});
+    if (feature.kind == Feature::Kind::spline) visit(Perturbation{j, j, spline_steepness * e * feature.gain, 0, j});
     if (feature.kind == Feature::Kind::sine) visit(Perturbation{cause, j, 0, blur_of_bounded(data, feature), j + 1});
     if (feature.kind == Feature::Kind::cosine) visit(Perturbation{cause, j, 0, -blur_of_bounded(data, feature), j - 1});
   }

@@ -133,7 +133,7 @@ struct Penalty {
   }
 
   /// The sums of products of the columns of R, and then of R `mean`. Only for `rows`.
-  [[nodiscard]] Gram gram(Where where) const {
+  [[nodiscard]] BAYESLIN_SHARED inline Gram gram(Where where) const {
     Gram result(size + 1);
     Block<double> block;
     for (Index start = 0; start < rows.size(); start += block_rows) {

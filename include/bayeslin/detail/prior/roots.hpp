@@ -155,7 +155,7 @@ class PivotedCholesky {
 ///
 /// The real pivots of a smoothing penalty can be as small as those that rounding makes of zeros, so no threshold tells
 /// them apart. The rank is where the pivots drop abruptly, and a matrix whose pivots only fade away is refused.
-inline Penalty semidefinite_penalty(Where where, List<Reals> q, Real rounding) {
+BAYESLIN_SHARED inline Penalty semidefinite_penalty(Where where, List<Reals> q, Real rounding) {
   constexpr Real clear_gap = 1e3L;    // The least drop that can mark the rank.
   constexpr Real certain_gap = 1e6L;  // One that marks it whatever follows.
   const Index size = q.size();
@@ -212,7 +212,7 @@ Penalty precision_penalty(Where where, const Eigen::MatrixBase<Derived>& precisi
 }
 
 /// Unit precision on the differences along a sequence of coefficients, in which -1 stands for a coefficient fixed at 0.
-inline Penalty difference_penalty(Index size, const List<Index>& sequence, Index order, bool periodic) {
+BAYESLIN_SHARED inline Penalty difference_penalty(Index size, const List<Index>& sequence, Index order, bool periodic) {
   List<Reals> triangle(size);  // Rotating each row in keeps R'R, and finds the one that a cycle repeats.
   for (Index start = 0; start < sequence.size() - (periodic ? 0 : order); ++start) {
     Reals row(size);

@@ -49,7 +49,7 @@ class BlockEvidence {
     }
   }
 
-  Tuning maximize() {
+  BAYESLIN_SHARED inline Tuning maximize() {
     if (!proper_.empty()) start();
     const bool converged = proper_.empty() || search();
     const Solution solution = solve(where_, data_, weighted(t_));

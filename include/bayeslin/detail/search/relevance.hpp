@@ -35,7 +35,7 @@ class Relevance {
   }
 
   /// The better of two climbs. Features that help only together, as raw powers do, need the one from a wide prior.
-  [[nodiscard]] Tuning maximize() const {
+  [[nodiscard]] BAYESLIN_SHARED inline Tuning maximize() const {
     Relevance tight = *this;
     if (!tight.climb()) {
       if (tight.sweeps_ > 0 && objective_.noise == Objective::NoiseIs::learned) refuse_zero_noise(where_, data_);

@@ -51,8 +51,8 @@ inline bool prepare_retry(Moments& data, bool was_exact, bool has_prior) {
 ///     A = s2 S_N^-1 = Phi'Phi + s2 Q          A m_N = Phi'y + s2 Q m0
 ///
 /// Many plain sums are first factored in plain double too, which is kept if it passes the test that the sums passed.
-BAYESLIN_NOINLINE inline Solution solve(Where where, Moments data, const WeightedPrior& prior = {},
-                                        Attempt attempt = Attempt::required) {
+BAYESLIN_SHARED inline Solution solve(Where where, Moments data, const WeightedPrior& prior = {},
+                                      Attempt attempt = Attempt::required) {
   constexpr Index large_solve = 128;
   const bool has_prior = prior.rank() > 0;
   data.unshift();
