@@ -2,9 +2,9 @@
 #include <iostream>
 namespace bl = bayeslin;
 int main() {
-  const Eigen::VectorXd x{{0.0, 1.0, 2.0, 3.0, 4.0}}, y{{1.1, 1.8, 5.3, 9.9, 17.2}};
-  const auto prior = bl::Prior<double>::isotropic(bl::StdDev{10.0});
-  const auto fit = bl::BayesianRegression(bl::Polynomial<double>(2), prior, bl::StdDev{0.3}).fit(x, y);
-  const auto p = fit.predict_one(5.0);
-  std::cout << "y(5) = " << p.mean() << " +- " << p.std_dev() << '\n';
+  const Eigen::VectorXd year{{2020.0, 2021.0, 2022.0, 2023.0, 2024.0, 2025.0, 2026.0}};
+  const Eigen::VectorXd y{{1.1, 1.8, 5.3, 9.9, 17.2, 25.7, 37.3}};
+  const auto fit = bl::Regression(bl::Polynomial(2)).fit(year, y);
+  const auto [lower, upper] = fit.predict_one(2027.0).interval(0.95);
+  std::cout << "In 2027, y is between " << lower << " and " << upper << '\n';
 }

@@ -102,4 +102,29 @@ std::vector<Entrant> each_blocking(Work work, const std::function<VectorXd()>& a
           entrant("OpenBLAS", {peers::Library::openblas, 1920})};
 }
 
+/// A sine of each input, of rising frequency, with a spline of 20 functions for each.
+struct Additive {
+  explicit Additive(Size size)
+      : x(random_matrix(size.rows, size.columns, 1).array().tanh()),
+        y(0.3 * random_matrix(size.rows, 1, 2)),
+        basis(splines(size.columns)) {
+    for (Index k = 0; k < x.cols(); ++k) y += (static_cast<double>(k + 1) * x.col(k)).array().sin().matrix();
+  }
+
+  static bl::AnyBasis<double> splines(Index inputs) {
+    std::vector<bl::AnyBasis<double>> parts;
+    for (Index k = 0; k < inputs; ++k)
+      parts.emplace_back(bl::select_columns(bl::BSpline<>::uniform(-1, 1, 20), {k}, inputs));
+    return bl::concat(parts);
+  }
+
+  [[nodiscard]] bl::Prior<double> prior() const {
+    return bl::Prior<double>::blocks({static_cast<std::size_t>(x.cols()), bl::Prior<double>::differences(2)});
+  }
+
+  MatrixXd x;
+  VectorXd y;
+  bl::AnyBasis<double> basis;
+};
+
 }  // namespace bench

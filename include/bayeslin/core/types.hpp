@@ -40,6 +40,10 @@ inline constexpr bool real_holds_squares = std::numeric_limits<Real>::max_expone
 template <class Scalar>
 using AtLeastDouble = std::common_type_t<Scalar, double>;
 
+/// Always double. Naming it after a template's argument keeps Eigen from compiling code that no one calls.
+template <class Scalar>
+using DoubleFor = std::conditional_t<std::is_void_v<Scalar>, Scalar, double>;
+
 /// The scalar type deduced from an argument: integers mean double.
 template <class T>
 using Floating = std::conditional_t<std::is_floating_point_v<T>, T, double>;

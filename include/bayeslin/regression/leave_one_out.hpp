@@ -6,6 +6,7 @@
 
 #include "bayeslin/detail/core/access.hpp"
 #include "bayeslin/detail/fit/held_out.hpp"
+#include "bayeslin/detail/fit/predictive_form.hpp"
 
 namespace bayeslin {
 
@@ -38,6 +39,9 @@ class LeaveOneOut {
  private:
   friend detail::Access;
 
+  LeaveOneOut(const detail::Rows& rows, const detail::Estimate& estimate)
+      : LeaveOneOut(rows.where, rows.count, detail::HeldOut(rows, {estimate.central, estimate.assumptions})) {}
+
   LeaveOneOut(detail::Where caller, Index size, const detail::HeldOut& held_out)
       : residuals_(Vector<Scalar>(Vector<Scalar>::Zero(size))),
         leverages_(*residuals_),
@@ -45,8 +49,8 @@ class LeaveOneOut {
         why_no_density_(held_out.why_no_density()) {
     detail::Real squares = 0;
     detail::Real weights = 0;
-    for (const detail::HeldOutRow& row : held_out.rows()) {
-      const detail::Real scaled = row.scaled_residual / row.slack;
+    for (const detail::Residual& row : held_out.rows()) {
+      const detail::Real scaled = row.scaled / row.slack;
       (*residuals_)(row.index) = detail::round_to<Scalar>(caller, "a residual", scaled / row.root_weight);
       (*leverages_)(row.index) = static_cast<Scalar>(1 - row.slack);
       squares += detail::square(scaled);

@@ -35,6 +35,12 @@ Scalar weighted_noise(const char* name, Scalar variance, Real weight) {
   return narrow<Scalar>(where, "the noise variance over the weight", variance / weight);
 }
 
+/// The variance of a Student-t over its squared scale.
+template <class Scalar>
+Scalar variance_ratio(Scalar dof) {
+  return !is_finite(dof) ? 1 : dof > 2 ? dof / (dof - 2) : infinity<Scalar>();
+}
+
 template <class Scalar>
 struct PredictionState {
   Vector<Scalar> mean{};
@@ -62,6 +68,10 @@ class PointPrediction {
   [[nodiscard]] Scalar variance() const { return epistemic_ + aleatoric_; }
   /// The square root of `variance()`.
   [[nodiscard]] Scalar std_dev() const { return std::sqrt(variance()); }
+  /// The scale of the Student-t, which is `std_dev()` under the name that says what it is.
+  [[nodiscard]] Scalar scale() const { return std_dev(); }
+  /// The variance of the distribution itself: `variance()` times dof / (dof - 2), and infinite unless dof is above 2.
+  [[nodiscard]] Scalar true_variance() const { return variance() > 0 ? variance() * detail::variance_ratio(dof_) : 0; }
   /// Infinite for a Gaussian.
   [[nodiscard]] Scalar degrees_of_freedom() const { return dof_; }
 
@@ -131,6 +141,12 @@ class Prediction {
   /// The square roots of `variance()`.
   [[nodiscard]] Vector<Scalar> std_dev() const {
     return each([this](Index i) { return std::sqrt(total(i)); });
+  }
+  /// The scales of the Student-t distributions, which are `std_dev()`.
+  [[nodiscard]] Vector<Scalar> scale() const { return std_dev(); }
+  /// The variances of the distributions themselves.
+  [[nodiscard]] Vector<Scalar> true_variance() const {
+    return each([this](Index i) { return total(i) > 0 ? total(i) * detail::variance_ratio(state_.dof) : 0; });
   }
   /// Infinite for Gaussians.
   [[nodiscard]] Scalar degrees_of_freedom() const { return state_.dof; }

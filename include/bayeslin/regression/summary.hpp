@@ -15,6 +15,7 @@
 #include "bayeslin/regression/evidence.hpp"
 #include "bayeslin/regression/map.hpp"
 #include "bayeslin/regression/mle.hpp"
+#include "bayeslin/regression/regression.hpp"
 
 namespace bayeslin {
 namespace detail {
@@ -29,7 +30,7 @@ inline std::string figure(Real value, int digits = 6) {
 /// Columns of text with a row for each feature, and lines to go under them.
 class Report {
  public:
-  explicit Report(const Names& features) : lines_(1) {
+  explicit Report(const Names& features) : names_(features), lines_(1), hidden_(names_.size() + 1) {
     lines_.insert(lines_.end(), features.begin(), features.end());
     std::size_t widest = 0;
     for (const std::string& line : lines_) widest = std::max(widest, width(line));
@@ -53,11 +54,19 @@ class Report {
     add_column(heading, [&values](Index j) { return figure(values(j)); });
   }
 
+  /// Leaves out the row of feature j.
+  void hide(Index j) { hidden_[j + 1] = 1; }
+
+  [[nodiscard]] const std::string& name(Index j) const { return names_[j]; }
+
   void add_note(Pieces pieces) { notes_ += join(pieces) + '\n'; }
 
   [[nodiscard]] std::string text() const {
     std::string text;
-    for (const std::string& line : lines_) text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+    if (std::count(hidden_.begin(), hidden_.end(), 1) == names_.size()) return notes_;
+    for (Index i = 0; i < lines_.size(); ++i) {
+      if (hidden_[i] == 0) text += lines_[i].substr(0, lines_[i].find_last_not_of(' ') + 1) + '\n';
+    }
     return text + '\n' + notes_;
   }
 
@@ -68,7 +77,9 @@ class Report {
     return static_cast<std::size_t>(std::count_if(text.begin(), text.end(), starts_one));
   }
 
+  List<std::string> names_;
   List<std::string> lines_;
+  List<char> hidden_;
   std::string notes_;
 };
 
@@ -164,6 +175,36 @@ void describe(const ConjugateFit<Basis>& fit, Report& report) {
   describe_posterior(fit, "Scale", report);
   report.add_note({"Student-t degrees of freedom: ", figure(noise.dof, 12)});
   if (noise.variance > 0) report.add_note({"Log evidence: ", figure(Access::state(fit).estimate.log_evidence(), 9)});
+}
+
+/// A line for each block whose scale was learned. The coefficients of a smooth part mean little alone, and are hidden.
+inline void describe_blocks(const Estimate& estimate, Report& report) {
+  const Layout& layout = *estimate.posterior.sums().layout;
+  for (Index k = 0; k < estimate.learned.by_block.size(); ++k) {
+    const Penalty& block = estimate.assumptions.prior->blocks()[k];
+    if (block.rank() == 0) continue;
+    const Index end = block.first + block.size;
+    report.add_note({report.name(block.first), block.size > 1 ? " to " + report.name(end - 1) : "", ": ",
+                     figure(estimate.learned.by_block[k], 3), " effective parameters of ", block.size});
+    for (const Part& part : layout.parts) {
+      for (Index j = std::max(part.first, block.first); j < std::min(part.first + part.size, end); ++j) {
+        if (part.prior != NaturalPrior::flat && layout.constant != index_range(j, 1)) report.hide(j);
+      }
+    }
+  }
+}
+
+template <class Basis>
+void describe(const RegressionFit<Basis>& fit, Report& report) {
+  const Estimate& estimate = Access::state(fit).estimate;
+  report.add_numbers("Mean", fit.coefficients());
+  describe_blocks(estimate, report);
+  if (estimate.noise.dof <= 0) return report.add_note({"No degrees of freedom are left to estimate the noise."});
+  describe_posterior(fit, "Std. Error", report);
+  report.add_note({"Student-t degrees of freedom: ", figure(estimate.noise.dof, 12)});
+  if (estimate.noise.variance == 0) return report.add_note({"The fit is exact."});
+  report.add_note({"Log evidence: ", figure(estimate.log_evidence(), 9)});
+  if (!fit.converged()) report.add_note({"The search for the most probable scales did not converge."});
 }
 
 template <class Fit>

@@ -44,12 +44,13 @@ struct Assumptions {
 
 struct Estimate {
   Posterior posterior;
+  Posterior central;  // That under `assumptions`. It is another only if `posterior` is an average over scales.
   Assumptions assumptions;
   Noise noise;
   Learned learned;
 
   Estimate(Posterior given, Assumptions assumed)
-      : posterior(std::move(given)), assumptions(std::move(assumed)), noise{0} {
+      : posterior(given), central(std::move(given)), assumptions(std::move(assumed)), noise{0} {
     if (assumptions.noise == Assumptions::NoiseIs::known) noise.variance = assumptions.weight;
     if (assumptions.noise != Assumptions::NoiseIs::integrated) return;
     const Real dof = 2 * assumptions.shape + free_rows();
@@ -66,6 +67,7 @@ struct Estimate {
   ///   2 log p(y | s2) = sum log weights + log pdet (s2 Q) - log det A - n log (2 pi s2) - E / s2.
   /// The first three terms depend on s2 only through the product s2 Q, so that s2 can be integrated out.
   [[nodiscard]] Real log_evidence() const {
+    if (learned.log_evidence) return *learned.log_evidence;
     const Real volume =
         posterior.sums().log_weight_sum + assumptions.weighted_prior().log_pseudo_determinant() - posterior.log_det();
     const Real half = free_rows() / 2;

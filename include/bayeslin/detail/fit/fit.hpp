@@ -18,6 +18,23 @@ Vector<Scalar, Size> rounded_column(Where where, const WideMatrix& column) {
   return result;
 }
 
+/// Returns `use(rows)` for these rows under the basis of `fit`.
+template <class Fit, class X, class Y, class W, class Use>
+auto read_again(Where where, const Fit& fit, const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
+                const W& weights, const Use& use) {
+  const auto& state = Access::state(fit);
+  return with_features(where, state.predictor.basis, state.estimate.posterior.sums().layout, x,
+                       one_column(where, "y", y), weights, use);
+}
+
+/// A `Result` that is constructed from those rows, the estimate of `fit`, and `more`.
+template <class Result, class Fit, class X, class Y, class W, class... More>
+Result made_from_rows(Where where, const Fit& fit, const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
+                      const W& weights, const More&... more) {
+  return read_again(where, fit, x, y, weights,
+                    [&](const Rows& rows) { return Access::make<Result>(rows, Access::state(fit).estimate, more...); });
+}
+
 /// The members of every fit.
 template <class Basis>
 class PointFit {
@@ -45,18 +62,20 @@ class PointFit {
   }
 
   /// Leave-one-out cross-validation in closed form, in O(N D^2). A prior or a noise level that was given, or learned
-  /// by the evidence, stays as it is. `x` and `y` must be the data of this fit, in any order.
+  /// by the evidence, stays as it is; one that was averaged over stays at its most probable scale. `x` and `y` must be
+  /// the data of this fit, in any order.
   /// @throws std::domain_error if they are not, or if a row has leverage 1, so that the others cannot predict it.
   template <class X, class Y>
   [[nodiscard]] LeaveOneOut<Scalar> leave_one_out(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y) const {
-    return hold_out(x, y, Absent{});
+    return made_from_rows<LeaveOneOut<Scalar>>(where("leave_one_out"), *this, x, y, Absent{});
   }
 
   /// The same for a fit with weights.
   template <class X, class Y, class W>
   [[nodiscard]] LeaveOneOut<Scalar> leave_one_out(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
                                                   const Eigen::MatrixBase<W>& weights) const {
-    return hold_out(x, y, one_column(where("leave_one_out"), "weights", weights));
+    const Where caller = where("leave_one_out");
+    return made_from_rows<LeaveOneOut<Scalar>>(caller, *this, x, y, one_column(caller, "weights", weights));
   }
 
  protected:
@@ -80,20 +99,13 @@ class PointFit {
                                 narrow<Scalar>(caller, "the noise variance", variance)});
   }
 
-  /// Returns `use(rows)` for these rows under this fit's basis.
-  template <class X, class Y, class W, class Use>
-  auto read(Where caller, const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y, const W& weights,
-            const Use& use) const {
-    return with_features(caller, state_->predictor.basis, estimate().posterior.sums().layout, x,
-                         one_column(caller, "y", y), weights, use);
-  }
-
   /// A `Fit` of the rows so far and these too, under the same assumptions.
   template <class Fit, class X, class Y, class W>
   [[nodiscard]] Fit with_more(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y, const W& weights) const {
     const Where caller = where("updated");
     Moments all = estimate().posterior.own_sums();
-    all.add(caller, read(caller, x, y, weights, [](const Rows& rows) { return sum_rows(rows, Sums::fastest); }));
+    all.add(caller,
+            read_again(caller, *this, x, y, weights, [](const Rows& rows) { return sum_rows(rows, Sums::fastest); }));
     remove_rounding(all);
     return Access::make<Fit>(caller, state_->predictor.basis, estimate().assumptions.estimate(caller, std::move(all)));
   }
@@ -105,16 +117,6 @@ class PointFit {
     Estimate estimate;
   };
   Owned<State> state_;
-
- private:
-  template <class X, class Y, class W>
-  [[nodiscard]] LeaveOneOut<Scalar> hold_out(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
-                                             const W& weights) const {
-    return read(where("leave_one_out"), x, y, weights, [&](const Rows& rows) {
-      return Access::make<LeaveOneOut<Scalar>>(rows.where, rows.count,
-                                               HeldOut(rows, estimate().posterior, estimate().noise));
-    });
-  }
 };
 
 /// The members of every fit that knows how uncertain its coefficients are.

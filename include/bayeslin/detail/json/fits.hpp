@@ -12,6 +12,7 @@
 #include "bayeslin/regression/evidence.hpp"
 #include "bayeslin/regression/map.hpp"
 #include "bayeslin/regression/mle.hpp"
+#include "bayeslin/regression/regression.hpp"
 
 namespace bayeslin::detail::json {
 
@@ -176,6 +177,55 @@ struct SavedEvidence {
   }
 };
 
+/// The prior is at its most probable scales. The average over the scales is saved as it stands.
+struct SavedRegression {
+  static constexpr const char* name = "RegressionFit";
+
+  static Json write(const Estimate& estimate) {
+    const Posterior& posterior = estimate.posterior;
+    Json content = write_estimate(estimate);
+    content["effective_parameters"] = number(estimate.learned.effective_parameters);
+    content["block_parameters"] = numbers(estimate.learned.by_block);
+    content["converged"] = estimate.learned.converged;
+    if (!estimate.learned.log_evidence) return content;
+    const auto words = [&](WidePointer<const double> column, Index count) {
+      return Json{{"high", numbers(column.hi, count)}, {"low", numbers(column.lo(), count)}};
+    };
+    content["average"] = {
+        {"noise_variance", number(estimate.noise.variance)},
+        {"log_evidence", number(*estimate.learned.log_evidence)},
+        {"mean", words(posterior.working_mean(), posterior.size())},
+        {"root", array_of(posterior.size(), [&](Index k) { return words(posterior.working_root(k), k + 1); })}};
+    return content;
+  }
+
+  static Estimate read(const Field& field, const Moments& data) {
+    const Assumptions assumed{read_prior(field, data)};
+    Solution solution = solve(loading, data, assumed.weighted_prior());
+    Estimate estimate{Posterior(Solution(solution)), assumed};
+    estimate.learned = {{},
+                        field["effective_parameters"].number(),
+                        field["converged"].boolean(),
+                        field["block_parameters"].numbers(assumed.prior->blocks().size())};
+    if (!field.has("average")) return estimate;
+    const Field average = field["average"];
+    const auto read_words = [](const Field& column, Index count, const auto& set) {
+      const List<double> high = column["high"].numbers<double>(count);
+      const List<double> low = column["low"].numbers<double>(count);
+      for (Index j = 0; j < count; ++j) set(j, widen(high[j], low[j]));
+    };
+    const Index size = data.features();
+    read_words(average["mean"], size, [&](Index j, DoubleDouble value) { solution.means.set(j, 0, value); });
+    for (Index k = 0; k < size; ++k)
+      read_words(average["root"].sized(size).at(k), k + 1,
+                 [&](Index j, DoubleDouble u) { solution.set_root(j, k, u); });
+    estimate.posterior = Posterior(std::move(solution));
+    estimate.noise.variance = average["noise_variance"].number(Range::positive);
+    estimate.learned.log_evidence = average["log_evidence"].number();
+    return estimate;
+  }
+};
+
 template <template <class> class Fit, class Basis, class Saved>
 struct FitFormat {
   static constexpr const char* name = Saved::name;
@@ -205,5 +255,7 @@ template <class Basis>
 struct Format<ConjugateFit<Basis>> : FitFormat<ConjugateFit, Basis, SavedConjugate> {};
 template <class Basis>
 struct Format<EvidenceFit<Basis>> : FitFormat<EvidenceFit, Basis, SavedEvidence> {};
+template <class Basis>
+struct Format<RegressionFit<Basis>> : FitFormat<RegressionFit, Basis, SavedRegression> {};
 
 }  // namespace bayeslin::detail::json

@@ -101,8 +101,9 @@ struct IsotropicPrior {
 struct StandardizedPrior {
   [[nodiscard]] static List<Penalty> penalties(Where where, const PriorSubject& subject) {
     if (subject.variances == nullptr) {
-      refuse_shape(where,
-                   {"Prior::standardized() is only a shape, whose scale must be learned; use EvidenceRegression"});
+      refuse_shape(
+          where,
+          {"Prior::standardized() is only a shape, whose scale must be learned; use EvidenceRegression or Regression"});
     }
     Penalty shape = Penalty::diagonal(std::vector<Real>(subject.variances, subject.variances + subject.layout.size));
     shape.centred = true;
@@ -169,6 +170,26 @@ struct BlockPrior {
       result.back().first = part.first;
     }
     return result;
+  }
+};
+
+/// Gives each part the shape that its basis names. A constant is always flat.
+struct NaturalPriors {
+  [[nodiscard]] static List<Penalty> penalties(Where where, const PriorSubject& subject) {
+    constexpr Index order = 2;
+    BlockPrior prior;
+    for (const Part& part : subject.layout.parts) {
+      const bool smooth = part.prior == NaturalPrior::smooth && part.size + (part.dropped >= 0 ? 1 : 0) > order;
+      prior.blocks.push_back(smooth
+                                 ? PriorRecipe::of(DifferencePrior{1, order})
+                                 : PriorRecipe::of(IsotropicPrior{part.prior == NaturalPrior::isotropic ? 1.0L : 0}));
+    }
+    List<Penalty> blocks = prior.penalties(where, subject);
+    for (Penalty& block : blocks) {
+      const List<Index> constant = indices_within(subject.layout.constant, block.first, block.size);
+      if (constant.size() == 1) block.flatten(constant);
+    }
+    return blocks;
   }
 };
 

@@ -10,6 +10,16 @@
 
 namespace bayeslin::detail {
 
+/// The spread of feature j: about its mean, if a constant can take that up. A feature that does not vary has only its
+/// size to go by, or none.
+inline Real variance_of(const Moments& data, Index j) {
+  const Real scatter = data.scatter(j, j);
+  const Real variance = scatter > 1e-28L * data.gram.scales[j].magnitude ? scatter / data.weight_sum() : 0;
+  if (variance > 0 && !data.layout->constant.empty()) return variance;
+  const Real mean_square = variance + square(data.mean(j));
+  return mean_square > 0 ? mean_square : 1;
+}
+
 class PriorShape {
  public:
   using Blocks = std::shared_ptr<const Penalties>;
@@ -42,15 +52,6 @@ class PriorShape {
   }
 
  private:
-  /// About its mean, if a constant can take that up. A feature that does not vary has only its size to go by, or none.
-  static Real variance_of(const Moments& data, Index j) {
-    const Real scatter = data.scatter(j, j);
-    const Real variance = scatter > 1e-28L * data.gram.scales[j].magnitude ? scatter / data.weight_sum() : 0;
-    if (variance > 0 && !data.layout->constant.empty()) return variance;
-    const Real mean_square = variance + square(data.mean(j));
-    return mean_square > 0 ? mean_square : 1;
-  }
-
   [[nodiscard]] Blocks make(Where where, const std::shared_ptr<const Layout>& layout, const Reals& variances,
                             const List<double>& origins) const {
     return std::make_shared<const Penalties>(where, recipe_.penalties(where, {*layout, variances.data()}), origins);

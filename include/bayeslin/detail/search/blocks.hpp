@@ -15,6 +15,8 @@ struct Learned {
   Reals variances;  // Of each block, or of each feature; infinite where the prior is flat.
   Real effective_parameters = 0;
   bool converged = true;
+  Reals by_block{};                    // The effective parameters of each block, if its scale was averaged over,
+  std::optional<Real> log_evidence{};  // and the evidence of that average.
 };
 
 /// The outcome of maximising the evidence.

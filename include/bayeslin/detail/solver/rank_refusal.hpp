@@ -46,10 +46,12 @@ inline List<Index> features_that_span(const Solution& s, const Gram& a, Index j)
                                                    bool has_prior) {
   const Moments& data = s.data;
   const char* remedy =
-      has_prior ? "drop it, add data, or give it a narrower prior" : "drop it, or give a prior (MapRegression)";
+      has_prior ? "drop it, add data, or give it a narrower prior, such as Prior::standardized() in Regression"
+                : "drop it, or give a prior (MapRegression), or learn one (Regression with Prior::standardized())";
   if (!has_prior && data.count < static_cast<Real>(s.size())) {
-    refuse_value(where, {s.size(), " coefficients need at least as many observations, but there are ", data.count,
-                         "; add data, or give a prior (MapRegression)"});
+    refuse_value(where,
+                 {s.size(), " coefficients need at least as many observations, but there are ", data.count,
+                  "; add data, or give a prior (MapRegression), or learn one (Regression with Prior::standardized())"});
   }
   if (data.count == 0)
     refuse_value(where, {"there are no data, and the prior is flat in coefficient ", j, "; give it a proper prior"});

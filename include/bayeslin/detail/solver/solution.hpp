@@ -67,6 +67,9 @@ struct Solution {
     return about(origins, std::move(u));
   }
 
+  /// Replaces entry (j, k) of U.
+  void set_root(Index j, Index k, const DoubleDouble& value) { tall.m.set(tall.inverse_row + j, k, value); }
+
   /// Factors the first columns of `a`, which are A.
   /// @return the first column that the ones before it determine, to rounding; the size if there is none.
   Index factor(const Gram& a) {
@@ -152,7 +155,7 @@ struct Solution {
       multiply_determinant(square(rounded(tall.m(i, i))));
       determinant_exponent_ += 2 * a.exponent(i);
       for (Index k = i; a.exponent(i) != 0 && k < size(); ++k)
-        tall.m.set(tall.inverse_row + i, k, ldexp(tall.m(tall.inverse_row + i, k), -a.exponent(i)));
+        set_root(i, k, ldexp((tall.inverse_col(k) + i).load(), -a.exponent(i)));
     }
   }
 

@@ -1,0 +1,176 @@
+/// @file
+/// Whether the data agree with the model that was fitted to them.
+#pragma once
+
+#include <cmath>
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "bayeslin/detail/checks/residual_tests.hpp"
+#include "bayeslin/regression/summary.hpp"
+
+namespace bayeslin {
+
+/// The outcome of a test. One that could not be made, for want of rows, has the p-value 1.
+struct TestResult {
+  double statistic = 0;  ///< What was measured.
+  double p_value = 1;    ///< The chance of so extreme a statistic, were the model true.
+};
+
+/// What `diagnose` finds. A row of weight 0 has 0 in every vector.
+template <class Scalar = double>
+class Diagnostics {
+ public:
+  /// Each target less its fitted value.
+  [[nodiscard]] Vector<Scalar> residuals() const { return state_->residuals; }
+  /// Each residual over its standard deviation, as estimated from the other rows. It is 0 at a leverage of 1.
+  [[nodiscard]] Vector<Scalar> studentized_residuals() const { return state_->studentized; }
+  /// The share that each target has in its own fitted value.
+  [[nodiscard]] Vector<Scalar> leverages() const { return state_->leverages; }
+  /// How far leaving out each row would move the fit, in units of its uncertainty.
+  [[nodiscard]] Vector<Scalar> cooks_distances() const { return state_->cooks; }
+
+  /// The correlation of each residual with the next, in the order of the rows.
+  [[nodiscard]] TestResult serial_correlation() const { return result(state_->serial); }
+  /// The noise's spread where it is high over where it is low, along the fitted values or an input.
+  [[nodiscard]] TestResult uneven_variance() const { return result(state_->uneven); }
+  /// The studentised residual that lies furthest out. The p-value allows for the number of rows.
+  [[nodiscard]] TestResult outlier() const { return result(state_->outlier); }
+  /// The excess kurtosis of the residuals.
+  [[nodiscard]] TestResult heavy_tails() const { return result(state_->tails); }
+  /// The share of the residuals' sum of squares that a curve in the fitted values or an input explains.
+  [[nodiscard]] TestResult missed_curve() const { return result(state_->curve); }
+
+  /// A sentence or two for each thing that is amiss: what was found, what it does to the intervals, and what to use.
+  /// Data that follow the model get a warning about one time in thirty. Effects too small to matter get none.
+  /// Inputs are named after `input_names`, if it has one for each column of x.
+  [[nodiscard]] std::vector<std::string> warnings(const std::vector<std::string>& input_names = {}) const {
+    using detail::figure;
+    using detail::join;
+    const State& s = *state_;
+    const auto along = [&](const detail::Finding& found) -> std::string {
+      if (found.place < 0) return "the fitted value";
+      return found.place < static_cast<Index>(input_names.size()) ? input_names.data()[found.place]
+                                                                  : join({"column ", found.place, " of x"});
+    };
+    std::vector<std::string> found;
+    if (s.curve.p_value < level && s.curve.statistic > 0.01L) {
+      found.push_back(
+          join({"The fit misses a curve in ", along(s.curve), ", which explains ", figure(100 * s.curve.statistic, 2),
+                "% of the residuals. Predictions are biased there, and "
+                "their intervals do not allow for it. Give the basis more freedom, as with a BSpline."}));
+    }
+    if (s.serial.p_value < level && std::abs(s.serial.statistic) > 0.05L) {
+      found.push_back(join({"The residuals show serial correlation: ", figure(s.serial.statistic, 2),
+                            " between one row and the next. Intervals for the coefficients and for forecasts are too ",
+                            s.serial.statistic > 0 ? "narrow" : "wide",
+                            ". Use with_noise(SerialNoise(column)) if the rows are in time, or GroupedNoise if they "
+                            "come in groups."}));
+    }
+    if (s.uneven.p_value < level && s.uneven.statistic > 1.15L) {
+      found.push_back(join({"The variance of the noise is uneven: its spread changes ", figure(s.uneven.statistic, 2),
+                            "-fold with ", along(s.uneven),
+                            ". Intervals are too narrow where it is large, and too wide "
+                            "elsewhere. Use with_noise(VaryingNoise(basis)), weights, or sandwich errors."}));
+    }
+    const char* robust = "Use with_noise(StudentNoise()).";
+    if (s.outlier.p_value < level) {
+      found.push_back(join({"Row ", s.outlier.place, " is an outlier, ", figure(std::abs(s.outlier.statistic), 3),
+                            " standard deviations out. It pulls the fit toward it and widens every interval. Check "
+                            "it. If such rows are to be expected: ",
+                            robust}));
+    } else if (s.tails.p_value < level && s.tails.statistic > 0.5L) {
+      found.push_back(join({"The residuals have heavy tails, with an excess kurtosis of ", figure(s.tails.statistic, 2),
+                            ". Far misses are more common than the intervals say. ", robust}));
+    }
+    if (s.stated.p_value < level && std::abs(std::log(s.stated.statistic)) > 0.1L) {
+      found.push_back(join({"The residuals are ", figure(s.stated.statistic, 2),
+                            " times as large as the noise that was "
+                            "given, so the intervals are too ",
+                            s.stated.statistic > 1 ? "narrow" : "wide", ". Let Regression learn the noise."}));
+    }
+    return found;
+  }
+
+ private:
+  friend detail::Access;
+
+  static constexpr detail::Real level = 0.008L;  // Of each test.
+
+  struct State {
+    Vector<Scalar> residuals, studentized, leverages, cooks;
+    detail::Finding serial, uneven, outlier, tails, curve;
+    detail::Finding stated;  // The spread of the residuals over that of a noise that was given.
+  };
+
+  Diagnostics(const detail::Rows& rows, const detail::Estimate& estimate) : state_(examine(rows, estimate)) {}
+
+  static TestResult result(const detail::Finding& found) {
+    return {static_cast<double>(found.statistic), static_cast<double>(found.p_value)};
+  }
+
+  static State examine(const detail::Rows& rows, const detail::Estimate& estimate) {
+    using detail::Real;
+    const detail::Residuals residuals(rows, estimate.central);
+    const detail::ResidualTests<Scalar> tests(residuals, estimate, rows.inputs);
+    const Vector<Scalar> zeros = Vector<Scalar>::Zero(rows.count);
+    State s{zeros, zeros, zeros, zeros, tests.serial, tests.uneven, tests.outlier, tests.tails, tests.curve, {}};
+    for (const detail::Residual& row : residuals.rows()) {
+      s.studentized(row.index) = static_cast<Scalar>(tests.studentized(row));
+      s.leverages(row.index) = static_cast<Scalar>(1 - row.slack);
+      const Real squared = detail::square(tests.standardized(row)) * (1 - row.slack);
+      if (squared > 0) s.cooks(row.index) = static_cast<Scalar>(squared / row.slack / tests.effective_parameters);
+    }
+    // The tests are of the fit at its most probable scales, but the residuals are those of its predictions.
+    const detail::Residuals own =
+        estimate.learned.log_evidence ? detail::Residuals(rows, estimate.posterior) : residuals;
+    for (const detail::Residual& row : own.rows())
+      s.residuals(row.index) = detail::round_to<Scalar>(rows.where, "a residual", row.scaled / row.root_weight);
+    if (estimate.assumptions.noise == detail::Assumptions::NoiseIs::known && tests.dof >= 1) {
+      // The cube root of a chi-square variable is nearly Gaussian.
+      const Real ratio = tests.residual_sum / tests.dof / estimate.noise.variance;
+      const Real spread = 2 / (9 * tests.dof);
+      s.stated = {std::sqrt(ratio),
+                  2 * detail::normal_cdf(-std::abs(std::cbrt(ratio) - 1 + spread) / std::sqrt(spread))};
+    }
+    return s;
+  }
+
+  detail::Owned<State> state_;
+};
+
+/// Examines the residuals of any fit, in O(N D^2). `x` and `y` must be the data of that fit.
+/// @throws std::domain_error if they are not.
+template <class Basis, class X, class Y>
+[[nodiscard]] Diagnostics<typename Basis::Scalar> diagnose(const detail::PointFit<Basis>& fit,
+                                                           const Eigen::MatrixBase<X>& x,
+                                                           const Eigen::MatrixBase<Y>& y) {
+  return detail::made_from_rows<Diagnostics<typename Basis::Scalar>>("diagnose", fit, x, y, detail::Absent{});
+}
+
+/// The same for a fit with weights.
+template <class Basis, class X, class Y, class W>
+[[nodiscard]] Diagnostics<typename Basis::Scalar> diagnose(const detail::PointFit<Basis>& fit,
+                                                           const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
+                                                           const Eigen::MatrixBase<W>& weights) {
+  return detail::made_from_rows<Diagnostics<typename Basis::Scalar>>(
+      "diagnose", fit, x, y, detail::one_column("diagnose", "weights", weights));
+}
+
+/// Writes a table of the tests, and then the warnings. The layout is for people, and may change.
+template <class Traits, class Scalar>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const Diagnostics<Scalar>& found) {
+  const detail::List<TestResult> tests(std::vector<TestResult>{
+      found.serial_correlation(), found.uneven_variance(), found.outlier(), found.heavy_tails(), found.missed_curve()});
+  detail::Report report({"Serial correlation", "Uneven spread, high over low", "Largest studentised residual",
+                         "Excess kurtosis", "Share of a missed curve"});
+  report.add_column("Found", [&](Index j) { return detail::figure(tests[j].statistic, 3); });
+  report.add_column("p-value", [&](Index j) { return detail::p_value(tests[j].p_value); });
+  const std::vector<std::string> warnings = found.warnings();
+  for (const std::string& warning : warnings) report.add_note({"Warning: ", warning});
+  if (warnings.empty()) report.add_note({"Nothing was found amiss."});
+  return out << report.text().c_str();
+}
+
+}  // namespace bayeslin

@@ -1,0 +1,170 @@
+/// @file
+/// Standard errors that do not assume even, or independent, noise.
+#pragma once
+
+#include <cmath>
+#include <map>
+#include <utility>
+
+#include "bayeslin/detail/fit/fit.hpp"
+
+namespace bayeslin {
+
+/// How the sandwich estimates the noise of each row from its residual e and its leverage h (MacKinnon and White, 1985).
+enum class Sandwich {
+  hc0,  ///< e^2
+  hc1,  ///< e^2 N / (N - D)
+  hc2,  ///< e^2 / (1 - h)
+  hc3,  ///< e^2 / (1 - h)^2, which is best with few rows.
+};
+
+/// Asks for errors that allow any correlation among the rows of one cluster, and none between clusters.
+class Clusters {
+ public:
+  /// A number for each row. Rows with the same number are one cluster.
+  template <class Derived>
+  explicit Clusters(const Eigen::MatrixBase<Derived>& labels)
+      : state_(detail::finite_entries_of<detail::Real>("Clusters", "labels", labels, labels.size())) {}
+
+ private:
+  friend detail::Access;
+  detail::Reals state_;
+};
+
+/// The covariance of the coefficients as the residuals show it: A^-1 (sum of w^2 e^2 phi phi') A^-1.
+template <class Scalar = double>
+class SandwichErrors {
+ public:
+  /// One for each coefficient.
+  [[nodiscard]] Vector<Scalar> standard_errors() const {
+    Vector<Scalar> errors(covariance_->size());
+    for (Index j = 0; j < errors.size(); ++j)
+      errors(j) = detail::narrow<Scalar>("sandwich", "a standard error", std::sqrt((*covariance_)[j][j]));
+    return errors;
+  }
+
+  /// Its diagonal is their squares.
+  [[nodiscard]] Matrix<Scalar> covariance() const {
+    return Matrix<Scalar>::NullaryExpr(covariance_->size(), covariance_->size(), [&](Index i, Index j) {
+      const detail::Real entry = (*covariance_)[std::max(i, j)][std::min(i, j)];
+      return i == j ? detail::narrow<Scalar>("sandwich", "a variance", entry)
+                    : detail::round_to<Scalar>("sandwich", "a covariance", entry);
+    });
+  }
+
+ private:
+  friend detail::Access;
+  using Real = detail::Real;
+  using M = Matrix<detail::DoubleFor<Scalar>>;
+
+  template <class Kind>
+  SandwichErrors(const detail::Rows& rows, const detail::Estimate& estimate, const Kind& kind)
+      : covariance_(detail::List<detail::Reals>()) {
+    const detail::Residuals residuals(rows, estimate.central);
+    Real dof = 0;
+    Real unit = 0;  // The filling is in units of the largest residual.
+    for (const detail::Residual& row : residuals.rows()) {
+      dof += row.slack;
+      unit = std::max(unit, std::abs(row.scaled));
+    }
+    if (dof < 1e-6L)
+      detail::refuse_value(rows.where, {"the fit passes through every row, so the residuals say nothing; add data"});
+    const Index size = estimate.posterior.size();
+    const M middle = unit > 0 ? filling(rows, residuals, size, dof, unit, kind) : M(M::Zero(size, size));
+
+    // The filling is that of the coordinates z, so the root of A^-1 stands on each side.
+    const detail::WideMatrix root = estimate.central.root();
+    for (Index i = 0; i < size; ++i) {
+      detail::Reals left(size);
+      for (Index k = i; k < size; ++k) {
+        for (Index l = 0; l < size; ++l) left[l] += unit * rounded(root(i, k)) * middle(l, k);
+      }
+      detail::Reals row(i + 1);
+      for (Index j = 0; j <= i; ++j) {
+        for (Index l = j; l < size; ++l) row[j] += left[l] * unit * rounded(root(j, l));
+      }
+      row[i] = std::max<Real>(row[i], 0);
+      covariance_->push_back(std::move(row));
+    }
+  }
+
+  /// Calls `use(first, scores)` for each block, where a score is z times `factor(row)`.
+  template <class Factor, class Use>
+  static void for_each_score(const detail::Residuals& residuals, Index size, const Factor& factor, const Use& use) {
+    residuals.read([&](detail::RowReader& reader, const detail::WideMatrix& out, Index first) {
+      M scores(size, reader.block().rows());
+      for (Index i = 0; i < scores.cols(); ++i) {
+        const auto scale = static_cast<double>(factor(residuals.rows()[first + i]));
+        for (Index k = 0; k < size; ++k) scores(k, i) = scale * out.col(detail::z_columns + k).hi[i];
+      }
+      use(first, scores);
+    });
+  }
+
+  static M filling(const detail::Rows& rows, const detail::Residuals& residuals, Index size, Real dof, Real unit,
+                   Sandwich kind) {
+    const auto factor = [&](const detail::Residual& row) {
+      if (kind == Sandwich::hc0) return row.scaled / unit;
+      if (kind == Sandwich::hc1) return row.scaled / unit * std::sqrt(static_cast<Real>(residuals.rows().size()) / dof);
+      if (residuals.is_indispensable(row)) {
+        detail::refuse_value(
+            rows.where,
+            {"row ", row.index, " has leverage 1, so its residual says nothing of its noise; use Sandwich::hc1"});
+      }
+      return row.scaled / unit / (kind == Sandwich::hc2 ? std::sqrt(row.slack) : row.slack);
+    };
+    M sum = M::Zero(size, size);
+    for_each_score(residuals, size, factor,
+                   [&](Index /*first*/, const M& scores) { sum += scores * scores.transpose(); });
+    return sum;
+  }
+
+  /// With the factor G / (G - 1) (N - 1) / (N - D) for G clusters, as in Stata and R's `vcovCL`.
+  static M filling(const detail::Rows& rows, const detail::Residuals& residuals, Index size, Real dof, Real unit,
+                   const Clusters& clusters) {
+    const detail::Reals& labels = detail::Access::state(clusters);
+    if (labels.size() != rows.count)
+      detail::refuse_shape(rows.where, {"there are ", labels.size(), " labels for ", rows.count, " rows"});
+    std::map<Real, Index> places;
+    for (const detail::Residual& row : residuals.rows())
+      places.emplace(labels[row.index], static_cast<Index>(places.size()));
+    const auto count = static_cast<Real>(places.size());
+    if (count < 2)
+      detail::refuse_value(rows.where, {"all the rows are in one cluster; there must be at least 2, and better 30"});
+    const Real allowance = std::sqrt(count / (count - 1) * static_cast<Real>(residuals.rows().size() - 1) / dof);
+    M totals = M::Zero(size, static_cast<Index>(places.size()));
+    const auto factor = [&](const detail::Residual& row) { return row.scaled / unit * allowance; };
+    for_each_score(residuals, size, factor, [&](Index first, const M& scores) {
+      for (Index i = 0; i < scores.cols(); ++i)
+        totals.col(places[labels[residuals.rows()[first + i].index]]) += scores.col(i);
+    });
+    return totals * totals.transpose();
+  }
+
+  detail::Owned<detail::List<detail::Reals>> covariance_;  // The lower triangle.
+};
+
+/// The sandwich errors of any fit, in O(N D^2). `x` and `y` must be the data of that fit. `kind` is a `Sandwich` or
+/// `Clusters`. Under a prior they measure how the fit would vary with new noise, and leave out the prior's bias.
+/// @throws std::domain_error if the data are others.
+template <class Basis, class X, class Y, class Kind = Sandwich,
+          std::enable_if_t<std::is_same_v<Kind, Sandwich> || std::is_same_v<Kind, Clusters>, int> = 0>
+[[nodiscard]] SandwichErrors<typename Basis::Scalar> sandwich(const detail::PointFit<Basis>& fit,
+                                                              const Eigen::MatrixBase<X>& x,
+                                                              const Eigen::MatrixBase<Y>& y,
+                                                              const Kind& kind = Sandwich::hc3) {
+  return detail::made_from_rows<SandwichErrors<typename Basis::Scalar>>("sandwich", fit, x, y, detail::Absent{}, kind);
+}
+
+/// The same for a fit with weights.
+template <class Basis, class X, class Y, class W, class Kind = Sandwich>
+[[nodiscard]] SandwichErrors<typename Basis::Scalar> sandwich(const detail::PointFit<Basis>& fit,
+                                                              const Eigen::MatrixBase<X>& x,
+                                                              const Eigen::MatrixBase<Y>& y,
+                                                              const Eigen::MatrixBase<W>& weights,
+                                                              const Kind& kind = Sandwich::hc3) {
+  return detail::made_from_rows<SandwichErrors<typename Basis::Scalar>>(
+      "sandwich", fit, x, y, detail::one_column("sandwich", "weights", weights), kind);
+}
+
+}  // namespace bayeslin

@@ -1,0 +1,96 @@
+/// @file
+/// The model to try first: it takes neither the noise nor the prior's scale as known.
+#pragma once
+
+#include <utility>
+
+#include "bayeslin/detail/fit/averaged.hpp"
+#include "bayeslin/detail/fit/model.hpp"
+
+namespace bayeslin {
+
+/// The posterior, averaged over the noise and the scales of the prior, as one Student-t of the same mean and spread.
+/// Its degrees of freedom are the number of rows less the directions in which the prior is flat.
+template <class Basis>
+class RegressionFit : public detail::UncertainFit<Basis> {
+ public:
+  using typename detail::UncertainFit<Basis>::Scalar;
+
+  /// The estimate of s2. With a flat prior it is RSS / (N - D).
+  [[nodiscard]] Scalar noise_variance() const {
+    return detail::narrow<Scalar>(this->needing_noise("noise_variance"), "the variance",
+                                  this->estimate().noise.variance);
+  }
+
+  /// How many coefficients the data determine rather than the prior, flat ones included.
+  [[nodiscard]] Scalar effective_parameters() const {
+    return static_cast<Scalar>(this->estimate().learned.effective_parameters);
+  }
+
+  /// log p(y). A flat direction has density 1, and the noise has density 1 / s2.
+  [[nodiscard]] Scalar log_evidence() const {
+    const detail::Where caller = this->needing_noise("log_evidence");
+    if (this->estimate().noise.variance == 0)
+      detail::refuse_value(caller, {"the fit is exact, so the evidence is infinite"});
+    return static_cast<Scalar>(this->estimate().log_evidence());
+  }
+
+  /// Whether the search for the most probable scales ended at a maximum, about which the average is taken.
+  [[nodiscard]] bool converged() const { return this->estimate().learned.converged; }
+
+ private:
+  friend detail::Access;
+
+  RegressionFit(detail::Where caller, const Basis& basis, detail::Estimate&& estimate)
+      : detail::UncertainFit<Basis>("RegressionFit", caller, basis, std::move(estimate)) {}
+};
+
+/// Regression that needs nothing but a basis, and whose intervals allow for all that it had to learn.
+///
+/// The noise is integrated out. Each block of the prior has a scale, whose ratio to the noise has a half-Cauchy prior
+/// and is averaged over.
+template <class Basis>
+class Regression : public detail::Model<Regression<Basis>, Basis, RegressionFit<Basis>> {
+ public:
+  using typename Regression::Model::Scalar;
+
+  /// Each part of the basis brings its own prior. A spline's is on its second differences; radial, sigmoid and random
+  /// features share a scale; all else is flat, and with only that the fit is least squares.
+  explicit Regression(Basis basis)
+      : Regression::Model("Regression", std::move(basis)),
+        shape_(this->where(), detail::PriorRecipe::of(detail::NaturalPriors{}), this->layout_) {}
+
+  /// With a prior of this shape, such as `Prior::standardized()`. Its own spread does not matter.
+  Regression(Basis basis, const Prior<Scalar>& prior)
+      : Regression::Model("Regression", std::move(basis)),
+        shape_(this->where(), detail::Access::state(prior), this->layout_) {}
+
+ private:
+  friend detail::Access;
+
+  [[nodiscard]] detail::List<detail::Estimate> estimate(detail::Where caller, detail::Sample& sample) const {
+    const detail::Moments all = sample.take_sums();
+    detail::List<detail::Estimate> estimates;
+    for (Index t = 0; t < all.targets(); ++t) {
+      const detail::Moments data = all.with_targets(detail::List<Index>(1, t));
+      estimates.push_back(detail::ScaleAverage(caller, data, *shape_.blocks(caller, data)).estimate());
+    }
+    return estimates;
+  }
+
+  detail::PriorShape shape_;
+};
+
+/// The basis decides the type.
+template <class Basis>
+Regression(Basis) -> Regression<Basis>;
+
+/// The basis decides the type.
+template <class Basis, class PriorType>
+Regression(Basis, PriorType) -> Regression<Basis>;
+
+/// A copy is of the same type.
+template <class Basis>
+Regression(Regression<Basis>) -> Regression<Basis>;
+
+}  // namespace bayeslin
