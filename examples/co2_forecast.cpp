@@ -3,6 +3,7 @@
 #include <bayeslin/bayeslin.hpp>
 #include <cmath>
 #include <cstdio>
+#include <string>
 
 #include "support/csv.hpp"
 #include "support/plot.hpp"
@@ -18,29 +19,24 @@ int main() {
   const VectorXd year = record.col(0).head(seen), co2 = record.col(1).head(seen);
   const VectorXd later_year = record.col(0).tail(unseen), later_co2 = record.col(1).tail(unseen);
 
-  // A quadratic and two harmonics of the year. The evidence chooses the noise and the prior, which is on the
-  // coefficients: time counts from 1980 so that they are of like size.
-  const auto time = [](const VectorXd& years) -> VectorXd { return years.array() - 1980; };
-  const auto basis = bl::concat(bl::Polynomial<double>(2), bl::Fourier<double>(1.0, 2));
-  const auto fit = bl::EvidenceRegression(basis).fit(time(year), co2);
-  std::printf("In 1980: %.1f ppm, rising by %.2f a year. Noise sd: %.2f ppm.\n", fit.coefficients()[0],
-              fit.coefficients()[1], std::sqrt(fit.noise_variance()));
+  // A quadratic and two harmonics of the year, with independent noise and with noise that lingers.
+  const bl::Regression model(bl::concat(bl::Polynomial<double>(2), bl::Fourier<double>(1.0, 2)));
+  const auto forecast = [&](const std::string& noise, const auto& fit) {
+    const auto prediction = fit.predict(later_year);
+    const auto [lower, upper] = prediction.interval(0.95);
+    const Index inside = (lower.array() <= later_co2.array() && later_co2.array() <= upper.array()).count();
+    std::printf("%s: rms error %.2f ppm, and %td of %td weeks inside the 95%% interval.\n", noise.c_str(),
+                (later_co2 - prediction.mean()).norm() / std::sqrt(unseen), inside, unseen);
 
-  const auto forecast = fit.predict(time(later_year));
-  const auto interval = forecast.interval(0.95);
-  const VectorXd error = later_co2 - forecast.mean();
-  const Index inside =
-      (interval.lower.array() <= later_co2.array() && later_co2.array() <= interval.upper.array()).count();
-  std::printf("From 1996: rms error %.2f ppm, and %td of %td weeks inside the 95%% interval.\n",
-              error.norm() / std::sqrt(unseen), inside, unseen);
-  std::printf("The interval takes the model as true: it does not allow for a trend that stops being quadratic.\n");
-
-  support::Plot whole("CO2 at Mauna Loa, fitted up to 1996", "year", "CO2 (ppm)");
-  whole.x_range(1958, 2002).dots(year, co2, "fitted weeks", support::grey);
-  whole.thin(record.col(0), fit.predict_mean(time(record.col(0))), "model", support::blue);
-  whole.dots(later_year, later_co2, "held-out weeks", support::vermilion);
-  support::Plot ahead("The forecast: the season holds, while the trend runs high", "year", "CO2 (ppm)");
-  ahead.band(later_year, interval.lower, interval.upper, "95% interval", support::sky);
-  ahead.thin(later_year, forecast.mean(), "", support::blue).dots(later_year, later_co2, "", support::vermilion);
-  support::save("co2_forecast.png", {whole, ahead});
+    support::Plot plot(noise + ": the band holds " + std::to_string((100 * inside + unseen / 2) / unseen) + "%", "year",
+                       "CO2 at Mauna Loa (ppm)");
+    plot.x_range(1994, 2002).y_range(353, 381).band(later_year, lower, upper, "95% interval", support::sky);
+    plot.dots(year, co2, "fitted weeks, from 1958", support::grey)
+        .thin(later_year, prediction.mean(), "forecast", support::blue);
+    return plot.dots(later_year, later_co2, "held-out weeks", support::vermilion);
+  };
+  support::save("co2_forecast.png",
+                {forecast("Independent noise", model.fit(year, co2)),
+                 forecast("Serial noise", model.with_noise(bl::SerialNoise(0)).fit(year, co2))},
+                2);
 }

@@ -1,9 +1,10 @@
-// Fits trend and season to the Mauna Loa CO2 record by MLE, MAP and Bayes, with nothing tuned by hand, then forecasts
-// the years held out.
+// Fits trend and season to the Mauna Loa CO2 record by MLE, MAP and Bayes, with nothing tuned by hand. The residuals
+// say that the noise is not independent, so it is fitted again with serial noise. Both forecast the years held out.
 #include <bayeslin/bayeslin.hpp>
 #include <cmath>
 #include <cstdio>
 #include <exception>
+#include <string>
 
 #include "support/csv.hpp"
 
@@ -17,25 +18,12 @@ using Eigen::VectorXd;
 constexpr double first_held_out_year = 1996;
 constexpr double epoch = 1980;  // Time t counts from here, so that the trend's coefficients are easy to read.
 
-void print_forecast(const VectorXd& year, const VectorXd& observed, const bl::Prediction<double>& forecast) {
-  const auto interval = forecast.interval(0.95);
-  const VectorXd epistemic = forecast.epistemic_variance().cwiseSqrt();
-  const VectorXd aleatoric = forecast.aleatoric_variance().cwiseSqrt();
-  std::printf("\nBayesian forecast in ppm (epistemic: doubt about the curve; aleatoric: noise around it)\n");
-  std::printf("  %7s %9s %8s %18s %13s %13s\n", "year", "observed", "mean", "95% interval", "epistemic sd",
-              "aleatoric sd");
-  for (Index i = 0; i < year.size(); i += 39) {
-    std::printf("  %7.2f %9.1f %8.2f   [%6.2f, %6.2f] %13.3f %13.3f\n", year[i], observed[i], forecast.mean()[i],
-                interval.lower[i], interval.upper[i], epistemic[i], aleatoric[i]);
-  }
-}
-
 void print_score(const char* name, const VectorXd& observed, const bl::Prediction<double>& prediction) {
   const auto interval = prediction.interval(0.95);
   const auto inside = (interval.lower.array() <= observed.array() && observed.array() <= interval.upper.array());
   const auto n = static_cast<double>(observed.size());
-  std::printf("  %-22s %9.3f %19.1f%%\n", name, (prediction.mean() - observed).norm() / std::sqrt(n),
-              100 * static_cast<double>(inside.count()) / n);
+  std::printf("  %-24s %9.3f %19.1f%% %10.2f\n", name, (prediction.mean() - observed).norm() / std::sqrt(n),
+              100 * static_cast<double>(inside.count()) / n, prediction.log_pdf(observed).mean());
 }
 
 void run() {
@@ -57,17 +45,25 @@ void run() {
   const auto prior = bl::Prior<double>::isotropic(bl::Variance{bayes.prior_variance()}).with_flat_intercept();
   const auto map = bl::MapRegression(basis, prior, bl::Variance{bayes.noise_variance()}).fit(t, y);
 
-  for (const auto& table : {bl::summary(mle, {"t"}), bl::summary(map, {"t"}), bl::summary(bayes, {"t"})}) {
-    std::printf("\n%s", table.c_str());
+  const std::vector<std::string> names = basis.feature_names({"t"});
+  std::printf("\n%-12s %12s %12s %12s %12s\n", "", "MLE", "MAP", "Bayes", "its sd");
+  for (Index j = 0; j < basis.size(); ++j) {
+    std::printf("%-12s %12.7g %12.7g %12.7g %12.3g\n", names[static_cast<std::size_t>(j)].c_str(),
+                mle.coefficients()[j], map.coefficients()[j], bayes.coefficients()[j], bayes.standard_errors()[j]);
   }
-  print_forecast(future_t.array() + epoch, future_y, bayes.predict(future_t));
 
-  std::printf("\n%-24s %9s %20s\n", "Scores", "rms error", "inside 95% interval");
-  print_score("fitted years, Bayes", y, bayes.predict(t));
-  print_score("held out, MLE", future_y, mle.predict(future_t));
-  print_score("held out, MAP plug-in", future_y, map.predict_plug_in(future_t));
-  print_score("held out, Bayes", future_y, bayes.predict(future_t));
-  std::printf("The intervals take the model as true: they do not allow for a trend that stops being quadratic.\n");
+  std::printf("\nAll three take the noise as independent. Is it?\n");
+  for (const std::string& warning : bl::diagnose(bayes, t, y).warnings({"t"}))
+    std::printf("Warning: %s\n", warning.c_str());
+
+  const auto serial = bl::Regression(basis).with_noise(bl::SerialNoise(0)).fit(t, y);
+  std::printf("\n%s", bl::summary(serial, {"t"}).c_str());
+
+  std::printf("\n%-26s %9s %20s %10s\n", "On the held-out weeks", "rms error", "inside 95% interval", "log score");
+  print_score("MLE", future_y, mle.predict(future_t));
+  print_score("MAP plug-in", future_y, map.predict_plug_in(future_t));
+  print_score("Bayes", future_y, bayes.predict(future_t));
+  print_score("Bayes, serial noise", future_y, serial.predict(future_t));
 }
 
 }  // namespace

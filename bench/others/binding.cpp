@@ -12,6 +12,16 @@ using Rows = Eigen::Map<const Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynam
 std::optional<bl::EvidenceFit<bl::Linear<double>>> last_fit;
 std::optional<bl::MultivariateNormal<double>> last_gaussian;
 
+using Any = bl::AnyBasis<double>;
+
+/// Writes the fitted curve at the first `shown` rows, at most.
+constexpr Index shown = 100;
+template <class Model>
+void fitted(const Model& model, const Rows& x, const double* y, double* out) {
+  const Index count = std::min(shown, x.rows());
+  VectorXd::Map(out, count) = model.fit(x, VectorXd::Map(y, x.rows())).predict_mean(x.topRows(count));
+}
+
 }  // namespace
 
 #pragma GCC visibility push(default)
@@ -27,6 +37,37 @@ void predict(Index rows, Index columns, const double* x, double* mean, double* s
   const auto prediction = last_fit.value().predict(Rows(x, rows, columns));
   VectorXd::Map(mean, rows) = prediction.mean();
   VectorXd::Map(std_dev, rows) = prediction.std_dev();
+}
+
+void serial(Index rows, Index columns, const double* x, const double* y, double* out) {
+  const Any basis = bl::concat(bl::Polynomial(2), bl::Fourier<double>(1.0, 2));
+  fitted(bl::Regression(basis).with_noise(bl::SerialNoise(0)), Rows(x, rows, columns), y, out);
+}
+
+void grouped(Index rows, Index columns, const double* x, const double* y, double* out) {
+  const Any basis = bl::with_intercept(bl::Linear(columns - 1));
+  fitted(bl::Regression(basis).with_noise(bl::GroupedNoise(columns - 1)), Rows(x, rows, columns), y, out);
+}
+
+void robust(Index rows, Index columns, const double* x, const double* y, double* out) {
+  const Any basis = bl::with_intercept(bl::Linear(columns));
+  fitted(bl::Regression(basis).with_noise(bl::StudentNoise()), Rows(x, rows, columns), y, out);
+}
+
+void splines(Index rows, Index columns, const double* x, const double* y, double* out) {
+  std::vector<Any> parts;
+  for (Index k = 0; k < columns; ++k)
+    parts.emplace_back(bl::select_columns(bl::BSpline<>::uniform(0, 1, 20), {k}, columns));
+  fitted(bl::Regression(bl::concat(parts)), Rows(x, rows, columns), y, out);
+}
+
+void evidence(Index rows, Index columns, const double* x, const double* y, double* out) {
+  fitted(bl::EvidenceRegression(bl::Linear(columns)), Rows(x, rows, columns), y, out);
+}
+
+void relevance(Index rows, Index columns, const double* x, const double* y, double* out) {
+  fitted(bl::EvidenceRegression(bl::Linear(columns)).with_scale_per_feature().with_fixed_noise(bl::StdDev{0.1}),
+         Rows(x, rows, columns), y, out);
 }
 
 void set_gaussian(Index rows, Index columns, const double* covariance, const double* mean) {

@@ -1,12 +1,17 @@
-"""Times the library beside scikit-learn, mlpack and scipy, on one thread, and checks that their answers agree.
+"""Times the library beside scikit-learn, mlpack, scipy, statsmodels and R, on one thread, and checks their answers.
 
-usage: others.py BINDING, where BINDING is the module built from binding.cpp.
+usage: others.py BINDING, where BINDING is the module built from binding.cpp. JOBS_MATCHING, in the environment, is a
+regular expression that picks jobs by name.
 """
 
 import ctypes
 import importlib
 import os
+import re
+import shutil
+import subprocess
 import sys
+import tempfile
 import time
 
 # These are read when numpy and the peers are loaded.
@@ -30,10 +35,13 @@ def optional(name, module):
 sklearn = optional("scikit-learn", "sklearn.linear_model")
 mlpack = optional("mlpack", "mlpack")
 scipy = optional("scipy", "scipy.stats")
-if not (sklearn or mlpack or scipy):
+statsmodels = optional("statsmodels", "statsmodels.api")
+np = optional("numpy", "numpy")
+rscript = shutil.which("Rscript")
+if not rscript:
+    print("NOT RUN: nlme, MASS and mgcv, since Rscript is not on the PATH")
+if not np:
     sys.exit()
-
-import numpy as np  # Each of the peers brings it.
 
 library = ctypes.CDLL(sys.argv[1])
 library.cpu_path.restype = ctypes.c_char_p
@@ -74,26 +82,112 @@ def our_log_pdf(x):
     return out
 
 
-def contest(job, x, entrants, answer=lambda result: result):
+def wanted(job):
+    return re.search(os.environ.get("JOBS_MATCHING", ""), job)
+
+
+class Timed:
+    """The result of a peer that keeps its own time."""
+
+    def __init__(self, seconds, value):
+        self.seconds, self.value = seconds, value
+
+
+def contest(job, x, entrants, answer=lambda result: result, tolerance=TOLERANCE):
     """Prints a line of the best times of `entrants`, with ours first, and returns what each last returned."""
-    if len(entrants) == 1:
+    entrants = {name: work for name, work in entrants.items() if work}
+    if len(entrants) == 1 or not wanted(job):
         return {}
     best, results = dict.fromkeys(entrants, np.inf), {}
     for _ in range(ROUNDS):
         for name, work in entrants.items():
             start = time.perf_counter()
-            results[name] = work()
-            best[name] = min(best[name], time.perf_counter() - start)
+            result = work()
+            result = result if isinstance(result, Timed) else Timed(time.perf_counter() - start, result)
+            best[name], results[name] = min(best[name], result.seconds), result.value
 
     expected = np.array(answer(results["ours"]))
-    line = f"{job:<13}{x.shape[0]:>8} x {x.shape[1]:<4} ours {1e3 * best['ours']:7.1f}"
+    line = f"{job:<16}{x.shape[0]:>8} x {x.shape[1]:<4} ours {1e3 * best['ours']:7.1f}"
     for name in list(entrants)[1:]:
         difference = np.linalg.norm(np.array(answer(results[name])) - expected) / np.linalg.norm(expected)
-        if not difference <= TOLERANCE:
+        if not difference <= tolerance:
             sys.exit(f"bench: {job} {x.shape}: {name}'s answer differs from ours by {difference:.2g}")
         line += f"   {name:>12} {1e3 * best[name]:7.1f} {best[name] / best['ours']:6.1f}x"
     print(line, flush=True)
     return results
+
+
+def ours(job, x, y):
+    """An entrant whose answer is the fitted values of the first 100 rows, as are those of the next function."""
+
+    def work():
+        out = np.empty(min(100, len(x)))
+        call(getattr(library, job), x, y, out)
+        return out
+
+    return work
+
+
+def in_r(job, x, y):
+    def work():
+        with tempfile.NamedTemporaryFile() as file:
+            np.column_stack([x, y]).T.tofile(file.name)
+            script = os.path.join(os.path.dirname(__file__), "peers.R")
+            output = subprocess.check_output([rscript, script, job, file.name, *map(str, x.shape)], text=True)
+        seconds, *fitted = map(float, output.split())
+        return Timed(seconds, fitted)
+
+    return rscript and work
+
+
+def compare_noise():
+    """The estimators differ a little from their peers', so the answers agree only loosely."""
+    weeks = np.genfromtxt("examples/data/co2.csv", delimiter=",", names=True)
+    weeks = weeks[weeks["decimal_year"] < 1996]
+    t, seen = weeks["decimal_year"] - 1980, np.isfinite(weeks["co2"])
+    waves = [wave(2 * np.pi * k * t) for k in (1, 2) for wave in (np.sin, np.cos)]
+
+    def components():
+        model = statsmodels.tsa.UnobservedComponents(weeks["co2"], "llevel", autoregressive=1, exog=np.column_stack([t, t * t, *waves]))
+        return (weeks["co2"] - model.fit(disp=False).smoothed_measurement_disturbance[0])[seen][:100]
+
+    x, y = t[seen, None].copy(), weeks["co2"][seen].copy()
+    contest("serial noise", x, {"ours": ours("serial", x, y), "statsmodels": statsmodels and components}, tolerance=1e-3)
+
+    random = np.random.default_rng(1)
+    group = random.integers(1000, size=20_000)
+    x = np.column_stack([random.standard_normal((20_000, 2)), group])
+    y = x[:, 0] - x[:, 1] + random.standard_normal(1000)[group] + random.standard_normal(20_000)
+    contest("grouped noise", x, {"ours": ours("grouped", x, y), "lme": in_r("grouped", x, y)}, tolerance=1e-3)
+
+    x = random.standard_normal((100_000, 8))
+    y = x.sum(axis=1) + random.standard_t(4, 100_000)
+    contest("Student noise", x, {"ours": ours("robust", x, y), "rlm": in_r("robust", x, y)}, tolerance=1e-2)
+
+
+def compare_shapes():
+    random = np.random.default_rng(2)
+    for rows, columns in [(2000, 200), (200, 1000)]:
+        x = random.standard_normal((rows, columns)) * np.linspace(2, 0, columns) ** 8
+        y = x @ random.standard_normal(columns) / np.sqrt(columns) + 30 * random.standard_normal(rows)
+        ridge = sklearn and (lambda: sklearn_fit(x, y)(x[:100])[0])
+        contest("evidence shapes", x, {"ours": ours("evidence", x, y), "scikit-learn": ridge}, tolerance=1e-3)
+
+    x = random.standard_normal((100, 1000))
+    y = x[:, :5].sum(axis=1) + 0.1 * random.standard_normal(100)
+    ard = sklearn and (lambda: sklearn.ARDRegression(fit_intercept=False).fit(x, y).predict(x))
+    contest("ARD", x, {"ours": ours("relevance", x, y), "scikit-learn": ard}, tolerance=0.1)
+
+    points = random.uniform(-10, 10, 200)
+    x = np.exp(-((points[:, None] - points) ** 2) / 8)
+    y = np.sinc(points / np.pi) + 0.1 * random.standard_normal(200)
+    ard = sklearn and (lambda: sklearn.ARDRegression(fit_intercept=False).fit(x, y).predict(x[:100]))
+    contest("ARD, kernels", x, {"ours": ours("relevance", x, y), "scikit-learn": ard}, tolerance=0.1)
+
+    for rows in (1000, 1_000_000):
+        x = random.uniform(0, 1, (rows, 4))
+        y = np.sin(x * [2, 4, 6, 8]).sum(axis=1) + 0.3 * random.standard_normal(rows)
+        contest("four splines", x, {"ours": ours("splines", x, y), "bam": in_r("splines", x, y)}, tolerance=0.02)
 
 
 def compare(rows, columns):
@@ -116,6 +210,9 @@ def compare(rows, columns):
 
 print(f"bayeslin: {library.cpu_path().decode()} path")
 print("Best times in ms, on one thread, from row-major input into new arrays. A ratio is the peer's time over ours.")
-for size in SIZES:
+print()
+compare_noise()
+compare_shapes()
+for size in SIZES if wanted("evidence fit") else []:
     print()
     compare(*size)

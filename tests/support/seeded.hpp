@@ -42,6 +42,12 @@ class Seeded {
     return radius * std::cos(6.283185307179586 * uniform());
   }
 
+  /// A Student-t of whole degrees of freedom.
+  double student(Index dof) {
+    const double z = normal();
+    return z / std::sqrt(normal(dof, 1).squaredNorm() / static_cast<double>(dof));
+  }
+
   Eigen::MatrixXd normal(Index rows, Index cols) {
     return filled(rows, cols, [&] { return normal(); });
   }

@@ -26,6 +26,10 @@ class Diagnostics {
   [[nodiscard]] Vector<Scalar> residuals() const { return state_->residuals; }
   /// Each residual over its standard deviation, as estimated from the other rows. It is 0 at a leverage of 1.
   [[nodiscard]] Vector<Scalar> studentized_residuals() const { return state_->studentized; }
+  /// The weight that each row has in the fit. `StudentNoise` gives an outlier little, and a typical row about 1;
+  /// `VaryingNoise` gives a row the more, the less its noise. Your own weights are included.
+  [[nodiscard]] Vector<Scalar> weights() const { return state_->weights; }
+
   /// The share that each target has in its own fitted value.
   [[nodiscard]] Vector<Scalar> leverages() const { return state_->leverages; }
   /// How far leaving out each row would move the fit, in units of its uncertainty.
@@ -58,36 +62,34 @@ class Diagnostics {
     if (s.curve.p_value < level && s.curve.statistic > 0.01L) {
       found.push_back(
           join({"The fit misses a curve in ", along(s.curve), ", which explains ", figure(100 * s.curve.statistic, 2),
-                "% of the residuals. Predictions are biased there, and "
+                "% of the residuals. Predictions are biased there, and ",
                 "their intervals do not allow for it. Give the basis more freedom, as with a BSpline."}));
     }
     if (s.serial.p_value < level && std::abs(s.serial.statistic) > 0.05L) {
       found.push_back(join({"The residuals show serial correlation: ", figure(s.serial.statistic, 2),
                             " between one row and the next. Intervals for the coefficients and for forecasts are too ",
                             s.serial.statistic > 0 ? "narrow" : "wide",
-                            ". Use with_noise(SerialNoise(column)) if the rows are in time, or GroupedNoise if they "
+                            ". Use with_noise(SerialNoise(column)) if the rows are in time, or GroupedNoise if they ",
                             "come in groups."}));
     }
     if (s.uneven.p_value < level && s.uneven.statistic > 1.15L) {
-      found.push_back(join({"The variance of the noise is uneven: its spread changes ", figure(s.uneven.statistic, 2),
-                            "-fold with ", along(s.uneven),
-                            ". Intervals are too narrow where it is large, and too wide "
-                            "elsewhere. Use with_noise(VaryingNoise(basis)), weights, or sandwich errors."}));
+      found.push_back(
+          join({"The variance of the noise is uneven: its spread changes ", figure(s.uneven.statistic, 2),
+                "-fold with ", along(s.uneven), ". Intervals are too narrow where it is large, and too wide ",
+                "elsewhere. Use with_noise(VaryingNoise(basis)), weights, or sandwich errors."}));
     }
     const char* robust = "Use with_noise(StudentNoise()).";
     if (s.outlier.p_value < level) {
       found.push_back(join({"Row ", s.outlier.place, " is an outlier, ", figure(std::abs(s.outlier.statistic), 3),
-                            " standard deviations out. It pulls the fit toward it and widens every interval. Check "
-                            "it. If such rows are to be expected: ",
-                            robust}));
+                            " standard deviations out. It pulls the fit toward it and widens every interval. Check ",
+                            "it. If such rows are to be expected: ", robust}));
     } else if (s.tails.p_value < level && s.tails.statistic > 0.5L) {
       found.push_back(join({"The residuals have heavy tails, with an excess kurtosis of ", figure(s.tails.statistic, 2),
                             ". Far misses are more common than the intervals say. ", robust}));
     }
     if (s.stated.p_value < level && std::abs(std::log(s.stated.statistic)) > 0.1L) {
       found.push_back(join({"The residuals are ", figure(s.stated.statistic, 2),
-                            " times as large as the noise that was "
-                            "given, so the intervals are too ",
+                            " times as large as the noise that was ", "given, so the intervals are too ",
                             s.stated.statistic > 1 ? "narrow" : "wide", ". Let Regression learn the noise."}));
     }
     return found;
@@ -99,7 +101,7 @@ class Diagnostics {
   static constexpr detail::Real level = 0.008L;  // Of each test.
 
   struct State {
-    Vector<Scalar> residuals, studentized, leverages, cooks;
+    Vector<Scalar> residuals, studentized, leverages, cooks, weights;
     detail::Finding serial, uneven, outlier, tails, curve;
     detail::Finding stated;  // The spread of the residuals over that of a noise that was given.
   };
@@ -115,9 +117,10 @@ class Diagnostics {
     const detail::Residuals residuals(rows, estimate.central);
     const detail::ResidualTests<Scalar> tests(residuals, estimate, rows.inputs);
     const Vector<Scalar> zeros = Vector<Scalar>::Zero(rows.count);
-    State s{zeros, zeros, zeros, zeros, tests.serial, tests.uneven, tests.outlier, tests.tails, tests.curve, {}};
+    State s{zeros, zeros, zeros, zeros, zeros, tests.serial, tests.uneven, tests.outlier, tests.tails, tests.curve, {}};
     for (const detail::Residual& row : residuals.rows()) {
       s.studentized(row.index) = static_cast<Scalar>(tests.studentized(row));
+      s.weights(row.index) = static_cast<Scalar>(detail::square(row.root_weight));
       s.leverages(row.index) = static_cast<Scalar>(1 - row.slack);
       const Real squared = detail::square(tests.standardized(row)) * (1 - row.slack);
       if (squared > 0) s.cooks(row.index) = static_cast<Scalar>(squared / row.slack / tests.effective_parameters);
@@ -129,7 +132,7 @@ class Diagnostics {
       s.residuals(row.index) = detail::round_to<Scalar>(rows.where, "a residual", row.scaled / row.root_weight);
     if (estimate.assumptions.noise == detail::Assumptions::NoiseIs::known && tests.dof >= 1) {
       // The cube root of a chi-square variable is nearly Gaussian.
-      const Real ratio = tests.residual_sum / tests.dof / estimate.noise.variance;
+      const Real ratio = tests.residual_sum / tests.dof / estimate.assumptions.weight;
       const Real spread = 2 / (9 * tests.dof);
       s.stated = {std::sqrt(ratio),
                   2 * detail::normal_cdf(-std::abs(std::cbrt(ratio) - 1 + spread) / std::sqrt(spread))};
@@ -140,7 +143,8 @@ class Diagnostics {
   detail::Owned<State> state_;
 };
 
-/// Examines the residuals of any fit, in O(N D^2). `x` and `y` must be the data of that fit.
+/// Examines the residuals of any fit, in O(N D^2). If the fit has a model of its noise, they are whitened first: what
+/// is examined is what that model leaves. `x` and `y` must be the data of that fit.
 /// @throws std::domain_error if they are not.
 template <class Basis, class X, class Y>
 [[nodiscard]] Diagnostics<typename Basis::Scalar> diagnose(const detail::PointFit<Basis>& fit,

@@ -135,9 +135,12 @@ inline void agree(Where where, const Ranks& ranks, Moments& moments, Index scala
   ranks.together([&] {
     const Layout& own = *moments.layout;
     const bool other_powers = !own.chains.empty() && (own.chains != layout->chains || own.constant != layout->constant);
-    if (other_powers || own.first_difference(*layout) >= 0) {
-      throw std::invalid_argument(join({"its basis is not rank ", root,
-                                        "'s; build it from the same knots, centres, scales and seed on every rank"}));
+    const Index other = own.first_difference(*layout);
+    if (other_powers || other >= 0) {
+      throw std::invalid_argument(
+          join({"its basis is not rank ", root, "'s",
+                other >= 0 ? join({": at the same input feature ", other, " is another function"}) : "",
+                "; build it from the same knots, centres, scales and seed on every rank"}));
     }
     if (layout->knows_more_than(own)) moments.adopt(where, layout);
   });

@@ -27,6 +27,7 @@ class BayesianFit : public detail::UncertainFit<Basis> {
   /// Its marginals are those of `predict`.
   template <class Derived>
   [[nodiscard]] MultivariateNormal<Scalar> predict_joint(const Eigen::MatrixBase<Derived>& x) const {
+    this->estimate().require_white_noise(this->where("predict_joint"), "use predict, or predict_joint_function");
     return detail::joint_predictive(this->where("predict_joint"), this->state_->predictor, s2(), x);
   }
 
@@ -52,7 +53,7 @@ class BayesianFit : public detail::UncertainFit<Basis> {
 
   /// s2
   [[nodiscard]] Scalar noise_variance() const {
-    return detail::narrow<Scalar>(this->where("noise_variance"), "the variance", s2());
+    return detail::narrow<Scalar>(this->where("noise_variance"), "the variance", this->estimate().reported_variance());
   }
 
   /// log p(y) = log N(y; Phi m0, Phi S0 Phi' + s2 I). A flat direction of the prior has density 1.
@@ -61,6 +62,7 @@ class BayesianFit : public detail::UncertainFit<Basis> {
   /// log p(y | w), from the sums alone.
   template <class Derived>
   [[nodiscard]] Scalar log_likelihood(const Eigen::MatrixBase<Derived>& w) const {
+    this->estimate().require_white_noise(this->where("log_likelihood"), "use log_evidence");
     const detail::Posterior& posterior = this->estimate().posterior;
     const auto given = detail::finite_entries_of<Scalar>(this->where("log_likelihood"), "w", w, posterior.size());
     detail::WideMatrix at(given.size(), 1);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "bayeslin/detail/prior/shape.hpp"
+#include "bayeslin/detail/search/joint.hpp"
 #include "bayeslin/detail/search/relevance.hpp"
 #include "bayeslin/regression/bayesian.hpp"
 
@@ -42,6 +43,10 @@ class EvidenceFit : public BayesianFit<Basis> {
                                              : detail::infinity<Scalar>();
     });
   }
+
+  /// What was learned of the noise, in the units of the data. Each kind of noise lists its names; without
+  /// `with_noise` there is just "white sd".
+  [[nodiscard]] std::map<std::string, Scalar> noise_parameters() const { return this->named_noise(); }
 
   /// How many coefficients the data determine rather than the prior, flat ones included: the trace of the hat matrix.
   [[nodiscard]] Scalar effective_parameters() const {
@@ -99,6 +104,15 @@ class EvidenceRegression : public detail::Model<EvidenceRegression<Basis>, Basis
     return copy.checked("with_scale_per_feature");
   }
 
+  /// A copy whose noise is a `SerialNoise`, `GroupedNoise`, `StudentNoise`, `VaryingNoise` or `KnownNoise`, in place of
+  /// the one that it had. With a flat prior, the highest evidence is what R calls REML.
+  template <class Noise>
+  [[nodiscard]] EvidenceRegression with_noise(const Noise& noise) const {
+    EvidenceRegression copy = *this;
+    copy.noise_ = detail::Access::noise_model(noise);
+    return copy.checked("with_noise");
+  }
+
  private:
   friend detail::Access;
 
@@ -113,6 +127,8 @@ class EvidenceRegression : public detail::Model<EvidenceRegression<Basis>, Basis
           this->where(member),
           {"with both the noise and the prior fixed there is nothing to learn; use BayesianRegression"});
     }
+    if (this->noise_ && noise_variance_ > 0)
+      detail::refuse_shape(this->where(member), {"with_fixed_noise and with_noise each set the noise; use just one"});
     if (fixed_prior_ && per_feature_)
       detail::refuse_shape(this->where(member), {"a fixed prior has no scales to learn"});
     static_cast<void>(this->layout());
@@ -130,18 +146,21 @@ class EvidenceRegression : public detail::Model<EvidenceRegression<Basis>, Basis
     return *this;
   }
 
-  [[nodiscard]] detail::Tuning tune(detail::Where caller, const detail::Moments& data,
-                                    const detail::Penalties& prior) const {
+  [[nodiscard]] detail::Tuning tune(detail::Where caller, const detail::Moments& data, const detail::Penalties& prior,
+                                    detail::Real known_variance) const {
     using NoiseIs = detail::Objective::NoiseIs;
+    if (fixed_prior_ && known_variance > 0)
+      detail::refuse_shape(caller, {"a fixed prior needs a noise whose size is learned; leave out with_fixed_prior"});
     const Index flat = data.features() - prior.rank();
     detail::Reals shape(data.features());
     for (const detail::Penalty& block : prior.blocks())
       std::copy(block.precisions.begin(), block.precisions.end(), shape.begin() + block.first);
-    const detail::Objective objective{fixed_prior_          ? NoiseIs::scale
-                                      : noise_variance_ > 0 ? NoiseIs::fixed
-                                                            : NoiseIs::learned,
-                                      data.count - static_cast<detail::Real>(flat), noise_variance_};
-    const Index unknowns = objective.noise == NoiseIs::learned && flat < data.features() ? 2 : 1;
+    const detail::Objective objective{fixed_prior_         ? NoiseIs::scale
+                                      : known_variance > 0 ? NoiseIs::fixed
+                                                           : NoiseIs::learned,
+                                      data.count - static_cast<detail::Real>(flat), known_variance};
+    const Index unknowns =
+        (objective.noise == NoiseIs::learned ? 1 : 0) + (flat < data.features() || fixed_prior_ ? 1 : 0);
     if (objective.dof < static_cast<detail::Real>(unknowns)) {
       detail::refuse_value(caller, {"learning the spreads beside ", flat, " flat coefficient", detail::plural(flat),
                                     " needs at least ", flat + unknowns, " observations, but there are ", data.count});
@@ -150,20 +169,49 @@ class EvidenceRegression : public detail::Model<EvidenceRegression<Basis>, Basis
                         : detail::BlockEvidence(caller, data, prior, objective).maximize();
   }
 
-  [[nodiscard]] detail::List<detail::Estimate> estimate(detail::Where caller, detail::Sample& sample) const {
-    const detail::Moments all = sample.take_sums();
-    detail::List<detail::Estimate> estimates;
-    for (Index t = 0; t < all.targets(); ++t) {
-      detail::Moments data = all.with_targets(detail::List<Index>(1, t));
-      const detail::PriorShape::Blocks shape = shape_.blocks(caller, data);
-      detail::Tuning tuning = tune(caller, data, *shape);
-      const detail::Assumptions assumptions{
-          std::make_shared<const detail::Penalties>(caller, std::move(tuning.prior), shape->origins(data)),
-          detail::Assumptions::NoiseIs::known, tuning.noise_variance};
-      estimates.push_back(assumptions.estimate(caller, std::move(data)));
-      estimates.back().learned = std::move(tuning.learned);
+  /// The fit of these sums under the best prior of this shape.
+  [[nodiscard]] detail::Estimate best_fit(detail::Where caller, const detail::Moments& data,
+                                          const detail::Penalties& shape, detail::Real known_variance) const {
+    detail::Tuning tuning = tune(caller, data, shape, known_variance);
+    const detail::Assumptions assumptions{
+        std::make_shared<const detail::Penalties>(caller, std::move(tuning.prior), shape.origins(data)),
+        detail::Assumptions::NoiseIs::known, tuning.noise_variance};
+    detail::Estimate estimate = assumptions.estimate(caller, data);
+    estimate.learned = std::move(tuning.learned);
+    return estimate;
+  }
+
+  /// The same with the best parameters of the noise too.
+  [[nodiscard]] detail::Estimate best_fit(detail::Where caller, const detail::Moments& plain,
+                                          const detail::Penalties& shape, const detail::Whitening& noise) const {
+    using detail::Reals;
+    // Where the prior is not a few free scales, it is tuned afresh for each noise.
+    const auto tuned = [&](const Reals& theta) -> std::optional<detail::Real> {
+      const std::optional<detail::Moments> sums = noise.sums(theta);
+      return sums ? std::optional(best_fit(caller, *sums, shape, noise.known_variance).log_evidence()) : std::nullopt;
+    };
+    std::optional<detail::Summit> top = detail::Summit{{}, 0, true};
+    if (!noise.parameters.empty()) {
+      top = per_feature_ || fixed_prior_
+                ? detail::best_noise(noise, tuned)
+                : detail::JointEvidence(caller, plain, shape, &noise, detail::JointEvidence::Priors::left_out)
+                      .best_noise();
     }
-    return estimates;
+    const std::optional<detail::Moments> sums = top ? noise.sums(top->t) : std::nullopt;
+    if (!sums) detail::refuse_singular_noise(caller);
+    detail::Estimate estimate = best_fit(caller, *sums, shape, noise.known_variance);
+    estimate.learned.theta = top->t;
+    estimate.learned.converged = estimate.learned.converged && top->converged;
+    return estimate;
+  }
+
+  [[nodiscard]] detail::List<detail::Estimate> estimate(detail::Where caller, detail::Sample& sample) const {
+    const auto learn = [&](const detail::Moments& data, const detail::Whitening* noise) {
+      const detail::PriorShape::Blocks shape = shape_.blocks(caller, data);
+      return noise != nullptr ? best_fit(caller, data, *shape, *noise)
+                              : best_fit(caller, data, *shape, noise_variance_);
+    };
+    return detail::learn_each(sample, this->noise_.get(), learn, false);
   }
 
   detail::PriorShape shape_;

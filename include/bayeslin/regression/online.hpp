@@ -154,6 +154,7 @@ class OnlineRegression {
   static State start(const BayesianFit<Basis>& fit, long double forgetting, T drift) {
     detail::check_forgetting(name, forgetting);
     const detail::Estimate& batch = detail::Access::state(fit).estimate;
+    batch.require_white_noise("OnlineRegression", "fit all the rows again as they come");
     const detail::Posterior posterior = batch.nonsingular(name);
     const detail::Moments& data = posterior.sums();
     State state(fit.basis());

@@ -1,6 +1,7 @@
 // Predictive distributions, with their two kinds of uncertainty apart.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -48,6 +49,7 @@ struct PredictionState {
   Scalar aleatoric = 0;
   Scalar dof = infinity<Scalar>();
   Vector<Scalar> by_row{};  // The noise variances, if they differ.
+  Scalar curve_dof = 0;     // Those of the curve, if they are more than `dof`, as under heavy-tailed noise.
 };
 
 }  // namespace detail
@@ -78,16 +80,16 @@ class PointPrediction {
   /// The distribution of a new observation whose noise variance is this one's over `weight`.
   /// @throws std::domain_error unless the weight is positive.
   [[nodiscard]] PointPrediction weighted(Scalar weight) const {
-    return {mean_, epistemic_, detail::weighted_noise("weight", aleatoric_, weight), dof_};
+    return {mean_, epistemic_, detail::weighted_noise("weight", aleatoric_, weight), dof_, curve_dof_};
   }
 
   /// The central interval that holds a new observation with probability `level`.
   [[nodiscard]] Interval<Scalar> interval(Scalar level) const {
-    return about_mean("Prediction::interval", level, variance());
+    return about_mean("Prediction::interval", level, variance(), dof_);
   }
   /// The central interval that holds the curve itself with probability `level`.
   [[nodiscard]] Interval<Scalar> mean_interval(Scalar level) const {
-    return about_mean("Prediction::mean_interval", level, epistemic_);
+    return about_mean("Prediction::mean_interval", level, epistemic_, std::max(dof_, curve_dof_));
   }
 
   /// The log-density of observing `y`.
@@ -98,11 +100,11 @@ class PointPrediction {
 
  private:
   friend detail::Access;
-  PointPrediction(Scalar mean, Scalar epistemic, Scalar aleatoric, Scalar dof)
-      : mean_(mean), epistemic_(epistemic), aleatoric_(aleatoric), dof_(dof) {}
+  PointPrediction(Scalar mean, Scalar epistemic, Scalar aleatoric, Scalar dof, Scalar curve_dof = 0)
+      : mean_(mean), epistemic_(epistemic), aleatoric_(aleatoric), dof_(dof), curve_dof_(curve_dof) {}
 
-  [[nodiscard]] Interval<Scalar> about_mean(const char* where, Scalar level, Scalar spread) const {
-    const Scalar half = detail::half_width(where, level, dof_) * std::sqrt(spread);
+  [[nodiscard]] Interval<Scalar> about_mean(const char* where, Scalar level, Scalar spread, Scalar dof) const {
+    const Scalar half = detail::half_width(where, level, dof) * std::sqrt(spread);
     return {mean_ - half, mean_ + half};
   }
 
@@ -110,6 +112,7 @@ class PointPrediction {
   Scalar epistemic_;
   Scalar aleatoric_;
   Scalar dof_;
+  Scalar curve_dof_;
 };
 
 /// The predictive distributions at many inputs, each on its own. The accessors are those of `PointPrediction`.
@@ -163,12 +166,13 @@ class Prediction {
 
   /// The central intervals that hold new observations with probability `level`.
   [[nodiscard]] Interval<Vector<Scalar>> interval(Scalar level) const {
-    return about_mean("Prediction::interval", level, std_dev());
+    return about_mean("Prediction::interval", level, std_dev(), state_.dof);
   }
   /// The central intervals that hold the curve itself with probability `level`, point by point.
   [[nodiscard]] Interval<Vector<Scalar>> mean_interval(Scalar level) const {
     return about_mean("Prediction::mean_interval", level,
-                      each([this](Index i) { return std::sqrt(state_.epistemic(i)); }));
+                      each([this](Index i) { return std::sqrt(state_.epistemic(i)); }),
+                      std::max(state_.dof, state_.curve_dof));
   }
 
   /// The log-density of observing each entry of `y`.
@@ -197,8 +201,9 @@ class Prediction {
     return result;
   }
 
-  [[nodiscard]] Interval<Vector<Scalar>> about_mean(const char* where, Scalar level, Vector<Scalar> scales) const {
-    scales *= detail::half_width(where, level, state_.dof);
+  [[nodiscard]] Interval<Vector<Scalar>> about_mean(const char* where, Scalar level, Vector<Scalar> scales,
+                                                    Scalar dof) const {
+    scales *= detail::half_width(where, level, dof);
     return {state_.mean - scales, state_.mean + scales};
   }
 

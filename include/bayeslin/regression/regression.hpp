@@ -19,8 +19,12 @@ class RegressionFit : public detail::UncertainFit<Basis> {
   /// The estimate of s2. With a flat prior it is RSS / (N - D).
   [[nodiscard]] Scalar noise_variance() const {
     return detail::narrow<Scalar>(this->needing_noise("noise_variance"), "the variance",
-                                  this->estimate().noise.variance);
+                                  this->estimate().reported_variance());
   }
+
+  /// What was learned of the noise, in the units of the data. Each kind of noise lists its names; without
+  /// `with_noise` there is just "white sd".
+  [[nodiscard]] std::map<std::string, Scalar> noise_parameters() const { return this->named_noise(); }
 
   /// How many coefficients the data determine rather than the prior, flat ones included.
   [[nodiscard]] Scalar effective_parameters() const {
@@ -65,17 +69,23 @@ class Regression : public detail::Model<Regression<Basis>, Basis, RegressionFit<
       : Regression::Model("Regression", std::move(basis)),
         shape_(this->where(), detail::Access::state(prior), this->layout_) {}
 
+  /// A copy whose noise is a `SerialNoise`, `GroupedNoise`, `StudentNoise`, `VaryingNoise` or `KnownNoise`, in place of
+  /// the one that it had.
+  template <class Noise>
+  [[nodiscard]] Regression with_noise(const Noise& noise) const {
+    Regression copy = *this;
+    copy.noise_ = detail::Access::noise_model(noise);
+    return copy;
+  }
+
  private:
   friend detail::Access;
 
   [[nodiscard]] detail::List<detail::Estimate> estimate(detail::Where caller, detail::Sample& sample) const {
-    const detail::Moments all = sample.take_sums();
-    detail::List<detail::Estimate> estimates;
-    for (Index t = 0; t < all.targets(); ++t) {
-      const detail::Moments data = all.with_targets(detail::List<Index>(1, t));
-      estimates.push_back(detail::ScaleAverage(caller, data, *shape_.blocks(caller, data)).estimate());
-    }
-    return estimates;
+    const auto learn = [&](const detail::Moments& data, const detail::Whitening* noise) {
+      return detail::ScaleAverage(caller, data, *shape_.blocks(caller, data), noise).estimate();
+    };
+    return detail::learn_each(sample, this->noise_.get(), learn, true);
   }
 
   detail::PriorShape shape_;

@@ -133,6 +133,15 @@ void describe(const MapFit<Basis>& fit, Report& report) {
   report.add_note({"Residual sum of squares: ", figure(Access::state(fit).estimate.posterior.residual_sum())});
 }
 
+inline void describe_noise(const Estimate& estimate, Report& report) {
+  if (!estimate.learned_noise)
+    return report.add_note({"Noise standard deviation: ", figure(std::sqrt(estimate.noise.variance))});
+  std::string list;
+  for (const auto& [name, value] : estimate.learned_noise->parameters)
+    list += join({list.empty() ? "" : ", ", name, " ", figure(value, 4)});
+  report.add_note({estimate.learned_noise->kind, ": ", list});
+}
+
 template <class Basis>
 void describe_posterior(const UncertainFit<Basis>& fit, const char* spread, Report& report) {
   const Posterior& posterior = Access::state(fit).estimate.posterior;
@@ -145,7 +154,7 @@ void describe_posterior(const UncertainFit<Basis>& fit, const char* spread, Repo
   add(spread, fit.standard_errors(), "pruned");
   add("2.5%", intervals.lower, "");
   add("97.5%", intervals.upper, "");
-  report.add_note({"Noise standard deviation: ", figure(std::sqrt(Access::state(fit).estimate.noise.variance))});
+  describe_noise(Access::state(fit).estimate, report);
 }
 
 template <class Basis>
@@ -201,10 +210,11 @@ void describe(const RegressionFit<Basis>& fit, Report& report) {
   describe_blocks(estimate, report);
   if (estimate.noise.dof <= 0) return report.add_note({"No degrees of freedom are left to estimate the noise."});
   describe_posterior(fit, "Std. Error", report);
-  report.add_note({"Student-t degrees of freedom: ", figure(estimate.noise.dof, 12)});
+  if (is_finite(estimate.noise.dof))
+    report.add_note({"Student-t degrees of freedom: ", figure(estimate.noise.dof, 12)});
   if (estimate.noise.variance == 0) return report.add_note({"The fit is exact."});
   report.add_note({"Log evidence: ", figure(estimate.log_evidence(), 9)});
-  if (!fit.converged()) report.add_note({"The search for the most probable scales did not converge."});
+  if (!fit.converged()) report.add_note({"The search for the most probable prior and noise did not converge."});
 }
 
 template <class Fit>
@@ -218,12 +228,16 @@ template <class Fit, class = detail::IfDescribed<Fit>>
 [[nodiscard]] std::string summary(const Fit& fit, const std::vector<std::string>& input_names = {}) {
   const auto& state = detail::Access::state(fit);
   const Index inputs = state.predictor.basis.input_size();
-  if (!input_names.empty() && static_cast<Index>(input_names.size()) != inputs) {
+  const auto named = static_cast<Index>(input_names.size());
+  const bool with_noise =
+      state.estimate.learned_noise && named > inputs && named == state.estimate.learned_noise->inputs;
+  if (named != 0 && named != inputs && !with_noise) {
     detail::refuse_shape("summary", {"input_names has size ", input_names.size(), " but the basis takes ", inputs,
                                      " input", detail::plural(inputs)});
   }
-  detail::Report report(
-      detail::names_of(state.predictor.basis, input_names.empty() ? detail::numbered("x", inputs) : input_names));
+  detail::Report report(detail::names_of(
+      state.predictor.basis,
+      named == 0 ? detail::numbered("x", inputs) : detail::Names(input_names.begin(), input_names.begin() + inputs)));
   detail::describe(fit, report);
   return detail::join({state.name, " of ", fit.count(), fit.count() == 1 ? " observation" : " observations", "\n\n"}) +
          report.text();

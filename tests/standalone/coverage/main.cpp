@@ -1,11 +1,13 @@
 // How often 95% intervals hold the truth, and how often `diagnose` raises a false alarm, on seeded data.
 // Usage: coverage RUNS. It fails if a figure misses its aim by more than chance explains.
+#include <array>
 #include <bayeslin/bayeslin.hpp>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
 
+#include "support/reference.hpp"
 #include "support/seeded.hpp"
 
 namespace {
@@ -163,6 +165,92 @@ void study_false_alarms() {
   }
 }
 
+/// A line of slope 1 in the first input. The second is a time or a group. Kinds are in the order of `study_noise`.
+Draw noisy_draw(Seeded& seeded, Index rows, int kind) {
+  Draw draw{seeded.normal(rows + fresh_rows, 2), seeded.normal(rows + fresh_rows, 1), VectorXd::Ones(1)};
+  const VectorXd offsets = seeded.normal(30, 1);
+  double lingering = seeded.normal();
+  double level = 0;
+  for (Index i = 0; i < draw.y.size(); ++i) {
+    const Index group = seeded.below(i < rows ? 20 : 30);
+    draw.x(i, 1) = static_cast<double>(kind == 2 ? group : i);
+    if (kind <= 1) draw.x(i, 0) = static_cast<double>(i) / 50;
+    lingering = 0.8 * lingering + 0.6 * seeded.normal();
+    level += 0.2 * seeded.normal();
+    const double white = draw.y(i);
+    const std::array noise{lingering, 0.5 * white + lingering + level, white + offsets(group), seeded.student(3),
+                           white * std::exp(0.7 * draw.x(i, 0))};
+    draw.y(i) = draw.x(i, 0) + noise.at(static_cast<std::size_t>(kind));
+  }
+  return draw;
+}
+
+void study_noise() {
+  std::printf(
+      "\n| noise | rows | new observations: `Regression` | evidence | white noise | slope: `Regression` | evidence | "
+      "white noise | runs with a warning |\n"
+      "|---|--:|--:|--:|--:|--:|--:|--:|--:|\n");
+  const Any line = bl::select_columns(bl::Polynomial(1), {0}, 2);
+  const auto study = [&](const char* name, Index rows, int kind, const auto& noise, double least_for_slope,
+                         double most_for_slope) {
+    Seeded seeded(4);
+    Rates ours, evidence, white;
+    Rate alarms;
+    for (int run = 0; run < (runs + 3) / 4; ++run) {
+      const Draw draw = noisy_draw(seeded, rows, kind);
+      ours.add(bl::Regression(line).with_noise(noise), draw);
+      evidence.add(bl::EvidenceRegression(line, bl::Prior<double>::flat()).with_noise(noise), draw);
+      white.add(bl::Regression(line), draw);
+      const auto fit = bl::Regression(line).with_noise(noise).fit(draw.known_x(), draw.known_y());
+      alarms.add(bl::diagnose(fit, draw.known_x(), draw.known_y()).warnings().empty() ? 0 : 1);
+    }
+    std::printf("| %s | %td |", name, rows);
+    ours.observations.print(93, 97);
+    evidence.observations.print();
+    white.observations.print();
+    ours.slopes.print(least_for_slope, most_for_slope);
+    evidence.slopes.print();
+    white.slopes.print();
+    alarms.print(0, 6);
+    std::printf("\n");
+  };
+  study("AR(1) of 0.8, by the default terms", 100, 0, bl::SerialNoise(1), 88, 100);
+  study("AR(1) of 0.8, by that term alone", 100, 0, bl::SerialNoise(1, {bl::SerialTerm::exponential}), 88, 100);
+  study("white, AR(1) and a random walk", 200, 1, bl::SerialNoise(1), 88, 100);
+  study("20 groups", 200, 2, bl::GroupedNoise(1), 93, 97);
+  study("Student-t of 3", 200, 3, bl::StudentNoise(), 93, 97);
+  study("spread exp(0.7 x)", 200, 4, bl::VaryingNoise(bl::Linear(1)), 93, 97);
+}
+
+/// Fits the record up to each of 1970, 1972, ..., 1996, and forecasts six years.
+void study_co2() {
+  std::printf("\n| CO2 forecasts | inside | mean log score |\n|---|--:|--:|\n");
+  const MatrixXd record = support::co2_record();
+  const auto study = [&](const char* name, const auto& model, bool aimed) {
+    double inside = 0;
+    double score = 0;
+    for (int year = 1970; year <= 1996; year += 2) {
+      const Index seen = (record.col(0).array() < year).count();
+      const Index ahead = (record.col(0).array() < year + 6).count() - seen;
+      const VectorXd later = record.col(1).segment(seen, ahead);
+      const auto forecast = model.fit(MatrixXd(record.col(0).head(seen)), VectorXd(record.col(1).head(seen)))
+                                .predict(MatrixXd(record.col(0).segment(seen, ahead)));
+      const auto [lower, upper] = forecast.interval(0.95);
+      inside +=
+          100 * (lower.array() <= later.array() && later.array() <= upper.array()).template cast<double>().mean() / 14;
+      score += forecast.log_pdf(later).mean() / 14;
+    }
+    const bool met = !aimed || (inside >= 92 && inside <= 98 && score > -1.55);
+    std::printf("| %s | %.1f | %.2f%s |\n", name, inside, score, met ? "" : " MISSED");
+    passed = passed && met;
+  };
+  const Any basis = bl::concat(bl::Polynomial(2), bl::Fourier<double>(1.0, 2));
+  study("white noise", bl::Regression(basis), false);
+  study("`Regression`, serial noise", bl::Regression(basis).with_noise(bl::SerialNoise(0)), true);
+  study("the highest evidence, a flat prior, serial noise",
+        bl::EvidenceRegression(basis, bl::Prior<double>::flat()).with_noise(bl::SerialNoise(0)), true);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -174,5 +262,7 @@ int main(int argc, char** argv) {
   study_slopes();
   study_spline();
   study_false_alarms();
+  study_noise();
+  study_co2();
   return passed ? 0 : 1;
 }

@@ -44,6 +44,12 @@ struct Access {
     return basis.name_features(inputs);
   }
 
+  /// A kind of noise, as a model holds it.
+  template <class Noise>
+  static auto noise_model(const Noise& noise) {
+    return noise.model();
+  }
+
   /// What a model does in private.
   template <class Model, class Sample>
   static auto estimate(const Model& model, Where where, Sample& sample) {

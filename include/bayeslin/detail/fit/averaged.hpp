@@ -1,8 +1,4 @@
-// The posterior with the noise integrated out and the scale of each block of the prior averaged over.
-//
-// Block k has the precision lambda_k Q_k / s2. The noise has the density 1 / s2. With lambda_k = reference_k / tau_k^2,
-// tau_k is the prior's spread in units of the noise, and has a half-Cauchy prior (Gelman, 2006). The search and the
-// average are over t_k = log lambda_k.
+// The posterior averaged over all that is learned: the noise, and the scale of each block of the prior.
 #pragma once
 
 #include <cmath>
@@ -11,74 +7,37 @@
 #include <utility>
 
 #include "bayeslin/detail/fit/estimate.hpp"
-#include "bayeslin/detail/prior/shape.hpp"
+#include "bayeslin/detail/search/joint.hpp"
 #include "bayeslin/detail/search/quadrature.hpp"
 #include "bayeslin/detail/solver/mixture.hpp"
 
 namespace bayeslin::detail {
 
-/// The lambda of each block at which a typical one of its directions moves the curve as much as the noise moves a row.
-/// No unit or origin changes what that means.
-inline Reals reference_weights(Where where, const Moments& data, const Penalties& shape) {
-  constexpr Real overwhelming = 1e8L;
-  Moments own = data;
-  own.move_origins(shape.origins(data));
-  WeightedPrior strong{&shape, Reals(shape.blocks().size())};
-  Reals references(shape.blocks().size());
-  bool dense = false;
-  for (Index k = 0; k < references.size(); ++k) {
-    const Penalty& block = shape.blocks()[k];
-    Real count = 0;
-    for (Index j = 0; j < block.size; ++j) {
-      if (shape.diagonal(k, j) == 0) continue;
-      references[k] += variance_of(own, block.first + j) / shape.diagonal(k, j);
-      ++count;
-    }
-    references[k] = count > 0 ? references[k] / count * data.weight_sum() / data.count : 1;
-    strong.weights[k] = overwhelming * data.count * references[k];
-    dense = dense || !block.rows.empty();
-  }
-  if (!dense) return references;
-  // The diagonal says too little of a smoothing penalty. Under a very strong prior, the number of directions that the
-  // data determine is tr(G Q^+) / lambda.
-  const Solution stiff = solve(where, data, strong, Attempt::exact);
-  for (Index k = 0; stiff && k < references.size(); ++k) {
-    if (shape.blocks()[k].rows.empty()) continue;
-    const Real share = shares_of(stiff, strong, k).determined / static_cast<Real>(shape.blocks()[k].rank());
-    references[k] *= std::max<Real>(1, overwhelming * share);
-  }
-  return references;
-}
-
-class ScaleAverage {
+class ScaleAverage : JointEvidence {
  public:
-  /// `data` are sums of one target.
-  ScaleAverage(Where where, Moments data, const Penalties& shape)
-      : where_(where),
-        data_(std::move(data)),
-        shape_(shape),
-        free_rows_(data_.count - static_cast<Real>(data_.features() - shape.rank())) {
-    data_.unshift();
-    references_ = data_.count > 0 ? reference_weights(where, data_, shape) : Reals(shape.blocks().size(), 1);
-    for (Index k = 0; k < shape.blocks().size(); ++k) {
-      if (shape.blocks()[k].rank() > 0) learned_.push_back(k);
-    }
-  }
+  ScaleAverage(Where where, Moments data, const Penalties& shape, const Whitening* noise = nullptr)
+      : JointEvidence(where, std::move(data), shape, noise, Priors::included) {}
 
   BAYESLIN_SHARED inline Estimate estimate() {
-    const auto height = [this](const Reals& t, bool with_slopes) { return this->height(t, with_slopes); };
-    const Landscape landscape(height, List<Parameter>(learned_.size(), {0, -farthest, farthest}));
-    const std::optional<Summit> top = learned_.empty() || free_rows_ <= 0 ? std::nullopt : landscape.summit();
+    Reals latest;
+    const auto joint = [&](const Reals& t, bool with_slopes) { return height(latest = t, with_slopes); };
+    const Landscape landscape(joint, parameters());
+    const bool searchable = landscape.size() > 0 && (free_rows_ > 0 || known_variance() > 0);
+    const std::optional<Summit> top = searchable ? landscape.summit() : std::nullopt;
     // With nothing to average over, this is also what refuses a problem that the reference scales cannot solve.
-    if (!top || exact_at_) return at(exact_at_.value_or(Reals(learned_.size())));
+    if (!top || exact_at_) return at(exact_at_.value_or(landscape.start()));
 
     Estimate result = at(top->t);
     static_cast<void>(height(top->t, false));
-    Mixture mixture(*solution_, solution_->misfits[0] / free_rows_);
+    Mixture mixture(*solution_, noise_variance());
     Reals determined(references_.size());
     Quadrature(landscape, *top).run([&](Real weight) {
-      mixture.add(weight, *solution_, solution_->misfits[0] / free_rows_);
+      mixture.add(weight, *solution_, noise_variance());
       for (const Index k : learned_) determined[k] += weight * shares_of(*solution_, prior_, k).determined;
+      if (noise_ == nullptr) return;
+      Reals scales(references_.size(), 1);
+      for (Index i = 0; i < learned_.size(); ++i) scales[learned_[i]] = std::exp(latest[i] - top->t[i]);
+      result.learned.points.push_back({weight, std::move(scales), theta_of(latest)});
     });
     for (Real& count : determined) count /= mixture.total();
     count_parameters(determined, result.learned);
@@ -90,58 +49,22 @@ class ScaleAverage {
   }
 
  private:
-  static constexpr Real farthest = 100;  // In t, from the reference.
-
-  /// That of tau is half-Cauchy, so that of t less its reference is 1 / (2 pi cosh(t / 2)).
-  static Real log_prior(const Reals& t) {
-    Real sum = 0;
-    for (const Real each : t) sum -= log_two_pi<Real> + std::log(std::cosh(each / 2));
-    return sum;
-  }
-
-  [[nodiscard]] WeightedPrior weighted(const Reals& t) const {
-    WeightedPrior prior{&shape_, references_};
-    for (Index i = 0; i < learned_.size(); ++i) prior.weights[learned_[i]] *= std::exp(t[i]);
-    return prior;
-  }
-
-  /// log p(y, t), less a constant. It leaves the solution at t in `solution_`.
-  std::optional<Height> height(const Reals& t, bool with_slopes) {
-    prior_ = weighted(t);
-    solution_ = solve(where_, data_, prior_, Attempt::exact);
-    if (!*solution_) return std::nullopt;
-    const Real misfit = solution_->misfits[0];
-    Height result{log_prior(t) - solution_->log_det() / 2};
-    Real left = free_rows_;
-    for (Index i = 0; i < learned_.size(); ++i) {
-      result.value += static_cast<Real>(shape_.blocks()[learned_[i]].rank()) * t[i] / 2;
-      if (!with_slopes && misfit > 0) continue;
-      const Shares shares = shares_of(*solution_, prior_, learned_[i]);
-      if (!is_finite(shares.determined)) return std::nullopt;
-      left -= shares.determined;
-      if (misfit == 0) continue;
-      result.slopes.push_back((shares.determined - free_rows_ * shares.penalty / misfit - std::tanh(t[i] / 2)) / 2);
-      result.curvatures.push_back((shares.determined + 1) / 4);
-    }
-    if (misfit == 0) {  // With rows to spare, no noise at all is infinitely more probable than any.
-      if (left > 0.5L && !exact_at_) exact_at_ = t;
-      return std::nullopt;
-    }
-    result.value -= free_rows_ * std::log(misfit) / 2;
-    return result;
-  }
-
-  /// The fit at these scales.
-  [[nodiscard]] Estimate at(const Reals& t) const {
+  /// The fit at this point.
+  [[nodiscard]] Estimate at(const Reals& t) {
+    if (!whiten(t)) refuse_singular_noise(where_);
     const WeightedPrior prior = weighted(t);
+    const bool known = known_variance() > 0;
+    const Real unit = known ? known_variance() : 1;
     List<Penalty> blocks = shape_.blocks();
-    for (const Index k : learned_) blocks[k].scale(prior.weights[k]);
-    const Assumptions assumed{std::make_shared<const Penalties>(where_, std::move(blocks), shape_.origins(data_))};
+    for (const Index k : learned_) blocks[k].scale(prior.weights[k] / unit);
+    const Assumptions assumed{std::make_shared<const Penalties>(where_, std::move(blocks), shape_.origins(data_)),
+                              known ? Assumptions::NoiseIs::known : Assumptions::NoiseIs::integrated, unit};
     Solution solution = solve(where_, data_, assumed.weighted_prior());
     Reals determined(references_.size());
     for (const Index k : learned_) determined[k] = shares_of(solution, assumed.weighted_prior(), k).determined;
     Estimate result(Posterior(std::move(solution)), assumed);
     count_parameters(determined, result.learned);
+    result.learned.theta = theta_of(t);
     return result;
   }
 
@@ -154,16 +77,6 @@ class ScaleAverage {
                                  static_cast<Real>(shape_.blocks()[k].size - shape_.blocks()[k].rank()));
     }
   }
-
-  Where where_;
-  Moments data_;
-  const Penalties& shape_;
-  Real free_rows_;
-  Reals references_;
-  List<Index> learned_;  // The blocks that are not wholly flat.
-  WeightedPrior prior_;  // This and the next are of the latest height.
-  std::optional<Solution> solution_;
-  std::optional<Reals> exact_at_;
 };
 
 }  // namespace bayeslin::detail

@@ -13,10 +13,10 @@
 namespace bayeslin::detail {
 
 /// Columns of working coefficients: a basis of unit volume for the directions in which the prior is flat.
-inline WideMatrix flat_directions(const Posterior& posterior, const Penalties& prior) {
-  WideMatrix directions(posterior.size(), posterior.size() - prior.rank());
+inline WideMatrix flat_directions(const Moments& data, const Penalties& prior) {
+  WideMatrix directions(data.features(), data.features() - prior.rank());
   Index count = 0;
-  List<char> on_axis(posterior.size(), 1);
+  List<char> on_axis(data.features(), 1);
   for (const Penalty& part : prior.blocks()) {
     for (Index j = 0; j < part.size; ++j) on_axis[part.first + j] = !part.precisions.empty() && part.precisions[j] == 0;
     for (const Reals& direction : part.flat) {
@@ -24,18 +24,17 @@ inline WideMatrix flat_directions(const Posterior& posterior, const Penalties& p
       ++count;
     }
   }
-  for (Index j = 0; j < posterior.size(); ++j) {
+  for (Index j = 0; j < data.features(); ++j) {
     if (on_axis[j] != 0) directions.set(j, count++, widen(1.0));
   }
   // The change of coordinates has determinant 1, so the whole space needs none.
-  const Moments& data = posterior.sums();
   if (prior.rank() > 0) data.layout->convert(directions, prior.origins(data), data.origins);
   return directions;
 }
 
-/// The least-squares fits of y and of the constant 1 by the flat functions F alone.
-inline Solution fit_by_flat_part(Where where, const Posterior& posterior, const WideMatrix& directions) {
-  const Moments& data = posterior.sums();
+/// The least-squares fits of y and of the constant 1 by the flat functions F alone, from unshifted sums of one target.
+inline Solution fit_by_flat_part(Where where, const Moments& data, const Penalties& prior) {
+  const WideMatrix directions = flat_directions(data, prior);
   const Index first = data.gram.size();
   Gram extended(first + directions.cols());
   extended.set_block(0, data.gram);
@@ -43,7 +42,7 @@ inline Solution fit_by_flat_part(Where where, const Posterior& posterior, const 
     for (Index j = 0; j < directions.rows(); ++j) extended.add_multiple(first + k, directions(j, k), j);
   }
   List<Index> columns = index_range(first, directions.cols());
-  columns.insert(columns.end(), {posterior.y(), data.ones(), data.ones()});
+  columns.insert(columns.end(), {data.features(), data.ones(), data.ones()});
   Moments flat = Moments::empty(std::make_shared<Layout>(Layout::unstructured(directions.cols())), 2, false);
   flat.gram = extended.select(columns);
   flat.count = data.count;
@@ -89,13 +88,12 @@ class Candidate {
 
   static constexpr const char* where = "model_probabilities";
 
- private:
   explicit Candidate(const Estimate& estimate)
       : log_evidence_(estimate.log_evidence()),
         flat_noise_(estimate.assumptions.noise == Assumptions::NoiseIs::integrated && estimate.assumptions.shape == 0) {
-    const Posterior& posterior = estimate.posterior;
-    const Moments& data = posterior.sums();
-    const Index y = posterior.y();
+    Moments data = estimate.learned_noise ? estimate.learned_noise->plain : estimate.posterior.own_sums();
+    data.unshift();
+    const Index y = data.features();
     single_precision_ = data.single_precision;
     count_ = data.count;
     weights_ = data.weight_sum();
@@ -105,12 +103,13 @@ class Candidate {
     scatter_ = count_ > 0 ? std::max<Real>(data.scatter(y, y), 0) : 0;
     flat_ = estimate.flat();
     if (flat_ == 0) return;
-    const Solution flat = fit_by_flat_part(where, posterior, flat_directions(posterior, *estimate.assumptions.prior));
+    const Solution flat = fit_by_flat_part(where, data, *estimate.assumptions.prior);
     left_of_y_ = flat.misfits[0];
     left_of_one_ = flat.misfits[1];
     log_evidence_ += flat.log_det() / 2;
   }
 
+ private:
   Real log_evidence_;
   Real count_ = 0;
   Real weights_ = 0;

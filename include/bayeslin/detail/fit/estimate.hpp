@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "bayeslin/detail/fit/learned_noise.hpp"
 #include "bayeslin/detail/search/blocks.hpp"
 #include "bayeslin/detail/solver/posterior.hpp"
 #include "bayeslin/detail/special/log_gamma.hpp"
@@ -37,7 +38,7 @@ struct Assumptions {
   }
 
   /// One for each target of a solution under `weighted_prior()`.
-  [[nodiscard]] BAYESLIN_SHARED inline List<Estimate> estimates(Solution&& solution) const;
+  [[nodiscard]] inline List<Estimate> estimates(Solution&& solution) const;
   /// For sums of one target.
   [[nodiscard]] Estimate estimate(Where where, Moments sums) const;
 };
@@ -48,6 +49,7 @@ struct Estimate {
   Assumptions assumptions;
   Noise noise;
   Learned learned;
+  std::shared_ptr<const LearnedNoise> learned_noise;  // Null if the noise is white. Else the sums are whitened.
 
   Estimate(Posterior given, Assumptions assumed)
       : posterior(given), central(std::move(given)), assumptions(std::move(assumed)), noise{0} {
@@ -57,6 +59,14 @@ struct Estimate {
     noise = dof > 0 ? Noise{(2 * assumptions.scale + posterior.misfit()) / dof, dof} : Noise{0, 0};
   }
   BAYESLIN_NOINLINE_COPIES(Estimate);
+
+  [[nodiscard]] Real reported_variance() const { return learned_noise ? learned_noise->variance : noise.variance; }
+
+  /// For what needs the sums of the rows alone, or a prediction from the features alone.
+  void require_white_noise(Where where, const char* remedy) const {
+    if (learned_noise)
+      refuse_shape(where, {"this needs white noise, but the fit has ", learned_noise->kind, "; ", remedy});
+  }
 
   /// The number of directions in which the prior is flat.
   [[nodiscard]] Index flat() const { return posterior.size() - (assumptions.prior ? assumptions.prior->rank() : 0); }

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <cmath>
+#include <map>
+#include <optional>
+#include <string>
 #include <utility>
 
 #include "bayeslin/detail/fit/draws.hpp"
@@ -18,21 +21,27 @@ Vector<Scalar, Size> rounded_column(Where where, const WideMatrix& column) {
   return result;
 }
 
-/// Returns `use(rows)` for these rows under the basis of `fit`.
+/// Returns `use(rows)` for these rows under the basis of `fit`. `y` may be `Absent`.
 template <class Fit, class X, class Y, class W, class Use>
-auto read_again(Where where, const Fit& fit, const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
-                const W& weights, const Use& use) {
+auto read_again(Where where, const Fit& fit, const Eigen::MatrixBase<X>& x, const Y& y, const W& weights,
+                const Use& use) {
   const auto& state = Access::state(fit);
-  return with_features(where, state.predictor.basis, state.estimate.posterior.sums().layout, x,
-                       one_column(where, "y", y), weights, use);
+  const LearnedNoise* noise = state.estimate.learned_noise.get();
+  return with_features(where, state.predictor.basis, state.estimate.posterior.sums().layout,
+                       noise != nullptr ? noise->inputs : 0, x, y, weights, use);
 }
 
-/// A `Result` that is constructed from those rows, the estimate of `fit`, and `more`.
+/// A `Result` that is constructed from the whitened rows of `fit`, its estimate, and `more`.
 template <class Result, class Fit, class X, class Y, class W, class... More>
 Result made_from_rows(Where where, const Fit& fit, const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
                       const W& weights, const More&... more) {
-  return read_again(where, fit, x, y, weights,
-                    [&](const Rows& rows) { return Access::make<Result>(rows, Access::state(fit).estimate, more...); });
+  const Estimate& estimate = Access::state(fit).estimate;
+  std::optional<Result> result;
+  const auto make = [&](const Rows& rows) { result = Access::make<Result>(rows, estimate, more...); };
+  read_again(where, fit, x, one_column(where, "y", y), weights, [&](const Rows& rows) {
+    estimate.learned_noise ? estimate.learned_noise->whiten(rows, make) : make(rows);
+  });
+  return std::move(*result);
 }
 
 /// The members of every fit.
@@ -58,6 +67,7 @@ class PointFit {
   /// The fitted curve at each row of `x`. It is more accurate than the design matrix times `coefficients()`.
   template <class Derived>
   [[nodiscard]] Vector<Scalar> predict_mean(const Eigen::MatrixBase<Derived>& x, Threads threads = {}) const {
+    if (estimate().learned_noise) return under_noise(where("predict_mean"), x).mean;
     return state_->predictor.predict_mean(where("predict_mean"), x, threads);
   }
 
@@ -67,14 +77,14 @@ class PointFit {
   /// @throws std::domain_error if they are not, or if a row has leverage 1, so that the others cannot predict it.
   template <class X, class Y>
   [[nodiscard]] LeaveOneOut<Scalar> leave_one_out(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y) const {
-    return made_from_rows<LeaveOneOut<Scalar>>(where("leave_one_out"), *this, x, y, Absent{});
+    return made_from_rows<LeaveOneOut<Scalar>>(leaving_out(), *this, x, y, Absent{});
   }
 
   /// The same for a fit with weights.
   template <class X, class Y, class W>
   [[nodiscard]] LeaveOneOut<Scalar> leave_one_out(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
                                                   const Eigen::MatrixBase<W>& weights) const {
-    const Where caller = where("leave_one_out");
+    const Where caller = leaving_out();
     return made_from_rows<LeaveOneOut<Scalar>>(caller, *this, x, y, one_column(caller, "weights", weights));
   }
 
@@ -90,6 +100,33 @@ class PointFit {
   [[nodiscard]] const Estimate& estimate() const { return state_->estimate; }
   [[nodiscard]] Where where(const char* member) const { return {state_->name, member}; }
 
+  [[nodiscard]] Where leaving_out() const {
+    estimate().require_white_noise(where("leave_one_out"), "compare log_evidence(), or predict rows that you hold out");
+    return where("leave_one_out");
+  }
+
+  /// The predictions of a fit whose noise is not white.
+  template <class Derived>
+  [[nodiscard]] PredictionState<Scalar> under_noise(Where caller, const Eigen::MatrixBase<Derived>& x) const {
+    const LearnedNoise& noise = *estimate().learned_noise;
+    PredictionState<Scalar> out;
+    out.mean.resize(x.rows());
+    out.epistemic.resize(x.rows());
+    out.by_row.resize(x.rows());
+    // The tails of the noise and the doubt about its scale add up roughly as these reciprocals do.
+    const Real dof = estimate().noise.dof;
+    out.curve_dof = static_cast<Scalar>(dof);
+    out.dof = static_cast<Scalar>(
+        !is_finite(noise.tail_dof) ? dof : 1 / (1 / noise.tail_dof + (is_finite(dof) ? 1 / dof : 0)));
+    const auto write = [&](Index i, const Predicted& row) {
+      out.mean(i) = round_to<Scalar>(caller, "a mean", row.mean);
+      out.epistemic(i) = round_to<Scalar>(caller, "a variance", row.epistemic);
+      out.by_row(i) = narrow<Scalar>(caller, "the noise variance", row.aleatoric);
+    };
+    read_again(caller, *this, x, Absent{}, Absent{}, [&](const Rows& rows) { noise.predict(rows, write); });
+    return out;
+  }
+
   /// N(curve, `variance`), as if the coefficients were known.
   template <class Derived>
   [[nodiscard]] Prediction<Scalar> plug_in(const Eigen::MatrixBase<Derived>& x, Real variance) const {
@@ -103,9 +140,10 @@ class PointFit {
   template <class Fit, class X, class Y, class W>
   [[nodiscard]] Fit with_more(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y, const W& weights) const {
     const Where caller = where("updated");
+    estimate().require_white_noise(caller, "fit all the rows again");
     Moments all = estimate().posterior.own_sums();
-    all.add(caller,
-            read_again(caller, *this, x, y, weights, [](const Rows& rows) { return sum_rows(rows, Sums::fastest); }));
+    all.add(caller, read_again(caller, *this, x, one_column(caller, "y", y), weights,
+                               [](const Rows& rows) { return sum_rows(rows, Sums::fastest); }));
     remove_rounding(all);
     return Access::make<Fit>(caller, state_->predictor.basis, estimate().assumptions.estimate(caller, std::move(all)));
   }
@@ -137,18 +175,21 @@ class UncertainFit : public PointFit<Basis> {
   /// The same, reusing the storage of `prediction`. If a value in `x` is refused, `prediction` is left empty.
   template <class Derived>
   void predict(const Eigen::MatrixBase<Derived>& x, Prediction<Scalar>& prediction, Threads threads = {}) const {
-    this->state_->predictor.predict(needing_noise("predict"), x, prediction, threads);
+    const Where caller = needing_noise("predict");
+    if (!this->estimate().learned_noise) return this->state_->predictor.predict(caller, x, prediction, threads);
+    prediction = Access::make<Prediction<Scalar>>(this->under_noise(caller, x));
   }
 
   /// The predictive distribution at one input: a number, or a vector with an entry for each input.
   template <class Input>
   [[nodiscard]] PointPrediction<Scalar> predict_one(const Input& x) const {
-    return this->state_->predictor.predict_one(needing_noise("predict_one"), x);
+    const Where caller = needing_noise("predict_one");
+    return this->estimate().learned_noise ? one_under_noise(caller, x) : this->state_->predictor.predict_one(caller, x);
   }
 
   /// A copy of just what prediction needs.
   [[nodiscard]] Predictor<Basis> predictor() const {
-    needing_noise("predictor");
+    this->estimate().require_white_noise(needing_noise("predictor"), "keep the fit itself, or save it");
     return Access::make<Predictor<Basis>>(this->state_->predictor);
   }
 
@@ -214,6 +255,8 @@ class UncertainFit : public PointFit<Basis> {
   /// The same with noise added: each row is a set of new observations of weight 1.
   template <class Derived, class Engine>
   [[nodiscard]] Matrix<Scalar> sample_targets(const Eigen::MatrixBase<Derived>& x, Engine& rng, Index count) const {
+    this->estimate().require_white_noise(this->where("sample_targets"),
+                                         "use predict, or sample_functions for the curve");
     return draw_curves(needing_noise("sample_targets"), this->state_->predictor, this->estimate().noise, x, rng, count,
                        Drawn::targets);
   }
@@ -231,6 +274,32 @@ class UncertainFit : public PointFit<Basis> {
                     this->coefficients().size(), " coefficients; add data, or give the noise (BayesianRegression)"});
     }
     return this->where(member);
+  }
+
+  template <class Input>
+  [[nodiscard]] BAYESLIN_COLD PointPrediction<Scalar> one_under_noise(Where caller, const Input& x) const {
+    using T = AtLeastDouble<Scalar>;
+    Matrix<T> row;
+    if constexpr (std::is_arithmetic_v<Input>) {
+      row.resize(1, 1);
+      row(0, 0) = static_cast<T>(x);
+    } else {
+      const List<T> entries = entries_of<T>(caller, "x", x, x.size());
+      row.resize(1, entries.size());
+      std::copy(entries.begin(), entries.end(), row.data());
+    }
+    const PredictionState<Scalar> one = this->under_noise(caller, row);
+    return Access::make<PointPrediction<Scalar>>(one.mean(0), one.epistemic(0), one.by_row(0), one.dof, one.curve_dof);
+  }
+
+  /// What was learned of the noise, by name.
+  [[nodiscard]] std::map<std::string, Scalar> named_noise() const {
+    const Estimate& estimate = this->estimate();
+    if (!estimate.learned_noise) return {{"white sd", static_cast<Scalar>(std::sqrt(estimate.noise.variance))}};
+    std::map<std::string, Scalar> named;
+    for (const auto& [name, value] : estimate.learned_noise->parameters)
+      named[name] = round_to<Scalar>(this->where("noise_parameters"), name, value);
+    return named;
   }
 
   /// R, with R R' = `covariance()`.

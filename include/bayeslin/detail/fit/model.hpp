@@ -38,6 +38,7 @@ class Model {
 
   /// Fits the rows that `statistics` has summed.
   [[nodiscard]] Fit fit(const Statistics<Scalar>& statistics) const {
+    require_white_noise("fit");
     Moments moments = Access::state(statistics);
     if (moments.targets() == 0) {
       refuse_shape(where("fit"), {"the statistics are of points, which have no targets; use add(features, y)"});
@@ -99,15 +100,23 @@ class Model {
   const char* name_;
   Owned<Basis> basis_;
   std::shared_ptr<const Layout> layout_;
+  std::shared_ptr<const NoiseModel> noise_;  // Null if it is white.
 
  private:
+  void require_white_noise(const char* member) const {
+    if (noise_ == nullptr) return;
+    refuse_shape(where(member), {noise_->kind, " weighs each row by all the others, so chunks cannot be summed apart; ",
+                                 "give all the rows to fit(x, y)"});
+  }
+
   template <class X, class Y, class W>
   [[nodiscard]] List<Estimate> estimates(const char* member, const Eigen::MatrixBase<X>& x,
                                          const Eigen::MatrixBase<Y>& y, const W& weights, Threads threads) const {
-    return with_features(where(member), *basis_, layout_, x, y, weights, [&](const Rows& rows) {
-      Sample sample{&rows, threads, {}};
-      return Access::estimate(static_cast<const Derived&>(*this), rows.where, sample);
-    });
+    return with_features(where(member), *basis_, layout_, noise_ ? noise_->inputs : 0, x, y, weights,
+                         [&](const Rows& rows) {
+                           Sample sample{&rows, threads, {}};
+                           return Access::estimate(static_cast<const Derived&>(*this), rows.where, sample);
+                         });
   }
 
   [[nodiscard]] Fit fit_one(List<Estimate> each) const {
@@ -123,10 +132,11 @@ class Model {
   template <class X, class Y, class W>
   [[nodiscard]] Statistics<Scalar> sum(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y, const W& weights,
                                        Threads threads) const {
+    require_white_noise("statistics");
     const Where caller = where("statistics");
     const auto exact = [threads](const Rows& rows) { return sum_rows(rows, Sums::exact, threads); };
     return Access::make<Statistics<Scalar>>(
-        with_features(caller, *basis_, layout_, x, one_column(caller, "y", y), weights, exact));
+        with_features(caller, *basis_, layout_, 0, x, one_column(caller, "y", y), weights, exact));
   }
 };
 

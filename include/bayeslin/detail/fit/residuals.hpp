@@ -53,6 +53,13 @@ struct ResidualKernel {
   }
 };
 
+inline constexpr const char* same_rows_remedy =
+    "; give the rows and weights that were fitted, or use predict for new ones";
+
+[[noreturn]] inline void refuse_other_rows(Where where, Index given, Real fitted) {
+  refuse_value(where, {"there are ", given, " observations but the fit has ", fitted, same_rows_remedy});
+}
+
 /// A row of positive weight.
 struct Residual {
   Index index;
@@ -103,9 +110,7 @@ class Residuals {
   /// A fit keeps only sums, so other rows are told by their number and their residual sum of squares.
   void check_same_rows(const Posterior& posterior) const {
     const Where where = given_.where;
-    const char* remedy = "; give the rows and weights that were fitted, or use predict for new ones";
-    if (static_cast<Real>(rows_.size()) != posterior.count())
-      refuse_value(where, {"there are ", rows_.size(), " observations but the fit has ", posterior.count(), remedy});
+    if (static_cast<Real>(rows_.size()) != posterior.count()) refuse_other_rows(where, rows_.size(), posterior.count());
     if (rows_.empty()) refuse_value(where, {"there are no observations to leave out or to examine"});
     Real sum = 0;
     for (const Residual& row : rows_) sum += square(row.scaled);
@@ -116,7 +121,7 @@ class Residuals {
     const Real allowed = 1e-6L * std::sqrt(expected) + std::sqrt(sum_error_ * posterior.total_sum()) / 10 +
                          (posterior.sums().single_precision ? 1e-6L : 1e-13L) * std::sqrt(terms);
     if (std::abs(std::sqrt(sum) - std::sqrt(expected)) > allowed)
-      refuse_value(where, {"the residual sum of squares is ", sum, " but the fit's is ", expected, remedy});
+      refuse_value(where, {"the residual sum of squares is ", sum, " but the fit's is ", expected, same_rows_remedy});
   }
 
   const Rows& given_;

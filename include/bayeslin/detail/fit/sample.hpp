@@ -5,8 +5,10 @@
 #include <utility>
 
 #include "bayeslin/detail/features/basis.hpp"
+#include "bayeslin/detail/fit/estimate.hpp"
 #include "bayeslin/detail/pass/eigen_rows.hpp"
 #include "bayeslin/detail/pass/rounding.hpp"
+#include "bayeslin/detail/search/whitening.hpp"
 
 namespace bayeslin::detail {
 
@@ -24,13 +26,43 @@ struct Sample {
   }
 };
 
-/// Returns `use(rows)` for the rows of `x` under `basis`, whose layout is `layout`. `y` has a column for each target.
+/// How a model learns from the plain sums of one target, under a noise that is white if it is null.
+using Learn = FunctionRef<Estimate(const Moments&, const Whitening*)>;
+
+/// A kind of noise, as a model holds it.
+class NoiseModel {
+ public:
+  virtual ~NoiseModel() = default;
+
+  /// One for each target. `averaged` says that `learn` averages over what it learns.
+  [[nodiscard]] virtual List<Estimate> estimates(Sample& sample, Learn learn, bool averaged) const = 0;
+
+  const char* kind = "";
+  Index inputs = 0;  // The columns of x that it needs.
+};
+
+/// An estimate for each target of `sample`, learned on its own.
+inline List<Estimate> learn_each(Sample& sample, const NoiseModel* noise, Learn learn, bool averaged) {
+  if (noise != nullptr) return noise->estimates(sample, learn, averaged);
+  const Moments all = sample.take_sums();
+  List<Estimate> estimates;
+  for (Index t = 0; t < all.targets(); ++t) estimates.push_back(learn(all.with_targets(List<Index>(1, t)), nullptr));
+  return estimates;
+}
+
+/// Returns `use(rows)` for the rows of `x` under `basis`, whose layout is `layout`. `y` has a column for each target,
+/// or is `Absent`. If the noise needs more inputs than the basis, x has that many, and the basis takes the first.
 template <class Basis, class X, class Y, class W, class Use>
-auto with_features(Where where, const Basis& basis, const std::shared_ptr<const Layout>& layout,
-                   const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y, const W& weights, const Use& use) {
+auto with_features(Where where, const Basis& basis, const std::shared_ptr<const Layout>& layout, Index noise_inputs,
+                   const Eigen::MatrixBase<X>& x, const Y& y, const W& weights, const Use& use) {
   using T = AtLeastDouble<typename Basis::Scalar>;
-  check_inputs(where, x, basis.input_size());
-  check_dimension(where, "the number of targets", y.cols());
+  if (noise_inputs <= basis.input_size()) {
+    check_inputs(where, x, basis.input_size());
+  } else if (x.cols() != noise_inputs) {
+    refuse_shape(where, {"x has ", x.cols(), " column", plural(x.cols()), " but must have ", noise_inputs,
+                         ", since the noise reads column ", noise_inputs - 1});
+  }
+  if constexpr (!std::is_same_v<Y, Absent>) check_dimension(where, "the number of targets", y.cols());
   const auto expand = [&](const Block<T>& data, Block<T>& features, Origins origins) {
     return expand_block<true>(where, basis, data, features, origins);
   };

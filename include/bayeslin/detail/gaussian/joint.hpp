@@ -68,7 +68,7 @@ struct Joint {
       if (!is_finite(sizes[j] + levels[j])) continue;  // `leading` says that it is out of range.
       if (!negligible && !lost_to_rounding<Scalar>(std_dev, sizes[j], levels[j] - std::abs(mean[j]))) continue;
       refuse_value(where, {"the variance of row ", j, " is lost to rounding, as terms of size ", sizes[j],
-                           " cancel in it; for the curve of a fit call its predict or predict_joint_function, or "
+                           " cancel in it; for the curve of a fit call its predict or predict_joint_function, or ",
                            "else use variables that are less correlated, as those of centred inputs are"});
     }
   }

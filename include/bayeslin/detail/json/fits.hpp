@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "bayeslin/detail/json/noise.hpp"
 #include "bayeslin/detail/json/statistics.hpp"
 #include "bayeslin/regression/bayesian.hpp"
 #include "bayeslin/regression/conjugate.hpp"
@@ -200,7 +201,9 @@ struct SavedRegression {
   }
 
   static Estimate read(const Field& field, const Moments& data) {
-    const Assumptions assumed{read_prior(field, data)};
+    Assumptions assumed{read_prior(field, data)};
+    if (field.has("noise_variance"))
+      assumed = {assumed.prior, Assumptions::NoiseIs::known, field["noise_variance"].number(Range::positive)};
     Solution solution = solve(loading, data, assumed.weighted_prior());
     Estimate estimate{Posterior(Solution(solution)), assumed};
     estimate.learned = {{},
@@ -245,17 +248,48 @@ struct FitFormat {
   }
 };
 
+/// A fit that may have a noise model. Its sums then go by another name, so that a release without those refuses it.
+template <template <class> class Fit, class Basis, class Saved>
+struct NoisyFitFormat : FitFormat<Fit, Basis, Saved> {
+  using Scalar = typename Basis::Scalar;
+
+  static Json write(const Fit<Basis>& fit) {
+    Json content = FitFormat<Fit, Basis, Saved>::write(fit);
+    if (!Access::state(fit).estimate.learned_noise) return content;
+    content["noise"] = write_noise<Scalar>(Access::state(fit).estimate);
+    content["whitened_statistics"] = std::move(content["statistics"]);
+    content.erase("statistics");
+    return content;
+  }
+
+  static Fit<Basis> read(const Field& field) {
+    if (!field.has("noise")) return FitFormat<Fit, Basis, Saved>::read(field);
+    const auto basis = json::read<Basis>(field["basis"]);
+    const auto sums = [&](const Field& saved) {
+      return read_data(saved, layout_of(basis), std::is_same_v<Scalar, float>);
+    };
+    Estimate estimate = Saved::read(field, sums(field["whitened_statistics"]));
+    read_noise<Scalar>(field["noise"], sums(field["noise"]["statistics"]), estimate);
+    return Access::make<Fit<Basis>>(Where(loading), basis, std::move(estimate));
+  }
+};
+
 template <class Basis>
 struct Format<MleFit<Basis>> : FitFormat<MleFit, Basis, SavedMle> {};
 template <class Basis>
 struct Format<MapFit<Basis>> : FitFormat<MapFit, Basis, SavedMap> {};
 template <class Basis>
-struct Format<BayesianFit<Basis>> : FitFormat<BayesianFit, Basis, SavedBayesian> {};
+struct Format<BayesianFit<Basis>> : FitFormat<BayesianFit, Basis, SavedBayesian> {
+  static Json write(const BayesianFit<Basis>& fit) {
+    Access::state(fit).estimate.require_white_noise("to_json", "save it as the EvidenceFit that it was");
+    return FitFormat<BayesianFit, Basis, SavedBayesian>::write(fit);
+  }
+};
 template <class Basis>
 struct Format<ConjugateFit<Basis>> : FitFormat<ConjugateFit, Basis, SavedConjugate> {};
 template <class Basis>
-struct Format<EvidenceFit<Basis>> : FitFormat<EvidenceFit, Basis, SavedEvidence> {};
+struct Format<EvidenceFit<Basis>> : NoisyFitFormat<EvidenceFit, Basis, SavedEvidence> {};
 template <class Basis>
-struct Format<RegressionFit<Basis>> : FitFormat<RegressionFit, Basis, SavedRegression> {};
+struct Format<RegressionFit<Basis>> : NoisyFitFormat<RegressionFit, Basis, SavedRegression> {};
 
 }  // namespace bayeslin::detail::json

@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "bayeslin/detail/core/owned.hpp"
+#include "bayeslin/detail/pass/layout.hpp"
 #include "bayeslin/detail/prior/roots.hpp"
 
 namespace bayeslin::detail {

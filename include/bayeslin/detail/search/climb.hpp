@@ -43,6 +43,12 @@ class Landscape {
 
   [[nodiscard]] Index size() const { return parameters_.size(); }
 
+  [[nodiscard]] Reals start() const {
+    Reals t;
+    for (const Parameter& parameter : parameters_) t.push_back(parameter.start);
+    return t;
+  }
+
   /// The function at `t`, or nothing outside the bounds.
   [[nodiscard]] std::optional<Real> value(const Reals& t) const {
     for (Index k = 0; k < size(); ++k) {
@@ -68,8 +74,7 @@ class Landscape {
 
   /// The highest point that it finds; nothing if the function cannot be computed at the start or near it.
   [[nodiscard]] std::optional<Summit> summit() const {
-    Summit best{Reals(size()), 0, false};
-    for (Index k = 0; k < size(); ++k) best.t[k] = parameters_[k].start;
+    Summit best{start(), 0, false};
     const std::optional<Real> first = value(best.t);
     if (!first) return std::nullopt;
     best.value = *first;

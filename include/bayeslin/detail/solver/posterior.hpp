@@ -37,7 +37,7 @@ class Posterior {
 
   // For the basis's own coefficients.
 
-  [[nodiscard]] WideMatrix mean() const { return point({}); }
+  [[nodiscard]] WideMatrix mean() const { return mean(sums().no_origins()); }
   /// R, with R R' = A^-1.
   [[nodiscard]] WideMatrix root() const { return solution_->root(sums().no_origins()); }
   /// m + R z
@@ -54,6 +54,25 @@ class Posterior {
   /// Whether the prior holds coefficient j at 0: about its own origins, if it is that of a power.
   [[nodiscard]] bool is_held(Index j) const {
     return std::count(solution_->zeros.begin(), solution_->zeros.end(), j) != 0;
+  }
+
+  // For the features about other origins.
+
+  [[nodiscard]] WideMatrix mean(const List<double>& about) const {
+    WideMatrix w(size(), 1);
+    add_scaled(w.col(0), widen(1.0), working_mean(), size());
+    return solution_->about(about, std::move(w));
+  }
+
+  [[nodiscard]] WideMatrix root(const List<double>& about) const { return solution_->root(about); }
+
+  /// |Phi v|^2 over the rows, for coefficients `v`.
+  [[nodiscard]] Real squared_norm(WideMatrix v, const List<double>& about) const {
+    sums().layout->convert(v, about, origins());
+    Gram gram = sums().gram;
+    gram.clear_column(y());
+    gram.scales[y()].magnitude = 0;
+    return detail::residual_sum(std::move(gram), y(), v.col(0), size());
   }
 
   // For the features about `origins()`, which is how rows are read and predictions made.

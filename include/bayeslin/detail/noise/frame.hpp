@@ -1,0 +1,204 @@
+// Coordinates in which rows can be whitened in plain double, and lose no digits to a far origin or a large trend.
+//
+// A row is [features - their means, y - a first curve, 1]. Whitening is linear, so the means and the curve are put back
+// into its sums afterwards, in double-double.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "bayeslin/detail/fit/estimate.hpp"
+#include "bayeslin/detail/fit/residuals.hpp"
+#include "bayeslin/detail/kernels/read_rows.hpp"
+#include "bayeslin/detail/noise/record.hpp"
+#include "bayeslin/detail/pass/accumulator.hpp"
+
+namespace bayeslin::detail {
+
+/// y - features . w for a block, in double-double and then rounded. A block with no targets has y = 0.
+struct Misses {
+  template <class Path>
+  BAYESLIN_INLINE static void run(const Block<double>* block, const WideMatrix* w, double* out) {
+    using P = PackOf<Path>;
+    for (Index i = 0; i < block->rows(); i += P::lanes) {
+      Wide<P> miss = -ResidualKernel::combination<P>(*block, i, w->col(0), w->rows());
+      if (block->cols() > w->rows()) miss = miss + ResidualKernel::load<P>((*block)[w->rows()], i);
+      miss.hi.store(out + i);
+    }
+  }
+};
+
+class Frame {
+ public:
+  /// @param curve coefficients of the features about the origins of `plain`.
+  Frame(const Moments& plain, const WideMatrix& curve) : Frame(plain) {
+    for (Index j = 0; j < size(); ++j) {
+      blank_.shifts[j] = static_cast<double>(plain.mean(j));
+      curve_.set(j, 0, widen(curve(j).hi.v));
+    }
+  }
+
+  Frame(const Moments& plain, const Record& record) : Frame(plain) {
+    for (Index j = 0; j < size(); ++j) {
+      blank_.shifts[j] = record.get("means", size())[j];
+      curve_.set(j, 0, widen(record.get("curve", size())[j]));
+    }
+  }
+
+  void save(Record& record) const {
+    record.numbers["means"].assign(blank_.shifts.begin(), blank_.shifts.begin() + size());
+    record.numbers["curve"].assign(curve_.col(0).hi, curve_.col(0).hi + size());
+  }
+
+  /// The number of features.
+  [[nodiscard]] Index size() const { return blank_.features(); }
+  /// The numbers in a row, with its padding.
+  [[nodiscard]] Index width() const { return round_up(size() + 2, wide_granule); }
+  [[nodiscard]] const List<double>& origins() const { return blank_.origins; }
+
+  /// Calls `use(reader, values)` for each block of `rows`, with its rows one after another.
+  void read(const Rows& rows, FunctionRef<void(RowReader&, double*)> use) const {
+    List<double> values(std::min(rows.count, block_rows) * width());
+    List<double> misses(block_rows);
+    rows.for_each_block(origins(), [&](RowReader& reader) {
+      const Block<double>& block = reader.block();
+      const Index count = block.rows();
+      const Index stride = width();
+      dispatch<Misses>(&block, &curve_, misses.data());
+      for (Index j = 0; j < size(); ++j) {
+        const auto [hi, lo] = block[j];
+        const double shift = blank_.shifts[j];
+        const bool still = rows.targets > 0 && still_[j] != 0;
+        for (Index i = 0; i < count; ++i)
+          values[i * stride + j] = still ? 0 : difference(hi[i], shift) + (lo != nullptr ? lo[i] : 0);
+      }
+      for (Index i = 0; i < count; ++i) {
+        if (!is_finite(misses[i])) reader.refuse(0);
+        values[i * stride + size()] = misses[i];
+        values[i * stride + size() + 1] = 1;
+      }
+      use(reader, values.data());
+    });
+  }
+
+  /// The sums of [features, y, 1], from the sums of products of whitened rows of this frame.
+  [[nodiscard]] Moments moments(Gram white, Real log_weight_sum) const {
+    Moments sums = blank_;
+    sums.gram = std::move(white);
+    sums.log_weight_sum = log_weight_sum;
+    sums.unshift();
+    for (Index j = 0; j < size(); ++j) sums.gram.add_multiple(size(), curve_(j), j);
+    return sums;
+  }
+
+  /// The features about `about`, and then y, of a whitened row.
+  [[nodiscard]] WideMatrix restored(const double* row, const List<double>& about) const {
+    WideMatrix column(size() + 1, 1);
+    column.set(size(), 0, widen(row[size()]));
+    for (Index j = 0; j < size(); ++j) {
+      column.set(j, 0, mul_add(widen(blank_.shifts[j]), widen(row[size() + 1]), widen(row[j])));
+      column.set(size(), 0, mul_add(curve_(j), column(j), column(size())));
+    }
+    blank_.layout->move_features(column, origins(), about);
+    return column;
+  }
+
+  /// A posterior of the coefficients, as it acts on rows of a frame.
+  class Curve {
+   public:
+    Curve(const Frame& frame, const Posterior& posterior, Real noise_variance)
+        : variance(noise_variance), size_(frame.size()) {
+      WideMatrix rest = posterior.mean(frame.origins());
+      add_scaled(rest.col(0), widen(-1.0), frame.curve_.col(0), size_);
+      const WideMatrix root = posterior.root(frame.origins());
+      WideMatrix means(size_, 1);
+      for (Index j = 0; j < size_; ++j) means.set(j, 0, widen(frame.blank_.shifts[j]));
+      // Each column is kept as its product with the means, and then its own entries.
+      const auto keep = [&](WidePointer<const double> column, Index count) {
+        numbers_.push_back(dot(column, means.col(0), count).hi.v);
+        numbers_.insert(numbers_.end(), column.hi, column.hi + count);
+      };
+      keep(rest.col(0), size_);
+      for (Index k = 0; k < size_; ++k) keep(root.col(k), k + 1);
+    }
+
+    /// The mean and the variance of features . w - y, for a row whose y is 0 or was explained by other rows.
+    [[nodiscard]] Predicted at(const double* row) const {
+      const double* next = numbers_.data();
+      const auto product = [&](Index count) {
+        double sum = *next++ * row[size_ + 1];
+        for (Index j = 0; j < count; ++j) sum += *next++ * row[j];
+        return sum;
+      };
+      const Real mean = Real{product(size_)} - row[size_];
+      double norm = 0;
+      for (Index k = 0; k < size_; ++k) norm += square(product(k + 1));
+      return {mean, variance * norm};
+    }
+
+    Real variance;  // s2
+
+   private:
+    Index size_;
+    List<double> numbers_;
+  };
+
+ private:
+  explicit Frame(const Moments& plain)
+      : blank_(Moments::blank(plain.layout, 1, plain.single_precision)), curve_(plain.features(), 1), still_(size()) {
+    blank_.origins = plain.origins;
+    blank_.count = plain.count;
+    for (Index j = 0; j < size(); ++j)
+      still_[j] = above_rounding(plain.scatter(j, j), plain.gram.scales[j].magnitude) == 0;
+  }
+
+  Moments blank_;
+  WideMatrix curve_;
+  List<char> still_;  // The features that varied only by rounding.
+};
+
+/// Sums the products of rows of a frame, in double-double.
+class FrameSums {
+ public:
+  FrameSums(Where where, const Frame& frame) : where_(where), columns_(frame.size() + 2), width_(frame.width()) {}
+
+  /// Up to `block_rows` rows.
+  void add(const double* values, Index count) {
+    block_.reset(count);
+    read_rows(Strided<double>{values, count, columns_, width_, 1}, 0, block_);
+    if (!sums_) sums_.emplace(block_, Accumulator::Mode::unshifted);
+    if (sums_->add(block_, {}) >= 0) refuse_range(where_, "a whitened row");
+  }
+
+  [[nodiscard]] Gram gram() && { return std::move(*sums_).gram().select(index_range(0, columns_)); }
+
+ private:
+  Where where_;
+  Index columns_;
+  Index width_;
+  Block<double> block_;
+  std::optional<Accumulator> sums_;
+};
+
+/// The logarithm of a long product, for the price of one.
+class LogProduct {
+ public:
+  BAYESLIN_INLINE void multiply(double factor) {
+    product_ *= factor;
+    if (product_ > 0x1p-200 && product_ < 0x1p200) return;
+    int exponent = 0;
+    product_ = std::frexp(product_, &exponent);
+    exponent_ += exponent;
+  }
+
+  [[nodiscard]] Real value() const { return std::log(Real{product_}) + static_cast<Real>(exponent_) * log_two<Real>; }
+
+ private:
+  double product_ = 1;
+  std::int64_t exponent_ = 0;
+};
+
+}  // namespace bayeslin::detail

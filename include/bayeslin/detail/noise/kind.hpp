@@ -1,0 +1,80 @@
+// What every kind of noise does on its way from rows to an estimate.
+#pragma once
+
+#include <utility>
+
+#include "bayeslin/detail/fit/sample.hpp"
+#include "bayeslin/detail/noise/changed_rows.hpp"
+#include "bayeslin/detail/noise/record.hpp"
+
+namespace bayeslin::detail {
+
+/// The rows of one target, and the model that is to learn from them.
+struct NoiseProblem {
+  const Rows& rows;
+  Threads threads;
+  Moments plain;
+  Learn learner;
+  bool averaged;
+
+  /// The model's fit under this noise, or under white noise.
+  [[nodiscard]] Estimate learn(const Whitening* noise = nullptr) const { return learner(plain, noise); }
+
+  /// The sums with the weight of row i multiplied by `factors[i]`.
+  [[nodiscard]] Moments reweighted(const List<double>& factors) const {
+    Moments sums;
+    with_changed_rows(
+        rows, [&](ChangedReader& reader, Origins /*origins*/) { reader.reweight(reader.gathered(factors)); },
+        [&](const Rows& changed) {
+          sums = Sample{&changed, threads, {}}.take_sums();
+        });
+    return sums;
+  }
+
+  /// Refuses too few rows for the flat coefficients of `fit` and so many `unknowns` of the noise.
+  void require_rows(const Estimate& fit, Index unknowns) const {
+    if (fit.free_rows() >= static_cast<Real>(unknowns)) return;
+    refuse_value(rows.where, {"this noise has ", unknowns, " numbers to learn, which beside ", fit.flat(),
+                              " flat coefficient", plural(fit.flat()), " needs at least ", fit.flat() + unknowns,
+                              " observations, but there are ", plain.count, "; add data, or leave out with_noise"});
+  }
+};
+
+class NoiseKind : public NoiseModel {
+ public:
+  NoiseKind(const char* name, Index columns) {
+    kind = name;
+    inputs = columns;
+  }
+
+  [[nodiscard]] List<Estimate> estimates(Sample& sample, Learn learn, bool averaged) const final {
+    const Moments all = sample.take_sums();
+    const Rows& rows = *sample.rows;
+    if (all.count == 0) refuse_value(rows.where, {"there are no observations to learn the noise from"});
+    List<Estimate> result;
+    for (Index t = 0; t < all.targets(); ++t) {
+      const auto fit = [&](const Rows& own) {
+        result.push_back(estimate({own, sample.threads, all.with_targets(List<Index>(1, t)), learn, averaged}));
+      };
+      const auto keep_target = [&](ChangedReader& reader, Origins /*origins*/) {
+        std::vector<Column<double>>& columns = reader.block().columns;
+        columns.data()[all.features()] = columns.data()[all.features() + t];
+        columns.erase(columns.begin() + all.features() + 1, columns.end());
+      };
+      all.targets() == 1 ? fit(rows) : with_changed_rows(rows, keep_target, fit);
+    }
+    return result;
+  }
+
+ private:
+  /// With its `learned_noise`.
+  [[nodiscard]] virtual Estimate estimate(const NoiseProblem& problem) const = 0;
+};
+
+/// The index of a column of x that holds times or labels.
+inline Index checked_column(Where where, Index column) {
+  check_at_least(where, "column", column, 0);
+  return column;
+}
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,45 @@
+// A learned noise as named lists of numbers, which is how it is saved.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "bayeslin/detail/core/reals.hpp"
+#include "bayeslin/detail/pass/gram.hpp"
+
+namespace bayeslin::detail {
+
+struct Record {
+  std::map<std::string, List<double>> numbers;
+  List<Gram> grams;
+  std::shared_ptr<const void> basis;  // An `AnyBasis`, if the noise has one,
+  const void* basis_type = nullptr;   // and its `type_tag`.
+
+  void put(const char* name, const Reals& values) { numbers[name].assign(values.begin(), values.end()); }
+
+  /// A list that must have `size` entries, unless that is negative.
+  [[nodiscard]] const List<double>& get(const char* name, Index size = -1) const {
+    const auto found = numbers.find(name);
+    require(found != numbers.end() && (size < 0 || found->second.size() == size), name);
+    return found->second;
+  }
+
+  [[nodiscard]] Reals reals(const char* name, Index size) const {
+    const List<double>& values = get(name, size);
+    return std::vector<Real>(values.begin(), values.end());
+  }
+
+  [[nodiscard]] double number(const char* name) const { return get(name, 1)[0]; }
+
+  [[nodiscard]] Index index(const char* name) const {
+    require(number(name) >= 0 && number(name) <= 1e9, name);
+    return static_cast<Index>(number(name));
+  }
+
+  static void require(bool holds, const char* name) {
+    if (!holds) refuse_shape("from_json", {"noise.", name, " is missing, or does not agree with the rest of the fit"});
+  }
+};
+
+}  // namespace bayeslin::detail

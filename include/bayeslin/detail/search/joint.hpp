@@ -1,0 +1,172 @@
+// The evidence as one function of all that is learned: the scale of each block of the prior, and the noise's
+// parameters.
+//
+// Block k has the precision lambda_k Q_k / s2. Unless s2 is known it has the density 1 / s2, and is integrated out. A
+// point lists t_k = log (lambda_k / reference_k) for each block that is not flat, and then the noise's theta.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "bayeslin/detail/prior/shape.hpp"
+#include "bayeslin/detail/search/shares.hpp"
+#include "bayeslin/detail/search/whitening.hpp"
+#include "bayeslin/detail/solver/solve.hpp"
+
+namespace bayeslin::detail {
+
+/// The lambda of each block at which a typical one of its directions moves the curve as much as the noise moves a row.
+/// No unit or origin changes what that means.
+inline Reals reference_weights(Where where, const Moments& data, const Penalties& shape) {
+  constexpr Real overwhelming = 1e8L;
+  Moments own = data;
+  own.move_origins(shape.origins(data));
+  WeightedPrior strong{&shape, Reals(shape.blocks().size())};
+  Reals references(shape.blocks().size());
+  bool dense = false;
+  for (Index k = 0; k < references.size(); ++k) {
+    const Penalty& block = shape.blocks()[k];
+    Real count = 0;
+    for (Index j = 0; j < block.size; ++j) {
+      if (shape.diagonal(k, j) == 0) continue;
+      references[k] += variance_of(own, block.first + j) / shape.diagonal(k, j);
+      ++count;
+    }
+    references[k] = count > 0 ? references[k] / count * data.weight_sum() / data.count : 1;
+    strong.weights[k] = overwhelming * data.count * references[k];
+    dense = dense || !block.rows.empty();
+  }
+  if (!dense) return references;
+  // The diagonal says too little of a smoothing penalty. Under a very strong prior, the number of directions that the
+  // data determine is tr(G Q^+) / lambda.
+  const Solution stiff = solve(where, data, strong, Attempt::exact);
+  for (Index k = 0; stiff && k < references.size(); ++k) {
+    if (shape.blocks()[k].rows.empty()) continue;
+    const Real share = shares_of(stiff, strong, k).determined / static_cast<Real>(shape.blocks()[k].rank());
+    references[k] *= std::max<Real>(1, overwhelming * share);
+  }
+  return references;
+}
+
+class JointEvidence {
+ public:
+  /// Whether the height includes the priors of the parameters. That of each scale is half-Cauchy (Gelman, 2006).
+  enum class Priors { left_out, included };
+
+  /// @param data plain sums of one target.
+  /// @param noise null if it is white.
+  JointEvidence(Where where, Moments data, const Penalties& shape, const Whitening* noise, Priors priors)
+      : where_(where),
+        data_(std::move(data)),
+        shape_(shape),
+        noise_(noise),
+        priors_(priors == Priors::included),
+        free_rows_(data_.count - static_cast<Real>(data_.features() - shape.rank())) {
+    data_.unshift();
+    references_ = data_.count > 0 ? reference_weights(where, data_, shape) : Reals(shape.blocks().size(), 1);
+    for (Index k = 0; k < shape.blocks().size(); ++k) {
+      if (shape.blocks()[k].rank() > 0) learned_.push_back(k);
+    }
+  }
+
+  [[nodiscard]] List<Parameter> parameters() const {
+    List<Parameter> all(learned_.size(), {0, -farthest, farthest});
+    for (Index k = 0; noise_ != nullptr && k < noise_->parameters.size(); ++k) all.push_back(noise_->parameters[k]);
+    return all;
+  }
+
+  /// The log evidence at `t`, less a constant. It leaves the solution in `solution_`.
+  std::optional<Height> height(const Reals& t, bool with_slopes) {
+    if (!whiten(t)) return std::nullopt;
+    prior_ = weighted(t);
+    solution_ = solve(where_, data_, prior_, Attempt::exact);
+    if (!*solution_) return std::nullopt;
+    const Real misfit = solution_->misfits[0];
+    const Real variance = noise_variance();
+    Height result{log_prior(t) + (data_.log_weight_sum - solution_->log_det()) / 2};
+    Real left = free_rows_;
+    for (Index i = 0; i < learned_.size(); ++i) {
+      result.value += static_cast<Real>(shape_.blocks()[learned_[i]].rank()) * t[i] / 2;
+      if (!with_slopes && variance > 0) continue;
+      const Shares shares = shares_of(*solution_, prior_, learned_[i]);
+      if (!is_finite(shares.determined)) return std::nullopt;
+      left -= shares.determined;
+      if (variance == 0) continue;
+      result.slopes.push_back((shares.determined - shares.penalty / variance - (priors_ ? std::tanh(t[i] / 2) : 0)) /
+                              2);
+      result.curvatures.push_back((shares.determined + (priors_ ? 1 : 0)) / 4);
+    }
+    if (variance == 0) {  // With rows to spare, no noise at all is infinitely more probable than any.
+      if (left > 0.5L && !exact_at_) exact_at_ = t;
+      return std::nullopt;
+    }
+    result.value -= (known_variance() > 0 ? misfit / variance : free_rows_ * std::log(misfit)) / 2;
+    return result;
+  }
+
+  /// The noise's theta where the evidence is highest, if it can be computed at all.
+  BAYESLIN_SHARED inline std::optional<Summit> best_noise() {
+    const auto joint = [this](const Reals& t, bool with_slopes) { return height(t, with_slopes); };
+    std::optional<Summit> top = Landscape(joint, parameters()).summit();
+    if (!top) return top;
+    Reals point = std::exchange(top->t, theta_of(top->t));
+    const auto at_these_scales = [&](const Reals& theta) {
+      std::copy(theta.begin(), theta.end(), point.begin() + learned_.size());
+      const std::optional<Height> found = height(point, false);
+      return found ? std::optional(found->value) : std::nullopt;
+    };
+    drop_idle_variances(*noise_, at_these_scales, *top);
+    return top;
+  }
+
+ protected:
+  static constexpr Real farthest = 100;  // In t.
+
+  [[nodiscard]] Real known_variance() const { return noise_ != nullptr ? noise_->known_variance : 0; }
+
+  /// s2, at the latest height.
+  [[nodiscard]] Real noise_variance() const {
+    return known_variance() > 0 ? known_variance() : solution_->misfits[0] / free_rows_;
+  }
+
+  [[nodiscard]] Reals theta_of(const Reals& t) const { return std::vector<Real>(t.begin() + learned_.size(), t.end()); }
+
+  /// Makes `data_` the sums at the theta of `t`. False if there are none.
+  bool whiten(const Reals& t) {
+    if (noise_ == nullptr || theta_ == theta_of(t)) return true;
+    std::optional<Moments> sums = noise_->sums(theta_of(t));
+    if (!sums) return false;
+    data_ = std::move(*sums);
+    theta_ = theta_of(t);
+    return true;
+  }
+
+  [[nodiscard]] Real log_prior(const Reals& t) const {
+    Real sum = priors_ && noise_ != nullptr ? noise_->log_prior(theta_of(t)) : 0;
+    for (Index i = 0; priors_ && i < learned_.size(); ++i) sum += log_half_cauchy(t[i]);
+    return sum;
+  }
+
+  [[nodiscard]] WeightedPrior weighted(const Reals& t) const {
+    WeightedPrior prior{&shape_, references_};
+    for (Index i = 0; i < learned_.size(); ++i) prior.weights[learned_[i]] *= std::exp(t[i]);
+    return prior;
+  }
+
+  Where where_;
+  Moments data_;
+  std::optional<Reals> theta_;  // That of `data_`, once it is whitened.
+  const Penalties& shape_;
+  const Whitening* noise_;
+  bool priors_;
+  Real free_rows_;
+  Reals references_;
+  List<Index> learned_;  // The blocks that are not wholly flat.
+  WeightedPrior prior_;  // This and the next are of the latest height.
+  std::optional<Solution> solution_;
+  std::optional<Reals> exact_at_;
+};
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,77 @@
+/// @file
+/// Noise whose size depends on the inputs.
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "bayeslin/basis/any_basis.hpp"
+#include "bayeslin/detail/noise/spread_curve.hpp"
+
+namespace bayeslin {
+namespace detail {
+
+template <class Scalar>
+SpreadBasis spread_basis(const AnyBasis<Scalar>& basis) {
+  const auto expand = [](const void* any, Where where, RowReader& reader, Origins origins, Block<double>& out) {
+    const auto& own = *static_cast<const AnyBasis<Scalar>*>(any);
+    Block<AtLeastDouble<Scalar>> inputs;
+    Block<AtLeastDouble<Scalar>> features;
+    inputs.reset(out.rows());
+    for (Index k = 0; k < own.input_size(); ++k) {
+      auto* column = inputs.append();
+      std::copy_n(reader.input(k), out.rows(), column);
+      inputs.pad(column);
+    }
+    features.follow(inputs);
+    if (!expand_block<false>(where, own, inputs, features, origins)) reader.refuse(0);
+    out.columns.clear();
+    for (Index j = 0; j < features.cols(); ++j) {
+      double* column = out.append();
+      for (Index i = 0; i < out.padded_rows(); ++i) {
+        column[i] = static_cast<double>(features[j].hi[i]);
+        if (!is_finite(column[i])) reader.refuse(0);
+      }
+    }
+  };
+  return {std::make_shared<const AnyBasis<Scalar>>(basis), &type_tag<AnyBasis<Scalar>>,
+          std::make_shared<const Layout>(layout_of(basis)), basis.input_size(), expand};
+}
+
+}  // namespace detail
+
+/// Independent Gaussian noise whose log standard deviation is a curve of the inputs.
+///
+/// A prediction has the noise at its own input. `noise_parameters()` has the "least sd", "typical sd" and "largest sd"
+/// over the rows, and the curve's "effective parameters"; `noise_variance()` is the typical one. Weights divide the
+/// variance. The evidence is Laplace's approximation.
+class VaryingNoise {
+ public:
+  /// The curve is on `basis`, with a constant if it lacks one, and under its natural prior, as in `Regression(basis)`.
+  /// It takes the first columns of x; `select_columns` gives it others.
+  template <class Basis, class Scalar = typename Basis::Scalar>
+  explicit VaryingNoise(const Basis& basis)
+      : basis_(detail::spread_basis(AnyBasis<Scalar>(with_intercept(AnyBasis<Scalar>(basis))))) {}
+
+ private:
+  friend detail::Access;
+
+  struct Kind final : detail::NoiseKind {
+    explicit Kind(const detail::SpreadBasis& given) : NoiseKind("VaryingNoise", given.inputs), basis(given) {}
+
+    [[nodiscard]] detail::Estimate estimate(const detail::NoiseProblem& problem) const override {
+      return detail::SpreadFit(problem, basis).result();
+    }
+
+    detail::SpreadBasis basis;
+  };
+
+  [[nodiscard]] std::shared_ptr<const detail::NoiseModel> model() const {
+    if (basis_.any == nullptr) detail::refuse_moved_from();
+    return std::make_shared<const Kind>(basis_);
+  }
+
+  detail::SpreadBasis basis_;
+};
+
+}  // namespace bayeslin

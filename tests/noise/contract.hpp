@@ -1,0 +1,150 @@
+// What every kind of noise must do. Run a new one through `check_noise`, with its covariance written out.
+#pragma once
+
+#include <bayeslin/bayeslin.hpp>
+#include <bayeslin/interop/json.hpp>
+#include <functional>
+#include <map>
+
+#include "support/oracle.hpp"
+#include "support/seeded.hpp"
+
+namespace contract {
+
+namespace bl = bayeslin;
+using Any = bl::AnyBasis<double>;
+using Eigen::Index;
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
+using support::LongMatrix;
+using support::LongVector;
+using Named = std::map<std::string, double>;
+
+/// The models with a quadratic in the first input.
+inline bl::Regression<Any> averaging() { return bl::Regression(Any(bl::Polynomial(2))); }
+inline bl::EvidenceRegression<Any> maximising() { return {bl::Polynomial(2), bl::Prior<double>::flat()}; }
+
+/// Generalised least squares and universal kriging, by the N x N formulas.
+struct Dense {
+  /// @param all the covariance of the noise of the rows, and then of the shared noise at the new inputs.
+  Dense(const support::Observations& data, const MatrixXd& fresh, const LongMatrix& all) {
+    using support::oracle::product;
+    const Index n = data.y.size();
+    const support::oracle::Inverse noise(all.topLeftCorner(n, n));
+    const LongMatrix design = support::oracle::powers(support::widened(data.x.col(0)), 2);
+    const LongMatrix solved = product(noise.matrix, design);
+    const support::oracle::Inverse information(product(design.transpose(), solved));
+    covariance = information.matrix;
+    coefficients = product(covariance, product(solved.transpose(), support::widened(data.y)));
+    const LongMatrix residuals = support::widened(data.y) - product(design, coefficients);
+    misfit = support::oracle::quadratic_forms(residuals.transpose(), noise.matrix)(0);
+    log_evidence =
+        -(misfit + noise.log_determinant + information.log_determinant + (n - 3) * support::oracle::log_two_pi) / 2;
+    const LongMatrix cross = all.bottomLeftCorner(fresh.rows(), n);
+    const LongMatrix features = support::oracle::powers(support::widened(fresh.col(0)), 2);
+    mean = product(features, coefficients) + product(cross, product(noise.matrix, residuals));
+    variance = all.diagonal().tail(fresh.rows()) - support::oracle::quadratic_forms(cross, noise.matrix) +
+               support::oracle::quadratic_forms(features - product(cross, solved), covariance);
+  }
+
+  LongMatrix covariance;
+  LongVector coefficients, mean, variance;
+  long double misfit, log_evidence;
+};
+
+using Fit = bl::EvidenceFit<Any>;
+
+/// The covariance for `Dense`, under these parameters.
+using Covariance = std::function<LongMatrix(const Fit&, const Named&)>;
+
+/// The fit is the dense formula at its own parameters. If it is `gaussian`, so is its evidence, which no change of one
+/// of the `learned` parameters raises. The covariance is compared from coefficient `first_determined` on.
+inline void check_dense(const Fit& fit, const support::Observations& data, const MatrixXd& fresh,
+                        const Covariance& covariance, bool gaussian, const std::vector<std::string>& learned,
+                        Index first_determined = 0) {
+  const Dense dense(data, fresh, covariance(fit, fit.noise_parameters()));
+  CHECK(fit.converged());
+  CHECK_NORMWISE(fit.coefficients(), dense.coefficients, 1e-9);
+  const Index size = 3 - first_determined;
+  CHECK_NORMWISE(fit.covariance().bottomRightCorner(size, size), dense.covariance.bottomRightCorner(size, size), 1e-9);
+  CHECK_NORMWISE(fit.predict(fresh).mean(), dense.mean, 1e-9);
+  CHECK_ENTRYWISE(fit.predict(fresh).epistemic_variance(), dense.variance, 1e-8);
+  if (!gaussian) return;
+  CHECK_ENTRYWISE(fit.log_evidence(), dense.log_evidence, 1e-10);
+  for (const std::string& name : learned) {
+    for (const double factor : {0.99, 1.01}) {
+      Named other = fit.noise_parameters();
+      other.at(name) = other.at(name) > 0 ? other.at(name) * factor : 1e-3;
+      INFO(name << " times " << factor);
+      CHECK(Dense(data, fresh, covariance(fit, other)).log_evidence < dense.log_evidence + 1e-9);
+    }
+  }
+}
+
+template <class AnyFit>
+void check_same_predictions(const char* route, const AnyFit& fit, const MatrixXd& at,
+                            const bl::Prediction<double>& expected, double tolerance, double unit = 1,
+                            double origin = 0) {
+  INFO(route);
+  const bl::Prediction<double> found = fit.predict(at);
+  CHECK_NORMWISE(VectorXd((found.mean().array() - origin) / unit), expected.mean(), tolerance);
+  CHECK_ENTRYWISE(VectorXd(found.std_dev() / unit), expected.std_dev(), tolerance);
+}
+
+/// Every route gives the same predictions. `by_rows` says that the noise was given for these very rows.
+template <class Model>
+void check_routes(const Model& model, const support::Observations& data, const MatrixXd& fresh, bool by_rows) {
+  const auto fit = model.fit(data.x, data.y, data.weights);
+  const auto expected = fit.predict(fresh);
+  const Index n = data.y.size();
+  CHECK(fit.converged());
+  CHECK(fit.predict_mean(fresh) == expected.mean());
+  CHECK(fit.predict_one(fresh.row(1)).interval(0.9).upper == expected.interval(0.9).upper(1));
+  CHECK(fit.predict_one(fresh.row(1)).mean_interval(0.9).upper == expected.mean_interval(0.9).upper(1));
+  CHECK(bl::summary(fit).find("Noise: ") != std::string::npos);
+  CHECK(bl::diagnose(fit, data.x, data.y, data.weights).warnings() == std::vector<std::string>{});
+  CHECK_REFUSED(bl::diagnose(fit, data.x, VectorXd(1.1 * data.y), data.weights), std::domain_error, "that were fitted");
+
+  const auto loaded = nlohmann::json::parse(nlohmann::json(fit).dump()).template get<std::decay_t<decltype(fit)>>();
+  check_same_predictions("saved", loaded, fresh, expected, 1e-13);
+  CHECK(bl::summary(loaded) == bl::summary(fit));
+  CHECK_NORMWISE(bl::diagnose(loaded, data.x, data.y, data.weights).residuals(),
+                 bl::diagnose(fit, data.x, data.y, data.weights).residuals(), 1e-12);
+
+  MatrixXd targets(n, 2);
+  targets << data.y.reverse(), data.y;
+  check_same_predictions("fit_each", model.fit_each(data.x, targets, data.weights, bl::Threads{2})[1], fresh, expected,
+                         1e-6);
+  CHECK_REFUSED(model.statistics(data.x, data.y), std::invalid_argument, "give all the rows to fit");
+  CHECK_REFUSED(fit.predictor(), std::invalid_argument, "needs white noise");
+  CHECK_REFUSED(fit.leave_one_out(data.x, data.y, data.weights), std::invalid_argument, "needs white noise");
+
+  // Timestamps, whose spacing is exact in double.
+  MatrixXd moved = data.x;
+  MatrixXd moved_fresh = fresh;
+  for (MatrixXd* x : {&moved, &moved_fresh}) x->col(0) = 1.7e9 + 64 * x->col(0).array();
+  check_same_predictions("timestamps", model.fit(moved, data.y, data.weights), moved_fresh, expected, 1e-5);
+  if (by_rows) return;
+
+  const VectorXd other_y = 1e-60 * (data.y.array() + 1e4);
+  check_same_predictions("units of y", model.fit(data.x, other_y, data.weights), fresh, expected, 1e-5, 1e-60, 1e-56);
+  support::Observations more{MatrixXd(n + 1, data.x.cols()), VectorXd(n + 1), VectorXd(n + 1)};
+  more.x << data.x.colwise().reverse(), MatrixXd::Constant(1, data.x.cols(), std::nan(""));
+  more.y << data.y.reverse(), std::nan("");
+  more.weights << data.weights.reverse(), 0;
+  check_same_predictions("reversed, with a row of weight 0", model.fit(more.x, more.y, more.weights), fresh, expected,
+                         1e-5);
+  CHECK_REFUSED(model.fit(data.x.topRows(4), data.y.head(4)), std::domain_error, "");
+}
+
+template <class Noise>
+void check_noise(const Noise& noise, const support::Observations& data, const MatrixXd& fresh,
+                 const Covariance& covariance, bool gaussian, const std::vector<std::string>& learned = {}) {
+  constexpr bool by_rows = std::is_same_v<Noise, bl::KnownNoise>;
+  check_dense(maximising().with_noise(noise).fit(data.x, data.y, data.weights), data, fresh, covariance, gaussian,
+              learned);
+  check_routes(maximising().with_noise(noise), data, fresh, by_rows);
+  check_routes(averaging().with_noise(noise), data, fresh, by_rows);
+}
+
+}  // namespace contract
