@@ -62,7 +62,6 @@ void ill_conditioned(Contest& contest) {
 }
 
 const Job whole_job("posterior", standard_sizes, whole, Job::share_of_limit);
-const Job small_job("small fit", {{100, 3}, {100, 10}, {1000, 10}}, whole);
 const Job sums_job("double-double sums", standard_sizes, sums);
 const Job solve_job("double-double solve", standard_sizes, solve);
 const Job ill_conditioned_job("ill-conditioned", standard_sizes, ill_conditioned);

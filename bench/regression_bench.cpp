@@ -10,7 +10,7 @@ void many_rows(Contest& contest) {
   const Regression problem(contest.size());
   const bl::Linear<double> basis(problem.x.cols());
   const bl::Regression model(basis, Prior::standardized());
-  const bl::BayesianRegression told(basis, Prior::isotropic(bl::Variance{1}), bl::Variance{0.01});
+  const bl::BayesianRegression told(basis, Prior::isotropic(bl::Variance{1}), bl::Variance{16});
   VectorXd w;
   const auto answer = [&] { return w; };
   contest.run({"ours", [&] { w = model.fit(problem.x, problem.y).coefficients(); }, answer},

@@ -90,6 +90,32 @@ void solve(Library library, Index size, double ridge, double* gram, double* mome
   }
 }
 
+void posterior(Library library, Rows x, const double* y, double ridge, double* work, double* coefficients) {
+  const bool wide = x.rows < x.columns;
+  const Index size = std::min(x.rows, x.columns);
+  auto factor = MatrixXd::Map(work, size, size);
+  auto solved = VectorXd::Map(wide ? work + 2 * size * size : coefficients, size);
+  if (!wide) {
+    sums(library, x, y, work, solved.data());
+  } else if (library == Library::eigen) {
+    factor.setZero().selfadjointView<Eigen::Lower>().rankUpdate(view(x));
+  } else {
+    cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, blas(size), blas(x.columns), 1, x.data, blas(size), 0, work,
+                blas(size));
+  }
+  if (wide) solved = VectorXd::Map(y, size);
+  solve(library, size, ridge, work, solved.data());
+  if (wide) VectorXd::Map(coefficients, x.columns).noalias() = view(x).transpose() * solved;
+  if (library == Library::eigen) {
+    auto inverse = MatrixXd::Map(work + size * size, size, size);
+    factor.triangularView<Eigen::Lower>().solveInPlace(inverse.setIdentity());
+  } else {
+    blasint n = blas(size), info = 0;
+    char lower = 'L', general = 'N';
+    BLASFUNC(dtrtri)(&lower, &general, &n, work, &n, &info);
+  }
+}
+
 void predict(Blocking blocking, Rows x, const double* w, const double* inverse_factor, double noise, double* mean,
              double* variance) {
   const auto load = [&](Index first, auto& block) {

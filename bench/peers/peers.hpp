@@ -47,6 +47,10 @@ void spline_design(const double* x, Index rows, double lo, double hi, Index size
 /// Replaces `gram` by the Cholesky factor of gram + ridge I, and `moment` by the coefficients.
 void solve(Library library, Index size, double ridge, double* gram, double* moment);
 
+/// All that a posterior with error bars needs: the coefficients, and the inverse of the factor. With fewer rows than
+/// columns it is the N x N form. `work` has room for two square matrices and a vector of the smaller size.
+void posterior(Library library, Rows x, const double* y, double ridge, double* work, double* coefficients);
+
 /// The same coefficients by Eigen's Householder QR of [X y; sqrt(ridge) I 0], in `work` of that size.
 void solve_by_qr(Rows x, const double* y, double ridge, double* work, double* coefficients);
 

@@ -88,7 +88,7 @@ void check_batch(Index rows, Index cols, Sums sums) {
   const bl::MleRegression model{Linear(cols)};
   const auto fit = plain ? model.fit(batch.x, batch.y) : model.fit(model.statistics(batch.x, batch.y));
   const double tolerance = plain ? 1e-11 : 1e-15;
-  check(name + ": kind of sums", bl::detail::Access::state(fit).estimate.posterior.sums().plain_sums == plain);
+  check(name + ": kind of sums", bl::detail::Access::state(fit).estimate().posterior.sums().plain_sums == plain);
   check(name + ": coefficients", fit.coefficients(), batch.w, tolerance);
   check(name + ": residuals", fit.residual_sum_of_squares(),
         static_cast<double>(rows) * Batch::residual * Batch::residual, tolerance);

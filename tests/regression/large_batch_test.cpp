@@ -19,7 +19,7 @@ constexpr Index rows = 4096 + 64 + 3;
 
 template <class Fit>
 const bl::detail::Moments& sums_of(const Fit& fit) {
-  return bl::detail::Access::state(fit).estimate.posterior.sums();
+  return bl::detail::Access::state(fit).estimate().posterior.sums();
 }
 
 /// The same bits from columns, from rows, and from rows with gaps between them.

@@ -12,7 +12,7 @@ namespace support {
 /// Whether the rows of this fit were summed in plain double.
 template <class Fit>
 bool has_plain_sums(const Fit& fit) {
-  return bayeslin::detail::Access::state(fit).estimate.posterior.sums().plain_sums;
+  return bayeslin::detail::Access::state(fit).estimate().posterior.sums().plain_sums;
 }
 
 /// Whether the sums of x^a x^b, up to this degree, depend on a + b alone to the last bit. They do if they were copied

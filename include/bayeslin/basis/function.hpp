@@ -27,7 +27,7 @@ class FunctionBasis
   /// `size` features of `inputs` columns, which `function` takes as an Eigen column vector: `const auto&` copies none.
   template <class Function>
   FunctionBasis(Function function, Index size, Index inputs) : state_(State{{}, size, inputs, {}}) {
-    detail::check_dimension("FunctionBasis", "size", size, Size);
+    detail::check_dimension("FunctionBasis", "size", size, Size, max_wide_features);
     detail::check_at_least("FunctionBasis", "the number of inputs", inputs, 1);
     // The loop is behind the erased call, so the function is inlined in it.
     state_->evaluate = [function = std::move(function), size, inputs](const Scalar* from, Index rows, Scalar* to) {

@@ -17,7 +17,7 @@ class WithIntercept : public detail::BasisInterface<WithIntercept<Basis>, typena
   /// 1, then the features of `basis`.
   explicit WithIntercept(Basis basis) : state_(std::move(basis)) {
     if constexpr (asks) lacks_constant_ = detail::layout_of(state_).constant.empty();
-    detail::check_dimension("with_intercept", "the number of features", size());
+    detail::check_dimension("with_intercept", "the number of features", size(), Eigen::Dynamic, max_wide_features);
   }
 
   /// The number of features.

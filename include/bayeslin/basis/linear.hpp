@@ -11,7 +11,7 @@ class Linear : public detail::BasisInterface<Linear<Scalar, Size>, Scalar, Size,
  public:
   /// For `inputs` columns. A fixed size needs no argument.
   explicit Linear(Index inputs = Size) : state_(inputs) {
-    detail::check_dimension("Linear", "the number of inputs", inputs, Size);
+    detail::check_dimension("Linear", "the number of inputs", inputs, Size, max_wide_features);
   }
 
   /// The number of features.

@@ -26,8 +26,11 @@ struct Interval {
   Value upper;  ///< The upper end.
 };
 
-/// The most features of a model, and the most dimensions of a dense covariance matrix.
+/// The most features of a model that needs a D x D matrix, and the most dimensions of a dense covariance matrix.
 inline constexpr Index max_features = 4096;
+
+/// The most features of a wide fit: one with at most half as many rows, and a diagonal prior.
+inline constexpr Index max_wide_features = 1'000'001;
 
 namespace detail {
 

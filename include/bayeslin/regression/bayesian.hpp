@@ -1,11 +1,11 @@
 // Bayesian regression with a given prior and a given noise level.
 #pragma once
 
+#include "bayeslin/detail/fit/fixed_model.hpp"
+
 #include <cmath>
 #include <string>
 #include <utility>
-
-#include "bayeslin/detail/fit/model.hpp"
 
 namespace bayeslin {
 
@@ -28,7 +28,7 @@ class BayesianFit : public detail::UncertainFit<Basis> {
   template <class Derived>
   [[nodiscard]] MultivariateNormal<Scalar> predict_joint(const Eigen::MatrixBase<Derived>& x) const {
     this->estimate().require_white_noise(this->where("predict_joint"), "use predict, or predict_joint_function");
-    return detail::joint_predictive(this->where("predict_joint"), this->state_->predictor, s2(), x);
+    return detail::joint_predictive(this->where("predict_joint"), this->state_->predictor(), s2(), x);
   }
 
   /// The joint distribution of the curve itself at the rows of `x`, without the noise. Its rank is at most the number
@@ -36,7 +36,7 @@ class BayesianFit : public detail::UncertainFit<Basis> {
   template <class Derived>
   [[nodiscard]] MultivariateNormal<Scalar> predict_joint_function(const Eigen::MatrixBase<Derived>& x) const {
     const detail::Where caller = this->where("predict_joint_function");
-    const auto& predictor = this->state_->predictor;
+    const auto& predictor = this->state_->predictor();
     detail::check_dimension(caller, "the number of rows of x", x.rows());
     const Vector<Scalar> mean = predictor.predict_mean(caller, x);
     const auto s = detail::narrow<Scalar>(caller, "the noise", std::sqrt(s2()));
@@ -53,11 +53,13 @@ class BayesianFit : public detail::UncertainFit<Basis> {
 
   /// s2
   [[nodiscard]] Scalar noise_variance() const {
-    return detail::narrow<Scalar>(this->where("noise_variance"), "the variance", this->estimate().reported_variance());
+    return detail::narrow<Scalar>(
+        this->where("noise_variance"), "the variance",
+        this->state_->learned_noise != nullptr ? this->state_->learned_noise->variance : s2());
   }
 
   /// log p(y) = log N(y; Phi m0, Phi S0 Phi' + s2 I). A flat direction of the prior has density 1.
-  [[nodiscard]] Scalar log_evidence() const { return static_cast<Scalar>(this->estimate().log_evidence()); }
+  [[nodiscard]] Scalar log_evidence() const { return static_cast<Scalar>(this->brief().log_evidence()); }
 
   /// log p(y | w), from the sums alone.
   template <class Derived>
@@ -88,36 +90,29 @@ class BayesianFit : public detail::UncertainFit<Basis> {
  protected:
   friend detail::Access;
 
-  BayesianFit(detail::Where caller, const Basis& basis, detail::Estimate&& estimate, const char* name = "BayesianFit")
-      : detail::UncertainFit<Basis>(name, caller, basis, std::move(estimate)) {}
+  template <class Result>
+  BayesianFit(detail::Where caller, const Basis& basis, Result&& result, const char* name = "BayesianFit")
+      : detail::UncertainFit<Basis>(name, caller, basis, std::forward<Result>(result)) {}
 
  private:
-  [[nodiscard]] detail::Real s2() const { return this->estimate().noise.variance; }
+  [[nodiscard]] detail::Real s2() const { return this->state_->noise.variance; }
 };
 
 /// y = Phi w + noise, with a Gaussian prior on w and Gaussian noise of a known spread.
 template <class Basis>
-class BayesianRegression : public detail::Model<BayesianRegression<Basis>, Basis, BayesianFit<Basis>> {
+class BayesianRegression : public detail::FixedModel<Basis, BayesianFit<Basis>> {
  public:
-  using BayesianRegression::Model::fit;
-  using typename BayesianRegression::Model::Scalar;
+  using BayesianRegression::FixedModel::fit;
+  using typename BayesianRegression::FixedModel::Scalar;
 
   /// @throws std::invalid_argument if the prior does not suit the basis.
   BayesianRegression(Basis basis, const Prior<Scalar>& prior, Spread noise)
-      : BayesianRegression::Model("BayesianRegression", std::move(basis)),
-        assumptions_{this->penalties(prior), detail::Assumptions::NoiseIs::known, noise.variance<detail::Real>()} {}
+      : BayesianRegression::FixedModel("BayesianRegression", std::move(basis)) {
+    this->assume({this->penalties(prior), detail::Assumptions::NoiseIs::known, noise.variance<detail::Real>()});
+  }
 
   /// The fit of no data: its posterior is the prior, and it predicts the prior predictive.
   [[nodiscard]] BayesianFit<Basis> fit() const { return fit(Statistics<Scalar>(this->layout()->size)); }
-
- private:
-  friend detail::Access;
-
-  [[nodiscard]] detail::List<detail::Estimate> estimate(detail::Where caller, detail::Sample& sample) const {
-    return assumptions_.estimates(detail::solve(caller, sample.take_sums(), assumptions_.weighted_prior()));
-  }
-
-  detail::Assumptions assumptions_;
 };
 
 /// The basis decides the type.

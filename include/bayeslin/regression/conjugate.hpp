@@ -1,10 +1,10 @@
 // Bayesian regression with the noise integrated out: the normal-inverse-gamma model.
 #pragma once
 
+#include "bayeslin/detail/fit/fixed_model.hpp"
+
 #include <cmath>
 #include <utility>
-
-#include "bayeslin/detail/fit/model.hpp"
 
 namespace bayeslin {
 
@@ -24,23 +24,22 @@ class ConjugateFit : public detail::UncertainFit<Basis> {
 
   /// a_N = a + (N - flat directions) / 2, and b_N = b + (RSS + (m_N - m0)' V0^-1 (m_N - m0)) / 2.
   [[nodiscard]] NoisePrior noise_posterior() const {
-    const detail::Estimate& estimate = this->estimate();
+    const detail::Estimate& estimate = this->brief();
     return {estimate.assumptions.shape + estimate.free_rows() / 2,
             estimate.assumptions.scale + estimate.posterior.misfit() / 2};
   }
 
   /// b_N / a_N: the reciprocal of the expected precision. With no prior it is RSS / (N - D).
   [[nodiscard]] Scalar noise_variance() const {
-    return detail::narrow<Scalar>(this->needing_noise("noise_variance"), "the variance",
-                                  this->estimate().noise.variance);
+    return detail::narrow<Scalar>(this->needing_noise("noise_variance"), "the variance", this->brief().noise.variance);
   }
 
   /// log p(y), a multivariate Student-t. A flat direction has density 1, and `NoisePrior{0, 0}` has density 1 / s2.
   [[nodiscard]] Scalar log_evidence() const {
     const detail::Where caller = this->needing_noise("log_evidence");
-    if (this->estimate().noise.variance == 0)
+    if (this->brief().noise.variance == 0)
       detail::refuse_value(caller, {"the fit is exact, so the evidence is infinite; give a proper NoisePrior"});
-    return static_cast<Scalar>(this->estimate().log_evidence());
+    return static_cast<Scalar>(this->brief().log_evidence());
   }
 
   /// The fit of the rows so far and these too. It equals one fit of all of them, to rounding.
@@ -59,16 +58,17 @@ class ConjugateFit : public detail::UncertainFit<Basis> {
  private:
   friend detail::Access;
 
-  ConjugateFit(detail::Where caller, const Basis& basis, detail::Estimate&& estimate)
-      : detail::UncertainFit<Basis>("ConjugateFit", caller, basis, std::move(estimate)) {}
+  template <class Result>
+  ConjugateFit(detail::Where caller, const Basis& basis, Result&& result)
+      : detail::UncertainFit<Basis>("ConjugateFit", caller, basis, std::forward<Result>(result)) {}
 };
 
 /// y = Phi w + noise of unknown variance s2, with w | s2 ~ N(m0, s2 V0) and an inverse-gamma prior on s2.
 template <class Basis>
-class ConjugateRegression : public detail::Model<ConjugateRegression<Basis>, Basis, ConjugateFit<Basis>> {
+class ConjugateRegression : public detail::FixedModel<Basis, ConjugateFit<Basis>> {
  public:
-  using ConjugateRegression::Model::fit;
-  using typename ConjugateRegression::Model::Scalar;
+  using ConjugateRegression::FixedModel::fit;
+  using typename ConjugateRegression::FixedModel::Scalar;
 
   /// The non-informative limit, p(w, s2) = 1 / s2, whose intervals are those of `MleRegression`.
   explicit ConjugateRegression(Basis basis) : ConjugateRegression(std::move(basis), Prior<Scalar>::flat(), {0, 0}) {}
@@ -76,26 +76,19 @@ class ConjugateRegression : public detail::Model<ConjugateRegression<Basis>, Bas
   /// `prior` is N(m0, V0): its spreads are in units of the noise's.
   /// @throws std::domain_error unless the shape and the scale are both positive, or both 0.
   ConjugateRegression(Basis basis, const Prior<Scalar>& prior, NoisePrior noise)
-      : ConjugateRegression::Model("ConjugateRegression", std::move(basis)),
-        assumptions_{this->penalties(prior), detail::Assumptions::NoiseIs::integrated, 1, noise.shape, noise.scale} {
+      : ConjugateRegression::FixedModel("ConjugateRegression", std::move(basis)) {
     detail::check_finite(this->where(), "the noise prior's shape", noise.shape);
     detail::check_finite(this->where(), "the noise prior's scale", noise.scale);
-    if (noise.shape == 0 && noise.scale == 0) return;
-    detail::check_positive(this->where(), "the noise prior's shape", noise.shape);
-    detail::check_positive(this->where(), "the noise prior's scale", noise.scale);
+    if (noise.shape != 0 || noise.scale != 0) {
+      detail::check_positive(this->where(), "the noise prior's shape", noise.shape);
+      detail::check_positive(this->where(), "the noise prior's scale", noise.scale);
+    }
+    // The weight is that of s2 = 1: the solution is the same at every s2.
+    this->assume({this->penalties(prior), detail::Assumptions::NoiseIs::integrated, 1, noise.shape, noise.scale});
   }
 
   /// The fit of no data, which predicts the prior predictive.
   [[nodiscard]] ConjugateFit<Basis> fit() const { return fit(Statistics<Scalar>(this->layout()->size)); }
-
- private:
-  friend detail::Access;
-
-  [[nodiscard]] detail::List<detail::Estimate> estimate(detail::Where caller, detail::Sample& sample) const {
-    return assumptions_.estimates(detail::solve(caller, sample.take_sums(), assumptions_.weighted_prior()));
-  }
-
-  detail::Assumptions assumptions_;  // At s2 = 1: the solution is the same at every s2.
 };
 
 /// The basis decides the type.

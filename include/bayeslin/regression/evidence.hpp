@@ -25,7 +25,7 @@ class EvidenceFit : public BayesianFit<Basis> {
   [[nodiscard]] Scalar prior_variance() const {
     const detail::Where caller = this->where("prior_variance");
     detail::Reals learned;
-    for (const detail::Real variance : this->estimate().learned.variances) {
+    for (const detail::Real variance : this->brief().learned.variances) {
       if (detail::is_finite(variance)) learned.push_back(variance);
     }
     if (learned.size() != 1) {
@@ -37,7 +37,7 @@ class EvidenceFit : public BayesianFit<Basis> {
   /// The same for each block, or for each feature. It is infinite where the prior is flat.
   [[nodiscard]] Vector<Scalar> prior_variances() const {
     const detail::Where caller = this->where("prior_variances");
-    const detail::Reals& variances = this->estimate().learned.variances;
+    const detail::Reals& variances = this->brief().learned.variances;
     return Vector<Scalar>::NullaryExpr(variances.size(), [&](Index k) {
       return detail::is_finite(variances[k]) ? detail::narrow<Scalar>(caller, "a variance", variances[k])
                                              : detail::infinity<Scalar>();
@@ -50,12 +50,12 @@ class EvidenceFit : public BayesianFit<Basis> {
 
   /// How many coefficients the data determine rather than the prior, flat ones included: the trace of the hat matrix.
   [[nodiscard]] Scalar effective_parameters() const {
-    return static_cast<Scalar>(this->estimate().learned.effective_parameters);
+    return static_cast<Scalar>(this->brief().learned.effective_parameters);
   }
 
   /// Whether the search ended at a maximum. With one scale that is the highest of all; with several, no single scale
   /// can be moved to a higher one.
-  [[nodiscard]] bool converged() const { return this->estimate().learned.converged; }
+  [[nodiscard]] bool converged() const { return this->brief().learned.converged; }
 
  private:
   friend detail::Access;
@@ -212,6 +212,34 @@ class EvidenceRegression : public detail::Model<EvidenceRegression<Basis>, Basis
                               : best_fit(caller, data, *shape, noise_variance_);
     };
     return detail::learn_each(sample, this->noise_.get(), learn, false);
+  }
+
+  [[nodiscard]] std::optional<detail::Estimate> estimate(detail::Where caller,
+                                                         const std::shared_ptr<const detail::WideRows>& rows) const {
+    using NoiseIs = detail::Assumptions::NoiseIs;
+    const detail::PriorShape::Blocks shape = shape_.blocks(caller, this->layout_, rows->variances);
+    std::optional<detail::Reals> diagonal = detail::Reduction::diagonal_of(shape.get(), *rows);
+    const Index only = detail::only_proper_block(*shape);
+    if (!diagonal || (only < 0 && !per_feature_)) return std::nullopt;
+    if (per_feature_) {
+      detail::Tuning tuning = tune(caller, rows->dense_sums(caller), *shape, noise_variance_);
+      const auto prior = std::make_shared<const detail::Penalties>(caller, std::move(tuning.prior));
+      return detail::fit_wide(caller, rows, {prior, NoiseIs::known, tuning.noise_variance}, tuning.learned);
+    }
+    detail::Reduction small(rows, std::move(*diagonal));
+    detail::Estimate reduced =
+        best_fit(caller, small.sums(caller), *small.prior(caller, shape->blocks()[only].unit), noise_variance_);
+    const detail::Penalty& found = reduced.assumptions.prior->blocks()[0];
+    detail::List<detail::Penalty> blocks = shape->blocks();
+    blocks[only].scale(found.precisions.back());
+    if (!found.held.empty()) blocks[only].hold_all();
+    detail::Reals variances(blocks.size(), detail::infinity<detail::Real>());
+    variances[only] = reduced.learned.variances[0];
+    reduced.learned.variances = std::move(variances);
+    const detail::Assumptions assumed{std::make_shared<const detail::Penalties>(caller, std::move(blocks)),
+                                      NoiseIs::known, reduced.noise.variance};
+    const detail::WideFit::Dense dense = detail::WideFit::under(assumed, reduced.learned);
+    return detail::WideFit::attach(caller, std::move(small), std::move(reduced), dense);
   }
 
   detail::PriorShape shape_;

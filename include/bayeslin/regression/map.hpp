@@ -1,9 +1,9 @@
 // The mode of the posterior: regularised least squares.
 #pragma once
 
-#include <utility>
+#include "bayeslin/detail/fit/fixed_model.hpp"
 
-#include "bayeslin/detail/fit/model.hpp"
+#include <utility>
 
 namespace bayeslin {
 
@@ -21,8 +21,8 @@ class MapFit : public detail::PointFit<Basis> {
   /// N(curve, s2) at each row of `x`. A `Ridge` gives no s2, so RSS / N stands for it.
   template <class Derived>
   [[nodiscard]] Prediction<Scalar> predict_plug_in(const Eigen::MatrixBase<Derived>& x) const {
-    const detail::Posterior& posterior = this->estimate().posterior;
-    if (this->estimate().noise.variance > 0) return this->plug_in(x, this->estimate().noise.variance);
+    if (this->state_->noise.variance > 0) return this->plug_in(x, this->state_->noise.variance);
+    const detail::Posterior& posterior = this->brief().posterior;
     if (posterior.count() == 0)
       detail::refuse_value(this->where("predict_plug_in"), {"there are no data to estimate the noise from"});
     return this->plug_in(x, posterior.residual_sum() / posterior.count());
@@ -31,40 +31,34 @@ class MapFit : public detail::PointFit<Basis> {
  private:
   friend detail::Access;
 
-  MapFit(detail::Where caller, const Basis& basis, detail::Estimate&& estimate)
-      : detail::PointFit<Basis>("MapFit", caller, basis, std::move(estimate)) {}
+  template <class Result>
+  MapFit(detail::Where caller, const Basis& basis, Result&& result)
+      : detail::PointFit<Basis>("MapFit", caller, basis, std::forward<Result>(result)) {}
 };
 
 /// Maximum a posteriori regression: the coefficients minimise RSS / s2 + (w - m0)' S0^-1 (w - m0).
 template <class Basis>
-class MapRegression : public detail::Model<MapRegression<Basis>, Basis, MapFit<Basis>> {
+class MapRegression : public detail::FixedModel<Basis, MapFit<Basis>> {
  public:
-  using typename MapRegression::Model::Scalar;
+  using typename MapRegression::FixedModel::Scalar;
 
   /// By a prior and the spread of the noise.
   MapRegression(Basis basis, const Prior<Scalar>& prior, Spread noise)
-      : MapRegression::Model("MapRegression", std::move(basis)),
-        assumptions_{this->penalties(prior), detail::Assumptions::NoiseIs::known, noise.variance<detail::Real>()} {}
+      : MapRegression::FixedModel("MapRegression", std::move(basis)) {
+    this->assume({this->penalties(prior), detail::Assumptions::NoiseIs::known, noise.variance<detail::Real>()});
+  }
 
   /// Ridge regression: w = (Phi'Phi + lambda I)^-1 Phi'y, for lambda >= 0.
-  MapRegression(Basis basis, Ridge lambda) : MapRegression(std::move(basis), ridge_prior(lambda.value), Variance{1}) {
-    assumptions_.noise = detail::Assumptions::NoiseIs::unstated;
+  MapRegression(Basis basis, Ridge lambda) : MapRegression::FixedModel("MapRegression", std::move(basis)) {
+    this->assume({this->penalties(ridge_prior(lambda.value)), detail::Assumptions::NoiseIs::unstated});
   }
 
  private:
-  friend detail::Access;
-
   static Prior<Scalar> ridge_prior(long double lambda) {
     if (!detail::is_finite(lambda) || lambda < 0)
       detail::refuse_value("Ridge", {"lambda is ", lambda, " but must be finite and not negative"});
     return lambda == 0 ? Prior<Scalar>::flat() : Prior<Scalar>::isotropic(Precision{lambda});
   }
-
-  [[nodiscard]] detail::List<detail::Estimate> estimate(detail::Where caller, detail::Sample& sample) const {
-    return assumptions_.estimates(detail::solve(caller, sample.take_sums(), assumptions_.weighted_prior()));
-  }
-
-  detail::Assumptions assumptions_;
 };
 
 /// The basis decides the type.

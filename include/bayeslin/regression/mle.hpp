@@ -1,9 +1,9 @@
 // Maximum likelihood, which for Gaussian noise is least squares.
 #pragma once
 
-#include <utility>
+#include "bayeslin/detail/fit/fixed_model.hpp"
 
-#include "bayeslin/detail/fit/model.hpp"
+#include <utility>
 
 namespace bayeslin {
 
@@ -48,24 +48,20 @@ class MleFit : public detail::UncertainFit<Basis> {
  private:
   friend detail::Access;
 
-  MleFit(detail::Where caller, const Basis& basis, detail::Estimate&& estimate)
-      : detail::UncertainFit<Basis>("MleFit", caller, basis, std::move(estimate)) {}
+  template <class Result>
+  MleFit(detail::Where caller, const Basis& basis, Result&& result)
+      : detail::UncertainFit<Basis>("MleFit", caller, basis, std::forward<Result>(result)) {}
 
   [[nodiscard]] detail::Real rss() const { return this->estimate().posterior.misfit(); }
 };
 
 /// Least squares: the coefficients minimise the weighted sum of squared residuals.
 template <class Basis>
-class MleRegression : public detail::Model<MleRegression<Basis>, Basis, MleFit<Basis>> {
+class MleRegression : public detail::FixedModel<Basis, MleFit<Basis>> {
  public:
   /// On the features of `basis`.
-  explicit MleRegression(Basis basis) : MleRegression::Model("MleRegression", std::move(basis)) {}
-
- private:
-  friend detail::Access;
-
-  [[nodiscard]] detail::List<detail::Estimate> estimate(detail::Where caller, detail::Sample& sample) const {
-    return detail::Assumptions().estimates(detail::solve(caller, sample.take_sums()));
+  explicit MleRegression(Basis basis) : MleRegression::FixedModel("MleRegression", std::move(basis)) {
+    this->assume({});
   }
 };
 

@@ -30,11 +30,11 @@ class OnlineRegression {
   /// Starts from a prior.
   /// @throws std::domain_error if the prior is flat in any direction.
   OnlineRegression(Basis basis, const Prior<Scalar>& prior, Spread noise, Forgetting forgetting = {})
-      : OnlineRegression(BayesianRegression<Basis>(basis, proper(basis, prior), noise).fit(), forgetting) {}
+      : OnlineRegression(start(basis, prior, noise, forgetting.value, 0)) {}
 
   /// The same for coefficients that drift: a Kalman filter.
   OnlineRegression(Basis basis, const Prior<Scalar>& prior, Spread noise, ProcessNoise drift)
-      : OnlineRegression(BayesianRegression<Basis>(basis, proper(basis, prior), noise).fit(), drift) {}
+      : OnlineRegression(start(basis, prior, noise, 1, drift.step.variance<T>())) {}
 
   /// Continues a batch fit, with its prior and noise. Its rows are all of the same age.
   /// @throws std::domain_error if there is forgetting and the fit's prior is flat in any direction.
@@ -142,18 +142,33 @@ class OnlineRegression {
         inflation_(1 / state_->forgetting),
         drifts_(state_->drift.maxCoeff() > 0) {}
 
-  static const Prior<Scalar>& proper(const Basis& basis, const Prior<Scalar>& prior) {
+  /// A diagonal prior is in information form already, and so costs O(D^2).
+  static State start(const Basis& basis, const Prior<Scalar>& prior, Spread noise, long double forgetting, T drift) {
+    detail::check_dense(name, basis.size());
     const detail::Layout layout = detail::layout_of(basis);
-    Index rank = 0;
-    for (const detail::Penalty& part : detail::Access::state(prior).penalties(name, {layout})) rank += part.rank();
-    if (rank == basis.size()) return prior;
-    detail::refuse_value(name, {"the prior is flat in some direction, so the first rows could not be predicted; give a "
-                                "wide proper prior, or start from a batch fit"});
+    const detail::Penalties given(name, detail::Access::state(prior).penalties(name, {layout}));
+    if (given.rank() < basis.size()) {
+      detail::refuse_value(name,
+                           {"the prior is flat in some direction, so the first rows could not be predicted; give a "
+                            "wide proper prior, or start from a batch fit"});
+    }
+    State state(basis);
+    for (const detail::Penalty& block : given.blocks()) {
+      if (!block.rows.empty()) return start(BayesianRegression<Basis>(basis, prior, noise).fit(), forgetting, drift);
+      for (Index j = 0; j < block.size; ++j)
+        state.posterior.variances(block.first + j) = detail::narrow<T>(name, "a variance", 1 / block.precisions[j]);
+    }
+    detail::check_forgetting(name, forgetting);
+    state.noise_variance = noise.variance<Scalar>();
+    state.forgetting = static_cast<T>(forgetting);
+    state.drift.setConstant(drift);
+    if (state.forgetting < 1) state.prior = state.posterior;
+    return state;
   }
 
   static State start(const BayesianFit<Basis>& fit, long double forgetting, T drift) {
     detail::check_forgetting(name, forgetting);
-    const detail::Estimate& batch = detail::Access::state(fit).estimate;
+    const detail::Estimate& batch = detail::Access::state(fit).estimate();
     batch.require_white_noise("OnlineRegression", "fit all the rows again as they come");
     const detail::Posterior posterior = batch.nonsingular(name);
     const detail::Moments& data = posterior.sums();

@@ -30,7 +30,8 @@ class Prior {
   [[nodiscard]] static Prior diagonal(const std::vector<Spread>& spreads) {
     detail::Reals precisions;
     for (const Spread& spread : spreads) precisions.push_back(spread.precision<detail::Real>());
-    detail::check_dimension("Prior::diagonal", "the number of spreads", precisions.size());
+    detail::check_dimension("Prior::diagonal", "the number of spreads", precisions.size(), Eigen::Dynamic,
+                            max_wide_features);
     return of(detail::GivenPrior{detail::Penalty::diagonal(std::move(precisions))});
   }
 

@@ -19,7 +19,7 @@ class RegressionFit : public detail::UncertainFit<Basis> {
   /// The estimate of s2. With a flat prior it is RSS / (N - D).
   [[nodiscard]] Scalar noise_variance() const {
     return detail::narrow<Scalar>(this->needing_noise("noise_variance"), "the variance",
-                                  this->estimate().reported_variance());
+                                  this->brief().reported_variance());
   }
 
   /// What was learned of the noise, in the units of the data. Each kind of noise lists its names; without
@@ -28,19 +28,19 @@ class RegressionFit : public detail::UncertainFit<Basis> {
 
   /// How many coefficients the data determine rather than the prior, flat ones included.
   [[nodiscard]] Scalar effective_parameters() const {
-    return static_cast<Scalar>(this->estimate().learned.effective_parameters);
+    return static_cast<Scalar>(this->brief().learned.effective_parameters);
   }
 
   /// log p(y). A flat direction has density 1, and the noise has density 1 / s2.
   [[nodiscard]] Scalar log_evidence() const {
     const detail::Where caller = this->needing_noise("log_evidence");
-    if (this->estimate().noise.variance == 0)
+    if (this->brief().noise.variance == 0)
       detail::refuse_value(caller, {"the fit is exact, so the evidence is infinite"});
-    return static_cast<Scalar>(this->estimate().log_evidence());
+    return static_cast<Scalar>(this->brief().log_evidence());
   }
 
   /// Whether the search for the most probable scales ended at a maximum, about which the average is taken.
-  [[nodiscard]] bool converged() const { return this->estimate().learned.converged; }
+  [[nodiscard]] bool converged() const { return this->brief().learned.converged; }
 
  private:
   friend detail::Access;
@@ -86,6 +86,21 @@ class Regression : public detail::Model<Regression<Basis>, Basis, RegressionFit<
       return detail::ScaleAverage(caller, data, *shape_.blocks(caller, data), noise).estimate();
     };
     return detail::learn_each(sample, this->noise_.get(), learn, true);
+  }
+
+  [[nodiscard]] std::optional<detail::Estimate> estimate(detail::Where caller,
+                                                         const std::shared_ptr<const detail::WideRows>& rows) const {
+    const detail::PriorShape::Blocks shape = shape_.blocks(caller, this->layout_, rows->variances);
+    std::optional<detail::Reals> diagonal = detail::Reduction::diagonal_of(shape.get(), *rows);
+    if (!diagonal || detail::only_proper_block(*shape) < 0) return std::nullopt;
+    detail::Reduction small(rows, std::move(*diagonal));
+    detail::Estimate reduced = detail::ScaleAverage(caller, small.sums(caller), *small.prior(caller), nullptr,
+                                                    detail::Reals(1, small.reference_weight()))
+                                   .estimate();
+    return detail::WideFit::attach(caller, std::move(small), std::move(reduced),
+                                   [shape](detail::Where asker, detail::Moments sums) {
+                                     return detail::ScaleAverage(asker, std::move(sums), *shape).estimate();
+                                   });
   }
 
   detail::PriorShape shape_;

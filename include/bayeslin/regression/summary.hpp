@@ -109,7 +109,7 @@ inline void describe_residuals(const Posterior& posterior, Noise noise, Report& 
 
 template <class Basis>
 void describe(const MleFit<Basis>& fit, Report& report) {
-  const Noise noise = Access::state(fit).estimate.noise;
+  const Noise noise = Access::state(fit).estimate().noise;
   report.add_numbers("Estimate", fit.coefficients());
   if (noise.dof <= 0) return report.add_note({"No degrees of freedom are left to estimate the noise."});
   const auto errors = fit.standard_errors();
@@ -124,13 +124,13 @@ void describe(const MleFit<Basis>& fit, Report& report) {
     report.add_column("", [&](Index j) { return stars(p(j)); });
     report.add_note({"Significance: *** 0.001, ** 0.01, * 0.05, . 0.1"});
   }
-  describe_residuals(Access::state(fit).estimate.posterior, noise, report);
+  describe_residuals(Access::state(fit).estimate().posterior, noise, report);
 }
 
 template <class Basis>
 void describe(const MapFit<Basis>& fit, Report& report) {
   report.add_numbers("Estimate", fit.coefficients());
-  report.add_note({"Residual sum of squares: ", figure(Access::state(fit).estimate.posterior.residual_sum())});
+  report.add_note({"Residual sum of squares: ", figure(Access::state(fit).estimate().posterior.residual_sum())});
 }
 
 inline void describe_noise(const Estimate& estimate, Report& report) {
@@ -144,7 +144,7 @@ inline void describe_noise(const Estimate& estimate, Report& report) {
 
 template <class Basis>
 void describe_posterior(const UncertainFit<Basis>& fit, const char* spread, Report& report) {
-  const Posterior& posterior = Access::state(fit).estimate.posterior;
+  const Posterior& posterior = Access::state(fit).estimate().posterior;
   const WideMatrix mean = posterior.mean();
   const auto add = [&](const char* heading, const auto& values, const char* if_pruned) {
     report.add_column(
@@ -154,14 +154,14 @@ void describe_posterior(const UncertainFit<Basis>& fit, const char* spread, Repo
   add(spread, fit.standard_errors(), "pruned");
   add("2.5%", intervals.lower, "");
   add("97.5%", intervals.upper, "");
-  describe_noise(Access::state(fit).estimate, report);
+  describe_noise(Access::state(fit).estimate(), report);
 }
 
 template <class Basis>
 void describe(const BayesianFit<Basis>& fit, Report& report) {
   report.add_numbers("Mean", fit.coefficients());
   describe_posterior(fit, "Std. Dev.", report);
-  report.add_note({"Log evidence: ", figure(Access::state(fit).estimate.log_evidence(), 9)});
+  report.add_note({"Log evidence: ", figure(Access::state(fit).estimate().log_evidence(), 9)});
 }
 
 template <class Basis>
@@ -178,12 +178,12 @@ void describe(const EvidenceFit<Basis>& fit, Report& report) {
 
 template <class Basis>
 void describe(const ConjugateFit<Basis>& fit, Report& report) {
-  const Noise noise = Access::state(fit).estimate.noise;
+  const Noise noise = Access::state(fit).estimate().noise;
   report.add_numbers("Mean", fit.coefficients());
   if (noise.dof <= 0) return report.add_note({"No degrees of freedom are left to estimate the noise."});
   describe_posterior(fit, "Scale", report);
   report.add_note({"Student-t degrees of freedom: ", figure(noise.dof, 12)});
-  if (noise.variance > 0) report.add_note({"Log evidence: ", figure(Access::state(fit).estimate.log_evidence(), 9)});
+  if (noise.variance > 0) report.add_note({"Log evidence: ", figure(Access::state(fit).estimate().log_evidence(), 9)});
 }
 
 /// A line for each block whose scale was learned. The coefficients of a smooth part mean little alone, and are hidden.
@@ -205,7 +205,7 @@ inline void describe_blocks(const Estimate& estimate, Report& report) {
 
 template <class Basis>
 void describe(const RegressionFit<Basis>& fit, Report& report) {
-  const Estimate& estimate = Access::state(fit).estimate;
+  const Estimate& estimate = Access::state(fit).estimate();
   report.add_numbers("Mean", fit.coefficients());
   describe_blocks(estimate, report);
   if (estimate.noise.dof <= 0) return report.add_note({"No degrees of freedom are left to estimate the noise."});
@@ -227,17 +227,17 @@ using IfDescribed = decltype(detail::describe(std::declval<const Fit&>(), std::d
 template <class Fit, class = detail::IfDescribed<Fit>>
 [[nodiscard]] std::string summary(const Fit& fit, const std::vector<std::string>& input_names = {}) {
   const auto& state = detail::Access::state(fit);
-  const Index inputs = state.predictor.basis.input_size();
+  const Index inputs = state.basis.input_size();
   const auto named = static_cast<Index>(input_names.size());
   const bool with_noise =
-      state.estimate.learned_noise && named > inputs && named == state.estimate.learned_noise->inputs;
+      state.estimate().learned_noise && named > inputs && named == state.estimate().learned_noise->inputs;
   if (named != 0 && named != inputs && !with_noise) {
     detail::refuse_shape("summary", {"input_names has size ", input_names.size(), " but the basis takes ", inputs,
                                      " input", detail::plural(inputs)});
   }
-  detail::Report report(detail::names_of(
-      state.predictor.basis,
-      named == 0 ? detail::numbered("x", inputs) : detail::Names(input_names.begin(), input_names.begin() + inputs)));
+  detail::Report report(
+      detail::names_of(state.basis, named == 0 ? detail::numbered("x", inputs)
+                                               : detail::Names(input_names.begin(), input_names.begin() + inputs)));
   detail::describe(fit, report);
   return detail::join({state.name, " of ", fit.count(), fit.count() == 1 ? " observation" : " observations", "\n\n"}) +
          report.text();

@@ -52,7 +52,7 @@ struct Access {
 
   /// What a model does in private.
   template <class Model, class Sample>
-  static auto estimate(const Model& model, Where where, Sample& sample) {
+  static auto estimate(const Model& model, Where where, Sample&& sample) {
     return model.estimate(where, sample);
   }
 };

@@ -56,11 +56,20 @@ inline void check_at_least(Where where, const char* name, Index value, Index lea
 }
 
 /// A number of features or dimensions; `fixed` is the size in the type, if it has one.
-inline void check_dimension(Where where, const char* name, Index size, int fixed = Eigen::Dynamic) {
+inline void check_dimension(Where where, const char* name, Index size, int fixed = Eigen::Dynamic,
+                            Index limit = max_features) {
   check_at_least(where, name, size, 1);
-  if (size > max_features) refuse_shape(where, {name, " is ", size, " but the limit is ", max_features});
+  if (size > limit) refuse_shape(where, {name, " is ", size, " but the limit is ", limit});
   if (fixed != Eigen::Dynamic && size != fixed)
     refuse_shape(where, {name, " is ", size, " but the type fixes it at ", fixed});
+}
+
+/// For what needs a matrix with a row and a column for each feature.
+inline void check_dense(Where where, Index features) {
+  if (features <= max_features) return;
+  refuse_shape(where, {"this needs a D x D matrix, and D is ", features, " but the limit is ", max_features,
+                       "; more features can only be fitted, in one call and on at most ", max_features,
+                       " rows and D / 2, under an isotropic, diagonal or standardized prior, and then predicted"});
 }
 
 /// A row or column of `size` entries.

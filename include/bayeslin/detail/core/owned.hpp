@@ -18,6 +18,8 @@ class Owned {
  public:
   Owned(T&& value) : value_(std::move(value)) {}  // NOLINT(google-explicit-constructor)
   Owned(const T& value) : value_(value) {}        // NOLINT(google-explicit-constructor)
+  template <class... Args>
+  explicit Owned(std::in_place_t /*tag*/, Args&&... args) : value_(std::forward<Args>(args)...) {}
 
   BAYESLIN_INLINE const T& operator*() const {
     if (MoveEmpties && !present_.value) refuse_moved_from();

@@ -100,7 +100,7 @@ Layout layout_of(const Basis& basis, [[maybe_unused]] Variables inputs) {
   if constexpr (is_built_in<Basis>) {
     return Access::layout<typename Basis::BuiltIn>(basis, inputs);
   } else {
-    check_dimension("basis", "size()", basis.size(), Basis::SizeAtCompileTime);
+    check_dimension("basis", "size()", basis.size(), Basis::SizeAtCompileTime, max_wide_features);
     check_at_least("basis", "input_size()", basis.input_size(), 1);
     Layout layout = Layout::unstructured(basis.size());
     if constexpr (names_a_constant<Basis>) {

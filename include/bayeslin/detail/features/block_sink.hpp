@@ -102,17 +102,16 @@ class BlockSink {
 
   template <class Formula, class Inputs>
   void map_band(const Formula& formula, const Inputs& inputs) {
-    Band<T>& band = block_.band;
+    constexpr Index least_size = 8;
     const Formula packed = formula.packed();
-    const bool wanted =
-        band.least_size > 0 && band.size == 0 && formula.outputs >= std::max(band.least_size, 2 * packed.outputs);
+    const bool wanted = block_.takes_bands && formula.outputs >= std::max(least_size, 2 * packed.outputs);
     map(wanted ? packed : formula, inputs);
     if (!wanted) return;
     std::vector<Column<T>>& columns = block_.columns;
-    band.size = formula.outputs;
-    band.columns.assign(columns.end() - packed.outputs, columns.end());
+    const Band<T>& band =
+        block_.bands.emplace_back(Band<T>{formula.outputs, {columns.end() - packed.outputs, columns.end()}});
     columns.erase(columns.end() - packed.outputs, columns.end());
-    columns.resize(columns.size() + static_cast<std::size_t>(band.size));
+    columns.insert(columns.end(), static_cast<std::size_t>(band.size), {nullptr, band.starts()});
   }
 
   /// (value - shift) scale, as an input for another basis.

@@ -69,7 +69,7 @@ class PointSink {
     visit(value);
   }
 
- private:
+ protected:
   template <class Inputs>
   struct Entries {
     const Inputs& inputs;
@@ -80,6 +80,7 @@ class PointSink {
     }
   };
 
+ private:
   Where where_;
   T* first_;
   T* next_;

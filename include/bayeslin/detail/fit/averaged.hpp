@@ -15,8 +15,9 @@ namespace bayeslin::detail {
 
 class ScaleAverage : JointEvidence {
  public:
-  ScaleAverage(Where where, Moments data, const Penalties& shape, const Whitening* noise = nullptr)
-      : JointEvidence(where, std::move(data), shape, noise, Priors::included) {}
+  ScaleAverage(Where where, Moments data, const Penalties& shape, const Whitening* noise = nullptr,
+               Reals references = {})
+      : JointEvidence(where, std::move(data), shape, noise, Priors::included, std::move(references)) {}
 
   BAYESLIN_SHARED inline Estimate estimate() {
     Reals latest;
@@ -31,15 +32,19 @@ class ScaleAverage : JointEvidence {
     static_cast<void>(height(top->t, false));
     Mixture mixture(*solution_, noise_variance());
     Reals determined(references_.size());
+    Reals variances(references_.size());
     Quadrature(landscape, *top).run([&](Real weight) {
       mixture.add(weight, *solution_, noise_variance());
       for (const Index k : learned_) determined[k] += weight * shares_of(*solution_, prior_, k).determined;
+      for (const Index k : learned_) variances[k] += weight * noise_variance() / prior_.weights[k];
       if (noise_ == nullptr) return;
       Reals scales(references_.size(), 1);
       for (Index i = 0; i < learned_.size(); ++i) scales[learned_[i]] = std::exp(latest[i] - top->t[i]);
       result.learned.points.push_back({weight, std::move(scales), theta_of(latest)});
     });
     for (Real& count : determined) count /= mixture.total();
+    for (Real& variance : variances) variance /= mixture.total();
+    result.learned.variances = std::move(variances);
     count_parameters(determined, result.learned);
     result.learned.converged = top->converged;
     result.learned.log_evidence = result.log_evidence() + log_prior(top->t) + std::log(mixture.total());

@@ -53,8 +53,8 @@ inline Solution fit_by_flat_part(Where where, const Moments& data, const Penalti
 class Candidate {
  public:
   template <class Fit, class = decltype(std::declval<const Fit&>().log_evidence())>
-  Candidate(const Fit& fit) : Candidate(Access::state(fit).estimate) {  // NOLINT(google-explicit-constructor)
-    static_cast<void>(fit.log_evidence());                              // It refuses a fit that has none.
+  Candidate(const Fit& fit) : Candidate(Access::state(fit).estimate()) {  // NOLINT(google-explicit-constructor)
+    static_cast<void>(fit.log_evidence());                                // It refuses a fit that has none.
   }
 
   /// With the flat prior of density 1 in the values of F at the data, however F is parameterised.

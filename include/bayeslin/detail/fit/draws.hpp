@@ -96,7 +96,7 @@ Matrix<typename Basis::Scalar> draw_curves(Where where, const PredictorState<Bas
   return draws;
 }
 
-/// N(curve, s2 (Z Z' + I)), where Z has the rows U' phi(x), from its root s [Z I].
+/// N(curve, s2 (Z Z' + I)), where Z has the rows U' phi(x).
 template <class Basis, class Derived>
 MultivariateNormal<typename Basis::Scalar> joint_predictive(Where where, const PredictorState<Basis>& predictor,
                                                             Real noise_variance, const Eigen::MatrixBase<Derived>& x) {
@@ -105,12 +105,13 @@ MultivariateNormal<typename Basis::Scalar> joint_predictive(Where where, const P
   const Vector<Scalar> mean = predictor.predict_mean(where, x);
   const auto s = narrow<Scalar>(where, "the noise", std::sqrt(noise_variance));
   const Index size = predictor.basis.size();
-  Matrix<Scalar> root = Matrix<Scalar>::Zero(x.rows(), size + x.rows());
+  Matrix<Scalar> root = Matrix<Scalar>::Constant(x.rows(), size + 1, s);
   for_each_whitened(where, predictor, x, [&](Index first, const Matrix<Scalar>& whitened) {
     root.block(first, 0, whitened.rows(), size) = s * whitened;
   });
-  for (Index i = 0; i < x.rows(); ++i) root(i, size + i) = s;
-  return gaussian_from_root<Scalar, Eigen::Dynamic>(join({where.first, "::", where.second}).c_str(), mean, root);
+  return Access::make<MultivariateNormal<Scalar>>(
+      join({where.first, "::", where.second}).c_str(), mean,
+      &RootFactories<Scalar, Eigen::Dynamic>::template from_low_rank<Matrix<Scalar>>, root);
 }
 
 }  // namespace bayeslin::detail

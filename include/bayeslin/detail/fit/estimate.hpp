@@ -19,6 +19,7 @@ struct Noise {
 };
 
 struct Estimate;
+class WideFit;
 
 struct Assumptions {
   enum class NoiseIs {
@@ -37,6 +38,13 @@ struct Assumptions {
     return {prior.get(), prior ? Reals(prior->blocks().size(), weight) : Reals()};
   }
 
+  /// What is known of s2, once the data leave this misfit and so many rows beside the flat directions.
+  [[nodiscard]] Noise noise_after(Real misfit, Real free_rows) const {
+    if (noise != NoiseIs::integrated) return {noise == NoiseIs::known ? weight : 0};
+    const Real dof = 2 * shape + free_rows;
+    return dof > 0 ? Noise{(2 * scale + misfit) / dof, dof} : Noise{0, 0};
+  }
+
   /// One for each target of a solution under `weighted_prior()`.
   [[nodiscard]] inline List<Estimate> estimates(Solution&& solution) const;
   /// For sums of one target.
@@ -50,14 +58,13 @@ struct Estimate {
   Noise noise;
   Learned learned;
   std::shared_ptr<const LearnedNoise> learned_noise;  // Null if the noise is white. Else the sums are whitened.
+  std::shared_ptr<const WideFit> wide;  // If there is one, the rest is of its reduced features, and not of the basis's.
 
   Estimate(Posterior given, Assumptions assumed)
-      : posterior(given), central(std::move(given)), assumptions(std::move(assumed)), noise{0} {
-    if (assumptions.noise == Assumptions::NoiseIs::known) noise.variance = assumptions.weight;
-    if (assumptions.noise != Assumptions::NoiseIs::integrated) return;
-    const Real dof = 2 * assumptions.shape + free_rows();
-    noise = dof > 0 ? Noise{(2 * assumptions.scale + posterior.misfit()) / dof, dof} : Noise{0, 0};
-  }
+      : posterior(given),
+        central(std::move(given)),
+        assumptions(std::move(assumed)),
+        noise(assumptions.noise_after(posterior.misfit(), free_rows())) {}
   BAYESLIN_NOINLINE_COPIES(Estimate);
 
   [[nodiscard]] Real reported_variance() const { return learned_noise ? learned_noise->variance : noise.variance; }
@@ -101,7 +108,7 @@ struct Estimate {
   }
 };
 
-BAYESLIN_SHARED inline List<Estimate> Assumptions::estimates(Solution&& solution) const {
+inline List<Estimate> Assumptions::estimates(Solution&& solution) const {
   if (prior) hold(solution, weighted_prior());
   const auto shared = std::make_shared<const Solution>(std::move(solution));
   List<Estimate> result;

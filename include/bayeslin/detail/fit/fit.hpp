@@ -9,25 +9,20 @@
 
 #include "bayeslin/detail/fit/draws.hpp"
 #include "bayeslin/detail/fit/sample.hpp"
+#include "bayeslin/detail/fit/sparse_rows.hpp"
+#include "bayeslin/detail/fit/state.hpp"
 #include "bayeslin/regression/leave_one_out.hpp"
 #include "bayeslin/regression/predictor.hpp"
 
 namespace bayeslin::detail {
-
-template <class Scalar, int Size>
-Vector<Scalar, Size> rounded_column(Where where, const WideMatrix& column) {
-  Vector<Scalar, Size> result = Vector<Scalar, Size>::Zero(column.rows());
-  for (Index j = 0; j < result.size(); ++j) result(j) = round_to<Scalar>(where, "a coefficient", rounded(column(j)));
-  return result;
-}
 
 /// Returns `use(rows)` for these rows under the basis of `fit`. `y` may be `Absent`.
 template <class Fit, class X, class Y, class W, class Use>
 auto read_again(Where where, const Fit& fit, const Eigen::MatrixBase<X>& x, const Y& y, const W& weights,
                 const Use& use) {
   const auto& state = Access::state(fit);
-  const LearnedNoise* noise = state.estimate.learned_noise.get();
-  return with_features(where, state.predictor.basis, state.estimate.posterior.sums().layout,
+  const LearnedNoise* noise = state.learned_noise;
+  return with_features(where, state.basis, state.estimate().posterior.sums().layout,
                        noise != nullptr ? noise->inputs : 0, x, y, weights, use);
 }
 
@@ -35,7 +30,7 @@ auto read_again(Where where, const Fit& fit, const Eigen::MatrixBase<X>& x, cons
 template <class Result, class Fit, class X, class Y, class W, class... More>
 Result made_from_rows(Where where, const Fit& fit, const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
                       const W& weights, const More&... more) {
-  const Estimate& estimate = Access::state(fit).estimate;
+  const Estimate& estimate = Access::state(fit).estimate();
   std::optional<Result> result;
   const auto make = [&](const Rows& rows) { result = Access::make<Result>(rows, estimate, more...); };
   read_again(where, fit, x, one_column(where, "y", y), weights, [&](const Rows& rows) {
@@ -59,16 +54,16 @@ class PointFit {
   [[nodiscard]] Coefficients coefficients() const&& { return state_->coefficients; }
 
   /// The basis.
-  [[nodiscard]] Basis basis() const { return state_->predictor.basis; }
+  [[nodiscard]] Basis basis() const { return state_->basis; }
 
   /// The number of observations of positive weight.
-  [[nodiscard]] double count() const { return static_cast<double>(estimate().posterior.count()); }
+  [[nodiscard]] double count() const { return static_cast<double>(state_->count); }
 
   /// The fitted curve at each row of `x`. It is more accurate than the design matrix times `coefficients()`.
   template <class Derived>
   [[nodiscard]] Vector<Scalar> predict_mean(const Eigen::MatrixBase<Derived>& x, Threads threads = {}) const {
-    if (estimate().learned_noise) return under_noise(where("predict_mean"), x).mean;
-    return state_->predictor.predict_mean(where("predict_mean"), x, threads);
+    if (is_special()) return special(where("predict_mean"), x, false).mean;
+    return state_->predictor().predict_mean(where("predict_mean"), x, threads);
   }
 
   /// Leave-one-out cross-validation in closed form, in O(N D^2). A prior or a noise level that was given, or learned
@@ -91,18 +86,52 @@ class PointFit {
  protected:
   friend Access;
 
-  PointFit(const char* name, Where caller, const Basis& basis, Estimate&& estimate)
-      : state_(State{name,
-                     {basis, {caller, estimate.posterior, estimate.noise}},
-                     rounded_column<Scalar, Basis::SizeAtCompileTime>(caller, estimate.posterior.mean()),
-                     std::move(estimate)}) {}
+  /// From an `Estimate`, or a `SmallFit`.
+  template <class Result>
+  PointFit(const char* name, Where caller, const Basis& basis, Result&& result)
+      : state_(std::in_place, name, caller, basis, std::forward<Result>(result)) {}
 
-  [[nodiscard]] const Estimate& estimate() const { return state_->estimate; }
+  [[nodiscard]] const Estimate& estimate() const { return state_->estimate(); }
+  [[nodiscard]] const Estimate& brief() const { return state_->brief(); }
   [[nodiscard]] Where where(const char* member) const { return {state_->name, member}; }
 
   [[nodiscard]] Where leaving_out() const {
     estimate().require_white_noise(where("leave_one_out"), "compare log_evidence(), or predict rows that you hold out");
     return where("leave_one_out");
+  }
+
+  /// Whether it predicts otherwise than by its `predictor`.
+  [[nodiscard]] BAYESLIN_INLINE bool is_special() const {
+    return state_->learned_noise != nullptr || state_->wide != nullptr;
+  }
+
+  template <class Derived>
+  [[nodiscard]] PredictionState<Scalar> special(Where caller, const Eigen::MatrixBase<Derived>& x,
+                                                [[maybe_unused]] bool with_variances) const {
+    if constexpr (may_be_wide<Basis>) {
+      if (state_->wide != nullptr) return when_wide(caller, x, with_variances);
+    }
+    return under_noise(caller, x);
+  }
+
+  template <class Derived>
+  [[nodiscard]] PredictionState<Scalar> when_wide(Where caller, const Eigen::MatrixBase<Derived>& x,
+                                                  bool with_variances) const {
+    check_inputs(caller, x, state_->basis.input_size(), "; for a single input use predict_one");
+    PredictionState<Scalar> out;
+    out.mean.resize(x.rows());
+    out.epistemic.resize(x.rows());
+    out.aleatoric = with_variances ? narrow<Scalar>(caller, "the noise variance", state_->noise.variance) : 0;
+    out.dof = static_cast<Scalar>(state_->noise.dof);
+    for_each_point(
+        caller, state_->basis, x, [](Index /*i*/) { return true; },
+        [&](Index i, const double* features) {
+          const Predicted row = state_->wide->at(features, with_variances);
+          if (!is_finite(row.mean)) check_finite(caller, "x", sliceable(x));
+          out.mean(i) = round_to<Scalar>(caller, "a mean", row.mean);
+          out.epistemic(i) = round_to<Scalar>(caller, "a variance", row.epistemic);
+        });
+    return out;
   }
 
   /// The predictions of a fit whose noise is not white.
@@ -131,9 +160,9 @@ class PointFit {
   template <class Derived>
   [[nodiscard]] Prediction<Scalar> plug_in(const Eigen::MatrixBase<Derived>& x, Real variance) const {
     const Where caller = where("predict_plug_in");
-    return Access::make<Prediction<Scalar>>(
-        PredictionState<Scalar>{state_->predictor.predict_mean(caller, x), Vector<Scalar>::Zero(x.rows()),
-                                narrow<Scalar>(caller, "the noise variance", variance)});
+    return Access::make<Prediction<Scalar>>(PredictionState<Scalar>{
+        state_->wide != nullptr ? special(caller, x, false).mean : state_->predictor().predict_mean(caller, x),
+        Vector<Scalar>::Zero(x.rows()), narrow<Scalar>(caller, "the noise variance", variance)});
   }
 
   /// A `Fit` of the rows so far and these too, under the same assumptions.
@@ -145,16 +174,10 @@ class PointFit {
     all.add(caller, read_again(caller, *this, x, one_column(caller, "y", y), weights,
                                [](const Rows& rows) { return sum_rows(rows, Sums::fastest); }));
     remove_rounding(all);
-    return Access::make<Fit>(caller, state_->predictor.basis, estimate().assumptions.estimate(caller, std::move(all)));
+    return Access::make<Fit>(caller, state_->basis, estimate().assumptions.estimate(caller, std::move(all)));
   }
 
-  struct State {
-    const char* name;
-    PredictorState<Basis> predictor;
-    Coefficients coefficients;
-    Estimate estimate;
-  };
-  Owned<State> state_;
+  Owned<FitState<Basis>> state_;
 };
 
 /// The members of every fit that knows how uncertain its coefficients are.
@@ -172,46 +195,72 @@ class UncertainFit : public PointFit<Basis> {
     return prediction;
   }
 
+  /// The same for a sparse matrix, of which a few rows at a time are made dense.
+  template <class Derived>
+  [[nodiscard]] Prediction<Scalar> predict(const Eigen::SparseMatrixBase<Derived>& x) const {
+    const SparseRows rows(x);
+    PredictionState<Scalar> all = Access::state(predict(Matrix<double>(0, x.cols())));
+    all.mean.resize(x.rows());
+    all.epistemic.resize(x.rows());
+    for (Index first = 0; first < x.rows(); first += row_granule) {
+      Matrix<double> block = Matrix<double>::Zero(std::min(row_granule, x.rows() - first), x.cols());
+      for (Index i = 0; i < block.rows(); ++i) {
+        for (Index k = rows.begin(first + i); k < rows.ends[first + i]; ++k) block(i, rows.columns[k]) = rows.values[k];
+      }
+      const Prediction<Scalar> part = predict(block);
+      all.mean.segment(first, block.rows()) = part.mean();
+      all.epistemic.segment(first, block.rows()) = part.epistemic_variance();
+      if (this->state_->learned_noise != nullptr)
+        this->brief().require_white_noise(this->where("predict"), "give a dense x");
+    }
+    return Access::make<Prediction<Scalar>>(std::move(all));
+  }
+
   /// The same, reusing the storage of `prediction`. If a value in `x` is refused, `prediction` is left empty.
   template <class Derived>
   void predict(const Eigen::MatrixBase<Derived>& x, Prediction<Scalar>& prediction, Threads threads = {}) const {
     const Where caller = needing_noise("predict");
-    if (!this->estimate().learned_noise) return this->state_->predictor.predict(caller, x, prediction, threads);
-    prediction = Access::make<Prediction<Scalar>>(this->under_noise(caller, x));
+    if (!this->is_special()) return this->state_->predictor().predict(caller, x, prediction, threads);
+    prediction = Access::make<Prediction<Scalar>>(this->special(caller, x, true));
   }
 
   /// The predictive distribution at one input: a number, or a vector with an entry for each input.
   template <class Input>
   [[nodiscard]] PointPrediction<Scalar> predict_one(const Input& x) const {
     const Where caller = needing_noise("predict_one");
-    return this->estimate().learned_noise ? one_under_noise(caller, x) : this->state_->predictor.predict_one(caller, x);
+    return this->is_special() ? one_special(caller, x) : this->state_->predictor().predict_one(caller, x);
   }
 
   /// A copy of just what prediction needs.
   [[nodiscard]] Predictor<Basis> predictor() const {
-    this->estimate().require_white_noise(needing_noise("predictor"), "keep the fit itself, or save it");
-    return Access::make<Predictor<Basis>>(this->state_->predictor);
+    const Where caller = needing_noise("predictor");
+    if (this->state_->learned_noise != nullptr)
+      this->brief().require_white_noise(caller, "keep the fit itself, or save it");
+    return Access::make<Predictor<Basis>>(this->state_->predictor());
   }
 
   /// The standard error, or posterior standard deviation, of each coefficient. For a Student-t it is the scale.
   [[nodiscard]] Coefficients standard_errors() const {
     const Where caller = needing_noise("standard_errors");
-    const WideMatrix root = this->estimate().posterior.root();
-    List<Real> variances(root.rows());
-    for (Index k = 0; k < root.cols(); ++k) {
-      for (Index j = 0; j < root.rows(); ++j) variances[j] += square(rounded(root(j, k)));
+    const FitState<Basis>& state = *this->state_;
+    if constexpr (small_capacity < Basis >> 0) {
+      if (state.small.model) return errors_from(caller, SmallPosterior(state.small).take_root());
     }
-    Coefficients errors = Coefficients::Zero(root.rows());
-    for (Index j = 0; j < errors.size(); ++j) {
-      errors(j) = narrow<Scalar>(caller, "a standard error",
-                                 std::sqrt(variances[j]) * std::sqrt(this->estimate().noise.variance));
+    if constexpr (may_be_wide<Basis>) {
+      if (state.wide != nullptr) {
+        const Reals variances = state.wide->variances();
+        return Coefficients::NullaryExpr(variances.size(), [&](Index j) {
+          return narrow<Scalar>(caller, "a standard error", std::sqrt(variances[j]));
+        });
+      }
     }
-    return errors;
+    return errors_from(caller, this->estimate().posterior.root());
   }
 
   /// The covariance of the coefficients, whose diagonal is the square of `standard_errors()`.
   [[nodiscard]] Matrix<Scalar, Basis::SizeAtCompileTime> covariance() const {
     const Where caller = needing_noise("covariance");
+    check_dense(caller, this->coefficients().size());
     for (const Scalar error : standard_errors()) narrow<Scalar>(caller, "a variance", square(Real{error}));
     const Matrix<Scalar> root = covariance_root(caller, this->estimate().posterior);
     const Matrix<Scalar> product = root * root.transpose();
@@ -248,7 +297,7 @@ class UncertainFit : public PointFit<Basis> {
   /// with the same engine, whatever `x` is, but keep the digits that the design matrix times those would lose.
   template <class Derived, class Engine>
   [[nodiscard]] Matrix<Scalar> sample_functions(const Eigen::MatrixBase<Derived>& x, Engine& rng, Index count) const {
-    return draw_curves(needing_noise("sample_functions"), this->state_->predictor, this->estimate().noise, x, rng,
+    return draw_curves(needing_noise("sample_functions"), this->state_->predictor(), this->estimate().noise, x, rng,
                        count, Drawn::functions);
   }
 
@@ -257,12 +306,12 @@ class UncertainFit : public PointFit<Basis> {
   [[nodiscard]] Matrix<Scalar> sample_targets(const Eigen::MatrixBase<Derived>& x, Engine& rng, Index count) const {
     this->estimate().require_white_noise(this->where("sample_targets"),
                                          "use predict, or sample_functions for the curve");
-    return draw_curves(needing_noise("sample_targets"), this->state_->predictor, this->estimate().noise, x, rng, count,
-                       Drawn::targets);
+    return draw_curves(needing_noise("sample_targets"), this->state_->predictor(), this->estimate().noise, x, rng,
+                       count, Drawn::targets);
   }
 
   /// Those of the noise estimate, and so of every Student-t of this fit. Infinite if the noise is taken as known.
-  [[nodiscard]] Scalar degrees_of_freedom() const { return this->state_->predictor.form.dof; }
+  [[nodiscard]] Scalar degrees_of_freedom() const { return static_cast<Scalar>(this->state_->noise.dof); }
 
  protected:
   using PointFit<Basis>::PointFit;
@@ -277,7 +326,7 @@ class UncertainFit : public PointFit<Basis> {
   }
 
   template <class Input>
-  [[nodiscard]] BAYESLIN_COLD PointPrediction<Scalar> one_under_noise(Where caller, const Input& x) const {
+  [[nodiscard]] BAYESLIN_COLD PointPrediction<Scalar> one_special(Where caller, const Input& x) const {
     using T = AtLeastDouble<Scalar>;
     Matrix<T> row;
     if constexpr (std::is_arithmetic_v<Input>) {
@@ -288,13 +337,29 @@ class UncertainFit : public PointFit<Basis> {
       row.resize(1, entries.size());
       std::copy(entries.begin(), entries.end(), row.data());
     }
-    const PredictionState<Scalar> one = this->under_noise(caller, row);
-    return Access::make<PointPrediction<Scalar>>(one.mean(0), one.epistemic(0), one.by_row(0), one.dof, one.curve_dof);
+    const PredictionState<Scalar> one = this->special(caller, row, true);
+    return Access::make<PointPrediction<Scalar>>(
+        one.mean(0), one.epistemic(0), one.by_row.size() > 0 ? one.by_row(0) : one.aleatoric, one.dof, one.curve_dof);
+  }
+
+  /// From a root of A^-1.
+  [[nodiscard]] Coefficients errors_from(Where caller, const WideMatrix& root) const {
+    Workspace<Real, 32> space(root.rows());
+    Real* variances = space.data();
+    std::fill_n(variances, root.rows(), Real{0});
+    for (Index k = 0; k < root.cols(); ++k) {
+      for (Index j = 0; j < root.rows(); ++j) variances[j] += square(rounded(root(j, k)));
+    }
+    Coefficients errors = this->coefficients();
+    for (Index j = 0; j < errors.size(); ++j)
+      errors(j) =
+          narrow<Scalar>(caller, "a standard error", std::sqrt(variances[j]) * std::sqrt(this->state_->noise.variance));
+    return errors;
   }
 
   /// What was learned of the noise, by name.
   [[nodiscard]] std::map<std::string, Scalar> named_noise() const {
-    const Estimate& estimate = this->estimate();
+    const Estimate& estimate = this->brief();
     if (!estimate.learned_noise) return {{"white sd", static_cast<Scalar>(std::sqrt(estimate.noise.variance))}};
     std::map<std::string, Scalar> named;
     for (const auto& [name, value] : estimate.learned_noise->parameters)

@@ -7,13 +7,15 @@
 #include <vector>
 
 #include "bayeslin/detail/fit/fit.hpp"
+#include "bayeslin/detail/fit/sparse_rows.hpp"
+#include "bayeslin/detail/fit/state.hpp"
 #include "bayeslin/regression/prior.hpp"
 #include "bayeslin/statistics/statistics.hpp"
 
 namespace bayeslin::detail {
 
 /// The members of every model. `Derived` has a private `estimate(where, sample)`, which returns an `Estimate` for each
-/// target.
+/// target, and one for `WideRows`, which may return none.
 template <class Derived, class Basis, class Fit>
 class Model {
  public:
@@ -25,7 +27,7 @@ class Model {
   /// coefficient that nothing determines.
   template <class X, class Y>
   [[nodiscard]] Fit fit(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y, Threads threads = {}) const {
-    return fit_one(estimates("fit", x, one_column(where("fit"), "y", y), Absent{}, threads));
+    return fit_rows(x, one_column(where("fit"), "y", y), Absent{}, threads);
   }
 
   /// Row i has noise variance s2 / `weights(i)`. Weight 0 leaves the row out, whatever it holds.
@@ -33,7 +35,15 @@ class Model {
   [[nodiscard]] Fit fit(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
                         const Eigen::MatrixBase<W>& weights, Threads threads = {}) const {
     const Where caller = where("fit");
-    return fit_one(estimates("fit", x, one_column(caller, "y", y), one_column(caller, "weights", weights), threads));
+    return fit_rows(x, one_column(caller, "y", y), one_column(caller, "weights", weights), threads);
+  }
+
+  /// For an `Eigen::SparseMatrix`, whose sums cost the square of the nonzeros in each row. The basis must be `Linear`,
+  /// with or without an intercept. `weights` are optional.
+  template <class X, class Y, class... W>
+  [[nodiscard]] Fit fit(const Eigen::SparseMatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
+                        const Eigen::MatrixBase<W>&... weights) const {
+    return fit(statistics(x, y, weights...));
   }
 
   /// Fits the rows that `statistics` has summed.
@@ -49,19 +59,19 @@ class Model {
     return fit_one(Access::estimate(static_cast<const Derived&>(*this), where("fit"), sample));
   }
 
-  /// A fit for each column of `y`, from one pass over the data. They share one factorisation, unless each learns a
-  /// prior of its own.
+  /// A fit for each column of `y`, in time that is linear in their number. A few targets at a time share a pass
+  /// over the data, and a factorisation unless each learns a prior of its own.
   template <class X, class Y>
   [[nodiscard]] std::vector<Fit> fit_each(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
                                           Threads threads = {}) const {
-    return fit_all(estimates("fit_each", x, y, Absent{}, threads));
+    return fit_all(x, y, Absent{}, threads);
   }
 
   /// The same with weights, which all the targets share.
   template <class X, class Y, class W>
   [[nodiscard]] std::vector<Fit> fit_each(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
                                           const Eigen::MatrixBase<W>& weights, Threads threads = {}) const {
-    return fit_all(estimates("fit_each", x, y, one_column(where("fit_each"), "weights", weights), threads));
+    return fit_all(x, y, one_column(where("fit_each"), "weights", weights), threads);
   }
 
   /// The sums of these rows, to merge with others and then fit. They are always in double-double.
@@ -76,6 +86,24 @@ class Model {
   [[nodiscard]] Statistics<Scalar> statistics(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
                                               const Eigen::MatrixBase<W>& weights, Threads threads = {}) const {
     return sum(x, y, one_column(where("statistics"), "weights", weights), threads);
+  }
+
+  /// The same for a sparse matrix, as in `fit`.
+  template <class X, class Y, class... W>
+  [[nodiscard]] Statistics<Scalar> statistics(const Eigen::SparseMatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
+                                              const Eigen::MatrixBase<W>&... weights) const {
+    static_assert(
+        passes_inputs<Basis>,
+        "bayeslin: a sparse x holds the features themselves; use Linear(columns) or with_intercept(Linear(columns))");
+    require_white_noise("statistics");
+    const Where caller = where("statistics");
+    check_shape(caller, "x", x, x.rows(), basis_->input_size());
+    check_dense(caller, basis_->size());
+    Moments sums = Moments::blank(layout(), 1, std::is_same_v<Scalar, float>);
+    sums.resolution = resolution_of<typename X::Scalar, double>;
+    SparseRows(x).sum(caller, x.cols(), entries_of<double>(caller, "y", y, x.rows()),
+                      List<double>(entries_of<double>(caller, "weights", weights, x.rows())...), sums);
+    return Access::make<Statistics<Scalar>>(std::move(sums));
   }
 
   /// The basis.
@@ -97,6 +125,9 @@ class Model {
     return std::make_shared<const Penalties>(where(), Access::state(prior).penalties(where(), {*layout_}));
   }
 
+  /// Whether `Derived` has a `small_`.
+  static constexpr bool fits_small = false;
+
   const char* name_;
   Owned<Basis> basis_;
   std::shared_ptr<const Layout> layout_;
@@ -111,21 +142,63 @@ class Model {
 
   template <class X, class Y, class W>
   [[nodiscard]] List<Estimate> estimates(const char* member, const Eigen::MatrixBase<X>& x,
-                                         const Eigen::MatrixBase<Y>& y, const W& weights, Threads threads) const {
-    return with_features(where(member), *basis_, layout_, noise_ ? noise_->inputs : 0, x, y, weights,
-                         [&](const Rows& rows) {
-                           Sample sample{&rows, threads, {}};
-                           return Access::estimate(static_cast<const Derived&>(*this), rows.where, sample);
-                         });
+                                         const Eigen::MatrixBase<Y>& y, const W& weights, Threads threads,
+                                         Index first_target = -1) const {
+    return with_features(
+        where(member), *basis_, layout_, noise_ ? noise_->inputs : 0, x, y, weights,
+        [&](const Rows& rows) {
+          Sample sample{&rows, threads, {}};
+          return Access::estimate(static_cast<const Derived&>(*this), rows.where, sample);
+        },
+        first_target);
   }
 
   [[nodiscard]] Fit fit_one(List<Estimate> each) const {
     return Access::make<Fit>(where("fit"), *basis_, std::move(each[0]));
   }
 
-  [[nodiscard]] std::vector<Fit> fit_all(List<Estimate> each) const {
+  /// By the route that suits the shape: small, wide or general.
+  template <class X, class Y, class W>
+  [[nodiscard]] Fit fit_rows(const Eigen::MatrixBase<X>& given, const Y& y, const W& weights, Threads threads) const {
+    const Where caller = where("fit");
+    const auto& self = static_cast<const Derived&>(*this);
+    const auto& x = sliceable(given);
+    if constexpr (Derived::fits_small) {
+      if (self.small_ && x.rows() > 0 && x.rows() < large_batch && x.cols() == basis_->input_size()) {
+        SmallSums<Basis> sums(basis_->size());
+        typename FitState<Basis>::Small small;
+        if (sums.read(caller, *basis_, *layout_, x, beside_inputs(caller, "y", y, x.rows()),
+                      beside_inputs(caller, "weights", weights, x.rows())) &&
+            small.solve(self.small_, sums)) {
+          return Access::make<Fit>(caller, *basis_, std::as_const(small));
+        }
+      }
+    }
+    if constexpr (may_be_wide<Basis>) {
+      if (!noise_ && WideRows::suit(*layout(), x.rows()) && x.cols() == basis_->input_size() && y.rows() == x.rows()) {
+        const std::shared_ptr<const WideRows> rows = read_wide(caller, *basis_, layout_, x, y, weights);
+        if (auto wide = rows ? Access::estimate(self, caller, rows) : std::nullopt)
+          return Access::make<Fit>(caller, *basis_, std::move(*wide));
+      }
+    }
+    return fit_one(estimates("fit", x, y, weights, threads));
+  }
+
+  /// The products of the targets with each other are of no use, so there are about as many in a group as features.
+  template <class X, class Y, class W>
+  [[nodiscard]] std::vector<Fit> fit_all(const Eigen::MatrixBase<X>& given, const Eigen::MatrixBase<Y>& targets,
+                                         const W& weights, Threads threads) const {
+    const auto& x = sliceable(given);
+    const auto& y = sliceable(targets);
+    check_at_least(where("fit_each"), "the number of targets", y.cols(), 1);
+    const Index together = round_up(2 * layout()->size + 6, 12) - layout_->size - 1;
     std::vector<Fit> fits;
-    for (Estimate& estimate : each) fits.push_back(Access::make<Fit>(where("fit_each"), *basis_, std::move(estimate)));
+    fits.reserve(static_cast<std::size_t>(y.cols()));
+    for (Index first = 0; first < y.cols(); first += together) {
+      for (Estimate& estimate : estimates("fit_each", x, y.middleCols(first, std::min(together, y.cols() - first)),
+                                          weights, threads, y.cols() > 1 ? first : -1))
+        fits.push_back(Access::make<Fit>(where("fit_each"), *basis_, std::move(estimate)));
+    }
     return fits;
   }
 

@@ -40,10 +40,11 @@ struct PredictiveForm {
     upper.setZero();
   }
 
-  PredictiveForm(Where where, const Posterior& posterior, Noise noise) : PredictiveForm(posterior.size()) {
-    const Moments& data = posterior.sums();
+  /// From a `Posterior`, or a `SmallPosterior`.
+  template <class AnyPosterior>
+  PredictiveForm(Where where, const AnyPosterior& posterior, Noise noise) : PredictiveForm(posterior.size()) {
     const Index size = posterior.size();
-    std::copy(data.origins.begin(), data.origins.end(), origins.data());
+    for (Index k = 0; k < posterior.layout().origins; ++k) origins(k) = posterior.origins()[k];
     for (Index j = 0; j < size; ++j) {
       const Real weight = rounded((posterior.working_mean() + j).load());
       const bool negligible =
@@ -52,12 +53,15 @@ struct PredictiveForm {
                               : narrow<Scalar>(where, "a coefficient", weight);
       const auto column = posterior.working_root(j);
       for (Index i = 0; i <= j; ++i) upper(i, j) = rounded<Scalar>((column + i).load());
-      centred = centred || far_from_zero(data, j);
+      centred = centred || far_from_zero(posterior, j);
     }
     if (centred) {
-      WideMatrix exact(size, 1);
+      constexpr auto room = static_cast<int>(WideMatrix::space_for(Size == Eigen::Dynamic ? 1 : Size, 1));
+      Workspace<double, room> space(static_cast<Index>(WideMatrix::space_for(size, 1)));
+      WideMatrix exact(size, 1, space.data());
       for (Index j = 0; j < size; ++j) {
-        centre(j) = static_cast<Scalar>(data.mean(j));
+        centre(j) = static_cast<Scalar>(posterior.product(j, posterior.ones()) /
+                                        posterior.product(posterior.ones(), posterior.ones()));
         exact.set(j, 0, widen(centre(j)));
       }
       for (Index j = 0; j < size; ++j) offset(j) = rounded<Scalar>(dot(posterior.working_root(j), exact.col(0), j + 1));
@@ -107,9 +111,11 @@ struct PredictiveForm {
 
  private:
   /// Whether the mean of a feature is over 4 standard deviations from 0. An intercept alone is no reason to centre.
-  static bool far_from_zero(const Moments& data, Index j) {
-    const Real sum = data.gram(j, data.ones());
-    return sum != data.weight_sum() && 17 * square(sum) > 16 * data.gram(j, j) * data.weight_sum();
+  template <class AnyPosterior>
+  static bool far_from_zero(const AnyPosterior& posterior, Index j) {
+    const Real sum = posterior.product(j, posterior.ones());
+    const Real weight = posterior.product(posterior.ones(), posterior.ones());
+    return sum != weight && 17 * square(sum) > 16 * posterior.product(j, j) * weight;
   }
 };
 

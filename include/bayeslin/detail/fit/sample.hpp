@@ -54,7 +54,8 @@ inline List<Estimate> learn_each(Sample& sample, const NoiseModel* noise, Learn 
 /// or is `Absent`. If the noise needs more inputs than the basis, x has that many, and the basis takes the first.
 template <class Basis, class X, class Y, class W, class Use>
 auto with_features(Where where, const Basis& basis, const std::shared_ptr<const Layout>& layout, Index noise_inputs,
-                   const Eigen::MatrixBase<X>& x, const Y& y, const W& weights, const Use& use) {
+                   const Eigen::MatrixBase<X>& x, const Y& y, const W& weights, const Use& use,
+                   Index first_target = -1) {
   using T = AtLeastDouble<typename Basis::Scalar>;
   if (noise_inputs <= basis.input_size()) {
     check_inputs(where, x, basis.input_size());
@@ -62,11 +63,10 @@ auto with_features(Where where, const Basis& basis, const std::shared_ptr<const 
     refuse_shape(where, {"x has ", x.cols(), " column", plural(x.cols()), " but must have ", noise_inputs,
                          ", since the noise reads column ", noise_inputs - 1});
   }
-  if constexpr (!std::is_same_v<Y, Absent>) check_dimension(where, "the number of targets", y.cols());
   const auto expand = [&](const Block<T>& data, Block<T>& features, Origins origins) {
     return expand_block<true>(where, basis, data, features, origins);
   };
-  return with_rows<typename Basis::Scalar>(where, "x", layout, x, y, weights, expand, use);
+  return with_rows<typename Basis::Scalar>(where, "x", layout, x, y, weights, expand, use, first_target);
 }
 
 }  // namespace bayeslin::detail

@@ -69,6 +69,41 @@ class RootFactories {
     return from_triangle(where, tall.data(), tall.rows(), n);
   }
 
+  /// S = s^2 I + Z Z' for an n x D matrix Z, given as [Z s], in O(n^2 D).
+  ///
+  /// Rotations take [s I, Z] to [L, 0], and the same ones take [I / s, 0] to [L^-T, ...]. Column j needs only the rows
+  /// of the first from j on, and those of the second up to j, so the two share their storage.
+  template <class Derived>
+  static Root from_low_rank(const char* where, const Eigen::MatrixBase<Derived>& given, Index n) {
+    using T = Work<Derived>;
+    const Index rank = given.cols() - 1;
+    const T s = given(0, rank);
+    ColumnMajor<T> z = given.leftCols(rank).template cast<T>();
+    Square<T> lower = Square<T>::Zero(n, n);
+    Square<T> whitener = Square<T>::Zero(n, n);
+    for (Index j = 0; j < n; ++j) {
+      T* below = &lower(0, j);
+      T* above = &whitener(0, j);
+      below[j] = s;
+      above[j] = 1 / s;
+      for (Index k = 0; k < rank; ++k) {
+        T* other = &z(0, k);
+        const T length = std::hypot(below[j], other[j]);
+        const T cosine = below[j] / length;
+        const T sine = std::exchange(other[j], 0) / length;
+        const auto rotate = [&](T* own, Index from, Index to) {
+          for (Index i = from; i < to; ++i)
+            own[i] = cosine * own[i] + sine * std::exchange(other[i], cosine * other[i] - sine * own[i]);
+        };
+        below[j] = length;
+        rotate(above, 0, j + 1);
+        rotate(below, j + 1, n);
+      }
+    }
+    lower.transposeInPlace();
+    return dense(where, lower, whitener);
+  }
+
   /// From the n x n upper triangle at the top of columns that are `rows` long.
   template <class T>
   static Root from_triangle(const char* where, const T* columns, Index rows, Index n) {

@@ -234,8 +234,8 @@ struct FitFormat {
   static constexpr const char* name = Saved::name;
 
   static Json write(const Fit<Basis>& fit) {
-    Json content = Saved::write(Access::state(fit).estimate);
-    content["basis"] = json::write(Access::state(fit).predictor.basis);
+    Json content = Saved::write(Access::state(fit).estimate());
+    content["basis"] = json::write(Access::state(fit).basis);
     content["coefficients"] = numbers(fit.coefficients());
     return content;
   }
@@ -255,8 +255,8 @@ struct NoisyFitFormat : FitFormat<Fit, Basis, Saved> {
 
   static Json write(const Fit<Basis>& fit) {
     Json content = FitFormat<Fit, Basis, Saved>::write(fit);
-    if (!Access::state(fit).estimate.learned_noise) return content;
-    content["noise"] = write_noise<Scalar>(Access::state(fit).estimate);
+    if (!Access::state(fit).estimate().learned_noise) return content;
+    content["noise"] = write_noise<Scalar>(Access::state(fit).estimate());
     content["whitened_statistics"] = std::move(content["statistics"]);
     content.erase("statistics");
     return content;
@@ -281,7 +281,7 @@ struct Format<MapFit<Basis>> : FitFormat<MapFit, Basis, SavedMap> {};
 template <class Basis>
 struct Format<BayesianFit<Basis>> : FitFormat<BayesianFit, Basis, SavedBayesian> {
   static Json write(const BayesianFit<Basis>& fit) {
-    Access::state(fit).estimate.require_white_noise("to_json", "save it as the EvidenceFit that it was");
+    Access::state(fit).estimate().require_white_noise("to_json", "save it as the EvidenceFit that it was");
     return FitFormat<BayesianFit, Basis, SavedBayesian>::write(fit);
   }
 };

@@ -92,6 +92,7 @@ BAYESLIN_SHARED inline Json write_moments(const Moments& moments) {
         array_of(moments.features(), [&](Index j) { return hexadecimal(moments.layout->features[j].print.bits()); });
   }
   if (moments.plain_sums) content["plain_sums"] = true;
+  if (moments.refined) content["refined"] = true;
   return content;
 }
 
@@ -108,6 +109,7 @@ BAYESLIN_SHARED inline Moments read_moments(const Field& field, bool single_prec
   if (field.has("resolution")) moments.resolution = field["resolution"].number(Range::not_negative);
   if (field.has("turns")) moments.turns = field["turns"].number(Range::not_negative);
   moments.plain_sums = field.has("plain_sums") && field["plain_sums"].boolean();
+  moments.refined = field.has("refined") && field["refined"].boolean();
   if (field.has("squared_weights") || (moments.targets() == 0 && moments.count > 0)) {
     moments.squared_weights = read_gram(field["squared_weights"], 1);
   }

@@ -10,6 +10,7 @@
 
 #include "bayeslin/core/types.hpp"
 #include "bayeslin/detail/core/compiler.hpp"
+#include "bayeslin/detail/kernels/buffer.hpp"
 #include "bayeslin/detail/kernels/lookahead.hpp"
 
 namespace bayeslin::detail {
@@ -23,26 +24,6 @@ inline constexpr Index row_granule = 64;
 template <class T>
 inline constexpr Index column_stride = block_rows + line_entries<T>;
 
-/// Uninitialised numbers that start on a cache line.
-template <class T>
-class Buffer {
- public:
-  Buffer() = default;
-  BAYESLIN_NOINLINE explicit Buffer(Index size) {
-    const std::size_t bytes = static_cast<std::size_t>(size) * sizeof(T);
-    std::size_t space = bytes + cache_line;
-    memory_.reset(new T[space / sizeof(T)]);
-    void* start = memory_.get();
-    data_ = static_cast<T*>(std::align(cache_line, bytes, start, space));
-  }
-
-  [[nodiscard]] T* data() const { return data_; }
-
- private:
-  std::unique_ptr<T[]> memory_;  // NOLINT(modernize-avoid-c-arrays): a vector would write zeros first
-  T* data_ = nullptr;
-};
-
 /// The values hi + lo. Most columns have no low words.
 template <class T>
 struct Column {
@@ -53,11 +34,11 @@ struct Column {
 /// A run of features of which, in each row, only a few neighbours are not 0. The last is a neighbour of the first.
 template <class T>
 struct Band {
-  Index least_size = 0;  // Set by a reader that can take a band of this many features or more; else 0.
   Index size = 0;
   std::vector<Column<T>> columns;  // The values that are not 0, and then the index of the first of them.
 
   [[nodiscard]] Index width() const { return static_cast<Index>(columns.size()) - 1; }
+  [[nodiscard]] const T* starts() const { return columns.back().hi; }
 };
 
 /// A matrix in memory: entry (i, j) is `data[i * row_step + j * col_step]`.
@@ -102,8 +83,9 @@ class Block {
   Lookahead ahead;
   Reader reader = Reader::plain;
   Deferred<T> deferred;
-  /// It stands for those of `columns` that are null.
-  Band<T> band;
+  /// They stand for those of `columns` whose `hi` is null, and whose `lo` is the last column of their band.
+  std::vector<Band<T>> bands;
+  bool takes_bands = false;  // Set by its reader.
 
   Block() = default;
   BAYESLIN_NOINLINE_COPIES(Block);
@@ -117,7 +99,7 @@ class Block {
     columns.reserve(32);  // One allocation, where growing would take six.
     ahead = {};
     deferred = {};
-    band.size = 0;
+    bands.clear();
   }
 
   /// Empties the block for the features of `inputs`, and takes over what is left to do for those.

@@ -21,7 +21,9 @@ struct TallMatrix {
   /// The most rows that a tile reaches beyond the two ends of a column's run, together.
   static constexpr Index margin = 5 * wide_granule;
 
-  TallMatrix(Index rows, Index unknowns, Words words = Words::both)
+  /// `words` are those of a new matrix, or else space for it.
+  template <class WordsOrSpace = Words>
+  TallMatrix(Index rows, Index unknowns, WordsOrSpace words = Words::both)
       : size(unknowns),
         inverse_row(round_up(rows, wide_granule)),
         m(inverse_row + std::min(size, margin), round_up(size, panel) + (size > margin ? 1 : 0), words) {

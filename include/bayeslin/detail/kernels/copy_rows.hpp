@@ -66,6 +66,34 @@ struct CopyToColumns {
   }
 };
 
+/// Copies a matrix whose rows are contiguous to columns that are `stride` apart.
+struct Transpose {
+  struct Sink {
+    double* first;
+    Index stride;
+
+    template <class P>
+    BAYESLIN_INLINE void take(Index i, Index j, const P& values) const {
+      values.store(first + j * stride + i);
+    }
+    template <Index Bytes>
+    BAYESLIN_INLINE void fetch(Address /*reached*/) const {}
+  };
+
+  template <class Path>
+  BAYESLIN_INLINE static void run(Strided<double> x, double* to, Index stride) {
+    using P = PackOf<Path>;
+    const Index packed_rows = x.rows / P::lanes * P::lanes;
+    for (Index j = 0; j < x.cols; j += 32) {  // So few columns keep their cache lines until those are full.
+      const Strided<double> part{x.data + j, packed_rows, std::min<Index>(32, x.cols - j), x.row_step, 1};
+      transpose_rows<P>(part, Sink{to + j * stride, stride});
+    }
+    for (Index i = packed_rows; i < x.rows; ++i) {
+      for (Index j = 0; j < x.cols; ++j) to[j * stride + i] = x.data[i * x.row_step + j];
+    }
+  }
+};
+
 /// Makes the copy that `block` has put off, if there is one.
 template <class T>
 void settle(Block<T>& block) {

@@ -18,7 +18,7 @@ enum class Products {
   with_low_words,  // Six; the same error, for columns in double-double.
 };
 
-template <Products Kind>
+template <Products Kind, Index Stride = panel_stride>
 struct AddProducts {
   /// Columns of a tile. Plain sums then take 8 x 3 of 32 registers, or 4 x 3 of 16. An exact sum takes two.
   static constexpr int width = Kind == Products::plain ? 3 : 1;
@@ -37,7 +37,7 @@ struct AddProducts {
     // A tile fetches a column of what comes next, or two where there are fewer tiles than columns.
     const Index fetches = Kind == Products::plain && panel.cols < 4 * P::lanes ? 2 : 1;
     for (Index i = 0; i < panel.cols; i += P::lanes) {
-      const Address idle = panel.hi + i * panel_stride;
+      const Address idle = panel.hi + i * Stride;
       for (Index j = std::max(i, first); j < panel.cols; j += width) {
         Tile tile{panel, norms, sums, i, j, {}};
         Index fetched = 0;
@@ -76,8 +76,8 @@ struct AddProducts {
 
     template <class P, int Height>
     BAYESLIN_INLINE void add_plain() const {
-      const double* a = panel.hi + i * panel_stride;
-      const double* b = panel.hi + j * panel_stride;
+      const double* a = panel.hi + i * Stride;
+      const double* b = panel.hi + j * Stride;
       std::array<P, std::size_t{Height} * width> registers{};
       P* sum = registers.data();
       for (Index n = 0, rows = panel.rows; n < rows; n += P::lanes) {
@@ -85,12 +85,12 @@ struct AddProducts {
         std::array<P, width> right;
         BAYESLIN_UNROLL
         for (int c = 0; c < width; ++c) {
-          right.data()[c] = P::load(b + c * panel_stride + n);
-          if constexpr (whole_lines<P>) prefetch<Cache::first>(Address(b + c * panel_stride + n) + 6 * cache_line);
+          right.data()[c] = P::load(b + c * Stride + n);
+          if constexpr (whole_lines<P>) prefetch<Cache::first>(Address(b + c * Stride + n) + 6 * cache_line);
         }
         BAYESLIN_UNROLL
         for (int r = 0; r < Height; ++r) {
-          const P left = opaque(P::load(a + r * panel_stride + n));  // Or GCC reads it for each product.
+          const P left = opaque(P::load(a + r * Stride + n));  // Or GCC reads it for each product.
           BAYESLIN_UNROLL
           for (int c = 0; c < width; ++c) sum[c * Height + r] = mul_add(left, right.data()[c], sum[c * Height + r]);
         }
@@ -105,8 +105,8 @@ struct AddProducts {
     /// makes to it can be had exactly, and with it the rounding error; and the lanes, less the bias, add exactly.
     template <class P, int Height>
     BAYESLIN_INLINE void add_exact() const {
-      const Index a = i * panel_stride;
-      const Index b = j * panel_stride;
+      const Index a = i * Stride;
+      const Index b = j * Stride;
       std::array<P, 2 * std::size_t{Height}> registers{};
       P* sum = registers.data();
       P* error = sum + Height;
@@ -124,7 +124,7 @@ struct AddProducts {
         P* lost = left + Height;
         BAYESLIN_UNROLL
         for (int r = 0; r < Height; ++r) {
-          left[r] = P::load(hi + a + r * panel_stride + n);
+          left[r] = P::load(hi + a + r * Stride + n);
           if constexpr (whole_lines<P>) left[r] = opaque(left[r]);  // Read once: there are registers to spare.
           lost[r] = sum[r];
           sum[r] = mul_add(left[r], right, sum[r]);
@@ -136,8 +136,7 @@ struct AddProducts {
         BAYESLIN_UNROLL
         for (int r = 0; r < Height; ++r) {
           if constexpr (Kind == Products::with_low_words) {
-            lost[r] =
-                mul_add(left[r], P::load(lo + b + n), mul_add(P::load(lo + a + r * panel_stride + n), right, lost[r]));
+            lost[r] = mul_add(left[r], P::load(lo + b + n), mul_add(P::load(lo + a + r * Stride + n), right, lost[r]));
           }
           error[r] = error[r] + lost[r];
         }

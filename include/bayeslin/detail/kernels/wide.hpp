@@ -90,6 +90,15 @@ BAYESLIN_INLINE void accumulate(Wide<P>& sum, const Wide<P>& a, const Wide<P>& b
   sum.lo = sum.lo + (lost + opaque(before - opaque(sum.hi + taken)));
 }
 
+/// The same for plain factors.
+template <class P>
+BAYESLIN_INLINE void accumulate(Wide<P>& sum, const P& a, const P& b) {
+  const P before = opaque(sum.hi);
+  sum.hi = opaque(before + opaque(a * b));
+  const P taken = opaque(before - sum.hi);
+  sum.lo = sum.lo + (cancelling_mul_add(a, b, taken) + opaque(before - opaque(sum.hi + taken)));
+}
+
 /// a b, with a low word that may overlap the high one: enough as the operand of a sum.
 template <class P>
 BAYESLIN_INLINE Wide<P> loose_product(const Wide<P>& a, const Wide<P>& b) {

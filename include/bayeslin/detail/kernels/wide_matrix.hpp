@@ -44,6 +44,15 @@ class WideMatrix {
       : rows_(rows), cols_(cols), stride_(stride_for(rows)), words_(2 * gap()) {
     std::fill_n(words_.data(), words == Words::both ? 2 * gap() : gap(), 0.0);
   }
+  /// In the caller's `space`, of `space_for(rows, cols)` numbers.
+  BAYESLIN_INLINE WideMatrix(Index rows, Index cols, double* space)
+      : rows_(rows), cols_(cols), stride_(stride_for(rows)), words_(space) {
+    set_zero();
+  }
+  static constexpr std::size_t space_for(Index rows, Index cols) {
+    return static_cast<std::size_t>(2 * stride_for(rows) * cols);
+  }
+
   BAYESLIN_NOINLINE WideMatrix(const WideMatrix& other)
       : rows_(other.rows_), cols_(other.cols_), stride_(other.stride_), words_(2 * gap()) {
     std::copy_n(other.words_.data(), other.words_.data() == nullptr ? 0 : 2 * gap(), words_.data());
@@ -65,7 +74,7 @@ class WideMatrix {
 
  private:
   /// An odd number of cache lines, so that a row is spread over all the cache's sets.
-  static Index stride_for(Index rows) { return round_up(rows, wide_granule) | wide_granule; }
+  static constexpr Index stride_for(Index rows) { return round_up(rows, wide_granule) | wide_granule; }
   [[nodiscard]] Index gap() const { return stride_ * cols_; }
 
   Index rows_ = 0;
@@ -179,6 +188,24 @@ struct Dot {
 /// x . y over `n` entries and their padding, which must be zero in one of them.
 inline DoubleDouble dot(WidePointer<const double> x, WidePointer<const double> y, Index n) {
   return dispatch<Dot>(x, y, n);
+}
+
+struct MixedDot {
+  template <class Path>
+  BAYESLIN_INLINE static DoubleDouble run(const double* x, WidePointer<const double> y, Index n) {
+    using P = PackOf<Path>;
+    Wide<P> sum{};
+    for (Index i = 0; i < n; i += P::lanes) {
+      accumulate(sum, P::load(x + i), P::load(y.hi + i));
+      sum.lo = sum.lo + opaque(P::load(x + i) * P::load(y.lo() + i));
+    }
+    return Dot::fold<1>(two_sum(sum.hi, sum.lo));
+  }
+};
+
+/// The same for a plain x.
+inline DoubleDouble mixed_dot(const double* x, WidePointer<const double> y, Index n) {
+  return dispatch<MixedDot>(x, y, n);
 }
 
 }  // namespace bayeslin::detail

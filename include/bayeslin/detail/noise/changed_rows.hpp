@@ -27,7 +27,7 @@ class ChangedReader final : public RowReader {
     const Block<double>& given = source_->block();
     block_.follow(given);
     block_.columns = given.columns;
-    block_.band = given.band;
+    block_.bands = given.bands;
     root_weights = source_->root_weights;
     log_weight_sum = source_->log_weight_sum;
     change_(*this, origins);
@@ -77,8 +77,8 @@ class ChangedReader final : public RowReader {
 inline void with_changed_rows(const Rows& rows, ChangedReader::Change change, FunctionRef<void(const Rows&)> use,
                               const std::shared_ptr<const Layout>& layout = nullptr,
                               const List<double>* source_origins = nullptr) {
-  const auto open = [&](Index least_band) {
-    return std::unique_ptr<RowReader>(new ChangedReader(rows.open(layout ? 0 : least_band), change, source_origins));
+  const auto open = [&](bool takes_bands) {
+    return std::unique_ptr<RowReader>(new ChangedReader(rows.open(takes_bands && !layout), change, source_origins));
   };
   use({rows.where, layout ? layout : rows.layout, rows.count, rows.inputs, 1, true, rows.digits, rows.resolution,
        open});

@@ -132,7 +132,7 @@ class LearnedProcess final : public LearnedNoise {
         for (Index i = 0; i < reader.block().rows(); ++i) x[k][reader.row(i)] = values[i];
       }
     });
-    const auto open = [&](Index /*least_band*/) {
+    const auto open = [&](bool /*takes_bands*/) {
       return std::unique_ptr<RowReader>(new TableReader(rows.where, frame, table, x));
     };
     use({rows.where, rows.layout, rows.count, rows.inputs, 1, false, rows.digits, 0, open});

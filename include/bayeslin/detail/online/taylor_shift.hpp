@@ -5,15 +5,16 @@
 
 namespace bayeslin::detail {
 
-/// The steps of `Layout::steps` for any two sets of origins, so that following them needs no heap.
+/// The steps of `Layout::for_each_step` for any two sets of origins, so that following them needs no heap.
 /// `by(k)` is the old origin k less the new one. A source always comes before its target.
 class TaylorShift {
  public:
   explicit TaylorShift(const Layout& layout) : origins_(layout.origins) {
     List<double> labels;  // The factor of a step then names its origin.
     for (Index k = 0; k < origins_; ++k) labels.push_back(static_cast<double>(k + 1));
-    for (const Layout::Step& step : layout.steps(labels, List<double>(origins_)))
+    layout.for_each_step(labels.data(), nullptr, false, [this](const Layout::Step& step) {
       steps_.push_back({step.target, step.source, static_cast<Index>(step.factor.hi.v) - 1});
+    });
   }
 
   [[nodiscard]] Index origins() const { return origins_; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -16,15 +17,17 @@ class Accumulator final : public BlockSums {
   /// Values below this are scaled as if they were this large.
   static constexpr Real least_value = 0x1p-960;
 
-  enum class Mode { plain, exact, unshifted };
+  enum class Mode { plain, exact, unshifted, plain_unshifted };
 
   /// Takes the shifts from `sample`, and notes which columns are the constant 1: those need no sums of their own.
   BAYESLIN_NOINLINE Accumulator(const Block<double>& sample, Mode mode)
-      : BlockSums(sample.cols()), plain_(mode == Mode::plain), columns_(sample.cols() + 1) {
+      : BlockSums(sample.cols()),
+        plain_(mode == Mode::plain || mode == Mode::plain_unshifted),
+        columns_(sample.cols() + 1) {
     Index used = 0;
     for (Index j = 0; j < sample.cols(); ++j) {
       if (sample[j].hi == Block<double>::ones()) continue;
-      if (mode != Mode::unshifted)
+      if (mode == Mode::plain || mode == Mode::exact)
         shifts_[j] = (plain_ ? shift_for_plain : shift_for_exact)(sample[j].hi, sample.rows());
       slots_[j] = used;
       columns_[used++].shift = shifts_[j];
@@ -126,14 +129,20 @@ class Accumulator final : public BlockSums {
  private:
   /// Plain sums need columns about their middle, and 0 may be near enough: a shift has to be undone for the solver.
   [[nodiscard]] static double shift_for_plain(const double* x, Index rows) {
-    double sum = 0;
-    double spread = 0;
-    for (Index i = 0; i < rows; ++i) {
-      sum += x[i] - x[0];
-      spread += std::abs(x[i]);
+    std::array<double, 4> sums{};  // Each of every fourth row, so that none waits for another.
+    std::array<double, 4> sizes{};
+    const Index used = round_up(rows, 4);
+    for (Index i = 0; i < used; i += 4) {
+      BAYESLIN_UNROLL
+      for (Index k = 0; k < 4; ++k) {
+        sums.data()[k] += x[i + k] - x[0];
+        sizes.data()[k] += std::abs(x[i + k]);
+      }
     }
-    const double mean = x[0] + sum / static_cast<double>(rows);
-    return is_finite(mean) && 4 * std::abs(mean) * static_cast<double>(rows) > spread ? mean : 0;
+    const double mean = x[0] + (sums[0] + sums[1] + sums[2] + sums[3]) / static_cast<double>(used);
+    return is_finite(mean) && 4 * std::abs(mean) * static_cast<double>(used) > sizes[0] + sizes[1] + sizes[2] + sizes[3]
+               ? mean
+               : 0;
   }
 
   /// Exact sums are faster unshifted, so they shift only a far-off column.

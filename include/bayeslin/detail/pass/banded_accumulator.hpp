@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "bayeslin/detail/pass/accumulator.hpp"
+#include "bayeslin/detail/pass/scattered_sums.hpp"
 
 namespace bayeslin::detail {
 
@@ -12,14 +13,13 @@ namespace bayeslin::detail {
 /// block, whose exact sums then go to their places in the whole.
 class BandedAccumulator final : public BlockSums {
  public:
-  BAYESLIN_SHARED static inline std::unique_ptr<BlockSums> make(const Block<double>& sample, Column<double> root) {
-    return std::make_unique<BandedAccumulator>(sample, root);
-  }
+  /// The sums that suit the bands of `sample`.
+  static inline std::unique_ptr<BlockSums> make(const Block<double>& sample, Column<double> root);
 
   BandedAccumulator(const Block<double>& sample, Column<double> root)
       : BlockSums(sample.cols()),
-        width_(sample.band.width()),
-        size_(sample.band.size),
+        width_(sample.bands[0].width()),
+        size_(sample.bands[0].size),
         filled_(size_),
         gram_(sample.cols() + 1),
         sums_(narrow_sample(sample), Accumulator::Mode::exact) {
@@ -34,7 +34,7 @@ class BandedAccumulator final : public BlockSums {
     list_sources(block, root);
     const Index words = sources_.size();
     const double* const* sources = sources_.data();
-    const double* starts = block.band.columns.back().hi;
+    const double* starts = block.bands[0].starts();
     block.ahead.fetch_all();
     for (Index i = 0, rows = block.rows(); i < rows; ++i) {
       const auto start = static_cast<Index>(starts[i]);
@@ -80,7 +80,7 @@ class BandedAccumulator final : public BlockSums {
 
   /// Lists the words that a row takes to its bin, in the order in which `empty_bin` reads them.
   void list_sources(const Block<double>& block, Column<double> root) {
-    shapes_.assign(block.band.columns.begin(), block.band.columns.end() - 1);
+    shapes_.assign(block.bands[0].columns.begin(), block.bands[0].columns.end() - 1);
     for (Index k = width_; k + 1 < places_.size(); ++k) shapes_.push_back(block[places_[k]]);
     shapes_.push_back(root);
     sources_.clear();
@@ -121,5 +121,93 @@ class BandedAccumulator final : public BlockSums {
   Gram gram_;
   Accumulator sums_;
 };
+
+/// For several bands, or one beside many other columns. The bands come first in its own order, each with room for the
+/// features that wrap round.
+class SparseAccumulator final : public BlockSums {
+ public:
+  explicit SparseAccumulator(const Block<double>& sample) : BlockSums(sample.cols()), sums_(place_columns(sample)) {
+    slots_ = index_range(0, sample.cols() + 1);
+  }
+
+  Index add(Block<double>& block, Column<double> root) override {
+    List<Column<double>> sources;
+    List<const double*> starts;  // Of each run; null if it stays at its offset.
+    List<Index> offsets;
+    List<Run> runs;
+    const auto add_runs = [&](Index count, const double* start, Index offset) {
+      for (Index k = 0; k < count; k += Run::room) {
+        runs.push_back({{}, {}, 0, std::min(Run::room, count - k)});
+        starts.push_back(start);
+        offsets.push_back(offset + k);
+      }
+    };
+    Index offset = 0;
+    for (const Band<double>& band : block.bands) {
+      sources.insert(sources.end(), band.columns.begin(), band.columns.end() - 1);
+      add_runs(band.width(), band.starts(), offset);
+      offset += band.size + band.width() - 1;
+    }
+    for (Index k = offset; k + 1 < places_.size(); ++k) sources.push_back(block[places_[k]]);
+    sources.push_back({Block<double>::ones()});
+    add_runs(places_.size() - offset, nullptr, offset);
+
+    block.ahead.fetch_all();
+    for (Index i = 0; i < block.rows(); ++i) {
+      const Column<double>* source = sources.data();
+      for (Index r = 0; r < runs.size(); ++r) {
+        Run& run = runs[r];
+        run.start = offsets[r] + (starts[r] != nullptr ? static_cast<Index>(starts[r][i]) : 0);
+        for (Index k = 0; k < run.count; ++k, ++source) {
+          run.hi.data()[k] = source->hi[i];
+          if (source->lo != nullptr) run.lo.data()[k] = source->lo[i];
+        }
+      }
+      sums_.add(runs.data(), runs.size(), root.hi != nullptr ? Column<double>{root.hi + i, root.lo + i} : root);
+    }
+    // A column so small that its squares are 0 would pass for zeros.
+    for (Index k = sources.size() - (places_.size() - offset); k < sources.size(); ++k) {
+      const double* values = sources[k].hi;
+      if (std::any_of(values, values + block.rows(), [](double x) { return x != 0 && std::abs(x) < 0x1p-300; }))
+        return 0;
+    }
+    return -1;
+  }
+
+  bool flush() override { return sums_.in_range(); }
+
+  void move_to(Gram& total) override {
+    if (total.size() == 0) total = Gram(slots_.size());
+    total.add_at(places_, sums_.take());
+  }
+
+ private:
+  Index place_columns(const Block<double>& sample) {
+    for (const Band<double>& band : sample.bands) {
+      List<Index> own;
+      for (Index j = 0; j < sample.cols(); ++j) {
+        if (sample[j].hi == nullptr && sample[j].lo == band.starts()) own.push_back(j);
+      }
+      own.insert(own.begin(), static_cast<std::size_t>(band.size - own.size()), -1);
+      for (Index k = 0; k < band.size + band.width() - 1; ++k) places_.push_back(own[k % band.size]);
+    }
+    for (Index j = 0; j <= sample.cols(); ++j) {
+      if (j == sample.cols() || sample[j].hi != nullptr) places_.push_back(j);
+    }
+    return places_.size();
+  }
+
+  List<Index> places_;  // The column of each of its own; -1 for a first feature that was dropped.
+  ScatteredSums sums_;
+};
+
+inline std::unique_ptr<BlockSums> BandedAccumulator::make(const Block<double>& sample, Column<double> root) {
+  constexpr Index most_beside = 24;  // Each bin has room for every such column.
+  constexpr Index most_bins = 512;
+  const Index size = sample.bands[0].size;
+  if (sample.bands.size() == 1 && sample.cols() - size <= most_beside && size <= most_bins)
+    return std::make_unique<BandedAccumulator>(sample, root);
+  return std::make_unique<SparseAccumulator>(sample);
+}
 
 }  // namespace bayeslin::detail

@@ -59,7 +59,8 @@ decltype(auto) one_column(Where where, const char* name, const Eigen::MatrixBase
 /// `Scalar`. `y` and `weights` may be `Absent`.
 template <class Scalar, class X, class Y, class W, class Expand, class Use>
 auto with_rows(Where where, const char* name, const std::shared_ptr<const Layout>& layout,
-               const Eigen::MatrixBase<X>& x, const Y& y, const W& weights, const Expand& expand, const Use& use) {
+               const Eigen::MatrixBase<X>& x, const Y& y, const W& weights, const Expand& expand, const Use& use,
+               Index first_target = -1) {
   using T = AtLeastDouble<Scalar>;
   const auto& inputs = sliceable(x);
   const auto& targets = beside_inputs(where, "y", y, x.rows());
@@ -72,9 +73,10 @@ auto with_rows(Where where, const char* name, const std::shared_ptr<const Layout
   constexpr bool weighted = !std::is_same_v<W, Absent>;
   Index target_count = 0;
   if constexpr (!std::is_same_v<Y, Absent>) target_count = y.cols();
-  const Matrices<T> given{where, name, x.rows(), x.cols(), target_count, largest_weight<T>(precisions), read, expand};
-  const auto open = [&given](Index least_band) {
-    return std::unique_ptr<RowReader>(new MatrixReader<T, weighted>(given, least_band));
+  const Matrices<T> given{where, name,  x.rows(), x.cols(), target_count, first_target, largest_weight<T>(precisions),
+                          read,  expand};
+  const auto open = [&given](bool takes_bands) {
+    return std::unique_ptr<RowReader>(new MatrixReader<T, weighted>(given, takes_bands));
   };
   return use(Rows{where, layout, x.rows(), x.cols(), target_count, weighted, std::numeric_limits<Scalar>::digits,
                   resolution_of<typename X::Scalar, T>, open});

@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "bayeslin/detail/core/function_ref.hpp"
 #include "bayeslin/detail/core/list.hpp"
 #include "bayeslin/detail/kernels/block.hpp"
 #include "bayeslin/detail/kernels/wide_matrix.hpp"
@@ -135,40 +136,45 @@ struct Layout {
     Index source;
   };
 
-  /// The steps that turn features about the origins `from` into features about `to`: Horner's Taylor shift.
-  [[nodiscard]] List<Step> steps(const List<double>& from, const List<double>& to) const {
-    List<Step> result;
-    for (const Chain& chain : chains) {
-      const DoubleDouble delta = widen(from[chain.origin]) - widen(to[chain.origin]);
+  /// Visits the steps that turn features about the origins `from` into features about `to`, which are Horner's Taylor
+  /// shift; or the same steps from last to first. Null stands for origins of 0.
+  void for_each_step(const double* from, const double* to, bool reversed, FunctionRef<void(const Step&)> visit) const {
+    for (Index c = 0; c < chains.size(); ++c) {
+      const Chain& chain = chains[reversed ? chains.size() - 1 - c : c];
+      const DoubleDouble delta =
+          widen(from != nullptr ? from[chain.origin] : 0) - widen(to != nullptr ? to[chain.origin] : 0);
       const Index degree = delta.hi.v == 0 ? 0 : chain.features.size() - 1;
-      for (Index pass = 1; pass <= degree; ++pass) {
-        for (Index k = degree; k >= pass; --k) {
+      for (Index turn = 0; turn < degree; ++turn) {
+        const Index lowest = reversed ? degree - turn : turn + 1;
+        for (Index place = 0; place <= degree - lowest; ++place) {
+          const Index k = reversed ? lowest + place : degree - place;
           if (chain.features[k - 1] != Chain::one) {
-            result.push_back({chain.features[k], delta, chain.features[k - 1]});
+            visit({chain.features[k], delta, chain.features[k - 1]});
           } else {
-            for (const Index source : constant) result.push_back({chain.features[k], delta, source});
+            for (const Index source : constant) visit({chain.features[k], delta, source});
           }
         }
       }
     }
-    return result;
   }
 
   /// Turns a column of features about `from` into the features about `to`.
   void move_features(WideMatrix& column, const List<double>& from, const List<double>& to) const {
-    for (const Step& step : steps(from, to))
+    for_each_step(from.data(), to.data(), false, [&](const Step& step) {
       column.set(step.target, 0, mul_add(step.factor, column(step.source), column(step.target)));
+    });
   }
 
   /// Turns columns of coefficients of the features about `from` into those of the features about `to`.
-  void convert(WideMatrix& coefficients, const List<double>& from, const List<double>& to) const {
-    const List<Step> shift = steps(to, from);
-    for (Index k = 0; k < coefficients.cols(); ++k) {
-      for (auto step = shift.rbegin(); step != shift.rend(); ++step) {
-        coefficients.set(step->source, k,
-                         mul_add(step->factor, coefficients(step->target, k), coefficients(step->source, k)));
-      }
-    }
+  void convert(WideMatrix& w, const double* from, const double* to) const {
+    for_each_step(to, from, true, [&](const Step& step) {
+      for (Index k = 0; k < w.cols(); ++k)
+        w.set(step.source, k, mul_add(step.factor, w(step.target, k), w(step.source, k)));
+    });
+  }
+
+  void convert(WideMatrix& w, const List<double>& from, const List<double>& to) const {
+    convert(w, from.data(), to.data());
   }
 };
 

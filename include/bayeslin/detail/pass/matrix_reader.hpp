@@ -23,6 +23,7 @@ struct Matrices {
   Index count;
   Index inputs;
   Index targets;
+  Index first_target;  // Of the caller's, or -1 if these are all.
   T largest_weight;
   /// Appends inputs, targets and weights, from the given row on.
   FunctionRef<void(Index, Block<T>&)> read;
@@ -43,7 +44,7 @@ BAYESLIN_INLINE bool weight_counts(Where where, Index row, T weight, T least = 0
 template <class T, bool Weighted>
 class MatrixReader final : public RowReader {
  public:
-  MatrixReader(const Matrices<T>& rows, Index least_band) : rows_(rows) { features_.band.least_size = least_band; }
+  MatrixReader(const Matrices<T>& rows, bool takes_bands) : rows_(rows) { features_.takes_bands = takes_bands; }
 
   /// Origins are chosen among the heavier rows alone, since a kernel's weights may single out a few.
   bool load(Index index, Origins origins) override {
@@ -92,8 +93,10 @@ class MatrixReader final : public RowReader {
       for (Index j = 0; j < rows_.inputs + rows_.targets; ++j) {
         if (is_finite(data_[j].hi[i])) continue;
         const bool input = j < rows_.inputs;
-        const bool vector = (input ? rows_.inputs : rows_.targets) == 1;
-        const std::string place = vector ? join({row(i)}) : join({row(i), ", ", input ? j : j - rows_.inputs});
+        const bool vector = input ? rows_.inputs == 1 : rows_.targets == 1 && rows_.first_target < 0;
+        const std::string place =
+            vector ? join({row(i)})
+                   : join({row(i), ", ", input ? j : j - rows_.inputs + std::max<Index>(rows_.first_target, 0)});
         refuse_value(rows_.where,
                      {input ? rows_.name : "y", "(", place, ") is ", data_[j].hi[i], ", which is not finite"});
       }

@@ -29,12 +29,14 @@ struct Moments {
   bool subtracted = false;        // Rows were removed, so digits may be lost where the data are well conditioned.
   Gram squared_weights;           // The sum of w^2, as a 1 x 1 matrix. Only `sum_points` starts one.
   bool plain_sums = false;        // All of them were summed in plain double, so a plain solve may lose nothing more.
+  bool refined = false;           // Those of the targets were then corrected, so as to be exact at the solution.
 
   Moments() = default;
   BAYESLIN_NOINLINE_COPIES(Moments);
 
   /// With no sums yet, not even zeros: for a pass over the data to fill.
   BAYESLIN_NOINLINE static Moments blank(std::shared_ptr<const Layout> layout, Index targets, bool single_precision) {
+    check_dense("Statistics", layout->size);
     Moments result;
     result.origins = List<double>(layout->origins);
     result.shifts = List<double>(layout->size + targets);
@@ -95,8 +97,9 @@ struct Moments {
   void move_origins(const List<double>& to) {
     if (origins == to) return;
     unshift();
-    for (const Layout::Step& step : layout->steps(origins, to))
+    layout->for_each_step(origins.data(), to.data(), false, [this](const Layout::Step& step) {
       gram.add_multiple(step.target, step.factor, step.source);
+    });
     origins = to;
   }
 
@@ -140,7 +143,7 @@ struct Moments {
     log_weight_sum += factor * other.log_weight_sum;
     resolution = std::max(resolution, other.resolution);
     turns = std::max(turns, other.turns);
-    plain_sums = false;
+    plain_sums = refined = false;
     subtracted = subtracted || other.subtracted || factor < 0;
   }
 
@@ -192,6 +195,7 @@ struct Moments {
     result.turns = turns;
     result.subtracted = subtracted;
     result.plain_sums = plain_sums;
+    result.refined = refined;
     return result;
   }
 };

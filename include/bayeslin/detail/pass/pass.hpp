@@ -24,11 +24,15 @@ enum class Sums {
 /// Fewer rows than this are always summed in double-double.
 inline constexpr Index large_batch = 4096;
 
+/// With this many features, the zeros of a band are worth skipping in any number of rows.
+inline constexpr Index many_features = 128;
+
 /// What a pass over a large batch may try, to save time.
 struct Shortcuts {
-  bool plain = false;   // Sums in plain double.
-  bool band = false;    // Leaving out the zeros of a band.
-  bool powers = false;  // Leaving out the products of powers that others imply.
+  bool plain = false;     // Sums in plain double.
+  bool band = false;      // Leaving out the zeros of a band.
+  bool powers = false;    // Leaving out the products of powers that others imply.
+  bool untested = false;  // Plain sums whatever their conditioning, which the caller will test.
 };
 
 class Pass {
@@ -38,10 +42,9 @@ class Pass {
       : rows_(rows),
         shortcuts_(shortcuts),
         moments_(moments),
-        least_band_(shortcuts.band ? std::max<Index>(12, moments.ones() - most_beside_band) : 0),
         blocks_(rows.blocks()),
         screen_(std::max<Index>(2, (2 * moments.ones() + block_rows / 2) / block_rows)),
-        reader_(rows.open(least_band_)) {
+        reader_(rows.open(shortcuts.band)) {
     // A segment is long enough for its merge to cost about 1%. A power of two of them suits most numbers of threads.
     const Index least_blocks = std::max<Index>(16, 4 * screen_);
     while (segments_ < most_segments && 2 * segments_ * least_blocks <= blocks_) segments_ *= 2;
@@ -64,10 +67,12 @@ class Pass {
       const Real x = typical_value(reader_->input(cycle.column), reader_->block().rows());
       moments_.turns = std::max(moments_.turns, std::abs(x) / cycle.period);
     }
-    banded_ = reader_->block().band.size > 0;
+    banded_ = !reader_->block().bands.empty();
+    if (banded_ && !mostly_zeros(reader_->block()))
+      return Pass(rows_, {shortcuts_.plain, false, shortcuts_.powers}, moments_).run(threads);
     if (!share_tasks(threads, segments_, [this](Worker& worker) { return work(worker); })) return false;
     const bool plain = shortcuts_.plain && !banded_;
-    if (plain && !well_conditioned(total_, Gram::plain_limit)) return false;
+    if (plain && !shortcuts_.untested && !well_conditioned(total_, Gram::plain_limit)) return false;
     moments_.plain_sums = plain;
     moments_.gram = slots_.empty() ? std::move(total_) : total_.select(slots_);
     moments_.count = count_;
@@ -78,10 +83,16 @@ class Pass {
 
  private:
   static constexpr Index most_segments = 64;
-  static constexpr Index most_beside_band = 24;  // Each bin of banded sums has room for every such column.
+
+  /// Whether it pays to skip the zeros. One band beside a few columns is summed as quickly as dense ones are.
+  static bool mostly_zeros(const Block<double>& block) {
+    Index nonzeros = block.cols();
+    for (const Band<double>& band : block.bands) nonzeros -= band.size - band.width();
+    return block.bands.size() == 1 && nonzeros <= 28 ? block.bands[0].size >= 12 : 3 * nonzeros <= block.cols();
+  }
 
   bool work(Worker& worker) {
-    const std::unique_ptr<RowReader> own = worker.is_caller() ? nullptr : rows_.open(least_band_);
+    const std::unique_ptr<RowReader> own = worker.is_caller() ? nullptr : rows_.open(shortcuts_.band);
     RowReader& reader = own ? *own : *reader_;
     reader.load(sample_, {moments_.origins.data()});
     if (banded_) {
@@ -141,7 +152,6 @@ class Pass {
   const Rows& rows_;
   Shortcuts shortcuts_;
   Moments& moments_;
-  Index least_band_;
   Index blocks_;
   Index screen_;  // The blocks before the early look.
   Index segments_ = 1;
@@ -157,11 +167,13 @@ class Pass {
 };
 
 BAYESLIN_SHARED inline Moments sum_rows(const Rows& rows, Sums sums, Threads threads = {}) {
+  check_dense(rows.where, rows.layout->size);
   constexpr int double_digits = std::numeric_limits<double>::digits;
   Moments moments = Moments::blank(rows.layout, rows.targets, rows.digits < double_digits);
   const bool large = rows.digits <= double_digits && rows.count >= std::max(large_batch, 2 * (moments.ones() + 1));
+  const bool banded = large || (rows.digits <= double_digits && moments.features() >= many_features);
   const bool powers = large && !rows.weighted;
-  const Shortcuts all{large && sums == Sums::fastest, large && moments.layout->banded_sums != nullptr, powers};
+  const Shortcuts all{large && sums == Sums::fastest, banded && moments.layout->banded_sums != nullptr, powers};
   for (const Shortcuts shortcuts : {all, Shortcuts{false, false, powers}}) {  // The second cannot fail.
     if (Pass(rows, shortcuts, moments).run(threads)) break;
   }

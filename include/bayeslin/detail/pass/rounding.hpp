@@ -10,16 +10,19 @@ namespace bayeslin::detail {
 
 /// How far rounding may move a feature that has a natural size. Its input may have been through text of 15 digits, as
 /// in a spreadsheet. A change of a hundredth of the natural size is taken for signal, however coarse the input.
-inline Real blur_of_bounded(const Moments& data, const Feature& feature) {
+inline Real blur_of_bounded(const Feature& feature, Real resolution, Real turns) {
   constexpr Real fifteen_digits = 5e-15L;
-  const Real error = std::max(data.resolution, fifteen_digits) * feature.gain * (feature.is_wave() ? data.turns : 1);
+  const Real error = std::max(resolution, fifteen_digits) * feature.gain * (feature.is_wave() ? turns : 1);
   return std::min(error, feature.bound / 100) + epsilon<double> * feature.bound;
 }
 
-/// How far rounding may move feature j, which is not a power.
+/// How far rounding may move a feature of this mean, which is not a power.
+inline Real blur_of(const Feature& feature, Real mean, Real resolution, Real turns) {
+  return feature.bound > 0 ? blur_of_bounded(feature, resolution, turns) : resolution * std::abs(mean + feature.offset);
+}
+
 inline Real blur_of(const Moments& data, Index j) {
-  const Feature& feature = data.layout->features[j];
-  return feature.bound > 0 ? blur_of_bounded(data, feature) : data.resolution * std::abs(data.mean(j) + feature.offset);
+  return blur_of(data.layout->features[j], data.mean(j), data.resolution, data.turns);
 }
 
 /// How far rounding may move the input of a polynomial, whose first power is `powers.features[1]`.
@@ -35,8 +38,10 @@ inline bool is_still(const Moments& data, Index j, Real blur) {
 }
 
 /// Makes each feature that is constant but for rounding exactly constant, and exactly 0 if it is as near to that.
-BAYESLIN_SHARED inline void remove_rounding(Moments& data) {
-  if (data.resolution == 0 || data.weight_sum() <= 0) return;
+/// Returns whether it changed any.
+BAYESLIN_SHARED inline bool remove_rounding(Moments& data) {
+  if (data.resolution == 0 || data.weight_sum() <= 0) return false;
+  bool changed = false;
   const auto needs_mending = [&](Index j, Real blur) {
     return data.gram.scales[j].magnitude != 0 && is_still(data, j, blur);
   };
@@ -46,6 +51,7 @@ BAYESLIN_SHARED inline void remove_rounding(Moments& data) {
                  g.exponent(j) - g.exponent(data.ones()));
   };
   const auto replace = [&](Index j, const DoubleDouble& factor, Index source) {
+    changed = true;
     data.gram.clear_column(j);
     if (!data.subtracted) data.gram.scales[j].magnitude = 0;
     data.gram.add_multiple(j, factor, source == Chain::one ? data.ones() : source);
@@ -55,7 +61,10 @@ BAYESLIN_SHARED inline void remove_rounding(Moments& data) {
     if (data.layout->features[j].kind == Feature::Kind::exact) continue;
     const Real mean = data.mean(j);
     const Real blur = blur_of(data, j);
-    if (std::abs(mean) <= blur && data.shifts[j] != 0 && data.gram.scales[j].magnitude == 0) data.shifts[j] = 0;
+    if (std::abs(mean) <= blur && data.shifts[j] != 0 && data.gram.scales[j].magnitude == 0) {
+      data.shifts[j] = 0;
+      changed = true;
+    }
     if (!needs_mending(j, blur)) continue;
     replace(j, std::abs(mean) <= blur ? DoubleDouble{} : mean_about_shift(j), Chain::one);
     if (std::abs(mean) <= blur) data.shifts[j] = 0;
@@ -74,6 +83,7 @@ BAYESLIN_SHARED inline void remove_rounding(Moments& data) {
         replace(chain.features[k], value, chain.features[k - 1]);
     }
   }
+  return changed;
 }
 
 /// The slope of a B-spline over a piece, as a multiple of its own typical value.
@@ -107,8 +117,8 @@ void for_each_perturbation(const Moments& data, const Visit& visit) {
     if (!harmonic) cause = j;
     if (feature.kind == Feature::Kind::given) visit(Perturbation{j, j, e, e * feature.offset, data.ones()});
     if (feature.kind == Feature::Kind::spline) visit(Perturbation{j, j, spline_steepness * e * feature.gain, 0, j});
-    if (feature.kind == Feature::Kind::sine) visit(Perturbation{cause, j, 0, blur_of_bounded(data, feature), j + 1});
-    if (feature.kind == Feature::Kind::cosine) visit(Perturbation{cause, j, 0, -blur_of_bounded(data, feature), j - 1});
+    if (feature.kind == Feature::Kind::sine) visit(Perturbation{cause, j, 0, blur_of(data, j), j + 1});
+    if (feature.kind == Feature::Kind::cosine) visit(Perturbation{cause, j, 0, -blur_of(data, j), j - 1});
   }
   // With u = x - origin, an error e x moves g u^k by e k (g u^k + origin g u^(k - 1)).
   for (const Chain& chain : data.layout->chains) {

@@ -71,14 +71,14 @@ struct Rows {
   bool weighted;
   int digits;       // The binary digits of the basis's scalar type.
   Real resolution;  // The relative error of the inputs.
-  /// Makes a reader that may give a run of at least so many features as a `Band`; with 0, none.
-  FunctionRef<std::unique_ptr<RowReader>(Index)> open;
+  /// Makes a reader. It is told whether it may give runs of features as a `Band`.
+  FunctionRef<std::unique_ptr<RowReader>(bool)> open;
 
   [[nodiscard]] Index blocks() const { return (count + block_rows - 1) / block_rows; }
 
   /// Calls `use` with each block in turn, its polynomials being about `origins`.
   void for_each_block(List<double> origins, FunctionRef<void(RowReader&)> use) const {
-    const std::unique_ptr<RowReader> reader = open(0);
+    const std::unique_ptr<RowReader> reader = open(false);
     for (Index b = 0; b < blocks(); ++b) {
       if (reader->load(b, {origins.data()})) use(*reader);
     }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "bayeslin/detail/core/checks.hpp"
 #include "bayeslin/detail/core/reals.hpp"
 #include "bayeslin/detail/pass/accumulator.hpp"
 #include "bayeslin/detail/pass/gram.hpp"
@@ -115,6 +116,7 @@ struct Penalty {
 
   /// Turns a diagonal into rows.
   void write_out() {
+    check_dense("Prior", size);
     log_det = log_pseudo_determinant();
     for (Index j = 0; j < precisions.size(); ++j) {
       List<Reals>& kind = precisions[j] != 0 ? rows : flat;

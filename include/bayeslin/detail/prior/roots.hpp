@@ -213,6 +213,7 @@ Penalty precision_penalty(Where where, const Eigen::MatrixBase<Derived>& precisi
 
 /// Unit precision on the differences along a sequence of coefficients, in which -1 stands for a coefficient fixed at 0.
 BAYESLIN_SHARED inline Penalty difference_penalty(Index size, const List<Index>& sequence, Index order, bool periodic) {
+  check_dense("Prior::differences", size);
   List<Reals> triangle(size);  // Rotating each row in keeps R'R, and finds the one that a cycle repeats.
   for (Index start = 0; start < sequence.size() - (periodic ? 0 : order); ++start) {
     Reals row(size);

@@ -51,6 +51,11 @@ class PriorShape {
     return make(where, data.layout, variances, centres);
   }
 
+  /// The same from the variance of each feature, for a basis with no polynomials.
+  [[nodiscard]] Blocks blocks(Where where, const std::shared_ptr<const Layout>& layout, const Reals& variances) const {
+    return make(where, layout, variances, {});
+  }
+
  private:
   [[nodiscard]] Blocks make(Where where, const std::shared_ptr<const Layout>& layout, const Reals& variances,
                             const List<double>& origins) const {

@@ -7,6 +7,7 @@
 
 #include "bayeslin/detail/search/scale_search.hpp"
 #include "bayeslin/detail/search/shares.hpp"
+#include "bayeslin/detail/search/spectrum.hpp"
 
 namespace bayeslin::detail {
 
@@ -61,8 +62,9 @@ class BlockEvidence {
   }
 
   BAYESLIN_SHARED inline Tuning maximize() {
-    if (!proper_.empty()) start();
-    const bool converged = proper_.empty() || search();
+    const bool found = proper_.size() == 1 && search_spectrum();
+    if (!proper_.empty() && !found) start();
+    const bool converged = proper_.empty() || found || search();
     const Solution solution = solve(where_, data_, weighted(t_));
     Tuning result;
     result.learned.converged = converged;
@@ -115,6 +117,24 @@ class BlockEvidence {
       if (solve(where_, data_, weighted(t_), Attempt::quick)) return;
     }
     solve(where_, data_, weighted(guess));  // Throws, with the cause.
+  }
+
+  /// Finds the maximum of one large diagonal block with few solves, or none. False if it is left to `search`.
+  bool search_spectrum() {
+    constexpr Real roughly = 1e-7L;
+    constexpr Real fully = 1e-11L;
+    const Index k = proper_[0];
+    const std::optional<Spectrum> spectrum = Spectrum::of(data_, blocks_[k]);
+    if (!spectrum) return false;
+    const auto evaluate = [&](Real t) { return std::optional(spectrum->at(t)); };
+    const Probe first = spectrum->at(spectrum->middle());
+    const Maximum top =
+        ScaleSearch(evaluate, objective_, static_cast<Real>(blocks_[k].rank()), nothing_determined, first).global();
+    if (top.at == Maximum::At::zero_noise || !top.certain || spectrum->error(top.t) > roughly) return false;
+    t_[k] = top.t;
+    ends_[k] = top.at;
+    if (top.at == Maximum::At::interior && spectrum->error(top.t) > fully) return improve(proper_, false).at == top.at;
+    return true;
   }
 
   bool search() {

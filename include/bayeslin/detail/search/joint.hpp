@@ -57,7 +57,9 @@ class JointEvidence {
 
   /// @param data plain sums of one target.
   /// @param noise null if it is white.
-  JointEvidence(Where where, Moments data, const Penalties& shape, const Whitening* noise, Priors priors)
+  /// @param references empty to take them from the data.
+  JointEvidence(Where where, Moments data, const Penalties& shape, const Whitening* noise, Priors priors,
+                Reals references = {})
       : where_(where),
         data_(std::move(data)),
         shape_(shape),
@@ -65,7 +67,9 @@ class JointEvidence {
         priors_(priors == Priors::included),
         free_rows_(data_.count - static_cast<Real>(data_.features() - shape.rank())) {
     data_.unshift();
-    references_ = data_.count > 0 ? reference_weights(where, data_, shape) : Reals(shape.blocks().size(), 1);
+    references_ = !references.empty() ? std::move(references)
+                  : data_.count > 0   ? reference_weights(where, data_, shape)
+                                      : Reals(shape.blocks().size(), 1);
     for (Index k = 0; k < shape.blocks().size(); ++k) {
       if (shape.blocks()[k].rank() > 0) learned_.push_back(k);
     }

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <utility>
 
 #include "bayeslin/detail/search/blocks.hpp"
@@ -36,6 +37,9 @@ class Relevance {
 
   /// The better of two climbs. Features that help only together, as raw powers do, need the one from a wide prior.
   [[nodiscard]] BAYESLIN_SHARED inline Tuning maximize() const {
+    if (lambda_.size() >= many && data_.origins.empty()) {
+      if (std::optional<Tuning> found = Relevance(*this).by_survivors()) return std::move(*found);
+    }
     Relevance tight = *this;
     if (!tight.climb()) {
       if (tight.sweeps_ > 0 && objective_.noise == Objective::NoiseIs::learned) refuse_zero_noise(where_, data_);
@@ -56,8 +60,10 @@ class Relevance {
   static constexpr Real lost = 1e-28L;           // An s under this share of lambda is only rounding.
   static constexpr Real settled = 1e-10L;        // The change in what the data determine that ends a climb.
   static constexpr Real clearly_higher = 1e-6L;  // In twice the log evidence.
+  static constexpr Real least_excess = 1e-6L;    // Of q^2 / s2 over s, for a feature to come back. It gains its square.
   static constexpr int many_sweeps = 100;
   static constexpr int most_sweeps = 2000;
+  static constexpr Index many = 64;  // From so many features on, only the survivors are factored.
 
   [[nodiscard]] Real noise_variance() const { return objective_.noise_variance(0, misfit_); }
 
@@ -68,8 +74,8 @@ class Relevance {
   }
 
   /// Sweeps until nothing moves. False if the solver finds A singular on the way.
-  bool climb() {
-    for (; sweeps_ < most_sweeps && !converged_; ++sweeps_) {
+  bool climb(int last_sweep = most_sweeps) {
+    for (; sweeps_ < last_sweep && !converged_; ++sweeps_) {
       const Solution solution = solved(Attempt::exact);
       if (!solution) return false;
       misfit_ = solution.misfits[0];
@@ -85,6 +91,103 @@ class Relevance {
     }
     return true;
   }
+
+  /// The same problem with only these features.
+  [[nodiscard]] Relevance among(const List<Index>& features) const {
+    Moments own = Moments::blank(std::make_shared<const Layout>(Layout::unstructured(features.size())), 1,
+                                 data_.single_precision);
+    List<Index> columns = features;
+    columns.insert(columns.end(), {data_.features(), data_.ones()});
+    own.gram = data_.gram.select(columns);
+    own.count = data_.count;
+    Relevance part(where_, std::move(own), Reals(features.size()), objective_);
+    for (Index k = 0; k < features.size(); ++k) part.lambda_[k] = lambda_[features[k]];
+    part.sweeps_ = sweeps_;
+    return part;
+  }
+
+  /// Starts from the flat features alone. It lets in those that gain most, climbs a little among the survivors, and
+  /// does so again until nothing moves. Nothing if the solver finds A singular on the way.
+  std::optional<Tuning> by_survivors() {
+    List<Index> survivors;
+    for (Index j = 0; j < lambda_.size(); ++j) {
+      pruned_[j] = lambda_[j] != 0 ? 1 : 0;
+      if (lambda_[j] == 0) survivors.push_back(j);
+      if (lambda_[j] != 0) determined_[j] = 0;
+    }
+    for (bool still = false; sweeps_ < most_sweeps && !converged_;) {
+      const std::optional<Index> admitted = admit(survivors);
+      if (!admitted) return std::nullopt;
+      converged_ = *admitted == 0 && (still || survivors.empty());
+      if (converged_) break;
+      Relevance part = among(survivors);
+      if (!part.climb(sweeps_ + (*admitted > 0 ? 2 : 6))) return std::nullopt;
+      still = part.converged_;
+      sweeps_ = part.sweeps_;
+      for (Index k = 0; k < survivors.size(); ++k) {
+        lambda_[survivors[k]] = part.lambda_[k];
+        pruned_[survivors[k]] = part.pruned_[k];
+        determined_[survivors[k]] = part.determined_[k];
+      }
+      survivors.erase(std::remove_if(survivors.begin(), survivors.end(), [&](Index j) { return pruned_[j] != 0; }),
+                      survivors.end());
+    }
+    return outcome();
+  }
+
+  /// Adds to `survivors` the pruned features that would raise the evidence most, and says how many. With c = U'G_j, the
+  /// sparsity of feature j is G_jj - c'c, and its quality G_jy - w'G_j.
+  std::optional<Index> admit(List<Index>& survivors) {
+    const Index size = lambda_.size();
+    const Gram& g = data_.gram;
+    const Index y = size;
+    WideMatrix taken(size + 1, 2);  // c'c and c'c_y for each feature and y, in the units of `g.scaled`.
+    if (!survivors.empty()) {
+      const Solution solution = among(survivors).solved(Attempt::exact);
+      if (!solution) return std::nullopt;
+      WideMatrix c(size + 1, 1);
+      for (Index k = 0; k < survivors.size(); ++k) {
+        c.set_zero();
+        for (Index i = 0; i <= k; ++i)
+          add_scaled(c.col(0), ldexp((solution.tall.inverse_col(k) + i).load(), g.exponent(survivors[i])),
+                     g.scaled.col(survivors[i]), size + 1);
+        dispatch<AddSquares>(taken.col(0), std::as_const(c).col(0), size + 1);
+        add_scaled(taken.col(1), c(y), c.col(0), size + 1);
+      }
+    }
+    const auto rest = [&](Index j, Index other, Index column) {
+      return times_two_to(rounded(g.scaled(j, other) - taken(j, column)), g.exponent(j) + g.exponent(other));
+    };
+    misfit_ = above_rounding(rest(y, y, 0), g.scales[y].magnitude);
+    if (noise_variance() == 0) refuse_zero_noise(where_, data_);
+    List<std::pair<Real, Index>> gains;
+    for (Index j = 0; j < size; ++j) {
+      if (pruned_[j] == 0) continue;
+      const Real s = rest(j, j, 0);
+      const Real excess = s > 1e-20L * g(j, j) ? square(rest(j, y, 1)) / noise_variance() / s - 1 : 0;
+      lambda_[j] = infinite * (g(j, j) > 0 ? g(j, j) : 1);
+      if (excess > least_excess) gains.push_back({-excess, j});
+    }
+    std::sort(gains.begin(), gains.end());
+    const Index count = std::min(gains.size(), 1 + survivors.size() / 4);
+    for (Index k = 0; k < count; ++k) {
+      const Index j = gains[k].second;
+      lambda_[j] =
+          rest(j, j, 0) * 1e3L;  // Nearly out, so that the sweep lets in only what still helps after the others.
+      pruned_[j] = 0;
+      survivors.push_back(j);
+    }
+    return count;
+  }
+
+  struct AddSquares {
+    template <class Path>
+    BAYESLIN_INLINE static void run(WidePointer<double> y, WidePointer<const double> x, Index n) {
+      using P = PackOf<Path>;
+      for (Index i = 0; i < n; i += P::lanes)
+        (y + i).store(mul_add((x + i).load<P>(), (x + i).load<P>(), (y + i).load<P>()));
+    }
+  };
 
   [[nodiscard]] Real determined() const {
     Real sum = 0;

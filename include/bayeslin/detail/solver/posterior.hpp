@@ -100,6 +100,10 @@ class Posterior {
   /// Those of the data, with no prior. This target is column `y()`.
   [[nodiscard]] const Moments& sums() const { return solution_->data; }
   [[nodiscard]] Index y() const { return size() + target_; }
+  [[nodiscard]] Index ones() const { return sums().ones(); }
+  [[nodiscard]] Real product(Index i, Index j) const { return sums().gram(i, j); }
+  [[nodiscard]] const Layout& layout() const { return *sums().layout; }
+
   /// The same without the other targets.
   [[nodiscard]] Moments own_sums() const { return sums().with_targets(List<Index>(1, target_)); }
 

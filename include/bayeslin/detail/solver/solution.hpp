@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "bayeslin/detail/kernels/vectors.hpp"
 #include "bayeslin/detail/pass/rounding.hpp"
 #include "bayeslin/detail/prior/penalties.hpp"
 
@@ -67,13 +68,21 @@ struct Solution {
     return about(origins, std::move(u));
   }
 
+  /// out = A^-1 v in plain double, before `unscale`.
+  void apply_inverse(const double* v, double* out) const {
+    std::fill_n(out, size(), 0.0);
+    for (Index k = 0; k < size(); ++k)
+      plain_add(out, plain_dot(tall.inverse_col(k).hi, v, k + 1), tall.inverse_col(k).hi, k + 1);
+  }
+
   /// Replaces entry (j, k) of U.
   void set_root(Index j, Index k, const DoubleDouble& value) { tall.m.set(tall.inverse_row + j, k, value); }
 
   /// Factors the first columns of `a`, which are A.
   /// @return the first column that the ones before it determine, to rounding; the size if there is none.
   Index factor(const Gram& a) {
-    const Index dependent = exact ? a.factor(tall, data.rank_limit()) : a.factor<false>(tall, Gram::plain_limit);
+    const Index dependent =
+        exact ? a.factor(tall, data.rank_limit()) : a.factor<false>(tall, Gram::plain_limit * (data.refined ? 10 : 1));
     return dependent < size() ? dependent : first_lost_in_rounding(data, a, tall);
   }
 
@@ -122,9 +131,23 @@ struct Solution {
     return dispatch<SubstituteBack>(&tall, y, a.scaled.col(y) + y, at);
   }
 
+  /// The same from a plain factor, by one step of refinement with the residual of A w = b in double-double.
+  DoubleDouble refined_minimum(const Gram& a, Index y, WidePointer<double> at) const {
+    WideMatrix w(size(), 1);
+    apply_inverse(a.scaled.col(y).hi, w.col(0).hi);
+    List<double> residual(size());
+    List<double> step(size());
+    for (Index j = 0; j < size(); ++j)
+      residual[j] = (a.scaled(j, y) - mixed_dot(w.col(0).hi, a.scaled.col(j), size())).hi.v;
+    apply_inverse(residual.data(), step.data());
+    for (Index j = 0; j < size(); ++j) (at + j).store(w(j) + widen(step[j]));
+    return a.scaled(y, y) - dot(at, a.scaled.col(y), size());
+  }
+
   bool substitute_target(Where where, const Gram& a, Index t, bool refuse_underflow) {
     const Index y = size() + t;
-    const DoubleDouble least = minimum(a, y, means.col(t));
+    const bool refine = data.refined && !exact;
+    const DoubleDouble least = refine ? refined_minimum(a, y, means.col(t)) : minimum(a, y, means.col(t));
     // The sizes of the terms that cancel in the minimum: with and without the rows that were since removed.
     double terms = a.scaled_magnitude(y);
     double kept_terms = a.scaled(y, y).hi.v;
@@ -145,7 +168,7 @@ struct Solution {
       refuse_value(where, {"removing rows has cost the residuals their digits; sum the remaining rows afresh"});
     misfits[t] = times_two_to(above_rounding(rounded(least), terms), 2 * a.exponent(y));
     norms[y] = a(y, y);
-    return terms <= Gram::plain_limit * least.hi.v;
+    return refine || terms <= Gram::plain_limit * least.hi.v;
   }
 
   /// Takes the powers of two out of U, and the determinant from L.

@@ -57,7 +57,7 @@ BAYESLIN_SHARED inline Solution solve(Where where, Moments data, const WeightedP
   const bool has_prior = prior.rank() > 0;
   data.unshift();
   Solution s(std::move(data));
-  s.exact = attempt == Attempt::exact || !s.data.plain_sums || s.size() < large_solve;
+  s.exact = attempt == Attempt::exact || !s.data.plain_sums || (s.size() < large_solve && !s.data.refined);
 
   const Gram penalised = has_prior ? prior.penalties->added_to(s.data, prior.weights) : Gram();
   const Gram& a = has_prior ? penalised : s.data.gram;  // A, with the right-hand side beside it.

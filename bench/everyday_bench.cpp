@@ -1,0 +1,84 @@
+// The shapes that most fits have: few rows, or many features. The peers also invert their factor, as error bars need.
+#include <Eigen/SparseCore>
+
+#include "support/problems.hpp"
+
+namespace bench::everyday {
+
+void posterior(Contest& contest) {
+  const Regression problem(contest.size());
+  const auto model = problem.model();
+  const Index size = std::min(problem.x.rows(), problem.x.cols());
+  VectorXd work(2 * size * size + size);
+  VectorXd w(problem.x.cols());
+  const auto peer = [&](peers::Library library) {
+    peers::posterior(library, rows_of(problem.x), problem.y.data(), Regression::ridge, work.data(), w.data());
+  };
+  const auto answer = [&] { return w; };
+  contest.run({"ours", [&] { w = model.fit(problem.x, problem.y).coefficients(); }, answer}, each_library(peer, answer),
+              1e-7);
+}
+
+void many_targets(Contest& contest) {
+  constexpr Index targets = 1000;
+  const Regression problem(contest.size());
+  const MatrixXd y = random_matrix(problem.x.rows(), targets, 4).colwise() + problem.y;
+  const auto model = problem.model();
+  VectorXd w;
+  const auto loop = [&] {
+    for (Index t = 0; t < targets; ++t) w = model.fit(problem.x, y.col(t)).coefficients();
+  };
+  const auto answer = [&] { return w; };
+  contest.run({"ours", [&] { w = model.fit_each(problem.x, y).back().coefficients(); }, answer},
+              {{"a loop of fit", loop, answer}});
+}
+
+/// Eight nonzeros a row.
+void sparse(Contest& contest) {
+  const auto [rows, columns] = contest.size();
+  const MatrixXd draws = random_matrix(rows, 16, 1);
+  MatrixXd dense = MatrixXd::Zero(rows, columns);
+  for (Index i = 0; i < rows; ++i) {
+    for (Index k = 0; k < 8; ++k) dense(i, static_cast<Index>(1e6 * std::abs(draws(i, k))) % columns) = draws(i, 8 + k);
+  }
+  const Regression problem(std::move(dense));
+  const Eigen::SparseMatrix<double> x = problem.x.sparseView();
+  const auto model = problem.model();
+  VectorXd w;
+  const auto answer = [&] { return w; };
+  contest.run({"ours", [&] { w = model.fit(x, problem.y).coefficients(); }, answer},
+              {{"ours, dense", [&] { w = model.fit(problem.x, problem.y).coefficients(); }, answer}});
+}
+
+/// The size is that of the inputs at which it predicts.
+void joint(Contest& contest) {
+  const Regression problem(contest.size());
+  const auto fit = problem.model().fit(problem.x.topRows(100), problem.y.head(100));
+  VectorXd density(1);
+  const auto dense = [&] {
+    MatrixXd covariance = problem.x * fit.covariance() * problem.x.transpose();
+    covariance.diagonal().array() += fit.noise_variance();
+    density(0) = bl::MultivariateNormal<double>(fit.predict_mean(problem.x), covariance).log_pdf(problem.y);
+  };
+  const auto answer = [&] { return density; };
+  contest.run({"ours", [&] { density(0) = fit.predict_joint(problem.x).log_pdf(problem.y); }, answer},
+              {{"by its covariance", dense, answer}});
+}
+
+const Job posterior_job("everyday",
+                        {{20, 3},
+                         {100, 10},
+                         {1000, 16},
+                         {400, 50},
+                         {3000, 64},
+                         {4000, 64},
+                         {4000, 256},
+                         {1000, 500},
+                         {3000, 1000},
+                         {200, 1500}},
+                        posterior);
+const Job targets_job("1000 targets", {{10'000, 5}}, many_targets);
+const Job sparse_job("sparse", {{100'000, 500}}, sparse);
+const Job joint_job("joint prediction", {{1000, 10}, {2000, 10}}, joint);
+
+}  // namespace bench::everyday

@@ -1,0 +1,231 @@
+// The exact sums of a few features, on the stack.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <type_traits>
+
+#include "bayeslin/basis/intercept.hpp"
+#include "bayeslin/basis/linear.hpp"
+#include "bayeslin/basis/polynomial.hpp"
+#include "bayeslin/detail/features/point_features.hpp"
+#include "bayeslin/detail/kernels/products.hpp"
+#include "bayeslin/detail/pass/eigen_rows.hpp"
+#include "bayeslin/detail/pass/rounding.hpp"
+
+namespace bayeslin::detail {
+
+/// Whether the features are the inputs as they stand, perhaps after a 1.
+template <class Basis>
+inline constexpr bool passes_inputs = false;
+template <class S, int N>
+inline constexpr bool passes_inputs<Linear<S, N>> = true;
+template <class S, int N>
+inline constexpr bool passes_inputs<WithIntercept<Linear<S, N>>> = true;
+
+template <class Basis>
+inline constexpr bool is_polynomial = false;
+template <class S, int N>
+inline constexpr bool is_polynomial<Polynomial<S, N>> = true;
+
+/// The most features of a basis of this type that are fitted on the stack. Other dynamic bases are left out, to spare
+/// the compiler.
+template <class Basis>
+inline constexpr int small_capacity = std::is_same_v<typename Basis::Scalar, long double> ? 0
+                                      : Basis::SizeAtCompileTime != Eigen::Dynamic
+                                          ? (Basis::SizeAtCompileTime < 32 ? Basis::SizeAtCompileTime : 0)
+                                      : passes_inputs<Basis> || is_polynomial<Basis> ? 17
+                                                                                     : 0;
+
+/// Features of one point, whose powers have low words.
+template <class Scalar, int Room>
+class WordSink : public PointSink<Scalar, double> {
+ public:
+  /// `words` has `Room` high words, and then as many low words, which are 0.
+  WordSink(Where where, double* words, const double* origins)
+      : PointSink<Scalar, double>(where, words, nullptr), words_(words), origins_(origins) {}
+
+  void drop(Index j) {
+    double* low = words_ + Room;
+    *std::copy(low + j + 1, low + this->position(), low + j) = 0;
+    PointSink<Scalar, double>::drop(j);
+  }
+
+  template <class Formula, class Inputs>
+  void map(const Formula& formula, const Inputs& inputs) {
+    if constexpr (Formula::monomial) {
+      using Source = typename PointSink<Scalar, double>::template Entries<Inputs>;
+      double* next = words_ + this->position();
+      for (Index k = 0; k < formula.inputs; ++k) this->check(inputs(k));
+      formula(Lanes<Pack<double, 1>, true, Source>{
+          {inputs}, std::exchange(origins_, origins_ + formula.inputs), next, 1, Room});
+      for (Index j = 0; j < formula.outputs; ++j) this->pass(next[j]);
+    } else {
+      PointSink<Scalar, double>::map(formula, inputs);
+    }
+  }
+
+ private:
+  double* words_;
+  const double* origins_;
+};
+
+/// Adds the exact products of the columns of a short panel, after it has weighted them.
+template <Index Stride>
+struct AddShortPanel {
+  /// @param weights null for none; else the panel has low words.
+  template <class Path>
+  BAYESLIN_INLINE static void run(Panel panel, const double* weights, double* norms, WideMatrix* sums) {
+    using P = PackOf<Path>;
+    for (Index i = 0; weights != nullptr && i < panel.rows; i += P::lanes) {
+      const Wide<P> weight{P::load(weights + i), P{}};
+      const Wide<P> root = weight * inverse_sqrt(weight);
+      for (Index j = 0; j < panel.cols; ++j) {
+        const WidePointer<double> entry{panel.hi + j * Stride + i, panel.lo - panel.hi};
+        entry.store(loose_product(entry.load<P>(), root));
+      }
+    }
+    const Index used = round_up(panel.cols, P::lanes);
+    for (Index j = 0; j < used; ++j) {
+      const Index filled = j < panel.cols ? panel.rows : 0;
+      for (Index i = filled; i <= panel.rows; i += P::lanes) {
+        P{}.store(panel.hi + j * Stride + i);
+        if (panel.lo != nullptr) P{}.store(panel.lo + j * Stride + i);
+      }
+      if (j >= panel.cols) P{}.store(panel.hi + j * Stride + panel.rows);
+      if (j >= panel.cols && panel.lo != nullptr) P{}.store(panel.lo + j * Stride + panel.rows);
+      P squares{};
+      for (Index i = 0; i < filled; i += P::lanes)
+        squares = mul_add(P::load(panel.hi + j * Stride + i), P::load(panel.hi + j * Stride + i), squares);
+      norms[j] = sum_of_lanes(squares);
+    }
+    for (Index j = 0; j < used; j += P::lanes) sqrt(P::load(norms + j)).store(norms + j);
+    if (panel.lo != nullptr)
+      return AddProducts<Products::with_low_words, Stride>::template run<Path>(panel, norms, sums, 0, {});
+    AddProducts<Products::exact, Stride>::template run<Path>(panel, norms, sums, 0, {});
+  }
+};
+
+/// What a `Moments` holds beside its sums, for a small fit.
+struct SmallCounts {
+  Real count = 0;
+  Real log_weight_sum = 0;
+  Real resolution = 0;
+  Real turns = 0;
+};
+
+/// The sums of [features, y, 1], with no shifts and no scaling.
+template <class Basis>
+class SmallSums {
+ public:
+  static constexpr int capacity = small_capacity<Basis>;
+
+  explicit SmallSums(Index size) : sums(size + 2, size + 2, space_.data()) {}
+
+  /// False if it meets anything unusual, which is then left to the general pass. `x`, `y` and `weights` are
+  /// `sliceable`.
+  template <class X, class Y, class W>
+  bool read(Where where, const Basis& basis, const Layout& layout, const X& x, const Y& y, const W& weights) {
+    constexpr bool weighted = !std::is_same_v<W, Absent>;
+    const Index size = layout.size;
+    counts.resolution = resolution_of<typename X::Scalar, double>;
+    if constexpr (!passes_inputs<Basis>) choose_origins(where, basis, layout, x, weights);
+    alignas(cache_line) std::array<double, (passes_inputs<Basis> && !weighted ? 1 : 2) * columns * stride> words;
+    std::array<double, stride> row_weights;
+    std::array<double, columns> norms;
+    const bool low_words = weighted || layout.origins > 0;
+    Panel panel{words.data(), low_words ? words.data() + words.size() / 2 : nullptr, nullptr, 0, size + 2};
+    for (Index next = 0; next < x.rows();) {
+      if (low_words) std::fill_n(panel.lo, panel.cols * stride, 0.0);
+      if constexpr (passes_inputs<Basis> && !weighted) {
+        panel.rows = std::min(rows, x.rows() - next);
+        if (size > x.cols()) std::fill_n(panel.hi, panel.rows, 1.0);
+        for (Index k = 0; k < x.cols(); ++k) copy(x, next, k, panel.rows, panel.hi + (size - x.cols() + k) * stride);
+        copy(y, next, 0, panel.rows, panel.hi + size * stride);
+        next += panel.rows;
+      } else {
+        row_weights.fill(1);
+        for (panel.rows = 0; panel.rows < rows && next < x.rows(); ++next) {
+          if constexpr (weighted) {
+            const auto weight = static_cast<double>(weights.coeff(next, 0));
+            if (is_finite(weight) && weight == 0) continue;
+            if (!is_finite(weight) || weight < 0x1p-200 || weight > 0x1p200) return false;
+            counts.log_weight_sum += std::log(row_weights.data()[panel.rows] = weight);
+          }
+          if (!add_row(where, basis, x.row(next), static_cast<double>(y.coeff(next, 0)), panel)) return false;
+        }
+        for (Index j = 0; weighted && j < panel.cols; ++j)
+          std::fill_n(panel.hi + j * stride + panel.rows, wide_granule, 0.0);
+      }
+      std::fill_n(panel.hi + (size + 1) * stride, panel.rows, 1.0);
+      dispatch<AddShortPanel<stride>>(panel, weighted ? std::as_const(row_weights).data() : nullptr, norms.data(),
+                                      &sums);
+      counts.count += static_cast<Real>(panel.rows);
+    }
+    return true;
+  }
+
+  SmallCounts counts;
+  std::array<double, capacity> origins{};
+
+ private:
+  static constexpr Index rows = Basis::SizeAtCompileTime == Eigen::Dynamic ? 128 : 64;  // At a time.
+  static constexpr Index stride = rows + wide_granule;
+  static constexpr Index columns = round_up(capacity + 2, wide_granule);
+  static constexpr int room = capacity + spare_features<Basis>();
+
+  template <class X>
+  static void copy(const X& x, Index first, Index k, Index count, double* to) {
+    if constexpr (has_true_strides<X> && std::is_same_v<typename X::Scalar, double>) {
+      if (x.rowStride() == 1) return static_cast<void>(std::copy_n(x.data() + k * x.colStride() + first, count, to));
+    }
+    for (Index i = 0; i < count; ++i) to[i] = static_cast<double>(x.coeff(first + i, k));
+  }
+
+  template <class Row>
+  bool add_row(Where where, const Basis& basis, const Row& x, double y, Panel& panel) const {
+    std::array<double, 2 * room> features{};
+    WordSink<typename Basis::Scalar, room> sink(where, features.data(), origins.data());
+    expand_input(basis, x, sink);
+    const Index size = panel.cols - 2;
+    for (Index j = 0; j < size; ++j) {
+      panel.hi[j * stride + panel.rows] = features.data()[j];
+      if (panel.lo != nullptr) panel.lo[j * stride + panel.rows] = features.data()[room + j];
+    }
+    panel.hi[size * stride + panel.rows++] = y;
+    return sink.clean();
+  }
+
+  /// As the general pass does, but from fewer rows, and only from those of the largest weights.
+  template <class X, class W>
+  void choose_origins(Where where, const Basis& basis, const Layout& layout, const X& x,
+                      [[maybe_unused]] const W& weights) {
+    constexpr Index most = 5;
+    std::array<std::array<double, most>, capacity> samples{};
+    const Index count = layout.origins > 0 || !layout.cycles.empty() ? std::min(most, x.rows()) : 0;
+    [[maybe_unused]] const double heavy = count > 0 ? largest_weight<double>(weights) * 0x1p-10 : 0;
+    for (Index k = 0; k < count; ++k) {
+      Index i = x.rows() * (2 * k + 1) / (2 * count);
+      if constexpr (!std::is_same_v<W, Absent>) {
+        for (Index tried = 0; tried < x.rows() && static_cast<double>(weights.coeff(i, 0)) <= heavy; ++tried)
+          i = (i + 1) % x.rows();
+      }
+      std::array<double, room> features;
+      std::array<double, capacity> centred{};
+      QuietSink<typename Basis::Scalar, double> sink(where, features.data(), nullptr, centred.data());
+      expand_input(basis, x.row(i), sink);
+      for (Index o = 0; sink.clean() && o < layout.origins; ++o) samples.data()[o].data()[k] = centred.data()[o];
+      for (const Cycle& cycle : layout.cycles)
+        counts.turns = std::max(counts.turns, std::abs(static_cast<Real>(x.coeff(i, cycle.column))) / cycle.period);
+    }
+    for (Index o = 0; o < layout.origins; ++o)
+      origins.data()[o] = static_cast<typename Basis::Scalar>(typical_value(samples.data()[o].data(), count));
+  }
+
+  alignas(cache_line) std::array<double, WideMatrix::space_for(capacity + 2, capacity + 2)> space_;
+
+ public:
+  WideMatrix sums;  // The upper triangle.
+};
+
+}  // namespace bayeslin::detail

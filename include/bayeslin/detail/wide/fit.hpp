@@ -1,0 +1,285 @@
+// A fit with far more features than rows, in O(N^2 D) time and O(N D) memory.
+//
+// Scale the features so that their prior is isotropic. The data then see only the coefficients' N coordinates in the
+// row space, so those and the flat coefficients make a small problem for the usual solver and searches. Outside the row
+// space the posterior is the prior.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <memory>
+#include <numeric>
+#include <optional>
+#include <utility>
+
+#include "bayeslin/detail/solver/refined.hpp"
+#include "bayeslin/detail/wide/row_space.hpp"
+
+namespace bayeslin::detail {
+
+/// The small problem. Its features are the flat ones, and then the coordinates.
+class Reduction {
+ public:
+  /// The precision of each feature under `prior`, if that is diagonal about 0. It is infinite for one that is held.
+  static std::optional<Reals> diagonal_of(const Penalties* prior, const WideRows& rows) {
+    Reals precisions(rows.size());
+    for (Index k = 0; prior != nullptr && k < prior->blocks().size(); ++k) {
+      const Penalty& block = prior->blocks()[k];
+      if (!block.rows.empty()) return std::nullopt;
+      std::copy(block.precisions.begin(), block.precisions.end(), precisions.begin() + block.first);
+      for (const Index j : block.held) precisions[block.first + j] = infinity<Real>();
+    }
+    const auto usable = [](Real q) { return q == 0 || !is_finite(q) || (q < Gram::range && q > 1 / Gram::range); };
+    const Index flat = std::count(precisions.begin(), precisions.end(), Real{0});
+    return flat <= rows.count && std::all_of(precisions.begin(), precisions.end(), usable) ? std::optional(precisions)
+                                                                                           : std::nullopt;
+  }
+
+  BAYESLIN_SHARED inline Reduction(std::shared_ptr<const WideRows> given, Reals diagonal)
+      : rows(std::move(given)), precisions(std::move(diagonal)), space(rows, scales()) {
+    for (Index j = 0; j < precisions.size(); ++j) {
+      if (precisions[j] == 0) flat.push_back(j);
+    }
+    // With no coordinate left, one of zeros keeps the problem in its usual shape.
+    const Index size = flat.size() + std::max<Index>(space.rank(), 1);
+    features_ = List<double>(rows->count * size);
+    for (Index i = 0; i < rows->count; ++i) {
+      for (Index k = 0; k < flat.size(); ++k) features_[i * size + k] = rows->row(i)[flat[k]];
+      std::copy_n(space.lower(i), space.rank(), &features_[i * size + flat.size()]);
+      largest_row =
+          std::max<Real>(largest_row, rows->weights[i] * plain_dot(space.lower(i), space.lower(i), space.rank()));
+    }
+    Layout layout = Layout::unstructured(size);
+    for (Index k = 0; k < flat.size(); ++k) {
+      if (rows->layout->constant == index_range(flat[k], 1)) layout.constant.push_back(k);
+    }
+    layout_ = std::make_shared<const Layout>(std::move(layout));
+  }
+
+  void read(Where where, FunctionRef<void(const Rows&)> use) const {
+    rows->read(where, layout_, features_.data(), layout_->size, 0, use);
+  }
+
+  [[nodiscard]] Moments sums(Where where) const {
+    Moments result;
+    read(where, [&](const Rows& small) { result = sum_rows(small, Sums::exact); });
+    return result;
+  }
+
+  /// The prior of the small problem: 1 for each coordinate.
+  [[nodiscard]] std::shared_ptr<const Penalties> prior(Where where, Real unit = 1) const {
+    Penalty block = Penalty::diagonal(Reals(layout_->size, 1));
+    std::fill_n(block.precisions.begin(), flat.size(), Real{0});
+    block.unit = unit;
+    return std::make_shared<const Penalties>(where, List<Penalty>(1, block));
+  }
+
+  /// What `reference_weights` would find for the features themselves.
+  [[nodiscard]] Real reference_weight() const {
+    Real sum = 0;
+    for (Index j = 0; j < precisions.size(); ++j) sum += precisions[j] > 0 ? rows->variances[j] / precisions[j] : 0;
+    return sum / static_cast<Real>(precisions.size() - flat.size()) *
+           std::accumulate(rows->weights.begin(), rows->weights.end(), Real{0}) / static_cast<Real>(rows->count);
+  }
+
+  std::shared_ptr<const WideRows> rows;
+  Reals precisions;
+  RowSpace space;
+  List<Index> flat;
+  Real largest_row = 0;  // The largest prior variance of a row's mean, times its weight.
+
+ private:
+  [[nodiscard]] List<double> scales() const {
+    List<double> result(rows->stride);
+    for (Index j = 0; j < precisions.size(); ++j)
+      result[j] = precisions[j] > 0 && is_finite(precisions[j]) ? 1 / std::sqrt(static_cast<double>(precisions[j])) : 0;
+    return result;
+  }
+
+  std::shared_ptr<const Layout> layout_;
+  List<double> features_;  // Row after row.
+};
+
+class WideFit {
+ public:
+  /// Fits the sums of the features themselves, for what needs a D x D matrix.
+  using Dense = std::function<Estimate(Where, Moments)>;
+
+  static Dense under(const Assumptions& assumed, const Learned& learned) {
+    return [assumed, learned](Where where, Moments sums) {
+      Estimate estimate = assumed.estimate(where, std::move(sums));
+      estimate.learned = learned;
+      return estimate;
+    };
+  }
+
+  /// `reduced`, with its `wide`. Nothing if the noise is so small beside the prior that the usual solver is better.
+  BAYESLIN_SHARED static inline std::optional<Estimate> attach(Where where, Reduction reduction, Estimate reduced,
+                                                               Dense dense) {
+    const Penalty& block = reduced.assumptions.prior->blocks()[0];
+    const Real lambda = block.held.empty() ? reduced.assumptions.weight * block.precisions.back() : infinity<Real>();
+    const Real ratio = is_finite(lambda) ? reduction.largest_row / lambda : 0;  // Error bars lose half its digits.
+    if (ratio > 1e12L && reduction.rows->size() <= max_features) return std::nullopt;
+    if (ratio > 1e22L)
+      refuse_value(
+          where,
+          {"the prior is so wide beside the noise that rounding would show; centre the features, or narrow the prior"});
+    const auto fit = std::make_shared<WideFit>(std::move(reduction), reduced, std::move(dense));
+    const bool averaged = reduced.learned.log_evidence.has_value();
+    fit->outside_ = averaged ? reduced.learned.variances[0] : is_finite(lambda) ? reduced.noise.variance / lambda : 0;
+    if (!averaged && is_finite(lambda) && ratio <= 1e12L) fit->refine(lambda);
+    reduced.wide = fit;
+    return reduced;
+  }
+
+  WideFit(Reduction reduction, const Estimate& reduced, Dense dense)
+      : problem_(std::move(reduction)),
+        posterior_(reduced.posterior),
+        variance_(reduced.noise.variance),
+        dense_(std::move(dense)),
+        mean_(problem_.rows->size(), 1) {
+    add_to_mean(posterior_.working_mean().hi, {});
+  }
+
+  [[nodiscard]] const WideMatrix& mean() const { return mean_; }
+  [[nodiscard]] Estimate dense(Where where) const { return dense_(where, problem_.rows->dense_sums(where)); }
+
+  /// The curve at these padded features, and if asked, its variance.
+  [[nodiscard]] Predicted at(const double* features, bool with_variance) const {
+    const Real mean = rounded(mixed_dot(features, mean_.col(0), mean_.rows()));
+    if (!with_variance) return {mean};
+    const List<double> z = scaled(features);
+    const List<double> c = problem_.space.coordinates(z);
+    return {mean, inside(with_flat(features, c)) + outside_ * problem_.space.outside(z, c), variance_};
+  }
+
+  /// That of each coefficient, in O(N^2 D).
+  [[nodiscard]] Reals variances() const {
+    const Index size = mean_.rows();
+    Reals result(size);
+    List<double> axis(problem_.rows->stride);
+    for (Index j = 0; j < size; ++j) {
+      axis[j] = 1;
+      const List<double> c = problem_.space.coordinates_of_axis(j);
+      const double rest = 1 - inner(c, c);
+      const Real own = inside(with_flat(axis.data(), c));
+      result[j] = problem_.precisions[j] == 0
+                      ? own
+                      : (own + outside_ * (rest > 0.25 ? rest : problem_.space.outside(axis, c))) *
+                            square(Real{problem_.space.scales()[j]});
+      axis[j] = 0;
+    }
+    return result;
+  }
+
+ private:
+  struct MixedAdd {
+    template <class Path>
+    BAYESLIN_INLINE static void run(WidePointer<double> y, double factor_hi, double factor_lo, const double* x,
+                                    Index n) {
+      using P = PackOf<Path>;
+      for (Index i = 0; i < n; i += P::lanes) {
+        Wide<P> sum = (y + i).load<P>();
+        accumulate(sum, P::load(x + i), P::all(factor_hi));
+        (y + i).store(Wide<P>{sum.hi, mul_add(P::load(x + i), P::all(factor_lo), sum.lo)});
+      }
+    }
+  };
+
+  [[nodiscard]] List<double> scaled(const double* features) const {
+    List<double> z = problem_.space.scales();
+    for (Index j = 0; j < mean_.rows(); ++j) z[j] *= features[j];
+    return z;
+  }
+
+  /// A row of the small problem.
+  [[nodiscard]] List<double> with_flat(const double* features, const List<double>& coordinates) const {
+    List<double> row(posterior_.size());
+    for (Index k = 0; k < problem_.flat.size(); ++k) row[k] = features[problem_.flat[k]];
+    std::copy(coordinates.begin(), coordinates.end(), row.begin() + problem_.flat.size());
+    return row;
+  }
+
+  [[nodiscard]] Real inside(const List<double>& row) const {
+    Real sum = 0;
+    for (Index k = 0; k < row.size(); ++k)
+      sum += square(Real{plain_dot(posterior_.working_root(k).hi, row.data(), k + 1)});
+    return variance_ * sum;
+  }
+
+  /// Adds coefficients of the small problem, and scaled ones beside them if there are any.
+  void add_to_mean(const double* small, const List<double>& beside) {
+    List<double> w = problem_.space.combination(small + problem_.flat.size());
+    plain_add(w.data(), 1, beside.data(), beside.size());
+    w = scaled(w.data());
+    for (Index k = 0; k < problem_.flat.size(); ++k) w[problem_.flat[k]] = small[k];
+    for (Index j = 0; j < mean_.rows(); ++j) mean_.set(j, 0, mean_(j) + widen(w[j]));
+  }
+
+  /// One step toward A w = b, with its residual g from the rows in double-double. For the scaled coefficients,
+  /// A^-1 g = V'(that of the small problem) V g + (g - V'V g) / lambda.
+  void refine(Real lambda) {
+    const WideRows& rows = *problem_.rows;
+    const Index size = rows.size();
+    WideMatrix exact(size, 1);
+    for (Index i = 0; i < rows.count; ++i) {
+      const DoubleDouble miss =
+          widen(rows.weights[i]) * (widen(rows.y[i]) - mixed_dot(rows.row(i), mean_.col(0), size));
+      dispatch<MixedAdd>(exact.col(0), miss.hi.v, miss.lo.v, static_cast<const double*>(rows.row(i)), size);
+    }
+    List<double> g(rows.stride);
+    for (Index j = 0; j < size; ++j) {
+      const Real pull = is_finite(problem_.precisions[j]) ? lambda * problem_.precisions[j] * rounded(mean_(j)) : 0;
+      g[j] = static_cast<double>(rounded(exact(j)) - pull);
+    }
+    List<double> beside = scaled(g.data());
+    const List<double> c = problem_.space.coordinates(beside);
+    const List<double> row = with_flat(g.data(), c);
+    List<double> step(row.size());
+    for (Index k = 0; k < row.size(); ++k) {
+      const double* u = posterior_.working_root(k).hi;
+      plain_add(step.data(), plain_dot(u, row.data(), k + 1), u, k + 1);
+    }
+    // Adding V'(-c / lambda) to g / lambda leaves the part of that outside the row space.
+    const auto inverse = static_cast<double>(1 / lambda);
+    plain_add(step.data() + problem_.flat.size(), -inverse, c.data(), c.size());
+    for (double& entry : beside) entry *= inverse;
+    add_to_mean(step.data(), beside);
+  }
+
+  Reduction problem_;
+  Posterior posterior_;
+  Real variance_;
+  Real outside_ = 0;  // The variance of a scaled coefficient outside the row space.
+  Dense dense_;
+  WideMatrix mean_;
+};
+
+/// The wide fit under given assumptions, or nothing if they do not allow one.
+inline std::optional<Estimate> fit_wide(Where where, const std::shared_ptr<const WideRows>& rows,
+                                        const Assumptions& assumed, const Learned& learned = {}) {
+  std::optional<Reals> diagonal = Reduction::diagonal_of(assumed.prior.get(), *rows);
+  if (!diagonal) return std::nullopt;
+  Reduction reduction(rows, std::move(*diagonal));
+  Assumptions small = assumed;
+  small.prior = reduction.prior(where);
+  std::optional<Solution> solution;
+  reduction.read(where,
+                 [&](const Rows& small_rows) { solution = solve_refined(small_rows, {}, small.weighted_prior()); });
+  if (!solution) solution = solve(where, reduction.sums(where), small.weighted_prior(), Attempt::exact);
+  if (!*solution) return std::nullopt;
+  Estimate reduced(Posterior(std::move(*solution)), small);
+  reduced.learned = learned;
+  return WideFit::attach(where, std::move(reduction), std::move(reduced), WideFit::under(assumed, learned));
+}
+
+/// The place of the only block of `shape` that is not flat; -1 if there are more, or none.
+inline Index only_proper_block(const Penalties& shape) {
+  for (Index k = 0; k < shape.blocks().size(); ++k) {
+    if (shape.blocks()[k].rank() > 0) return shape.blocks()[k].rank() == shape.rank() ? k : -1;
+  }
+  return -1;
+}
+
+}  // namespace bayeslin::detail
