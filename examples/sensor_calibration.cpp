@@ -21,6 +21,13 @@ int main() {
   const VectorXd reference = celsius(volts) + bl::Normal<double>(0.0, bl::StdDev{0.25}).sample(rng, 15);
   const auto fit = bl::MleRegression(bl::Polynomial<double>(3)).fit(volts, reference);
 
+  // Backwards: the voltage at which an alarm for 30 C should trip, and how steep the curve is there.
+  const auto alarm = bl::inverse_predict(fit, 30.0, 0.5, 2.8);
+  const auto [lowest, highest] = alarm.interval(0.95);
+  const auto sensitivity = bl::derivative(fit, alarm.value());
+  std::printf("30 C is at %.3f V (95%%: %.3f to %.3f), where a volt is %.2f +- %.2f C\n\n", alarm.value(), lowest,
+              highest, sensitivity.mean(), sensitivity.std_dev());
+
   const std::vector<double> numbers = fit.predictor().to_array();
   std::printf("const double calibration[%zu] = {", numbers.size());
   for (std::size_t i = 0; i < numbers.size(); ++i) std::printf("%s%.17g,", i % 4 == 0 ? "\n    " : " ", numbers[i]);

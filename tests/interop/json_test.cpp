@@ -7,6 +7,7 @@
 #include <string>
 
 #include "bayeslin/distributions/estimate.hpp"
+#include "interop/saved_fits.hpp"
 #include "support/catch.hpp"
 #include "support/closeness.hpp"
 #include "support/seeded.hpp"
@@ -89,6 +90,18 @@ support::Observations yearly() {
   support::Observations data = seeded.observations(40, 1);
   for (double& x : data.x.reshaped()) x += 2000;
   return data;
+}
+
+TEST_CASE("Saved fits with noise, categories and constraints predict as fresh ones do") {
+  saved_fits::for_each([](const char* name, const auto& fresh, const MatrixXd& x) {
+    using Saved = std::decay_t<decltype(fresh)>;
+    CAPTURE(name);
+    const auto loaded = fixture(name).get<Saved>();
+    constexpr double search = 1e-4;  // The fresh fit has searched again, perhaps on another CPU.
+    CHECK_NORMWISE(loaded.predict_mean(x), fresh.predict_mean(x), search);
+    if constexpr (!std::is_same_v<Saved, bl::BoundedFit<saved_fits::Any>>)
+      CHECK_ENTRYWISE(loaded.predict(x).std_dev(), fresh.predict(x).std_dev(), search);
+  });
 }
 
 TEST_CASE("Univariate distributions come back from text bit for bit") {

@@ -33,7 +33,9 @@ void check_same(const Fit& fit, const Fit& exact, const MatrixXd& x, double fine
   CHECK_ENTRYWISE(fit.standard_errors(), exact.standard_errors(), coarse);
   CHECK_ENTRYWISE(fit.predict(x).epistemic_variance(), exact.predict(x).epistemic_variance(), 4 * coarse);
   CHECK_ENTRYWISE(fit.predict_one(x.row(0)).std_dev(), exact.predict_one(x.row(0)).std_dev(), 4 * coarse);
-  CHECK_ENTRYWISE(fit.log_evidence(), exact.log_evidence(), coarse);
+  // It is a sum of a log for each row, and may cancel.
+  CHECK(std::abs(fit.log_evidence() - exact.log_evidence()) <=
+        coarse * std::max(std::abs(exact.log_evidence()), fit.count()));
   CHECK_ENTRYWISE(fit.noise_variance(), exact.noise_variance(), coarse);
   CHECK(fit.degrees_of_freedom() == exact.degrees_of_freedom());
 }
@@ -118,7 +120,8 @@ TEST_CASE("a wide fit may have more features than a dense one") {
   Seeded seeded(4);
   constexpr Index size = 20'000;
   Observations data = seeded.observations(6, size);
-  const bl::BayesianRegression model(Any(bl::Linear(size)), Prior::isotropic(bl::Variance{1}), bl::Variance{0.5});
+  const bl::BayesianRegression model(Any{bl::Linear<double>{size}}, Prior::isotropic(bl::Variance{1}),
+                                     bl::Variance{0.5});
   const auto fit = model.fit(data.x, data.y);
   const support::LongMatrix x = support::widened(data.x);
   const support::oracle::Inverse kernel(support::oracle::product(x, x.transpose()) +

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bayeslin/basis/bspline.hpp"
+#include "bayeslin/basis/categorical.hpp"
 #include "bayeslin/basis/chebyshev.hpp"
 #include "bayeslin/basis/concat.hpp"
 #include "bayeslin/basis/fourier.hpp"
@@ -17,8 +18,10 @@
 #include "bayeslin/basis/linear.hpp"
 #include "bayeslin/basis/multivariate_polynomial.hpp"
 #include "bayeslin/basis/polynomial.hpp"
+#include "bayeslin/basis/product.hpp"
 #include "bayeslin/basis/random_fourier.hpp"
 #include "bayeslin/basis/select_columns.hpp"
+#include "bayeslin/basis/select_features.hpp"
 #include "bayeslin/basis/sigmoid.hpp"
 #include "bayeslin/basis/standardize.hpp"
 #include "bayeslin/detail/features/held_basis.hpp"
@@ -100,6 +103,16 @@ template <class Inner, class Any = AnyBasis<typename Inner::Scalar>>
 Standardized<Any> loosened(const Standardized<Inner>& b) {
   return Access::make<Standardized<Any>>(StateOf<Standardized<Any>>{Access::state(b).basis, b.means(), b.std_devs()});
 }
+template <class Inner, class Any = AnyBasis<typename Inner::Scalar>>
+SelectedFeatures<Any> loosened(const SelectedFeatures<Inner>& b) {
+  return {Access::state(b).basis, Access::state(b).indices};
+}
+
+template <class First, class Second, class Any = AnyBasis<typename First::Scalar>>
+Product<Any, Any> loosened(const Product<First, Second>& b) {
+  return {Access::state(b).first, Access::state(b).second};
+}
+
 template <class... Parts, class S = typename Concat<Parts...>::Scalar>
 Joined<S> loosened(const Concat<Parts...>& b) {
   List<AnyBasis<S>> parts;

@@ -46,7 +46,8 @@ class WithIntercept : public detail::BasisInterface<WithIntercept<Basis>, typena
     layout.constant.push_back(0);
     layout.append(inner);
     // Before several parts, the intercept is in none.
-    if (layout.parts.size() == 1) layout.parts[0] = {0, size(), -1, false, inner.parts[0].prior};
+    if (layout.parts.size() == 1 && !inner.parts[0].roughness)
+      layout.parts[0] = {0, size(), -1, false, inner.parts[0].prior};
     return layout;
   }
 

@@ -69,6 +69,18 @@ class Regression : public detail::Model<Regression<Basis>, Basis, RegressionFit<
       : Regression::Model("Regression", std::move(basis)),
         shape_(this->where(), detail::Access::state(prior), this->layout_) {}
 
+  /// The features that a fit of these sums would be refused for: each is, to rounding, a combination of those before
+  /// it in a direction where the prior is flat. `select_features` can leave them out.
+  [[nodiscard]] std::vector<Index> dependent_features(const Statistics<Scalar>& statistics) const {
+    const detail::Where caller = this->where("dependent_features");
+    detail::Moments data = this->sums_of(caller, statistics);
+    detail::remove_rounding(data);
+    data.unshift();
+    const detail::PriorShape::Blocks shape = shape_.blocks(caller, data);
+    return detail::undetermined(data, {shape.get(), data.count > 0 ? detail::reference_weights(caller, data, *shape)
+                                                                   : detail::Reals(shape->blocks().size(), 1)});
+  }
+
   /// A copy whose noise is a `SerialNoise`, `GroupedNoise`, `StudentNoise`, `VaryingNoise` or `KnownNoise`, in place of
   /// the one that it had.
   template <class Noise>

@@ -218,7 +218,7 @@ void describe(const RegressionFit<Basis>& fit, Report& report) {
 }
 
 template <class Fit>
-using IfDescribed = decltype(detail::describe(std::declval<const Fit&>(), std::declval<Report&>()));
+using IfDescribed = decltype(describe(std::declval<const Fit&>(), std::declval<Report&>()));
 
 }  // namespace detail
 
@@ -238,7 +238,7 @@ template <class Fit, class = detail::IfDescribed<Fit>>
   detail::Report report(
       detail::names_of(state.basis, named == 0 ? detail::numbered("x", inputs)
                                                : detail::Names(input_names.begin(), input_names.begin() + inputs)));
-  detail::describe(fit, report);
+  describe(fit, report);  // `report` leads to the overloads in detail, those of later headers too.
   return detail::join({state.name, " of ", fit.count(), fit.count() == 1 ? " observation" : " observations", "\n\n"}) +
          report.text();
 }

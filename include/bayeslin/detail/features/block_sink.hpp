@@ -46,6 +46,25 @@ struct AllFinite {
   }
 };
 
+/// The product of two columns, with its low words if those are wanted.
+template <bool LowWords>
+struct MultiplyColumns {
+  template <class Path, class T>
+  BAYESLIN_INLINE static void run(Column<T> a, Column<T> b, Index rows, T* out) {
+    using P = PackOf<Path, T>;
+    for (Index i = 0; i < rows; i += P::lanes) {
+      if constexpr (LowWords) {
+        const Wide<P> product = Wide<P>{P::load(a.hi + i), a.lo != nullptr ? P::load(a.lo + i) : P{}} *
+                                Wide<P>{P::load(b.hi + i), b.lo != nullptr ? P::load(b.lo + i) : P{}};
+        product.hi.store(out + i);
+        product.lo.store(out + column_stride<T> + i);
+      } else {
+        (P::load(a.hi + i) * P::load(b.hi + i)).store(out + i);
+      }
+    }
+  }
+};
+
 /// (x - shift) scale
 template <class T>
 struct Affine {
@@ -114,6 +133,19 @@ class BlockSink {
     columns.insert(columns.end(), static_cast<std::size_t>(band.size), {nullptr, band.starts()});
   }
 
+  template <class Send>
+  void combine(const Combination& recipe, const Send& send) {
+    settle(block_);
+    const Index first = position();
+    const Origins origins = origins_;
+    const bool took_bands = std::exchange(block_.takes_bands, false);
+    if (!recipe.keeps_origins) origins_ = {};
+    send();
+    if (!recipe.keeps_origins) origins_ = origins;
+    block_.takes_bands = took_bands;
+    multiply(recipe, first);
+  }
+
   /// (value - shift) scale, as an input for another basis.
   Value affine(Value column, T shift, T scale) {
     map(Affine<T>{shift, scale}, [column](Index /*k*/) { return column; });
@@ -142,6 +174,22 @@ class BlockSink {
   }
 
  private:
+  BAYESLIN_NOINLINE void multiply(const Combination& recipe, Index first) {
+    const List<Column<T>> sent(std::vector<Column<T>>(block_.columns.begin() + first, block_.columns.end()));
+    block_.columns.erase(block_.columns.begin() + first, block_.columns.end());
+    for (const auto& [i, j] : recipe.pairs) {
+      if (j == Combination::alone || sent[j].hi == Block<T>::ones()) {
+        block_.columns.push_back(sent[i]);
+      } else if (sent[i].hi == Block<T>::ones()) {
+        block_.columns.push_back(sent[j]);
+      } else {
+        T* out = block_.scratch(LowWords ? 2 : 1);
+        dispatch<MultiplyColumns<LowWords>, T>(sent[i], sent[j], block_.padded_rows(), out);
+        block_.columns.push_back({out, LowWords ? out + column_stride<T> : nullptr});
+      }
+    }
+  }
+
   template <class From, class To>
   static void convert(const From* from, Index rows, To* to) {
     for (Index i = 0; i < rows; ++i) to[i] = static_cast<To>(from[i]);

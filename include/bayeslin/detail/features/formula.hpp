@@ -6,20 +6,32 @@
 //   sink.pass(value)            for a value as it is,
 //   sink.map(formula, inputs)   for features that a formula computes,
 //   sink.map_band(formula, inputs)   the same, if `formula.packed()` can give them as the columns of a `Band`,
-//   sink.drop(j)                to take out a feature that it has sent.
+//   sink.drop(j)                to take out a feature that it has sent,
+//   sink.combine(recipe, send)  for products of the features that `send()` sends, in place of those.
 // A formula has `inputs` and `outputs` counts and a call operator that takes `lanes`: it reads `lanes.input(k)`, and
 // writes `lanes.put(j, number)`, for a pack of rows at a time. If it is `monomial`, its inputs come less their origins,
 // and in a fit as double-double. If it derives from `InDouble`, float data reach it as packs of double.
 #pragma once
 
 #include <type_traits>
+#include <utility>
 
 #include "bayeslin/core/types.hpp"
+#include "bayeslin/detail/core/list.hpp"
 #include "bayeslin/detail/kernels/wide.hpp"
 
 namespace bayeslin::detail {
 
 struct InDouble {};
+
+/// Which products of some features to keep.
+struct Combination {
+  static constexpr Index alone = -1;
+
+  Index sent = 0;                       // The features, and any that are sent only to be dropped.
+  List<std::pair<Index, Index>> pairs;  // The factors of each product. The second may be `alone`.
+  bool keeps_origins = true;            // False if the products could not follow a polynomial to another origin.
+};
 
 /// The type in which a formula computes on data of type `T`.
 template <class Formula, class T>

@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "bayeslin/detail/features/jets.hpp"
 #include "bayeslin/detail/features/point_features.hpp"
 
 namespace bayeslin::detail {
@@ -37,7 +38,7 @@ struct Expansions : Expansion<Sinks>... {
 /// Those for every sink that the library uses. A float basis works in double on inputs that are not float.
 template <class S, class T = AtLeastDouble<S>, class... More>
 using ExpansionsIn =
-    Expansions<BlockSink<S, T, true>, BlockSink<S, T, false>, PointSink<S, T>, QuietSink<S, T>, More...>;
+    Expansions<BlockSink<S, T, true>, BlockSink<S, T, false>, PointSink<S, T>, QuietSink<S, T>, JetSink<S>, More...>;
 template <class S>
 using AllExpansions =
     std::conditional_t<std::is_same_v<S, float>, ExpansionsIn<S, double, BlockSink<S, S, false>, PointSink<S, S>>,

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <type_traits>
+#include <utility>
 
 #include "bayeslin/detail/core/checks.hpp"
 #include "bayeslin/detail/core/list.hpp"
@@ -47,6 +48,22 @@ class PointSink {
     map(formula, inputs);
   }
 
+  template <class Send>
+  void combine(const Combination& recipe, const Send& send) {
+    Workspace<T> space(recipe.sent);
+    T* const first = std::exchange(first_, space.data());
+    T* const next = std::exchange(next_, space.data());
+    const double* const origins = origins_;
+    const bool had_origins = std::exchange(has_origins_, has_origins_ && recipe.keeps_origins);
+    if (!recipe.keeps_origins) origins_ = nullptr;
+    send();
+    if (!recipe.keeps_origins) origins_ = origins;
+    has_origins_ = had_origins;
+    first_ = first;
+    next_ = next;
+    for (const auto& [i, j] : recipe.pairs) pass(space.data()[i] * (j != Combination::alone ? space.data()[j] : 1));
+  }
+
   T affine(T value, T shift, T scale) { return difference(value, shift) * scale; }
 
   template <class Function, class Inputs>
@@ -80,6 +97,8 @@ class PointSink {
     }
   };
 
+  bool has_origins_ = true;  // Whether the polynomials that are now being sent have any.
+
  private:
   Where where_;
   T* first_;
@@ -101,7 +120,8 @@ class QuietSink : public PointSink<Scalar, T> {
 
   template <class Formula, class Inputs>
   BAYESLIN_INLINE void map(const Formula& formula, const Inputs& inputs) {
-    for (Index k = 0; Formula::monomial && k < formula.inputs; ++k) *centred_++ = static_cast<double>(inputs(k));
+    for (Index k = 0; Formula::monomial && this->has_origins_ && k < formula.inputs; ++k)
+      *centred_++ = static_cast<double>(inputs(k));
     PointSink<Scalar, T>::map(formula, inputs);
   }
 

@@ -33,6 +33,7 @@ struct Assumptions {
   Real weight = 1;  // A = Phi'Phi + weight Q.
   Real shape = 0;
   Real scale = 0;
+  Index constraints = 0;  // Exact ones that the posterior has been conditioned on.
 
   [[nodiscard]] WeightedPrior weighted_prior() const {
     return {prior.get(), prior ? Reals(prior->blocks().size(), weight) : Reals()};
@@ -77,8 +78,10 @@ struct Estimate {
 
   /// The number of directions in which the prior is flat.
   [[nodiscard]] Index flat() const { return posterior.size() - (assumptions.prior ? assumptions.prior->rank() : 0); }
-  /// n: the rows that are left after those.
-  [[nodiscard]] Real free_rows() const { return posterior.count() - static_cast<Real>(flat()); }
+  /// n: the rows that are left after those. A constraint is a row with no noise.
+  [[nodiscard]] Real free_rows() const {
+    return posterior.count() - static_cast<Real>(flat() - assumptions.constraints);
+  }
 
   /// With E the misfit,
   ///   2 log p(y | s2) = sum log weights + log pdet (s2 Q) - log det A - n log (2 pi s2) - E / s2.

@@ -49,13 +49,7 @@ class Model {
   /// Fits the rows that `statistics` has summed.
   [[nodiscard]] Fit fit(const Statistics<Scalar>& statistics) const {
     require_white_noise("fit");
-    Moments moments = Access::state(statistics);
-    if (moments.targets() == 0) {
-      refuse_shape(where("fit"), {"the statistics are of points, which have no targets; use add(features, y)"});
-    }
-    moments.adopt(where("fit"), layout());
-    if (moments.resolution == 0) moments.resolution = resolution_of<double, AtLeastDouble<Scalar>>;
-    Sample sample{nullptr, {}, std::move(moments)};
+    Sample sample{nullptr, {}, sums_of(where("fit"), statistics)};
     return fit_one(Access::estimate(static_cast<const Derived&>(*this), where("fit"), sample));
   }
 
@@ -118,6 +112,16 @@ class Model {
   [[nodiscard]] const std::shared_ptr<const Layout>& layout() const {
     if (layout_ == nullptr) refuse_moved_from();
     return layout_;
+  }
+
+  /// The sums in `statistics`, once they are known to be of this basis.
+  [[nodiscard]] Moments sums_of(Where caller, const Statistics<Scalar>& statistics) const {
+    Moments moments = Access::state(statistics);
+    if (moments.targets() == 0)
+      refuse_shape(caller, {"the statistics are of points, which have no targets; use add(features, y)"});
+    moments.adopt(caller, layout());
+    if (moments.resolution == 0) moments.resolution = resolution_of<double, AtLeastDouble<Scalar>>;
+    return moments;
   }
 
   /// `prior` on this model's features.

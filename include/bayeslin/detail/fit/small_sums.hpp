@@ -196,13 +196,14 @@ class SmallSums {
     return sink.clean();
   }
 
-  /// As the general pass does, but from fewer rows, and only from those of the largest weights.
+  /// As the general pass does, but only from rows of the largest weights. Low powers forgive a rough origin.
   template <class X, class W>
   void choose_origins(Where where, const Basis& basis, const Layout& layout, const X& x,
                       [[maybe_unused]] const W& weights) {
-    constexpr Index most = 5;
+    constexpr Index most = 31;
     std::array<std::array<double, most>, capacity> samples{};
-    const Index count = layout.origins > 0 || !layout.cycles.empty() ? std::min(most, x.rows()) : 0;
+    const Index count =
+        layout.origins > 0 || !layout.cycles.empty() ? std::min(layout.size > 4 ? most : 5, x.rows()) : 0;
     [[maybe_unused]] const double heavy = count > 0 ? largest_weight<double>(weights) * 0x1p-10 : 0;
     for (Index k = 0; k < count; ++k) {
       Index i = x.rows() * (2 * k + 1) / (2 * count);

@@ -45,12 +45,23 @@ class KnownBases {
   static Entry find(FunctionRef<bool(const Entry&)> matches, const Entry* fresh = nullptr) {
     using Any = AnyBasis<S>;
     static std::mutex mutex;
-    static std::vector<Entry> entries{
-        entry<Linear<S>>(),         entry<Polynomial<S>>(),      entry<MultivariatePolynomial<S>>(),
-        entry<Chebyshev<S>>(),      entry<Legendre<S>>(),        entry<Fourier<S>>(),
-        entry<GaussianRadial<S>>(), entry<Sigmoid<S>>(),         entry<BSpline<S>>(),
-        entry<RandomFourier<S>>(),  entry<WithIntercept<Any>>(), entry<SelectedColumns<Any>>(),
-        entry<Standardized<Any>>(), entry<Joined<S>>()};
+    static std::vector<Entry> entries{entry<Linear<S>>(),
+                                      entry<Polynomial<S>>(),
+                                      entry<MultivariatePolynomial<S>>(),
+                                      entry<Chebyshev<S>>(),
+                                      entry<Legendre<S>>(),
+                                      entry<Fourier<S>>(),
+                                      entry<GaussianRadial<S>>(),
+                                      entry<Sigmoid<S>>(),
+                                      entry<BSpline<S>>(),
+                                      entry<RandomFourier<S>>(),
+                                      entry<WithIntercept<Any>>(),
+                                      entry<SelectedColumns<Any>>(),
+                                      entry<Standardized<Any>>(),
+                                      entry<Joined<S>>(),
+                                      entry<Categorical<S>>(),
+                                      entry<Product<Any, Any>>(),
+                                      entry<SelectedFeatures<Any>>()};
     const std::lock_guard lock(mutex);
     for (const Entry& known : entries) {
       if (matches(known)) return known;

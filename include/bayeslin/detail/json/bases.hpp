@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "bayeslin/basis/bspline.hpp"
+#include "bayeslin/basis/categorical.hpp"
 #include "bayeslin/basis/chebyshev.hpp"
 #include "bayeslin/basis/concat.hpp"
 #include "bayeslin/basis/fourier.hpp"
@@ -16,8 +17,10 @@
 #include "bayeslin/basis/linear.hpp"
 #include "bayeslin/basis/multivariate_polynomial.hpp"
 #include "bayeslin/basis/polynomial.hpp"
+#include "bayeslin/basis/product.hpp"
 #include "bayeslin/basis/random_fourier.hpp"
 #include "bayeslin/basis/select_columns.hpp"
+#include "bayeslin/basis/select_features.hpp"
 #include "bayeslin/basis/sigmoid.hpp"
 #include "bayeslin/basis/standardize.hpp"
 #include "bayeslin/detail/json/document.hpp"
@@ -207,6 +210,52 @@ struct Format<Standardized<Inner>> {
     const Index inputs = inner.input_size();
     return Access::make<Basis>(StateOf<Basis>{std::move(inner), read_vector<S>(field["means"], inputs),
                                               read_vector<S>(field["std_devs"], inputs, Range::positive)});
+  }
+};
+
+template <class S>
+struct Format<Categorical<S>> {
+  static constexpr const char* name = "Categorical";
+
+  static Json write(const Categorical<S>& basis) {
+    const auto& state = Access::state(basis);
+    return {{"levels", numbers(state.levels)},
+            {"names", array_of(state.names.size(), [&](Index k) { return state.names[k]; })},
+            {"all_levels", state.all}};
+  }
+
+  static Categorical<S> read(const Field& field) {
+    StateOf<Categorical<S>> state{
+        field["levels"].numbers<S>(field["levels"].size(max_features)), {}, field["all_levels"].boolean()};
+    for (Index k = 0; k < field["names"].size(); ++k)
+      state.names.push_back(field["names"].sized(state.levels.size()).at(k).text());
+    return Access::make<Categorical<S>>(std::move(state));
+  }
+};
+
+template <class First, class Second>
+struct Format<Product<First, Second>> {
+  static constexpr const char* name = "Product";
+
+  static Json write(const Product<First, Second>& basis) {
+    return {{"first", json::write(Access::state(basis).first)}, {"second", json::write(Access::state(basis).second)}};
+  }
+
+  static Product<First, Second> read(const Field& field) {
+    return {json::read<First>(field["first"]), json::read<Second>(field["second"])};
+  }
+};
+
+template <class Inner>
+struct Format<SelectedFeatures<Inner>> {
+  static constexpr const char* name = "SelectedFeatures";
+
+  static Json write(const SelectedFeatures<Inner>& basis) {
+    return {{"basis", json::write(Access::state(basis).basis)}, {"features", integers(Access::state(basis).indices)}};
+  }
+
+  static SelectedFeatures<Inner> read(const Field& field) {
+    return {json::read<Inner>(field["basis"]), field["features"].integers(0, max_integer)};
   }
 };
 

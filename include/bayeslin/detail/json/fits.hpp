@@ -8,6 +8,7 @@
 
 #include "bayeslin/detail/json/noise.hpp"
 #include "bayeslin/detail/json/statistics.hpp"
+#include "bayeslin/inference/constraints.hpp"
 #include "bayeslin/regression/bayesian.hpp"
 #include "bayeslin/regression/conjugate.hpp"
 #include "bayeslin/regression/evidence.hpp"
@@ -113,6 +114,29 @@ BAYESLIN_SHARED inline Json write_estimate(const Estimate& estimate) {
   return content;
 }
 
+/// A mean and a root that the sums alone do not give.
+inline Json write_posterior(const Posterior& posterior) {
+  const auto words = [&](WidePointer<const double> column, Index count) {
+    return Json{{"high", numbers(column.hi, count)}, {"low", numbers(column.lo(), count)}};
+  };
+  return {{"mean", words(posterior.working_mean(), posterior.size())},
+          {"root", array_of(posterior.size(), [&](Index k) { return words(posterior.working_root(k), k + 1); })}};
+}
+
+/// Puts those in place of the ones in `solution`.
+inline Posterior read_posterior(const Field& field, Solution solution) {
+  const auto read_words = [](const Field& column, Index count, const auto& set) {
+    const List<double> high = column["high"].numbers<double>(count);
+    const List<double> low = column["low"].numbers<double>(count);
+    for (Index j = 0; j < count; ++j) set(j, widen(high[j], low[j]));
+  };
+  const Index size = solution.size();
+  read_words(field["mean"], size, [&](Index j, DoubleDouble value) { solution.means.set(j, 0, value); });
+  for (Index k = 0; k < size; ++k)
+    read_words(field["root"].sized(size).at(k), k + 1, [&](Index j, DoubleDouble u) { solution.set_root(j, k, u); });
+  return Posterior(std::move(solution));
+}
+
 // Each of these gives the `name` of a kind of fit, and reads and writes its `Estimate`.
 
 struct SavedMle {
@@ -183,20 +207,14 @@ struct SavedRegression {
   static constexpr const char* name = "RegressionFit";
 
   static Json write(const Estimate& estimate) {
-    const Posterior& posterior = estimate.posterior;
     Json content = write_estimate(estimate);
     content["effective_parameters"] = number(estimate.learned.effective_parameters);
     content["block_parameters"] = numbers(estimate.learned.by_block);
     content["converged"] = estimate.learned.converged;
     if (!estimate.learned.log_evidence) return content;
-    const auto words = [&](WidePointer<const double> column, Index count) {
-      return Json{{"high", numbers(column.hi, count)}, {"low", numbers(column.lo(), count)}};
-    };
-    content["average"] = {
-        {"noise_variance", number(estimate.noise.variance)},
-        {"log_evidence", number(*estimate.learned.log_evidence)},
-        {"mean", words(posterior.working_mean(), posterior.size())},
-        {"root", array_of(posterior.size(), [&](Index k) { return words(posterior.working_root(k), k + 1); })}};
+    content["average"] = write_posterior(estimate.posterior);
+    content["average"]["noise_variance"] = number(estimate.noise.variance);
+    content["average"]["log_evidence"] = number(*estimate.learned.log_evidence);
     return content;
   }
 
@@ -212,21 +230,52 @@ struct SavedRegression {
                         field["block_parameters"].numbers(assumed.prior->blocks().size())};
     if (!field.has("average")) return estimate;
     const Field average = field["average"];
-    const auto read_words = [](const Field& column, Index count, const auto& set) {
-      const List<double> high = column["high"].numbers<double>(count);
-      const List<double> low = column["low"].numbers<double>(count);
-      for (Index j = 0; j < count; ++j) set(j, widen(high[j], low[j]));
-    };
-    const Index size = data.features();
-    read_words(average["mean"], size, [&](Index j, DoubleDouble value) { solution.means.set(j, 0, value); });
-    for (Index k = 0; k < size; ++k)
-      read_words(average["root"].sized(size).at(k), k + 1,
-                 [&](Index j, DoubleDouble u) { solution.set_root(j, k, u); });
-    estimate.posterior = Posterior(std::move(solution));
+    estimate.posterior = read_posterior(average, std::move(solution));
     estimate.noise.variance = average["noise_variance"].number(Range::positive);
     estimate.learned.log_evidence = average["log_evidence"].number();
     return estimate;
   }
+};
+
+/// The constraints are not kept, but only the posterior that they left.
+struct SavedConstrained {
+  static constexpr const char* name = "ConstrainedFit";
+
+  static Json write(const Estimate& estimate) {
+    Json content = write_estimate(estimate);
+    List<Index> zeros;
+    const WideMatrix mean = estimate.posterior.mean();
+    for (Index j = 0; j < mean.rows(); ++j) {
+      if (estimate.posterior.is_held(j) && mean(j).hi.v == 0) zeros.push_back(j);
+    }
+    content["posterior"] = write_posterior(estimate.posterior);
+    content["posterior"].update({{"constraints", estimate.assumptions.constraints},
+                                 {"zeros", integers(zeros)},
+                                 {"misfit", number(estimate.posterior.misfit())},
+                                 {"noise_variance", number(estimate.noise.variance)}});
+    return content;
+  }
+
+  static Estimate read(const Field& field, const Moments& data) {
+    const Field saved = field["posterior"];
+    const bool has_prior = field.has("prior") || field.has("centred_prior");
+    const Estimate free = field.has("noise_prior") ? SavedConjugate::read(field, data)
+                          : has_prior              ? SavedMap::read(field, data)
+                                                   : SavedMle::read(field, data);
+    Solution solution = free.posterior.own_solution();
+    solution.misfits[0] = saved["misfit"].number(Range::not_negative);
+    solution.zeros = saved["zeros"].integers(0, data.features() - 1);
+    solution.zeros_origins = data.no_origins();
+    Assumptions assumed = free.assumptions;
+    assumed.constraints = saved["constraints"].integer(0, data.features());
+    Estimate estimate(read_posterior(saved, std::move(solution)), assumed);
+    estimate.noise.variance = saved["noise_variance"].number(Range::not_negative);
+    return estimate;
+  }
+};
+
+struct SavedBounded : SavedConstrained {
+  static constexpr const char* name = "BoundedFit";
 };
 
 template <template <class> class Fit, class Basis, class Saved>
@@ -276,6 +325,10 @@ struct NoisyFitFormat : FitFormat<Fit, Basis, Saved> {
 
 template <class Basis>
 struct Format<MleFit<Basis>> : FitFormat<MleFit, Basis, SavedMle> {};
+template <class Basis>
+struct Format<ConstrainedFit<Basis>> : FitFormat<ConstrainedFit, Basis, SavedConstrained> {};
+template <class Basis>
+struct Format<BoundedFit<Basis>> : FitFormat<BoundedFit, Basis, SavedBounded> {};
 template <class Basis>
 struct Format<MapFit<Basis>> : FitFormat<MapFit, Basis, SavedMap> {};
 template <class Basis>

@@ -78,6 +78,7 @@ struct Feature {
     spline,   // The same, and by about e gain times itself in the rows where it matters.
     sine,     // By e gain times the periods in x times its cosine, which is the next feature.
     cosine,   // The same with its sine.
+    wave,     // By at most e gain times those periods: a sine or a cosine that has lost its partner.
   };
 
   Kind kind = Kind::given;
@@ -89,7 +90,7 @@ struct Feature {
   /// The constant, until it is given another fingerprint.
   static Feature exact() { return {Kind::exact, 0, 0, 0, Fingerprint(1)}; }
   static Feature bounded(Real gain, Real bound = 1) { return {Kind::bounded, 0, gain, bound}; }
-  [[nodiscard]] bool is_wave() const { return kind == Kind::sine || kind == Kind::cosine; }
+  [[nodiscard]] bool is_wave() const { return kind == Kind::sine || kind == Kind::cosine || kind == Kind::wave; }
 };
 
 }  // namespace bayeslin::detail

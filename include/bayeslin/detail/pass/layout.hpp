@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "bayeslin/detail/core/error.hpp"
 #include "bayeslin/detail/core/function_ref.hpp"
 #include "bayeslin/detail/core/list.hpp"
 #include "bayeslin/detail/kernels/block.hpp"
@@ -32,7 +33,11 @@ enum class NaturalPrior {
   flat,       // Each feature is a term in its own right.
   smooth,     // Neighbouring coefficients are alike: second differences.
   isotropic,  // Many features of one natural size share the work.
+  given,      // By the `roughness` of its part.
 };
+
+/// A combination of coefficients: the index and the factor of each.
+using SparseRow = List<std::pair<Index, Real>>;
 
 /// The features that one part of a `concat` supplies.
 struct Part {
@@ -41,6 +46,7 @@ struct Part {
   Index dropped = -1;     // Its own index of the constant feature that it lost to an earlier part, if it did.
   bool periodic = false;  // Its last feature is a neighbour of its first.
   NaturalPrior prior = NaturalPrior::flat;
+  std::shared_ptr<const List<SparseRow>> roughness{};  // What the prior keeps small, by the indices before any drop.
 };
 
 /// An input that sines and cosines turn with: once in each `period` of this column of the caller's matrix.
@@ -102,6 +108,10 @@ struct Layout {
     for (const Feature& feature : next.features) features.push_back(feature);
     for (const Cycle& cycle : next.cycles) cycles.push_back(cycle);
     for (Chain& chain : next.chains) {
+      if (dropped >= 0 && std::count(chain.features.begin(), chain.features.end(), dropped) > 0)
+        refuse_shape(
+            "concat",
+            {"a product of all the levels, or of a spline, with a polynomial must keep its constant; put it first"});
       chain.origin += origins;
       for (Index& j : chain.features) j = moved(j);
       chains.push_back(std::move(chain));

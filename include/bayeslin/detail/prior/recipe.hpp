@@ -175,6 +175,23 @@ struct BlockPrior {
   }
 };
 
+/// The sum of the squares of the `roughness` of a part.
+struct RoughnessPrior {
+  [[nodiscard]] static List<Penalty> penalties(Where where, const PriorSubject& subject) {
+    const Part& part = subject.layout.parts[0];
+    List<Reals> q(part.size, Reals(part.size));
+    const auto place = [&](Index j) { return j - (part.dropped >= 0 && j > part.dropped ? 1 : 0); };
+    for (const SparseRow& row : *part.roughness) {
+      for (const auto& [i, a] : row) {
+        for (const auto& [j, b] : row) {
+          if (i != part.dropped && j != part.dropped) q[place(i)][place(j)] += a * b;
+        }
+      }
+    }
+    return one_block(semidefinite_penalty(where, std::move(q), epsilon<double>), 1);
+  }
+};
+
 /// Gives each part the shape that its basis names. A constant is always flat.
 struct NaturalPriors {
   [[nodiscard]] static List<Penalty> penalties(Where where, const PriorSubject& subject) {
@@ -182,7 +199,8 @@ struct NaturalPriors {
     BlockPrior prior;
     for (const Part& part : subject.layout.parts) {
       const bool smooth = part.prior == NaturalPrior::smooth && part.size + (part.dropped >= 0 ? 1 : 0) > order;
-      prior.blocks.push_back(smooth
+      prior.blocks.push_back(part.roughness ? PriorRecipe::of(RoughnessPrior{})
+                             : smooth
                                  ? PriorRecipe::of(DifferencePrior{1, order})
                                  : PriorRecipe::of(IsotropicPrior{part.prior == NaturalPrior::isotropic ? 1.0L : 0}));
     }

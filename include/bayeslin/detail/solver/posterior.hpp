@@ -107,6 +107,16 @@ class Posterior {
   /// The same without the other targets.
   [[nodiscard]] Moments own_sums() const { return sums().with_targets(List<Index>(1, target_)); }
 
+  /// A copy of the solution for this target alone, to be conditioned.
+  [[nodiscard]] Solution own_solution() const {
+    Solution own = *solution_;
+    own.data = own_sums();
+    own.means = mean(origins());
+    own.misfits = Reals(1, misfit());
+    own.norms[size()] = norm(y());
+    return own;
+  }
+
  private:
   std::shared_ptr<const Solution> solution_;
   Index target_;

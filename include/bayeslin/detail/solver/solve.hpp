@@ -69,4 +69,16 @@ BAYESLIN_SHARED inline Solution solve(Where where, Moments data, const WeightedP
   return s;
 }
 
+/// The coefficients that `solve` would refuse, each once those before it are left out. `data` are unshifted.
+inline List<Index> undetermined(const Moments& data, const WeightedPrior& prior) {
+  Gram a = prior.penalties->added_to(data, prior.weights);
+  List<Index> found;
+  for (Index j = 0; (j = Solution(Moments(data)).factor(a)) < data.features() && (found.empty() || j > found.back());) {
+    found.push_back(j);
+    a.clear_column(j);
+    a.add_diagonal(j, a.scales[j].magnitude > 0 ? 1e30L * a.scales[j].magnitude : 1);
+  }
+  return found;
+}
+
 }  // namespace bayeslin::detail

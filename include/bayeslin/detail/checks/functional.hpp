@@ -1,0 +1,145 @@
+// A linear functional of the curve: a value, a slope, an integral or a contrast. It is a column c of numbers, one for
+// each working feature, so that its posterior is N(c'm, s2 |U'c|^2) and a far origin cancels nothing.
+#pragma once
+
+#include <cmath>
+#include <utility>
+
+#include "bayeslin/detail/features/jets.hpp"
+#include "bayeslin/detail/fit/fit.hpp"
+
+namespace bayeslin::detail {
+
+/// The nodes on [0, 1] and the weights of Gauss's rule, by Newton's method on Legendre's polynomial.
+inline List<std::pair<Real, Real>> gauss_rule(Index count) {
+  List<std::pair<Real, Real>> rule;
+  const auto n = static_cast<Real>(count);
+  for (Index k = 0; k < count; ++k) {
+    Real x = std::cos(pi<Real> * (static_cast<Real>(k) + 0.75L) / (n + 0.5L));
+    Real slope = 1;
+    for (int step = 0; step < 6; ++step) {
+      Real before = 0;
+      Real value = 1;
+      for (Real j = 0; j < n; ++j) before = std::exchange(value, ((2 * j + 1) * x * value - j * before) / (j + 1));
+      slope = n * (before - x * value) / (1 - x * x);
+      x -= value / slope;
+    }
+    rule.push_back({(1 - x) / 2, 1 / ((1 - x * x) * slope * slope)});
+  }
+  return rule;
+}
+
+/// Makes the functionals of a fit, and answers them.
+template <class Basis>
+class Functionals {
+ public:
+  using Scalar = typename Basis::Scalar;
+
+  Functionals(Where where, const PointFit<Basis>& fit)
+      : where_(where), state_(Access::state(fit)), posterior_(state_.estimate().posterior) {}
+
+  /// A number, or a row or column with an entry for each input. Columns that only the noise reads may follow.
+  template <class Input>
+  [[nodiscard]] List<Moving> point(const Input& x) const {
+    Reals entries;
+    if constexpr (std::is_arithmetic_v<Input>) {
+      entries.push_back(static_cast<Real>(x));
+    } else {
+      entries = entries_of(where_, "x", x, x.size());
+    }
+    const Index inputs = state_.basis.input_size();
+    const bool with_noise =
+        state_.learned_noise != nullptr && entries.size() == std::max(inputs, state_.learned_noise->inputs);
+    if (entries.size() != inputs && !with_noise)
+      refuse_shape(where_, {"an input has ", entries.size(), " number", plural(entries.size()), " but the basis takes ",
+                            inputs});
+    List<Moving> result;
+    for (Index k = 0; k < inputs; ++k) result.push_back({entries[k]});
+    return result;
+  }
+
+  [[nodiscard]] WideMatrix value(const List<Moving>& x) const { return column(expanded(x).features, &Jet::value); }
+
+  [[nodiscard]] WideMatrix slope(List<Moving> x, Index input) const {
+    along(x, input).slope = 1;
+    return column(expanded(x).features, &Jet::slope);
+  }
+
+  /// By Gauss's rule on each stretch that is smooth, with nodes enough to be exact for polynomials, and for all else to
+  /// rounding.
+  [[nodiscard]] WideMatrix integral(List<Moving> x, Index input, Real from, Real to) const {
+    constexpr Index most_stretches = 200'000;
+    check_finite(where_, "from", from);
+    check_finite(where_, "to", to);
+    Moving& moving = along(x, input) = {std::max(from, to), 0, 1};
+    static_cast<void>(expanded(x));  // It refuses an end that is outside the basis's domain.
+    moving.start = std::min(from, to);
+    const Real length = std::abs(to - from);
+    const List<std::pair<Real, Real>> rule =
+        gauss_rule(std::min(expanded(x).smoothness.degree, 2 * max_features) / 2 + 12);
+    List<Jet> sum(posterior_.size());
+    Index stretches = 0;
+    for (Real done = 0; done < length; ++stretches) {
+      if (stretches == most_stretches)
+        refuse_value(where_,
+                     {"the features turn more than ", most_stretches, " times on the way; integrate over less"});
+      moving.moved = done;
+      const Real end = std::min(length, done + std::min(length, expanded(x).smoothness.reach));
+      for (const auto& [node, weight] : rule) {
+        moving.moved = done + node * (end - done);
+        const List<Jet> features = expanded(x).features;
+        for (Index j = 0; j < sum.size(); ++j)
+          sum[j] = sum[j] + (to > from ? weight : -weight) * (end - done) * features[j];
+      }
+      done = end;
+    }
+    return column(sum, &Jet::value);
+  }
+
+  /// From a number for each of the basis's own coefficients.
+  template <class Derived>
+  [[nodiscard]] WideMatrix of_coefficients(const char* name, const Eigen::MatrixBase<Derived>& factors) const {
+    const Reals given = finite_entries_of<Real>(where_, name, factors, posterior_.size());
+    WideMatrix c(given.size(), 1);
+    for (Index j = 0; j < given.size(); ++j) c.set(j, 0, widen(given[j]));
+    posterior_.layout().move_features(c, posterior_.sums().no_origins(), posterior_.origins());
+    return c;
+  }
+
+  [[nodiscard]] PointPrediction<Scalar> answer(const WideMatrix& c) const {
+    if (state_.noise.dof <= 0)
+      refuse_value(where_, {"the noise is unknown, since the fit has no degrees of freedom left; add data"});
+    Real norm = 0;
+    for (Index k = 0; k < c.rows(); ++k) norm += square(rounded(dot(posterior_.working_root(k), c.col(0), k + 1)));
+    return Access::make<PointPrediction<Scalar>>(
+        round_to<Scalar>(where_, "the answer", rounded(dot(posterior_.working_mean(), c.col(0), c.rows()))),
+        narrow<Scalar>(where_, "its variance", state_.noise.variance * norm), Scalar{0},
+        static_cast<Scalar>(state_.noise.dof));
+  }
+
+ private:
+  Moving& along(List<Moving>& x, Index input) const {
+    if (input < 0 || input >= x.size())
+      refuse_shape(where_, {"input is ", input, " but the inputs are 0 to ", x.size() - 1});
+    return x[input];
+  }
+
+  [[nodiscard]] JetSink<Scalar> expanded(const List<Moving>& x) const {
+    JetSink<Scalar> sink(where_, posterior_.origins().data());
+    expand(
+        state_.basis, [&x](Index k) { return x[k]; }, sink);
+    return sink;
+  }
+
+  static WideMatrix column(const List<Jet>& features, Real Jet::*part) {
+    WideMatrix c(features.size(), 1);
+    for (Index j = 0; j < features.size(); ++j) c.set(j, 0, widen(features[j].*part));
+    return c;
+  }
+
+  Where where_;
+  const FitState<Basis>& state_;
+  const Posterior& posterior_;
+};
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,167 @@
+/// @file
+/// Fits that obey what is known of the curve: equalities exactly, and inequalities at their best.
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "bayeslin/detail/checks/constrain.hpp"
+#include "bayeslin/detail/checks/functional.hpp"
+#include "bayeslin/regression/summary.hpp"
+
+namespace bayeslin {
+
+/// A fit under exact constraints. Each is an observation with no noise, so it adds a degree of freedom. What the fit
+/// had learned of its prior stays as it was.
+template <class Basis>
+class ConstrainedFit : public detail::UncertainFit<Basis> {
+ public:
+  using typename detail::UncertainFit<Basis>::Scalar;
+
+  /// The estimate of s2.
+  [[nodiscard]] Scalar noise_variance() const {
+    return detail::narrow<Scalar>(this->needing_noise("noise_variance"), "the variance", this->state_->noise.variance);
+  }
+
+ private:
+  friend detail::Access;
+  ConstrainedFit(detail::Where caller, const Basis& basis, detail::Estimate&& estimate)
+      : detail::UncertainFit<Basis>("ConstrainedFit", caller, basis, std::move(estimate)) {}
+};
+
+/// The best coefficients under inequalities. Their posterior is not Gaussian, so this has a curve but no error bars.
+template <class Basis>
+class BoundedFit : public detail::PointFit<Basis> {
+ public:
+  /// The number of constraints that hold as equalities, and so have moved the fit.
+  [[nodiscard]] Index binding() const { return this->brief().assumptions.constraints; }
+
+ private:
+  friend detail::Access;
+  using detail::PointFit<Basis>::leave_one_out;  // Leaving out a row could change which constraints bind.
+
+  BoundedFit(detail::Where caller, const Basis& basis, detail::Estimate&& estimate)
+      : detail::PointFit<Basis>("BoundedFit", caller, basis, std::move(estimate)) {}
+};
+
+namespace detail {
+
+template <class Basis, class A, class B>
+List<Constraint> constraints_of(Where where, const PointFit<Basis>& fit, const Eigen::MatrixBase<A>& a,
+                                const Eigen::MatrixBase<B>& b) {
+  check_shape(where, "a", a, a.rows(), fit.coefficients().size());
+  const Functionals<Basis> of(where, fit);
+  const Reals values = finite_entries_of<Real>(where, "b", b, a.rows());
+  const auto& rows = sliceable(a);
+  List<Constraint> result;
+  for (Index i = 0; i < a.rows(); ++i) {
+    result.push_back({of.of_coefficients("a row of a", rows.row(i)), values[i]});
+    Index used = 0;
+    for (Index j = 0; j < a.cols(); ++j) {
+      if (rows.coeff(i, j) != 0) result[i].zeroed = used++ == 0 && values[i] == 0 ? j : -1;
+    }
+  }
+  return result;
+}
+
+template <class Basis>
+ConstrainedFit<Basis> under(Where where, const UncertainFit<Basis>& fit, const List<Constraint>& constraints) {
+  for (const Constraint& constraint : constraints) check_finite(where, "the value", constraint.value);
+  return Access::make<ConstrainedFit<Basis>>(where, fit.basis(),
+                                             conditioned(where, Access::state(fit).estimate(), constraints));
+}
+
+template <class Basis>
+void describe(const ConstrainedFit<Basis>& fit, Report& report) {
+  const Estimate& estimate = Access::state(fit).estimate();
+  report.add_numbers("Mean", fit.coefficients());
+  if (estimate.noise.dof > 0) describe_posterior(fit, "Std. Error", report);
+  if (is_finite(estimate.noise.dof))
+    report.add_note({"Student-t degrees of freedom: ", figure(estimate.noise.dof, 12)});
+  report.add_note({"Constraints: ", estimate.assumptions.constraints});
+}
+
+template <class Basis>
+void describe(const BoundedFit<Basis>& fit, Report& report) {
+  report.add_numbers("Estimate", fit.coefficients());
+  report.add_note({"Binding constraints: ", fit.binding()});
+  report.add_note({"Residual sum of squares: ", figure(Access::state(fit).estimate().posterior.residual_sum())});
+}
+
+}  // namespace detail
+
+/// The fit under a w = b, for its coefficients w. A constraint that follows from the others is passed over.
+/// @throws std::domain_error if they contradict each other, std::invalid_argument if the fit has a noise model.
+template <class Basis, class A, class B>
+[[nodiscard]] ConstrainedFit<Basis> constrained(const detail::UncertainFit<Basis>& fit, const Eigen::MatrixBase<A>& a,
+                                                const Eigen::MatrixBase<B>& b) {
+  return detail::under("constrained", fit, detail::constraints_of("constrained", fit, a, b));
+}
+
+/// The fit whose curve is `y` at the input `x`, which is a number or a vector.
+template <class Basis, class Point>
+[[nodiscard]] ConstrainedFit<Basis> through(const detail::UncertainFit<Basis>& fit, const Point& x, long double y) {
+  const detail::Functionals<Basis> of("through", fit);
+  return detail::under("through", fit, detail::List<detail::Constraint>(1, {of.value(of.point(x)), y}));
+}
+
+/// The fit whose curve has this slope at `x`, along column `input`.
+template <class Basis, class Point>
+[[nodiscard]] ConstrainedFit<Basis> with_slope(const detail::UncertainFit<Basis>& fit, const Point& x,
+                                               long double slope, Index input = 0) {
+  const detail::Functionals<Basis> of("with_slope", fit);
+  return detail::under("with_slope", fit, detail::List<detail::Constraint>(1, {of.slope(of.point(x), input), slope}));
+}
+
+/// The most probable coefficients w among those with a w >= b.
+/// @throws std::domain_error if there are none, std::invalid_argument if the fit has a noise model.
+template <class Basis, class A, class B>
+[[nodiscard]] BoundedFit<Basis> at_least(const detail::PointFit<Basis>& fit, const Eigen::MatrixBase<A>& a,
+                                         const Eigen::MatrixBase<B>& b) {
+  const detail::Where where = "at_least";
+  const auto& state = detail::Access::state(fit);
+  if (std::string(state.name) == "BoundedFit")
+    detail::refuse_shape(
+        where, {"this fit is bounded already; give all the inequalities at once, to the fit that it came from"});
+  return detail::Access::make<BoundedFit<Basis>>(
+      where, fit.basis(), detail::bounded(where, state.estimate(), detail::constraints_of(where, fit, a, b)));
+}
+
+/// The same with no negative coefficient.
+template <class Basis>
+[[nodiscard]] BoundedFit<Basis> nonnegative(const detail::PointFit<Basis>& fit) {
+  using M = Matrix<detail::DoubleFor<Basis>>;
+  const Index size = fit.coefficients().size();
+  detail::check_dense("nonnegative", size);
+  return at_least(fit, M(M::Identity(size, size)), M(M::Zero(size, 1)));
+}
+
+/// Which way a monotone curve goes.
+enum class Trend {
+  rising,   ///< It never falls.
+  falling,  ///< It never rises.
+};
+
+/// The same with the coefficients of a spline in order, which makes it monotone between its end knots. `spline` counts
+/// the splines of a `concat`, from 0.
+/// @throws std::invalid_argument if there is no such spline, or it is periodic.
+template <class Basis>
+[[nodiscard]] BoundedFit<Basis> monotone(const detail::PointFit<Basis>& fit, Trend trend = Trend::rising,
+                                         Index spline = 0) {
+  using M = Matrix<detail::DoubleFor<Basis>>;
+  Index seen = 0;
+  for (const detail::Part& part : detail::Access::state(fit).estimate().posterior.layout().parts) {
+    if (part.prior != detail::NaturalPrior::smooth || seen++ != spline || part.periodic) continue;
+    const Index lost = part.dropped >= 0 ? 1 : 0;  // Its first coefficient is then 0.
+    M steps = M::Zero(part.size + lost - 1, fit.coefficients().size());
+    for (Index k = 0; k < steps.rows(); ++k) {
+      steps(k, part.first + k + 1 - lost) = trend == Trend::rising ? 1 : -1;
+      if (k >= lost) steps(k, part.first + k - lost) = trend == Trend::rising ? -1 : 1;
+    }
+    return at_least(fit, steps, M(M::Zero(steps.rows(), 1)));
+  }
+  detail::refuse_shape(
+      "monotone", {"the basis has no BSpline number ", spline, " that is not periodic; for other shapes use at_least"});
+}
+
+}  // namespace bayeslin

@@ -1,0 +1,75 @@
+/// @file
+/// Slopes, integrals and contrasts of a fitted curve, with their uncertainty.
+///
+/// Each answer is a prediction with no noise: `mean()` is the estimate, `std_dev()` its standard error, and `interval`
+/// its interval. They are of the curve of the basis alone, whatever the noise.
+#pragma once
+
+#include <type_traits>
+
+#include "bayeslin/detail/checks/functional.hpp"
+
+namespace bayeslin {
+
+/// The slope of the curve at each row of `x`, along column `input`. At a knot it is that to the right.
+/// @throws std::invalid_argument if that input is categorical, or goes through a function or a basis of your own.
+template <class Basis, class Derived>
+[[nodiscard]] Prediction<typename Basis::Scalar> derivative(const detail::UncertainFit<Basis>& fit,
+                                                            const Eigen::MatrixBase<Derived>& x, Index input = 0) {
+  const detail::Functionals<Basis> of("derivative", fit);
+  const auto& rows = detail::sliceable(x);
+  detail::PredictionState<typename Basis::Scalar> out;
+  out.mean.resize(x.rows());
+  out.epistemic.resize(x.rows());
+  out.dof = fit.degrees_of_freedom();
+  for (Index i = 0; i < x.rows(); ++i) {
+    const auto slope = of.answer(of.slope(of.point(rows.row(i)), input));
+    out.mean(i) = slope.mean();
+    out.epistemic(i) = slope.variance();
+  }
+  return detail::Access::make<Prediction<typename Basis::Scalar>>(std::move(out));
+}
+
+/// The same at one value of the only input.
+template <class Basis>
+[[nodiscard]] PointPrediction<typename Basis::Scalar> derivative(const detail::UncertainFit<Basis>& fit,
+                                                                 long double x) {
+  const detail::Functionals<Basis> of("derivative", fit);
+  return of.answer(of.slope(of.point(x), 0));
+}
+
+/// The integral of the curve along column `input`, with the other inputs as they are in the point `at`.
+/// @throws std::invalid_argument as `derivative` does.
+template <class Basis, class Point>
+[[nodiscard]] PointPrediction<typename Basis::Scalar> integral(const detail::UncertainFit<Basis>& fit, long double from,
+                                                               long double to, const Point& at, Index input) {
+  const detail::Functionals<Basis> of("integral", fit);
+  return of.answer(of.integral(of.point(at), input, from, to));
+}
+
+/// The same over the only input.
+template <class Basis>
+[[nodiscard]] PointPrediction<typename Basis::Scalar> integral(const detail::UncertainFit<Basis>& fit, long double from,
+                                                               long double to) {
+  return integral(fit, from, to, from, 0);
+}
+
+/// c . coefficients
+template <class Basis, class Derived>
+[[nodiscard]] PointPrediction<typename Basis::Scalar> contrast(const detail::UncertainFit<Basis>& fit,
+                                                               const Eigen::MatrixBase<Derived>& c) {
+  const detail::Functionals<Basis> of("contrast", fit);
+  return of.answer(of.of_coefficients("c", c));
+}
+
+/// The curve at `a` less the curve at `b`. Each is a number, or a vector with an entry for each input.
+template <class Basis, class A, class B>
+[[nodiscard]] PointPrediction<typename Basis::Scalar> difference(const detail::UncertainFit<Basis>& fit, const A& a,
+                                                                 const B& b) {
+  const detail::Functionals<Basis> of("difference", fit);
+  detail::WideMatrix c = of.value(of.point(a));
+  add_scaled(c.col(0), detail::widen(-1.0), of.value(of.point(b)).col(0), c.rows());
+  return of.answer(c);
+}
+
+}  // namespace bayeslin
