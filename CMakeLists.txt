@@ -5,7 +5,7 @@ project(bayeslin VERSION ${bayeslin_version} LANGUAGES CXX
         DESCRIPTION "Gaussians and MLE, MAP and Bayesian linear regression on Eigen")
 
 option(BAYESLIN_BUILD_TESTS "Build the tests (needs Catch2 2.13 or 3)" OFF)
-option(BAYESLIN_BUILD_EXAMPLES "Build the examples (needs libcsv)" OFF)
+option(BAYESLIN_BUILD_EXAMPLES "Build the examples (needs libcsv and fast_float)" OFF)
 option(BAYESLIN_BUILD_BENCH "Build the benchmarks (needs Google Benchmark and OpenBLAS)" OFF)
 
 # Eigen's package accepts no version request that spans 3.4 and 5, so ask for none and check afterwards.

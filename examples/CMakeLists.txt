@@ -1,5 +1,8 @@
 # Each *.cpp here is one program, named after its file. The target run_examples runs them all, in figures/.
 find_package(LibCSV REQUIRED)
+find_package(FastFloat REQUIRED)
+add_library(example_csv INTERFACE) # What support/csv.hpp needs.
+target_link_libraries(example_csv INTERFACE LibCSV::LibCSV FastFloat::fast_float)
 
 set(figures "${PROJECT_BINARY_DIR}/figures")
 file(MAKE_DIRECTORY "${figures}")
@@ -21,7 +24,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)
   get_filename_component(name "${source}" NAME_WE)
   bayeslin_add_example(${name})
-  target_link_libraries(example_${name} PRIVATE LibCSV::LibCSV)
+  target_link_libraries(example_${name} PRIVATE example_csv)
   list(APPEND programs example_${name})
 endforeach()
 target_precompile_headers(example_demo PRIVATE <bayeslin/bayeslin.hpp> <random> support/plot.hpp)
@@ -42,7 +45,7 @@ if(BAYESLIN_LINT)
   file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/all_examples.cpp" "${unit}")
   bayeslin_add_program(all_examples EXCLUDE_FROM_ALL "${CMAKE_CURRENT_BINARY_DIR}/all_examples.cpp")
   target_include_directories(all_examples PRIVATE .)
-  target_link_libraries(all_examples PRIVATE LibCSV::LibCSV)
+  target_link_libraries(all_examples PRIVATE example_csv)
 endif()
 
 bayeslin_add_subdirectories("${CMAKE_CURRENT_SOURCE_DIR}")

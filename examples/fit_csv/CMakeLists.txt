@@ -1,15 +1,34 @@
 find_package(CLI11 QUIET)
 find_package(nlohmann_json 3.11 QUIET)
-if(NOT CLI11_FOUND OR NOT nlohmann_json_FOUND)
-  message(STATUS "fit_csv is left out: it needs CLI11 and nlohmann/json")
+find_path(PEGTL_INCLUDE_DIR tao/pegtl.hpp)
+find_path(Date_INCLUDE_DIR date/date.h)
+if(NOT CLI11_FOUND OR NOT nlohmann_json_FOUND OR NOT PEGTL_INCLUDE_DIR OR NOT Date_INCLUDE_DIR)
+  message(STATUS "fit_csv is left out: it needs CLI11, nlohmann/json, PEGTL and Howard Hinnant's date")
   return()
 endif()
 
-# data.cpp comes first: the linker keeps the first copy of each inline function, and its copies are optimised.
-bayeslin_add_program(fit_csv data.cpp predict.cpp model.cpp options.cpp main.cpp)
-target_link_libraries(fit_csv PRIVATE LibCSV::LibCSV CLI11::CLI11 nlohmann_json::nlohmann_json)
+# The files that touch every row are optimised. The others would take several times as long to compile if they were.
+# The linker keeps the first copy of each inline function, so the optimised ones come first.
+set(fast model.cpp design.cpp by_formula.cpp table.cpp variable.cpp predict.cpp)
+set(slow by_flags.cpp saved.cpp pictures.cpp main.cpp formula.cpp options.cpp)
+if(BAYESLIN_LINT)
+  set(kinds all)
+  set(all ${fast} ${slow})
+else()
+  set(kinds fast slow)
+endif()
 
-# These do little for each row, and take several times as long to compile if they are optimised.
-set_source_files_properties(model.cpp options.cpp main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# Each kind is compiled as one unit, so that the library's templates are instantiated only twice.
+foreach(kind IN LISTS kinds)
+  list(TRANSFORM ${kind} REPLACE ".+" "#include \"${CMAKE_CURRENT_SOURCE_DIR}/\\0\"\n" OUTPUT_VARIABLE lines)
+  string(JOIN "" text ${lines})
+  file(CONFIGURE OUTPUT ${kind}.cpp CONTENT "${text}" @ONLY)
+  list(APPEND units "${CMAKE_CURRENT_BINARY_DIR}/${kind}.cpp")
+endforeach()
+bayeslin_add_program(fit_csv ${units})
+set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/slow.cpp" PROPERTIES COMPILE_OPTIONS -O0)
+target_include_directories(fit_csv SYSTEM PRIVATE "${PEGTL_INCLUDE_DIR}" "${Date_INCLUDE_DIR}")
+target_link_libraries(fit_csv PRIVATE example_csv CLI11::CLI11 nlohmann_json::nlohmann_json)
 
-add_custom_target(check_fit_csv COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/test.sh" $<TARGET_FILE:fit_csv> USES_TERMINAL)
+add_custom_target(check_fit_csv COMMAND bash tests/flags.sh $<TARGET_FILE:fit_csv> COMMAND bash tests/formulas.sh $<TARGET_FILE:fit_csv>
+                  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" USES_TERMINAL)

@@ -1,33 +1,13 @@
 // Fits a regression to the columns of a CSV file. docs/fit_csv.md is its manual.
 #include <fstream>
 #include <iostream>
-#include <sstream>
 
-#include "../support/plot.hpp"
 #include "model.hpp"
 #include "outputs.hpp"
 #include "predict.hpp"
 
 namespace fit_csv {
 namespace {
-
-void draw(const Model& model, const Sample& sample, double level, const std::string& path) {
-  using Eigen::VectorXd;
-  const auto size = static_cast<Index>(sample.x.size());
-  const VectorXd grid = VectorXd::LinSpaced(1500, sample.least, sample.greatest).cwiseMin(sample.greatest);
-  const Forecast curve = model.predict(grid, VectorXd::Ones(grid.size()), level);
-  const auto& [target, inputs, weights] = model.columns;
-  std::ostringstream band;
-  band << 100 * level << "% prediction interval" << (weights.empty() ? "" : " at weight 1");
-
-  support::Plot plot(target + " against " + inputs[0], inputs[0], target);
-  plot.band(grid, curve.lower, curve.upper, band.str(), support::sky);
-  (plot.*(size > 300 ? &support::Plot::dots : &support::Plot::points))(
-      VectorXd::Map(sample.x.data(), size), VectorXd::Map(sample.y.data(), size),
-      sample.partial ? "a sample of the data" : "data", support::vermilion);
-  plot.line(grid, curve.mean, "fit", support::blue);
-  if (!support::save(path, {plot})) throw std::runtime_error("--plot needs gnuplot");
-}
 
 /// Calls `write` with a stream to `draft`, which will become `path`.
 template <class Write>
@@ -47,18 +27,17 @@ void run(const Options& options) {
   std::optional<support::CsvReader> unseen;
   if (!options.predict.empty()) unseen.emplace(options.predict, options.format);
 
-  std::optional<Data> data;
-  if (options.load.empty()) data = read_data(options);
-  const Model model = data ? fit_model(*data, options) : load_model(options.load);
-
-  if (!(std::cout << model.columns.target << ": " << model.summary << std::flush)) {
+  const Model model = !options.load.empty()     ? load_model(options.load)
+                      : options.formula.empty() ? fit_by_flags(options, picture)
+                                                : fit_by_formula(options, picture);
+  if (!(std::cout << model.summary() << std::flush)) {
     throw std::runtime_error("cannot write to standard output");
   }
-  if (!saved.empty()) write_file(saved, options.save, [&](std::ostream& out) { out << model.saved(); });
-  if (!picture.empty()) draw(model, data->sample, options.level, picture);
+  for (const std::string& warning : model.warnings) note(warning);
+  if (!saved.empty()) write_file(saved, options.save, [&](std::ostream& out) { out << saved_text(model); });
   if (unseen) {
     write_file(predictions, options.output,
-               [&](std::ostream& out) { write_predictions(model, *unseen, options, out); });
+               [&](std::ostream& out) { write_predictions(model, *unseen, options.level, out); });
   }
   outputs.commit();
 }
@@ -70,7 +49,7 @@ int main(int argc, char** argv) {
   try {
     fit_csv::run(fit_csv::parse_options(argc, argv));
   } catch (const std::exception& error) {
-    std::cerr << "fit_csv: " << error.what() << '\n';
-    return 1;
+    fit_csv::note(error.what());
+    return dynamic_cast<const fit_csv::FormulaError*>(&error) != nullptr ? 2 : 1;
   }
 }

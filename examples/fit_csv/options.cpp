@@ -15,7 +15,9 @@ bool positive(double value) { return std::isfinite(value) && value > 0; }
 
 char separator_named(const std::string& name) {
   if (name == "tab" || name == "\\t" || name == "\t") return '\t';
-  require(name.size() == 1 && std::strchr(",;|:", name[0]) != nullptr, "--separator must be tab or one of , ; | :");
+  if (name == "space" || name == " ") return ' ';
+  require(name.size() == 1 && std::strchr(",;|:", name[0]) != nullptr,
+          "--separator must be tab, space or one of , ; | :");
   return name[0];
 }
 
@@ -34,11 +36,12 @@ Options parse_options(int argc, char** argv) {
   Options o;
   std::string separator = ",";
   int skip = 0;
+  std::vector<std::string> noise_words;
   std::tuple<double, double, int> knots;
   std::tuple<double, int> cycle;
   std::tuple<double, int> full_cycle;
 
-  CLI::App app("Fits a regression to the columns of a CSV file, in one pass.", "fit_csv");
+  CLI::App app("Fits a regression to the columns of a CSV file.", "fit_csv");
   app.get_formatter()->column_width(34);
   const auto add = [&app](const char* name, const char* value, auto& variable, const char* help) {
     return app.add_option(name, variable, help)->option_text(value);
@@ -49,11 +52,17 @@ Options parse_options(int argc, char** argv) {
   auto* target = add("--target", "NAME", o.target, "The column to explain");
   auto* inputs = add("--inputs", "NAME...", o.inputs, "The columns that explain it (default: all others)");
   auto* weights = add("--weights", "NAME", o.weights, "A column of inverse relative noise variances");
-  add("--separator", "CHAR", separator, "tab or one of , ; | : (default: ,)");
+  add("--separator", "CHAR", separator, "tab, space or one of , ; | : (default: ,)");
   app.add_flag("--decimal-comma", o.format.decimal_comma, "Numbers are written as 3,14");
   auto* lines = add("--skip", "LINES", skip, "Lines above the header");
 
-  app.option_defaults()->group("Model (default: linear in the inputs, with an intercept)");
+  app.option_defaults()->group("A model by formula, in place of --target");
+  auto* formula =
+      add("--formula", "TEXT", o.formula, "As in 'log(y) ~ x + poly(t, 2) + s(z) + season(t, 1, 2) + a * b'");
+  auto* shrink = app.add_flag("--shrink", o.shrink, "Shrink the coefficients, for many or collinear inputs");
+  auto* kind = add("--noise", "KIND [COLUMN]", noise_words, "serial TIME, grouped GROUP, robust, or varying [COLUMN]");
+
+  app.option_defaults()->group("A model by flags (default: linear in the inputs, with an intercept)");
   auto* degree = add("--polynomial", "DEGREE", o.degree, "All products of the inputs up to this degree");
   auto* season = add("--season", "PERIOD HARMONICS", cycle, "Add sines and cosines of the one input");
   auto* full_season = add("--full-season", "PERIOD STEPS", full_cycle, "Add a level for each equal step of the period");
@@ -66,7 +75,7 @@ Options parse_options(int argc, char** argv) {
   auto* predict = add("--predict", "FILE", o.predict, "Predict the target for each row of this CSV file");
   auto* output = add("--output", "FILE", o.output, "Where the predictions go");
   add("--level", "P", o.level, "The probability of predicted and plotted intervals (default: 0.95)");
-  auto* plot = add("--plot", "FILE", o.plot, "Draw a fit of one input, as PNG");
+  auto* plot = add("--plot", "FILE", o.plot, "Draw the fit, as PNG");
   add("--save", "FILE", o.save, "Save the model, as JSON");
   auto* load = add("--load", "FILE", o.load, "Use a saved model instead of fitting one");
 
@@ -82,6 +91,9 @@ Options parse_options(int argc, char** argv) {
   inputs->expected(1, most_inputs)->allow_extra_args(false);
   spline->excludes(degree, season, full_season);
   season->excludes(full_season);
+  kind->expected(1, 2)->allow_extra_args(false)->needs(formula);
+  shrink->needs(formula);
+  formula->excludes(target, inputs, degree, season, full_season, spline, model, prior, noise, load);
   predict->needs(output);
   output->needs(predict);
   load->excludes(file, target, inputs, weights, degree, season, full_season, spline, model, prior, noise, plot);
@@ -91,7 +103,8 @@ Options parse_options(int argc, char** argv) {
     for (const CLI::Option* option : app.get_options()) {
       for (const std::string& value : option->results()) require(!value.empty(), option->get_name() + " is empty");
     }
-    require(*load || (*file && *target), "give FILE --target NAME, with FILE first, or --load a saved model");
+    require(*load || (*file && (*target || *formula)),
+            "give FILE --formula TEXT or FILE --target NAME, with FILE first, or --load a saved model");
     require(o.file != "-" || o.predict != "-", "FILE and --predict cannot both be standard input");
     require(skip >= 0, "--skip must not be negative");
     require(o.degree >= 0, "--polynomial must not be negative");
@@ -102,6 +115,14 @@ Options parse_options(int argc, char** argv) {
     } else {
       require(!*prior, "--prior-sd is for --model map or bayes");
       require(!*noise || o.model == "evidence", "--noise-sd is for --model evidence, map or bayes");
+    }
+    if (*kind) {
+      require(kind->count() <= 2, "--noise can be given once");
+      o.noise = noise_words[0];
+      o.noise_column = noise_words.size() > 1 ? noise_words[1] : "";
+      const bool needs_column = o.noise == "serial" || o.noise == "grouped";
+      require(o.noise == "varying" || (o.noise_column.empty() ? o.noise == "robust" : needs_column),
+              "write --noise serial TIME, --noise grouped GROUP, --noise robust or --noise varying [COLUMN]");
     }
     o.format.separator = separator_named(separator);
     o.format.skip = static_cast<std::size_t>(skip);

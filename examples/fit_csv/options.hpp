@@ -14,6 +14,11 @@ struct Knots {
   double from;
   double to;
   int pieces;
+
+  /// Refuses the current row of `file` if `x`, from column `j`, is outside them.
+  void check(const support::CsvReader& file, std::size_t j, double x) const {
+    if (x < from || x > to) file.refuse(j, "is outside the spline's range; fit with a wider --spline");
+  }
 };
 
 struct Season {
@@ -34,6 +39,11 @@ struct Options {
   std::string target;
   std::vector<std::string> inputs;
   std::string weights;
+
+  std::string formula;
+  bool shrink = false;
+  std::string noise;
+  std::string noise_column;
 
   int degree = 1;
   std::optional<Knots> spline;

@@ -1,6 +1,7 @@
 #include "predict.hpp"
 
 #include <array>
+#include <charconv>
 #include <optional>
 
 #include "progress.hpp"
@@ -19,9 +20,9 @@ void append_quoted(std::string& line, std::string_view text) {
 
 /// Text is quoted. If a spreadsheet would run it as a formula, it gets an apostrophe first.
 void append_cell(std::string& line, std::string_view cell, const CsvFormat& format) {
-  if (cell.empty()) return;
+  if (cell.empty() && format.separator != ' ') return;
   if (std::isnan(support::parse_number(cell, format.decimal_comma))) {
-    append_quoted(line, (std::strchr("=+-@\r\n", cell[0]) != nullptr ? "'" : "") + std::string(cell));
+    append_quoted(line, (!cell.empty() && std::strchr("=+-@\r\n", cell[0]) != nullptr ? "'" : "") + std::string(cell));
   } else if (cell.find(format.separator) != cell.npos) {
     append_quoted(line, cell);
   } else {
@@ -40,9 +41,10 @@ void append_number(std::string& line, double value, const CsvFormat& format) {
 std::string header_line(const Model& model, const support::CsvReader& file, const CsvFormat& format) {
   std::vector<std::string> names = file.header();
   for (const char* suffix : {"_predicted", "_lower", "_upper"}) {
-    const std::string name = model.columns.target + suffix;
+    const std::string name = model.columns.target.column + suffix;
     if (std::count(names.begin(), names.end(), name) > 0) {
-      file.refuse("there is already a column " + support::cited(name) + ", which --predict would add; rename it");
+      file.refuse_header("there is already a column " + support::cited(name) +
+                         ", which --predict would add; rename it");
     }
     names.push_back(name);
   }
@@ -71,17 +73,18 @@ struct Row {
 
 /// The first rows of `x` and `weights` belong to the complete ones among `rows`.
 void write_block(const Model& model, const std::vector<Row>& rows, const Eigen::MatrixXd& x,
-                 const Eigen::VectorXd& weights, Index complete, const Options& options, std::ostream& out) {
+                 const Eigen::VectorXd& weights, Index complete, double level, const CsvFormat& format,
+                 std::ostream& out) {
   const Forecast forecast =
-      complete > 0 ? model.predict(x.topRows(complete), weights.head(complete), options.level) : Forecast{};
+      complete > 0 ? model.predict(x.topRows(complete), weights.head(complete), level) : Forecast{};
   std::string line;
   Index i = 0;
   for (const Row& row : rows) {
     line = row.cells;
     for (const Eigen::VectorXd* values : {&forecast.mean, &forecast.lower, &forecast.upper}) {
-      if (row.complete && (row.has_weight || values == &forecast.mean))
-        append_number(line, (*values)[i], options.format);
-      line += options.format.separator;
+      const bool known = row.complete && (row.has_weight || values == &forecast.mean);
+      known ? append_number(line, (*values)[i], format) : append_cell(line, "", format);
+      line += format.separator;
     }
     line.back() = '\n';
     out << line;
@@ -91,20 +94,23 @@ void write_block(const Model& model, const std::vector<Row>& rows, const Eigen::
 
 }  // namespace
 
-void write_predictions(const Model& model, support::CsvReader& file, const Options& options, std::ostream& out) {
-  std::vector<std::size_t> columns;
-  for (const std::string& name : model.columns.inputs) {
-    const std::size_t j = file.column(name);
-    if (std::count(columns.begin(), columns.end(), j) > 0) {
-      file.refuse("two inputs of the model match the column " + support::cited(file.header()[j]));
-    }
-    columns.push_back(j);
+void write_predictions(const Model& model, support::CsvReader& file, double level, std::ostream& out) {
+  const CsvFormat& format = file.format();
+  std::vector<CellReader> columns;
+  for (const Variable& input : model.columns.inputs) {
+    CellReader fresh(input, file, CellReader::Role::input_of_a_fitted_model);
+    const auto clashes = [&](const CellReader& c) {
+      return c.place() == fresh.place() && c.variable().column != input.column;
+    };
+    if (std::any_of(columns.begin(), columns.end(), clashes))
+      file.refuse_header("two inputs of the model match the column " + support::cited(file.header()[fresh.place()]));
+    columns.push_back(std::move(fresh));
   }
   const std::optional<std::size_t> weights_column = find_weights(model, file);
-  out << header_line(model, file, options.format);
+  out << header_line(model, file, format);
 
   constexpr std::size_t most_bytes = 1 << 22;  // A block of long rows ends early.
-  Eigen::MatrixXd x(block_rows, static_cast<Index>(columns.size()));
+  Eigen::MatrixXd x = Eigen::MatrixXd::Zero(block_rows, model.columns.width());
   Eigen::VectorXd weights(block_rows);
   std::size_t total = 0;
   std::size_t predicted = 0;
@@ -115,12 +121,12 @@ void write_predictions(const Model& model, support::CsvReader& file, const Optio
     for (std::size_t bytes = 0; rows.size() < block_rows && bytes < most_bytes && file.next();) {
       Row& row = rows.emplace_back();
       for (std::size_t j = 0; j < file.header().size(); ++j) {
-        append_cell(row.cells, file.cell(j), options.format);
-        row.cells += options.format.separator;
+        append_cell(row.cells, file.cell(j), format);
+        row.cells += format.separator;
       }
       for (std::size_t k = 0; k < columns.size(); ++k) {
-        const double value = file.number(columns[k]);
-        if (model.knots) check_domain(*model.knots, file, columns[k], value);
+        const double value = columns[k].read();
+        if (model.knots) model.knots->check(file, columns[k].place(), value);
         x(complete, static_cast<Index>(k)) = value;
         row.complete = row.complete && !std::isnan(value);
       }
@@ -133,7 +139,7 @@ void write_predictions(const Model& model, support::CsvReader& file, const Optio
       bytes += row.cells.size();
     }
     if (rows.empty()) break;
-    write_block(model, rows, x, weights, complete, options, out);
+    write_block(model, rows, x, weights, complete, level, format, out);
     total += rows.size();
     predicted += static_cast<std::size_t>(complete);
   }

@@ -1,4 +1,4 @@
-// A line on the terminal that shows how much of a long file has been read.
+// What goes to standard error as the program runs: notes, and how much of a long file has been read.
 #pragma once
 
 #include <unistd.h>
@@ -10,13 +10,18 @@
 
 namespace fit_csv {
 
+inline void note(const std::string& text) { std::fprintf(stderr, "fit_csv: %s\n", text.c_str()); }
+
 class Progress {
  public:
   Progress() = default;
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
-  ~Progress() {
+  ~Progress() { clear(); }
+
+  void clear() {
     if (width_ > 0) std::fprintf(stderr, "\r%*s\r", width_, "");
+    width_ = 0;
   }
 
   /// Writes at most twice a second, and nothing in the first half second.

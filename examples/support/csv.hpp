@@ -4,80 +4,47 @@
 #include <csv.h>
 
 #include <Eigen/Core>
-#include <algorithm>
-#include <cerrno>
-#include <charconv>
-#include <cmath>
-#include <cstdio>
-#include <cstring>
-#include <memory>
-#include <stdexcept>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <cctype>
+#include <utility>
+
+#include "cells.hpp"
+#include "lines.hpp"
 
 namespace support {
 
 /// How a file is written. Refusals name the flags by which fit_csv sets these.
 struct CsvFormat {
-  char separator = ',';
+  char separator = ',';  ///< A space stands for any run of spaces.
   bool decimal_comma = false;
   std::size_t skip = 0;  ///< Lines above the header.
 };
-
-/// Equality but for the case of ASCII letters.
-inline bool same_letters(std::string_view a, std::string_view b) {
-  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(), [&](char p, char q) { return lower(p) == lower(q); });
-}
-
-/// `text` as it stands in a message: in quotes, on one line, and short.
-inline std::string cited(std::string_view text) {
-  std::string shown(text.substr(0, 60));
-  std::replace_if(
-      shown.begin(), shown.end(), [](unsigned char c) { return c < ' '; }, ' ');
-  return "'" + shown + (text.size() > 60 ? "...'" : "'");
-}
-
-/// The finite number that is the whole of `text`, or else NaN.
-inline double parse_number(std::string_view text) {
-  if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.remove_prefix(1);
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size() && std::isfinite(value) ? value : NAN;
-}
-
-/// The same with a choice of decimal mark.
-inline double parse_number(std::string_view text, bool decimal_comma) {
-  if (!decimal_comma) return parse_number(text);
-  if (text.find('.') != text.npos) return NAN;
-  std::string with_point(text);
-  std::replace(with_point.begin(), with_point.end(), ',', '.');
-  return parse_number(with_point);
-}
 
 /// A file with a header, in memory that does not grow with its length.
 class CsvReader {
  public:
   /// Reads the header. The path "-" is standard input.
-  explicit CsvReader(const std::string& path, CsvFormat format = {})
-      : name_(path == "-" ? "standard input" : path), format_(format) {
-    if (path != "-") owned_.reset(std::fopen(path.c_str(), "rb"));
-    file_ = path == "-" ? stdin : owned_.get();
-    if (file_ == nullptr) throw std::runtime_error("cannot open " + path + ": " + std::strerror(errno));
-    csv_set_delim(&parser_.state, static_cast<unsigned char>(format.separator));
-    refill();
-    if (rest_.substr(0, 3) == "\xEF\xBB\xBF") rest_.remove_prefix(3);
-    while (lines_ < format.skip && !next_piece().empty()) continue;
-    do {
-      if (!read_row()) throw std::runtime_error(name_ + " has no header" + (format.skip ? " below the --skip" : ""));
-    } while (blank());
-    for (std::size_t j = 0; j < ends_.size(); ++j) header_.emplace_back(cell(j));
+  explicit CsvReader(const std::string& path, CsvFormat format = {}) : lines_(path), format_(format) {
+    const std::string_view first = trimmed(lines_.ahead().substr(0, lines_.ahead().find_first_of("\r\n")), "\"");
+    if (first.size() == 5 && same_letters(first.substr(0, 4), "sep=")) {
+      format_.separator = first[4];
+      lines_.next();
+    }
+    csv_set_delim(&parser_.state, static_cast<unsigned char>(format_.separator));
+    while (lines_.number() < format.skip && !lines_.next().empty()) continue;
+    read_header();
   }
 
-  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::string& name() const { return lines_.name(); }
+  [[nodiscard]] const CsvFormat& format() const { return format_; }
   [[nodiscard]] const std::vector<std::string>& header() const { return header_; }
-  [[nodiscard]] std::size_t bytes_read() const { return bytes_; }
+  [[nodiscard]] std::size_t bytes_read() const { return lines_.bytes_read(); }
+  /// The line on which the current row begins.
+  [[nodiscard]] std::size_t line() const { return row_line_; }
+  /// How many lines of comment there were below the header.
+  [[nodiscard]] std::size_t comments() const { return comments_; }
+
+  /// Whether the first column is where R and pandas write the names of the rows.
+  [[nodiscard]] bool has_row_names() const { return header_[0].empty() || header_[0] == "Unnamed: 0"; }
 
   /// The place of a column. Letter case counts only between names that differ in nothing else.
   [[nodiscard]] std::size_t column(const std::string& name) const {
@@ -89,14 +56,14 @@ class CsvReader {
     }
     if (found.size() == 1) return found[0];
     if (!found.empty()) {
-      refuse("columns " + std::to_string(found[0] + 1) + " and " + std::to_string(found[1] + 1) + " both match " +
-             cited(name) + "; rename one, or choose other --inputs");
+      refuse_header("columns " + std::to_string(found[0] + 1) + " and " + std::to_string(found[1] + 1) +
+                    " both match " + cited(name) + "; rename one, or choose other inputs");
     }
+    if (!wanted.empty() && trimmed(header_[0], "# ") == wanted) return 0;
     std::string names;
     for (std::size_t j = 0; j < header_.size() && j <= 20; ++j) names += " " + (j < 20 ? cited(header_[j]) : "...");
-    const std::string hint = separator_hint();
-    refuse("there is no column " + cited(name) + " among" + names +
-           (hint.empty() ? "; if this line is not the header, --skip the lines above it" : hint));
+    refuse_header("there is no column " + cited(name) + " among" + names +
+                  hint_or("; if this line is not the header, --skip the lines above it"));
   }
 
   /// Moves to the next row, which has a cell for each column. It may be `blank()`.
@@ -104,9 +71,9 @@ class CsvReader {
     while (read_row()) {
       if (ends_.size() == header_.size()) return true;
       if (blank()) continue;
-      std::string hint = separator_hint();
-      if (hint.empty()) hint = "; mend the row, or if the header is lower down, --skip the lines above it";
+      std::string hint = hint_or("; mend the row, or if the header is lower down, --skip the lines above it");
       if (ends_.size() > header_.size() && format_.separator == ',') hint += " (a comma within a cell needs quotes)";
+      if (ends_.size() == header_.size() + 1) hint += ". If the first cells name the rows, give them a heading";
       refuse("the header has " + std::to_string(header_.size()) + " columns but this row has " +
              std::to_string(ends_.size()) + hint);
     }
@@ -124,10 +91,8 @@ class CsvReader {
   /// NaN if the cell is empty or NA.
   [[nodiscard]] double number(std::size_t j) const {
     const std::string_view text = cell(j);
-    if (const double value = parse_number(text, format_.decimal_comma); !std::isnan(value)) return value;
-    for (const char* missing : {"", "NA", "N/A", "#N/A", "NaN"}) {
-      if (same_letters(text, missing)) return NAN;
-    }
+    const double value = parse_number(text, format_.decimal_comma);
+    if (!std::isnan(value) || is_missing(text)) return value;
     if (!std::isnan(parse_number(text, !format_.decimal_comma))) {
       refuse(j,
              format_.decimal_comma
@@ -135,78 +100,127 @@ class CsvReader {
                  : "has a comma; if it is a decimal comma give --decimal-comma, and if it groups digits remove it");
     }
     refuse(j,
-           "is not a plain, finite number; write it with no unit, percent sign or thousands separator, or leave "
-           "the column out with --inputs");
+           "is not a plain, finite number; write it with no unit, percent sign or thousands separator, or NA if it "
+           "is missing, or leave the column out");
   }
 
   /// Throws, with the line on which the current row begins.
-  [[noreturn]] void refuse(const std::string& why) const { refuse_at(row_line_, ": " + why); }
+  [[noreturn]] void refuse(const std::string& why) const { lines_.refuse(row_line_, ": " + why); }
 
   /// The same for one cell, which is the subject of `why`.
-  [[noreturn]] void refuse(std::size_t j, const std::string& why) const {
-    refuse_at(row_line_,
-              ", column " + std::to_string(j + 1) + " (" + cited(header_[j]) + "): " + cited(cell(j)) + " " + why);
+  [[noreturn]] void refuse(std::size_t j, const std::string& why) const { refuse(row_line_, j, cell(j), why); }
+
+  /// The same for a cell of an earlier row.
+  [[noreturn]] void refuse(std::size_t line, std::size_t j, std::string_view text, const std::string& why) const {
+    lines_.refuse(line,
+                  ", column " + std::to_string(j + 1) + " (" + cited(header_[j]) + "): " + cited(text) + " " + why);
   }
 
- private:
-  static constexpr std::size_t buffer_size = 1 << 16;
-  static constexpr std::size_t longest_row = 1 << 24;
+  [[noreturn]] void refuse_header(const std::string& why) const { lines_.refuse(header_line_, ": " + why); }
 
+ private:
   struct Parser {
     csv_parser state{};
-    Parser() { csv_init(&state, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL); }
+    Parser() { csv_init(&state, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL | CSV_EMPTY_IS_NULL); }
     Parser(const Parser&) = delete;
     Parser& operator=(const Parser&) = delete;
     ~Parser() { csv_free(&state); }
   };
 
-  [[noreturn]] void refuse_at(std::size_t line, const std::string& rest) const {
-    throw std::runtime_error(name_ + ", line " + std::to_string(line) + rest);
+  /// A line as it was written, and its number.
+  struct Line {
+    std::string text;
+    std::size_t number = 0;
+  };
+
+  /// Roughly the cells of a line that need not be good CSV, with their quotes.
+  static std::vector<std::string_view> pieces(std::string_view line, char separator) {
+    line = trimmed(line, " \r\n");
+    std::vector<std::string_view> found;
+    bool quoted = false;
+    for (std::size_t i = 0, begin = 0; i <= line.size(); ++i) {
+      if (i < line.size() && line[i] == '"') quoted = !quoted;
+      if (i < line.size() && (quoted || line[i] != separator)) continue;
+      if (i > begin || separator != ' ') found.push_back(line.substr(begin, i - begin));
+      begin = i + 1;
+    }
+    return found;
   }
 
-  static std::string_view trimmed(std::string_view text) {
-    const auto space = [](char c) { return c == ' ' || c == '\t'; };
-    while (!text.empty() && space(text.front())) text.remove_prefix(1);
-    while (!text.empty() && space(text.back())) text.remove_suffix(1);
-    return text;
+  [[nodiscard]] bool is_number(std::string_view piece) const {
+    return !std::isnan(parse_number(trimmed(piece, " \t\""), format_.decimal_comma));
   }
 
-  [[nodiscard]] std::string separator_hint() const {
-    for (const char other : {'\t', ';', '|', ','}) {
-      if (ends_.size() > 1 && other != ';' && other != '\t') break;
-      if (other == format_.separator || text_.find(other) == text_.npos) continue;
-      return "; try --separator " + (other == '\t' ? "tab" : cited({&other, 1})) + ", or --skip if this is a title";
+  /// The next line with more than separators in it.
+  Line next_filled() {
+    const std::string nothing = std::string(" \t\r\n\"") + format_.separator;
+    std::string_view line = lines_.next();
+    while (!line.empty() && line.find_first_not_of(nothing) == line.npos) line = lines_.next();
+    return {std::string(line), lines_.number()};
+  }
+
+  void read_header() {
+    Line comment;
+    Line top = next_filled();
+    while (top.text[0] == '#') comment = std::exchange(top, next_filled());
+    // If numbers follow it, what looked like a comment was the header, as NumPy writes it.
+    const auto cells = pieces(top.text, format_.separator);
+    if (!comment.text.empty() && pieces(trimmed(comment.text, "#"), format_.separator).size() == cells.size() &&
+        std::any_of(cells.begin(), cells.end(), [this](std::string_view cell) { return is_number(cell); })) {
+      waiting_.push_back(std::exchange(top, comment));
+    }
+    if (top.text.empty())
+      throw std::runtime_error(name() + " has no header" + (format_.skip ? " below the --skip" : ""));
+    hint_ = flags_for(top.text, lines_.ahead());
+    header_line_ = top.number;
+    waiting_.push_back(top);
+    read_row();
+    for (std::size_t j = 0; j < ends_.size(); ++j) header_.emplace_back(cell(j));
+    if (header_.size() > 1 && header_[0] == "#" && format_.separator == ' ') header_.erase(header_.begin());
+
+    // R's write.table gives the column of row names no heading. Those are quoted, or count from the start.
+    if (waiting_.empty()) waiting_.push_back({std::string(lines_.next()), lines_.number()});
+    const auto row = pieces(waiting_.back().text, format_.separator);
+    if (row.size() != header_.size() + 1 || row.back().empty() || row[0].empty() || row[0][0] == '#') return;
+    if (row[0][0] == '"' || (format_.separator != ',' && (row[0] == "0" || row[0] == "1" || !is_number(row[0]))))
+      header_.emplace(header_.begin());
+  }
+
+  /// Advice, if another separator cuts `top` and the lines `below` it into more cells, and about as many each.
+  [[nodiscard]] std::string flags_for(std::string_view top, std::string_view below) const {
+    below = trimmed(below, "\r\n");
+    const std::string_view second = below.substr(0, below.find_first_of("\r\n"));
+    const std::size_t own = pieces(top, format_.separator).size();
+    for (const char other : {'\t', ';', '|', ',', ' '}) {
+      const std::size_t names = pieces(top, other).size();
+      const std::size_t cells = second.empty() ? names : pieces(second, other).size();
+      if (other == format_.separator || names < 2 || (cells != names && cells != names + 1)) continue;
+      if (own > 1 && (other == ' ' || own == pieces(second, format_.separator).size())) continue;
+      const auto has_comma = [](std::string_view piece) {
+        return piece.find(',') != piece.npos &&
+               !std::isnan(parse_number(piece.substr(0, piece.find_first_of("\r\n")), true));
+      };
+      const auto all = pieces(below, other);
+      return "; try --separator " +
+             (other == '\t'  ? "tab"
+              : other == ' ' ? "space"
+                             : cited({&other, 1})) +
+             (std::any_of(all.begin(), all.end(), has_comma) ? " --decimal-comma" : "");
     }
     return {};
   }
 
-  void refill() {
-    const std::size_t size = std::fread(buffer_.data(), 1, buffer_size, file_);
-    if (std::ferror(file_) != 0) throw std::runtime_error("cannot read " + name_ + ": " + std::strerror(errno));
-    buffer_[size] = '\0';
-    rest_ = {buffer_.data(), size};
-    bytes_ += size;
-  }
+  [[nodiscard]] std::string hint_or(const char* otherwise) const { return hint_.empty() ? otherwise : hint_; }
 
-  /// The text up to and with the next CR or LF, or to the end of the buffer. It is empty at the end of the file.
-  std::string_view next_piece() {
-    if (rest_.empty()) refill();
-    if (after_cr_ && !rest_.empty() && rest_[0] == '\n') rest_.remove_prefix(1);
-    if (rest_.empty()) refill();
-    const std::size_t length = std::strcspn(rest_.data(), "\r\n");
-    const char end = rest_.data()[length];
-    if (end == '\0' && length < rest_.size()) {
-      refuse_at(lines_ + 1, ": there is a zero byte, as in UTF-16 or a workbook; save the file as CSV in UTF-8");
-    }
-    after_cr_ = end == '\r';
-    if (end != '\0') ++lines_;
-    const std::string_view piece = rest_.substr(0, length + 1);
-    rest_.remove_prefix(piece.size());
-    return piece;
+  /// A row may begin with # too, as #N/A does. It then has a cell for each column, and no space after the #.
+  [[nodiscard]] bool is_comment(std::string_view line) const {
+    if (header_.empty() || line.empty() || line[0] != '#') return false;
+    return line.substr(0, 2) == "# " || pieces(line, format_.separator).size() != header_.size();
   }
 
   static void on_cell(void* data, std::size_t size, void* reader) noexcept {
     auto& self = *static_cast<CsvReader*>(reader);
+    if (data == nullptr && self.format_.separator == ' ') return;
     self.text_ += trimmed({static_cast<const char*>(data), size});
     self.ends_.push_back(self.text_.size());
   }
@@ -218,34 +232,41 @@ class CsvReader {
     text_.clear();
     ends_.clear();
     complete_ = false;
-    row_line_ = lines_ + 1;
+    Line kept;
     for (std::size_t size = 0; !complete_;) {
-      const std::string_view piece = next_piece();
-      if (piece.empty()) {
+      const bool waits = !waiting_.empty();
+      if (waits) {
+        kept = std::move(waiting_.back());
+        waiting_.pop_back();
+      }
+      const std::string_view line = waits ? kept.text : lines_.next();
+      if (size == 0) row_line_ = waits ? kept.number : lines_.number();
+      if (size == 0 && is_comment(line)) {
+        ++comments_;
+        continue;
+      }
+      if (line.empty()) {
         if (csv_fini(&parser_.state, on_cell, on_row, this) != 0) refuse("a quote is never closed");
         if (!complete_) return false;
-      } else if (csv_parse(&parser_.state, piece.data(), piece.size(), on_cell, on_row, this) != piece.size()) {
-        refuse_at(row_line_, ", column " + std::to_string(ends_.size() + 1) +
-                                 ": a quote is out of place; check the --separator, or --skip a title");
+      } else if (csv_parse(&parser_.state, line.data(), line.size(), on_cell, on_row, this) != line.size()) {
+        lines_.refuse(row_line_, ", column " + std::to_string(ends_.size() + 1) + ": a quote is out of place" +
+                                     hint_or("; check the --separator, or --skip a title"));
       }
-      if ((size += piece.size()) > longest_row) refuse("the row is longer than 16 MiB; is a quote never closed?");
+      if ((size += line.size()) > Lines::longest) refuse("the row is longer than 16 MiB; is a quote never closed?");
     }
     if (ends_.empty()) ends_.push_back(0);  // An empty line is one empty cell.
     return true;
   }
 
-  std::string name_;
+  Lines lines_;
+  std::vector<Line> waiting_;  // Lines that were looked at, and are yet to be parsed, last first.
   CsvFormat format_;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> owned_{nullptr, [](std::FILE* file) { return std::fclose(file); }};
-  std::FILE* file_ = nullptr;
   Parser parser_;
-  std::vector<char> buffer_ = std::vector<char>(buffer_size + 1);
-  std::string_view rest_;  // What is left of the buffer. A zero byte follows it.
-  std::size_t bytes_ = 0;
-  std::size_t lines_ = 0;
-  bool after_cr_ = false;
 
   std::vector<std::string> header_;
+  std::size_t header_line_ = 0;
+  std::string hint_;
+  std::size_t comments_ = 0;
   std::string text_;  // The cells of the current row, end to end.
   std::vector<std::size_t> ends_;
   std::size_t row_line_ = 0;

@@ -134,6 +134,14 @@ class Plot {
 
   Plot& x_range(double from, double to) { return set(detail::format("xrange [%.17g:%.17g]", from, to)); }
   Plot& y_range(double from, double to) { return set(detail::format("yrange [%.17g:%.17g]", from, to)); }
+  /// The places 0, 1, 2, ... on the x axis have these names, of which a dozen are shown.
+  Plot& x_names(const std::vector<std::string>& names) {
+    std::string list;
+    for (std::size_t k = 0; k < names.size(); k += (names.size() + 11) / 12)
+      list += (k > 0 ? ", " : "") + detail::quoted(escaped_percent(names[k].substr(0, 12))) + ' ' + std::to_string(k);
+    return set("xtics (" + list + (names.size() > 4 ? ") rotate by 25 right font ',7'" : ")"))
+        .x_range(-0.6, static_cast<double>(names.size()) - 0.4);
+  }
   Plot& log_x() { return set("logscale x"); }
   Plot& log_y() { return set("logscale y"); }
   /// One unit is as long on both axes.
@@ -145,6 +153,13 @@ class Plot {
   struct Layer {
     std::string rows, style, legend_style, label;
   };
+
+  /// The label of a tic is a format.
+  static std::string escaped_percent(Text text) {
+    std::string result;
+    for (const char c : text) result.append(c == '%' ? 2 : 1, c);
+    return result;
+  }
 
   Plot& set(Text setting) {
     settings_ += "set " + setting + '\n';
@@ -178,6 +193,7 @@ inline bool save(const std::string& path, const std::vector<Plot>& plots, int co
   std::vector<std::string> labels{""};
   int longest = 0;
   for (const Plot& plot : plots) {
+    panels += "set xtics autofreq norotate center font ',10'\n";
     panels += "set autoscale\nunset logscale\nset size noratio\nset grid back lt 1 lc rgb '#EBEBEB'\n" + plot.settings_;
     std::string command, data;
     for (const Plot::Layer& layer : plot.layers_) {

@@ -1,45 +1,6 @@
 #!/usr/bin/env bash
-# usage: test.sh FIT_CSV. Runs the program as its users do, and checks its numbers, files and refusals.
-set -euo pipefail
-program=$(realpath "$1")
-here=$(dirname "$(realpath "$0")")
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-cd "$scratch"
-cp "$here"/../data/{longley,co2}.csv .
-
-fail() {
-  echo "test.sh, line ${BASH_LINENO[-2]}: $*" >&2
-  cat out err >&2
-  exit 1
-}
-fit() { "$program" "$@" >out 2>err || fail "it failed"; }
-has() { grep -qF -- "$2" "$1" || fail "$1 lacks: $2"; }
-same() { cmp -s "$1" "$2" || fail "$1 differs from $2"; }
-
-# near TOLERANCE 'ACTUAL...' EXPECTED...: the tolerance is relative.
-near() {
-  awk -v tolerance="$1" -v actual="${2//$'\n'/ }" -v expected="${*:3}" 'BEGIN {
-    if (split(actual, a, " ") != (n = split(expected, e, " "))) exit 1
-    for (i = 1; i <= n; i++) if (a[i] !~ /^-?[0-9]/ || (a[i] / e[i] - 1) ^ 2 > tolerance ^ 2) exit 1
-  }' || fail "got $2, expected ${*:3}"
-}
-coefficients() { sed 's/.*"coefficients":\[\([^]]*\)\].*/\1/; s/,/ /g' m.json; }
-predicted() { awk -F, 'NR > 1 { print $(NF - 2) }' p.csv; }
-last_interval() { awk -F, 'END { print $(NF - 2), $(NF - 1), $NF }' p.csv; }
-
-# refused STATUS MESSAGE ARG...
-refused() {
-  local status=0
-  "$program" "${@:3}" >out 2>err || status=$?
-  [[ $status == "$1" ]] || fail "the exit status is $status"
-  has err "$2"
-}
-# unreadable TEXT MESSAGE [ARG...]
-unreadable() {
-  printf '%b' "$1" >bad.csv
-  refused 1 "$2" bad.csv --target y "${@:3}"
-}
+# Runs the program with flags, as its users do, and checks its numbers, files and refusals.
+source "$(dirname "$0")/checks.sh"
 
 # NIST's certified coefficients, however the file was saved.
 longley() {
@@ -165,7 +126,7 @@ for basis in '--polynomial 2' '--polynomial 2 --season 1 2' '--full-season 1 4' 
 done
 fit --load "$here/model_v1.json" --predict middle.csv --output p.csv
 near 1e-9 "$(last_interval)" 3 1.478782539 4.521217461
-sed 's/"version":1}$/"version":2}/' m.json >newer.json
+sed 's/"version":1}$/"version":3}/' m.json >newer.json
 refused 1 'newer version' --load newer.json
 refused 1 'cannot load line.csv' --load line.csv
 
@@ -207,7 +168,7 @@ unreadable 'x,y\n1,"2\n3,4\n' 'line 2: a quote is never closed'
 unreadable 'x,y\n1,2"\n' 'line 2, column 2: a quote is out of place'
 unreadable 'x,x,y\n1,2,3\n' "columns 1 and 2 both match 'x'"
 unreadable 'ab,AB,y\n1,2,3\n' "columns 1 and 2 both match 'Ab'" --inputs Ab
-unreadable ',x,y\n0,1,2\n' 'in a column with no name'
+unreadable 'x,,y\n0,1,2\n' 'in a column with no name'
 unreadable '\xff\xfex\x00,\x00y\x00' UTF-16
 unreadable '' 'has no header'
 unreadable 'x,y\n1,NA\n' 'has no rows to fit'
@@ -281,4 +242,4 @@ for within in 0 0.5; do
   fit months.csv --target y --full-season 1 12 --model mle --predict all.csv --output p.csv
   near 1e-5 "$(predicted)" $(sed '1d; s/.*,//' all.csv)
 done
-echo "fit_csv passed its checks"
+echo "the flags passed their checks"

@@ -1,0 +1,139 @@
+// The model that --formula chooses.
+#include <bayeslin/inference/diagnose.hpp>
+#include <bayeslin/noise/grouped.hpp>
+#include <bayeslin/noise/serial.hpp>
+#include <bayeslin/noise/student.hpp>
+#include <bayeslin/noise/varying.hpp>
+
+#include "choice.hpp"
+#include "model.hpp"
+#include "pictures.hpp"
+
+namespace fit_csv {
+namespace {
+
+using Regression = bl::Regression<Basis>;
+
+/// The most rows whose residuals are examined, unless the noise has needed them all.
+constexpr Index most_examined = 20'000;
+
+Regression model_of(const Basis& basis, const Options& options) {
+  return options.shrink ? Regression(basis, bl::Prior<double>::standardized()) : Regression(basis);
+}
+
+Basis without(const Basis& basis, const std::vector<Index>& gone) {
+  std::vector<Index> kept;
+  for (Index j = 0; j < basis.size(); ++j) {
+    if (!std::binary_search(gone.begin(), gone.end(), j)) kept.push_back(j);
+  }
+  if (kept.empty()) throw std::runtime_error("every term of the formula is 0 in these rows");
+  return gone.empty() ? basis : bl::select_features(basis, kept);
+}
+
+void report_dependent(const Basis& basis, const std::vector<Index>& gone, const Table& table) {
+  const std::vector<std::string> names = basis.feature_names(table.columns().labels());
+  std::string list;
+  for (std::size_t k = 0; k < gone.size() && k <= 20; ++k)
+    list += " " + (k < 20 ? support::cited(names[static_cast<std::size_t>(gone[k])]) : "...");
+  note("left out what is a combination of the terms before it:" + list +
+       (basis.size() > table.count() ? "; with more coefficients than rows, try --shrink" : ""));
+}
+
+/// The column of --noise is the last input.
+Regression with_noise(const Regression& model, const Columns& columns, const Options& options) {
+  const Index last = columns.width() - 1;
+  if (options.noise == "robust") return model.with_noise(bl::StudentNoise());
+  if (options.noise == "grouped") return model.with_noise(bl::GroupedNoise(last));
+  if (options.noise == "varying") {
+    return model.with_noise(bl::VaryingNoise(
+        options.noise_column.empty() ? model.basis() : line_or_levels(columns, static_cast<std::size_t>(last))));
+  }
+  if (columns.inputs.back().has_levels())
+    throw std::runtime_error("--noise serial needs numbers or dates, but " + support::cited(options.noise_column) +
+                             " holds categories");
+  return model.with_noise(bl::SerialNoise(last));
+}
+
+/// The library's words, with flags in place of its C++.
+std::string in_flags(std::string text) {
+  const std::pair<std::string, std::string> changes[] = {
+      {"with_noise(SerialNoise(column))", "--noise serial TIME"},
+      {"or GroupedNoise", "or --noise grouped GROUP"},
+      {"with_noise(VaryingNoise(basis)), weights, or sandwich errors",
+       "--noise varying, --weights, or the log of the target"},
+      {"with_noise(StudentNoise())", "--noise robust"},
+      {"Give the basis more freedom, as with a BSpline", "Give the formula more freedom, as with s()"}};
+  for (const auto& [from, to] : changes) {
+    if (const std::size_t at = text.find(from); at != text.npos) text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+/// What is amiss with `fit`, whose rows are `rows`.
+std::vector<std::string> warnings_of(const FormulaFit& fit, const Rows& rows, const Table& table) {
+  const auto found = bl::diagnose(fit, rows.x, rows.y, rows.weights);
+  const std::string sample =
+      rows.y.size() < table.count() ? " (in a sample of " + std::to_string(rows.y.size()) + " rows)" : "";
+  std::vector<std::string> warnings = found.warnings(table.columns().labels());
+  for (std::string& warning : warnings) {
+    if (warning.rfind("Row ", 0) == 0) {
+      const double line = rows.lines[std::stol(warning.substr(4))];
+      warning.replace(0, warning.find(' ', 4), "Line " + std::to_string(static_cast<std::size_t>(line)));
+    }
+    warning = "warning" + sample + ": " + in_flags(warning);
+  }
+  return warnings;
+}
+
+Model fit_and_check(const Formula& formula, Table& table, const Options& options) {
+  Basis basis = basis_of_formula(formula, table);
+  bl::Statistics<double> sums = sum_rows(basis, table);
+  if (const std::vector<Index> gone = model_of(basis, options).dependent_features(sums); !gone.empty()) {
+    report_dependent(basis, gone, table);
+    basis = without(basis, gone);
+    sums = sum_rows(basis, table);
+  }
+  const Regression model = model_of(basis, options);
+  const bool white = options.noise.empty();
+  const Rows rows = table.sample(white ? most_examined : table.count());
+  const FormulaFit fit =
+      white ? model.fit(sums) : with_noise(model, table.columns(), options).fit(rows.x, rows.y, rows.weights);
+  Model result{table.columns(), fit, {}, options.formula};
+  if (fit.degrees_of_freedom() <= 0) return result;
+  if (rows.y.size() == table.count()) {
+    result.warnings = warnings_of(fit, rows, table);
+  } else {  // The sample has a fit of its own, in which a rare level may be missing.
+    const Basis seen = without(basis, model.dependent_features(model.statistics(rows.x, rows.y, rows.weights)));
+    result.warnings = warnings_of(model_of(seen, options).fit(rows.x, rows.y, rows.weights), rows, table);
+  }
+  return result;
+}
+
+}  // namespace
+
+Model fit_by_formula(const Options& options, const std::string& picture) {
+  support::CsvReader file(options.file, options.format);
+  const bool grouped = options.noise == "grouped";
+  std::optional<Others> others;
+  const auto find = [&](const std::string& name) { return file.header()[file.column(name)]; };
+  const auto dot = [&](const std::string& target) {
+    if (!others) others = other_columns(file, {target, options.weights, grouped ? options.noise_column : ""});
+    return others->names;
+  };
+  const Formula formula = parse_formula(options.formula, {find, dot});
+  const auto is_spline = [](const Factor& factor) { return factor.shape == Factor::Shape::spline; };
+  if (options.shrink && std::any_of(formula.factors.begin(), formula.factors.end(), is_spline))
+    throw FormulaError("--shrink would replace the prior that makes s() smooth; use one or the other");
+
+  Columns columns{formula.target, formula.inputs, options.weights};
+  if (!options.noise_column.empty())
+    columns.inputs.push_back({options.noise_column, grouped ? Kind::group : Kind::unknown});
+  Table table(file, columns, options, others ? others->unnamed : std::vector<std::size_t>());
+  table.store();
+  check_levels(table);
+  Model model = fit_and_check(formula, table, options);
+  if (!picture.empty()) draw_terms(model, formula, table, options.level, picture);
+  return model;
+}
+
+}  // namespace fit_csv
