@@ -7,6 +7,8 @@ project(bayeslin VERSION ${bayeslin_version} LANGUAGES CXX
 option(BAYESLIN_BUILD_TESTS "Build the tests (needs Catch2 2.13 or 3)" OFF)
 option(BAYESLIN_BUILD_EXAMPLES "Build the examples (needs libcsv and fast_float)" OFF)
 option(BAYESLIN_BUILD_BENCH "Build the benchmarks (needs Google Benchmark and OpenBLAS)" OFF)
+string(COMPARE EQUAL "${PROJECT_SOURCE_DIR}" "${CMAKE_SOURCE_DIR}" bayeslin_is_top_level)
+option(BAYESLIN_INSTALL "Install the headers and the package; off in a subproject" ${bayeslin_is_top_level})
 
 # Eigen's package accepts no version request that spans 3.4 and 5, so ask for none and check afterwards.
 if(NOT TARGET Eigen3::Eigen)
@@ -24,7 +26,15 @@ target_include_directories(bayeslin INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE
                                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(bayeslin INTERFACE Eigen3::Eigen)
 
-include(cmake/Install.cmake)
+# Bare metal has no threads, and needs none.
+find_package(Threads)
+if(Threads_FOUND)
+  target_link_libraries(bayeslin INTERFACE $<BUILD_INTERFACE:Threads::Threads>)
+endif()
+
+if(BAYESLIN_INSTALL)
+  include(cmake/Install.cmake)
+endif()
 include(cmake/Programs.cmake)
 
 if(BAYESLIN_BUILD_TESTS)

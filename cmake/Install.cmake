@@ -1,4 +1,4 @@
-# Installs the headers and a relocatable package for find_package(bayeslin).
+# Installs the headers and a relocatable package for find_package(bayeslin) and pkg-config.
 include(CMakePackageConfigHelpers)
 
 set(package_dir "${CMAKE_INSTALL_DATADIR}/cmake/bayeslin")
@@ -10,3 +10,7 @@ install(EXPORT bayeslinTargets NAMESPACE bayeslin:: DESTINATION "${package_dir}"
 install(FILES cmake/bayeslinConfig.cmake "${PROJECT_BINARY_DIR}/bayeslinConfigVersion.cmake"
         DESTINATION "${package_dir}")
 install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/bayeslin")
+
+file(RELATIVE_PATH include_from_pc "${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+configure_file(cmake/bayeslin.pc.in bayeslin.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/bayeslin.pc" DESTINATION "${CMAKE_INSTALL_DATADIR}/pkgconfig")

@@ -11,3 +11,9 @@ if(NOT TARGET Eigen3::Eigen)
 endif()
 
 include("${CMAKE_CURRENT_LIST_DIR}/bayeslinTargets.cmake")
+
+# The package serves any platform, so threads are looked for where it is used. Bare metal has none, and needs none.
+find_package(Threads QUIET)
+if(Threads_FOUND)
+  set_property(TARGET bayeslin::bayeslin APPEND PROPERTY INTERFACE_LINK_LIBRARIES Threads::Threads)
+endif()

@@ -97,12 +97,13 @@ void check_batch(Index rows, Index cols, Sums sums) {
   check(name + ": sum of leverages", variances.sum() / fit.unbiased_noise_variance(), static_cast<double>(cols), 1e-12);
 }
 
-/// Units whose squares are beyond a double change nothing.
+/// Units whose squares are beyond a double change nothing. Where a long double is only a double, those are refused.
 void check_units() {
   const Batch batch(40, 3);
   const bl::MleRegression model(Linear(3));
   const VectorXd errors = model.fit(batch.x, batch.y).standard_errors();
-  for (const double unit : {0x1p-600, 0x1p600}) {
+  const double extreme = bl::detail::real_holds_squares ? 0x1p600 : 0x1p380;
+  for (const double unit : {1 / extreme, extreme}) {
     const auto fit = model.fit(MatrixXd(unit * batch.x), VectorXd(unit * batch.y));
     check("coefficients in extreme units", fit.coefficients(), batch.w, 1e-15);
     check("standard errors in extreme units", fit.standard_errors(), errors, 1e-14);

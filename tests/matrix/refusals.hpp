@@ -30,6 +30,8 @@ inline constexpr Refusal refusals[] = {
     {"y(5) is nan", [] { fit_line(20, 1, not_a_number()); }},
     {"x(5) is nan", [] { fit_line(5000, not_a_number(), 1); }},
     {"y(5) is inf", [] { fit_line(5000, 1, infinity()); }},
+    {bl::detail::real_holds_squares ? "1e-289 to 1e307" : "1e-120 to 1e120",
+     [] { fit_line(20, bl::detail::real_holds_squares ? 1e308 : 1e200, 1); }},
     {"x(1, 0) is nan", [] { predict_at(not_a_number()); }},
     {"x(1, 0) is inf", [] { predict_at(infinity()); }},
     {"covariance(0, 0) is nan", [] { log_pdf_at(not_a_number(), 0); }},

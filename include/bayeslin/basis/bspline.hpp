@@ -25,10 +25,12 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
   explicit BSpline(std::vector<Scalar> knots, Index degree = 3, Extension extension = Extension::refuse)
       : BSpline("BSpline", {std::move(knots), degree, extension}) {}
 
-  /// The same from an Eigen vector.
-  template <class Derived>
-  explicit BSpline(const Eigen::MatrixBase<Derived>& knots, Index degree = 3, Extension extension = Extension::refuse)
-      : BSpline(detail::finite_entries_of<Scalar>("BSpline", "knots", knots, knots.size()), degree, extension) {}
+  /// The same from an Eigen vector, or any other container.
+  template <class Values, detail::IfData<Values> = 0>
+  explicit BSpline(const Values& knots, Index degree = 3, Extension extension = Extension::refuse)
+      : BSpline("BSpline", {detail::finite_entries_of<Scalar>("BSpline", "knots", detail::as_matrix(knots),
+                                                              detail::as_matrix(knots).size()),
+                            degree, extension}) {}
 
   /// `size` features, on evenly spaced knots from `lo` to `hi`.
   [[nodiscard]] static BSpline uniform(Scalar lo, Scalar hi, Index size = Size, Index degree = 3,
@@ -50,17 +52,17 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
   /// `size` features, on knots from the least of `x` to the greatest that leave an equal share of it in each piece.
   /// If ties would make two knots equal, it is the distinct values that are shared out.
   /// @throws std::domain_error if `x` is constant, or varies only by rounding.
-  template <class Derived>
-  [[nodiscard]] static BSpline quantile(const Eigen::MatrixBase<Derived>& x, Index size = Size, Index degree = 3,
+  template <class X, detail::IfData<X> = 0>
+  [[nodiscard]] static BSpline quantile(const X& x, Index size = Size, Index degree = 3,
                                         Extension extension = Extension::refuse) {
     const char* where = "BSpline::quantile";
     const Index pieces = pieces_for(where, size, degree, extension);
-    detail::List<Scalar> sorted = detail::finite_entries_of<Scalar>(where, "x", x, x.size());
+    detail::List<Scalar> sorted =
+        detail::finite_entries_of<Scalar>(where, "x", detail::as_matrix(x), detail::as_matrix(x).size());
     detail::check_at_least(where, "the size of x", sorted.size(), 2);
     std::sort(sorted.begin(), sorted.end());
     const auto tied = [](detail::Real a, detail::Real b) {
-      return detail::only_rounding(detail::square(a - b), a * a,
-                                   detail::resolution_of<typename Derived::Scalar, Scalar>);
+      return detail::only_rounding(detail::square(a - b), a * a, detail::resolution_of<detail::EntryType<X>, Scalar>);
     };
     if (tied(sorted.front(), sorted.back())) {
       detail::refuse_value(where, {"x is always ", sorted.front(), ", so the domain is empty"});
@@ -136,7 +138,7 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
     for (Index k = 0; k <= pieces; ++k) {
       const Index place = k * (sorted.size() - 1);
       const Index i = place / pieces;
-      knots[k] = between(sorted[i], sorted[std::min(i + 1, sorted.size() - 1)], place % pieces, pieces);
+      knots[k] = between(sorted[i], sorted[(std::min)(i + 1, sorted.size() - 1)], place % pieces, pieces);
     }
     return knots;
   }
@@ -151,7 +153,7 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
     if (t.front() == t.back()) detail::refuse_value(where, {"every knot is ", t[0], ", so the domain is empty"});
     for (Index k = 1; k < t.size(); ++k) {
       if (t[k] != t[k - 1]) {
-        if (Working{t[k]} - t[k - 1] >= std::numeric_limits<Working>::min()) continue;
+        if (Working{t[k]} - t[k - 1] >= (std::numeric_limits<Working>::min)()) continue;
         detail::refuse_value(where, {"the gap between knots ", k - 1, " and ", k, " underflows; rescale x"});
       }
       if (k == 1 || k == pieces()) {
@@ -201,7 +203,7 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
   [[nodiscard]] detail::Layout layout(detail::Variables inputs) const {
     // A feature rises by about 1 over a piece.
     const detail::Real reach =
-        std::max(inputs(0).size_at(state_->knots.front()), inputs(0).size_at(state_->knots.back()));
+        (std::max)(inputs(0).size_at(state_->knots.front()), inputs(0).size_at(state_->knots.back()));
     const detail::Real piece =
         (detail::Real{state_->knots.back()} - state_->knots.front()) / static_cast<detail::Real>(pieces());
     const detail::Feature feature{detail::Feature::Kind::spline, 0, reach / piece, 1};
@@ -227,7 +229,7 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
 };
 
 /// The scalar type is that of the knots, or double if they are integers.
-template <class Derived, class... Rest>
-BSpline(const Eigen::MatrixBase<Derived>&, Rest...) -> BSpline<detail::Floating<typename Derived::Scalar>>;
+template <class Derived, class... Rest, detail::IfData<Derived> = 0>
+BSpline(const Derived&, Rest...) -> BSpline<detail::Floating<detail::EntryType<Derived>>>;
 
 }  // namespace bayeslin

@@ -63,9 +63,11 @@ class Categorical
   Categorical(std::initializer_list<Scalar> levels) : Categorical(std::vector<Scalar>(levels)) {}
 
   /// The same from an Eigen vector.
-  template <class Derived>
-  explicit Categorical(const Eigen::MatrixBase<Derived>& levels)
-      : Categorical(detail::entries_of<Scalar>("Categorical", "levels", levels, levels.size())) {}
+  template <class Values, detail::IfData<Values> = 0>
+  explicit Categorical(const Values& levels)
+      : Categorical(State{detail::entries_of<Scalar>("Categorical", "levels", detail::as_matrix(levels),
+                                                     detail::as_matrix(levels).size()),
+                          {}}) {}
 
   /// The input is 0 for the first of these names, 1 for the next, and so on.
   explicit Categorical(const std::vector<std::string>& names)

@@ -18,7 +18,7 @@ inline constexpr int constant_parts = (int{may_span_constant<Parts>()} + ...);
 
 /// How many of the parts lose their constant: all that have one, but the first.
 template <class... Parts>
-inline constexpr int repeated_constants = std::max(constant_parts<Parts...> - 1, 0);
+inline constexpr int repeated_constants = (std::max)(constant_parts<Parts...> - 1, 0);
 
 template <class... Parts>
 inline constexpr int concat_size = ((Parts::SizeAtCompileTime == Eigen::Dynamic) || ...)
@@ -27,7 +27,8 @@ inline constexpr int concat_size = ((Parts::SizeAtCompileTime == Eigen::Dynamic)
 
 /// A repeated constant is dropped as soon as its part is sent, so there is at most one at a time.
 template <class... Parts>
-inline constexpr int concat_spare = std::max({spare_features<Parts>()...}) + std::min(repeated_constants<Parts...>, 1);
+inline constexpr int concat_spare = (std::max)({spare_features<Parts>()...}) +
+                                    (std::min)(repeated_constants<Parts...>, 1);
 
 template <class... Parts>
 using ConcatTraits = BasisTraits<constant_parts<Parts...> != 0, concat_spare<Parts...>>;
@@ -36,11 +37,11 @@ using ConcatTraits = BasisTraits<constant_parts<Parts...> != 0, concat_spare<Par
 
 /// The type that `concat` returns.
 template <class First, class... Rest>
-class Concat : public detail::SideBySide<Concat<First, Rest...>, typename First::Scalar,
+class Concat : public detail::SideBySide<Concat<First, Rest...>, detail::ScalarOf<First>,
                                          detail::concat_size<First, Rest...>, detail::ConcatTraits<First, Rest...>,
                                          std::tuple<First, Rest...>, std::array<Index, 1 + sizeof...(Rest)>> {
-  static_assert((std::is_same_v<typename First::Scalar, typename Rest::Scalar> && ...),
-                "concat: all parts must have the same scalar type");
+  static_assert((std::is_same_v<typename First::Scalar, detail::ScalarOf<Rest>> && ...),
+                "concat: all parts must have the same scalar type; write each with it, as in Fourier<float>");
 
  public:
   /// The features of each part in turn.

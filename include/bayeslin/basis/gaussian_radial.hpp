@@ -37,16 +37,16 @@ class GaussianRadial : public detail::CentredBasis<GaussianRadial<Scalar, Size>,
  public:
   /// One centre a row, so a vector gives centres for one input. The width is the standard deviation of each bump.
   /// @throws std::domain_error if a centre is not finite or the width is not positive.
-  template <class Derived>
-  GaussianRadial(const Eigen::MatrixBase<Derived>& centres, detail::AtLeastDouble<Scalar> width)
-      : GaussianRadial::CentredBasis(centres, width) {}
+  template <class Values, detail::IfData<Values> = 0>
+  GaussianRadial(const Values& centres, detail::AtLeastDouble<Scalar> width)
+      : GaussianRadial::CentredBasis(detail::as_matrix(centres), width) {}
 
   /// The centres, one a row.
   [[nodiscard]] Matrix<Scalar> centres() const { return this->state_->centres; }
 };
 
 /// The scalar type is that of the centres.
-template <class Derived, class T>
-GaussianRadial(const Eigen::MatrixBase<Derived>&, T) -> GaussianRadial<detail::Floating<typename Derived::Scalar>>;
+template <class Derived, class T, detail::IfData<Derived> = 0>
+GaussianRadial(const Derived&, T) -> GaussianRadial<detail::Floating<detail::EntryType<Derived>>>;
 
 }  // namespace bayeslin

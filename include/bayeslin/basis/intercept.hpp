@@ -9,7 +9,7 @@ namespace bayeslin {
 
 /// The type that `with_intercept` returns.
 template <class Basis>
-class WithIntercept : public detail::BasisInterface<WithIntercept<Basis>, typename Basis::Scalar,
+class WithIntercept : public detail::BasisInterface<WithIntercept<Basis>, detail::ScalarOf<Basis>,
                                                     detail::add_sizes(Basis::SizeAtCompileTime,
                                                                       detail::may_span_constant<Basis>() ? 0 : 1),
                                                     detail::BasisTraits<true, detail::spare_features<Basis>()>> {

@@ -14,7 +14,7 @@ namespace bayeslin {
 /// The type that `product` returns.
 template <class First, class Second>
 class Product : public detail::BasisInterface<
-                    Product<First, Second>, typename First::Scalar, Eigen::Dynamic,
+                    Product<First, Second>, detail::ScalarOf<First>, Eigen::Dynamic,
                     detail::BasisTraits<detail::may_span_constant<First>() && detail::may_span_constant<Second>()>> {
   static_assert(std::is_same_v<typename First::Scalar, typename Second::Scalar>,
                 "product: both bases must have the same scalar type");
@@ -28,8 +28,8 @@ class Product : public detail::BasisInterface<
                                        " inputs; give each its columns with select_columns"});
     }
     detail::check_dimension("product", "the number of features",
-                            std::min(a.size(), max_features + 1) * std::min(b.size(), max_features + 1));
-    recipe_.sent = a.size() + b.size() + std::max(detail::spare_features<First>(), detail::spare_features<Second>());
+                            (std::min)(a.size(), max_features + 1) * (std::min)(b.size(), max_features + 1));
+    recipe_.sent = a.size() + b.size() + (std::max)(detail::spare_features<First>(), detail::spare_features<Second>());
     for (Index j = 0; j < size(); ++j) recipe_.pairs.push_back({j % a.size(), a.size() + j / a.size()});
     detail::product_layout(detail::layout_of(a), detail::layout_of(b), recipe_.keeps_origins);
   }

@@ -11,7 +11,7 @@ namespace bayeslin {
 
 /// The type that `select_columns` returns.
 template <class Basis>
-class SelectedColumns : public detail::BasisInterface<SelectedColumns<Basis>, typename Basis::Scalar,
+class SelectedColumns : public detail::BasisInterface<SelectedColumns<Basis>, detail::ScalarOf<Basis>,
                                                       Basis::SizeAtCompileTime, detail::TraitsOf<Basis>> {
  public:
   /// Input k of `basis` is column `indices[k]` of the `input_count` that this basis takes.

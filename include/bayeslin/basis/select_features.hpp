@@ -12,7 +12,7 @@ namespace bayeslin {
 
 /// The type that `select_features` returns.
 template <class Basis>
-class SelectedFeatures : public detail::BasisInterface<SelectedFeatures<Basis>, typename Basis::Scalar, Eigen::Dynamic,
+class SelectedFeatures : public detail::BasisInterface<SelectedFeatures<Basis>, detail::ScalarOf<Basis>, Eigen::Dynamic,
                                                        detail::BasisTraits<detail::may_span_constant<Basis>()>> {
  public:
   /// The features `indices` of `basis`.

@@ -35,10 +35,10 @@ class Sigmoid : public detail::CentredBasis<Sigmoid<Scalar, Size>, Scalar, Size,
  public:
   /// `centres` is a column. The width is the distance over which the odds of a feature grow by a factor e.
   /// @throws std::domain_error if a centre is not finite or the width is not positive.
-  template <class Derived>
-  Sigmoid(const Eigen::MatrixBase<Derived>& centres, detail::AtLeastDouble<Scalar> width)
-      : Sigmoid::CentredBasis(centres, width) {
-    detail::check_shape("Sigmoid", "centres", centres, centres.size(), 1);
+  template <class Values, detail::IfData<Values> = 0>
+  Sigmoid(const Values& centres, detail::AtLeastDouble<Scalar> width)
+      : Sigmoid::CentredBasis(detail::as_matrix(centres), width) {
+    detail::check_shape("Sigmoid", "centres", detail::as_matrix(centres), detail::as_matrix(centres).size(), 1);
   }
 
   /// Where each feature is 1/2.
@@ -46,7 +46,7 @@ class Sigmoid : public detail::CentredBasis<Sigmoid<Scalar, Size>, Scalar, Size,
 };
 
 /// The scalar type is that of the centres.
-template <class Derived, class T>
-Sigmoid(const Eigen::MatrixBase<Derived>&, T) -> Sigmoid<detail::Floating<typename Derived::Scalar>>;
+template <class Derived, class T, detail::IfData<Derived> = 0>
+Sigmoid(const Derived&, T) -> Sigmoid<detail::Floating<detail::EntryType<Derived>>>;
 
 }  // namespace bayeslin

@@ -10,15 +10,15 @@ namespace bayeslin {
 
 /// The type that `standardize` returns.
 template <class Basis>
-class Standardized : public detail::BasisInterface<Standardized<Basis>, typename Basis::Scalar,
+class Standardized : public detail::BasisInterface<Standardized<Basis>, detail::ScalarOf<Basis>,
                                                    Basis::SizeAtCompileTime, detail::TraitsOf<Basis>> {
  public:
   /// The type of inputs and features.
   using Scalar = typename Basis::Scalar;
 
   /// `basis` on inputs standardised as the columns of `x` would be.
-  template <class Derived>
-  Standardized(Basis basis, const Eigen::MatrixBase<Derived>& x) : Standardized(measured(std::move(basis), x)) {}
+  template <class X, detail::IfData<X> = 0>
+  Standardized(Basis basis, const X& x) : Standardized(measured(std::move(basis), detail::as_matrix(x))) {}
 
   /// What is taken from each input.
   [[nodiscard]] Vector<Scalar> means() const { return state_->means; }
@@ -100,9 +100,9 @@ class Standardized : public detail::BasisInterface<Standardized<Basis>, typename
 /// N - 1). They are fixed here: fits and predictions take raw inputs, while coefficients, priors, and any centres or
 /// domain of `basis` refer to z.
 /// @throws std::domain_error if a column is not finite, is constant, or varies only by rounding.
-template <class Basis, class Derived>
-[[nodiscard]] Standardized<Basis> standardize(Basis basis, const Eigen::MatrixBase<Derived>& x) {
-  return Standardized<Basis>(std::move(basis), x);
+template <class Basis, class X, detail::IfData<X> = 0>
+[[nodiscard]] Standardized<Basis> standardize(Basis basis, const X& x) {
+  return Standardized<Basis>(std::move(basis), detail::as_matrix(x));
 }
 
 }  // namespace bayeslin

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <type_traits>
 
 #include "bayeslin/detail/core/checks.hpp"
 
@@ -34,6 +35,11 @@ class Spread {
   /// From a precision.
   Spread(Precision given)  // NOLINT(google-explicit-constructor)
       : Spread("Precision", given.value, 1 / given.value) {}
+
+  /// A bare number could be any of the three.
+  template <class Number, class Remedy = struct name_the_spread_as_StdDev_or_Variance_or_Precision,
+            std::enable_if_t<std::is_arithmetic_v<Number>, int> = 0>
+  Spread(Number) BAYESLIN_MISTAKE("name the spread, as in StdDev{0.3}");  // NOLINT(google-explicit-constructor)
 
   /// sigma
   template <class Scalar = double>

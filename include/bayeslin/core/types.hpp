@@ -5,6 +5,8 @@
 #include <limits>
 #include <type_traits>
 
+#include "bayeslin/detail/core/as_matrix.hpp"
+
 /// Gaussian distributions, basis functions and linear regression.
 namespace bayeslin {
 

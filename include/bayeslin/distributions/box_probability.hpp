@@ -105,7 +105,7 @@ inline Approximation group_mass(const SlabGroup& group, Real rounding, const Pro
       common = common.within(span);
     } else if (group.size() == 2) {
       const Approximation p = rectangle_mass(first.span, span, std::abs(r), s);
-      const Real slope = rectangle_slope(first.span, span, std::abs(r), std::max(s, std::sqrt(rounding)));
+      const Real slope = rectangle_slope(first.span, span, std::abs(r), (std::max)(s, std::sqrt(rounding)));
       return {p.value, p.error + 2 * rounding * std::abs(r * slope)};
     } else {
       return sampled_mass(separate(group, negligible), options);
@@ -129,7 +129,7 @@ inline Probability slab_probability(const char* where, SlabGroup slabs, Real rou
     if (group.size() > 2) ++sampled;
   }
   // The groups that are sampled share the tolerances, less a tenth for rounding.
-  const double share = 0.9 / std::max(sampled, 1.0);
+  const double share = 0.9 / (std::max)(sampled, 1.0);
   const ProbabilityOptions each{share * options.relative_tolerance, share * options.absolute_tolerance,
                                 options.max_points};
   Approximation total{1, 0};
@@ -140,7 +140,7 @@ inline Probability slab_probability(const char* where, SlabGroup slabs, Real rou
     total = {total.value * p.value, total.error * (p.value + p.error) + total.value * p.error};
   }
   const auto value = static_cast<double>(std::min<Real>(total.value, 1));
-  const bool underflows = total.value > 0 && value < std::numeric_limits<double>::min();
+  const bool underflows = total.value > 0 && value < (std::numeric_limits<double>::min)();
   const double error = static_cast<double>(total.error) + (underflows ? std::numeric_limits<double>::denorm_min() : 0);
   return {value, error, is_converged({value, error}, options)};
 }
@@ -192,21 +192,23 @@ Probability gaussian_box(const char* where, const MultivariateNormal<Scalar, Dim
 /// @throws std::invalid_argument for a wrong size, a dimension above `max_features`, or a group of more than
 /// `max_box_dimension` variables.
 /// @throws std::domain_error if a bound is NaN or a tolerance is negative.
-template <class Scalar, int Dim, class Lower, class Upper>
-[[nodiscard]] Probability box_probability(const MultivariateNormal<Scalar, Dim>& gaussian,
-                                          const Eigen::MatrixBase<Lower>& lower, const Eigen::MatrixBase<Upper>& upper,
-                                          const ProbabilityOptions& options = {}) {
+template <class Scalar, int Dim, class Lower, class Upper, detail::IfData<Lower, Upper> = 0>
+[[nodiscard]] Probability box_probability(const MultivariateNormal<Scalar, Dim>& gaussian, const Lower& lower,
+                                          const Upper& upper, const ProbabilityOptions& options = {}) {
   const char* where = "box_probability";
-  const std::vector<detail::Real> from = detail::read_bounds(where, "lower", lower, gaussian.dimension());
-  const std::vector<detail::Real> to = detail::read_bounds(where, "upper", upper, gaussian.dimension());
+  const std::vector<detail::Real> from =
+      detail::read_bounds(where, "lower", detail::as_matrix(lower), gaussian.dimension());
+  const std::vector<detail::Real> to =
+      detail::read_bounds(where, "upper", detail::as_matrix(upper), gaussian.dimension());
   return detail::gaussian_box(where, gaussian, from, to, options);
 }
 
 /// P(X <= upper): `box_probability` with no lower bounds.
-template <class Scalar, int Dim, class Upper>
-[[nodiscard]] Probability cdf(const MultivariateNormal<Scalar, Dim>& gaussian, const Eigen::MatrixBase<Upper>& upper,
+template <class Scalar, int Dim, class Upper, detail::IfData<Upper> = 0>
+[[nodiscard]] Probability cdf(const MultivariateNormal<Scalar, Dim>& gaussian, const Upper& upper,
                               const ProbabilityOptions& options = {}) {
-  const std::vector<detail::Real> to = detail::read_bounds("cdf", "upper", upper, gaussian.dimension());
+  const std::vector<detail::Real> to =
+      detail::read_bounds("cdf", "upper", detail::as_matrix(upper), gaussian.dimension());
   const std::vector<detail::Real> from(to.size(), -detail::infinity<detail::Real>());
   return detail::gaussian_box("cdf", gaussian, from, to, options);
 }

@@ -32,8 +32,8 @@ class StandardGamma {
     const T target = std::log(is_upper ? difference<T>(1, p) : p);
     // Wilson and Hilferty's (1931) cube, or the bound from P(X <= x) <= x^a / Gamma(a + 1).
     const T root = 1 - 1 / (9 * a_) + normal_quantile(p) / (3 * std::sqrt(a_));
-    T x = std::max(a_ * root * root * root, std::exp((std::log(p) + log_gamma(a_ + 1)) / a_));
-    for (int i = 0; i < 30 && x >= std::numeric_limits<T>::min(); ++i) {
+    T x = (std::max)(a_ * root * root * root, std::exp((std::log(p) + log_gamma(a_ + 1)) / a_));
+    for (int i = 0; i < 30 && x >= (std::numeric_limits<T>::min)(); ++i) {
       const Tail now = tail(x, is_upper);
       const T step = (target - now.log) / now.slope;
       x += x * std::expm1(step);

@@ -107,25 +107,25 @@ MultivariateNormal<Scalar, Dim> estimate_multivariate(const char* where, Moments
 
 /// The normal distribution with the mean and variance of `values`, a vector.
 /// @throws std::domain_error if a value is not finite, or there are not two different ones.
-template <class Derived>
-[[nodiscard]] Normal<detail::Floating<typename Derived::Scalar>> estimate_normal(
-    const Eigen::MatrixBase<Derived>& values, Estimator estimator = Estimator::maximum_likelihood) {
-  using Scalar = detail::Floating<typename Derived::Scalar>;
+template <class Values, detail::IfData<Values> = 0>
+[[nodiscard]] Normal<detail::Floating<detail::EntryType<Values>>> estimate_normal(
+    const Values& values, Estimator estimator = Estimator::maximum_likelihood) {
+  using Scalar = detail::Floating<detail::EntryType<Values>>;
   const char* where = "estimate_normal";
-  const detail::Moments points =
-      detail::sum_points<Scalar>(where, "values", detail::one_column(where, "values", values), detail::Absent{});
+  const detail::Moments points = detail::sum_points<Scalar>(
+      where, "values", detail::one_column(where, "values", detail::as_matrix(values)), detail::Absent{});
   return detail::estimate_univariate<Scalar>(where, points, estimator);
 }
 
 /// The same with weights, which `Estimator` explains. Weight 0 leaves a value out, whatever it is.
-template <class Derived, class W>
-[[nodiscard]] Normal<detail::Floating<typename Derived::Scalar>> estimate_normal(
-    const Eigen::MatrixBase<Derived>& values, const Eigen::MatrixBase<W>& weights,
-    Estimator estimator = Estimator::maximum_likelihood) {
-  using Scalar = detail::Floating<typename Derived::Scalar>;
+template <class Values, class W, detail::IfData<Values, W> = 0>
+[[nodiscard]] Normal<detail::Floating<detail::EntryType<Values>>> estimate_normal(
+    const Values& values, const W& weights, Estimator estimator = Estimator::maximum_likelihood) {
+  using Scalar = detail::Floating<detail::EntryType<Values>>;
   const char* where = "estimate_normal";
-  const detail::Moments points = detail::sum_points<Scalar>(
-      where, "values", detail::one_column(where, "values", values), detail::one_column(where, "weights", weights));
+  const detail::Moments points =
+      detail::sum_points<Scalar>(where, "values", detail::one_column(where, "values", detail::as_matrix(values)),
+                                 detail::one_column(where, "weights", detail::as_matrix(weights)));
   return detail::estimate_univariate<Scalar>(where, points, estimator);
 }
 
@@ -144,29 +144,30 @@ template <class Scalar>
 /// The multivariate normal distribution with the mean and covariance of the rows of `x`.
 /// @throws std::domain_error if an entry is not finite, or the covariance is singular and `shrinkage` does not allow
 /// it.
-template <class Derived>
-[[nodiscard]] MultivariateNormal<detail::Floating<typename Derived::Scalar>, Derived::ColsAtCompileTime>
-estimate_multivariate_normal(const Eigen::MatrixBase<Derived>& x, Estimator estimator = Estimator::maximum_likelihood,
+template <class X, detail::IfData<X> = 0>
+[[nodiscard]] MultivariateNormal<detail::Floating<detail::EntryType<X>>, detail::MatrixOf<X>::ColsAtCompileTime>
+estimate_multivariate_normal(const X& x, Estimator estimator = Estimator::maximum_likelihood,
                              const Shrinkage& shrinkage = Shrinkage{0}) {
-  using Scalar = detail::Floating<typename Derived::Scalar>;
+  using Scalar = detail::Floating<detail::EntryType<X>>;
   const char* where = "estimate_multivariate_normal";
-  detail::check_dimension(where, "the number of columns", x.cols());
-  return detail::estimate_multivariate<Scalar, Derived::ColsAtCompileTime>(
-      where, detail::sum_points<Scalar>(where, "x", x, detail::Absent{}), estimator, shrinkage);
+  detail::check_dimension(where, "the number of columns", detail::as_matrix(x).cols());
+  return detail::estimate_multivariate<Scalar, detail::MatrixOf<X>::ColsAtCompileTime>(
+      where, detail::sum_points<Scalar>(where, "x", detail::as_matrix(x), detail::Absent{}), estimator, shrinkage);
 }
 
 /// The same with weights, which `Estimator` explains. Weight 0 leaves a row out, whatever it holds.
-template <class Derived, class W>
-[[nodiscard]] MultivariateNormal<detail::Floating<typename Derived::Scalar>, Derived::ColsAtCompileTime>
-estimate_multivariate_normal(const Eigen::MatrixBase<Derived>& x, const Eigen::MatrixBase<W>& weights,
-                             Estimator estimator = Estimator::maximum_likelihood,
+template <class X, class W, detail::IfData<X, W> = 0>
+[[nodiscard]] MultivariateNormal<detail::Floating<detail::EntryType<X>>, detail::MatrixOf<X>::ColsAtCompileTime>
+estimate_multivariate_normal(const X& x, const W& weights, Estimator estimator = Estimator::maximum_likelihood,
                              const Shrinkage& shrinkage = Shrinkage{0}) {
-  using Scalar = detail::Floating<typename Derived::Scalar>;
+  using Scalar = detail::Floating<detail::EntryType<X>>;
   const char* where = "estimate_multivariate_normal";
-  detail::check_dimension(where, "the number of columns", x.cols());
-  return detail::estimate_multivariate<Scalar, Derived::ColsAtCompileTime>(
-      where, detail::sum_points<Scalar>(where, "x", x, detail::one_column(where, "weights", weights)), estimator,
-      shrinkage);
+  detail::check_dimension(where, "the number of columns", detail::as_matrix(x).cols());
+  return detail::estimate_multivariate<Scalar, detail::MatrixOf<X>::ColsAtCompileTime>(
+      where,
+      detail::sum_points<Scalar>(where, "x", detail::as_matrix(x),
+                                 detail::one_column(where, "weights", detail::as_matrix(weights))),
+      estimator, shrinkage);
 }
 
 /// The same for the points that `statistics` has summed. Give `Dim` for a result of fixed size.

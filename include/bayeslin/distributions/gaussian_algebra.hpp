@@ -6,6 +6,7 @@
 ///     state = affine_map(state, transition, process_noise);
 ///     state = measurement_update(state, sensor, sensor_noise, y).posterior;
 ///
+/// and `smoothing_update` then goes back over its states.
 /// Any operand may be semidefinite, and so may the result. With fixed sizes nothing here uses the heap.
 #pragma once
 
@@ -85,10 +86,10 @@ GaussianState<Scalar, Size> mapped(const char* where, Variables& joint, const A&
 
   Variables untouched = joint;
   auto result = joint.template leading<Size>(where, m, Rank::numerical);
-  if (result.root.rank >= std::min(m, a.cols())) return result;
+  if (result.root.rank >= (std::min)(m, a.cols())) return result;
   // Scaling the columns can hide that rows are independent, but cannot make them so.
-  const Index rank = std::max(row_rank<Size, Scalar, Dim>(a, [](Index /*column*/) { return Real{1}; }),
-                              row_rank<Size, Scalar, Dim>(a, [&](Index j) { return x.root.std_dev(j); }));
+  const Index rank = (std::max)(row_rank<Size, Scalar, Dim>(a, [](Index /*column*/) { return Real{1}; }),
+                                row_rank<Size, Scalar, Dim>(a, [&](Index j) { return x.root.std_dev(j); }));
   if (result.root.rank >= rank) return result;
   joint = std::move(untouched);
   return joint.template leading<Size>(where, m, Rank::numerical, rank);
@@ -127,7 +128,7 @@ MeasurementUpdate<Scalar, Dim, Measured> update(const char* where, const char* i
   constexpr int both = add_sizes(Dim, Measured);
   const Index n = x.root.size;
   const Index m = noise.root.size;
-  check_dimension(where, "the dimension of a dense result", std::max(n, m));
+  check_dimension(where, "the dimension of a dense result", (std::max)(n, m));
   const Index own = sources_of<both>(x);
   Joint<Scalar, both, both> joint(own + m, m + n);
   add_mapped(where, "h", joint, h, x);
@@ -208,41 +209,50 @@ DensityProduct<Scalar, Dim> diagonal_product(const char* where, const GaussianSt
 
 /// The distribution of A x + b, for x from `g`. It is semidefinite if the rows of A are dependent, to rounding.
 /// @throws std::domain_error if `g` is definite, but so highly correlated that a variance is lost to rounding.
-template <class Scalar, int Dim, class A, class B>
+template <class Scalar, int Dim, class A, class B, detail::IfData<B> = 0>
 [[nodiscard]] MultivariateNormal<Scalar, A::RowsAtCompileTime> affine_map(const MultivariateNormal<Scalar, Dim>& g,
-                                                                          const Eigen::MatrixBase<A>& a,
-                                                                          const Eigen::MatrixBase<B>& b) {
+                                                                          const Eigen::MatrixBase<A>& a, const B& b) {
   const detail::GaussianState<Scalar, Dim>* no_noise = nullptr;
-  return detail::affine("affine_map", detail::Access::state(g), a, b, no_noise);
+  return detail::affine("affine_map", detail::Access::state(g), a, detail::as_matrix(b), no_noise);
+}
+
+/// The distribution of A x.
+template <class Scalar, int Dim, class A>
+[[nodiscard]] MultivariateNormal<Scalar, A::RowsAtCompileTime> affine_map(const MultivariateNormal<Scalar, Dim>& g,
+                                                                          const Eigen::MatrixBase<A>& a) {
+  return affine_map(g, a, Vector<Scalar, A::RowsAtCompileTime>::Zero(a.rows()));
 }
 
 /// The distribution of A x + b + noise, where the noise is independent of x.
-template <class Scalar, int Dim, class A, class B, int NoiseDim>
+template <class Scalar, int Dim, class A, class B, int NoiseDim, detail::IfData<B> = 0, class Other>
 [[nodiscard]] MultivariateNormal<Scalar, A::RowsAtCompileTime> affine_map(
-    const MultivariateNormal<Scalar, Dim>& g, const Eigen::MatrixBase<A>& a, const Eigen::MatrixBase<B>& b,
-    const MultivariateNormal<Scalar, NoiseDim>& noise) {
-  return detail::affine("affine_map", detail::Access::state(g), a, b, &detail::Access::state(noise));
+    const MultivariateNormal<Scalar, Dim>& g, const Eigen::MatrixBase<A>& a, const B& b,
+    const MultivariateNormal<Other, NoiseDim>& noise) {
+  static_assert(std::is_same_v<Scalar, Other>, "bayeslin: give both Gaussians one scalar type, float or double");
+  return detail::affine("affine_map", detail::Access::state(g), a, detail::as_matrix(b), &detail::Access::state(noise));
 }
 
 /// The distribution of A x + noise: the predict step of a Kalman filter.
-template <class Scalar, int Dim, class A, int NoiseDim>
+template <class Scalar, int Dim, class A, int NoiseDim, class Other>
 [[nodiscard]] MultivariateNormal<Scalar, A::RowsAtCompileTime> affine_map(
     const MultivariateNormal<Scalar, Dim>& g, const Eigen::MatrixBase<A>& a,
-    const MultivariateNormal<Scalar, NoiseDim>& noise) {
+    const MultivariateNormal<Other, NoiseDim>& noise) {
+  static_assert(std::is_same_v<Scalar, Other>, "bayeslin: give both Gaussians one scalar type, float or double");
   return affine_map(g, a, Vector<Scalar, A::RowsAtCompileTime>::Zero(a.rows()), noise);
 }
 
 /// Conditions x, from `prior`, on the measurement y = H x + noise, where the noise is independent of x.
 /// Its mean is the sensor's bias. Semidefinite noise makes some or all of the measurement exact.
 /// @throws std::domain_error if the prior and the noise together rule `y` out.
-template <class Scalar, int Dim, class H, int Measured, class Y>
+template <class Scalar, int Dim, class H, int Measured, class Y, detail::IfData<Y> = 0, class Other>
 [[nodiscard]] MeasurementUpdate<Scalar, Dim, Measured> measurement_update(
     const MultivariateNormal<Scalar, Dim>& prior, const Eigen::MatrixBase<H>& h,
-    const MultivariateNormal<Scalar, Measured>& noise, const Eigen::MatrixBase<Y>& y) {
+    const MultivariateNormal<Other, Measured>& noise, const Y& y) {
+  static_assert(std::is_same_v<Scalar, Other>, "bayeslin: give both Gaussians one scalar type, float or double");
   const char* where = "measurement_update";
   const auto& x = detail::Access::state(prior);
   detail::check_shape(where, "h", h, noise.dimension(), prior.dimension());
-  const auto values = detail::read_point<Scalar, Measured>(where, "y", y, noise.dimension());
+  const auto values = detail::read_point<Scalar, Measured>(where, "y", detail::as_matrix(y), noise.dimension());
   for (Index i = 0; i < values.size(); ++i) {
     if (!detail::is_nan(values[i])) continue;
     detail::refuse_value(where, {"y(", i, ") is nan, which is not finite; if it was not measured, pass Missing::skip"});
@@ -254,14 +264,15 @@ template <class Scalar, int Dim, class H, int Measured, class Y>
 /// The same, but with `Missing::skip` the entries of `y` that are NaN are left out. `log_likelihood` and
 /// `mahalanobis_squared` are those of the other entries, so gate with that marginal of `predicted`, which still covers
 /// all of y. `innovation` is NaN where `y` is.
-template <class Scalar, int Dim, class H, int Measured, class Y>
+template <class Scalar, int Dim, class H, int Measured, class Y, detail::IfData<Y> = 0, class Other>
 [[nodiscard]] MeasurementUpdate<Scalar, Dim, Measured> measurement_update(
     const MultivariateNormal<Scalar, Dim>& prior, const Eigen::MatrixBase<H>& h,
-    const MultivariateNormal<Scalar, Measured>& noise, const Eigen::MatrixBase<Y>& y, Missing missing) {
+    const MultivariateNormal<Other, Measured>& noise, const Y& y, Missing missing) {
+  static_assert(std::is_same_v<Scalar, Other>, "bayeslin: give both Gaussians one scalar type, float or double");
   const char* where = "measurement_update";
   const Index m = noise.dimension();
   detail::check_shape(where, "h", h, m, prior.dimension());
-  const auto values = detail::read_point<Scalar, Measured>(where, "y", y, m);
+  const auto values = detail::read_point<Scalar, Measured>(where, "y", detail::as_matrix(y), m);
   if (missing == Missing::refuse || std::none_of(values.data(), values.data() + m, detail::is_nan<Scalar>)) {
     return measurement_update(prior, h, noise, values);
   }
@@ -269,11 +280,45 @@ template <class Scalar, int Dim, class H, int Measured, class Y>
                                  detail::evaluated(h));
 }
 
+/// The backward step of the Rauch-Tung-Striebel smoother: the state at one time, given all the measurements.
+///
+/// `filtered` is that state given the measurements up to its time. The next state is A x + `noise`, as in `affine_map`,
+/// and `next` is its smoothed distribution. Start from the last filtered state, which is already smoothed.
+template <class Scalar, int Dim, class A, int NoiseDim, int NextDim, class Other>
+[[nodiscard]] MultivariateNormal<Scalar, Dim> smoothing_update(const MultivariateNormal<Scalar, Dim>& filtered,
+                                                               const Eigen::MatrixBase<A>& a,
+                                                               const MultivariateNormal<Other, NoiseDim>& noise,
+                                                               const MultivariateNormal<Scalar, NextDim>& next) {
+  static_assert(std::is_same_v<Scalar, Other>, "bayeslin: give both Gaussians one scalar type, float or double");
+  const char* where = "smoothing_update";
+  constexpr int both = detail::add_sizes(Dim, NextDim);
+  constexpr int sources = detail::add_sizes(both, NextDim);
+  const auto& x = detail::Access::state(filtered);
+  const Index n = filtered.dimension();
+  const Index m = next.dimension();
+  detail::check_dimension(where, "the dimension of a dense result", (std::max)(n, m));
+  detail::check_shape(where, "a", a, m, n);
+  detail::check_vector(where, "the mean of noise", noise.mean(), m);
+
+  const Index own = detail::sources_of<sources>(x);
+  detail::Joint<Scalar, sources, both> joint(own + 2 * m, m + n);
+  const auto& map = detail::evaluated(a);
+  detail::add_mapped(where, "a", joint, map, x);
+  detail::add_noise(joint, detail::Access::state(noise), own);
+  for (Index j = 0; j < n; ++j) joint.add(m + j, 1, x, j);
+  const bool noisy = noise.rank() == m;
+  const auto predicted = detail::mapped<NextDim>(where, joint, map, x, noisy);
+  joint.replace(predicted, detail::Access::state(next), own + m);
+  return detail::gaussian_of(
+      joint.template leading<Dim>(where, n, noisy && x.root.definite() ? detail::Rank::full : detail::Rank::numerical));
+}
+
 /// The product of two densities: the fusion of independent estimates of one vector. Two diagonal forms give a third.
 /// @throws std::domain_error if both are singular, and their supports do not meet.
-template <class Scalar, int Dim, int OtherDim>
+template <class Scalar, int Dim, int OtherDim, class Other>
 [[nodiscard]] DensityProduct<Scalar, Dim> density_product(const MultivariateNormal<Scalar, Dim>& p,
-                                                          const MultivariateNormal<Scalar, OtherDim>& q) {
+                                                          const MultivariateNormal<Other, OtherDim>& q) {
+  static_assert(std::is_same_v<Scalar, Other>, "bayeslin: give both Gaussians one scalar type, float or double");
   const char* where = "density_product";
   const auto& x = detail::Access::state(p);
   const auto& other = detail::Access::state(q);

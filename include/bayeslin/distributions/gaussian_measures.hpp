@@ -53,48 +53,46 @@ inline Real scale_divergence(Real ratio) { return std::max<Real>(0, (ratio - 1) 
 }  // namespace detail
 
 /// The squared Mahalanobis distance (x - mean)' S^-1 (x - mean). It is infinite off the support of a singular S.
-template <class Scalar, int Dim, class Derived>
-[[nodiscard]] Scalar mahalanobis_squared(const MultivariateNormal<Scalar, Dim>& g,
-                                         const Eigen::MatrixBase<Derived>& x) {
+template <class Scalar, int Dim, class X, detail::IfData<X> = 0>
+[[nodiscard]] Scalar mahalanobis_squared(const MultivariateNormal<Scalar, Dim>& g, const X& x) {
   const char* where = "mahalanobis_squared";
-  return detail::Access::state(g).at(where, {}, detail::read_point<Scalar, Dim>(where, "x", x, g.dimension()));
+  return detail::Access::state(g).at(where, {},
+                                     detail::read_point<Scalar, Dim>(where, "x", detail::as_matrix(x), g.dimension()));
 }
 
 /// The same for each row of `x`.
-template <class Scalar, int Dim, class Derived>
-[[nodiscard]] Vector<Scalar> mahalanobis_squared_rows(const MultivariateNormal<Scalar, Dim>& g,
-                                                      const Eigen::MatrixBase<Derived>& x, Threads threads = {}) {
-  Vector<Scalar> out(x.rows());
-  detail::write_distances("mahalanobis_squared_rows", detail::Access::state(g), {}, x, out, threads);
+template <class Scalar, int Dim, class X, detail::IfData<X> = 0>
+[[nodiscard]] Vector<Scalar> mahalanobis_squared_rows(const MultivariateNormal<Scalar, Dim>& g, const X& x,
+                                                      Threads threads = {}) {
+  Vector<Scalar> out(detail::as_matrix(x).rows());
+  detail::write_distances("mahalanobis_squared_rows", detail::Access::state(g), {}, detail::as_matrix(x), out, threads);
   return out;
 }
 
 /// L^-1 (x - mean), which is standard normal if x is from `g`. If the covariance is singular, `rank()` entries are
 /// standard normal and the others are 0, and a point off the support is refused.
-template <class Scalar, int Dim, class Derived>
-[[nodiscard]] Vector<Scalar, Dim> whiten(const MultivariateNormal<Scalar, Dim>& g,
-                                         const Eigen::MatrixBase<Derived>& x) {
-  return detail::finite_result<Scalar>("whiten", detail::sources_at("whiten", detail::Access::state(g), x));
+template <class Scalar, int Dim, class X, detail::IfData<X> = 0>
+[[nodiscard]] Vector<Scalar, Dim> whiten(const MultivariateNormal<Scalar, Dim>& g, const X& x) {
+  return detail::finite_result<Scalar>("whiten",
+                                       detail::sources_at("whiten", detail::Access::state(g), detail::as_matrix(x)));
 }
 
 /// mean + L z: the inverse of `whiten`. It ignores the entries that `whiten` leaves at 0.
-template <class Scalar, int Dim, class Derived>
-[[nodiscard]] Vector<Scalar, Dim> unwhiten(const MultivariateNormal<Scalar, Dim>& g,
-                                           const Eigen::MatrixBase<Derived>& z) {
-  auto x = detail::read_finite_point<Scalar, Dim>("unwhiten", "z", z, g.dimension());
+template <class Scalar, int Dim, class Values, detail::IfData<Values> = 0>
+[[nodiscard]] Vector<Scalar, Dim> unwhiten(const MultivariateNormal<Scalar, Dim>& g, const Values& z) {
+  auto x = detail::read_finite_point<Scalar, Dim>("unwhiten", "z", detail::as_matrix(z), g.dimension());
   detail::Access::state(g).root.color(x, g.mean());
   detail::check_finite("unwhiten", "the result", x);
   return x;
 }
 
 /// The gradient of the log-density at `x`: -S^-1 (x - mean). A singular covariance is refused.
-template <class Scalar, int Dim, class Derived>
-[[nodiscard]] Vector<Scalar, Dim> log_pdf_gradient(const MultivariateNormal<Scalar, Dim>& g,
-                                                   const Eigen::MatrixBase<Derived>& x) {
+template <class Scalar, int Dim, class X, detail::IfData<X> = 0>
+[[nodiscard]] Vector<Scalar, Dim> log_pdf_gradient(const MultivariateNormal<Scalar, Dim>& g, const X& x) {
   const char* where = "log_pdf_gradient";
   const auto& root = detail::Access::state(g).root;
   detail::check_definite(where, root, "gradient");
-  Vector<detail::Real, Dim> v = detail::sources_at(where, detail::Access::state(g), x);
+  Vector<detail::Real, Dim> v = detail::sources_at(where, detail::Access::state(g), detail::as_matrix(x));
   for (Index j = root.size - 1; j >= 0; --j) {
     v[j] /= -root.term(j, j);
     for (Index k = root.first_source(j); k < j; ++k) v[k] += root.term(k, j) * v[j];
@@ -116,9 +114,10 @@ template <class Scalar, int Dim>
 
 /// The Kullback-Leibler divergence KL(p || q), the mean of log p - log q under p, in nats.
 /// It is infinite unless the two have the same support. Two diagonal forms take O(D).
-template <class Scalar, int Dim, int OtherDim>
+template <class Scalar, int Dim, int OtherDim, class Other>
 [[nodiscard]] Scalar kl_divergence(const MultivariateNormal<Scalar, Dim>& p,
-                                   const MultivariateNormal<Scalar, OtherDim>& q) {
+                                   const MultivariateNormal<Other, OtherDim>& q) {
+  static_assert(std::is_same_v<Scalar, Other>, "bayeslin: give both Gaussians one scalar type, float or double");
   using detail::Real;
   const auto& a = detail::Access::state(p).root;
   const auto& b = detail::Access::state(q).root;

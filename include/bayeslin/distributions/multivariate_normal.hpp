@@ -37,58 +37,61 @@ class MultivariateNormal {
 
  public:
   /// From a covariance matrix that is symmetric to half its digits, and not singular to rounding.
-  template <class Mean, class Covariance>
-  MultivariateNormal(const Eigen::MatrixBase<Mean>& mean, const Eigen::EigenBase<Covariance>& covariance)
-      : MultivariateNormal("MultivariateNormal", mean, &Factories::template from_covariance<Covariance>, covariance) {}
+  template <class Mean, class Covariance, detail::IfData<Mean> = 0>
+  MultivariateNormal(const Mean& mean, const Eigen::EigenBase<Covariance>& covariance)
+      : MultivariateNormal("MultivariateNormal", detail::as_matrix(mean),
+                           &Factories::template from_covariance<Covariance>, covariance) {}
 
   /// From the lower triangular L, with a positive diagonal, for which L L' is the covariance.
-  template <class Mean, class Factor>
-  [[nodiscard]] static MultivariateNormal from_cholesky(const Eigen::MatrixBase<Mean>& mean,
-                                                        const Eigen::EigenBase<Factor>& factor) {
-    return {"MultivariateNormal::from_cholesky", mean, &Factories::template from_cholesky<Factor>, factor};
-  }
-
-  /// From the inverse of the covariance matrix.
-  template <class Mean, class Inverse>
-  [[nodiscard]] static MultivariateNormal from_precision(const Eigen::MatrixBase<Mean>& mean,
-                                                         const Eigen::EigenBase<Inverse>& precision) {
-    return {"MultivariateNormal::from_precision", mean, &Factories::template from_precision<Inverse>, precision};
-  }
-
-  /// From the lower triangular M, with a positive diagonal, for which M M' is the inverse of the covariance.
-  template <class Mean, class Factor>
-  [[nodiscard]] static MultivariateNormal from_precision_cholesky(const Eigen::MatrixBase<Mean>& mean,
-                                                                  const Eigen::EigenBase<Factor>& factor) {
-    return {"MultivariateNormal::from_precision_cholesky", mean, &Factories::template from_precision_cholesky<Factor>,
+  template <class Mean, class Factor, detail::IfData<Mean> = 0>
+  [[nodiscard]] static MultivariateNormal from_cholesky(const Mean& mean, const Eigen::EigenBase<Factor>& factor) {
+    return {"MultivariateNormal::from_cholesky", detail::as_matrix(mean), &Factories::template from_cholesky<Factor>,
             factor};
   }
 
+  /// From the inverse of the covariance matrix.
+  template <class Mean, class Inverse, detail::IfData<Mean> = 0>
+  [[nodiscard]] static MultivariateNormal from_precision(const Mean& mean, const Eigen::EigenBase<Inverse>& precision) {
+    return {"MultivariateNormal::from_precision", detail::as_matrix(mean), &Factories::template from_precision<Inverse>,
+            precision};
+  }
+
+  /// From the lower triangular M, with a positive diagonal, for which M M' is the inverse of the covariance.
+  template <class Mean, class Factor, detail::IfData<Mean> = 0>
+  [[nodiscard]] static MultivariateNormal from_precision_cholesky(const Mean& mean,
+                                                                  const Eigen::EigenBase<Factor>& factor) {
+    return {"MultivariateNormal::from_precision_cholesky", detail::as_matrix(mean),
+            &Factories::template from_precision_cholesky<Factor>, factor};
+  }
+
   /// Of independent variables. Memory and the time for a point are O(D), and D may exceed `max_features`.
-  template <class Mean, class Variances>
-  [[nodiscard]] static MultivariateNormal diagonal(const Eigen::MatrixBase<Mean>& mean,
-                                                   const Eigen::MatrixBase<Variances>& variances) {
+  template <class Mean, class Variances, detail::IfData<Mean, Variances> = 0>
+  [[nodiscard]] static MultivariateNormal diagonal(const Mean& mean, const Variances& variances) {
     const char* where = "MultivariateNormal::diagonal";
-    Point centre = read_mean(where, mean);
-    return MultivariateNormal(State(std::move(centre), Factories::from_variances(where, variances, mean.size())));
+    Point centre = read_mean(where, detail::as_matrix(mean));
+    return MultivariateNormal(State(std::move(centre), Factories::from_variances(where, detail::as_matrix(variances),
+                                                                                 detail::as_matrix(mean).size())));
   }
 
   /// The same with one spread for all of them.
-  template <class Mean>
-  [[nodiscard]] static MultivariateNormal isotropic(const Eigen::MatrixBase<Mean>& mean, Spread spread) {
+  template <class Mean, detail::IfData<Mean> = 0>
+  [[nodiscard]] static MultivariateNormal isotropic(const Mean& mean, Spread spread) {
     const char* where = "MultivariateNormal::isotropic";
-    Point centre = read_mean(where, mean);
+    Point centre = read_mean(where, detail::as_matrix(mean));
     const auto std_dev = [value = spread.std_dev<detail::Real>()](Index /*variable*/) { return value; };
-    return MultivariateNormal(State(std::move(centre), Factories::diagonal(where, mean.size(), std_dev)));
+    return MultivariateNormal(
+        State(std::move(centre), Factories::diagonal(where, detail::as_matrix(mean).size(), std_dev)));
   }
 
   /// From a covariance that may be singular, to the rounding of its own scalar type, but not indefinite.
   /// The distribution then lies on its support, a plane of `rank()` dimensions. Densities are per unit of volume in
   /// that plane, and 0 at a point that is off it by more than half the digits of a standard deviation.
-  template <class Mean, class Covariance>
-  [[nodiscard]] static MultivariateNormal semidefinite(const Eigen::MatrixBase<Mean>& mean,
+  template <class Mean, class Covariance, detail::IfData<Mean> = 0>
+  [[nodiscard]] static MultivariateNormal semidefinite(const Mean& mean,
                                                        const Eigen::EigenBase<Covariance>& covariance) {
     const char* where = "MultivariateNormal::semidefinite";
-    return MultivariateNormal(detail::semidefinite_state(where, read_dense_mean(where, mean), covariance));
+    return MultivariateNormal(
+        detail::semidefinite_state(where, read_dense_mean(where, detail::as_matrix(mean)), covariance));
   }
 
   /// The number of variables.
@@ -119,44 +122,46 @@ class MultivariateNormal {
 
   /// The log-density at `x`, a row or a column: -(k log 2 pi + log det S + |L^-1 (x - mean)|^2) / 2.
   /// It is minus infinity at an infinite point. A NaN is refused.
-  template <class Derived>
-  [[nodiscard]] Scalar log_pdf(const Eigen::MatrixBase<Derived>& x) const {
-    return log_pdf_at("MultivariateNormal::log_pdf", x);
+  template <class X = detail::Braces, detail::IfData<X> = 0>
+  [[nodiscard]] Scalar log_pdf(const X& x) const {
+    return log_pdf_at("MultivariateNormal::log_pdf", detail::as_matrix(x));
   }
 
   /// The density at `x`.
-  template <class Derived>
-  [[nodiscard]] Scalar pdf(const Eigen::MatrixBase<Derived>& x) const {
-    return std::exp(log_pdf_at("MultivariateNormal::pdf", x));
+  template <class X = detail::Braces, detail::IfData<X> = 0>
+  [[nodiscard]] Scalar pdf(const X& x) const {
+    return std::exp(log_pdf_at("MultivariateNormal::pdf", detail::as_matrix(x)));
   }
 
   /// The log-density at each row of `x`.
-  template <class Derived>
-  [[nodiscard]] Vector<Scalar> log_pdf_rows(const Eigen::MatrixBase<Derived>& x, Threads threads = {}) const {
-    Vector<Scalar> out(x.rows());
-    log_pdf_rows(x, out, threads);
+  template <class X, detail::IfData<X> = 0>
+  [[nodiscard]] Vector<Scalar> log_pdf_rows(const X& x, Threads threads = {}) const {
+    Vector<Scalar> out(detail::as_matrix(x).rows());
+    log_pdf_rows(detail::as_matrix(x), out, threads);
     return out;
   }
 
   /// The same into `out`, which must have an entry for each row. If a NaN is refused, `out` may be partly written.
-  template <class Derived>
-  void log_pdf_rows(const Eigen::MatrixBase<Derived>& x, Eigen::Ref<Vector<Scalar>, 0, Eigen::InnerStride<>> out,
-                    Threads threads = {}) const {
-    detail::write_distances("MultivariateNormal::log_pdf_rows", *state_, state_->log_density(), x, out, threads);
+  template <class X, detail::IfData<X> = 0>
+  void log_pdf_rows(const X& x, Eigen::Ref<Vector<Scalar>, 0, Eigen::InnerStride<>> out, Threads threads = {}) const {
+    detail::write_distances("MultivariateNormal::log_pdf_rows", *state_, state_->log_density(), detail::as_matrix(x),
+                            out, threads);
   }
 
   /// The same into any other writable view, such as `table(seq(0, 9, 2), 1)`, by way of a temporary.
-  template <class Derived, class Out, std::enable_if_t<detail::is_indirect_view<std::decay_t<Out>>, int> = 0>
-  void log_pdf_rows(const Eigen::MatrixBase<Derived>& x, Out&& out, Threads threads = {}) const {
-    detail::check_vector("MultivariateNormal::log_pdf_rows", "out", out, x.rows());
-    out = log_pdf_rows(x, threads).reshaped(out.rows(), out.cols());
+  template <class X, class Out, std::enable_if_t<detail::is_indirect_view<std::decay_t<Out>>, int> = 0,
+            detail::IfData<X> = 0>
+  void log_pdf_rows(const X& x, Out&& out, Threads threads = {}) const {
+    detail::check_vector("MultivariateNormal::log_pdf_rows", "out", out, detail::as_matrix(x).rows());
+    out = log_pdf_rows(detail::as_matrix(x), threads).reshaped(out.rows(), out.cols());
   }
 
   /// The density at each row of `x`.
-  template <class Derived>
-  [[nodiscard]] Vector<Scalar> pdf_rows(const Eigen::MatrixBase<Derived>& x, Threads threads = {}) const {
-    Vector<Scalar> out(x.rows());
-    detail::write_distances("MultivariateNormal::pdf_rows", *state_, state_->log_density(), x, out, threads);
+  template <class X, detail::IfData<X> = 0>
+  [[nodiscard]] Vector<Scalar> pdf_rows(const X& x, Threads threads = {}) const {
+    Vector<Scalar> out(detail::as_matrix(x).rows());
+    detail::write_distances("MultivariateNormal::pdf_rows", *state_, state_->log_density(), detail::as_matrix(x), out,
+                            threads);
     for (Scalar& value : out) value = std::exp(value);  // Eigen's exp does not reach 0.
     return out;
   }
@@ -207,10 +212,10 @@ class MultivariateNormal {
 
   /// The distribution of the other variables, in their order, given that variable `indices[k]` equals `values[k]`.
   /// @throws std::domain_error if the covariance is singular and rules those values out.
-  template <class Derived>
-  [[nodiscard]] MultivariateNormal<Scalar> conditional(const std::vector<Index>& indices,
-                                                       const Eigen::MatrixBase<Derived>& values) const {
-    return detail::gaussian_of(detail::conditional<Eigen::Dynamic, Eigen::Dynamic>(*state_, indices, values));
+  template <class Values, detail::IfData<Values> = 0>
+  [[nodiscard]] MultivariateNormal<Scalar> conditional(const std::vector<Index>& indices, const Values& values) const {
+    return detail::gaussian_of(
+        detail::conditional<Eigen::Dynamic, Eigen::Dynamic>(*state_, indices, detail::as_matrix(values)));
   }
 
   /// The same for values in braces: `g.conditional({2, 0}, {0.5, 1.5})`.
@@ -220,11 +225,11 @@ class MultivariateNormal {
   }
 
   /// The same with a size that stays fixed: `g.conditional<2, 0>(values)`.
-  template <Index... Indices, class Derived>
+  template <Index... Indices, class Values, detail::IfData<Values> = 0>
   [[nodiscard]] MultivariateNormal<Scalar, detail::size_without<Dim, Indices...>> conditional(
-      const Eigen::MatrixBase<Derived>& values) const {
+      const Values& values) const {
     return detail::gaussian_of(detail::conditional<int{sizeof...(Indices)}, detail::size_without<Dim, Indices...>>(
-        *state_, detail::fixed_indices<Dim, Indices...>(), values));
+        *state_, detail::fixed_indices<Dim, Indices...>(), detail::as_matrix(values)));
   }
 
  private:
@@ -261,9 +266,9 @@ class MultivariateNormal {
 };
 
 /// The scalar type and the dimension are those of the mean; integers mean double.
-template <class Mean, class Covariance>
-MultivariateNormal(const Eigen::MatrixBase<Mean>&, const Eigen::EigenBase<Covariance>&)
-    -> MultivariateNormal<detail::Floating<typename Mean::Scalar>, Mean::SizeAtCompileTime>;
+template <class Mean, class Covariance, detail::IfData<Mean> = 0>
+MultivariateNormal(const Mean&, const Eigen::EigenBase<Covariance>&)
+    -> MultivariateNormal<detail::Floating<detail::EntryType<Mean>>, detail::MatrixOf<Mean>::SizeAtCompileTime>;
 
 namespace detail {
 

@@ -23,6 +23,10 @@ class ConstrainedFit : public detail::UncertainFit<Basis> {
     return detail::narrow<Scalar>(this->needing_noise("noise_variance"), "the variance", this->state_->noise.variance);
   }
 
+  /// It does not keep its constraints, and so cannot take more rows.
+  template <class... Data, class Remedy = struct update_the_unconstrained_fit_and_constrain_it_again>
+  void updated(const Data&...) const BAYESLIN_MISTAKE("update the unconstrained fit, and constrain it again");
+
  private:
   friend detail::Access;
   ConstrainedFit(detail::Where caller, const Basis& basis, detail::Estimate&& estimate)
@@ -35,6 +39,10 @@ class BoundedFit : public detail::PointFit<Basis> {
  public:
   /// The number of constraints that hold as equalities, and so have moved the fit.
   [[nodiscard]] Index binding() const { return this->brief().assumptions.constraints; }
+
+  /// It does not keep its constraints, and so cannot take more rows.
+  template <class... Data, class Remedy = struct update_the_unconstrained_fit_and_constrain_it_again>
+  void updated(const Data&...) const BAYESLIN_MISTAKE("update the unconstrained fit, and constrain it again");
 
  private:
   friend detail::Access;
@@ -92,21 +100,21 @@ void describe(const BoundedFit<Basis>& fit, Report& report) {
 
 /// The fit under a w = b, for its coefficients w. A constraint that follows from the others is passed over.
 /// @throws std::domain_error if they contradict each other, std::invalid_argument if the fit has a noise model.
-template <class Basis, class A, class B>
+template <class Basis, class A, class B, detail::IfData<B> = 0>
 [[nodiscard]] ConstrainedFit<Basis> constrained(const detail::UncertainFit<Basis>& fit, const Eigen::MatrixBase<A>& a,
-                                                const Eigen::MatrixBase<B>& b) {
-  return detail::under("constrained", fit, detail::constraints_of("constrained", fit, a, b));
+                                                const B& b) {
+  return detail::under("constrained", fit, detail::constraints_of("constrained", fit, a, detail::as_matrix(b)));
 }
 
 /// The fit whose curve is `y` at the input `x`, which is a number or a vector.
-template <class Basis, class Point>
+template <class Basis, class Point = detail::Braces>
 [[nodiscard]] ConstrainedFit<Basis> through(const detail::UncertainFit<Basis>& fit, const Point& x, long double y) {
   const detail::Functionals<Basis> of("through", fit);
   return detail::under("through", fit, detail::List<detail::Constraint>(1, {of.value(of.point(x)), y}));
 }
 
 /// The fit whose curve has this slope at `x`, along column `input`.
-template <class Basis, class Point>
+template <class Basis, class Point = detail::Braces>
 [[nodiscard]] ConstrainedFit<Basis> with_slope(const detail::UncertainFit<Basis>& fit, const Point& x,
                                                long double slope, Index input = 0) {
   const detail::Functionals<Basis> of("with_slope", fit);
@@ -115,16 +123,17 @@ template <class Basis, class Point>
 
 /// The most probable coefficients w among those with a w >= b.
 /// @throws std::domain_error if there are none, std::invalid_argument if the fit has a noise model.
-template <class Basis, class A, class B>
+template <class Basis, class A, class B, detail::IfData<B> = 0>
 [[nodiscard]] BoundedFit<Basis> at_least(const detail::PointFit<Basis>& fit, const Eigen::MatrixBase<A>& a,
-                                         const Eigen::MatrixBase<B>& b) {
+                                         const B& b) {
   const detail::Where where = "at_least";
   const auto& state = detail::Access::state(fit);
   if (std::string(state.name) == "BoundedFit")
     detail::refuse_shape(
         where, {"this fit is bounded already; give all the inequalities at once, to the fit that it came from"});
   return detail::Access::make<BoundedFit<Basis>>(
-      where, fit.basis(), detail::bounded(where, state.estimate(), detail::constraints_of(where, fit, a, b)));
+      where, fit.basis(),
+      detail::bounded(where, state.estimate(), detail::constraints_of(where, fit, a, detail::as_matrix(b))));
 }
 
 /// The same with no negative coefficient.

@@ -146,20 +146,19 @@ class Diagnostics {
 /// Examines the residuals of any fit, in O(N D^2). If the fit has a model of its noise, they are whitened first: what
 /// is examined is what that model leaves. `x` and `y` must be the data of that fit.
 /// @throws std::domain_error if they are not.
-template <class Basis, class X, class Y>
-[[nodiscard]] Diagnostics<typename Basis::Scalar> diagnose(const detail::PointFit<Basis>& fit,
-                                                           const Eigen::MatrixBase<X>& x,
-                                                           const Eigen::MatrixBase<Y>& y) {
-  return detail::made_from_rows<Diagnostics<typename Basis::Scalar>>("diagnose", fit, x, y, detail::Absent{});
+template <class Basis, class X, class Y, detail::IfData<X, Y> = 0>
+[[nodiscard]] Diagnostics<typename Basis::Scalar> diagnose(const detail::PointFit<Basis>& fit, const X& x, const Y& y) {
+  return detail::made_from_rows<Diagnostics<typename Basis::Scalar>>("diagnose", fit, detail::as_matrix(x),
+                                                                     detail::as_matrix(y), detail::Absent{});
 }
 
 /// The same for a fit with weights.
-template <class Basis, class X, class Y, class W>
-[[nodiscard]] Diagnostics<typename Basis::Scalar> diagnose(const detail::PointFit<Basis>& fit,
-                                                           const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
-                                                           const Eigen::MatrixBase<W>& weights) {
+template <class Basis, class X, class Y, class W, detail::IfData<X, Y, W> = 0>
+[[nodiscard]] Diagnostics<typename Basis::Scalar> diagnose(const detail::PointFit<Basis>& fit, const X& x, const Y& y,
+                                                           const W& weights) {
   return detail::made_from_rows<Diagnostics<typename Basis::Scalar>>(
-      "diagnose", fit, x, y, detail::one_column("diagnose", "weights", weights));
+      "diagnose", fit, detail::as_matrix(x), detail::as_matrix(y),
+      detail::one_column("diagnose", "weights", detail::as_matrix(weights)));
 }
 
 /// Writes a table of the tests, and then the warnings. The layout is for people, and may change.

@@ -13,16 +13,17 @@ namespace bayeslin {
 
 /// The slope of the curve at each row of `x`, along column `input`. At a knot it is that to the right.
 /// @throws std::invalid_argument if that input is categorical, or goes through a function or a basis of your own.
-template <class Basis, class Derived>
-[[nodiscard]] Prediction<typename Basis::Scalar> derivative(const detail::UncertainFit<Basis>& fit,
-                                                            const Eigen::MatrixBase<Derived>& x, Index input = 0) {
+template <class Basis, class X, detail::IfData<X> = 0>
+[[nodiscard]] Prediction<typename Basis::Scalar> derivative(const detail::UncertainFit<Basis>& fit, const X& x,
+                                                            Index input = 0) {
+  const auto& given_x = detail::as_matrix(x);
   const detail::Functionals<Basis> of("derivative", fit);
-  const auto& rows = detail::sliceable(x);
+  const auto& rows = detail::sliceable(given_x);
   detail::PredictionState<typename Basis::Scalar> out;
-  out.mean.resize(x.rows());
-  out.epistemic.resize(x.rows());
+  out.mean.resize(given_x.rows());
+  out.epistemic.resize(given_x.rows());
   out.dof = fit.degrees_of_freedom();
-  for (Index i = 0; i < x.rows(); ++i) {
+  for (Index i = 0; i < given_x.rows(); ++i) {
     const auto slope = of.answer(of.slope(of.point(rows.row(i)), input));
     out.mean(i) = slope.mean();
     out.epistemic(i) = slope.variance();
@@ -40,7 +41,7 @@ template <class Basis>
 
 /// The integral of the curve along column `input`, with the other inputs as they are in the point `at`.
 /// @throws std::invalid_argument as `derivative` does.
-template <class Basis, class Point>
+template <class Basis, class Point = detail::Braces>
 [[nodiscard]] PointPrediction<typename Basis::Scalar> integral(const detail::UncertainFit<Basis>& fit, long double from,
                                                                long double to, const Point& at, Index input) {
   const detail::Functionals<Basis> of("integral", fit);
@@ -55,15 +56,15 @@ template <class Basis>
 }
 
 /// c . coefficients
-template <class Basis, class Derived>
+template <class Basis, class Values, detail::IfData<Values> = 0>
 [[nodiscard]] PointPrediction<typename Basis::Scalar> contrast(const detail::UncertainFit<Basis>& fit,
-                                                               const Eigen::MatrixBase<Derived>& c) {
+                                                               const Values& c) {
   const detail::Functionals<Basis> of("contrast", fit);
-  return of.answer(of.of_coefficients("c", c));
+  return of.answer(of.of_coefficients("c", detail::as_matrix(c)));
 }
 
 /// The curve at `a` less the curve at `b`. Each is a number, or a vector with an entry for each input.
-template <class Basis, class A, class B>
+template <class Basis, class A = detail::Braces, class B = detail::Braces>
 [[nodiscard]] PointPrediction<typename Basis::Scalar> difference(const detail::UncertainFit<Basis>& fit, const A& a,
                                                                  const B& b) {
   const detail::Functionals<Basis> of("difference", fit);

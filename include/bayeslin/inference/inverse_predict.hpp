@@ -84,7 +84,7 @@ class InversePrediction {
       if (here != 0 && before != 0 && (here < 0) != (before < 0))
         s.crossings.push_back(bisect(miss, place(k - 1), place(k), before < 0));
       const double side = before < 0 ? -1 : 1;
-      if (before != 0 && side * before < std::min(side * earlier, side * here)) {
+      if (before != 0 && side * before < (std::min)(side * earlier, side * here)) {
         double low = place(k - 2);
         double high = place(k);
         for (int step = 0; step < 60; ++step) {
@@ -131,11 +131,11 @@ template <class Basis>
 }
 
 /// The same for the mean of these readings of one input.
-template <class Basis, class Derived>
+template <class Basis, class Y, detail::IfData<Y> = 0>
 [[nodiscard]] InversePrediction<typename Basis::Scalar> inverse_predict(const detail::UncertainFit<Basis>& fit,
-                                                                        const Eigen::MatrixBase<Derived>& y,
-                                                                        double from, double to) {
-  const detail::Reals readings = detail::finite_entries_of<detail::Real>("inverse_predict", "y", y, y.size());
+                                                                        const Y& y, double from, double to) {
+  const detail::Reals readings = detail::finite_entries_of<detail::Real>("inverse_predict", "y", detail::as_matrix(y),
+                                                                         detail::as_matrix(y).size());
   const detail::Real sum = detail::inner(readings, detail::Reals(readings.size(), 1));
   return inverse_predict(fit, static_cast<double>(sum / static_cast<detail::Real>(std::max<Index>(readings.size(), 1))),
                          from, to, readings.size());

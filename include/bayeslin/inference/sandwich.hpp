@@ -22,9 +22,10 @@ enum class Sandwich {
 class Clusters {
  public:
   /// A number for each row. Rows with the same number are one cluster.
-  template <class Derived>
-  explicit Clusters(const Eigen::MatrixBase<Derived>& labels)
-      : state_(detail::finite_entries_of<detail::Real>("Clusters", "labels", labels, labels.size())) {}
+  template <class Values, detail::IfData<Values> = 0>
+  explicit Clusters(const Values& labels)
+      : state_(detail::finite_entries_of<detail::Real>("Clusters", "labels", detail::as_matrix(labels),
+                                                       detail::as_matrix(labels).size())) {}
 
  private:
   friend detail::Access;
@@ -46,7 +47,7 @@ class SandwichErrors {
   /// Its diagonal is their squares.
   [[nodiscard]] Matrix<Scalar> covariance() const {
     return Matrix<Scalar>::NullaryExpr(covariance_->size(), covariance_->size(), [&](Index i, Index j) {
-      const detail::Real entry = (*covariance_)[std::max(i, j)][std::min(i, j)];
+      const detail::Real entry = (*covariance_)[(std::max)(i, j)][(std::min)(i, j)];
       return i == j ? detail::narrow<Scalar>("sandwich", "a variance", entry)
                     : detail::round_to<Scalar>("sandwich", "a covariance", entry);
     });
@@ -65,7 +66,7 @@ class SandwichErrors {
     Real unit = 0;  // The filling is in units of the largest residual.
     for (const detail::Residual& row : residuals.rows()) {
       dof += row.slack;
-      unit = std::max(unit, std::abs(row.scaled));
+      unit = (std::max)(unit, std::abs(row.scaled));
     }
     if (dof < 1e-6L)
       detail::refuse_value(rows.where, {"the fit passes through every row, so the residuals say nothing; add data"});
@@ -148,23 +149,22 @@ class SandwichErrors {
 /// `Clusters`. Under a prior they measure how the fit would vary with new noise, and leave out the prior's bias.
 /// @throws std::domain_error if the data are others.
 template <class Basis, class X, class Y, class Kind = Sandwich,
-          std::enable_if_t<std::is_same_v<Kind, Sandwich> || std::is_same_v<Kind, Clusters>, int> = 0>
-[[nodiscard]] SandwichErrors<typename Basis::Scalar> sandwich(const detail::PointFit<Basis>& fit,
-                                                              const Eigen::MatrixBase<X>& x,
-                                                              const Eigen::MatrixBase<Y>& y,
-                                                              const Kind& kind = Sandwich::hc3) {
-  return detail::made_from_rows<SandwichErrors<typename Basis::Scalar>>("sandwich", fit, x, y, detail::Absent{}, kind);
+          std::enable_if_t<std::is_same_v<Kind, Sandwich> || std::is_same_v<Kind, Clusters>, int> = 0,
+          detail::IfData<X, Y> = 0>
+[[nodiscard]] SandwichErrors<typename Basis::Scalar> sandwich(const detail::PointFit<Basis>& fit, const X& x,
+                                                              const Y& y, const Kind& kind = Sandwich::hc3) {
+  return detail::made_from_rows<SandwichErrors<typename Basis::Scalar>>("sandwich", fit, detail::as_matrix(x),
+                                                                        detail::as_matrix(y), detail::Absent{}, kind);
 }
 
 /// The same for a fit with weights.
-template <class Basis, class X, class Y, class W, class Kind = Sandwich>
-[[nodiscard]] SandwichErrors<typename Basis::Scalar> sandwich(const detail::PointFit<Basis>& fit,
-                                                              const Eigen::MatrixBase<X>& x,
-                                                              const Eigen::MatrixBase<Y>& y,
-                                                              const Eigen::MatrixBase<W>& weights,
+template <class Basis, class X, class Y, class W, class Kind = Sandwich, detail::IfData<X, Y, W> = 0>
+[[nodiscard]] SandwichErrors<typename Basis::Scalar> sandwich(const detail::PointFit<Basis>& fit, const X& x,
+                                                              const Y& y, const W& weights,
                                                               const Kind& kind = Sandwich::hc3) {
   return detail::made_from_rows<SandwichErrors<typename Basis::Scalar>>(
-      "sandwich", fit, x, y, detail::one_column("sandwich", "weights", weights), kind);
+      "sandwich", fit, detail::as_matrix(x), detail::as_matrix(y),
+      detail::one_column("sandwich", "weights", detail::as_matrix(weights)), kind);
 }
 
 }  // namespace bayeslin

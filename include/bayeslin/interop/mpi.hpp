@@ -108,7 +108,7 @@ inline Layout layout_from(const Ranks& ranks, int root, const Layout& own) {
 
 /// Gives `moments` the layout and kind of the other ranks', by the rules of `Statistics::merge`, or throws on all.
 inline void agree(Where where, const Ranks& ranks, Moments& moments, Index scalar_digits) {
-  const int with_rows = std::max(0, ranks.first_with(moments.count != 0));
+  const int with_rows = (std::max)(0, ranks.first_with(moments.count != 0));
   const auto theirs = ranks.from(with_rows, std::vector<Index>{moments.features(), moments.targets(), scalar_digits});
   const auto kind = [](Index targets) { return targets == 0 ? "points" : "rows with targets"; };
   ranks.together([&] {
@@ -164,7 +164,7 @@ struct BasisProbe {
     const auto& inputs = sliceable(x);
     const auto& precisions = sliceable(weights);
     for (Index k = 0, i = 0; k < most_rows; ++k, ++i) {
-      i = std::max(i, k * x.rows() / most_rows);
+      i = (std::max)(i, k * x.rows() / most_rows);
       while (i < x.rows() && entry(precisions, i) == 0) ++i;
       if (i >= x.rows()) break;
       if (probe.empty()) probe.push_back(static_cast<double>(x.cols()));
@@ -184,7 +184,7 @@ struct BasisProbe {
     for (Index at = 1; at < probe.size(); at += inputs + basis.size()) {
       const List<double> own = features_at(probe.data() + at);
       double unit = 0;
-      for (const double feature : own) unit = std::min(1.0, std::max(unit, std::abs(feature)));
+      for (const double feature : own) unit = (std::min)(1.0, (std::max)(unit, std::abs(feature)));
       for (Index j = 0; j < own.size(); ++j) {
         const double theirs = probe[at + inputs + j];
         if (!is_finite(theirs) || std::abs(own[j] - theirs) <= tolerance * (std::abs(theirs) + unit)) continue;
@@ -264,23 +264,26 @@ template <class Local,
 
 /// The same for `model.statistics(x, y, threads)` of each rank's rows. It also checks, at a few rows, that all the
 /// bases give the same features: one standardised on a rank's own rows, or drawn from its own seed, does not.
-template <class Model, class X, class Y>
-[[nodiscard]] Statistics<typename Model::Scalar> all_reduce(const Model& model, const Eigen::MatrixBase<X>& x,
-                                                            const Eigen::MatrixBase<Y>& y, MPI_Comm communicator,
-                                                            Threads threads = {}) {
-  const auto ones = Vector<double>::Ones(x.rows());
-  const detail::BasisProbe<decltype(model.basis()), X, decltype(ones)> probe{model.basis(), x.derived(), ones};
+template <class Model, class X, class Y, detail::IfData<X, Y> = 0>
+[[nodiscard]] Statistics<typename Model::Scalar> all_reduce(const Model& model, const X& x, const Y& y,
+                                                            MPI_Comm communicator, Threads threads = {}) {
+  const auto& inputs = detail::as_matrix(x);
+  const auto ones = Vector<double>::Ones(inputs.rows());
+  const detail::BasisProbe<decltype(model.basis()), detail::MatrixOf<X>, decltype(ones)> probe{model.basis(), inputs,
+                                                                                               ones};
   return detail::reduce_statistics<typename Model::Scalar>([&] { return model.statistics(x, y, threads); }, probe,
                                                            communicator);
 }
 
 /// The same with weights.
-template <class Model, class X, class Y, class W>
-[[nodiscard]] Statistics<typename Model::Scalar> all_reduce(const Model& model, const Eigen::MatrixBase<X>& x,
-                                                            const Eigen::MatrixBase<Y>& y,
-                                                            const Eigen::MatrixBase<W>& weights, MPI_Comm communicator,
+template <class Model, class X, class Y, class W, detail::IfData<X, Y, W> = 0>
+[[nodiscard]] Statistics<typename Model::Scalar> all_reduce(const Model& model, const X& x, const Y& y,
+                                                            const W& weights, MPI_Comm communicator,
                                                             Threads threads = {}) {
-  const detail::BasisProbe<decltype(model.basis()), X, W> probe{model.basis(), x.derived(), weights.derived()};
+  const auto& inputs = detail::as_matrix(x);
+  const auto& precisions = detail::as_matrix(weights);
+  const detail::BasisProbe<decltype(model.basis()), detail::MatrixOf<X>, detail::MatrixOf<W>> probe{model.basis(),
+                                                                                                    inputs, precisions};
   return detail::reduce_statistics<typename Model::Scalar>([&] { return model.statistics(x, y, weights, threads); },
                                                            probe, communicator);
 }

@@ -77,9 +77,9 @@ class GroupProcess final : public Process {
     const Index width = groups_.width;
     FrameSums between(where_, frame);
     LogProduct determinant;
-    List<double> white(std::min(block_rows, groups_.size()) * width);
+    List<double> white((std::min)(block_rows, groups_.size()) * width);
     for (Index first = 0; first < groups_.size(); first += block_rows) {
-      const Index count = std::min(block_rows, groups_.size() - first);
+      const Index count = (std::min)(block_rows, groups_.size() - first);
       for (Index i = 0; i < count; ++i) {
         const double growth = 1 + gamma * groups_.weights[first + i];
         const double root = std::sqrt(groups_.weights[first + i] / growth);

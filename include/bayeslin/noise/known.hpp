@@ -18,7 +18,7 @@ struct Triangle {
   List<double> entries;
 
   [[nodiscard]] double operator()(Index i, Index j) const {
-    return entries[std::max(i, j) * (std::max(i, j) + 1) / 2 + std::min(i, j)];
+    return entries[(std::max)(i, j) * ((std::max)(i, j) + 1) / 2 + (std::min)(i, j)];
   }
 };
 
@@ -52,7 +52,8 @@ class KnownProcess final : public Process {
     Table table(frame, rows, column, meaning);
     const Real log_det = divide_by_root(table);
     FrameSums sums(where_, frame);
-    for (Index i = 0; i < table.size(); i += block_rows) sums.add(table.row(i), std::min(block_rows, table.size() - i));
+    for (Index i = 0; i < table.size(); i += block_rows)
+      sums.add(table.row(i), (std::min)(block_rows, table.size() - i));
     sums_ = frame.moments(std::move(sums).gram(), -log_det);
   }
 

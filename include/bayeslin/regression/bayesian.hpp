@@ -25,30 +25,33 @@ class BayesianFit : public detail::UncertainFit<Basis> {
 
   /// The joint distribution of new observations of weight 1 at the rows of `x`, at most `max_features` of them.
   /// Its marginals are those of `predict`.
-  template <class Derived>
-  [[nodiscard]] MultivariateNormal<Scalar> predict_joint(const Eigen::MatrixBase<Derived>& x) const {
+  template <class X, detail::IfData<X> = 0>
+  [[nodiscard]] MultivariateNormal<Scalar> predict_joint(const X& x) const {
     this->estimate().require_white_noise(this->where("predict_joint"), "use predict, or predict_joint_function");
-    return detail::joint_predictive(this->where("predict_joint"), this->state_->predictor(), s2(), x);
+    return detail::joint_predictive(this->where("predict_joint"), this->state_->predictor(), s2(),
+                                    detail::as_matrix(x));
   }
 
   /// The joint distribution of the curve itself at the rows of `x`, without the noise. Its rank is at most the number
   /// of features, so at more inputs than that it is semidefinite.
-  template <class Derived>
-  [[nodiscard]] MultivariateNormal<Scalar> predict_joint_function(const Eigen::MatrixBase<Derived>& x) const {
+  template <class X, detail::IfData<X> = 0>
+  [[nodiscard]] MultivariateNormal<Scalar> predict_joint_function(const X& x) const {
+    const auto& given_x = detail::as_matrix(x);
     const detail::Where caller = this->where("predict_joint_function");
     const auto& predictor = this->state_->predictor();
-    detail::check_dimension(caller, "the number of rows of x", x.rows());
-    const Vector<Scalar> mean = predictor.predict_mean(caller, x);
+    detail::check_dimension(caller, "the number of rows of x", given_x.rows());
+    const Vector<Scalar> mean = predictor.predict_mean(caller, given_x);
     const auto s = detail::narrow<Scalar>(caller, "the noise", std::sqrt(s2()));
-    detail::Joint<Scalar, Eigen::Dynamic, Eigen::Dynamic> curve(predictor.basis.size(), x.rows());
-    detail::for_each_whitened(caller, predictor, x, [&](Index first, const Matrix<Scalar>& whitened) {
+    detail::Joint<Scalar, Eigen::Dynamic, Eigen::Dynamic> curve(predictor.basis.size(), given_x.rows());
+    detail::for_each_whitened(caller, predictor, given_x, [&](Index first, const Matrix<Scalar>& whitened) {
       for (Index i = 0; i < whitened.rows(); ++i) {
         for (Index k = 0; k < whitened.cols(); ++k) curve.terms(k, first + i) = s * whitened(i, k);
         curve.set_mean(first + i, mean[first + i]);
       }
     });
     const std::string name = detail::join({caller.first, "::", caller.second});
-    return detail::gaussian_of(curve.template leading<Eigen::Dynamic>(name.c_str(), x.rows(), detail::Rank::numerical));
+    return detail::gaussian_of(
+        curve.template leading<Eigen::Dynamic>(name.c_str(), given_x.rows(), detail::Rank::numerical));
   }
 
   /// s2
@@ -62,11 +65,12 @@ class BayesianFit : public detail::UncertainFit<Basis> {
   [[nodiscard]] Scalar log_evidence() const { return static_cast<Scalar>(this->brief().log_evidence()); }
 
   /// log p(y | w), from the sums alone.
-  template <class Derived>
-  [[nodiscard]] Scalar log_likelihood(const Eigen::MatrixBase<Derived>& w) const {
+  template <class Values, detail::IfData<Values> = 0>
+  [[nodiscard]] Scalar log_likelihood(const Values& w) const {
     this->estimate().require_white_noise(this->where("log_likelihood"), "use log_evidence");
     const detail::Posterior& posterior = this->estimate().posterior;
-    const auto given = detail::finite_entries_of<Scalar>(this->where("log_likelihood"), "w", w, posterior.size());
+    const auto given =
+        detail::finite_entries_of<Scalar>(this->where("log_likelihood"), "w", detail::as_matrix(w), posterior.size());
     detail::WideMatrix at(given.size(), 1);
     for (Index j = 0; j < given.size(); ++j) at.set(j, 0, detail::widen(given[j]));
     const detail::Real normalizer = posterior.count() * (detail::log_two_pi<detail::Real> + std::log(s2()));
@@ -74,17 +78,12 @@ class BayesianFit : public detail::UncertainFit<Basis> {
         (posterior.sums().log_weight_sum - normalizer - posterior.residual_sum_at(std::move(at)) / s2()) / 2);
   }
 
-  /// The fit of the rows so far and these too. It equals one fit of all of them, to rounding.
-  template <class X, class Y>
-  [[nodiscard]] BayesianFit updated(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y) const {
-    return this->template with_more<BayesianFit>(x, y, detail::Absent{});
-  }
-
-  /// The same with weights.
-  template <class X, class Y, class W>
-  [[nodiscard]] BayesianFit updated(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
-                                    const Eigen::MatrixBase<W>& weights) const {
-    return this->template with_more<BayesianFit>(x, y, detail::one_column(this->where("updated"), "weights", weights));
+  /// The fit of the rows so far and these too, which may have `weights`. It equals one fit of them all, to rounding.
+  template <class X, class Y, class... W, detail::IfData<X, Y, W...> = 0>
+  [[nodiscard]] BayesianFit updated(const X& x, const Y& y, const W&... weights) const {
+    detail::Estimate all = this->assuming_the_same(this->sums_with(x, y, weights...));
+    if (!this->brief().learned.variances.empty()) all.learned = detail::carried_over(this->brief().learned, all);
+    return BayesianFit(this->where("updated"), this->state_->basis, std::move(all));
   }
 
  protected:

@@ -53,31 +53,31 @@ Vector<Scalar> compare(const Fits& fits, const List<Real>& priors) {
 
 /// p(k | data), proportional to `priors(k)` exp(`log_likelihoods(k)`). The priors need not sum to 1.
 /// @throws std::domain_error for a NaN, a negative prior, or if every alternative is impossible.
-template <class Derived, class Priors>
-[[nodiscard]] Vector<detail::Floating<typename Derived::Scalar>> posterior_probabilities(
-    const Eigen::MatrixBase<Derived>& log_likelihoods, const Eigen::MatrixBase<Priors>& priors) {
+template <class Values, class Priors, detail::IfData<Values, Priors> = 0>
+[[nodiscard]] Vector<detail::Floating<detail::EntryType<Values>>> posterior_probabilities(const Values& log_likelihoods,
+                                                                                          const Priors& priors) {
   const char* where = "posterior_probabilities";
-  const Index size = log_likelihoods.size();
-  return detail::bayes_rule<detail::Floating<typename Derived::Scalar>>(
-      where, detail::entries_of(where, "log_likelihoods", log_likelihoods, size),
-      detail::entries_of(where, "priors", priors, size));
+  const Index size = detail::as_matrix(log_likelihoods).size();
+  return detail::bayes_rule<detail::Floating<detail::EntryType<Values>>>(
+      where, detail::entries_of(where, "log_likelihoods", detail::as_matrix(log_likelihoods), size),
+      detail::entries_of(where, "priors", detail::as_matrix(priors), size));
 }
 
 /// The same with equal priors.
-template <class Derived>
-[[nodiscard]] Vector<detail::Floating<typename Derived::Scalar>> posterior_probabilities(
-    const Eigen::MatrixBase<Derived>& log_likelihoods) {
-  return posterior_probabilities(log_likelihoods, Vector<double>::Ones(log_likelihoods.size()));
+template <class Values, detail::IfData<Values> = 0>
+[[nodiscard]] Vector<detail::Floating<detail::EntryType<Values>>> posterior_probabilities(
+    const Values& log_likelihoods) {
+  return posterior_probabilities(log_likelihoods, Vector<double>::Ones(detail::as_matrix(log_likelihoods).size()));
 }
 
 /// The posterior probability of each model, by its evidence. The fits must be of the same data, and their priors flat
 /// in the same functions; those get one and the same flat prior, however each basis scales them.
 /// @throws std::domain_error if the data or the flat parts differ.
-template <class Fit, class Priors>
-[[nodiscard]] Vector<typename Fit::Scalar> model_probabilities(const std::vector<Fit>& fits,
-                                                               const Eigen::MatrixBase<Priors>& priors) {
+template <class Fit, class Priors, detail::IfData<Priors> = 0>
+[[nodiscard]] Vector<typename Fit::Scalar> model_probabilities(const std::vector<Fit>& fits, const Priors& priors) {
   return detail::compare<typename Fit::Scalar>(
-      fits, detail::entries_of(detail::Candidate::where, "priors", priors, static_cast<Index>(fits.size())));
+      fits, detail::entries_of(detail::Candidate::where, "priors", detail::as_matrix(priors),
+                               static_cast<Index>(fits.size())));
 }
 
 /// The same with equal priors.
@@ -87,11 +87,10 @@ template <class Fit>
 }
 
 /// The same for fits of any types, in braces: `model_probabilities({line, seasonal}, priors)`.
-template <class Scalar = double, class Priors>
-[[nodiscard]] Vector<Scalar> model_probabilities(std::initializer_list<detail::Candidate> fits,
-                                                 const Eigen::MatrixBase<Priors>& priors) {
-  return detail::compare<Scalar>(
-      fits, detail::entries_of(detail::Candidate::where, "priors", priors, static_cast<Index>(fits.size())));
+template <class Scalar = double, class Priors, detail::IfData<Priors> = 0>
+[[nodiscard]] Vector<Scalar> model_probabilities(std::initializer_list<detail::Candidate> fits, const Priors& priors) {
+  return detail::compare<Scalar>(fits, detail::entries_of(detail::Candidate::where, "priors", detail::as_matrix(priors),
+                                                          static_cast<Index>(fits.size())));
 }
 
 /// The same with equal priors.

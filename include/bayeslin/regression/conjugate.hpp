@@ -42,17 +42,10 @@ class ConjugateFit : public detail::UncertainFit<Basis> {
     return static_cast<Scalar>(this->brief().log_evidence());
   }
 
-  /// The fit of the rows so far and these too. It equals one fit of all of them, to rounding.
-  template <class X, class Y>
-  [[nodiscard]] ConjugateFit updated(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y) const {
-    return this->template with_more<ConjugateFit>(x, y, detail::Absent{});
-  }
-
-  /// The same with weights.
-  template <class X, class Y, class W>
-  [[nodiscard]] ConjugateFit updated(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
-                                     const Eigen::MatrixBase<W>& weights) const {
-    return this->template with_more<ConjugateFit>(x, y, detail::one_column(this->where("updated"), "weights", weights));
+  /// The fit of the rows so far and these too, which may have `weights`. It equals one fit of them all, to rounding.
+  template <class X, class Y, class... W, detail::IfData<X, Y, W...> = 0>
+  [[nodiscard]] ConjugateFit updated(const X& x, const Y& y, const W&... weights) const {
+    return this->template with_more<ConjugateFit>(x, y, weights...);
   }
 
  private:

@@ -57,6 +57,15 @@ class EvidenceFit : public BayesianFit<Basis> {
   /// can be moved to a higher one.
   [[nodiscard]] bool converged() const { return this->brief().learned.converged; }
 
+  /// Takes what `updated` gave, as in `fit = fit.updated(x, y)`.
+  /// @throws std::invalid_argument for a fit that does not come from an `EvidenceFit`.
+  EvidenceFit& operator=(const BayesianFit<Basis>& fit) {
+    detail::Estimate estimate = detail::Access::state(fit).estimate();
+    if (estimate.learned.variances.empty())
+      detail::refuse_shape("EvidenceFit", {"this BayesianFit has learned no prior; keep it in a BayesianFit"});
+    return *this = EvidenceFit("EvidenceFit", fit.basis(), std::move(estimate));
+  }
+
  private:
   friend detail::Access;
 
@@ -226,9 +235,9 @@ class EvidenceRegression : public detail::Model<EvidenceRegression<Basis>, Basis
       const auto prior = std::make_shared<const detail::Penalties>(caller, std::move(tuning.prior));
       return detail::fit_wide(caller, rows, {prior, NoiseIs::known, tuning.noise_variance}, tuning.learned);
     }
-    detail::Reduction small(rows, std::move(*diagonal));
+    detail::Reduction reduction(rows, std::move(*diagonal));
     detail::Estimate reduced =
-        best_fit(caller, small.sums(caller), *small.prior(caller, shape->blocks()[only].unit), noise_variance_);
+        best_fit(caller, reduction.sums(caller), *reduction.prior(caller, shape->blocks()[only].unit), noise_variance_);
     const detail::Penalty& found = reduced.assumptions.prior->blocks()[0];
     detail::List<detail::Penalty> blocks = shape->blocks();
     blocks[only].scale(found.precisions.back());
@@ -239,7 +248,7 @@ class EvidenceRegression : public detail::Model<EvidenceRegression<Basis>, Basis
     const detail::Assumptions assumed{std::make_shared<const detail::Penalties>(caller, std::move(blocks)),
                                       NoiseIs::known, reduced.noise.variance};
     const detail::WideFit::Dense dense = detail::WideFit::under(assumed, reduced.learned);
-    return detail::WideFit::attach(caller, std::move(small), std::move(reduced), dense);
+    return detail::WideFit::attach(caller, std::move(reduction), std::move(reduced), dense);
   }
 
   detail::PriorShape shape_;

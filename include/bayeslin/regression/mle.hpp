@@ -40,9 +40,15 @@ class MleFit : public detail::UncertainFit<Basis> {
   }
 
   /// N(curve, RSS / N) at each row of `x`. It ignores the uncertainty of the coefficients; `predict` does not.
-  template <class Derived>
-  [[nodiscard]] Prediction<Scalar> predict_plug_in(const Eigen::MatrixBase<Derived>& x) const {
-    return this->plug_in(x, rss() / this->estimate().posterior.count());
+  template <class X, detail::IfData<X> = 0>
+  [[nodiscard]] Prediction<Scalar> predict_plug_in(const X& x) const {
+    return this->plug_in(detail::as_matrix(x), rss() / this->estimate().posterior.count());
+  }
+
+  /// The fit of the rows so far and these too, which may have `weights`. It equals one fit of them all, to rounding.
+  template <class X, class Y, class... W, detail::IfData<X, Y, W...> = 0>
+  [[nodiscard]] MleFit updated(const X& x, const Y& y, const W&... weights) const {
+    return this->template with_more<MleFit>(x, y, weights...);
   }
 
  private:

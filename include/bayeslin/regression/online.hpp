@@ -23,7 +23,7 @@ template <class Basis>
 class OnlineRegression {
  public:
   /// The basis's scalar type. Float data are learned in double.
-  using Scalar = typename Basis::Scalar;
+  using Scalar = detail::ScalarOf<Basis>;
   /// A number for each feature.
   using Coefficients = Vector<Scalar, Basis::SizeAtCompileTime>;
 
@@ -33,6 +33,7 @@ class OnlineRegression {
       : OnlineRegression(start(basis, prior, noise, forgetting.value, 0)) {}
 
   /// The same for coefficients that drift: a Kalman filter.
+  template <int = 0>  // So that a number in braces means `Forgetting`.
   OnlineRegression(Basis basis, const Prior<Scalar>& prior, Spread noise, ProcessNoise drift)
       : OnlineRegression(start(basis, prior, noise, 1, drift.step.variance<T>())) {}
 
@@ -42,22 +43,24 @@ class OnlineRegression {
       : OnlineRegression(start(fit, forgetting.value, 0)) {}
 
   /// The same for coefficients that drift from now on.
+  template <int = 0>
   OnlineRegression(const BayesianFit<Basis>& fit, ProcessNoise drift)
       : OnlineRegression(start(fit, 1, drift.step.variance<T>())) {}
 
   /// Learns a row whose noise variance is s2 / `weight`. `x` is a number, or a vector with an entry for each input.
   /// A row of weight 0, or of a noise variance above 1e289, is passed over whatever it holds, and ages nothing.
   /// @throws std::invalid_argument or std::domain_error for a bad row, which changes nothing.
-  template <class Input>
+  template <class Input = detail::Braces>
   void add_one(const Input& x, Scalar y, Scalar weight = 1) {
     const RowStatus status = try_add_one(x, y, weight).status;
-    if (status != RowStatus::learned) refuse(status, x, y, weight);
+    if (status != RowStatus::learned) refuse(status, detail::as_point(x), y, weight);
   }
 
   /// The same, but a bad row is reported. Nothing is thrown, unless by a basis function of your own.
-  template <class Input>
+  template <class Input = detail::Braces>
   [[nodiscard]] RowReport<Scalar> try_add_one(const Input& x, Scalar y, Scalar weight = 1) {
-    if (!fits(x)) return {RowStatus::wrong_size};
+    const auto& point = detail::as_point(x);
+    if (!fits(point)) return {RowStatus::wrong_size};
     if (!detail::is_finite(weight) || weight < 0) return {RowStatus::bad_weight};
     if (weight <= state_->noise_variance * detail::negligible_weight) return {};
     if (!detail::is_finite(y)) return {RowStatus::not_finite};
@@ -65,7 +68,7 @@ class OnlineRegression {
     row.y = y;
     row.noise = state_->noise_variance / weight;
     row.inflation = inflation_;
-    const RowStatus status = shift_.origins() == 0 && !drifts_ ? learn(x, row) : learn_moving(x, weight, row);
+    const RowStatus status = shift_.origins() == 0 && !drifts_ ? learn(point, row) : learn_moving(point, weight, row);
     if (status != RowStatus::learned) return {status};
     const RowReport<Scalar> report{status, static_cast<Scalar>(row.error),
                                    static_cast<Scalar>(row.noise + row.epistemic)};
@@ -75,25 +78,26 @@ class OnlineRegression {
   }
 
   /// The predictive distribution at one input, with the coefficients as they were at the last row.
-  template <class Input>
+  template <class Input = detail::Braces>
   [[nodiscard]] PointPrediction<Scalar> predict_one(const Input& x) const {
     Observed row(size());
-    return predict_with("OnlineRegression::predict_one", x, row);
+    return predict_with("OnlineRegression::predict_one", detail::as_point(x), row);
   }
 
   /// The predictive distribution at each row of `x`.
-  template <class Derived>
-  [[nodiscard]] Prediction<Scalar> predict(const Eigen::MatrixBase<Derived>& x) const {
+  template <class X, detail::IfData<X> = 0>
+  [[nodiscard]] Prediction<Scalar> predict(const X& x) const {
+    const auto& given_x = detail::as_matrix(x);
     const char* where = "OnlineRegression::predict";
-    detail::check_inputs(where, x, state_->basis.input_size(), "; for a single input use predict_one");
-    const auto& rows = detail::sliceable(x);
+    detail::check_inputs(where, given_x, state_->basis.input_size(), "; for a single input use predict_one");
+    const auto& rows = detail::sliceable(given_x);
     detail::check_finite(where, "x", rows);
     detail::PredictionState<Scalar> out;
-    out.mean.resize(x.rows());
-    out.epistemic.resize(x.rows());
+    out.mean.resize(given_x.rows());
+    out.epistemic.resize(given_x.rows());
     out.aleatoric = static_cast<Scalar>(state_->noise_variance);
     Observed row(size());
-    for (Index i = 0; i < x.rows(); ++i) {
+    for (Index i = 0; i < given_x.rows(); ++i) {
       const PointPrediction<Scalar> point = predict_with(where, rows.row(i), row);
       out.mean(i) = point.mean();
       out.epistemic(i) = point.epistemic_variance();
@@ -317,5 +321,11 @@ class OnlineRegression {
 /// The basis decides the type.
 template <class Basis, class PriorType, class... Ageing>
 OnlineRegression(Basis, PriorType, Spread, Ageing...) -> OnlineRegression<Basis>;
+/// The same with a forgetting factor in braces.
+template <class Basis, class PriorType>
+OnlineRegression(Basis, PriorType, Spread, Forgetting) -> OnlineRegression<Basis>;
+/// The same from a fit.
+template <class Basis>
+explicit OnlineRegression(const BayesianFit<Basis>&, Forgetting) -> OnlineRegression<Basis>;
 
 }  // namespace bayeslin

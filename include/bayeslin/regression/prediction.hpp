@@ -89,7 +89,7 @@ class PointPrediction {
   }
   /// The central interval that holds the curve itself with probability `level`.
   [[nodiscard]] Interval<Scalar> mean_interval(Scalar level) const {
-    return about_mean("Prediction::mean_interval", level, epistemic_, std::max(dof_, curve_dof_));
+    return about_mean("Prediction::mean_interval", level, epistemic_, (std::max)(dof_, curve_dof_));
   }
 
   /// The log-density of observing `y`.
@@ -156,9 +156,10 @@ class Prediction {
 
   /// The distributions of new observations whose noise variances are these over `weights`.
   /// @throws std::domain_error unless every weight is positive.
-  template <class Derived>
-  [[nodiscard]] Prediction weighted(const Eigen::MatrixBase<Derived>& weights) const {
-    const detail::Reals given = detail::entries_of("Prediction::weighted", "weights", weights, size());
+  template <class Values, detail::IfData<Values> = 0>
+  [[nodiscard]] Prediction weighted(const Values& weights) const {
+    const detail::Reals given =
+        detail::entries_of("Prediction::weighted", "weights", detail::as_matrix(weights), size());
     Prediction result = *this;
     result.state_.by_row = each([&](Index i) { return detail::weighted_noise("a weight", noise(i), given[i]); });
     return result;
@@ -172,14 +173,14 @@ class Prediction {
   [[nodiscard]] Interval<Vector<Scalar>> mean_interval(Scalar level) const {
     return about_mean("Prediction::mean_interval", level,
                       each([this](Index i) { return std::sqrt(state_.epistemic(i)); }),
-                      std::max(state_.dof, state_.curve_dof));
+                      (std::max)(state_.dof, state_.curve_dof));
   }
 
   /// The log-density of observing each entry of `y`.
-  template <class Derived>
-  [[nodiscard]] Vector<Scalar> log_pdf(const Eigen::MatrixBase<Derived>& y) const {
+  template <class Y, detail::IfData<Y> = 0>
+  [[nodiscard]] Vector<Scalar> log_pdf(const Y& y) const {
     const char* where = "Prediction::log_pdf";
-    const detail::List<Scalar> given = detail::entries_of<Scalar>(where, "y", y, size());
+    const detail::List<Scalar> given = detail::entries_of<Scalar>(where, "y", detail::as_matrix(y), size());
     return each([&](Index i) {
       if (detail::is_nan(given[i])) detail::refuse_value(where, {"y(", i, ") is NaN"});
       return detail::predictive_log_pdf(where, given[i], state_.mean(i), total(i), state_.dof);

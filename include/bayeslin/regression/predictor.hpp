@@ -135,23 +135,23 @@ class Predictor {
   }
 
   /// The predictive distribution at each row of `x`.
-  template <class Derived>
-  [[nodiscard]] Prediction<Scalar> predict(const Eigen::MatrixBase<Derived>& x, Threads threads = {}) const {
+  template <class X, detail::IfData<X> = 0>
+  [[nodiscard]] Prediction<Scalar> predict(const X& x, Threads threads = {}) const {
     Prediction<Scalar> prediction;
-    state_->predict("Predictor::predict", x, prediction, threads);
+    state_->predict("Predictor::predict", detail::as_matrix(x), prediction, threads);
     return prediction;
   }
 
   /// The predictive distribution at one input: a number, or a vector of `input_size()` entries.
-  template <class Input>
+  template <class Input = detail::Braces>
   [[nodiscard]] PointPrediction<Scalar> predict_one(const Input& x) const {
-    return state_->predict_one("Predictor::predict_one", x);
+    return state_->predict_one("Predictor::predict_one", detail::as_point(x));
   }
 
   /// The means alone, at O(D) a row.
-  template <class Derived>
-  [[nodiscard]] Vector<Scalar> predict_mean(const Eigen::MatrixBase<Derived>& x, Threads threads = {}) const {
-    return state_->predict_mean("Predictor::predict_mean", x, threads);
+  template <class X, detail::IfData<X> = 0>
+  [[nodiscard]] Vector<Scalar> predict_mean(const X& x, Threads threads = {}) const {
+    return state_->predict_mean("Predictor::predict_mean", detail::as_matrix(x), threads);
   }
 
  private:

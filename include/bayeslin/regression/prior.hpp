@@ -21,6 +21,11 @@ class Prior {
   Prior(const MultivariateNormal<Scalar, Dim>& gaussian)  // NOLINT(google-explicit-constructor)
       : Prior(of(detail::GivenPrior{detail::gaussian_penalty(gaussian.mean(), gaussian.cholesky())})) {}
 
+  /// One of another scalar type.
+  template <class Other, class Remedy = struct give_the_prior_the_scalar_type_of_the_basis>
+  Prior(const Prior<Other>&)
+      BAYESLIN_MISTAKE("give the prior the scalar type of the basis");  // NOLINT(google-explicit-constructor)
+
   /// N(0, I / alpha), for any number of features.
   [[nodiscard]] static Prior isotropic(Spread spread) {
     return of(detail::IsotropicPrior{spread.precision<detail::Real>()});
@@ -35,6 +40,12 @@ class Prior {
     return of(detail::GivenPrior{detail::Penalty::diagonal(std::move(precisions))});
   }
 
+  /// The same from a vector of `StdDev`, `Variance` or `Precision`.
+  template <class Named, std::enable_if_t<std::is_class_v<Named>, int> = 0>
+  [[nodiscard]] static Prior diagonal(const std::vector<Named>& spreads) {
+    return diagonal(std::vector<Spread>(spreads.begin(), spreads.end()));
+  }
+
   /// Density proportional to exp(-w' Q w / 2), for a precision or penalty matrix Q. It is flat where Q is singular.
   /// @throws std::domain_error if Q is not symmetric and positive semidefinite.
   template <class Derived>
@@ -43,11 +54,11 @@ class Prior {
   }
 
   /// The same about `mean`.
-  template <class Derived, class Mean>
-  [[nodiscard]] static Prior from_precision(const Eigen::MatrixBase<Derived>& precision,
-                                            const Eigen::MatrixBase<Mean>& mean) {
+  template <class Derived, class Mean, detail::IfData<Mean> = 0>
+  [[nodiscard]] static Prior from_precision(const Eigen::MatrixBase<Derived>& precision, const Mean& mean) {
     detail::Penalty penalty = detail::precision_penalty<Scalar>("Prior::from_precision", precision);
-    const auto values = detail::finite_entries_of<Scalar>("Prior::from_precision", "mean", mean, precision.rows());
+    const auto values =
+        detail::finite_entries_of<Scalar>("Prior::from_precision", "mean", detail::as_matrix(mean), precision.rows());
     penalty.mean.assign(values.begin(), values.end());
     return of(detail::GivenPrior{std::move(penalty)});
   }

@@ -42,6 +42,16 @@ class RegressionFit : public detail::UncertainFit<Basis> {
   /// Whether the search for the most probable scales ended at a maximum, about which the average is taken.
   [[nodiscard]] bool converged() const { return this->brief().learned.converged; }
 
+  /// The fit of the rows so far and these too, which may have `weights`. The noise and the scales are learned again.
+  /// It equals one fit of them all, but that `Prior::standardized()` keeps the spreads of the first rows.
+  template <class X, class Y, class... W, detail::IfData<X, Y, W...> = 0>
+  [[nodiscard]] RegressionFit updated(const X& x, const Y& y, const W&... weights) const {
+    const detail::Where caller = this->where("updated");
+    detail::Moments all = this->sums_with(x, y, weights...);
+    return {caller, this->state_->basis,
+            detail::ScaleAverage(caller, std::move(all), *this->estimate().assumptions.prior).estimate()};
+  }
+
  private:
   friend detail::Access;
 
@@ -105,11 +115,11 @@ class Regression : public detail::Model<Regression<Basis>, Basis, RegressionFit<
     const detail::PriorShape::Blocks shape = shape_.blocks(caller, this->layout_, rows->variances);
     std::optional<detail::Reals> diagonal = detail::Reduction::diagonal_of(shape.get(), *rows);
     if (!diagonal || detail::only_proper_block(*shape) < 0) return std::nullopt;
-    detail::Reduction small(rows, std::move(*diagonal));
-    detail::Estimate reduced = detail::ScaleAverage(caller, small.sums(caller), *small.prior(caller), nullptr,
-                                                    detail::Reals(1, small.reference_weight()))
+    detail::Reduction reduction(rows, std::move(*diagonal));
+    detail::Estimate reduced = detail::ScaleAverage(caller, reduction.sums(caller), *reduction.prior(caller), nullptr,
+                                                    detail::Reals(1, reduction.reference_weight()))
                                    .estimate();
-    return detail::WideFit::attach(caller, std::move(small), std::move(reduced),
+    return detail::WideFit::attach(caller, std::move(reduction), std::move(reduced),
                                    [shape](detail::Where asker, detail::Moments sums) {
                                      return detail::ScaleAverage(asker, std::move(sums), *shape).estimate();
                                    });

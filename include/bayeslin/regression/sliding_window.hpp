@@ -37,7 +37,7 @@ class SlidingWindow {
 
   /// Adds one input, a number or a vector, with its target. A row of weight 0 takes a place but is not fitted.
   /// @throws std::invalid_argument or std::domain_error for a bad row, and then changes nothing.
-  template <class Input>
+  template <class Input = detail::Braces>
   void add_one(const Input& x, Scalar y, Scalar weight = 1) {
     const char* where = "SlidingWindow::add_one";
     const Vector<Scalar, 1> target = Vector<Scalar, 1>::Constant(y);
@@ -45,25 +45,28 @@ class SlidingWindow {
     if constexpr (std::is_arithmetic_v<Input>) {
       add_rows(where, Vector<Input, 1>::Constant(x), target, weights);
     } else {
-      detail::check_vector(where, "x", x, basis_.input_size());
-      const auto& point = detail::sliceable(x);
+      const auto& given = detail::as_matrix(x);
+      detail::check_vector(where, "x", given, basis_.input_size());
+      const auto& point = detail::sliceable(given);
       add_rows(where, point.reshaped().transpose(), target, weights);
     }
   }
 
   /// Adds rows, the oldest first. If any is bad, none is added.
-  template <class X, class Y>
-  void add(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y) {
-    add(x, y, Vector<Scalar>::Ones(x.rows()));
+  template <class X, class Y, detail::IfData<X, Y> = 0>
+  void add(const X& x, const Y& y) {
+    add(x, y, Vector<Scalar>::Ones(detail::as_matrix(x).rows()));
   }
 
   /// The same with weights.
-  template <class X, class Y, class W>
-  void add(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y, const Eigen::MatrixBase<W>& weights) {
+  template <class X, class Y, class W, detail::IfData<X, Y, W> = 0>
+  void add(const X& x, const Y& y, const W& weights) {
+    const auto& given_x = detail::as_matrix(x);
     const char* where = "SlidingWindow::add";
-    add_rows(where, detail::sliceable(x),
-             detail::beside_inputs(where, "y", detail::one_column(where, "y", y), x.rows()),
-             detail::beside_inputs(where, "weights", detail::one_column(where, "weights", weights), x.rows()));
+    add_rows(where, detail::sliceable(given_x),
+             detail::beside_inputs(where, "y", detail::one_column(where, "y", detail::as_matrix(y)), given_x.rows()),
+             detail::beside_inputs(where, "weights", detail::one_column(where, "weights", detail::as_matrix(weights)),
+                                   given_x.rows()));
   }
 
   /// The sums of the rows now in the window.
@@ -75,7 +78,7 @@ class SlidingWindow {
   /// The most rows that the window holds.
   [[nodiscard]] Index length() const { return rows_->rows(); }
   /// The rows that it holds now.
-  [[nodiscard]] Index rows() const { return std::min(held_, length()); }
+  [[nodiscard]] Index rows() const { return (std::min)(held_, length()); }
 
  private:
   using Basis = decltype(std::declval<const Model&>().basis());
@@ -105,7 +108,7 @@ class SlidingWindow {
       read(i);
       push(row);
     }
-    resolution_ = std::max(resolution_, detail::resolution_of<typename X::Scalar, T>);
+    resolution_ = (std::max)(resolution_, detail::resolution_of<typename X::Scalar, T>);
   }
 
   void check_row(const char* where, Index i, const Vector<T>& row) const {
@@ -128,7 +131,7 @@ class SlidingWindow {
     rows_->row(next_) = row.transpose();
     // A node has sums only if its children have.
     for (Index node = leaves_ + next_ / stretch_; node > 0 && tree_[node]; node /= 2) tree_[node].reset();
-    held_ = std::max(held_, next_ + 1);
+    held_ = (std::max)(held_, next_ + 1);
     next_ = (next_ + 1) % length();
   }
 
@@ -141,10 +144,10 @@ class SlidingWindow {
       both.merge(sums(2 * node + 1));
       return tree_[node].emplace(std::move(both));
     }
-    const Index first = std::min((node - leaves_) * stretch_, held);
+    const Index first = (std::min)((node - leaves_) * stretch_, held);
     const Index inputs = basis_.input_size();
     const auto columns = [&](Index from, Index count) {
-      return rows_->block(first, from, std::min(stretch_, held - first), count);
+      return rows_->block(first, from, (std::min)(stretch_, held - first), count);
     };
     Statistics<Scalar> leaf = model_.statistics(columns(0, inputs), columns(inputs, 1), columns(inputs + 1, 1));
     detail::Moments moments = detail::Access::take(leaf);

@@ -33,7 +33,7 @@ class Report {
   explicit Report(const Names& features) : names_(features), lines_(1), hidden_(names_.size() + 1) {
     lines_.insert(lines_.end(), features.begin(), features.end());
     std::size_t widest = 0;
-    for (const std::string& line : lines_) widest = std::max(widest, width(line));
+    for (const std::string& line : lines_) widest = (std::max)(widest, width(line));
     for (std::string& line : lines_) line.append(widest - width(line), ' ');
   }
 
@@ -44,7 +44,7 @@ class Report {
     std::size_t widest = cells[0].size();
     for (Index j = 0; j + 1 < lines_.size(); ++j) {
       cells.push_back(cell(j));
-      widest = std::max(widest, cells.back().size());
+      widest = (std::max)(widest, cells.back().size());
     }
     for (Index i = 0; i < lines_.size(); ++i) lines_[i].append(2 + widest - cells[i].size(), ' ').append(cells[i]);
   }
@@ -196,7 +196,7 @@ inline void describe_blocks(const Estimate& estimate, Report& report) {
     report.add_note({report.name(block.first), block.size > 1 ? " to " + report.name(end - 1) : "", ": ",
                      figure(estimate.learned.by_block[k], 3), " effective parameters of ", block.size});
     for (const Part& part : layout.parts) {
-      for (Index j = std::max(part.first, block.first); j < std::min(part.first + part.size, end); ++j) {
+      for (Index j = (std::max)(part.first, block.first); j < (std::min)(part.first + part.size, end); ++j) {
         if (part.prior != NaturalPrior::flat && layout.constant != index_range(j, 1)) report.hide(j);
       }
     }

@@ -53,28 +53,35 @@ class Statistics {
                                     std::is_same_v<Scalar, float>);
   }
 
+  /// Those of another scalar type.
+  template <class Other, class Remedy = struct give_the_statistics_the_scalar_type_of_the_basis>
+  Statistics(const Statistics<Other>&)
+      BAYESLIN_MISTAKE("give the statistics the scalar type of the basis");  // NOLINT(google-explicit-constructor)
+
   /// Adds rows of features with their targets.
-  template <class X, class Y>
-  void add(const Eigen::MatrixBase<X>& features, const Eigen::MatrixBase<Y>& y) {
-    add_rows(features, y, detail::Absent{});
+  template <class X, class Y, detail::IfData<X, Y> = 0>
+  void add(const X& features, const Y& y) {
+    add_rows(detail::as_matrix(features), detail::as_matrix(y), detail::Absent{});
   }
 
   /// Adds rows whose noise variances are inversely proportional to `weights`. Weight 0 leaves a row out.
-  template <class X, class Y, class W>
-  void add(const Eigen::MatrixBase<X>& features, const Eigen::MatrixBase<Y>& y, const Eigen::MatrixBase<W>& weights) {
-    add_rows(features, y, detail::one_column("Statistics::add", "weights", weights));
+  template <class X, class Y, class W, detail::IfData<X, Y, W> = 0>
+  void add(const X& features, const Y& y, const W& weights) {
+    add_rows(detail::as_matrix(features), detail::as_matrix(y),
+             detail::one_column("Statistics::add", "weights", detail::as_matrix(weights)));
   }
 
   /// Adds points, one a row, for `estimate_normal` or `estimate_multivariate_normal`.
-  template <class X>
-  void add_points(const Eigen::MatrixBase<X>& x) {
-    add_point_rows(x, detail::Absent{});
+  template <class X, detail::IfData<X> = 0>
+  void add_points(const X& x) {
+    add_point_rows(detail::as_matrix(x), detail::Absent{});
   }
 
   /// Adds points with weights, which `Estimator` explains. Weight 0 leaves a row out.
-  template <class X, class W>
-  void add_points(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<W>& weights) {
-    add_point_rows(x, detail::one_column("Statistics::add_points", "weights", weights));
+  template <class X, class W, detail::IfData<X, W> = 0>
+  void add_points(const X& x, const W& weights) {
+    add_point_rows(detail::as_matrix(x),
+                   detail::one_column("Statistics::add_points", "weights", detail::as_matrix(weights)));
   }
 
   /// Adds the rows of `other`.

@@ -86,9 +86,9 @@ inline Approximation rectangle_mass(const Span<Real>& x, const Span<Real>& y, Re
   // Along E it is a triangle, a band and a triangle; the second triangle is mirrored, to start from its tip too.
   const Span<Real> left = y.minus(r * x.lower).over(s);  // the values of E on the side X = x.lower
   const Span<Real> right = y.minus(r * x.upper).over(s);
-  const Span<Real> band{std::min(left.lower, right.upper), std::max(left.lower, right.upper),
+  const Span<Real> band{(std::min)(left.lower, right.upper), (std::max)(left.lower, right.upper),
                         std::abs(y.width - r * x.width) / s};
-  const Real ramp = std::min(y.width, r * x.width) / s;
+  const Real ramp = (std::min)(y.width, r * x.width) / s;
   const auto from_tip = [slope = s / r](Real tip) {
     return [=](Real, Real u) { return Span<Real>{tip - slope * u, tip, slope * u}; };
   };

@@ -25,10 +25,10 @@ struct Span {
     return {upper / divisor, lower / divisor, -width / divisor};
   }
   [[nodiscard]] Span within(const Span& other) const {
-    if (lower >= other.lower && upper <= other.upper) return {lower, upper, std::min(width, other.width)};
+    if (lower >= other.lower && upper <= other.upper) return {lower, upper, (std::min)(width, other.width)};
     if (lower <= other.lower && upper >= other.upper) return other;
-    const T from = std::max(lower, other.lower);
-    const T to = std::min(upper, other.upper);
+    const T from = (std::max)(lower, other.lower);
+    const T to = (std::min)(upper, other.upper);
     return {from, to, to - from};
   }
 };

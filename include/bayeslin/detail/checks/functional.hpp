@@ -45,11 +45,11 @@ class Functionals {
     if constexpr (std::is_arithmetic_v<Input>) {
       entries.push_back(static_cast<Real>(x));
     } else {
-      entries = entries_of(where_, "x", x, x.size());
+      entries = entries_of(where_, "x", as_matrix(x), as_matrix(x).size());
     }
     const Index inputs = state_.basis.input_size();
     const bool with_noise =
-        state_.learned_noise != nullptr && entries.size() == std::max(inputs, state_.learned_noise->inputs);
+        state_.learned_noise != nullptr && entries.size() == (std::max)(inputs, state_.learned_noise->inputs);
     if (entries.size() != inputs && !with_noise)
       refuse_shape(where_, {"an input has ", entries.size(), " number", plural(entries.size()), " but the basis takes ",
                             inputs});
@@ -71,12 +71,12 @@ class Functionals {
     constexpr Index most_stretches = 200'000;
     check_finite(where_, "from", from);
     check_finite(where_, "to", to);
-    Moving& moving = along(x, input) = {std::max(from, to), 0, 1};
+    Moving& moving = along(x, input) = {(std::max)(from, to), 0, 1};
     static_cast<void>(expanded(x));  // It refuses an end that is outside the basis's domain.
-    moving.start = std::min(from, to);
+    moving.start = (std::min)(from, to);
     const Real length = std::abs(to - from);
     const List<std::pair<Real, Real>> rule =
-        gauss_rule(std::min(expanded(x).smoothness.degree, 2 * max_features) / 2 + 12);
+        gauss_rule((std::min)(expanded(x).smoothness.degree, 2 * max_features) / 2 + 12);
     List<Jet> sum(posterior_.size());
     Index stretches = 0;
     for (Real done = 0; done < length; ++stretches) {
@@ -84,7 +84,7 @@ class Functionals {
         refuse_value(where_,
                      {"the features turn more than ", most_stretches, " times on the way; integrate over less"});
       moving.moved = done;
-      const Real end = std::min(length, done + std::min(length, expanded(x).smoothness.reach));
+      const Real end = (std::min)(length, done + (std::min)(length, expanded(x).smoothness.reach));
       for (const auto& [node, weight] : rule) {
         moving.moved = done + node * (end - done);
         const List<Jet> features = expanded(x).features;

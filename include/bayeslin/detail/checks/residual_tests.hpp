@@ -49,12 +49,12 @@ class ResidualTests {
     effective_parameters = static_cast<Real>(rows_.size()) - dof;
     if (dof < least_dof || estimate.central.residual_sum() == 0) return;
     // Under a prior it is the misfit, e'M^-1 e, that the tests divide up. It has more degrees of freedom than RSS.
-    const Real misfit = std::max(estimate.central.misfit(), residual_sum);
-    misfit_dof_ = std::min(dof * misfit / residual_sum, std::max(dof, estimate.free_rows()));
+    const Real misfit = (std::max)(estimate.central.misfit(), residual_sum);
+    misfit_dof_ = (std::min)(dof * misfit / residual_sum, (std::max)(dof, estimate.free_rows()));
     variance_ = misfit / misfit_dof_;
     if (dof < 3) return;
     test_sizes();
-    find_ranges(std::min(inputs, most_inputs));
+    find_ranges((std::min)(inputs, most_inputs));
     residuals.read([this](RowReader& reader, const WideMatrix& out, Index first) { add_block(reader, out, first); });
     test_serial();
     for (const Covariate& covariate : covariates_) {
@@ -72,7 +72,7 @@ class ResidualTests {
   [[nodiscard]] Real studentized(const Residual& row) const {
     const Real r = standardized(row);
     const Real n = misfit_dof_;
-    return n < 1 + least_dof ? 0 : r * std::sqrt((n - 1) / std::max(n - r * r, n * epsilon<Real>));
+    return n < 1 + least_dof ? 0 : r * std::sqrt((n - 1) / (std::max)(n - r * r, n * epsilon<Real>));
   }
 
  private:
@@ -102,8 +102,8 @@ class ResidualTests {
         const double* values = values_of(covariate, reader, out);
         for (Index i = 0; i < reader.block().rows(); ++i) {
           covariate.finite = covariate.finite && is_finite(values[i]);
-          covariate.lower = std::min(covariate.lower, values[i]);
-          covariate.upper = std::max(covariate.upper, values[i]);
+          covariate.lower = (std::min)(covariate.lower, values[i]);
+          covariate.upper = (std::max)(covariate.upper, values[i]);
         }
       }
     });
@@ -114,7 +114,7 @@ class ResidualTests {
     for (Covariate& covariate : covariates_) covariate.with_z.setZero(size_, degree + 1);
     neighbours_.setZero(size_, size_);
     last_.setZero(2, size_);
-    for (const Residual& row : rows_) largest_root_ = std::max(largest_root_, row.root_weight);
+    for (const Residual& row : rows_) largest_root_ = (std::max)(largest_root_, row.root_weight);
   }
 
   void add_block(RowReader& reader, const WideMatrix& out, Index first) {
@@ -226,7 +226,7 @@ class ResidualTests {
     const Real rest = std::min<Real>(count - 1 - terms, dof - terms);
     if (terms == 0 || rest < 3 || sums(3, 3) <= 0) return;
     // The noise's spread one standard deviation above the mean of that quadratic, over its spread one below.
-    const double swing = std::min(std::sqrt((total - sums(3, 3)) / count) / mean, 0.9);
+    const double swing = (std::min)(std::sqrt((total - sums(3, 3)) / count) / mean, 0.9);
     const Real f = (total - sums(3, 3)) / terms / (sums(3, 3) / (count - 1 - terms));
     consider(uneven, {std::pow((1 + swing) / (1 - swing), 1.5), f_tail(f, terms, rest), covariate.place});
   }
@@ -249,7 +249,7 @@ class ResidualTests {
     }
     if (terms == 0 || dof - terms < 1) return;
     const Real explained = covariate.curves(degree + 1, degree + 1) - sums(degree + 1, degree + 1);
-    const Real left = std::max(misfit_dof_ - explained, 1e-12L);
+    const Real left = (std::max)(misfit_dof_ - explained, 1e-12L);
     const Real f = explained / terms / (left / (misfit_dof_ - terms));
     consider(curve, {explained / misfit_dof_, f_tail(f, terms, misfit_dof_ - terms), covariate.place});
   }

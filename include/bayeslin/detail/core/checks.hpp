@@ -98,8 +98,8 @@ typename Derived::Scalar entry(const Eigen::MatrixBase<Derived>& v, Index i) {
 template <class Scalar>
 Scalar narrow(Where where, const char* name, Real value) {
   const Real size = std::abs(value);
-  if (!is_finite(value) || size > std::numeric_limits<Scalar>::max() ||
-      (size != 0 && size < std::numeric_limits<Scalar>::min())) {
+  if (!is_finite(value) || size > (std::numeric_limits<Scalar>::max)() ||
+      (size != 0 && size < (std::numeric_limits<Scalar>::min)())) {
     refuse_value(where, {name, " is ", value, ", outside the range of the scalar type; rescale the data"});
   }
   return static_cast<Scalar>(value);

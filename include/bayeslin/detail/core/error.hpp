@@ -50,6 +50,7 @@ struct Where {
   const char* second;
 };
 
+#if BAYESLIN_MESSAGES
 template <class Error>
 [[noreturn]] BAYESLIN_COLD void refuse(Where where, Pieces cause) {
   const std::string message =
@@ -61,6 +62,16 @@ template <class Error>
   std::abort();
 #endif
 }
+#else
+template <class Error>
+[[noreturn]] BAYESLIN_INLINE void refuse(Where /*where*/, Pieces /*cause*/) {
+#if BAYESLIN_GNU
+  __builtin_trap();
+#else
+  std::abort();
+#endif
+}
+#endif
 
 /// For a wrong size or index.
 [[noreturn]] inline void refuse_shape(Where where, Pieces cause) { refuse<std::invalid_argument>(where, cause); }

@@ -24,10 +24,13 @@ inline constexpr std::uint64_t infinity_bits = 0x7ff0000000000000;
 
 /// The same bits, about which the optimiser now knows nothing.
 BAYESLIN_INLINE std::uint64_t hidden(std::uint64_t bits) {
-#if defined(__GNUC__)
+#if BAYESLIN_GNU
   asm("" : "+r"(bits));
-#endif
   return bits;
+#else
+  const volatile std::uint64_t stored = bits;
+  return stored;
+#endif
 }
 
 BAYESLIN_INLINE std::uint64_t magnitude_bits(double x) {
@@ -46,7 +49,7 @@ BAYESLIN_INLINE bool is_finite(T x) {
   if (magnitude_bits(static_cast<double>(x)) < infinity_bits) return true;
   // A long double may be finite and still overflow a double; max * min is about 4.
   return std::is_same_v<T, long double> &&
-         magnitude_bits(static_cast<double>(x * std::numeric_limits<T>::min())) < infinity_bits;
+         magnitude_bits(static_cast<double>(x * (std::numeric_limits<T>::min)())) < infinity_bits;
 }
 
 template <class T>

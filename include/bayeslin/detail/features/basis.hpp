@@ -22,6 +22,26 @@
 namespace bayeslin::detail {
 
 template <class Basis, class = void>
+inline constexpr bool is_basis = false;
+template <class Basis>
+inline constexpr bool is_basis<
+    Basis, std::void_t<typename Basis::Scalar, decltype(Basis::SizeAtCompileTime + std::declval<const Basis&>().size() +
+                                                        std::declval<const Basis&>().input_size())>> = true;
+
+template <class Basis>
+struct CheckedBasis {
+  static_assert(is_basis<Basis>,
+                "bayeslin: this needs a basis, such as Polynomial(2) or with_intercept(Linear(columns)); wrap a "
+                "function in FunctionBasis. A type of your own needs Scalar, SizeAtCompileTime, size(), input_size() "
+                "and evaluate()");
+  using Scalar = typename Basis::Scalar;
+};
+
+/// The first thing that is asked of a basis, so that a type that is none gets a clear error.
+template <class Basis>
+using ScalarOf = typename CheckedBasis<Basis>::Scalar;
+
+template <class Basis, class = void>
 inline constexpr bool names_a_constant = false;
 template <class Basis>
 inline constexpr bool names_a_constant<Basis, std::void_t<decltype(std::declval<const Basis&>().constant_feature())>> =
@@ -183,7 +203,7 @@ void check_domain(Where where, T lower, T upper) {
 /// The degree of a basis with a feature for each degree from 0.
 inline void check_degree(Where where, Index degree, int fixed_size) {
   check_at_least(where, "degree", degree, 0);
-  check_dimension(where, "the number of features", std::min(degree, Index{1} << 30) + 1, fixed_size);
+  check_dimension(where, "the number of features", (std::min)(degree, Index{1} << 30) + 1, fixed_size);
 }
 
 /// The type in which the features of an `Input` are computed. Doubles that float cannot tell apart, such as timestamps,
@@ -263,10 +283,10 @@ class BasisInterface {
   }
 
   /// The design matrix of `x`, one observation a row. Fits and predictions never build it.
-  template <class In>
-  [[nodiscard]] Matrix<Scalar, Eigen::Dynamic, Size> operator()(const Eigen::MatrixBase<In>& x) const {
-    Matrix<Scalar, Eigen::Dynamic, Size> design(x.rows(), self().size());
-    evaluate(x, design);
+  template <class In, IfData<In> = 0>
+  [[nodiscard]] Matrix<Scalar, Eigen::Dynamic, Size> operator()(const In& x) const {
+    Matrix<Scalar, Eigen::Dynamic, Size> design(as_matrix(x).rows(), self().size());
+    evaluate(as_matrix(x), design);
     return design;
   }
 

@@ -123,7 +123,7 @@ class BlockSink {
   void map_band(const Formula& formula, const Inputs& inputs) {
     constexpr Index least_size = 8;
     const Formula packed = formula.packed();
-    const bool wanted = block_.takes_bands && formula.outputs >= std::max(least_size, 2 * packed.outputs);
+    const bool wanted = block_.takes_bands && formula.outputs >= (std::max)(least_size, 2 * packed.outputs);
     map(wanted ? packed : formula, inputs);
     if (!wanted) return;
     std::vector<Column<T>>& columns = block_.columns;

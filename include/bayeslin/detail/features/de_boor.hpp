@@ -45,17 +45,17 @@ struct DeBoor : InDouble {
     std::array<Index, P::lanes> found{};
     std::array<P, 3 * max_spline_degree + 1> registers;
     Index* piece = found.data();
-    P* near = registers.data();  // t[i + 1 - degree] to t[i + degree]
-    P* b = near + 2 * degree;
-    locate(x, piece, near);
+    P* nearby = registers.data();  // t[i + 1 - degree] to t[i + degree]
+    P* b = nearby + 2 * degree;
+    locate(x, piece, nearby);
 
     b[0] = P::all(1);
     for (Index p = 1; p <= degree; ++p) {
       const P beyond = p == degree ? overshoot : P{};
       P carried{};
       for (Index r = 0; r < p; ++r) {
-        const P left = near[degree + r - p];
-        const P right = near[degree + r];
+        const P left = nearby[degree + r - p];
+        const P right = nearby[degree + r];
         const P share = b[r] / opaque(right - left);
         b[r] = mul_add(opaque(right - x) - beyond, share, carried);
         carried = (opaque(x - left) + beyond) * share;
@@ -86,7 +86,7 @@ struct DeBoor : InDouble {
 
   /// Finds the last piece that starts at or before x, or else the first, and the knots about it.
   template <class P>
-  BAYESLIN_INLINE void locate(const P& x, Index* piece, P* near) const {
+  BAYESLIN_INLINE void locate(const P& x, Index* piece, P* nearby) const {
     std::array<T, P::lanes> space{};
     T* values = space.data();
     x.store(values);
@@ -97,7 +97,7 @@ struct DeBoor : InDouble {
     for (Index r = 0; r < 2 * degree; ++r) {
       BAYESLIN_UNROLL
       for (int k = 0; k < P::lanes; ++k) values[k] = t[piece[k] + r + 1 - degree];
-      near[r] = P::load(values);
+      nearby[r] = P::load(values);
     }
   }
 

@@ -42,11 +42,11 @@ struct Moving {
 /// Over the next `reach` of the line, every feature is a polynomial of `degree` times something that turns by a radian
 /// or two.
 struct Smoothness {
-  Real reach = std::numeric_limits<Real>::max();
+  Real reach = (std::numeric_limits<Real>::max)();
   Index degree = 0;
 
   void within(Real distance, Real slope) {
-    if (slope != 0) reach = std::min(reach, distance / std::abs(slope));
+    if (slope != 0) reach = (std::min)(reach, distance / std::abs(slope));
   }
 };
 

@@ -68,7 +68,7 @@ class OrthogonalPolynomials : public BasisInterface<Derived, Scalar, Size, Basis
   }
 
   [[nodiscard]] Layout layout(Variables inputs) const {
-    const Real reach = std::max(inputs(0).size_at(state_.lower), inputs(0).size_at(state_.upper));
+    const Real reach = (std::max)(inputs(0).size_at(state_.lower), inputs(0).size_at(state_.upper));
     const Real radius = (Real{state_.upper} - state_.lower) / 2;
     Layout layout = Layout::unstructured(size(), Feature::exact());
     for (Index k = 1; k < size(); ++k) layout.features[k] = Feature::bounded(static_cast<Real>(k) * reach / radius);

@@ -67,8 +67,8 @@ class Candidate {
     const Real rounding = 16 * (single ? Real{epsilon<float>} : Real{epsilon<double>}) * std::sqrt(squares_);
     const auto differ = [&](Real a, Real b, Real size) { return std::abs(a - b) > tolerance * size; };
     const auto sums_differ = [&](Real a, Real b) {
-      const Real larger = std::max(a, b);
-      return std::abs(a - b) > tolerance * std::max(larger, scatter_) + rounding * (2 * std::sqrt(larger) + rounding);
+      const Real larger = (std::max)(a, b);
+      return std::abs(a - b) > tolerance * (std::max)(larger, scatter_) + rounding * (2 * std::sqrt(larger) + rounding);
     };
     if (differ(count_, first.count_, single ? 0 : count_) || differ(weights_, first.weights_, weights_) ||
         differ(log_weights_, first.log_weights_, count_ + std::abs(log_weights_)) ||

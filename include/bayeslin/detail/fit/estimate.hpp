@@ -7,6 +7,7 @@
 
 #include "bayeslin/detail/fit/learned_noise.hpp"
 #include "bayeslin/detail/search/blocks.hpp"
+#include "bayeslin/detail/search/shares.hpp"
 #include "bayeslin/detail/solver/posterior.hpp"
 #include "bayeslin/detail/special/log_gamma.hpp"
 
@@ -110,6 +111,18 @@ struct Estimate {
     return posterior;
   }
 };
+
+/// What a fit had learned, for `later`, which has more rows under the same prior and noise.
+inline Learned carried_over(Learned learned, const Estimate& later) {
+  const WeightedPrior prior = later.assumptions.weighted_prior();
+  const Solution solution = later.nonsingular("updated").own_solution();
+  learned.effective_parameters = static_cast<Real>(later.flat());
+  for (Index k = 0; k < prior.weights.size(); ++k) {
+    if (prior.penalties->blocks()[k].rank() > 0)
+      learned.effective_parameters += shares_of(solution, prior, k).determined;
+  }
+  return learned;
+}
 
 inline List<Estimate> Assumptions::estimates(Solution&& solution) const {
   if (prior) hold(solution, weighted_prior());

@@ -60,27 +60,27 @@ class PointFit {
   [[nodiscard]] double count() const { return static_cast<double>(state_->count); }
 
   /// The fitted curve at each row of `x`. It is more accurate than the design matrix times `coefficients()`.
-  template <class Derived>
-  [[nodiscard]] Vector<Scalar> predict_mean(const Eigen::MatrixBase<Derived>& x, Threads threads = {}) const {
-    if (is_special()) return special(where("predict_mean"), x, false).mean;
-    return state_->predictor().predict_mean(where("predict_mean"), x, threads);
+  template <class X, IfData<X> = 0>
+  [[nodiscard]] Vector<Scalar> predict_mean(const X& x, Threads threads = {}) const {
+    if (is_special()) return special(where("predict_mean"), as_matrix(x), false).mean;
+    return state_->predictor().predict_mean(where("predict_mean"), as_matrix(x), threads);
   }
 
   /// Leave-one-out cross-validation in closed form, in O(N D^2). A prior or a noise level that was given, or learned
   /// by the evidence, stays as it is; one that was averaged over stays at its most probable scale. `x` and `y` must be
   /// the data of this fit, in any order.
   /// @throws std::domain_error if they are not, or if a row has leverage 1, so that the others cannot predict it.
-  template <class X, class Y>
-  [[nodiscard]] LeaveOneOut<Scalar> leave_one_out(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y) const {
-    return made_from_rows<LeaveOneOut<Scalar>>(leaving_out(), *this, x, y, Absent{});
+  template <class X, class Y, IfData<X, Y> = 0>
+  [[nodiscard]] LeaveOneOut<Scalar> leave_one_out(const X& x, const Y& y) const {
+    return made_from_rows<LeaveOneOut<Scalar>>(leaving_out(), *this, as_matrix(x), as_matrix(y), Absent{});
   }
 
   /// The same for a fit with weights.
-  template <class X, class Y, class W>
-  [[nodiscard]] LeaveOneOut<Scalar> leave_one_out(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
-                                                  const Eigen::MatrixBase<W>& weights) const {
+  template <class X, class Y, class W, IfData<X, Y, W> = 0>
+  [[nodiscard]] LeaveOneOut<Scalar> leave_one_out(const X& x, const Y& y, const W& weights) const {
     const Where caller = leaving_out();
-    return made_from_rows<LeaveOneOut<Scalar>>(caller, *this, x, y, one_column(caller, "weights", weights));
+    return made_from_rows<LeaveOneOut<Scalar>>(caller, *this, as_matrix(x), as_matrix(y),
+                                               one_column(caller, "weights", as_matrix(weights)));
   }
 
  protected:
@@ -165,16 +165,33 @@ class PointFit {
         Vector<Scalar>::Zero(x.rows()), narrow<Scalar>(caller, "the noise variance", variance)});
   }
 
-  /// A `Fit` of the rows so far and these too, under the same assumptions.
-  template <class Fit, class X, class Y, class W>
-  [[nodiscard]] Fit with_more(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y, const W& weights) const {
+  /// The sums of the rows so far and these too. There are one or no `weights`.
+  template <class X, class Y, class... W>
+  [[nodiscard]] Moments sums_with(const X& x, const Y& y, const W&... weights) const {
     const Where caller = where("updated");
     estimate().require_white_noise(caller, "fit all the rows again");
+    const auto sum = [&](const auto& precisions) {
+      return read_again(caller, *this, as_matrix(x), one_column(caller, "y", as_matrix(y)), precisions,
+                        [](const Rows& rows) { return sum_rows(rows, Sums::fastest); });
+    };
     Moments all = estimate().posterior.own_sums();
-    all.add(caller, read_again(caller, *this, x, one_column(caller, "y", y), weights,
-                               [](const Rows& rows) { return sum_rows(rows, Sums::fastest); }));
+    if constexpr (sizeof...(W) == 0) {
+      all.add(caller, sum(Absent{}));
+    } else {
+      all.add(caller, sum(one_column(caller, "weights", as_matrix(weights))...));
+    }
     remove_rounding(all);
-    return Access::make<Fit>(caller, state_->basis, estimate().assumptions.estimate(caller, std::move(all)));
+    return all;
+  }
+
+  [[nodiscard]] Estimate assuming_the_same(Moments sums) const {
+    return estimate().assumptions.estimate(where("updated"), std::move(sums));
+  }
+
+  /// A `Fit` of those, under the same assumptions.
+  template <class Fit, class... Data>
+  [[nodiscard]] Fit with_more(const Data&... data) const {
+    return Access::make<Fit>(where("updated"), state_->basis, assuming_the_same(sums_with(data...)));
   }
 
   Owned<FitState<Basis>> state_;
@@ -188,10 +205,10 @@ class UncertainFit : public PointFit<Basis> {
   using typename PointFit<Basis>::Coefficients;
 
   /// The predictive distribution at each row of `x`. An N-vector is N rows of one input.
-  template <class Derived>
-  [[nodiscard]] Prediction<Scalar> predict(const Eigen::MatrixBase<Derived>& x, Threads threads = {}) const {
+  template <class X, IfData<X> = 0>
+  [[nodiscard]] Prediction<Scalar> predict(const X& x, Threads threads = {}) const {
     Prediction<Scalar> prediction;
-    predict(x, prediction, threads);
+    predict(as_matrix(x), prediction, threads);
     return prediction;
   }
 
@@ -203,7 +220,7 @@ class UncertainFit : public PointFit<Basis> {
     all.mean.resize(x.rows());
     all.epistemic.resize(x.rows());
     for (Index first = 0; first < x.rows(); first += row_granule) {
-      Matrix<double> block = Matrix<double>::Zero(std::min(row_granule, x.rows() - first), x.cols());
+      Matrix<double> block = Matrix<double>::Zero((std::min)(row_granule, x.rows() - first), x.cols());
       for (Index i = 0; i < block.rows(); ++i) {
         for (Index k = rows.begin(first + i); k < rows.ends[first + i]; ++k) block(i, rows.columns[k]) = rows.values[k];
       }
@@ -217,18 +234,19 @@ class UncertainFit : public PointFit<Basis> {
   }
 
   /// The same, reusing the storage of `prediction`. If a value in `x` is refused, `prediction` is left empty.
-  template <class Derived>
-  void predict(const Eigen::MatrixBase<Derived>& x, Prediction<Scalar>& prediction, Threads threads = {}) const {
+  template <class X, IfData<X> = 0>
+  void predict(const X& x, Prediction<Scalar>& prediction, Threads threads = {}) const {
     const Where caller = needing_noise("predict");
-    if (!this->is_special()) return this->state_->predictor().predict(caller, x, prediction, threads);
-    prediction = Access::make<Prediction<Scalar>>(this->special(caller, x, true));
+    if (!this->is_special()) return this->state_->predictor().predict(caller, as_matrix(x), prediction, threads);
+    prediction = Access::make<Prediction<Scalar>>(this->special(caller, as_matrix(x), true));
   }
 
   /// The predictive distribution at one input: a number, or a vector with an entry for each input.
-  template <class Input>
+  template <class Input = Braces>
   [[nodiscard]] PointPrediction<Scalar> predict_one(const Input& x) const {
     const Where caller = needing_noise("predict_one");
-    return this->is_special() ? one_special(caller, x) : this->state_->predictor().predict_one(caller, x);
+    return this->is_special() ? one_special(caller, as_point(x))
+                              : this->state_->predictor().predict_one(caller, as_point(x));
   }
 
   /// A copy of just what prediction needs.
@@ -244,7 +262,7 @@ class UncertainFit : public PointFit<Basis> {
     const Where caller = needing_noise("standard_errors");
     const FitState<Basis>& state = *this->state_;
     if constexpr (small_capacity < Basis >> 0) {
-      if (state.small.model) return errors_from(caller, SmallPosterior(state.small).take_root());
+      if (state.on_stack.model) return errors_from(caller, SmallPosterior(state.on_stack).take_root());
     }
     if constexpr (may_be_wide<Basis>) {
       if (state.wide != nullptr) {
@@ -295,19 +313,19 @@ class UncertainFit : public PointFit<Basis> {
 
   /// `count` whole curves, one a row, with a column for each row of `x`. They are the curves of `sample_coefficients`
   /// with the same engine, whatever `x` is, but keep the digits that the design matrix times those would lose.
-  template <class Derived, class Engine>
-  [[nodiscard]] Matrix<Scalar> sample_functions(const Eigen::MatrixBase<Derived>& x, Engine& rng, Index count) const {
-    return draw_curves(needing_noise("sample_functions"), this->state_->predictor(), this->estimate().noise, x, rng,
-                       count, Drawn::functions);
+  template <class X, class Engine, IfData<X> = 0>
+  [[nodiscard]] Matrix<Scalar> sample_functions(const X& x, Engine& rng, Index count) const {
+    return draw_curves(needing_noise("sample_functions"), this->state_->predictor(), this->estimate().noise,
+                       as_matrix(x), rng, count, Drawn::functions);
   }
 
   /// The same with noise added: each row is a set of new observations of weight 1.
-  template <class Derived, class Engine>
-  [[nodiscard]] Matrix<Scalar> sample_targets(const Eigen::MatrixBase<Derived>& x, Engine& rng, Index count) const {
+  template <class X, class Engine, IfData<X> = 0>
+  [[nodiscard]] Matrix<Scalar> sample_targets(const X& x, Engine& rng, Index count) const {
     this->estimate().require_white_noise(this->where("sample_targets"),
                                          "use predict, or sample_functions for the curve");
-    return draw_curves(needing_noise("sample_targets"), this->state_->predictor(), this->estimate().noise, x, rng,
-                       count, Drawn::targets);
+    return draw_curves(needing_noise("sample_targets"), this->state_->predictor(), this->estimate().noise, as_matrix(x),
+                       rng, count, Drawn::targets);
   }
 
   /// Those of the noise estimate, and so of every Student-t of this fit. Infinite if the noise is taken as known.

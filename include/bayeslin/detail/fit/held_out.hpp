@@ -34,7 +34,7 @@ class HeldOut {
     if (noise_.dof <= 1) return "one row fewer leaves no degrees of freedom for the noise; add data";
     if (!is_finite(noise_.dof))
       return noise_.variance > 0 ? "" : "a Ridge gives no noise level; give a prior and the noise";
-    const Real least = std::max(sum_error_, 1e4L * epsilon<Real>) * noise_.variance * noise_.dof + misfit_error_;
+    const Real least = (std::max)(sum_error_, 1e4L * epsilon<Real>)*noise_.variance * noise_.dof + misfit_error_;
     for (const Residual& row : rows_) {
       if (misfit_without(row) <= least)
         return join({"without row ", row.index, " the fit is exact to rounding, so there is no density"});

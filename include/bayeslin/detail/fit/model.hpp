@@ -20,29 +20,28 @@ template <class Derived, class Basis, class Fit>
 class Model {
  public:
   /// The basis's scalar type.
-  using Scalar = typename Basis::Scalar;
+  using Scalar = ScalarOf<Basis>;
 
   /// Fits the targets `y` to the inputs `x`, one observation a row.
   /// @throws std::invalid_argument for a wrong shape, std::domain_error for a value that is not finite or a
   /// coefficient that nothing determines.
-  template <class X, class Y>
-  [[nodiscard]] Fit fit(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y, Threads threads = {}) const {
-    return fit_rows(x, one_column(where("fit"), "y", y), Absent{}, threads);
+  template <class X, class Y, IfData<X, Y> = 0>
+  [[nodiscard]] Fit fit(const X& x, const Y& y, Threads threads = {}) const {
+    return fit_rows(as_matrix(x), one_column(where("fit"), "y", as_matrix(y)), Absent{}, threads);
   }
 
   /// Row i has noise variance s2 / `weights(i)`. Weight 0 leaves the row out, whatever it holds.
-  template <class X, class Y, class W>
-  [[nodiscard]] Fit fit(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
-                        const Eigen::MatrixBase<W>& weights, Threads threads = {}) const {
+  template <class X, class Y, class W, IfData<X, Y, W> = 0>
+  [[nodiscard]] Fit fit(const X& x, const Y& y, const W& weights, Threads threads = {}) const {
     const Where caller = where("fit");
-    return fit_rows(x, one_column(caller, "y", y), one_column(caller, "weights", weights), threads);
+    return fit_rows(as_matrix(x), one_column(caller, "y", as_matrix(y)),
+                    one_column(caller, "weights", as_matrix(weights)), threads);
   }
 
   /// For an `Eigen::SparseMatrix`, whose sums cost the square of the nonzeros in each row. The basis must be `Linear`,
   /// with or without an intercept. `weights` are optional.
-  template <class X, class Y, class... W>
-  [[nodiscard]] Fit fit(const Eigen::SparseMatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
-                        const Eigen::MatrixBase<W>&... weights) const {
+  template <class X, class Y, class... W, IfData<Y, W...> = 0>
+  [[nodiscard]] Fit fit(const Eigen::SparseMatrixBase<X>& x, const Y& y, const W&... weights) const {
     return fit(statistics(x, y, weights...));
   }
 
@@ -55,37 +54,33 @@ class Model {
 
   /// A fit for each column of `y`, in time that is linear in their number. A few targets at a time share a pass
   /// over the data, and a factorisation unless each learns a prior of its own.
-  template <class X, class Y>
-  [[nodiscard]] std::vector<Fit> fit_each(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
-                                          Threads threads = {}) const {
-    return fit_all(x, y, Absent{}, threads);
+  template <class X, class Y, IfData<X, Y> = 0>
+  [[nodiscard]] std::vector<Fit> fit_each(const X& x, const Y& y, Threads threads = {}) const {
+    return fit_all(as_matrix(x), as_matrix(y), Absent{}, threads);
   }
 
   /// The same with weights, which all the targets share.
-  template <class X, class Y, class W>
-  [[nodiscard]] std::vector<Fit> fit_each(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
-                                          const Eigen::MatrixBase<W>& weights, Threads threads = {}) const {
-    return fit_all(x, y, one_column(where("fit_each"), "weights", weights), threads);
+  template <class X, class Y, class W, IfData<X, Y, W> = 0>
+  [[nodiscard]] std::vector<Fit> fit_each(const X& x, const Y& y, const W& weights, Threads threads = {}) const {
+    return fit_all(as_matrix(x), as_matrix(y), one_column(where("fit_each"), "weights", as_matrix(weights)), threads);
   }
 
   /// The sums of these rows, to merge with others and then fit. They are always in double-double.
-  template <class X, class Y>
-  [[nodiscard]] Statistics<Scalar> statistics(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
-                                              Threads threads = {}) const {
-    return sum(x, y, Absent{}, threads);
+  template <class X, class Y, IfData<X, Y> = 0>
+  [[nodiscard]] Statistics<Scalar> statistics(const X& x, const Y& y, Threads threads = {}) const {
+    return sum(as_matrix(x), as_matrix(y), Absent{}, threads);
   }
 
   /// The same with weights.
-  template <class X, class Y, class W>
-  [[nodiscard]] Statistics<Scalar> statistics(const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
-                                              const Eigen::MatrixBase<W>& weights, Threads threads = {}) const {
-    return sum(x, y, one_column(where("statistics"), "weights", weights), threads);
+  template <class X, class Y, class W, IfData<X, Y, W> = 0>
+  [[nodiscard]] Statistics<Scalar> statistics(const X& x, const Y& y, const W& weights, Threads threads = {}) const {
+    return sum(as_matrix(x), as_matrix(y), one_column(where("statistics"), "weights", as_matrix(weights)), threads);
   }
 
   /// The same for a sparse matrix, as in `fit`.
-  template <class X, class Y, class... W>
-  [[nodiscard]] Statistics<Scalar> statistics(const Eigen::SparseMatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
-                                              const Eigen::MatrixBase<W>&... weights) const {
+  template <class X, class Y, class... W, IfData<Y, W...> = 0>
+  [[nodiscard]] Statistics<Scalar> statistics(const Eigen::SparseMatrixBase<X>& x, const Y& y,
+                                              const W&... weights) const {
     static_assert(
         passes_inputs<Basis>,
         "bayeslin: a sparse x holds the features themselves; use Linear(columns) or with_intercept(Linear(columns))");
@@ -95,8 +90,8 @@ class Model {
     check_dense(caller, basis_->size());
     Moments sums = Moments::blank(layout(), 1, std::is_same_v<Scalar, float>);
     sums.resolution = resolution_of<typename X::Scalar, double>;
-    SparseRows(x).sum(caller, x.cols(), entries_of<double>(caller, "y", y, x.rows()),
-                      List<double>(entries_of<double>(caller, "weights", weights, x.rows())...), sums);
+    SparseRows(x).sum(caller, x.cols(), entries_of<double>(caller, "y", as_matrix(y), x.rows()),
+                      List<double>(entries_of<double>(caller, "weights", as_matrix(weights), x.rows())...), sums);
     return Access::make<Statistics<Scalar>>(std::move(sums));
   }
 
@@ -170,11 +165,11 @@ class Model {
     if constexpr (Derived::fits_small) {
       if (self.small_ && x.rows() > 0 && x.rows() < large_batch && x.cols() == basis_->input_size()) {
         SmallSums<Basis> sums(basis_->size());
-        typename FitState<Basis>::Small small;
+        typename FitState<Basis>::Small on_stack;
         if (sums.read(caller, *basis_, *layout_, x, beside_inputs(caller, "y", y, x.rows()),
                       beside_inputs(caller, "weights", weights, x.rows())) &&
-            small.solve(self.small_, sums)) {
-          return Access::make<Fit>(caller, *basis_, std::as_const(small));
+            on_stack.solve(self.small_, sums)) {
+          return Access::make<Fit>(caller, *basis_, std::as_const(on_stack));
         }
       }
     }
@@ -199,7 +194,7 @@ class Model {
     std::vector<Fit> fits;
     fits.reserve(static_cast<std::size_t>(y.cols()));
     for (Index first = 0; first < y.cols(); first += together) {
-      for (Estimate& estimate : estimates("fit_each", x, y.middleCols(first, std::min(together, y.cols() - first)),
+      for (Estimate& estimate : estimates("fit_each", x, y.middleCols(first, (std::min)(together, y.cols() - first)),
                                           weights, threads, y.cols() > 1 ? first : -1))
         fits.push_back(Access::make<Fit>(where("fit_each"), *basis_, std::move(estimate)));
     }

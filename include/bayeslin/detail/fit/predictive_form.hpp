@@ -67,8 +67,8 @@ struct PredictiveForm {
       for (Index j = 0; j < size; ++j) offset(j) = rounded<Scalar>(dot(posterior.working_root(j), exact.col(0), j + 1));
       level = rounded<Scalar>(dot(posterior.working_mean(), exact.col(0), size));
     }
-    const bool fits = noise.variance == 0 || (noise.variance >= std::numeric_limits<Scalar>::min() &&
-                                              noise.variance <= std::numeric_limits<Scalar>::max());
+    const bool fits = noise.variance == 0 || (noise.variance >= (std::numeric_limits<Scalar>::min)() &&
+                                              noise.variance <= (std::numeric_limits<Scalar>::max)());
     noise_variance = fits ? static_cast<Scalar>(noise.variance) : infinity<Scalar>();
     dof = static_cast<Scalar>(noise.dof);
   }

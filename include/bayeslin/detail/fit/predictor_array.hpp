@@ -120,7 +120,7 @@ struct PredictorArray {
     for (const Chain& chain : layout.chains) {
       if (chain.features.size() < 2 || form.origins(chain.origin) == 0) continue;
       const Real spread = of_feature(chain.features[1]) / of_feature(chain.features[0]);
-      by_origin[chain.origin] = std::max(by_origin[chain.origin], square(Real{form.origins(chain.origin)}) / spread);
+      by_origin[chain.origin] = (std::max)(by_origin[chain.origin], square(Real{form.origins(chain.origin)}) / spread);
     }
     for (const Real term : by_origin) growth += term;
     return is_finite(growth) ? std::min<Real>(1, epsilon<float> * std::sqrt(growth)) : 1;

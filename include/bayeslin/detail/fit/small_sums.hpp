@@ -138,7 +138,7 @@ class SmallSums {
     for (Index next = 0; next < x.rows();) {
       if (low_words) std::fill_n(panel.lo, panel.cols * stride, 0.0);
       if constexpr (passes_inputs<Basis> && !weighted) {
-        panel.rows = std::min(rows, x.rows() - next);
+        panel.rows = (std::min)(rows, x.rows() - next);
         if (size > x.cols()) std::fill_n(panel.hi, panel.rows, 1.0);
         for (Index k = 0; k < x.cols(); ++k) copy(x, next, k, panel.rows, panel.hi + (size - x.cols() + k) * stride);
         copy(y, next, 0, panel.rows, panel.hi + size * stride);
@@ -203,7 +203,7 @@ class SmallSums {
     constexpr Index most = 31;
     std::array<std::array<double, most>, capacity> samples{};
     const Index count =
-        layout.origins > 0 || !layout.cycles.empty() ? std::min(layout.size > 4 ? most : 5, x.rows()) : 0;
+        layout.origins > 0 || !layout.cycles.empty() ? (std::min)(layout.size > 4 ? most : 5, x.rows()) : 0;
     [[maybe_unused]] const double heavy = count > 0 ? largest_weight<double>(weights) * 0x1p-10 : 0;
     for (Index k = 0; k < count; ++k) {
       Index i = x.rows() * (2 * k + 1) / (2 * count);
@@ -217,7 +217,7 @@ class SmallSums {
       expand_input(basis, x.row(i), sink);
       for (Index o = 0; sink.clean() && o < layout.origins; ++o) samples.data()[o].data()[k] = centred.data()[o];
       for (const Cycle& cycle : layout.cycles)
-        counts.turns = std::max(counts.turns, std::abs(static_cast<Real>(x.coeff(i, cycle.column))) / cycle.period);
+        counts.turns = (std::max)(counts.turns, std::abs(static_cast<Real>(x.coeff(i, cycle.column))) / cycle.period);
     }
     for (Index o = 0; o < layout.origins; ++o)
       origins.data()[o] = static_cast<typename Basis::Scalar>(typical_value(samples.data()[o].data(), count));

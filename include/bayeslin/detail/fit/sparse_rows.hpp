@@ -59,7 +59,7 @@ struct SparseRows {
     };
     for (Index i = 0; i < ends.size(); ++i) {
       const double weight = weights.empty() ? 1 : weights[i];
-      if (!weight_counts(where, i, weight, is_finite(least) ? std::max(least, 0.0) : 0)) continue;
+      if (!weight_counts(where, i, weight, is_finite(least) ? (std::max)(least, 0.0) : 0)) continue;
       if (!is_finite(y[i])) refuse_value(where, {"y(", i, ") is ", y[i], ", which is not finite"});
       runs.clear();
       if (size > inputs) put(0, 1);

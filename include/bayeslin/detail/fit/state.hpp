@@ -33,7 +33,7 @@ class FitState {
   using Scalar = typename Basis::Scalar;
   static constexpr int size = Basis::SizeAtCompileTime;
   static constexpr int capacity = small_capacity<Basis>;
-  using Small = SmallFit<std::max(capacity, 1)>;
+  using Small = SmallFit<(std::max)(capacity, 1)>;
 
   FitState(const char* fit_name, Where where, const Basis& given, Estimate&& estimate)
       : name(fit_name),
@@ -50,7 +50,7 @@ class FitState {
   }
 
   FitState(const char* fit_name, Where where, const Basis& given, const Small& fit)
-      : name(fit_name), basis(given), noise(fit.noise), count(fit.counts.count), small(fit) {
+      : name(fit_name), basis(given), noise(fit.noise), count(fit.counts.count), on_stack(fit) {
     std::array<double, WideMatrix::space_for(capacity, 1)> space;
     WideMatrix mean(fit.size(), 1, space.data());
     fit.unpack_mean(mean);
@@ -62,7 +62,7 @@ class FitState {
 
   /// Its noise, its evidence and what it learned are the fit's. So are its coefficients, unless the fit is wide.
   [[nodiscard]] const Estimate& brief() const {
-    return brief_.get([this] { return small.estimate(name, std::is_same_v<Scalar, float>); });
+    return brief_.get([this] { return on_stack.estimate(name, std::is_same_v<Scalar, float>); });
   }
 
   [[nodiscard]] const Estimate& estimate() const {
@@ -78,7 +78,7 @@ class FitState {
     } else {
       return predictor_.get([this]() -> PredictorState<Basis> {
         if constexpr (capacity > 0) {
-          if (small.model) return {basis, {name, SmallPosterior(small), noise}};
+          if (on_stack.model) return {basis, {name, SmallPosterior(on_stack), noise}};
         }
         return {basis, {name, estimate().posterior, noise}};
       });
@@ -92,7 +92,7 @@ class FitState {
   Real count;
   const LearnedNoise* learned_noise = nullptr;  // These two are kept alive by `brief()`.
   const WideFit* wide = nullptr;
-  Small small;
+  Small on_stack;
 
  private:
   void keep(PredictorState<Basis>&& predictor) {

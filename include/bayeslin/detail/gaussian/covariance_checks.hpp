@@ -80,7 +80,7 @@ void factor_definite(const char* where, const char* name, T* s, Index n, T round
   }
   const Index factored = cholesky_in_place(s, n);
   const T failed_pivot = factored < n ? std::exchange(s[factored * n + factored], scales[factored]) : 0;
-  const Index count = std::min(factored + 1, n);
+  const Index count = (std::min)(factored + 1, n);
   invert_upper(s, n, count, inverse);
 
   const T tolerance = 4 * std::sqrt(static_cast<T>(n)) * rounding;
@@ -112,7 +112,7 @@ void factor_semidefinite(const char* where, const T* s, Index n, T rounding, con
   for (Index j = 0; j < n; ++j) order[j] = j;
   Index rank = 0;
   const auto left = [&](Index i, Index j) {
-    return s[std::max(i, j) * n + std::min(i, j)] - vector_at(a + i * n, rank).dot(vector_at(a + j * n, rank));
+    return s[(std::max)(i, j) * n + (std::min)(i, j)] - vector_at(a + i * n, rank).dot(vector_at(a + j * n, rank));
   };
   const auto tolerance = [&] { return 16 * static_cast<T>(rank + 1) * rounding; };
 

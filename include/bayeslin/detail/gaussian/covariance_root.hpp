@@ -139,15 +139,15 @@ struct CovarianceRoot {
       const Index j = variable(i);
       const Real deviation = Real{x[j]} - mean[j];
       Real rest = deviation;
-      for (Index k = first_source(j); k < std::min(i, rank); ++k) rest -= term(k, j) * z[variable(k)];
+      for (Index k = first_source(j); k < (std::min)(i, rank); ++k) rest -= term(k, j) * z[variable(k)];
       if (!is_finite(rest)) return false;
       if (i < rank) z[j] = rest / term(i, j);
       if (definite()) continue;
       const Real error =
           static_cast<Real>(2 * (rank + 1)) * epsilon<Scalar> * (std::abs(Real{x[j]}) + std::abs(mean[j]));
       if (i < rank) {
-        reach = std::max(reach, std::abs(deviation) / scales[j]);
-        grain = std::max(grain, error / scales[j]);
+        reach = (std::max)(reach, std::abs(deviation) / scales[j]);
+        grain = (std::max)(grain, error / scales[j]);
       } else if (std::abs(rest) > slack[j] * (1 + reach) + grain * scales[j] + error) {
         return false;
       }
@@ -165,7 +165,7 @@ struct CovarianceRoot {
       for (Index i = size - 1; i >= 0; --i) {
         const Scalar* column = terms(order[i]);
         Scalar sum = 0;
-        for (Index k = 0; k < std::min(i + 1, rank); ++k) sum += column[k] * z[order[k]];
+        for (Index k = 0; k < (std::min)(i + 1, rank); ++k) sum += column[k] * z[order[k]];
         z[order[i]] = mean[order[i]] + sum;
       }
     }

@@ -28,7 +28,7 @@ auto vector_at(T* first, Index size) {
 template <class T>
 Index cholesky_in_place(T* s, Index n) {
   for (Index first = 0; first < n; first += column_group) {
-    const Index end = std::min(first + column_group, n);
+    const Index end = (std::min)(first + column_group, n);
     for (Index k = 0; k < end; ++k) {
       T* r = s + k * n;
       if (k >= first) {
@@ -38,7 +38,7 @@ Index cholesky_in_place(T* s, Index n) {
         if (!is_finite(r[k]) || r[k] <= 0) return k;
         r[k] = std::sqrt(r[k]);
       }
-      for (Index j = std::max(first, k + 1); j < end; ++j) {
+      for (Index j = (std::max)(first, k + 1); j < end; ++j) {
         T* column = s + j * n;
         column[k] = (column[k] - vector_at(r, k).dot(vector_at(column, k))) / r[k];
       }
@@ -53,9 +53,9 @@ template <class T>
 void invert_upper(const T* r, Index n, Index count, T* inverse) {
   std::fill(inverse, inverse + n * count, T{0});
   for (Index first = 0; first < count; first += column_group) {
-    const Index end = std::min(first + column_group, count);
+    const Index end = (std::min)(first + column_group, count);
     for (Index k = end - 1; k >= 0; --k) {
-      for (Index j = std::max(first, k); j < end; ++j) {
+      for (Index j = (std::max)(first, k); j < end; ++j) {
         T* column = inverse + j * n;
         column[k] = (j == k ? 1 : column[k]) / r[k * n + k];
         vector_at(column, k) -= column[k] * vector_at(r + k * n, k);

@@ -51,7 +51,7 @@ struct Joint {
     const Index count = g.root.end_source(i) - first;
     vector_at(column(j) + source + first, count) += weight * vector_at(g.root.terms(i), count).template cast<T>();
     sizes[j] += std::abs(weight) * static_cast<T>(g.root.std_dev(i));
-    rounding = std::max(rounding, g.root.rounding);
+    rounding = (std::max)(rounding, g.root.rounding);
     shift(j, weight * g.mean[i]);
   }
 
@@ -122,6 +122,24 @@ struct Joint {
       const Index pivot = seen.root.variable(k);
       const T source = (values[pivot] - mean[observed + pivot]) / terms(k, observed + pivot);
       for (Index j = observed; j < terms.cols(); ++j) shift(j, std::exchange(terms(k, j), T{0}) * source);
+    }
+    observed += seen.root.size;
+  }
+
+  /// The same where the values are uncertain: the variables of `seen` become those of `g`, whose sources start at
+  /// `source`.
+  template <int Dim>
+  void replace(const GaussianState<Scalar, Dim>& seen, const GaussianState<Scalar, Dim>& g, Index source) {
+    const Index count = terms.rows() - source;
+    for (Index i = 0; i < seen.root.size; ++i) add(observed + i, -1, g, i, source);  // Each is now to be 0.
+    for (Index k = 0; k < seen.root.rank; ++k) {
+      const Index pivot = observed + seen.root.variable(k);
+      for (Index j = observed; j < terms.cols(); ++j) {
+        if (j == pivot) continue;
+        const T gain = std::exchange(terms(k, j), T{0}) / terms(k, pivot);
+        vector_at(column(j) + source, count) -= gain * vector_at(column(pivot) + source, count);
+        shift(j, -gain * mean[pivot]);
+      }
     }
     observed += seen.root.size;
   }

@@ -61,7 +61,7 @@ class RootFactories {
   /// S = R R' for an n x K matrix R, K >= n. Only a zero on the diagonal of L is refused as singular.
   template <class Derived>
   static Root from_root(const char* where, const Eigen::MatrixBase<Derived>& r, Index n) {
-    check_shape(where, "the covariance's root", r, n, std::max(n, r.cols()));
+    check_shape(where, "the covariance's root", r, n, (std::max)(n, r.cols()));
     using T = Work<Derived>;
     ColumnMajor<T, Derived::ColsAtCompileTime, Dim> tall = r.transpose().template cast<T>();
     check_finite(where, "the covariance's root", tall.transpose());

@@ -55,7 +55,7 @@ template <class Scalar, int Dim, class Rows, class Out>
 void write_distance_block(const char* where, const GaussianState<Scalar, Dim>& g, OfDistance<Scalar> f, const Rows& x,
                           Index first, Block<Scalar>& block, Out& out) {
   alignas(cache_line) std::array<Scalar, block_rows> space;
-  auto values = vector_at(space.data(), std::min(block_rows, x.rows() - first));
+  auto values = vector_at(space.data(), (std::min)(block_rows, x.rows() - first));
   prefetch<Cache::second, sizeof space>(out.data() + first * out.innerStride());
   const bool all_finite = quickly_at(g, f, x, first, values.size(), block, values.data());
   for (Index i = 0; !all_finite && i < values.size(); ++i) {
@@ -96,7 +96,7 @@ void draw_panels(const GaussianState<Scalar, Dim>& g, NormalStream& stream, Inde
   Eigen::Map<ColumnMajor<Scalar>> spare(z + panel_rows * color.size, panel_rows, color.size);
   for (Index i = first; i < end; i += panel_rows) {
     stream.fill(z, spare.size());
-    const Index rows = std::min(panel_rows, end - i);
+    const Index rows = (std::min)(panel_rows, end - i);
     if (rows == panel_rows && out.rowStride() == 1) {
       map_panel(color, z, &out(i, 0), out.colStride(), i + 2 * panel_rows <= out.rows());
     } else {

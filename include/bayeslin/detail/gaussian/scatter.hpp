@@ -105,7 +105,7 @@ Matrix<Scalar> covariance_factor(Where where, const Moments& points, bool unbias
       Matrix<Scalar> root = Matrix<Scalar>::Zero(size, rank);
       for (Index i = 0; i < size; ++i) {
         if (i >= rank && is_constant(points, features[i])) continue;
-        for (Index j = 0; j < std::min(i + 1, rank); ++j) {
+        for (Index j = 0; j < (std::min)(i + 1, rank); ++j) {
           const Real entry = times_two_to(rounded(tall.m(i + 1, j + 1)), gram.exponent(i + 1)) / divisor;
           root(features[i], j) =
               i == j ? narrow<Scalar>(where, "a standard deviation", entry) : static_cast<Scalar>(entry);

@@ -19,7 +19,7 @@ namespace bayeslin::detail::json {
 using Json = nlohmann::json;
 
 inline constexpr const char* loading = "from_json";
-inline constexpr Index max_integer = std::numeric_limits<int>::max();
+inline constexpr Index max_integer = (std::numeric_limits<int>::max)();
 
 inline std::string replaced(std::string text, const std::string& from, const char* to) {
   const std::size_t place = text.find(from);
@@ -31,7 +31,7 @@ inline std::string replaced(std::string text, const std::string& from, const cha
 inline Json number(Real value) {
   if (!is_finite(value)) return is_nan(value) ? "nan" : std::signbit(value) ? "-inf" : "inf";
   const Real size = std::abs(value);
-  const bool normal = size >= std::numeric_limits<double>::min() && size <= std::numeric_limits<double>::max();
+  const bool normal = size >= (std::numeric_limits<double>::min)() && size <= (std::numeric_limits<double>::max)();
   if (size == 0 || (normal && static_cast<double>(value) == value)) {
     return static_cast<double>(value);
   }

@@ -72,7 +72,7 @@ struct Format<OnlineRegression<Basis>> {
     check_forgetting(loading, state.forgetting);
     if (state.forgetting < 1) state.prior = read_information<T, Basis::SizeAtCompileTime>(field["prior"], layout.size);
     read_into(field["process_noise"], state.drift.data(), layout.size, Range::not_negative);
-    state.steps = field["steps"].integer(0, std::numeric_limits<Index>::max() / 2);
+    state.steps = field["steps"].integer(0, (std::numeric_limits<Index>::max)() / 2);
     read_into(field["origins"], state.inputs.origins.data(), layout.origins);
     read_into(field["input_means"], state.inputs.means.data(), layout.origins);
     read_into(field["input_variances"], state.inputs.variances.data(), layout.origins, Range::not_negative);

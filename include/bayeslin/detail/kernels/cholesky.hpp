@@ -26,7 +26,7 @@ struct TallMatrix {
   TallMatrix(Index rows, Index unknowns, WordsOrSpace words = Words::both)
       : size(unknowns),
         inverse_row(round_up(rows, wide_granule)),
-        m(inverse_row + std::min(size, margin), round_up(size, panel) + (size > margin ? 1 : 0), words) {
+        m(inverse_row + (std::min)(size, margin), round_up(size, panel) + (size > margin ? 1 : 0), words) {
     for (Index j = 0; j < size; ++j) m.col(j).hi[inverse_row + j] = 1;
   }
 
@@ -107,7 +107,7 @@ struct Cholesky {
     BAYESLIN_INLINE void tile(Index i, Index j, Index first, Index last) const {
       std::array<Wide<P>, std::size_t{Packs} * Cols> registers{};
       Wide<P>* sums = registers.data();
-      for (Index k = std::max(first, i - inverse_row); k < last; ++k) {
+      for (Index k = (std::max)(first, i - inverse_row); k < last; ++k) {
         BAYESLIN_UNROLL
         for (int t = 0; t < Packs * Cols; ++t) {
           const WidePointer<double> a = col(k) + i + t % Packs * P::lanes;

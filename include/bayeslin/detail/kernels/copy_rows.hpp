@@ -22,7 +22,7 @@ BAYESLIN_INLINE void transpose_rows(const Strided<From>& x, Sink&& sink) {
   for (Index i = 0; i < x.rows; i += lanes) {
     const From* rows = x.data + i * x.row_step;
     for (Index next = 0; next < tiled; next += lanes) {
-      const Index j = std::min(next, x.cols - lanes);
+      const Index j = (std::min)(next, x.cols - lanes);
       P tile[lanes];  // NOLINT(modernize-avoid-c-arrays): indexed by int
       load_transposed(rows + j, x.row_step, tile);
       sink.template fetch<sizeof(From) * lanes * lanes>(Address(rows) + next * lanes * Index{sizeof(From)});

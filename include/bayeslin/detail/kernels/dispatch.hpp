@@ -42,6 +42,11 @@ template <class Kernel, class... Args>
 BAYESLIN_AVX512 __attribute__((flatten, noinline)) auto run_avx512(Args... args) {
   return Kernel::template run<CpuPath<64, 32>>(args...);
 }
+#elif BAYESLIN_INTRINSICS
+template <class Kernel, class... Args>
+BAYESLIN_NOINLINE auto run_avx2(Args... args) {
+  return Kernel::template run<CpuPath<32, 16>>(args...);
+}
 #endif
 
 /// Runs `Kernel`, which computes in type `T`. Arguments are copied: pass numbers, pointers and small views.
@@ -52,6 +57,10 @@ auto dispatch(Args... args) {
     const PathName path = active_path();
     if (path == PathName::avx512) return run_avx512<Kernel>(args...);
     if (path == PathName::avx2) return run_avx2<Kernel>(args...);
+  }
+#elif BAYESLIN_INTRINSICS
+  if constexpr (!std::is_same_v<T, long double>) {
+    if (active_path() == PathName::avx2) return run_avx2<Kernel>(args...);
   }
 #endif
   return run_portable<Kernel>(args...);

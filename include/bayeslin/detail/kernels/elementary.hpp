@@ -146,8 +146,8 @@ BAYESLIN_INLINE Pack<T, N> log_of_normal(const Pack<T, N>& x, const Pack<T, N>& 
   const P f = opaque(mantissa - P::all(1));
   const P s = opaque(f / (mantissa + P::all(1)));
   const P s2 = s * s;
-  const P small = opaque(mul_add(s, mul_add(s2, horner(s2, Series<T>::atanh), -f), k * P::all(F::log_two_lo)));
-  return opaque(mul_add(k, P::all(F::log_two_hi), f)) + small;
+  const P rest = opaque(mul_add(s, mul_add(s2, horner(s2, Series<T>::atanh), -f), k * P::all(F::log_two_lo)));
+  return opaque(mul_add(k, P::all(F::log_two_hi), f)) + rest;
 }
 
 /// The natural logarithm, with the special values of `std::log`.

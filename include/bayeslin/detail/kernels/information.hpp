@@ -86,7 +86,7 @@ struct Information {
   void flush() {
     const auto flush_all = [](T* values, Index count) {
       for (Index i = 0; i < count; ++i) {
-        if (std::abs(values[i]) < std::numeric_limits<T>::min() / epsilon<T>) values[i] = 0;
+        if (std::abs(values[i]) < (std::numeric_limits<T>::min)() / epsilon<T>) values[i] = 0;
       }
     };
     flush_all(lower.data(), lower.size());
@@ -179,7 +179,7 @@ struct Observe {
     row->epistemic = epistemic[0];
     if constexpr (How != RowUse::predict) {
       // Within this bound no sum of rows overflows, and no variance underflows.
-      constexpr T most = std::numeric_limits<T>::max() * epsilon<T> * epsilon<T>;
+      constexpr T most = (std::numeric_limits<T>::max)() * epsilon<T> * epsilon<T>;
       const T total = row->noise + row->epistemic;
       const T magnitude = (sum_of_lanes(norm) + square(row->y) + square(row->error) + total) / row->noise + total;
       row->in_range = is_finite(magnitude) && magnitude < most;
@@ -218,7 +218,7 @@ struct Observe {
 
   template <class T, int N>
   BAYESLIN_INLINE static Pack<T, N> all_of_lane(const Pack<T, N>& x, int lane) {
-#if defined(__GNUC__) && !defined(__clang__)  // GCC would go by way of a scalar.
+#if BAYESLIN_VECTORS && !defined(__clang__)  // GCC would go by way of a scalar.
     if constexpr (N > 1) return {__builtin_shuffle(x.v, typename Register<std::int64_t, N>::Type{} + lane)};
 #endif
     return Pack<T, N>::all(x[lane]);

@@ -13,10 +13,19 @@
 
 namespace bayeslin::detail {
 
+/// The barrier of plain C++. MSVC needs none unless its flags let it fuse or reorder.
+template <class V>
+BAYESLIN_INLINE void through_memory([[maybe_unused]] V& v) {
+#if !(defined(_MSC_VER) && _MSC_VER >= 1930 && !defined(_M_FP_FAST) && !defined(_M_FP_CONTRACT))
+  const volatile V stored = v;
+  v = stored;
+#endif
+}
+
 /// Scalars, and 16-byte vectors: what every CPU of the target has.
 template <std::size_t Bytes>
 struct Instructions {
-#if defined(__GNUC__) && defined(__aarch64__)
+#if BAYESLIN_GNU && defined(__aarch64__)
   template <class T>
   static constexpr bool fused = std::is_same_v<T, double>;
 #else
@@ -31,22 +40,24 @@ struct Instructions {
 
   template <class V>
   BAYESLIN_INLINE static void barrier([[maybe_unused]] V& v) {
-#if defined(__GNUC__) && defined(__aarch64__)
+#if BAYESLIN_GNU && defined(__aarch64__)
     asm("" : "+w"(v));
-#elif defined(__GNUC__) && defined(__x86_64__)
+#elif BAYESLIN_GNU && defined(__x86_64__)
     if constexpr (std::is_same_v<V, long double>) {
       asm("" : "+t"(v));
     } else {
       asm("" : "+x"(v));
     }
-#elif defined(__GNUC__)
+#elif BAYESLIN_GNU
     asm("" : "+m"(v));
+#else
+    through_memory(v);
 #endif
   }
 
   template <class T, class V>
   BAYESLIN_INLINE static void add_product(V& c, const V& a, const V& b) {
-#if defined(__GNUC__) && defined(__aarch64__)
+#if BAYESLIN_GNU && defined(__aarch64__)
     if constexpr (fused<T> && Bytes == 16) {
       asm("fmla %0.2d, %1.2d, %2.2d" : "+w"(c) : "w"(a), "w"(b));
       return;

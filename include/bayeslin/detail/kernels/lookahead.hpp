@@ -44,7 +44,7 @@ class Address {
 /// Asks for the cache lines of `Bytes` from `address` on.
 template <Cache Level, Index Bytes = cache_line>
 BAYESLIN_INLINE void prefetch([[maybe_unused]] Address address) {
-#if defined(__GNUC__)
+#if BAYESLIN_GNU
   BAYESLIN_UNROLL
   for (Index byte = 0; byte < Bytes; byte += cache_line) {
     __builtin_prefetch((address + byte).pointer(), 0, static_cast<int>(Level));
@@ -71,7 +71,7 @@ class Lookahead {
   /// The same, cut to `most` runs.
   [[nodiscard]] Lookahead first_runs(Index most) const {
     Lookahead result = *this;
-    result.runs_ = std::min(runs_, most);
+    result.runs_ = (std::min)(runs_, most);
     return result;
   }
 

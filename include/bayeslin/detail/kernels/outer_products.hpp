@@ -22,7 +22,7 @@ struct AddOuterProducts {
   BAYESLIN_INLINE static void run(Panel panel, WideMatrix* sums, Index first, Lookahead ahead) {
     using P = PackOf<Path>;
     for (Index i = 0; i < panel.cols; i += height * P::lanes) {
-      for (Index j = std::max(first, i); j < panel.cols; j += P::lanes) {
+      for (Index j = (std::max)(first, i); j < panel.cols; j += P::lanes) {
         if (j < i + (height - 1) * P::lanes) {  // At the diagonal.
           for (Index strip = i; strip <= j; strip += P::lanes) add_tile<P, 1>(panel, *sums, strip, j, ahead);
         } else if (P::lanes == wide_granule && panel.cols - j <= P::lanes / 2) {  // Often just y and the ones.

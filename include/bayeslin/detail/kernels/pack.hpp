@@ -11,6 +11,7 @@
 #include "bayeslin/detail/core/compiler.hpp"
 #include "bayeslin/detail/core/floating.hpp"
 #include "bayeslin/detail/kernels/instructions.hpp"
+#include "bayeslin/detail/kernels/intrinsics.hpp"
 
 namespace bayeslin::detail {
 
@@ -26,6 +27,11 @@ struct Register<T, 1> {
 template <class T, int N>
 struct Register {
   typedef T Type __attribute__((vector_size(N * sizeof(T))));  // NOLINT(modernize-use-using): GCC needs the typedef
+};
+#elif BAYESLIN_INTRINSICS
+template <class T, int N>
+struct Register {
+  using Type = Lanewise<T, N>;
 };
 #endif
 
@@ -57,7 +63,7 @@ struct Pack {
   template <class U>
   BAYESLIN_INLINE static Pack load(const U* from) {
     Pack<U, N> stored;
-    std::memcpy(&stored.v, from, sizeof stored.v);
+    std::memcpy(static_cast<void*>(&stored.v), from, sizeof stored.v);
     return stored.template as<T>();
   }
 
@@ -87,6 +93,10 @@ struct Pack {
     } else {
 #if BAYESLIN_VECTORS
       return {__builtin_convertvector(v, typename Pack<U, N>::Native)};
+#else
+      T values[N];  // NOLINT(modernize-avoid-c-arrays): indexed by int
+      std::memcpy(values, &v, sizeof v);
+      return Pack<U, N>::gather(values, 1);
 #endif
     }
   }
@@ -96,7 +106,7 @@ struct Pack {
   [[nodiscard]] BAYESLIN_INLINE Pack<U, N> bits_as() const {
     static_assert(sizeof(U) == sizeof(T));
     Pack<U, N> result;
-    std::memcpy(&result.v, &v, sizeof v);
+    std::memcpy(static_cast<void*>(&result.v), &v, sizeof v);
     return result;
   }
 
@@ -190,7 +200,9 @@ BAYESLIN_INLINE Pack<T, N> if_negative(const Pack<T, N>& test, const Pack<T, N>&
 template <int Run, bool Odd, class T, int N, int... Lane>
 BAYESLIN_INLINE Pack<T, N> interleave(const Pack<T, N>& a, const Pack<T, N>& b,
                                       std::integer_sequence<int, Lane...> /*lanes*/) {
-#if defined(__clang__)
+#if !BAYESLIN_VECTORS
+  return {typename Pack<T, N>::Native{((Lane & Run) != 0 ? b[Lane - (Odd ? 0 : Run)] : a[Lane + (Odd ? Run : 0)])...}};
+#elif defined(__clang__)
   return {__builtin_shufflevector(a.v, b.v, (Lane + ((Lane & Run) != 0 ? N - Run : 0) + (Odd ? Run : 0))...)};
 #else
   using Picks = typename Register<std::conditional_t<sizeof(T) == 8, std::int64_t, std::int32_t>, N>::Type;

@@ -49,7 +49,7 @@ struct FillPanel {
       double* hi = panel.strip != nullptr ? panel.strip + j % P::lanes * panel_stride : panel.hi + j * panel_stride;
       // Each column fetches the next. y, which only the ones follow, fetches its own rows of the next block.
       const Address next = j + 2 == panel.cols ? Address(column.source.hi) + column_bytes
-                                               : panel.columns[std::min(j + 1, panel.cols - 1)].source.hi;
+                                               : panel.columns[(std::min)(j + 1, panel.cols - 1)].source.hi;
       if (panel.lo != nullptr) {
         low_words = low_words + exactly<P>(column, root, panel.rows, hi, panel.lo + j * panel_stride);
       } else if (root.hi != nullptr) {

@@ -38,11 +38,11 @@ struct AddProducts {
     const Index fetches = Kind == Products::plain && panel.cols < 4 * P::lanes ? 2 : 1;
     for (Index i = 0; i < panel.cols; i += P::lanes) {
       const Address idle = panel.hi + i * Stride;
-      for (Index j = std::max(i, first); j < panel.cols; j += width) {
+      for (Index j = (std::max)(i, first); j < panel.cols; j += width) {
         Tile tile{panel, norms, sums, i, j, {}};
         Index fetched = 0;
         for (Address& run : tile.ahead) run = fetched++ < fetches ? ahead.take(column_bytes, idle) : idle;
-        if (std::min(j + width, panel.cols) - i <= half) {  // The lower half lies under the diagonal.
+        if ((std::min)(j + width, panel.cols) - i <= half) {  // The lower half lies under the diagonal.
           tile.template add<P, half>();
         } else {
           tile.template add<P, P::lanes>();
@@ -63,7 +63,7 @@ struct AddProducts {
     BAYESLIN_INLINE void add() const {
       BAYESLIN_UNROLL
       for (int c = 0; c < width; ++c) {
-        const WidePointer<double> entry = sums->col(std::min(j + c, panel.cols - 1)) + i;
+        const WidePointer<double> entry = sums->col((std::min)(j + c, panel.cols - 1)) + i;
         if (Kind != Products::plain) prefetch<Cache::second>(entry.hi);
         prefetch<Cache::second>(entry.lo());
       }

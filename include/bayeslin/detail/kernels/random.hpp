@@ -24,8 +24,8 @@ constexpr int calls_for_64_bits(std::uint64_t span) {
 /// 64 uniform bits from any uniform random bit generator.
 template <class Engine>
 std::uint64_t random_bits(Engine& engine) {
-  constexpr auto least = static_cast<std::uint64_t>(Engine::min());
-  constexpr auto span = static_cast<std::uint64_t>(Engine::max()) - least;
+  constexpr auto least = static_cast<std::uint64_t>((Engine::min)());
+  constexpr auto span = static_cast<std::uint64_t>((Engine::max)()) - least;
   constexpr int calls = calls_for_64_bits(span);
   if constexpr (calls == 1) {
     return static_cast<std::uint64_t>(engine());
@@ -152,14 +152,14 @@ class NormalStream {
     while (n > 0) {
       Index count = 0;
       if (spare_count_ == 0 && n >= round && !std::is_same_v<T, long double>) {
-        count = std::min(n / round, NormalRounds::most_rounds) * round;
+        count = (std::min)(n / round, NormalRounds::most_rounds) * round;
         if constexpr (!std::is_same_v<T, long double>) dispatch<NormalRounds>(state_.data(), out, count / round);
       } else {
         if (spare_count_ == 0) {
           dispatch<NormalRounds>(state_.data(), spare_.data(), Index{1});
           spare_count_ = round;
         }
-        count = std::min(n, spare_count_);
+        count = (std::min)(n, spare_count_);
         const double* spare = spare_.data() + (round - spare_count_);
         for (Index i = 0; i < count; ++i) out[i] = static_cast<T>(spare[i]);
         spare_count_ -= count;

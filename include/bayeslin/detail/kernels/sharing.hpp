@@ -10,7 +10,7 @@ namespace bayeslin::detail {
 
 /// Runs `job` on as many threads as there is work for. False if it failed a task without throwing.
 inline bool share_tasks(Threads threads, Index tasks, Job job) {
-  const Index count = std::min(threads.count(), tasks);
+  const Index count = (std::min)(threads.count(), tasks);
   if (count > 1) return Access::state(threads).run(count, tasks, job);
   Worker alone(tasks);
   return job(alone);
@@ -27,12 +27,12 @@ class BlockQueue {
     if (first_ < end_) return true;
     if (!worker_.advance()) return false;
     first_ = worker_.task() * run_rows_;
-    end_ = std::min(first_ + run_rows_, rows_);
+    end_ = (std::min)(first_ + run_rows_, rows_);
     return true;
   }
 
   [[nodiscard]] Index first() const { return first_; }
-  [[nodiscard]] Index rows() const { return std::min(block_rows, end_ - first_); }
+  [[nodiscard]] Index rows() const { return (std::min)(block_rows, end_ - first_); }
 
  private:
   Worker& worker_;

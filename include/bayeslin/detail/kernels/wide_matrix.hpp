@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <type_traits>
 #include <utility>
 
 #include "bayeslin/detail/kernels/block.hpp"
@@ -17,7 +18,8 @@ struct WidePointer {
   Index gap;
 
   BAYESLIN_INLINE WidePointer operator+(Index n) const { return {hi + n, gap}; }
-  BAYESLIN_INLINE operator WidePointer<const double>() const {  // NOLINT(google-explicit-constructor)
+  template <class Const, std::enable_if_t<std::is_same_v<Const, const double> && !std::is_const_v<Double>, int> = 0>
+  BAYESLIN_INLINE operator WidePointer<Const>() const {  // NOLINT(google-explicit-constructor)
     return {hi, gap};
   }
   [[nodiscard]] BAYESLIN_INLINE Double* lo() const { return hi + gap; }

@@ -1,6 +1,13 @@
 // Collective steps on MPI that either succeed on every rank or throw on every rank.
 #pragma once
 
+// Only the C interface is used. Without these, mpi.h asks for the old C++ bindings, which are a library of their own.
+#ifndef OMPI_SKIP_MPICXX
+#define OMPI_SKIP_MPICXX 1
+#endif
+#ifndef MPICH_SKIP_MPICXX
+#define MPICH_SKIP_MPICXX 1
+#endif
 #include <mpi.h>
 
 #include <array>

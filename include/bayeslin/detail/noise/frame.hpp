@@ -61,7 +61,7 @@ class Frame {
 
   /// Calls `use(reader, values)` for each block of `rows`, with its rows one after another.
   void read(const Rows& rows, FunctionRef<void(RowReader&, double*)> use) const {
-    List<double> values(std::min(rows.count, block_rows) * width());
+    List<double> values((std::min)(rows.count, block_rows) * width());
     List<double> misses(block_rows);
     rows.for_each_block(origins(), [&](RowReader& reader) {
       const Block<double>& block = reader.block();

@@ -146,7 +146,7 @@ class Timeline {
     List<Gain> gains(at_a_time);
     List<double> out(at_a_time * table.width);
     for (Index first = 0; first < table.size(); first += at_a_time) {
-      const Index count = std::min(at_a_time, table.size() - first);
+      const Index count = (std::min)(at_a_time, table.size() - first);
       if (!filter(q, first, count, state, gains.data(), out.data())) return false;
       use(first, count, gains.data(), out.data(), state);
     }
@@ -183,7 +183,7 @@ class Smoother {
     const List<double>& times = series_.table.keys;
     if (time >= times.back()) {
       const StateMatrix p = carry(filtered_.back(), series_.between(times.back(), time), row);
-      return std::max(p.ee + 2 * p.el + p.ll, 0.0);
+      return (std::max)(p.ee + 2 * p.el + p.ll, 0.0);
     }
     const Index next = std::upper_bound(times.begin(), times.end(), time) - times.begin();
     Filtered before = filtered_[next / stretch];
@@ -203,7 +203,7 @@ class Smoother {
     const Later later = from_row(next, std::move(before), false);
     for (Index j = 0; j < width_; ++j)
       row[j] -= c[0] * later.r[j] + c[1] * later.r[width_ + j] + c[2] * later.r[2 * width_ + j];
-    return std::max(p.ee + 2 * p.el + p.ll - inner_of(c, later.n.times(c)), 0.0);
+    return (std::max)(p.ee + 2 * p.el + p.ll - inner_of(c, later.n.times(c)), 0.0);
   }
 
  private:
@@ -232,7 +232,7 @@ class Smoother {
   /// What the rows from `first` on say of the state at that row, or at the row before it. `state` is the filter's
   /// there.
   [[nodiscard]] Later from_row(Index first, Filtered state, bool at_row_before = true) const {
-    const Index count = std::min((first / stretch + 1) * stretch, series_.table.size()) - first;
+    const Index count = (std::min)((first / stretch + 1) * stretch, series_.table.size()) - first;
     std::array<Gain, stretch> gains{};
     List<double> innovations(stretch * width_);
     series_.filter(q_, first, count, state, gains.data(), innovations.data());

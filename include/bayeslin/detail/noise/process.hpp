@@ -77,7 +77,7 @@ class LearnedProcess final : public LearnedNoise {
     };
     central_.push_back(member(1, estimate.central, theta_, true));
     Real largest = 0;
-    for (const AveragedPoint& point : estimate.learned.points) largest = std::max(largest, point.weight);
+    for (const AveragedPoint& point : estimate.learned.points) largest = (std::max)(largest, point.weight);
     for (const AveragedPoint& found : estimate.learned.points) {
       if (found.weight < negligible_share * largest) continue;
       const AveragedPoint point{static_cast<double>(found.weight), in_double(found.scales), in_double(found.theta)};

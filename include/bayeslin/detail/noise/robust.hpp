@@ -102,7 +102,7 @@ class RobustFit {
         return search.height();
       }
       // Near the top, Fisher's scoring takes a longer step than reweighting does.
-      const Real stride = moved < plain.count / 100 ? std::min(1 / tails_.information(), 1.5L) : 1;
+      const Real stride = moved < plain.count / 100 ? (std::min)(1 / tails_.information(), 1.5L) : 1;
       add_scaled(curve_.col(0), widen(stride), change.col(0), change.rows());
     }
   }
@@ -158,7 +158,7 @@ inline std::optional<List<double>> without_far_rows(const NoiseProblem& problem)
         if (distance <= reaches[j]) continue;
         if (!weights) weights.emplace(rows.count, 1.0);
         double& weight = (*weights)[reader.row(i)];
-        weight = std::clamp(1e-3 * square(square(reaches[j] / distance)), std::min(weight, 1e-200), weight);
+        weight = std::clamp(1e-3 * square(square(reaches[j] / distance)), (std::min)(weight, 1e-200), weight);
       }
     }
   });

@@ -43,11 +43,11 @@ class SerialProcess final : public Process {
     Real largest_fixed = 0;
     for (Index k = 0; k < SerialSettings::terms; ++k) {
       if (settings.variances[k] < 0) learned_.push_back(k);
-      largest_fixed = std::max(largest_fixed, settings.variances[k] / per_size(k));
+      largest_fixed = (std::max)(largest_fixed, settings.variances[k] / per_size(k));
     }
     // Rounded to a power of two, which a saved fit can hold.
     if (largest_fixed > 0)
-      known_variance = std::ldexp(Real{1}, std::ilogb(std::max(typical, largest_fixed * mean_weight_)));
+      known_variance = std::ldexp(Real{1}, std::ilogb((std::max)(typical, largest_fixed * mean_weight_)));
     for (Index k = first_free(); k < learned_.size(); ++k) parameters.push_back({0, -farthest, farthest, 3});
     // The time scale is most probably between a step and the span.
     const Real steps = -std::log(Real{series_.step});
@@ -216,7 +216,7 @@ class SerialProcess final : public Process {
     const Reals size = sizes(theta);
     const auto term = [&](Index k) { return static_cast<double>(size[k] * per_size(k, 1)); };
     const Real time = learns_time_scale() ? std::exp(theta.back()) : std::abs(settings_.time_scale) / series_.span;
-    return {term(0), term(1), term(2), term(3), static_cast<double>(std::max(time, 1e-300L))};
+    return {term(0), term(1), term(2), term(3), static_cast<double>((std::max)(time, 1e-300L))};
   }
 
   /// The filter works in units of s2 over the mean weight, so that the scale of the weights does not matter.

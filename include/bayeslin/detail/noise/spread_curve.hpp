@@ -140,7 +140,7 @@ class SpreadFit {
     for (int step = 0;; ++step) {
       const Estimate scored = score();
       const Real moved = advance(scored, caution);
-      if (moved >= last) caution = std::max(0.7 * caution, 0.1);
+      if (moved >= last) caution = (std::max)(0.7 * caution, 0.1);
       last = moved;
       const bool done = moved < settled_within || step == most_steps;
       Moments sums = problem_.reweighted(SpreadCurve::weights(eta_));
@@ -167,7 +167,7 @@ class SpreadFit {
     with_changed_rows(rows, reweight, [&](const Rows& weighted) {
       const Residuals residuals(weighted, fit_.central);
       for (const Residual& row : residuals.rows()) {
-        const Real slack = std::max(row.slack, 1e-6L);
+        const Real slack = (std::max)(row.slack, 1e-6L);
         targets[row.index] = static_cast<double>(eta_[row.index] + (square(row.scaled) / unit_ / slack - 1) / 2);
         precisions[row.index] = static_cast<double>(2 * slack);
       }
@@ -203,7 +203,7 @@ class SpreadFit {
     double largest = 1;
     for (Index i = 0; i < eta.size(); ++i) {
       moved += 2 * square(eta[i] - eta_[i]);
-      largest = std::max(largest, std::abs(eta[i] - eta_[i]));
+      largest = (std::max)(largest, std::abs(eta[i] - eta_[i]));
     }
     for (Index j = 0; j < goal.rows(); ++j) curve_.mean[j] += caution / largest * (next.mean[j] - curve_.mean[j]);
     eta_ = curve_.over(problem_.rows, problem_.plain.origins);
@@ -226,9 +226,9 @@ class SpreadFit {
     problem_.rows.for_each_block(problem_.plain.origins, [&](RowReader& reader) {
       for (Index i = 0; i < reader.block().rows(); ++i) {
         const double eta = eta_[reader.row(i)];
-        figures[0] = std::min(figures[0], eta);
+        figures[0] = (std::min)(figures[0], eta);
         figures[1] += eta / static_cast<double>(problem_.plain.count);
-        figures[2] = std::max(figures[2], eta);
+        figures[2] = (std::max)(figures[2], eta);
       }
     });
     const WideMatrix root = scored.posterior.root(curve_.origins);

@@ -82,7 +82,7 @@ class TableReader final : public RowReader {
   bool load(Index index, Origins origins) override {
     first_ = index * block_rows;
     if (first_ >= table_.size()) return false;
-    block_.reset(std::min(block_rows, table_.size() - first_));
+    block_.reset((std::min)(block_rows, table_.size() - first_));
     const Index columns = frame_.size() + 1;
     const List<double> about = std::vector<double>(origins.values, origins.values + frame_.origins().size());
     double* words = block_.scratch(2 * columns);

@@ -27,7 +27,7 @@ struct TailSums {
     for (Index first = 0; first < count; first += block_rows) {
       P logs{};
       P shares{};
-      for (Index i = first; i < std::min(first + block_rows, count); i += P::lanes) {
+      for (Index i = first; i < (std::min)(first + block_rows, count); i += P::lanes) {
         const P q = capped_square(P::load(r + i) * P::all(scale));
         logs = logs + log_of_normal(q + P::all(1));
         shares = shares + q / (q + P::all(1));
@@ -97,7 +97,7 @@ class TailSearch {
       return std::optional(Height{height(log_dof_), Reals(1, slope), Reals(1, curvature)});
     };
     const Real lowest = 2 * std::log(least_scale);
-    const Real start = std::max(lowest, std::log(tails.dof * square(tails.scale)));
+    const Real start = (std::max)(lowest, std::log(tails.dof * square(tails.scale)));
     Summit top{Reals(1, start), profile(Reals(1, start), false)->value, false};
     Landscape(profile, List<Parameter>(1, {start, lowest, start + 1000})).climb(top);
     move_to(top.t[0]);

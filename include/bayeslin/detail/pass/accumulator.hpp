@@ -69,7 +69,7 @@ class Accumulator final : public BlockSums {
     bool low_words = false;
     for (Index first = 0; first < columns_.size(); first = panel.cols) {
       panel.cols = chunk_end(first);
-      low_words = dispatch<FillPanel>(panel, root, std::max(first, block.deferred.from.cols)) || low_words;
+      low_words = dispatch<FillPanel>(panel, root, (std::max)(first, block.deferred.from.cols)) || low_words;
       bool rescaled = false;
       for (Index k = first; k < panel.cols; ++k) {
         if (k < implied_ && !in_range(k)) fill_implied();
@@ -174,13 +174,13 @@ class Accumulator final : public BlockSums {
     for (Index i = 0; i < rows; ++i) {
       const double value = column.source.hi[i] - column.shift;
       if (!is_finite(value)) return false;
-      if (value != 0) largest = std::max(largest, std::abs(value) * Real{root != nullptr ? root[i] : 1});
+      if (value != 0) largest = (std::max)(largest, std::abs(value) * Real{root != nullptr ? root[i] : 1});
     }
     if (largest == 0) return true;
     if (real_holds_squares ? largest > 0x1p1020 : largest < 1e-120 || largest > 1e120) return false;
-    peaks_[k] = std::max(peaks_[k], largest);
+    peaks_[k] = (std::max)(peaks_[k], largest);
     gram_.scales[k].magnitude = gram_(k, k);
-    gram_.make_room(k, square(std::max(largest, least_value)) * static_cast<Real>(rows));
+    gram_.make_room(k, square((std::max)(largest, least_value)) * static_cast<Real>(rows));
     column.scale = std::ldexp(1.0, -gram_.exponent(k));
     return true;
   }
@@ -206,7 +206,7 @@ class Accumulator final : public BlockSums {
     if (panel.strip != nullptr) return dispatch<AddOuterProducts>(panel, sums, first, ahead);
     if (plain_) return dispatch<AddProducts<Products::plain>>(panel, norms, sums, first, ahead);
     for (Index k = first; k < panel.cols; ++k) norms_[k] = std::sqrt(columns_[k].squared_norm);
-    first = std::max(first, implied_);
+    first = (std::max)(first, implied_);
     if (low_words) return dispatch<AddProducts<Products::with_low_words>>(panel, norms, sums, first, ahead);
     dispatch<AddProducts<Products::exact>>(panel, norms, sums, first, ahead);
   }

@@ -137,7 +137,7 @@ class SparseAccumulator final : public BlockSums {
     List<Run> runs;
     const auto add_runs = [&](Index count, const double* start, Index offset) {
       for (Index k = 0; k < count; k += Run::room) {
-        runs.push_back({{}, {}, 0, std::min(Run::room, count - k)});
+        runs.push_back({{}, {}, 0, (std::min)(Run::room, count - k)});
         starts.push_back(start);
         offsets.push_back(offset + k);
       }

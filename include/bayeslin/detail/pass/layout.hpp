@@ -125,7 +125,7 @@ struct Layout {
       parts.push_back(part);
     }
     if (next.banded_sums != nullptr) banded_sums = next.banded_sums;
-    spare = std::max(spare, next.spare + (dropped >= 0 ? 1 : 0));
+    spare = (std::max)(spare, next.spare + (dropped >= 0 ? 1 : 0));
     origins += next.origins;
     size += next.size - (dropped >= 0 ? 1 : 0);
   }

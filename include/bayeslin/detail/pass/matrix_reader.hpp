@@ -51,7 +51,7 @@ class MatrixReader final : public RowReader {
     if (index == index_ && !(heavy_only_ && !kept_.empty())) return data_.rows() > 0;
     heavy_only_ = origins.choosing;
     index_ = index;
-    data_.reset(std::min(block_rows, rows_.count - index * block_rows));
+    data_.reset((std::min)(block_rows, rows_.count - index * block_rows));
     rows_.read(index * block_rows, data_);
     kept_.clear();
     if constexpr (Weighted) {

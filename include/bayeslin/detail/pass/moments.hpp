@@ -141,8 +141,8 @@ struct Moments {
     }
     count += factor * other.count;
     log_weight_sum += factor * other.log_weight_sum;
-    resolution = std::max(resolution, other.resolution);
-    turns = std::max(turns, other.turns);
+    resolution = (std::max)(resolution, other.resolution);
+    turns = (std::max)(turns, other.turns);
     plain_sums = refined = false;
     subtracted = subtracted || other.subtracted || factor < 0;
   }

@@ -65,7 +65,7 @@ class Pass {
     moments_.resolution = rows_.resolution;
     for (const Cycle& cycle : moments_.layout->cycles) {
       const Real x = typical_value(reader_->input(cycle.column), reader_->block().rows());
-      moments_.turns = std::max(moments_.turns, std::abs(x) / cycle.period);
+      moments_.turns = (std::max)(moments_.turns, std::abs(x) / cycle.period);
     }
     banded_ = !reader_->block().bands.empty();
     if (banded_ && !mostly_zeros(reader_->block()))
@@ -170,7 +170,7 @@ BAYESLIN_SHARED inline Moments sum_rows(const Rows& rows, Sums sums, Threads thr
   check_dense(rows.where, rows.layout->size);
   constexpr int double_digits = std::numeric_limits<double>::digits;
   Moments moments = Moments::blank(rows.layout, rows.targets, rows.digits < double_digits);
-  const bool large = rows.digits <= double_digits && rows.count >= std::max(large_batch, 2 * (moments.ones() + 1));
+  const bool large = rows.digits <= double_digits && rows.count >= (std::max)(large_batch, 2 * (moments.ones() + 1));
   const bool banded = large || (rows.digits <= double_digits && moments.features() >= many_features);
   const bool powers = large && !rows.weighted;
   const Shortcuts all{large && sums == Sums::fastest, banded && moments.layout->banded_sums != nullptr, powers};

@@ -12,8 +12,8 @@ namespace bayeslin::detail {
 /// in a spreadsheet. A change of a hundredth of the natural size is taken for signal, however coarse the input.
 inline Real blur_of_bounded(const Feature& feature, Real resolution, Real turns) {
   constexpr Real fifteen_digits = 5e-15L;
-  const Real error = std::max(resolution, fifteen_digits) * feature.gain * (feature.is_wave() ? turns : 1);
-  return std::min(error, feature.bound / 100) + epsilon<double> * feature.bound;
+  const Real error = (std::max)(resolution, fifteen_digits) * feature.gain * (feature.is_wave() ? turns : 1);
+  return (std::min)(error, feature.bound / 100) + epsilon<double> * feature.bound;
 }
 
 /// How far rounding may move a feature of this mean, which is not a power.
@@ -171,7 +171,7 @@ inline Index first_lost_in_rounding(const Moments& data, const Gram& a, const Ta
       const Index p = all[i].feature;
       const Index q = all[j].feature;
       const Real b = (i == j ? 1 : 2) * times_two_to(all[i].times(all[j], data.gram), -a.exponent(p) - a.exponent(q));
-      for (Index k = std::max(p, q); k < tall.size; ++k)
+      for (Index k = (std::max)(p, q); k < tall.size; ++k)
         shares[k] += b * rounded((tall.inverse_col(k) + p).load()) * rounded((tall.inverse_col(k) + q).load());
     }
   }

@@ -25,7 +25,7 @@ T typical_value(const T* column, Index rows) {
   constexpr Index most = 31;
   std::array<T, most> space{};
   T* sample = space.data();
-  const Index size = std::min(rows, most);
+  const Index size = (std::min)(rows, most);
   for (Index i = 0; i < size; ++i) sample[i] = column[rows * (2 * i + 1) / (2 * size)];
   std::nth_element(sample, sample + size / 2, sample + size);
   return sample[size / 2];

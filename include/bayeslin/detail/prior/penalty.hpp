@@ -139,7 +139,7 @@ struct Penalty {
     Gram result(size + 1);
     Block<double> block;
     for (Index start = 0; start < rows.size(); start += block_rows) {
-      block.reset(std::min(block_rows, rows.size() - start));
+      block.reset((std::min)(block_rows, rows.size() - start));
       for (Index j = 0; j < size; ++j) {
         double* hi = block.scratch(2);
         for (Index i = 0; i < block.rows(); ++i)

@@ -105,7 +105,7 @@ class PivotedCholesky {
     Real largest = 0;
     for (const Index i : open_) {
       for (const Index j : open_) {
-        if (j <= i) largest = std::max(largest, std::abs(share(i, j)));
+        if (j <= i) largest = (std::max)(largest, std::abs(share(i, j)));
         if (largest > limit) refuse_indefinite(where, i, j);
       }
     }
@@ -122,7 +122,7 @@ class PivotedCholesky {
     row[pivot] = root * units_[pivot];
     List<std::pair<Index, DoubleDouble>> nonzeros;
     for (const Index i : open_) {
-      const DoubleDouble entry = rest_[std::max(i, pivot)][std::min(i, pivot)];
+      const DoubleDouble entry = rest_[(std::max)(i, pivot)][(std::min)(i, pivot)];
       if (rounded(entry) == 0) continue;
       row[i] = rounded(entry) / root * units_[i];
       nonzeros.push_back({i, entry});
@@ -167,16 +167,16 @@ BAYESLIN_SHARED inline Penalty semidefinite_penalty(Where where, List<Reals> q, 
   while (factor.next() > doubtful) pivot = factor.eliminate();
   Real rest = factor.remainder(where, 4 * doubtful);
   Index rank = factor.rows.size();
-  Real widest = pivot / std::max(rest, zero);
+  Real widest = pivot / (std::max)(rest, zero);
 
   // Without a certain gap, look for a wider one further on, until what is left is no longer semidefinite.
-  while (widest < certain_gap && factor.next() > std::max(rest / 2, zero)) {
+  while (widest < certain_gap && factor.next() > (std::max)(rest / 2, zero)) {
     pivot = factor.eliminate();
     rest = factor.remainder(where, 1);
     // A singular matrix with no rounding, as of integers, ends in exact zeros. Other pivots must stand clear of
     // rounding.
     const bool exact = !factor.done() && rest <= zero && widest < clear_gap;
-    const Real gap = pivot / std::max(rest, exact ? zero : rounding);
+    const Real gap = pivot / (std::max)(rest, exact ? zero : rounding);
     if (gap > widest) {
       rank = factor.rows.size();
       widest = gap;

@@ -157,7 +157,7 @@ class BlockEvidence {
       if (finite.size() > 1) improve(finite, global);
       Real change = ends_ == ends_before ? 0 : 1;
       for (const Index k : finite)
-        change = std::max(change, ends_[k] == Maximum::At::interior ? std::abs(t_[k] - before[k]) : 0);
+        change = (std::max)(change, ends_[k] == Maximum::At::interior ? std::abs(t_[k] - before[k]) : 0);
       if (global && change < confirmed) return at_summit() && certain;
       global = change < climbed || (sweep + 1) % global_period == 0;
     }

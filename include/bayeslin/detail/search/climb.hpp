@@ -97,7 +97,7 @@ class Landscape {
       const bool fresh = inverse.empty();
       for (Index k = 0; fresh && k < size(); ++k) {
         inverse.emplace_back(size());
-        inverse[k][k] = 1 / std::max({here->curvatures[k], std::abs(here->slopes[k]) / reach, least_curvature});
+        inverse[k][k] = 1 / (std::max)({here->curvatures[k], std::abs(here->slopes[k]) / reach, least_curvature});
       }
       const Reals direction = ascent(top.t, here->slopes, inverse, reach);
       const Real promise = inner(direction, here->slopes);
@@ -168,7 +168,7 @@ class Landscape {
     for (Index k = 0; k < size(); ++k) {
       const Real step = slopes[k] != 0 ? inner(inverse[k], slopes) : 0;
       direction[k] = blocked(k, step) ? 0 : step;
-      longest = std::max(longest, std::abs(direction[k]));
+      longest = (std::max)(longest, std::abs(direction[k]));
     }
     for (Real& step : direction) step *= reach / longest;
     return direction;

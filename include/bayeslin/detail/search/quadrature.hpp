@@ -85,7 +85,7 @@ class Quadrature {
         add_to(axis, -overlap, earlier);
         curvature -= square(overlap);
       }
-      for (Real& entry : axis) entry /= std::sqrt(std::max(curvature, 1 / square(widest)));
+      for (Real& entry : axis) entry /= std::sqrt((std::max)(curvature, 1 / square(widest)));
       axes.push_back(std::move(axis));
     }
     return axes;

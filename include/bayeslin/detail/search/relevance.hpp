@@ -169,7 +169,7 @@ class Relevance {
       if (excess > least_excess) gains.push_back({-excess, j});
     }
     std::sort(gains.begin(), gains.end());
-    const Index count = std::min(gains.size(), 1 + survivors.size() / 4);
+    const Index count = (std::min)(gains.size(), 1 + survivors.size() / 4);
     for (Index k = 0; k < count; ++k) {
       const Index j = gains[k].second;
       lambda_[j] =
@@ -240,13 +240,13 @@ class Relevance {
       const bool spanned = s < lost * old;  // By flat features, as a constant is by an intercept.
       const bool prune = spanned || excess * infinite <= s;
       const Real rival = spanned ? times_two_to(data_.gram(j, j), -2 * exponents[j]) : s;
-      const Real lambda = prune ? std::max(infinite * rival, old) : square(s) / excess;
-      change = std::max(change, std::abs(std::log(lambda / old)) * s / (s + std::min(lambda, old)));
+      const Real lambda = prune ? (std::max)(infinite * rival, old) : square(s) / excess;
+      change = (std::max)(change, std::abs(std::log(lambda / old)) * s / (s + (std::min)(lambda, old)));
       determined_[j] = prune ? 0 : s / (s + lambda);
       if (prune && pruned_[j] != 0) continue;
       pruned_[j] = prune ? 1 : 0;
       lambda_[j] = times_two_to(lambda, 2 * exponents[j]);
-      misfit_ = std::max(misfit_ + square(q) * (1 / (s + old) - 1 / (s + lambda)), misfit_ * epsilon<double>);
+      misfit_ = (std::max)(misfit_ + square(q) * (1 / (s + old) - 1 / (s + lambda)), misfit_ * epsilon<double>);
 
       // Sherman-Morrison, on the features that this sweep has still to visit.
       const DoubleDouble step = widen(lambda) - widen(old);

@@ -65,7 +65,7 @@ struct Objective {
     const Real s2 = noise_variance(p.t, p.misfit);
     const Real up = noise == NoiseIs::scale ? p.determined + (p.misfit - p.penalty) / s2 : p.determined;
     const Real down = noise == NoiseIs::scale ? dof : p.penalty / s2;
-    return std::log(std::max(up, tiny) / std::max(down, tiny));
+    return std::log((std::max)(up, tiny) / (std::max)(down, tiny));
   }
 
   /// An upper bound between two probes.
@@ -86,12 +86,12 @@ struct Objective {
          {(a.volume + b.volume) / 2 + (h / 6 + error) * fall,
           (a.misfit + b.misfit) / 2 + h * (a.penalty - b.penalty) / 6 - error * std::abs(b.misfit - a.misfit)},
          {b.volume - h * b.determined / 4, b.misfit - h * b.penalty / 4}}};
-    Real top = std::max(value(a), value(b));
+    Real top = (std::max)(value(a), value(b));
     for (const auto& [volume, misfit] : controls) {
       if (misfit <= 0) return limit;
-      top = std::max(top, value(a.t, volume, misfit));
+      top = (std::max)(top, value(a.t, volume, misfit));
     }
-    return std::min(top, limit);
+    return (std::min)(top, limit);
   }
 
   /// From the tangents and the chord. The bounding function is concave, so a ternary search finds its top.
@@ -99,7 +99,7 @@ struct Objective {
     const auto growth = [&](Real t) { return Real{std::expm1(static_cast<double>(t - a.t))}; };  // Of lambda.
     const Real chord_slope = (b.misfit - a.misfit) / growth(b.t);
     const auto at = [&](Real t) {
-      const Real volume = std::min(a.volume + a.determined * (t - a.t), b.volume + b.determined * (t - b.t));
+      const Real volume = (std::min)(a.volume + a.determined * (t - a.t), b.volume + b.determined * (t - b.t));
       return value(t, volume, a.misfit + chord_slope * growth(t));
     };
     Real low = a.t;
@@ -183,7 +183,7 @@ class ScaleSearch {
     const Probe& end = step > 0 ? probes_.back() : probes_.front();
     if (settled(end, step > 0) || std::abs(end.t) > farthest) return false;
     if (step > 0 && objective_.noise != Objective::NoiseIs::scale) {
-      step = std::min(step, std::log(end.determined / negligible_) + 1);  // Further would only cost digits.
+      step = (std::min)(step, std::log(end.determined / negligible_) + 1);  // Further would only cost digits.
     }
     const std::optional<Probe> p = evaluate_(end.t + step);
     const bool vanished = p && p->misfit == 0 && objective_.noise != Objective::NoiseIs::fixed;

@@ -35,7 +35,7 @@ class Spectrum {
       }
     }
     Spectrum result;
-    Reals scales(order.size(), 1 / std::sqrt(std::max(g(order[0], order[0]), std::numeric_limits<Real>::min())));
+    Reals scales(order.size(), 1 / std::sqrt((std::max)(g(order[0], order[0]), (std::numeric_limits<Real>::min)())));
     for (Index i = 1; i <= rank; ++i)
       result.unit_ += g(order[i], order[i]) / block.precisions[order[i] - block.first] / static_cast<Real>(rank);
     if (result.unit_ <= 0) return std::nullopt;
@@ -54,8 +54,8 @@ class Spectrum {
   /// The relative error to expect in a probe at t.
   [[nodiscard]] Real error(Real t) const {
     const Probe p = at(t);
-    return epsilon<double> *
-           std::max(std::min(kappa_, static_cast<Real>(diagonal_.size()) * unit_ / std::exp(t)), squares_ / p.misfit);
+    return epsilon<double> * (std::max)((std::min)(kappa_, static_cast<Real>(diagonal_.size()) * unit_ / std::exp(t)),
+                                        squares_ / p.misfit);
   }
 
   /// A t at which the prior is about as strong as the data.

@@ -31,7 +31,7 @@ class Posterior {
     const Real squares = sums().gram(y(), y());
     if (!spans_constant()) return squares;
     const Real scatter = above_rounding(sums().scatter(y(), y()), sums().gram.scales[y()].magnitude);
-    const Real resolution = std::min(sums().resolution, resolution_of<double, double>);  // x may be coarser than y.
+    const Real resolution = (std::min)(sums().resolution, resolution_of<double, double>);  // x may be coarser than y.
     return only_rounding(scatter, squares, resolution) ? 0 : scatter;
   }
 

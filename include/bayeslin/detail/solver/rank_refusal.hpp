@@ -31,12 +31,12 @@ inline List<Index> features_that_span(const Solution& s, const Gram& a, Index j)
   Moments raw = s.data;
   raw.move_origins(raw.no_origins());
   const auto share = [&](Index i) {
-    return std::abs(rounded(combination(i))) * std::sqrt(std::max(raw.gram(i, i), a.scales[i].magnitude));
+    return std::abs(rounded(combination(i))) * std::sqrt((std::max)(raw.gram(i, i), a.scales[i].magnitude));
   };
-  const Real least = std::max(1e-6L * own, 30 * std::max<Real>(s.data.resolution, epsilon<double>) * share(j));
+  const Real least = (std::max)(1e-6L * own, 30 * std::max<Real>(s.data.resolution, epsilon<double>) * share(j));
   List<Index> others;
   for (Index i = 0; i < j; ++i) {
-    if (share(i) > std::min(least, share(j) / 100)) others.push_back(i);
+    if (share(i) > (std::min)(least, share(j) / 100)) others.push_back(i);
   }
   return others;
 }

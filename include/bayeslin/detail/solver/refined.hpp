@@ -48,10 +48,10 @@ struct AddResidualProducts {
     }
     for (Index j = 0; j < size; j += 2) {
       const Column<double> a = block[j];
-      const Column<double> b = block[std::min(j + 1, size - 1)];
+      const Column<double> b = block[(std::min)(j + 1, size - 1)];
       const P of_a = P::all(in.w[j]);
       const P of_b = P::all(j + 1 < size ? in.w[j + 1] : 0);
-      const std::array<Address, 2> next{block[std::min(j + 2, size)].hi, block[std::min(j + 3, size)].hi};
+      const std::array<Address, 2> next{block[(std::min)(j + 2, size)].hi, block[(std::min)(j + 3, size)].hi};
       for (Index i = 0; i < rows; i += P::lanes) {
         for (const Address run : next) prefetch<Cache::second>(run + i * Index{sizeof(double)});
         Wide<P> miss = (misses + i).load<P>();
@@ -185,7 +185,7 @@ BAYESLIN_SHARED inline std::optional<Solution> solve_refined(const Rows& rows, T
   constexpr Index least_features = 32;
   const Index size = rows.layout->size;
   if (size < least_features || size > max_features || 2 * rows.count < size ||
-      rows.count >= std::max(large_batch, 2 * size + 4) || rows.digits > std::numeric_limits<double>::digits ||
+      rows.count >= (std::max)(large_batch, 2 * size + 4) || rows.digits > std::numeric_limits<double>::digits ||
       (rows.layout->banded_sums != nullptr && size >= many_features)) {
     return std::nullopt;
   }

@@ -156,7 +156,7 @@ struct Solution {
       kept_terms += square(means(j, t).hi.v) * a.scaled(j, j).hi.v;
     }
     // A polynomial needs the low word of a coefficient too, to move its origin.
-    const Real smallest = data.origins.empty() ? std::numeric_limits<double>::min() : 0x1p-960;
+    const Real smallest = data.origins.empty() ? (std::numeric_limits<double>::min)() : 0x1p-960;
     for (Index j = 0; j < size(); ++j) {
       const double scaled = means(j, t).hi.v;
       const Real value = times_two_to(Real{scaled}, a.exponent(y) - a.exponent(j));

@@ -33,7 +33,7 @@ T log_gamma(T x) {
 
 /// log Gamma(a + h) - log Gamma(a), which does not cancel for a large a.
 inline Real log_gamma_ratio(Real a, Real h) {
-  if (std::min(a, a + h) < stirling_threshold) return log_gamma(a + h) - log_gamma(a);
+  if ((std::min)(a, a + h) < stirling_threshold) return log_gamma(a + h) - log_gamma(a);
   return (a - Real{0.5}) * std::log1p(h / a) + h * (std::log(a + h) - 1) + stirling_remainder(a + h) -
          stirling_remainder(a);
 }

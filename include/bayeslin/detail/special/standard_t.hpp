@@ -101,7 +101,7 @@ class StandardT {
   /// cancel when nu is large. Summed by Steed's method, whose increments fall smoothly to zero.
   [[nodiscard]] T tail_ratio(const Point& p) const {
     // Only m / a matters below. The cap changes no digit, and keeps products in range in any order of evaluation.
-    const T a = std::min(nu_ / 2, 1 / square(epsilon<T>));
+    const T a = (std::min)(nu_ / 2, 1 / square(epsilon<T>));
     const T lambda = (p.nu_y - p.x) / 2 + 1;
     T inverse = 1 / (a + 1);  // 1 / (a + 2m - 1)
     T sum = a * inverse * lambda;
@@ -141,13 +141,13 @@ class StandardT {
     // Far out, P(Z > t) = pdf(0) / sqrt(nu) (t / sqrt nu)^-nu. Near the centre, the density is flat.
     const T log_root = std::log(nu_) / 2;
     const T log_p = std::log(p);
-    const T far = (log_peak_ - log_root - log_p) / nu_;
-    const bool is_far = 5 * far > 1;
+    const T tail = (log_peak_ - log_root - log_p) / nu_;
+    const bool is_far = 5 * tail > 1;
     const bool is_tail = is_far || 4 * p <= 1;
     const T target = is_tail ? log_p : std::log(difference<T>(0.5, p));
     T t = 0;
     if (is_far) {
-      t = std::exp(far + log_root);
+      t = std::exp(tail + log_root);
     } else if (is_tail && sizeof(T) > sizeof(double) && log_p > -700 && log_root < 300) {
       // Steps in double cost a tenth as much, and leave only one to take here.
       t = -StandardT<double>(static_cast<double>(nu_)).quantile(static_cast<double>(p));
@@ -164,7 +164,7 @@ class StandardT {
       const Mass now = mass(point, is_tail);
       const T newton = (target - now.log) / now.slope;
       const T bend = 1 - point.nu_y - point.y - now.slope;  // second derivative over first
-      const T step = newton / std::max(1 + newton * bend / 2, T(0.5));
+      const T step = newton / (std::max)(1 + newton * bend / 2, T(0.5));
       t += t * std::expm1(step);
       if (std::abs(step * step * step) < epsilon<T> / 16) break;
     }

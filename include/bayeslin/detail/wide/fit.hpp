@@ -63,7 +63,7 @@ class Reduction {
 
   [[nodiscard]] Moments sums(Where where) const {
     Moments result;
-    read(where, [&](const Rows& small) { result = sum_rows(small, Sums::exact); });
+    read(where, [&](const Rows& fewer) { result = sum_rows(fewer, Sums::exact); });
     return result;
   }
 
@@ -209,11 +209,11 @@ class WideFit {
   }
 
   /// Adds coefficients of the small problem, and scaled ones beside them if there are any.
-  void add_to_mean(const double* small, const List<double>& beside) {
-    List<double> w = problem_.space.combination(small + problem_.flat.size());
+  void add_to_mean(const double* fewer, const List<double>& beside) {
+    List<double> w = problem_.space.combination(fewer + problem_.flat.size());
     plain_add(w.data(), 1, beside.data(), beside.size());
     w = scaled(w.data());
-    for (Index k = 0; k < problem_.flat.size(); ++k) w[problem_.flat[k]] = small[k];
+    for (Index k = 0; k < problem_.flat.size(); ++k) w[problem_.flat[k]] = fewer[k];
     for (Index j = 0; j < mean_.rows(); ++j) mean_.set(j, 0, mean_(j) + widen(w[j]));
   }
 
@@ -262,14 +262,14 @@ inline std::optional<Estimate> fit_wide(Where where, const std::shared_ptr<const
   std::optional<Reals> diagonal = Reduction::diagonal_of(assumed.prior.get(), *rows);
   if (!diagonal) return std::nullopt;
   Reduction reduction(rows, std::move(*diagonal));
-  Assumptions small = assumed;
-  small.prior = reduction.prior(where);
+  Assumptions fewer = assumed;
+  fewer.prior = reduction.prior(where);
   std::optional<Solution> solution;
   reduction.read(where,
-                 [&](const Rows& small_rows) { solution = solve_refined(small_rows, {}, small.weighted_prior()); });
-  if (!solution) solution = solve(where, reduction.sums(where), small.weighted_prior(), Attempt::exact);
+                 [&](const Rows& small_rows) { solution = solve_refined(small_rows, {}, fewer.weighted_prior()); });
+  if (!solution) solution = solve(where, reduction.sums(where), fewer.weighted_prior(), Attempt::exact);
   if (!*solution) return std::nullopt;
-  Estimate reduced(Posterior(std::move(*solution)), small);
+  Estimate reduced(Posterior(std::move(*solution)), fewer);
   reduced.learned = learned;
   return WideFit::attach(where, std::move(reduction), std::move(reduced), WideFit::under(assumed, learned));
 }

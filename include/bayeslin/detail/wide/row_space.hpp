@@ -79,7 +79,7 @@ class RowSpace {
     std::optional<Accumulator> sums;
     Block<double> block;
     for (Index first = 0; first < rows_->size(); first += block_rows) {
-      block.reset(std::min(block_rows, rows_->size() - first));
+      block.reset((std::min)(block_rows, rows_->size() - first));
       block.refer_to(rows_->row(0) + first, n, rows_->stride);
       if (!sums) sums.emplace(block, Accumulator::Mode::plain_unshifted);
       if (sums->add(block, {&scales_[first], nullptr}) >= 0) return false;

@@ -124,10 +124,10 @@ void for_each_point(Where where, const Basis& basis, const X& x, FunctionRef<boo
   const Index inputs = x.cols();
   const Index lead = passes_inputs<Basis> ? basis.size() - inputs : 0;
   const Index stride = round_up(lead + inputs, wide_granule) | wide_granule;
-  const Buffer<double> gathered(std::min(together, x.rows()) * stride);
+  const Buffer<double> gathered((std::min)(together, x.rows()) * stride);
   List<double> features(passes_inputs<Basis> ? 0 : round_up(basis.size() + spare_features<Basis>(), wide_granule));
   for (Index first = 0; first < x.rows(); first += together) {
-    const Index count = std::min(together, x.rows() - first);
+    const Index count = (std::min)(together, x.rows() - first);
     bool copied = false;
     if constexpr (has_true_strides<Sliceable> && std::is_same_v<typename X::Scalar, double>) {
       copied = rows.rowStride() == 1;
@@ -164,7 +164,7 @@ std::shared_ptr<const WideRows> read_wide(Where where, const Basis& basis, const
   if constexpr (!std::is_same_v<W, Absent>) precisions = entries_of<double>(where, "weights", weights, x.rows());
   const double least = negligible_weight * *std::max_element(precisions.begin(), precisions.end());
   const auto counts = [&](Index i) {
-    return weight_counts(where, i, precisions[i], is_finite(least) ? std::max(least, 0.0) : 0);
+    return weight_counts(where, i, precisions[i], is_finite(least) ? (std::max)(least, 0.0) : 0);
   };
   for_each_point(where, basis, x, counts, [&](Index i, const double* features) {
     if (!is_finite(targets[i])) refuse_value(where, {"y(", i, ") is ", targets[i], ", which is not finite"});

@@ -1,0 +1,50 @@
+/// @file
+/// Distributions as text. The layout is for people, and may change; numbers follow the stream's flags.
+#pragma once
+
+#include <iosfwd>
+
+#include "bayeslin/distributions/multivariate_normal.hpp"
+#include "bayeslin/distributions/normal.hpp"
+#include "bayeslin/distributions/student_t.hpp"
+
+namespace bayeslin {
+
+/// Writes `Normal(mean 1, sd 2)`.
+template <class Traits, class Scalar>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const Normal<Scalar>& normal) {
+  return out << "Normal(mean " << normal.mean() << ", sd " << normal.std_dev() << ')';
+}
+
+/// Writes `StudentT(dof 4, location 1, scale 2)`.
+template <class Traits, class Scalar>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const StudentT<Scalar>& t) {
+  return out << "StudentT(dof " << t.degrees_of_freedom() << ", location " << t.location() << ", scale " << t.scale()
+             << ')';
+}
+
+/// Writes the mean and the covariance. Beyond 12 variables, it writes the first 12 means and variances.
+template <class Traits, class Scalar, int Dim>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
+                                             const MultivariateNormal<Scalar, Dim>& g) {
+  constexpr Index most = 12;
+  const auto list = [&](const auto& values) {
+    for (Index i = 0; i < (std::min)(values.size(), most); ++i) out << (i == 0 ? "[" : ", ") << values(i);
+    out << (values.size() > most ? ", ...]" : "]");
+  };
+  out << "MultivariateNormal(mean ";
+  list(g.mean());
+  if (g.dimension() > most) {
+    out << ", variances ";
+    list(g.variances());
+    return out << ')';
+  }
+  const Matrix<Scalar, Dim> covariance = g.covariance();
+  for (Index i = 0; i < g.dimension(); ++i) {
+    out << (i == 0 ? ", covariance [" : ", ");
+    list(covariance.row(i));
+  }
+  return out << "])";
+}
+
+}  // namespace bayeslin
