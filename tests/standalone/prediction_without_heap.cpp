@@ -1,5 +1,5 @@
-// A fit on a basis of fixed size predicts one point with no allocation, by Eigen or by anything else; and a
-// predictor is made from a plain array with none.
+// A fit on a basis of fixed size predicts one point with no allocation, by Eigen or by anything else; a
+// predictor is made from a plain array with none; and so is a fit of a few features.
 #undef NDEBUG
 #define EIGEN_RUNTIME_NO_MALLOC
 
@@ -55,6 +55,18 @@ bool runs_without_heap(const Basis& basis, const Input& x) {
          predicts_without_heap(bl::MleRegression(basis).fit(data.x, data.y), x);
 }
 
+bool fits_without_heap() {
+  const support::Observations data = support::Seeded(1).observations(200, 1);
+  const bl::BayesianRegression model(bl::Polynomial<double, 4>(), bl::Prior<double>::isotropic(bl::StdDev{1}),
+                                     bl::StdDev{1});
+  const int before = allocations;
+  Eigen::internal::set_is_malloc_allowed(false);
+  const auto fit = model.fit(data.x, data.y, data.weights);
+  const double sum = fit.coefficients().sum() + fit.standard_errors().sum() + fit.predict_one(0.5).std_dev();
+  Eigen::internal::set_is_malloc_allowed(true);
+  return std::isfinite(sum) && allocations == before;
+}
+
 /// One of each kind of basis and combinator, on five inputs.
 auto assortment() {
   std::mt19937 engine(1);
@@ -80,7 +92,7 @@ BAYESLIN_NOINLINE void operator delete(void* memory, std::size_t /*bytes*/) noex
 
 int main() {
   const Eigen::MatrixXd points = Eigen::MatrixXd::Ones(2, 99);
-  const bool passed = starts_without_heap<double>() && starts_without_heap<float>() &&
+  const bool passed = fits_without_heap() && starts_without_heap<double>() && starts_without_heap<float>() &&
                       runs_without_heap(assortment(), points.row(0).head(5)) &&
                       runs_without_heap(bl::Polynomial<double, 4>(3), 0.5) &&
                       runs_without_heap(bl::BSpline<double, 8>::uniform(-1, 1, 8, 3, bl::Extension::periodic), 0.5) &&

@@ -48,7 +48,8 @@ class OnlineRegression {
       : OnlineRegression(start(fit, 1, drift.step.variance<T>())) {}
 
   /// Learns a row whose noise variance is s2 / `weight`. `x` is a number, or a vector with an entry for each input.
-  /// A row of weight 0, or of a noise variance above 1e289, is passed over whatever it holds, and ages nothing.
+  /// A row of weight 0, or of one so small that its noise variance is above 1e289, is passed over whatever it holds,
+  /// and ages nothing.
   /// @throws std::invalid_argument or std::domain_error for a bad row, which changes nothing.
   template <class Input = detail::Braces>
   void add_one(const Input& x, Scalar y, Scalar weight = 1) {
@@ -62,7 +63,8 @@ class OnlineRegression {
     const auto& point = detail::as_point(x);
     if (!fits(point)) return {RowStatus::wrong_size};
     if (!detail::is_finite(weight) || weight < 0) return {RowStatus::bad_weight};
-    if (weight <= state_->noise_variance * detail::negligible_weight) return {};
+    if (weight <= state_->noise_variance * detail::negligible_weight)
+      return {weight < 1 ? RowStatus::learned : RowStatus::overflow};
     if (!detail::is_finite(y)) return {RowStatus::not_finite};
     Observed row(size());
     row.y = y;

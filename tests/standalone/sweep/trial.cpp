@@ -14,6 +14,7 @@ constexpr Real wide_error = 1e-29L;
 constexpr Real rank_limit = 1e24L;
 constexpr Real float_rank_limit = 1e12L;
 constexpr Index large_batch = 4096;
+constexpr Index refined_size = 32;
 constexpr Real clear_signal = 10;  // So many times the resolution of the inputs is not rounding.
 
 bool says(const Answer& answer, const char* words) { return answer.refusal.find(words) != std::string::npos; }
@@ -191,6 +192,7 @@ class Trial {
     const Real epsilon = wide_error * (moved ? std::pow(Real{9}, p_.size - 1) : 1);
     Slack s{epsilon * t_.kappa + eta, epsilon * t_.total + eta * t_.misfit};
     s.shift = std::sqrt(s.d * s.r);
+    if (p_.size >= refined_size && p_.chunk_ends.empty()) s.d += 1e-13L;
     if (p_.family == Family::general) return s;
 
     // Errors in the columns tilt the space that they span, and move the fitted values.

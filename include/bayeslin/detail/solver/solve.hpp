@@ -45,6 +45,18 @@ inline bool prepare_retry(Moments& data, bool was_exact, bool has_prior) {
   return true;
 }
 
+/// Where `Real` is only a double, it must still hold the square of a coefficient: of a target over a feature.
+inline void check_ratios(Where where, const Moments& data) {
+  for (Index y = data.features(); y < data.ones(); ++y) {
+    for (Index j = 0; j < data.features(); ++j) {
+      const Real a = std::sqrt(data.gram.scales[j].magnitude);
+      const Real b = std::sqrt(data.gram.scales[y].magnitude);
+      if (a == 0 || b == 0 || (a < 1e121L * b && b < 1e121L * a)) continue;
+      refuse_value(where, {"y and feature ", j, " differ in size by more than 1e120; rescale the data"});
+    }
+  }
+}
+
 /// The posterior N(m_N, S_N) under the prior N(m0, Q^-1) and the noise variance s2, which is the prior's weight.
 /// These are Bishop's equations 3.54 and 3.53, each multiplied by s2:
 ///
@@ -56,6 +68,7 @@ BAYESLIN_SHARED inline Solution solve(Where where, Moments data, const WeightedP
   constexpr Index large_solve = 128;
   const bool has_prior = prior.rank() > 0;
   data.unshift();
+  if constexpr (!real_holds_squares) check_ratios(where, data);
   Solution s(std::move(data));
   s.exact = attempt == Attempt::exact || !s.data.plain_sums || (s.size() < large_solve && !s.data.refined);
 
