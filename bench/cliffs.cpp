@@ -1,5 +1,5 @@
 // Sweeps the posterior and the prediction over D and over N, beside OpenBLAS. A cliff shows as a line whose time for a
-// unit of work stands out from its neighbours'. Draws the speed-up against D in the PNG file named.
+// unit of work stands out from its neighbours'. Draws a map of the speed-up in the PNG file named.
 #include <algorithm>
 #include <cstdio>
 #include <stdexcept>
@@ -17,32 +17,29 @@ struct Result {
   double openblas;
 };
 
-Result measure(const std::string& name, Size size) {
+Result measure(const std::string& name, Size size, const char* only = "OpenBLAS") {
   const auto& jobs = Job::all();
   const auto job = std::find_if(jobs.begin(), jobs.end(), [&](const Job* each) { return each->name == name; });
   if (job == jobs.end()) throw std::runtime_error("there is no job '" + name + "'");
-  const auto times = (*job)->run(size, {2, 0.1, "OpenBLAS"});
+  const auto times = (*job)->run(size, {2, 0.1, only});
   Result result{times.at(0).seconds, times.at(1).seconds};
   for (std::size_t k = 2; k < times.size(); ++k) result.openblas = std::min(result.openblas, times[k].seconds);
   return result;
 }
 
-/// Prints a line for each size, and returns the speed-ups: a row a size, and a column a job.
-MatrixXd sweep(const char* title, const std::vector<Size>& sizes) {
+/// Prints a line for each size.
+void sweep(const char* title, const std::vector<Size>& sizes) {
   const char* const jobs[] = {"posterior", "prediction"};
   std::printf("\n%-20s", title);
   for (const char* job : jobs) std::printf(" | %10s %9s %8s %8s", job, "OpenBLAS", "speed-up", "10x rows");
   std::printf("\n");
-  MatrixXd speed_ups(sizes.size(), 2);
   Size last{0, 0};
   double last_seconds[2] = {};
-  Index line = 0;
   for (const Size size : sizes) {
     std::printf("%10td x %-7td", size.rows, size.columns);
     const double unit = 1e12 / static_cast<double>(size.rows * size.columns * size.columns);
     for (Index k = 0; k < 2; ++k) {
       const auto [ours, openblas] = measure(jobs[k], size);
-      speed_ups(line, k) = openblas / ours;
       std::printf(" | %10.1f %9.1f %7.2fx", ours * unit, openblas * unit, openblas / ours);
       if (size.columns == last.columns && size.rows == 10 * last.rows) {
         std::printf(" %7.1fx", ours / last_seconds[k]);
@@ -54,9 +51,7 @@ MatrixXd sweep(const char* title, const std::vector<Size>& sizes) {
     std::printf("\n");
     std::fflush(stdout);
     last = size;
-    ++line;
   }
-  return speed_ups;
 }
 
 /// X has four million entries, until that would leave fewer than two rows a column.
@@ -84,15 +79,30 @@ std::vector<Size> strides() {
   return sizes;
 }
 
-void draw(const std::string& path, const std::vector<Size>& sizes, const MatrixXd& speed_ups) {
-  const VectorXd d = VectorXd::NullaryExpr(
-      speed_ups.rows(), [&](Index i) { return static_cast<double>(sizes[static_cast<std::size_t>(i)].columns); });
-  support::Plot plot("Speed-up over OpenBLAS, on one thread", "features, D", "times faster");
-  plot.log_x().x_range(1, d.maxCoeff()).y_range(0, 1.1 * std::max(1.0, speed_ups.maxCoeff()));
-  plot.dashed(d, VectorXd::Ones(d.size()), "OpenBLAS", support::grey);
-  plot.line(d, speed_ups.col(0), "posterior", support::blue).points(d, speed_ups.col(0), "", support::blue);
-  plot.line(d, speed_ups.col(1), "predictive mean and variance", support::vermilion);
-  plot.points(d, speed_ups.col(1), "", support::vermilion);
+/// The posterior against the faster of Eigen and OpenBLAS.
+void draw_map(const std::string& path) {
+  support::Plot plot("Times faster than the normal equations", "rows, N", "features, D");
+  plot.log_x().log_y().x_range(9, 7e5).y_range(2, 2048);
+  for (const Index rows : {20, 100, 500, 2500, 12'500, 62'500, 312'500}) {
+    for (const Index columns : {4, 16, 64, 256, 1024}) {
+      if (rows * columns > 25'000'000) continue;
+      const auto [ours, theirs] = measure("everyday", {rows, columns}, "");
+      const double ratio = theirs / ours;
+      const auto n = static_cast<double>(rows);
+      const auto d = static_cast<double>(columns);
+      const bool level = ratio >= 0.9 && ratio < 1.1;
+      plot.band(Eigen::Vector2d(n / 2.2, n * 2.2), Eigen::Vector2d::Constant(d / 1.95),
+                Eigen::Vector2d::Constant(d * 1.95),
+                level       ? "level"
+                : ratio > 1 ? "faster"
+                            : "slower",
+                level       ? support::grey
+                : ratio > 1 ? support::sky
+                            : support::orange);
+      plot.text(n, d, support::detail::format("%.2f", ratio));
+      std::printf("%10td x %-7td %6.2fx\n", rows, columns, ratio);
+    }
+  }
   if (support::save(path, {plot})) std::printf("\nThe plot is %s\n", path.c_str());
 }
 
@@ -105,12 +115,12 @@ int main(int argc, char** argv) {
     if (argc != 2) throw std::runtime_error("give the path of the PNG file to draw");
     peers::use_one_thread();
     print_setting();
+    draw_map(argv[1]);
     std::printf("Best times in picoseconds for each unit of N D^2, on one thread.\n");
     std::printf("\"10x rows\" is our time over that of the line above, and should be at most 11.\n");
-    const MatrixXd speed_ups = sweep("columns", widths());
+    sweep("columns", widths());
     sweep("rows", lengths());
     sweep("strides", strides());
-    draw(argv[1], widths(), speed_ups);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "bench: %s\n", error.what());
     return 1;

@@ -132,6 +132,10 @@ class Plot {
     return *this;
   }
 
+  Plot& text(double x, double y, Text words) {
+    return set("label " + detail::quoted(words) + detail::format(" at %.17g,%.17g center front", x, y));
+  }
+
   Plot& x_range(double from, double to) { return set(detail::format("xrange [%.17g:%.17g]", from, to)); }
   Plot& y_range(double from, double to) { return set(detail::format("yrange [%.17g:%.17g]", from, to)); }
   /// The places 0, 1, 2, ... on the x axis have these names, of which a dozen are shown.
@@ -193,7 +197,7 @@ inline bool save(const std::string& path, const std::vector<Plot>& plots, int co
   std::vector<std::string> labels{""};
   int longest = 0;
   for (const Plot& plot : plots) {
-    panels += "set xtics autofreq norotate center font ',10'\n";
+    panels += "unset label\nset xtics autofreq norotate center font ',10'\n";
     panels += "set autoscale\nunset logscale\nset size noratio\nset grid back lt 1 lc rgb '#EBEBEB'\n" + plot.settings_;
     std::string command, data;
     for (const Plot::Layer& layer : plot.layers_) {
@@ -218,7 +222,8 @@ inline bool save(const std::string& path, const std::vector<Plot>& plots, int co
   script += "unset key\nset tics nomirror out scale 0.5\nset border 3\n" + panels;
 
   // The legend belongs to an empty plot that covers the page.
-  script += "unset title\nunset xlabel\nunset ylabel\nunset tics\nunset border\nunset grid\nunset logscale\n";
+  script +=
+      "unset label\nunset title\nunset xlabel\nunset ylabel\nunset tics\nunset border\nunset grid\nunset logscale\n";
   script += "set size noratio\nset margins at screen 0.01, at screen 0.99, at screen 0, at screen 1\n";
   script +=
       detail::format("set key bottom center vertical maxrows %d Left reverse samplen 3 spacing 1.1\n", legend_rows);

@@ -2,6 +2,12 @@
 /// All of bayeslin, but for the optional headers in interop/.
 #pragma once
 
+// The library is for the host. nvcc takes its implicit constructors for device code too, and warns of long double.
+#ifdef __NVCC_DIAG_PRAGMA_SUPPORT__
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 20208
+#endif
+
 #include "bayeslin/basis/any_basis.hpp"
 #include "bayeslin/basis/bspline.hpp"
 #include "bayeslin/basis/categorical.hpp"
@@ -64,3 +70,7 @@
 #include "bayeslin/regression/sliding_window.hpp"
 #include "bayeslin/regression/summary.hpp"
 #include "bayeslin/statistics/statistics.hpp"
+
+#ifdef __NVCC_DIAG_PRAGMA_SUPPORT__
+#pragma nv_diagnostic pop
+#endif
