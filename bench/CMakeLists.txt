@@ -43,6 +43,13 @@ else()
   add_custom_target(run_avx2 COMMAND "${CMAKE_COMMAND}" -E echo "NOT RUN: AVX2 needs an x86-64 CPU" COMMENT "avx2")
 endif()
 
+bayeslin_add_peers(bayeslin_peers_portable "-O2" peers/main_jobs.cpp peers/limits.cpp)
+bayeslin_add_program(bench_portable EXCLUDE_FROM_ALL main.cpp)
+target_link_libraries(bench_portable PRIVATE bench_jobs bayeslin_peers_portable bayeslin_peers)
+add_custom_target(run_portable COMMENT "portable" USES_TERMINAL VERBATIM
+                  COMMAND "${CMAKE_COMMAND}" -E env BAYESLIN_CPU_PATH=portable OPENBLAS_CORETYPE=Nehalem
+                          $<TARGET_FILE:bench_portable> "^(everyday|posterior 1000000x16)")
+
 add_library(bench_binding MODULE EXCLUDE_FROM_ALL others/binding.cpp)
 target_link_libraries(bench_binding PRIVATE bayeslin::bayeslin Threads::Threads)
 set_target_properties(bench_binding PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

@@ -167,11 +167,11 @@ def compare_noise():
 
 def compare_shapes():
     random = np.random.default_rng(2)
-    for rows, columns in [(2000, 200), (200, 1000)]:
-        x = random.standard_normal((rows, columns)) * np.linspace(2, 0, columns) ** 8
-        y = x @ random.standard_normal(columns) / np.sqrt(columns) + 30 * random.standard_normal(rows)
+    for job, rows, columns, power, noise in [("evidence, even", 2000, 200, 0, 1), ("evidence, graded", 2000, 200, 8, 30), ("evidence, graded", 200, 1000, 8, 30)]:
+        x = random.standard_normal((rows, columns)) * np.linspace(2, 0, columns) ** power
+        y = x @ random.standard_normal(columns) / np.sqrt(columns) + noise * random.standard_normal(rows)
         ridge = sklearn and (lambda: sklearn_fit(x, y)(x[:100])[0])
-        contest("evidence shapes", x, {"ours": ours("evidence", x, y), "scikit-learn": ridge}, tolerance=1e-3)
+        contest(job, x, {"ours": ours("evidence", x, y), "scikit-learn": ridge}, tolerance=1e-3)
 
     x = random.standard_normal((100, 1000))
     y = x[:, :5].sum(axis=1) + 0.1 * random.standard_normal(100)

@@ -24,12 +24,14 @@ class InversePrediction {
   [[nodiscard]] Scalar value() const {
     const State& s = *state_;
     const char* where = "InversePrediction::value";
+    const double reading = s.reading;
+    const std::vector<double> places = s.crossings.empty() ? std::vector<double>{s.from, s.to} : s.crossings;
     if (s.crossings.empty())
-      detail::refuse_value(where, {"there is no crossing: the curve never reaches ", s.reading, " between ", s.from,
-                                   " and ", s.to, "; widen the range"});
+      detail::refuse_value(where, {"there is no crossing: the curve never reaches ", reading, " between ", places[0],
+                                   " and ", places[1], "; widen the range"});
     if (s.crossings.size() > 1) {
-      detail::refuse_value(where, {"there are several crossings: the curve reaches ", s.reading, " at ", s.crossings[0],
-                                   " and again at ", s.crossings[1], "; narrow the range, or ask for crossings()"});
+      detail::refuse_value(where, {"there are several crossings: the curve reaches ", reading, " at ", places[0],
+                                   " and again at ", places[1], "; narrow the range, or ask for crossings()"});
     }
     return static_cast<Scalar>(s.crossings[0]);
   }

@@ -239,8 +239,9 @@ template <class Fit, class = detail::IfDescribed<Fit>>
       detail::names_of(state.basis, named == 0 ? detail::numbered("x", inputs)
                                                : detail::Names(input_names.begin(), input_names.begin() + inputs)));
   describe(fit, report);  // `report` leads to the overloads in detail, those of later headers too.
-  return detail::join({state.name, " of ", fit.count(), fit.count() == 1 ? " observation" : " observations", "\n\n"}) +
-         report.text();
+  const char* name = state.name;
+  const double count = fit.count();
+  return detail::join({name, " of ", count, count == 1 ? " observation" : " observations", "\n\n"}) + report.text();
 }
 
 /// Writes `summary(fit)`. The stream's flags and precision are neither used nor changed.

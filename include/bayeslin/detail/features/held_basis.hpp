@@ -27,11 +27,16 @@ struct Expansion {
   void (*call)(const void* basis, Inputs inputs, Sink& sink);
 };
 
+template <class Basis, class Sink>
+constexpr Expansion<Sink> expansion() {
+  return {&Expansion<Sink>::template send<Basis>};
+}
+
 template <class... Sinks>
 struct Expansions : Expansion<Sinks>... {
   template <class Basis>
   static constexpr Expansions of() {
-    return {{&Expansion<Sinks>::template send<Basis>}...};
+    return {expansion<Basis, Sinks>()...};
   }
 };
 

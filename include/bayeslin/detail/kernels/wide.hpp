@@ -188,6 +188,10 @@ BAYESLIN_INLINE T rounded(const DoubleDouble& x) {
 
 /// x 2^exponent
 inline DoubleDouble ldexp(const DoubleDouble& x, int exponent) {
+  if (std::abs(exponent) < 1000) {  // std::ldexp is a slow call.
+    const auto power = Pack<std::uint64_t, 1>{static_cast<std::uint64_t>(exponent + 1023) << 52U}.bits_as<double>();
+    return {opaque(opaque(x.hi) * power), opaque(opaque(x.lo) * power)};
+  }
   return widen(times_two_to(x.hi.v, exponent), times_two_to(x.lo.v, exponent));
 }
 

@@ -22,9 +22,12 @@ class Mixture {
   }
 
   void add(Real weight, const Solution& member, Real noise_variance) {
-    const WideMatrix root = member.root(centre_.data.origins);
-    for (Index k = 0; k < size(); ++k)
-      add_square(weight * noise_variance / unit_, scaled(root.col(k), k + 1, 0), k + 1);
+    WideMatrix root = member.root(centre_.data.origins);
+    for (Index k = 0; k < size(); ++k) {
+      for (Index j = 0; j <= k; ++j) root.set(j, k, ldexp(root(j, k), exponents_[j]));
+    }
+    const DoubleDouble factor = widen(weight * noise_variance / unit_);
+    dispatch<AddSquare>(&products_, &std::as_const(root), &factor);
     WideMatrix offset = member.about(centre_.data.origins, member.means);
     add_scaled(offset.col(0), widen(-1.0), centre_.means.col(0), size());
     add_scaled(shift_.col(0), widen(weight), offset.col(0), size());
@@ -55,6 +58,22 @@ class Mixture {
   }
 
  private:
+  /// Adds `factor` U U' to the upper triangle of `sums`, for an upper triangular U.
+  struct AddSquare {
+    template <class Path>
+    BAYESLIN_INLINE static void run(WideMatrix* sums, const WideMatrix* u, const DoubleDouble* factor) {
+      using P = PackOf<Path>;
+      for (Index j = 0; j < u->cols(); ++j) {
+        for (Index i = 0; i <= j; i += P::lanes) {
+          Wide<P> sum{};
+          for (Index k = j; k < u->cols(); ++k) accumulate(sum, (u->col(k) + i).load<P>(), broadcast<P>((*u)(j, k)));
+          const WidePointer<double> entry = sums->col(j) + i;
+          entry.store(entry.load<P>() + two_sum(sum.hi, sum.lo) * broadcast<P>(*factor));
+        }
+      }
+    }
+  };
+
   [[nodiscard]] Index size() const { return centre_.size(); }
 
   [[nodiscard]] WideMatrix scaled(WidePointer<const double> column, Index count, int exponent) const {

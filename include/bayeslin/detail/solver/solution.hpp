@@ -94,7 +94,8 @@ struct Solution {
     if (data.layout->constant.empty()) {  // What is left of the column of ones tells whether the features span it.
       const double left = minimum(a, data.ones(), {}).hi.v;
       spans_constant = left * data.rank_limit() <= a.scaled_magnitude(data.ones());
-      clear = clear && a.scaled_magnitude(data.ones()) <= Gram::plain_limit * left;
+      // Refined sums have 13 digits, and all that is asked of them here is whether `left` is 0.
+      clear = clear && a.scaled_magnitude(data.ones()) <= (data.refined ? 1e9 : Gram::plain_limit) * left;
     }
     found = clear || exact;
     if (found) unscale(a);

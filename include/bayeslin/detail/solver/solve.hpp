@@ -11,7 +11,7 @@ namespace bayeslin::detail {
 enum class Attempt {
   exact,     // In double-double.
   quick,     // In plain double, if that proves enough.
-  required,  // The same, and failure throws.
+  required,  // The same if the sums are plain too. Failure throws.
 };
 
 /// Makes the `held` rows of a prior hold exactly. They are in A already, at a finite precision that no longer matters.
@@ -70,13 +70,15 @@ BAYESLIN_SHARED inline Solution solve(Where where, Moments data, const WeightedP
   data.unshift();
   if constexpr (!real_holds_squares) check_ratios(where, data);
   Solution s(std::move(data));
-  s.exact = attempt == Attempt::exact || !s.data.plain_sums || (s.size() < large_solve && !s.data.refined);
+  s.exact = attempt == Attempt::exact || (attempt == Attempt::required && !s.data.plain_sums) ||
+            (s.size() < large_solve && !s.data.refined);
 
   const Gram penalised = has_prior ? prior.penalties->added_to(s.data, prior.weights) : Gram();
   const Gram& a = has_prior ? penalised : s.data.gram;  // A, with the right-hand side beside it.
   const Index dependent = s.factor(a);
   if (dependent == s.size() && s.substitute(where, a, attempt == Attempt::required)) return s;
 
+  if (attempt == Attempt::quick && !s.exact) return solve(where, std::move(s.data), prior, Attempt::exact);
   if (prepare_retry(s.data, s.exact, has_prior)) return solve(where, std::move(s.data), prior, attempt);
   if (attempt == Attempt::required) refuse_rank(where, s, a, dependent, has_prior);
   return s;
