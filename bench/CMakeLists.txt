@@ -33,6 +33,7 @@ add_custom_target(run_cliffs COMMAND bench_cliffs "${CMAKE_CURRENT_BINARY_DIR}/s
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|amd64|AMD64")
   bayeslin_add_peers(bayeslin_peers_avx2 "-O3 -march=haswell" peers/main_jobs.cpp peers/limits.cpp)
+  set_target_properties(bayeslin_peers_avx2 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   bayeslin_add_program(bench_avx2 EXCLUDE_FROM_ALL main.cpp)
   # The first library to define a function wins. The heading of the table shows whose flags those were.
   target_link_libraries(bench_avx2 PRIVATE bench_jobs bayeslin_peers_avx2 bayeslin_peers)
@@ -49,6 +50,8 @@ target_link_libraries(bench_portable PRIVATE bench_jobs bayeslin_peers_portable 
 add_custom_target(run_portable COMMENT "portable" USES_TERMINAL VERBATIM
                   COMMAND "${CMAKE_COMMAND}" -E env BAYESLIN_CPU_PATH=portable OPENBLAS_CORETYPE=Nehalem
                           $<TARGET_FILE:bench_portable> "^(everyday|posterior 1000000x16)")
+
+set_target_properties(bayeslin_peers_portable PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 add_library(bench_binding MODULE EXCLUDE_FROM_ALL others/binding.cpp)
 target_link_libraries(bench_binding PRIVATE bayeslin::bayeslin Threads::Threads)

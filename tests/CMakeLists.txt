@@ -11,8 +11,13 @@ message(STATUS "Testing with Eigen ${Eigen3_VERSION} and Catch2 ${Catch2_VERSION
 
 set(skipped 77) # The exit status of a test that cannot run on this machine.
 
+add_custom_target(standalone)
+
 function(bayeslin_add_test_program name)
   bayeslin_add_program(${name} ${ARGN})
+  if(name MATCHES "^standalone")
+    add_dependencies(standalone ${name})
+  endif()
   target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
   target_compile_definitions(${name} PRIVATE BAYESLIN_REFERENCE_DIR="${BAYESLIN_REFERENCE_DIR}")
   # Assertions stay on. At -O1 GCC would not fuse a * b + c as it does for users, and exact arithmetic must survive that.

@@ -46,7 +46,7 @@ TEST_CASE("a small fit has every digit of the general one") {
     const bl::ConjugateRegression model(basis, prior, bl::NoisePrior{1, 1});
     const auto fit = model.fit(data.x, data.y);
     const auto weighted = model.fit(data.x, data.y, data.weights);
-    CHECK((state(fit).small.model && state(weighted).small.model));
+    CHECK((state(fit).on_stack.model && state(weighted).on_stack.model));
     check_same(fit, model.fit(model.statistics(data.x, data.y)), data.x, 1e-15, 2e-15);
     check_same(weighted, model.fit(model.statistics(data.x, data.y, data.weights)), data.x, 1e-15, 2e-15);
   };

@@ -1,6 +1,7 @@
 // A Gaussian of fixed size is built, evaluated, sampled, conditioned and filtered with no allocation of any kind.
-#undef NDEBUG
-#define EIGEN_RUNTIME_NO_MALLOC
+// clang-format off
+#include "support/heap.hpp"
+// clang-format on
 
 #include <bayeslin/distributions/gaussian_algebra.hpp>
 #include <cmath>
@@ -9,7 +10,7 @@
 
 namespace {
 
-int allocations = 0;
+using support::allocations;
 
 template <class Scalar, int Dim>
 bool runs_without_heap() {
@@ -49,6 +50,7 @@ bool filters_without_heap() {
   double sum = 0;
   for (const Gaussian& g : {Gaussian(mean, s), Gaussian::diagonal(mean, mean), line}) {
     const auto update = measurement_update(affine_map(g, s, line), h, sensor, y);
+    sum += smoothing_update(g, s, line, update.posterior).mean().sum();
     sum += g.log_pdf(g.sample(rng)) + g.conditional<1>(y).mean().sum() + g.marginal<2>().log_pdf(y) +
            update.log_likelihood + update.posterior.log_pdf(update.posterior.sample(rng));
   }
@@ -57,13 +59,6 @@ bool filters_without_heap() {
 }
 
 }  // namespace
-
-void* operator new(std::size_t bytes) {
-  ++allocations;
-  return std::malloc(bytes);
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
 
 int main() {
   return runs_without_heap<double, 3>() && runs_without_heap<float, 13>() && filters_without_heap() ? EXIT_SUCCESS

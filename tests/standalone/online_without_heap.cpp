@@ -1,7 +1,8 @@
 // Flags: -O2 -fno-exceptions
 // An online learner of fixed size needs neither heap nor exceptions, and its variances stay good over a long run.
-#undef NDEBUG
-#define EIGEN_RUNTIME_NO_MALLOC
+// clang-format off
+#include "support/heap.hpp"
+// clang-format on
 
 #include <bayeslin/basis/bspline.hpp>
 #include <bayeslin/basis/polynomial.hpp>
@@ -16,7 +17,7 @@ namespace {
 
 namespace bl = bayeslin;
 
-int allocations = 0;
+using support::allocations;
 
 /// Learns 1 + x on 0 to 1, with noise of variance 1e-4. No variance of the curve may pass 6, the prior's greatest.
 template <class Basis, class Ageing>
@@ -44,14 +45,6 @@ bool tracks_without_heap(const Basis& basis, Ageing ageing, int steps) {
 }
 
 }  // namespace
-
-// Inlined, these would look to GCC like free() on memory from new.
-BAYESLIN_NOINLINE void* operator new(std::size_t bytes) {
-  ++allocations;
-  return std::malloc(bytes);
-}
-BAYESLIN_NOINLINE void operator delete(void* memory) noexcept { std::free(memory); }
-BAYESLIN_NOINLINE void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
 
 int main() {
   const bool passed =

@@ -1,7 +1,8 @@
 // A fit on a basis of fixed size predicts one point with no allocation, by Eigen or by anything else; a
 // predictor is made from a plain array with none; and so is a fit of a few features.
-#undef NDEBUG
-#define EIGEN_RUNTIME_NO_MALLOC
+// clang-format off
+#include "support/heap.hpp"
+// clang-format on
 
 #include <bayeslin/bayeslin.hpp>
 #include <cmath>
@@ -15,7 +16,7 @@ namespace {
 
 namespace bl = bayeslin;
 
-int allocations = 0;
+using support::allocations;
 
 template <class Fit, class Input>
 bool predicts_without_heap(const Fit& fit, const Input& x) {
@@ -81,14 +82,6 @@ auto assortment() {
 }
 
 }  // namespace
-
-// Inlined, these would look to GCC like free() on memory from new.
-BAYESLIN_NOINLINE void* operator new(std::size_t bytes) {
-  ++allocations;
-  return std::malloc(bytes);
-}
-BAYESLIN_NOINLINE void operator delete(void* memory) noexcept { std::free(memory); }
-BAYESLIN_NOINLINE void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
 
 int main() {
   const Eigen::MatrixXd points = Eigen::MatrixXd::Ones(2, 99);

@@ -39,7 +39,8 @@ class Spread {
   /// A bare number could be any of the three.
   template <class Number, class Remedy = struct name_the_spread_as_StdDev_or_Variance_or_Precision,
             std::enable_if_t<std::is_arithmetic_v<Number>, int> = 0>
-  Spread(Number) BAYESLIN_MISTAKE("name the spread, as in StdDev{0.3}");  // NOLINT(google-explicit-constructor)
+  Spread(Number)  // NOLINT(google-explicit-constructor)
+      BAYESLIN_MISTAKE("name the spread, as in StdDev{0.3}");
 
   /// sigma
   template <class Scalar = double>

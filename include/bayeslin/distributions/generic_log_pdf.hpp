@@ -54,7 +54,7 @@ template <class X, class Mean, class Factor, detail::IfData<X, Mean> = 0,
   z.resize(size);
   T sum(static_cast<Literal>(static_cast<double>(size) * detail::log_two_pi<long double> / 2));
   for (Index i = 0; i < size; ++i) {
-    const T pivot(factor(i, i));
+    const T& pivot = T(factor(i, i));
     if (!(pivot > T(0))) detail::refuse_value("log_pdf", {"cholesky_factor(", i, ", ", i, ") must be positive"});
     T rest(detail::entry(point, i));
     rest -= T(detail::entry(centre, i));

@@ -25,7 +25,8 @@ class InversePrediction {
     const State& s = *state_;
     const char* where = "InversePrediction::value";
     const double reading = s.reading;
-    const std::vector<double> places = s.crossings.empty() ? std::vector<double>{s.from, s.to} : s.crossings;
+    const std::vector<double> places =
+        s.crossings.empty() ? std::vector<double>{s.from, s.to} : std::vector<double>(s.crossings);
     if (s.crossings.empty())
       detail::refuse_value(where, {"there is no crossing: the curve never reaches ", reading, " between ", places[0],
                                    " and ", places[1], "; widen the range"});

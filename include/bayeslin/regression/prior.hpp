@@ -23,8 +23,8 @@ class Prior {
 
   /// One of another scalar type.
   template <class Other, class Remedy = struct give_the_prior_the_scalar_type_of_the_basis>
-  Prior(const Prior<Other>&)
-      BAYESLIN_MISTAKE("give the prior the scalar type of the basis");  // NOLINT(google-explicit-constructor)
+  Prior(const Prior<Other>&)  // NOLINT(google-explicit-constructor)
+      BAYESLIN_MISTAKE("give the prior the scalar type of the basis");
 
   /// N(0, I / alpha), for any number of features.
   [[nodiscard]] static Prior isotropic(Spread spread) {

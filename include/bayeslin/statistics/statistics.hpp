@@ -55,8 +55,8 @@ class Statistics {
 
   /// Those of another scalar type.
   template <class Other, class Remedy = struct give_the_statistics_the_scalar_type_of_the_basis>
-  Statistics(const Statistics<Other>&)
-      BAYESLIN_MISTAKE("give the statistics the scalar type of the basis");  // NOLINT(google-explicit-constructor)
+  Statistics(const Statistics<Other>&)  // NOLINT(google-explicit-constructor)
+      BAYESLIN_MISTAKE("give the statistics the scalar type of the basis");
 
   /// Adds rows of features with their targets.
   template <class X, class Y, detail::IfData<X, Y> = 0>

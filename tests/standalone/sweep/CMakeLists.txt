@@ -4,7 +4,10 @@ if(BAYESLIN_BOOST_INCLUDE_DIR)
     main.cpp general_problem.cpp small_problem.cpp prior_matrix.cpp library.cpp
     features.cpp oracle.cpp learned.cpp trial.cpp)
   target_include_directories(standalone_sweep SYSTEM PRIVATE "${BAYESLIN_BOOST_INCLUDE_DIR}")
-  set_source_files_properties(oracle.cpp PROPERTIES COMPILE_OPTIONS -O2) # Nearly all the time goes there.
+  set_target_properties(standalone_sweep PROPERTIES UNITY_BUILD "${BAYESLIN_LINT}")
+  if(NOT BAYESLIN_LINT)
+    set_source_files_properties(oracle.cpp PROPERTIES COMPILE_OPTIONS -O2) # Nearly all the time goes there.
+  endif()
 else()
   message(STATUS "No Boost.Multiprecision: the accuracy sweep will not run")
 endif()

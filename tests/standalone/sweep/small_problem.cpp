@@ -10,9 +10,9 @@ namespace {
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
-class Maker : Draws {
+class SmallMaker : Draws {
  public:
-  Maker(Family family, std::uint64_t seed) : Draws(seed) { p_.family = family; }
+  SmallMaker(Family family, std::uint64_t seed) : Draws(seed) { p_.family = family; }
 
   Problem make() && {
     choose_basis();
@@ -248,6 +248,6 @@ class Maker : Draws {
 
 }  // namespace
 
-Problem make_small_problem(Family family, std::uint64_t seed) { return Maker(family, seed).make(); }
+Problem make_small_problem(Family family, std::uint64_t seed) { return SmallMaker(family, seed).make(); }
 
 }  // namespace sweep

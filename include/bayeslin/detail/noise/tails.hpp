@@ -9,6 +9,8 @@
 #include <cmath>
 #include <optional>
 
+#include "bayeslin/detail/kernels/block.hpp"
+#include "bayeslin/detail/kernels/dispatch.hpp"
 #include "bayeslin/detail/kernels/elementary.hpp"
 #include "bayeslin/detail/search/climb.hpp"
 #include "bayeslin/detail/special/log_gamma.hpp"
