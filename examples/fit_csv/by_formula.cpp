@@ -55,12 +55,19 @@ Regression with_noise(const Regression& model, const Columns& columns, const Opt
 }
 
 /// The library's words, with flags in place of its C++.
-std::string in_flags(std::string text) {
+std::string in_flags(std::string text, const Columns& columns, const Options& options) {
+  for (const Variable& input : columns.inputs) {
+    if (input.has_levels() && text.find("curve in " + input.label() + ',') != text.npos)
+      return "The residuals differ between the levels of " + input.label() + ". Add it to the formula as a term.";
+  }
+  if (const std::size_t advice = std::min(text.find(" Use with_noise"), text.find(" If such rows"));
+      advice != text.npos && !options.noise.empty())
+    return text.substr(0, advice) + " That is what --noise " + options.noise + " leaves.";
   const std::pair<std::string, std::string> changes[] = {
       {"with_noise(SerialNoise(column))", "--noise serial TIME"},
       {"or GroupedNoise", "or --noise grouped GROUP"},
       {"with_noise(VaryingNoise(basis)), weights, or sandwich errors",
-       "--noise varying, --weights, or the log of the target"},
+       columns.target.logged ? "--noise varying or --weights" : "--noise varying, --weights, or the log of the target"},
       {"with_noise(StudentNoise())", "--noise robust"},
       {"Give the basis more freedom, as with a BSpline", "Give the formula more freedom, as with s()"}};
   for (const auto& [from, to] : changes) {
@@ -70,7 +77,8 @@ std::string in_flags(std::string text) {
 }
 
 /// What is amiss with `fit`, whose rows are `rows`.
-std::vector<std::string> warnings_of(const FormulaFit& fit, const Rows& rows, const Table& table) {
+std::vector<std::string> warnings_of(const FormulaFit& fit, const Rows& rows, const Table& table,
+                                     const Options& options) {
   const auto found = bl::diagnose(fit, rows.x, rows.y, rows.weights);
   const std::string sample =
       rows.y.size() < table.count() ? " (in a sample of " + std::to_string(rows.y.size()) + " rows)" : "";
@@ -80,7 +88,7 @@ std::vector<std::string> warnings_of(const FormulaFit& fit, const Rows& rows, co
       const double line = rows.lines[std::stol(warning.substr(4))];
       warning.replace(0, warning.find(' ', 4), "Line " + std::to_string(static_cast<std::size_t>(line)));
     }
-    warning = "warning" + sample + ": " + in_flags(warning);
+    warning = "warning" + sample + ": " + in_flags(warning, table.columns(), options);
   }
   return warnings;
 }
@@ -96,15 +104,20 @@ Model fit_and_check(const Formula& formula, Table& table, const Options& options
   const Regression model = model_of(basis, options);
   const bool white = options.noise.empty();
   const Rows rows = table.sample(white ? most_examined : table.count());
+  if (options.noise == "serial") {
+    const auto times = rows.x.col(rows.x.cols() - 1);
+    if (2 * static_cast<Index>(std::set<double>(times.begin(), times.end()).size()) <= times.size())
+      note("many rows share a time, and so one lingering error: --noise serial takes all the rows as one series");
+  }
   const FormulaFit fit =
       white ? model.fit(sums) : with_noise(model, table.columns(), options).fit(rows.x, rows.y, rows.weights);
   Model result{table.columns(), fit, {}, options.formula};
   if (fit.degrees_of_freedom() <= 0) return result;
   if (rows.y.size() == table.count()) {
-    result.warnings = warnings_of(fit, rows, table);
+    result.warnings = warnings_of(fit, rows, table, options);
   } else {  // The sample has a fit of its own, in which a rare level may be missing.
     const Basis seen = without(basis, model.dependent_features(model.statistics(rows.x, rows.y, rows.weights)));
-    result.warnings = warnings_of(model_of(seen, options).fit(rows.x, rows.y, rows.weights), rows, table);
+    result.warnings = warnings_of(model_of(seen, options).fit(rows.x, rows.y, rows.weights), rows, table, options);
   }
   return result;
 }
@@ -131,6 +144,13 @@ Model fit_by_formula(const Options& options, const std::string& picture) {
   Table table(file, columns, options, others ? others->unnamed : std::vector<std::size_t>());
   table.store();
   check_levels(table);
+  columns = table.columns();
+  for (const Term& term : formula.terms) {
+    const Variable& input = columns.inputs[formula.factors[term[0]].input];
+    if (grouped && term.size() == 1 && input.has_levels() && input.column == find(options.noise_column))
+      throw FormulaError(support::cited(input.column) +
+                         " cannot be both a term and the groups of --noise; leave it out of the formula");
+  }
   Model model = fit_and_check(formula, table, options);
   if (!picture.empty()) draw_terms(model, formula, table, options.level, picture);
   return model;

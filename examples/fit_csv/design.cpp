@@ -29,7 +29,7 @@ class Designer {
     if (formula_.intercept) parts.push_back(on_input(bl::Polynomial<double>(0), 0, columns_));
     Index size = 0;
     for (auto term = formula_.terms.begin(); term != formula_.terms.end(); ++term) {
-      if (has_lone_level(*term)) continue;
+      if (has_lone_level(*term) || is_within_a_spline(*term)) continue;
       std::optional<Basis> part;
       bool repeats_constant = has_constant_ && term->size() > 1;
       for (const std::size_t f : *term) {
@@ -61,6 +61,20 @@ class Designer {
       return true;
     }
     return false;
+  }
+
+  /// Whether it is x, beside s(x).
+  [[nodiscard]] bool is_within_a_spline(const Term& term) const {
+    const Factor& factor = formula_.factors[term[0]];
+    const auto holds_it = [&](const Term& other) {
+      return other.size() == 1 && formula_.factors[other[0]].shape == Shape::spline &&
+             formula_.factors[other[0]].input == factor.input;
+    };
+    if (term.size() > 1 || factor.shape != Shape::plain ||
+        std::none_of(formula_.terms.begin(), formula_.terms.end(), holds_it))
+      return false;
+    note("left out " + support::cited(columns_.inputs[factor.input].label()) + ", which its s() includes");
+    return true;
   }
 
   static void check_size(Index size) {
@@ -103,7 +117,8 @@ class Designer {
     if (factor.shape == Shape::polynomial) return coded(bl::Polynomial<double>(factor.count));
     if (factor.shape == Shape::season) return placed(bl::Fourier<double>(factor.period, factor.count));
     const Extent& extent = table_.extent(factor.input);
-    if (extent.sd() == 0) throw std::runtime_error(name + " is constant, so it can have no spline");
+    if (extent.sd() == 0 || extent.some_values.size() < 3)
+      throw std::runtime_error(name + " has under 3 distinct values, too few for s()");
     const Index size = factor.count > 0 ? factor.count : in_product ? 8 : 20;
     return coded(bl::BSpline<double>::uniform(extent.least, extent.greatest, size, 3, bl::Extension::linear));
   }

@@ -92,6 +92,16 @@ using Terms = std::vector<Term>;
                      '^');
 }
 
+/// What to write in place of the parts of R's notation that are not understood.
+std::string advice_at(char sign, const std::string& otherwise) {
+  if (sign == '^') return "there is no ^; write powers as poly(x, 2), and interactions with *";
+  if (sign == '|') return "there is no |; for an offset in each group, give --noise grouped GROUP";
+  if (sign == '=') return "arguments have no names; write poly(x, 2) or s(x, 5)";
+  const bool arithmetic =
+      sign == '/' || ((sign == '+' || sign == '-' || sign == '*') && otherwise == grammar::expected<grammar::Close>);
+  return arithmetic ? "a formula does no arithmetic; add a column to the file" : otherwise;
+}
+
 /// Multiplies out a syntax tree.
 class Expander {
  public:
@@ -262,7 +272,8 @@ Formula parse_formula(const std::string& text, const Vocabulary& columns) {
     const auto tree = pegtl::parse_tree::parse<grammar::Whole, grammar::Kept, pegtl::nothing, grammar::Control>(input);
     return Expander(text, columns).expand(*tree->children[0], *tree->children[1]);
   } catch (const pegtl::parse_error& error) {
-    refuse_formula(text, error.positions()[0].byte, std::string(error.message()));
+    const std::size_t byte = error.positions()[0].byte;
+    refuse_formula(text, byte, advice_at(text[byte], std::string(error.message())));
   }
 }
 

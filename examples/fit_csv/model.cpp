@@ -27,6 +27,7 @@ std::string Model::summary() const {
   text += std::visit([&](const auto& one) { return bl::summary(one, columns.labels()); }, fit);
   const Basis basis = std::visit([](const auto& one) { return one.basis(); }, fit);
   const std::vector<std::string> names = basis.feature_names(columns.labels());
+  std::set<std::string> references;
   for (const Variable& input : columns.inputs) {
     const auto named = [&](const std::string& part) {
       return std::any_of(names.begin(), names.end(),
@@ -34,8 +35,9 @@ std::string Model::summary() const {
     };
     if (input.has_levels() && input.kind != Kind::group && named(input.column + '[') &&
         !named(input.column + '[' + input.levels[0] + ']'))
-      text += "The reference level of " + input.column + " is " + support::cited(input.levels[0]) + ".\n";
+      references.insert("The reference level of " + input.column + " is " + support::cited(input.levels[0]) + ".\n");
   }
+  for (const std::string& line : references) text += line;
   return text;
 }
 

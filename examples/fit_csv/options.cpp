@@ -91,7 +91,7 @@ Options parse_options(int argc, char** argv) {
   inputs->expected(1, most_inputs)->allow_extra_args(false);
   spline->excludes(degree, season, full_season);
   season->excludes(full_season);
-  kind->expected(1, 2)->allow_extra_args(false)->needs(formula);
+  kind->expected(1, most_inputs)->allow_extra_args(false)->needs(formula);
   shrink->needs(formula);
   formula->excludes(target, inputs, degree, season, full_season, spline, model, prior, noise, load);
   predict->needs(output);
@@ -117,7 +117,8 @@ Options parse_options(int argc, char** argv) {
       require(!*noise || o.model == "evidence", "--noise-sd is for --model evidence, map or bayes");
     }
     if (*kind) {
-      require(kind->count() <= 2, "--noise can be given once");
+      require(kind->count() <= 2 && std::count(argv, argv + argc, std::string("--noise")) <= 1,
+              "give one --noise, with at most one column: kinds cannot be combined");
       o.noise = noise_words[0];
       o.noise_column = noise_words.size() > 1 ? noise_words[1] : "";
       const bool needs_column = o.noise == "serial" || o.noise == "grouped";

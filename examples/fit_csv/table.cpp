@@ -9,6 +9,7 @@ void Extent::add(const Eigen::Ref<const Eigen::VectorXd>& x) {
   if (count_ == 0) first = x[0];
   least = std::min(least, x.minCoeff());
   greatest = std::max(greatest, x.maxCoeff());
+  for (Index i = 0; i < x.size() && some_values.size() < 3; ++i) some_values.insert(x[i]);
   count_ += static_cast<double>(x.size());
   sum_ += (x.array() - first).sum();
   squares_ += (x.array() - first).square().sum();
@@ -91,6 +92,8 @@ void Table::report() const {
     const Variable& variable = cells_[k].variable();
     const std::string name = support::cited(variable.column);
     if (gaps_[k] > 0) places += ", " + to_string(gaps_[k]) + " in " + name;
+    const auto same = [&](const CellReader& other) { return other.place() == cells_[k].place(); };
+    if (std::any_of(cells_.data(), &cells_[k], same)) continue;
     if (variable.kind == Kind::date) note(name + " is in days since 1970-01-01");
     if (variable.kind == Kind::time) note(name + " is in days since midnight");
     for (auto a = variable.levels.begin(); variable.kind == Kind::text && a != variable.levels.end(); ++a) {

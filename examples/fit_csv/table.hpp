@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <functional>
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "options.hpp"
@@ -40,6 +41,7 @@ class Extent {
   double first = 0;
   double least = HUGE_VAL;
   double greatest = -HUGE_VAL;
+  std::set<double> some_values;  ///< Up to 3 distinct ones.
 
  private:
   // About the first value, so that a far offset cancels nothing.

@@ -66,6 +66,8 @@ void CellReader::learn_kind(std::string_view text) {
   first_cell_ = text;
   first_line_ = file_->line();
   Kind& kind = variable_.kind;
+  if (role_ == Role::target && std::isnan(truth(text)) && text.find_first_of("0123456789") == text.npos)
+    file_->refuse(place_, "is not a number, as the target must be");
   if (!std::isnan(truth(text))) {
     kind = Kind::boolean;
     variable_.levels = {"FALSE", "TRUE"};

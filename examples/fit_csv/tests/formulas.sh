@@ -122,7 +122,7 @@ has err 'Use --noise serial TIME'
 awk -F, 'NR == 12 { $1 = 9000 } 1' OFS=, firms.csv >outlier.csv
 fit outlier.csv --formula 'invest ~ value + capital'
 has err 'Line 12 is an outlier'
-has err 'Use --noise robust'
+has err 'use --noise robust'
 for noise in robust:Student 'grouped firm:Grouped' 'serial year:Serial' varying:Varying 'varying firm:Varying'; do
   fit firms.csv --formula 'invest ~ value + s(capital, 6)' --noise ${noise%:*} --save m.json --predict firms.csv --output first.csv
   has out "${noise#*:}Noise"
@@ -139,7 +139,10 @@ mistake 'y ~ x +' $'a term should be here'
 [[ $(tail -1 err) == '         ^' ]] || fail "the caret is misplaced"
 mistake 'y ~ (x' 'a ) should be here'
 mistake 'y x' 'a ~ should follow the target'
-mistake 'y ~ x^2' 'one of + - * : should be here'
+mistake 'y ~ x x' 'one of + - * : should be here'
+mistake 'y ~ I(x^2)' 'write powers as poly'
+mistake 'y ~ log(x + 1)' 'does no arithmetic'
+mistake 'y ~ (1 | x)' '--noise grouped'
 mistake 'y ~ `x' 'never closed'
 mistake 'y ~ z' "there is no column 'z'"
 mistake 'y ~ sqrt(x)' 'the functions are'
@@ -150,6 +153,14 @@ mistake "y ~ $(printf '(%.0s' {1..20000})x" 'more than 32 deep'
 mistake "y ~ $(printf 'log(%.0s' {1..20000})x" 'more than 32 deep'
 mistake "y ~ x$(printf ' * poly(x, %d)' {1..30})" 'more than 4096 terms'
 refused 2 'write --noise' line.csv --formula 'y ~ x' --noise serial
+refused 2 'cannot be combined' line.csv --formula 'y ~ x' --noise varying --noise robust
+refused 2 'both a term and the groups' firms.csv --formula 'invest ~ firm' --noise grouped firm
+refused 1 'too few for s()' - --formula 'y ~ s(x)' <<<$'x,y\n1,1\n2,3\n1,2\n2,5'
+refused 1 'as the target must be' firms.csv --formula 'firm ~ year'
+fit firms.csv --formula 'invest ~ . + s(year)' --noise serial year
+has err "'year', which its s() includes"
+has err 'as one series'
+! grep -q 'Use --noise' err || fail "it advises a second --noise"
 refused 1 'need numbers' firms.csv --formula 'invest ~ s(firm)'
 
 # Random formulas, whole or damaged, are fitted or refused.

@@ -62,7 +62,7 @@ class Diagnostics {
     if (s.curve.p_value < level && s.curve.statistic > 0.01L) {
       found.push_back(
           join({"The fit misses a curve in ", along(s.curve), ", which explains ", figure(100 * s.curve.statistic, 2),
-                "% of the residuals. Predictions are biased there, and ",
+                "% of the residual sum of squares. Predictions are biased there, and ",
                 "their intervals do not allow for it. Give the basis more freedom, as with a BSpline."}));
     }
     if (s.serial.p_value < level && std::abs(s.serial.statistic) > 0.05L) {
@@ -78,14 +78,13 @@ class Diagnostics {
                 "-fold with ", along(s.uneven), ". Intervals are too narrow where it is large, and too wide ",
                 "elsewhere. Use with_noise(VaryingNoise(basis)), weights, or sandwich errors."}));
     }
-    const char* robust = "Use with_noise(StudentNoise()).";
     if (s.outlier.p_value < level) {
       found.push_back(join({"Row ", s.outlier.place, " is an outlier, ", figure(std::abs(s.outlier.statistic), 3),
                             " standard deviations out. It pulls the fit toward it and widens every interval. Check ",
-                            "it. If such rows are to be expected: ", robust}));
+                            "it. If such rows are to be expected, use with_noise(StudentNoise())."}));
     } else if (s.tails.p_value < level && s.tails.statistic > 0.5L) {
       found.push_back(join({"The residuals have heavy tails, with an excess kurtosis of ", figure(s.tails.statistic, 2),
-                            ". Far misses are more common than the intervals say. ", robust}));
+                            ". Far misses are more common than the intervals say. Use with_noise(StudentNoise())."}));
     }
     if (s.stated.p_value < level && std::abs(std::log(s.stated.statistic)) > 0.1L) {
       found.push_back(join({"The residuals are ", figure(s.stated.statistic, 2),
