@@ -26,3 +26,10 @@ foreach(path IN ITEMS portable avx2 avx512)
   endif()
   math(EXPR first "${first} + ${count}")
 endforeach()
+
+# Problems that are at the edge of the rounding rule, or of a bound.
+if(BAYESLIN_BOOST_INCLUDE_DIR)
+  foreach(seed IN ITEMS 19327 35497 40957 47142 59392)
+    add_test(NAME standalone.sweep.seed.${seed} COMMAND standalone_sweep ${seed} 1)
+  endforeach()
+endif()

@@ -103,7 +103,7 @@ class SmallFit {
     for (Index j = 0; j < size; ++j) {
       for (Index i = j; i <= size; ++i) tall.m.set(i, j, a(j, i));
     }
-    if (dispatch<Cholesky<true>>(&tall, std::as_const(magnitudes).data(), single ? 1e10 : 1e20) < size) return false;
+    if (dispatch<Cholesky<true>>(&tall, std::as_const(magnitudes).data(), single ? 1e10 : 1e14) < size) return false;
     std::array<double, WideMatrix::space_for(Capacity, 1)> mean_space;
     WideMatrix mean(size, 1, mean_space.data());
     const DoubleDouble least =

@@ -145,8 +145,8 @@ inline bool was_removed(const Moments& data, const Perturbation& p) {
 /// Column k of U, where A^-1 = U U', is a combination of the first k features that has unit norm under A. Let B be the
 /// sums of products of the perturbations: then u'B u is the share of that norm which could be rounding.
 /// @param tall the factor of `a`, which is A, in the units of `a.scaled`.
-/// @return the first column at which those shares add up to 1, or the size if none does.
-inline Index first_lost_in_rounding(const Moments& data, const Gram& a, const TallMatrix& tall) {
+/// @return the first column at which those shares add up to `limit`, or the size if none does.
+inline Index first_lost_in_rounding(const Moments& data, const Gram& a, const TallMatrix& tall, Real limit = 1) {
   if (data.resolution == 0 || data.weight_sum() <= 0) return tall.size;
   const auto u = [&](Index j, Index k) { return tall.inverse_col(k).hi[j]; };
 
@@ -159,7 +159,7 @@ inline Index first_lost_in_rounding(const Moments& data, const Gram& a, const Ta
         square(p.own) * data.gram.scales[p.feature].magnitude + square(p.other) * data.gram.scales[p.source].magnitude;
     bound += 2 * times_two_to(norm, -2 * a.exponent(p.feature)) * inverse;
   });
-  if (bound * static_cast<Real>(tall.size) < 1) return tall.size;
+  if (bound * static_cast<Real>(tall.size) < limit) return tall.size;
 
   List<Perturbation> all;
   for_each_perturbation(data, [&](const Perturbation& p) {
@@ -178,7 +178,7 @@ inline Index first_lost_in_rounding(const Moments& data, const Gram& a, const Ta
   Index k = 0;
   for (Real total = 0; k < tall.size; ++k) {
     total += shares[k];
-    if (total >= 1) break;
+    if (total >= limit) break;
   }
   return k;
 }

@@ -82,6 +82,7 @@ class Penalties {
 struct WeightedPrior {
   const Penalties* penalties = nullptr;  // Null for none.
   Reals weights;
+  Real rounding_limit = 1;  // The share of a direction that may be determined by the rounding of the inputs.
 
   [[nodiscard]] Index rank() const { return penalties != nullptr ? penalties->rank() : 0; }
 

@@ -95,6 +95,8 @@ class BlockEvidence {
   static constexpr Real confirmed = 1e-6L;          // and a global one has found no other.
   static constexpr Real perfect_fit = 1e-9L;        // RSS as a share of the scatter of y.
   static constexpr Real least_plain_share = 1e-3L;  // Of directions determined, that a plain solve can measure.
+  // Rounding can explain some noise by chance, and so draw a search right up to the limit. It stops well short.
+  static constexpr Real little_rounding = 1.0L / 64;
   static constexpr Real nothing_determined = 1e-18L;
   static constexpr Real nothing_beside_flat = 1e-10L;
 
@@ -178,8 +180,10 @@ class BlockEvidence {
   Maximum improve(const List<Index>& group, bool global) {
     const auto evaluate = [&](Real t) -> std::optional<Probe> {
       const Reals all = moved(t_, group, t - t_[group[0]]);
+      WeightedPrior prior = weighted(all);
+      prior.rounding_limit = little_rounding;
       for (const Attempt attempt : {Attempt::quick, Attempt::exact}) {
-        const Solution solution = solve(where_, data_, weighted(all), attempt);
+        const Solution solution = solve(where_, data_, prior, attempt);
         if (!solution) break;
         const Probe p = probe(solution, all, group);
         if (!is_finite(p.determined)) break;  // A^-1 can overflow where a feature is 0.

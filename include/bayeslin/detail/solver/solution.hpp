@@ -80,10 +80,10 @@ struct Solution {
 
   /// Factors the first columns of `a`, which are A.
   /// @return the first column that the ones before it determine, to rounding; the size if there is none.
-  Index factor(const Gram& a) {
+  Index factor(const Gram& a, Real rounding_limit = 1) {
     const Index dependent =
         exact ? a.factor(tall, data.rank_limit()) : a.factor<false>(tall, Gram::plain_limit * (data.refined ? 10 : 1));
-    return dependent < size() ? dependent : first_lost_in_rounding(data, a, tall);
+    return dependent < size() ? dependent : first_lost_in_rounding(data, a, tall, rounding_limit);
   }
 
   /// Solves for the other columns of `a`. With c = L^-1 b, the coefficients are U c and the minimum is y'y - c'c.

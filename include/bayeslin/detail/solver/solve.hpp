@@ -75,7 +75,7 @@ BAYESLIN_SHARED inline Solution solve(Where where, Moments data, const WeightedP
 
   const Gram penalised = has_prior ? prior.penalties->added_to(s.data, prior.weights) : Gram();
   const Gram& a = has_prior ? penalised : s.data.gram;  // A, with the right-hand side beside it.
-  const Index dependent = s.factor(a);
+  const Index dependent = s.factor(a, prior.rounding_limit);
   if (dependent == s.size() && s.substitute(where, a, attempt == Attempt::required)) return s;
 
   if (attempt == Attempt::quick && !s.exact) return solve(where, std::move(s.data), prior, Attempt::exact);
