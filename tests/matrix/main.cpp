@@ -124,7 +124,7 @@ void check_spline() {
 
 /// Four readings of one constant: their mean is 3 and their scatter 14.
 void check_bayes() {
-  const MatrixXd x{{1.0}, {1.0}, {1.0}, {1.0}};
+  const MatrixXd x = MatrixXd::Ones(4, 1);
   const VectorXd y{{1.0, 2.0, 3.0, 6.0}};
 
   // The evidence peaks where the noise variance is 14 / 3 and the variance along x is 4 times 3^2.
@@ -180,7 +180,7 @@ void check_gaussian() {
 
 /// The slope is 28 / 14, and the residuals (1, 1, -1) give a noise variance of 3 / 2.
 void check_float() {
-  const Eigen::MatrixXf x{{1.0F}, {2.0F}, {3.0F}};
+  const Eigen::MatrixXf x = Eigen::VectorXf::LinSpaced(3, 1, 3);
   const auto prediction =
       bl::MleRegression(bl::Linear<float>(1)).fit(x, Eigen::VectorXf{{3.0F, 5.0F, 5.0F}}).predict(x);
   check("float mean", prediction.mean()(2), 6, 1e-6);
