@@ -37,7 +37,7 @@ class Spread {
       : Spread("Precision", given.value, 1 / given.value) {}
 
   /// A bare number could be any of the three.
-  template <class Number, class Remedy = struct name_the_spread_as_StdDev_or_Variance_or_Precision,
+  template <class Number, class Remedy = detail::name_the_spread_as_StdDev_or_Variance_or_Precision,
             std::enable_if_t<std::is_arithmetic_v<Number>, int> = 0>
   Spread(Number)  // NOLINT(google-explicit-constructor)
       BAYESLIN_MISTAKE("name the spread, as in StdDev{0.3}");

@@ -24,7 +24,7 @@ class ConstrainedFit : public detail::UncertainFit<Basis> {
   }
 
   /// It does not keep its constraints, and so cannot take more rows.
-  template <class... Data, class Remedy = struct update_the_unconstrained_fit_and_constrain_it_again>
+  template <class... Data, class Remedy = detail::update_the_unconstrained_fit_and_constrain_it_again>
   void updated(const Data&...) const BAYESLIN_MISTAKE("update the unconstrained fit, and constrain it again");
 
  private:
@@ -41,7 +41,7 @@ class BoundedFit : public detail::PointFit<Basis> {
   [[nodiscard]] Index binding() const { return this->brief().assumptions.constraints; }
 
   /// It does not keep its constraints, and so cannot take more rows.
-  template <class... Data, class Remedy = struct update_the_unconstrained_fit_and_constrain_it_again>
+  template <class... Data, class Remedy = detail::update_the_unconstrained_fit_and_constrain_it_again>
   void updated(const Data&...) const BAYESLIN_MISTAKE("update the unconstrained fit, and constrain it again");
 
  private:

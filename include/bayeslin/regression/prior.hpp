@@ -22,7 +22,7 @@ class Prior {
       : Prior(of(detail::GivenPrior{detail::gaussian_penalty(gaussian.mean(), gaussian.cholesky())})) {}
 
   /// One of another scalar type.
-  template <class Other, class Remedy = struct give_the_prior_the_scalar_type_of_the_basis>
+  template <class Other, class Remedy = detail::give_the_prior_the_scalar_type_of_the_basis>
   Prior(const Prior<Other>&)  // NOLINT(google-explicit-constructor)
       BAYESLIN_MISTAKE("give the prior the scalar type of the basis");
 

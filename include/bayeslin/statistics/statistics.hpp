@@ -54,7 +54,7 @@ class Statistics {
   }
 
   /// Those of another scalar type.
-  template <class Other, class Remedy = struct give_the_statistics_the_scalar_type_of_the_basis>
+  template <class Other, class Remedy = detail::give_the_statistics_the_scalar_type_of_the_basis>
   Statistics(const Statistics<Other>&)  // NOLINT(google-explicit-constructor)
       BAYESLIN_MISTAKE("give the statistics the scalar type of the basis");
 

@@ -79,6 +79,12 @@ template <class Error>
 /// For a wrong value: NaN, not a covariance, rank deficient.
 [[noreturn]] inline void refuse_value(Where where, Pieces cause) { refuse<std::domain_error>(where, cause); }
 
+// Remedies for mistakes that the compiler finds, as names that its error shows. See BAYESLIN_MISTAKE.
+struct name_the_spread_as_StdDev_or_Variance_or_Precision;
+struct give_the_prior_the_scalar_type_of_the_basis;
+struct give_the_statistics_the_scalar_type_of_the_basis;
+struct update_the_unconstrained_fit_and_constrain_it_again;
+
 /// The ending of a noun that follows the number `n`.
 inline const char* plural(long long n) { return n == 1 ? "" : "s"; }
 
