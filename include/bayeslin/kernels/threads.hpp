@@ -1,3 +1,0 @@
-// An older path to core/threads.hpp.
-#pragma once
-#include "bayeslin/core/threads.hpp"
