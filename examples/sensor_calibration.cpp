@@ -26,7 +26,7 @@ int main() {
   const auto [lowest, highest] = alarm.interval(0.95);
   const auto sensitivity = bl::derivative(fit, alarm.value());
   std::printf("30 C is at %.3f V (95%%: %.3f to %.3f), where a volt is %.2f +- %.2f C\n\n", alarm.value(), lowest,
-              highest, sensitivity.mean(), sensitivity.std_dev());
+              highest, sensitivity.mean(), sensitivity.standard_error());
 
   const std::vector<double> numbers = fit.predictor().to_array();
   std::printf("const double calibration[%zu] = {", numbers.size());

@@ -31,7 +31,7 @@ bl::MleFit<Any> the_line(double less = 0) {
 
 void check_answer(const bl::PointPrediction<double>& answer, double estimate, double error) {
   CHECK_ENTRYWISE(answer.mean(), estimate, 1e-11);
-  CHECK_ENTRYWISE(answer.std_dev(), error, 1e-11);
+  CHECK_ENTRYWISE(answer.standard_error(), error, 1e-11);
 }
 
 TEST_CASE("a load cell is read backwards, differentiated and integrated", "[reference]") {

@@ -93,7 +93,7 @@ void check_batch(Index rows, Index cols, Sums sums) {
   check(name + ": residuals", fit.residual_sum_of_squares(),
         static_cast<double>(rows) * Batch::residual * Batch::residual, tolerance);
   if (plain) return;
-  const VectorXd variances = fit.predict(batch.x).epistemic_variance();
+  const VectorXd variances = fit.predict(batch.x).standard_error().cwiseAbs2();
   check(name + ": sum of leverages", variances.sum() / fit.unbiased_noise_variance(), static_cast<double>(cols), 1e-12);
 }
 

@@ -128,8 +128,7 @@ TEST_CASE("Student noise is least squares under the weights that its own residua
   check_noise(bl::StudentNoise(), data, fresh, reweighted, false);
   const auto point = averaging().with_noise(bl::StudentNoise(3)).fit(data.x, data.y).predict_one(3.0);
   CHECK_ENTRYWISE(point.degrees_of_freedom(), 1 / (1 / 3.0 + 1 / 67.0), 1e-15);
-  CHECK_ENTRYWISE((point.mean_interval(0.95).upper - point.mean()) / std::sqrt(point.epistemic_variance()),
-                  1.99600835403, 1e-10);
+  CHECK_ENTRYWISE((point.mean_interval(0.95).upper - point.mean()) / point.standard_error(), 1.99600835403, 1e-10);
 }
 
 TEST_CASE("varying noise is least squares under the variances that it predicts") {
@@ -179,7 +178,8 @@ TEST_CASE("the average over a group variance is its integral") {
   const auto fit = averaging().with_noise(bl::GroupedNoise(1)).fit(data.x, data.y);
   CHECK_ENTRYWISE(fit.log_evidence(), std::log(total), 1e-5);
   CHECK_ENTRYWISE(fit.predict(fresh).mean(), LongVector(first / total), 1e-3);
-  CHECK_ENTRYWISE(fit.predict(fresh).variance(), LongVector(second / total - (first / total).cwiseAbs2()), 1e-3);
+  CHECK_ENTRYWISE(fit.predict(fresh).scale().cwiseAbs2(), LongVector(second / total - (first / total).cwiseAbs2()),
+                  1e-3);
 }
 
 TEST_CASE("the evidence picks the noise that the data were drawn from") {

@@ -27,7 +27,7 @@ void check_equals_refitting(const Model& model, const Observations& data, double
     VectorXd others = data.weights;
     others(i) = 0;
     const auto p = model.fit(data.x, data.y, others).predict(data.rows(i, 1).x);
-    const bl::Variance spread{p.epistemic_variance()(0) + p.aleatoric_variance()(0) / data.weights(i)};
+    const bl::StdDev spread{p.weighted(data.rows(i, 1).weights).scale()(0)};
     residuals(i) = data.y(i) - p.mean()(0);
     densities(i) = bl::StudentT<double>(p.degrees_of_freedom(), 0, spread).log_pdf(residuals(i));
   }

@@ -45,8 +45,10 @@ TEST_CASE("Weighted least squares equals the textbook formulas at any size", "[r
     const auto prediction = fit.predict(grid);
     CHECK_NORMWISE(prediction.mean(), oracle::product(features, expected.mean), 1e-14);
     CHECK_NORMWISE(fit.predict_mean(grid), prediction.mean(), 1e-14);
-    CHECK_ENTRYWISE(prediction.epistemic_variance(), oracle::quadratic_forms(features, covariance), 1e-13);
-    CHECK_ENTRYWISE(prediction.aleatoric_variance(), LongVector::Constant(grid.rows(), noise), 1e-14);
+    CHECK_ENTRYWISE(VectorXd(prediction.standard_error().cwiseAbs2()), oracle::quadratic_forms(features, covariance),
+                    1e-13);
+    CHECK_ENTRYWISE(prediction.scale().cwiseAbs2(),
+                    (oracle::quadratic_forms(features, covariance).array() + noise).matrix(), 1e-13);
   }
 }
 

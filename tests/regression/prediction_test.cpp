@@ -23,15 +23,35 @@ auto bayesian(bl::Index cols) {
 template <class Prediction>
 void check_accessors(const Prediction& p, double quantile, double log_pdf_at_two) {
   const VectorXd variance = p.epistemic_variance() + p.aleatoric_variance();
-  const VectorXd scale = variance.cwiseSqrt();
-  const VectorXd curve_scale = p.epistemic_variance().cwiseSqrt();
+  const double dof = p.degrees_of_freedom();
+  const double ratio = std::isfinite(dof) ? dof / (dof - 2) : 1;
+  const VectorXd scale = (variance / ratio).cwiseSqrt();
+  const VectorXd curve_scale = p.standard_error();
   CHECK_ENTRYWISE(p.variance(), variance, 1e-15);
-  CHECK_ENTRYWISE(p.std_dev(), scale, 1e-15);
+  CHECK_ENTRYWISE(p.std_dev(), variance.cwiseSqrt(), 1e-15);
+  CHECK_ENTRYWISE(p.scale(), scale, 1e-15);
+  CHECK_ENTRYWISE(p.epistemic_variance(), ratio * curve_scale.cwiseAbs2(), 1e-15);
   CHECK_NORMWISE(p.interval(0.95).lower, p.mean() - quantile * scale, 1e-14);
   CHECK_NORMWISE(p.interval(0.95).upper, p.mean() + quantile * scale, 1e-14);
   CHECK_NORMWISE(p.mean_interval(0.95).lower, p.mean() - quantile * curve_scale, 1e-14);
   CHECK_NORMWISE(p.mean_interval(0.95).upper, p.mean() + quantile * curve_scale, 1e-14);
   CHECK_NORMWISE(p.log_pdf(VectorXd(p.mean() + 2 * scale)), (log_pdf_at_two - scale.array().log()).matrix(), 1e-14);
+}
+
+TEST_CASE("The variance of a prediction is that of its draws, and is infinite where they have none", "[regression]") {
+  const VectorXd x = support::vector_of({1, 2, 3, 4, 5});
+  const VectorXd y = support::vector_of({2, 5, 1, 6, 3});
+  const bl::Regression model(bl::Polynomial(1));
+  const auto at_six = model.fit(x, y).predict_one(6.0);
+  CHECK_ENTRYWISE(at_six.variance(), 34.23, 1e-14);
+  CHECK_ENTRYWISE(at_six.scale(), std::sqrt(11.41), 1e-14);
+  CHECK_ENTRYWISE(at_six.standard_error(), std::sqrt(1.1 * 16.3 / 3), 1e-14);
+  CHECK_ENTRYWISE(at_six.aleatoric_variance(), 16.3, 1e-14);
+  const auto vague = model.fit(x.head(4), y.head(4)).predict_one(6.0);
+  for (const double spread :
+       {vague.variance(), vague.std_dev(), vague.epistemic_variance(), vague.aleatoric_variance()})
+    CHECK(std::isinf(spread));
+  CHECK(std::isfinite(vague.interval(0.95).upper));
 }
 
 TEST_CASE("Bayesian and plug-in predictions are Gaussian; those of least squares are Student-t", "[regression]") {

@@ -25,15 +25,15 @@ TEST_CASE("An array of version 1 keeps its meaning", "[regression]") {
   // At x = 2007 the features are (1, 7) and d = (0, 4), so U'd + b = (0.125, 23).
   const auto p = bl::Predictor(bl::Polynomial<double>(1), version_1).predict_one(2007.0);
   CHECK(p.mean() == 10 + 2 * 4);
-  CHECK(p.epistemic_variance() == 0.25 * (0.125 * 0.125 + 23 * 23));
-  CHECK(p.aleatoric_variance() == 0.25);
+  CHECK(p.standard_error() == std::sqrt(0.25 * (0.125 * 0.125 + 23 * 23)));
+  CHECK(p.aleatoric_variance() == 0.25 * 7 / 5);
   CHECK(p.degrees_of_freedom() == 7);
   // With two plain inputs d = (1, 2), which brings in the first row of U.
   std::array<double, 18> two_inputs = version_1;
   two_inputs[2] = 2;
   const auto q = bl::Predictor(bl::Linear<double>(2), two_inputs).predict_one(support::vector_of({2, 5}));
   CHECK(q.mean() == 10 + 0.5 + 2 * 2);
-  CHECK(q.epistemic_variance() == 0.25 * (4.125 * 4.125 + 16 * 16));
+  CHECK(q.standard_error() == std::sqrt(0.25 * (4.125 * 4.125 + 16 * 16)));
 }
 
 TEST_CASE("A predictor comes back from its array bit for bit", "[regression]") {

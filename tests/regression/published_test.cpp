@@ -74,7 +74,7 @@ TEST_CASE("Filip's leverages sum to its number of features", "[regression][refer
   const VectorXd y = table.col(0);
   const auto fit = bl::MleRegression(bl::Polynomial<double>(10)).fit(x, y);
   const auto prediction = fit.predict(x);
-  CHECK_NORMWISE(prediction.epistemic_variance().sum() / fit.unbiased_noise_variance(), 11, 1e-10);
+  CHECK_NORMWISE(prediction.standard_error().squaredNorm() / fit.unbiased_noise_variance(), 11, 1e-10);
   CHECK_NORMWISE((y - prediction.mean()).squaredNorm(), fit.residual_sum_of_squares(), 1e-9);
 }
 

@@ -35,8 +35,7 @@ TEST_CASE("With plain terms Regression is least squares", "[regression]") {
       Model(bl::Polynomial(2)).fit(years, vector_of({1.1, 1.8, 5.3, 9.9, 17.2, 25.7, 37.3})).predict_one(2027.0);
   CHECK_ENTRYWISE(at_2027.mean(), 50.2142857143, 1e-11);
   CHECK_ENTRYWISE(at_2027.interval(0.95).upper - at_2027.mean(), 1.50825647229, 1e-11);
-  CHECK(at_2027.scale() == at_2027.std_dev());
-  CHECK_ENTRYWISE(at_2027.true_variance(), at_2027.variance() * 4 / 2, 1e-15);
+  CHECK_ENTRYWISE(at_2027.variance(), std::pow(at_2027.scale(), 2) * 4 / 2, 1e-15);
 
   const auto weak = Model(bl::Polynomial(1)).fit(MatrixXd(vector_of({1, 2, 3, 4, 5})), vector_of({2, 5, 1, 6, 3}));
   CHECK_ENTRYWISE(weak.coefficients()(1), 0.3, 1e-15);
@@ -176,8 +175,7 @@ TEST_CASE("A RegressionFit is summarised, drawn from and saved", "[regression]")
   std::mt19937_64 rng(1);
   const MatrixXd first = data.x.topRows(1);
   const MatrixXd draws = fit.sample_targets(first, rng, 20000);
-  CHECK_ENTRYWISE((draws.array() - fit.predict(first).mean()(0)).square().mean(), fit.predict(first).true_variance(),
-                  0.04);
+  CHECK_ENTRYWISE((draws.array() - fit.predict(first).mean()(0)).square().mean(), fit.predict(first).variance(), 0.04);
 
   const auto loaded = nlohmann::json::parse(nlohmann::json(fit).dump()).get<bl::RegressionFit<Any>>();
   CHECK(loaded.predict(data.x).variance() == fit.predict(data.x).variance());
@@ -192,8 +190,8 @@ TEST_CASE("A smooth of the motorcycle data has mgcv's error bars", "[regression]
   const MatrixXd at = vector_of({5, 10, 15, 20, 30, 40, 50});
   const Any spline = bl::BSpline<>::uniform(2.4, 57.6, 20);
   const auto highest = bl::EvidenceRegression(spline, Prior::differences(2)).fit(times, accel).predict(at);
-  CHECK_ENTRYWISE(highest.epistemic_variance().cwiseSqrt(), support::r_values("gam_pspline_REML", "se_fit"), 1e-7);
-  CHECK_ENTRYWISE(Model(spline).fit(times, accel).predict(at).epistemic_variance().cwiseSqrt(),
+  CHECK_ENTRYWISE(highest.standard_error(), support::r_values("gam_pspline_REML", "se_fit"), 1e-7);
+  CHECK_ENTRYWISE(Model(spline).fit(times, accel).predict(at).standard_error(),
                   support::r_values("gam_pspline_REML", "se_fit_unconditional"), 0.1);
 }
 

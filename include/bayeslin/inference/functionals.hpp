@@ -1,8 +1,8 @@
 /// @file
 /// Slopes, integrals and contrasts of a fitted curve, with their uncertainty.
 ///
-/// Each answer is a prediction with no noise: `mean()` is the estimate, `std_dev()` its standard error, and `interval`
-/// its interval. They are of the curve of the basis alone, whatever the noise.
+/// Each answer is a prediction with no noise: `mean()` is the estimate, `standard_error()` its standard error, and
+/// `interval` its interval. They are of the curve of the basis alone, whatever the noise.
 #pragma once
 
 #include <type_traits>
@@ -26,7 +26,7 @@ template <class Basis, class X, detail::IfData<X> = 0>
   for (Index i = 0; i < given_x.rows(); ++i) {
     const auto slope = of.answer(of.slope(of.point(rows.row(i)), input));
     out.mean(i) = slope.mean();
-    out.epistemic(i) = slope.variance();
+    out.epistemic(i) = detail::square(slope.standard_error());
   }
   return detail::Access::make<Prediction<typename Basis::Scalar>>(std::move(out));
 }

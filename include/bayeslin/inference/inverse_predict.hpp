@@ -46,8 +46,7 @@ class InversePrediction {
     const auto room = [&](double x) {  // Positive if the reading is within the interval at x.
       const PointPrediction<Scalar> at = s.predict(x);
       const PointPrediction<Scalar> mean = at.weighted(s.readings);
-      return double{detail::half_width("InversePrediction::interval", level, at.degrees_of_freedom()) *
-                    mean.std_dev()} -
+      return double{detail::half_width("InversePrediction::interval", level, at.degrees_of_freedom()) * mean.scale()} -
              std::abs(at.mean() - s.reading);
     };
     const auto end = [&](double limit) {

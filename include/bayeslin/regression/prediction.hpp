@@ -36,12 +36,14 @@ Scalar weighted_noise(const char* name, Scalar variance, Real weight) {
   return narrow<Scalar>(where, "the noise variance over the weight", variance / weight);
 }
 
-/// The variance of a Student-t over its squared scale.
+/// The variance of a Student-t that has this squared scale.
 template <class Scalar>
-Scalar variance_ratio(Scalar dof) {
-  return !is_finite(dof) ? 1 : dof > 2 ? dof / (dof - 2) : infinity<Scalar>();
+Scalar t_variance(Scalar squared_scale, Scalar dof) {
+  if (!is_finite(dof) || squared_scale == 0) return squared_scale;
+  return dof > 2 ? squared_scale * (dof / (dof - 2)) : infinity<Scalar>();
 }
 
+/// `epistemic` and `aleatoric` are squared scales, as is `by_row`.
 template <class Scalar>
 struct PredictionState {
   Vector<Scalar> mean{};
@@ -55,25 +57,28 @@ struct PredictionState {
 }  // namespace detail
 
 /// The predictive distribution at one input: Gaussian, or Student-t if `degrees_of_freedom()` is finite.
-/// For a Student-t the variances are squared scales, as R's standard errors are.
+/// Variances are those of the distribution, and so are infinite at 2 degrees of freedom or fewer. Scales never are.
 template <class Scalar = double>
 class PointPrediction {
  public:
   /// The expected target.
   [[nodiscard]] Scalar mean() const { return mean_; }
   /// The variance of the curve, which more data would shrink.
-  [[nodiscard]] Scalar epistemic_variance() const { return epistemic_; }
+  [[nodiscard]] Scalar epistemic_variance() const { return detail::t_variance(epistemic_, curve_dof_); }
   /// The variance of the noise in a new observation, which they would not. Its weight is 1, unless `weighted` says
   /// otherwise.
-  [[nodiscard]] Scalar aleatoric_variance() const { return aleatoric_; }
+  [[nodiscard]] Scalar aleatoric_variance() const {
+    if (curve_dof_ == dof_) return detail::t_variance(aleatoric_, dof_);
+    return dof_ > 2 ? variance() - epistemic_variance() : variance();
+  }
   /// The sum of the two.
-  [[nodiscard]] Scalar variance() const { return epistemic_ + aleatoric_; }
+  [[nodiscard]] Scalar variance() const { return detail::t_variance(epistemic_ + aleatoric_, dof_); }
   /// The square root of `variance()`.
   [[nodiscard]] Scalar std_dev() const { return std::sqrt(variance()); }
-  /// The scale of the Student-t, which is `std_dev()` under the name that says what it is.
-  [[nodiscard]] Scalar scale() const { return std_dev(); }
-  /// The variance of the distribution itself: `variance()` times dof / (dof - 2), and infinite unless dof is above 2.
-  [[nodiscard]] Scalar true_variance() const { return variance() > 0 ? variance() * detail::variance_ratio(dof_) : 0; }
+  /// The scale of the Student-t, which `interval` multiplies by a quantile. For a Gaussian it is `std_dev()`.
+  [[nodiscard]] Scalar scale() const { return std::sqrt(epistemic_ + aleatoric_); }
+  /// The same for the curve alone and `mean_interval`: R's `se.fit`.
+  [[nodiscard]] Scalar standard_error() const { return std::sqrt(epistemic_); }
   /// Infinite for a Gaussian.
   [[nodiscard]] Scalar degrees_of_freedom() const { return dof_; }
 
@@ -85,31 +90,31 @@ class PointPrediction {
 
   /// The central interval that holds a new observation with probability `level`.
   [[nodiscard]] Interval<Scalar> interval(Scalar level) const {
-    return about_mean("Prediction::interval", level, variance(), dof_);
+    return about_mean("Prediction::interval", level, scale(), dof_);
   }
   /// The central interval that holds the curve itself with probability `level`.
   [[nodiscard]] Interval<Scalar> mean_interval(Scalar level) const {
-    return about_mean("Prediction::mean_interval", level, epistemic_, (std::max)(dof_, curve_dof_));
+    return about_mean("Prediction::mean_interval", level, standard_error(), curve_dof_);
   }
 
   /// The log-density of observing `y`.
   [[nodiscard]] Scalar log_pdf(Scalar y) const {
     detail::check_not_nan("Prediction::log_pdf", "y", y);
-    return detail::predictive_log_pdf("Prediction::log_pdf", y, mean_, variance(), dof_);
+    return detail::predictive_log_pdf("Prediction::log_pdf", y, mean_, epistemic_ + aleatoric_, dof_);
   }
 
  private:
   friend detail::Access;
   PointPrediction(Scalar mean, Scalar epistemic, Scalar aleatoric, Scalar dof, Scalar curve_dof = 0)
-      : mean_(mean), epistemic_(epistemic), aleatoric_(aleatoric), dof_(dof), curve_dof_(curve_dof) {}
+      : mean_(mean), epistemic_(epistemic), aleatoric_(aleatoric), dof_(dof), curve_dof_((std::max)(dof, curve_dof)) {}
 
   [[nodiscard]] Interval<Scalar> about_mean(const char* where, Scalar level, Scalar spread, Scalar dof) const {
-    const Scalar half = detail::half_width(where, level, dof) * std::sqrt(spread);
+    const Scalar half = detail::half_width(where, level, dof) * spread;
     return {mean_ - half, mean_ + half};
   }
 
   Scalar mean_;
-  Scalar epistemic_;
+  Scalar epistemic_;  // This and the next are squared scales.
   Scalar aleatoric_;
   Scalar dof_;
   Scalar curve_dof_;
@@ -130,27 +135,17 @@ class Prediction {
   /// The same from a temporary, by value.
   [[nodiscard]] Vector<Scalar> mean() && { return std::move(state_.mean); }
   /// The variances of the curve.
-  [[nodiscard]] const Vector<Scalar>& epistemic_variance() const& { return state_.epistemic; }
-  /// The same from a temporary, by value.
-  [[nodiscard]] Vector<Scalar> epistemic_variance() && { return std::move(state_.epistemic); }
+  [[nodiscard]] Vector<Scalar> epistemic_variance() const { return of_points(&Point::epistemic_variance); }
   /// The variances of the noise.
-  [[nodiscard]] Vector<Scalar> aleatoric_variance() const {
-    return each([this](Index i) { return noise(i); });
-  }
+  [[nodiscard]] Vector<Scalar> aleatoric_variance() const { return of_points(&Point::aleatoric_variance); }
   /// The sums of the two.
-  [[nodiscard]] Vector<Scalar> variance() const {
-    return each([this](Index i) { return total(i); });
-  }
+  [[nodiscard]] Vector<Scalar> variance() const { return of_points(&Point::variance); }
   /// The square roots of `variance()`.
-  [[nodiscard]] Vector<Scalar> std_dev() const {
-    return each([this](Index i) { return std::sqrt(total(i)); });
-  }
-  /// The scales of the Student-t distributions, which are `std_dev()`.
-  [[nodiscard]] Vector<Scalar> scale() const { return std_dev(); }
-  /// The variances of the distributions themselves.
-  [[nodiscard]] Vector<Scalar> true_variance() const {
-    return each([this](Index i) { return total(i) > 0 ? total(i) * detail::variance_ratio(state_.dof) : 0; });
-  }
+  [[nodiscard]] Vector<Scalar> std_dev() const { return of_points(&Point::std_dev); }
+  /// The scales of the Student-t distributions.
+  [[nodiscard]] Vector<Scalar> scale() const { return of_points(&Point::scale); }
+  /// The same for the curve alone.
+  [[nodiscard]] Vector<Scalar> standard_error() const { return of_points(&Point::standard_error); }
   /// Infinite for Gaussians.
   [[nodiscard]] Scalar degrees_of_freedom() const { return state_.dof; }
 
@@ -167,13 +162,11 @@ class Prediction {
 
   /// The central intervals that hold new observations with probability `level`.
   [[nodiscard]] Interval<Vector<Scalar>> interval(Scalar level) const {
-    return about_mean("Prediction::interval", level, std_dev(), state_.dof);
+    return about_mean("Prediction::interval", level, scale(), state_.dof);
   }
   /// The central intervals that hold the curve itself with probability `level`, point by point.
   [[nodiscard]] Interval<Vector<Scalar>> mean_interval(Scalar level) const {
-    return about_mean("Prediction::mean_interval", level,
-                      each([this](Index i) { return std::sqrt(state_.epistemic(i)); }),
-                      (std::max)(state_.dof, state_.curve_dof));
+    return about_mean("Prediction::mean_interval", level, standard_error(), (std::max)(state_.dof, state_.curve_dof));
   }
 
   /// The log-density of observing each entry of `y`.
@@ -190,6 +183,8 @@ class Prediction {
  private:
   friend detail::Access;
 
+  using Point = PointPrediction<Scalar>;
+
   explicit Prediction(detail::PredictionState<Scalar> state) : state_(std::move(state)) {}
 
   [[nodiscard]] Scalar noise(Index i) const { return state_.by_row.size() > 0 ? state_.by_row(i) : state_.aleatoric; }
@@ -200,6 +195,14 @@ class Prediction {
     Vector<Scalar> result(size());
     for (Index i = 0; i < size(); ++i) result(i) = value(i);
     return result;
+  }
+
+  [[nodiscard]] BAYESLIN_INLINE Vector<Scalar> of_points(Scalar (Point::*member)() const) const {
+    return each([this, member](Index i) {
+      const auto point =
+          detail::Access::make<Point>(state_.mean(i), state_.epistemic(i), noise(i), state_.dof, state_.curve_dof);
+      return (point.*member)();
+    });
   }
 
   [[nodiscard]] Interval<Vector<Scalar>> about_mean(const char* where, Scalar level, Vector<Scalar> scales,

@@ -53,7 +53,7 @@ struct PredictorState {
                Threads threads) const {
     check_rows(where, x);
     // Its storage is used again, unless x is made of it. A refusal half way so leaves no mixture of old and new.
-    const bool needed = may_read(x, prediction.mean()) || may_read(x, prediction.epistemic_variance());
+    const bool needed = may_read(x, prediction.mean());
     PredictionState<Scalar> out;
     if (!needed) {
       Prediction<Scalar> old = std::exchange(prediction, {});

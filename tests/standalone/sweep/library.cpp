@@ -87,8 +87,9 @@ auto fitted(const Problem& p, const Model& model) {
 template <class Fit>
 VectorXd curve_variances(const Fit& fit, const MatrixXd& queries) {
   const Index count = queries.rows();
-  VectorXd variances = fit.predict(queries).epistemic_variance().template cast<double>().replicate(2, 1);
-  for (Index i = 0; i < count; ++i) variances(count + i) = fit.predict_one(queries.row(i)).epistemic_variance();
+  VectorXd variances = fit.predict(queries).standard_error().template cast<double>().cwiseAbs2().replicate(2, 1);
+  for (Index i = 0; i < count; ++i)
+    variances(count + i) = std::pow(double{fit.predict_one(queries.row(i)).standard_error()}, 2);
   return variances;
 }
 

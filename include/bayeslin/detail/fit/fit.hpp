@@ -226,7 +226,7 @@ class UncertainFit : public PointFit<Basis> {
       }
       const Prediction<Scalar> part = predict(block);
       all.mean.segment(first, block.rows()) = part.mean();
-      all.epistemic.segment(first, block.rows()) = part.epistemic_variance();
+      all.epistemic.segment(first, block.rows()) = Access::state(part).epistemic;
       if (this->state_->learned_noise != nullptr)
         this->brief().require_white_noise(this->where("predict"), "give a dense x");
     }
