@@ -218,4 +218,32 @@ TEST_CASE("fit_each takes any number of targets") {
   CHECK_REFUSED(model.fit_each(x, y), std::domain_error, "y(3, 4097) is nan");
 }
 
+TEST_CASE("Sparse entries may be stored in any order, and more than once") {
+  const Observations data = Seeded(40).observations(30, 20);
+  std::vector<int> starts{0};
+  std::vector<int> columns;
+  std::vector<double> values;
+  for (int i = 0; i < 30; ++i) {
+    for (int k = 0; k < 40; ++k) {
+      columns.push_back((7 * k + i) % 20);
+      values.push_back(data.x(i, columns.back()) / 2);
+    }
+    starts.push_back(40 * (i + 1));
+  }
+  const Eigen::Map<const Eigen::SparseMatrix<double, Eigen::RowMajor>> sparse(30, 20, 1200, starts.data(),
+                                                                              columns.data(), values.data());
+  const bl::MleRegression model(bl::with_intercept(bl::Linear(20)));
+  const auto fit = model.fit(sparse, data.y);
+  CHECK_NORMWISE(fit.coefficients(), model.fit(data.x, data.y).coefficients(), 1e-14);
+  CHECK_NORMWISE(fit.predict(sparse).mean(), fit.predict(data.x).mean(), 1e-14);
+}
+
+TEST_CASE("A sparse matrix may be as wide as a dense one") {
+  Seeded seeded(41);
+  const MatrixXd x = (seeded.uniform(40, 5000, 0, 1).array() < 0.02).cast<double>();
+  const VectorXd y = x.leftCols(500).rowwise().sum() + seeded.normal(40, 1);
+  const bl::Regression model(bl::with_intercept(bl::Linear(5000)), Prior::standardized());
+  CHECK(model.fit(Eigen::SparseMatrix<double>(x.sparseView()), y).coefficients() == model.fit(x, y).coefficients());
+}
+
 }  // namespace shapes_test

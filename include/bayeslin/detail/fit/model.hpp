@@ -42,7 +42,11 @@ class Model {
   /// with or without an intercept. `weights` are optional.
   template <class X, class Y, class... W, IfData<Y, W...> = 0>
   [[nodiscard]] Fit fit(const Eigen::SparseMatrixBase<X>& x, const Y& y, const W&... weights) const {
-    return fit(statistics(x, y, weights...));
+    if (!WideRows::suit(*layout(), x.rows())) return fit(statistics(x, y, weights...));
+    using Entry = typename X::Scalar;
+    const SparseRows rows(x);  // A wide fit keeps its rows dense.
+    const auto entry = [&rows](Index i, Index j) { return static_cast<Entry>(rows(i, j)); };
+    return fit(Matrix<Entry>::NullaryExpr(x.rows(), x.cols(), entry), y, weights...);
   }
 
   /// Fits the rows that `statistics` has summed.

@@ -3,21 +3,27 @@
 
 #include <algorithm>
 #include <memory>
+#include <type_traits>
+#include <utility>
+#include <vector>
 
 #include "bayeslin/detail/core/reals.hpp"
 #include "bayeslin/detail/pass/eigen_rows.hpp"
 #include "bayeslin/detail/pass/moments.hpp"
 #include "bayeslin/detail/pass/scattered_sums.hpp"
 
-// <Eigen/SparseCore> defines it. Whoever has a sparse matrix has included it.
+// <Eigen/SparseCore> defines them. Whoever has a sparse matrix has included it.
 namespace Eigen {
 template <class Derived>
 class SparseMatrixBase;
+template <class Derived>
+class SparseCompressedBase;
 }  // namespace Eigen
 
 namespace bayeslin::detail {
 
-/// The nonzeros of an `Eigen::SparseMatrix` or any expression of one, row by row.
+/// The nonzeros of an `Eigen::SparseMatrix` or any expression of one, row by row and in order. An entry that is
+/// stored twice counts as the sum, as it does in Eigen's products.
 struct SparseRows {
   List<Index> ends;  // Of each row.
   List<Index> columns;
@@ -25,11 +31,13 @@ struct SparseRows {
 
   template <class Derived>
   explicit SparseRows(const Eigen::SparseMatrixBase<Derived>& x) : ends(x.rows()) {
-    using Plain = typename Derived::PlainObject;
-    const auto& plain = x.derived().eval();
+    // Stored entries are read where they are, since Eigen's copy requires them to be in order.
+    constexpr bool stored = std::is_base_of_v<Eigen::SparseCompressedBase<Derived>, Derived>;
+    using Plain = std::conditional_t<stored, Derived, typename Derived::PlainObject>;
+    const Plain& plain = x.derived();
     const auto for_each = [&](const auto& use) {
       for (Index outer = 0; outer < plain.outerSize(); ++outer) {
-        for (typename Plain::InnerIterator entry(plain, outer); entry; ++entry) use(entry);
+        for (typename Eigen::SparseCompressedBase<Plain>::InnerIterator entry(plain, outer); entry; ++entry) use(entry);
       }
     };
     for_each([&](const auto& entry) { ++ends[entry.row()]; });
@@ -41,6 +49,14 @@ struct SparseRows {
       columns[ends[entry.row()]] = entry.col();
       values[ends[entry.row()]++] = static_cast<double>(entry.value());
     });
+    put_in_order();
+  }
+
+  /// Entry (i, j).
+  [[nodiscard]] double operator()(Index i, Index j) const {
+    const auto end = columns.begin() + ends[i];
+    const auto found = std::lower_bound(columns.begin() + begin(i), end, j);
+    return found != end && *found == j ? values[found - columns.begin()] : 0;
   }
 
   [[nodiscard]] Index begin(Index i) const { return i > 0 ? ends[i - 1] : 0; }
@@ -80,6 +96,26 @@ struct SparseRows {
   }
 
  private:
+  void put_in_order() {
+    std::vector<std::pair<Index, double>> row;
+    Index from = 0;
+    Index to = 0;
+    for (Index& end : ends) {
+      for (row.clear(); from < end; ++from) row.emplace_back(columns[from], values[from]);
+      std::sort(row.begin(), row.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+      const Index first = to;
+      for (const auto& [column, value] : row) {
+        if (to > first && columns[to - 1] == column) {
+          values[to - 1] += value;
+        } else {
+          columns[to] = column;
+          values[to++] = value;
+        }
+      }
+      end = to;
+    }
+  }
+
   [[noreturn]] static void refuse_range(Where where) {
     refuse_value(where, {"sparse data must have weighted columns of a size from 1e-45 to 1e45; rescale them"});
   }
