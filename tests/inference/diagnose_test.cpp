@@ -3,6 +3,7 @@
 
 #include "support/oracle.hpp"
 #include "support/reference.hpp"
+#include "support/ripple.hpp"
 #include "support/seeded.hpp"
 
 namespace diagnose_test {
@@ -71,7 +72,7 @@ TEST_CASE("Exact fits and rows of leverage 1 are diagnosed calmly", "[inference]
   CHECK(found.studentized_residuals()(4) == 0);
   CHECK(found.warnings().empty());
   CHECK_REFUSED(bl::sandwich(fit, x, y), std::domain_error, "use Sandwich::hc1");
-  CHECK(bl::sandwich(fit, x, y, bl::Sandwich::hc1).standard_errors().allFinite());
+  CHECK(bl::sandwich(fit, x, y, bl::Sandwich::hc1).standard_errors().array().isInf().count() == 1);
 }
 
 TEST_CASE("Weighted diagnostics and sandwiches equal the dense formulas", "[inference]") {
@@ -128,6 +129,35 @@ TEST_CASE("The stopping distances of cars have R's diagnostics", "[inference][re
   CHECK_ENTRYWISE(bl::sandwich(fit, speed, distance).standard_errors(), support::r_values("HC3", "se"), 1e-11);
   CHECK_ENTRYWISE(bl::sandwich(fit, speed, distance, bl::Sandwich::hc0).standard_errors(),
                   support::r_values("HC0", "se"), 1e-11);
+}
+
+TEST_CASE("Sandwich errors do not vouch for what one cluster alone determines") {
+  MatrixXd x(12, 2);
+  x << support::tabulated(12, [](double i) { return std::floor(i / 4); }),
+      support::tabulated(12, [](double i) { return std::cos(i); });
+  const VectorXd y = support::tabulated(12, support::ripple);
+  const Any levels = bl::select_columns(bl::Categorical<double>(3), {0}, 2);
+  const bl::Clusters by_level(x.col(0));
+  CHECK_REFUSED(bl::sandwich(Model(levels).fit(x, y), x, y, by_level), std::domain_error, "cluster of leverage 1");
+
+  // A slope within the clusters has the error that it has once their means are taken out.
+  const Any slope = bl::select_columns(bl::Linear(1), {1}, 2);
+  const VectorXd errors = bl::sandwich(Model(bl::concat(levels, slope)).fit(x, y), x, y, by_level).standard_errors();
+  MatrixXd within = x;
+  VectorXd centred = y;
+  for (const Index first : {0, 4, 8}) {
+    within.col(1).segment(first, 4).array() -= x.col(1).segment(first, 4).mean();
+    centred.segment(first, 4).array() -= y.segment(first, 4).mean();
+  }
+  CHECK(errors.head(3).array().isInf().all());
+  CHECK_ENTRYWISE(errors(3),
+                  bl::sandwich(Model(slope).fit(within, centred), within, centred, by_level).standard_errors()(0) *
+                      std::sqrt(11.0 / 8),
+                  1e-12);
+
+  x.col(0).tail(4) << 1, 1, 1, 2;
+  const VectorXd lone = bl::sandwich(Model(levels).fit(x, y), x, y, bl::Sandwich::hc1).standard_errors();
+  CHECK((lone.head(2).allFinite() && std::isinf(lone(2))));
 }
 
 }  // namespace diagnose_test

@@ -2,10 +2,12 @@
 /// Standard errors that do not assume even, or independent, noise.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <utility>
 
+#include "bayeslin/detail/checks/lone_clusters.hpp"
 #include "bayeslin/detail/fit/fit.hpp"
 
 namespace bayeslin {
@@ -33,14 +35,16 @@ class Clusters {
 };
 
 /// The covariance of the coefficients as the residuals show it: A^-1 (sum of w^2 e^2 phi phi') A^-1.
+///
+/// The variance of a coefficient is infinite if it rests on what one row or cluster alone determines, since the
+/// residuals there are 0 whatever the noise.
 template <class Scalar = double>
 class SandwichErrors {
  public:
   /// One for each coefficient.
   [[nodiscard]] Vector<Scalar> standard_errors() const {
     Vector<Scalar> errors(covariance_->size());
-    for (Index j = 0; j < errors.size(); ++j)
-      errors(j) = detail::narrow<Scalar>("sandwich", "a standard error", std::sqrt((*covariance_)[j][j]));
+    for (Index j = 0; j < errors.size(); ++j) errors(j) = spread("a standard error", std::sqrt((*covariance_)[j][j]));
     return errors;
   }
 
@@ -48,8 +52,7 @@ class SandwichErrors {
   [[nodiscard]] Matrix<Scalar> covariance() const {
     return Matrix<Scalar>::NullaryExpr(covariance_->size(), covariance_->size(), [&](Index i, Index j) {
       const detail::Real entry = (*covariance_)[(std::max)(i, j)][(std::min)(i, j)];
-      return i == j ? detail::narrow<Scalar>("sandwich", "a variance", entry)
-                    : detail::round_to<Scalar>("sandwich", "a covariance", entry);
+      return i == j ? spread("a variance", entry) : detail::round_to<Scalar>("sandwich", "a covariance", entry);
     });
   }
 
@@ -57,6 +60,10 @@ class SandwichErrors {
   friend detail::Access;
   using Real = detail::Real;
   using M = Matrix<detail::DoubleFor<Scalar>>;
+
+  static Scalar spread(const char* name, Real value) {
+    return detail::is_finite(value) ? detail::narrow<Scalar>("sandwich", name, value) : detail::infinity<Scalar>();
+  }
 
   template <class Kind>
   SandwichErrors(const detail::Rows& rows, const detail::Estimate& estimate, const Kind& kind)
@@ -71,8 +78,9 @@ class SandwichErrors {
     if (dof < 1e-6L)
       detail::refuse_value(rows.where, {"the fit passes through every row, so the residuals say nothing; add data"});
     const Index size = estimate.posterior.size();
-    const M middle = unit > 0 ? filling(rows, residuals, size, dof, unit, kind) : M(M::Zero(size, size));
 
+    const detail::List<Index> clusters = clusters_of(rows, residuals, kind);
+    const M middle = unit > 0 ? filling(rows, residuals, size, dof, unit, kind, clusters) : M(M::Zero(size, size));
     // The filling is that of the coordinates z, so the root of A^-1 stands on each side.
     const detail::WideMatrix root = estimate.central.root();
     for (Index i = 0; i < size; ++i) {
@@ -87,6 +95,37 @@ class SandwichErrors {
       row[i] = std::max<Real>(row[i], 0);
       covariance_->push_back(std::move(row));
     }
+    if (!std::is_same_v<Kind, Clusters> &&
+        std::none_of(residuals.rows().begin(), residuals.rows().end(),
+                     [&](const detail::Residual& row) { return residuals.is_indispensable(row); }))
+      return;
+    const detail::List<Index> unseen = detail::resting_on_one_cluster<M>(residuals, clusters, root);
+    if (unseen.size() == size) {
+      detail::refuse_value(rows.where,
+                           {"every coefficient rests on a row or a cluster of leverage 1, whose residuals say ",
+                            "nothing of its noise; give several clusters for each level of a category"});
+    }
+    for (const Index j : unseen) (*covariance_)[j][j] = detail::infinity<Real>();
+  }
+
+  /// The cluster of each row of `residuals`, counted from 0. Without `Clusters`, each row is its own.
+  static detail::List<Index> clusters_of(const detail::Rows& /*rows*/, const detail::Residuals& residuals,
+                                         Sandwich /*kind*/) {
+    return detail::index_range(0, residuals.rows().size());
+  }
+
+  static detail::List<Index> clusters_of(const detail::Rows& rows, const detail::Residuals& residuals,
+                                         const Clusters& clusters) {
+    const detail::Reals& labels = detail::Access::state(clusters);
+    if (labels.size() != rows.count)
+      detail::refuse_shape(rows.where, {"there are ", labels.size(), " labels for ", rows.count, " rows"});
+    std::map<Real, Index> places;
+    detail::List<Index> result;
+    for (const detail::Residual& row : residuals.rows())
+      result.push_back(places.emplace(labels[row.index], static_cast<Index>(places.size())).first->second);
+    if (places.size() < 2)
+      detail::refuse_value(rows.where, {"all the rows are in one cluster; there must be at least 2, and better 30"});
+    return result;
   }
 
   /// Calls `use(first, scores)` for each block, where a score is z times `factor(row)`.
@@ -103,7 +142,7 @@ class SandwichErrors {
   }
 
   static M filling(const detail::Rows& rows, const detail::Residuals& residuals, Index size, Real dof, Real unit,
-                   Sandwich kind) {
+                   Sandwich kind, const detail::List<Index>& /*clusters*/) {
     const auto factor = [&](const detail::Residual& row) {
       if (kind == Sandwich::hc0) return row.scaled / unit;
       if (kind == Sandwich::hc1) return row.scaled / unit * std::sqrt(static_cast<Real>(residuals.rows().size()) / dof);
@@ -121,23 +160,14 @@ class SandwichErrors {
   }
 
   /// With the factor G / (G - 1) (N - 1) / (N - D) for G clusters, as in Stata and R's `vcovCL`.
-  static M filling(const detail::Rows& rows, const detail::Residuals& residuals, Index size, Real dof, Real unit,
-                   const Clusters& clusters) {
-    const detail::Reals& labels = detail::Access::state(clusters);
-    if (labels.size() != rows.count)
-      detail::refuse_shape(rows.where, {"there are ", labels.size(), " labels for ", rows.count, " rows"});
-    std::map<Real, Index> places;
-    for (const detail::Residual& row : residuals.rows())
-      places.emplace(labels[row.index], static_cast<Index>(places.size()));
-    const auto count = static_cast<Real>(places.size());
-    if (count < 2)
-      detail::refuse_value(rows.where, {"all the rows are in one cluster; there must be at least 2, and better 30"});
+  static M filling(const detail::Rows& /*rows*/, const detail::Residuals& residuals, Index size, Real dof, Real unit,
+                   const Clusters& /*kind*/, const detail::List<Index>& clusters) {
+    const auto count = static_cast<Real>(*std::max_element(clusters.begin(), clusters.end()) + 1);
     const Real allowance = std::sqrt(count / (count - 1) * static_cast<Real>(residuals.rows().size() - 1) / dof);
-    M totals = M::Zero(size, static_cast<Index>(places.size()));
+    M totals = M::Zero(size, static_cast<Index>(count));
     const auto factor = [&](const detail::Residual& row) { return row.scaled / unit * allowance; };
     for_each_score(residuals, size, factor, [&](Index first, const M& scores) {
-      for (Index i = 0; i < scores.cols(); ++i)
-        totals.col(places[labels[residuals.rows()[first + i].index]]) += scores.col(i);
+      for (Index i = 0; i < scores.cols(); ++i) totals.col(clusters[first + i]) += scores.col(i);
     });
     return totals * totals.transpose();
   }
