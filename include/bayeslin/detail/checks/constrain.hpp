@@ -6,59 +6,49 @@
 #include <tuple>
 #include <utility>
 
+#include "bayeslin/detail/checks/elimination.hpp"
 #include "bayeslin/detail/fit/estimate.hpp"
 
 namespace bayeslin::detail {
 
-/// c . w = `value`, or at least that, for a column c of working features.
-struct Constraint {
-  WideMatrix c;
-  Real value;
-  Index zeroed = -1;  // The coefficient that it sets to 0, if that is all it does.
-};
+/// g = U'c, by which a constraint acts on the coordinates z of w = m + U z.
+inline Reals whitened(const Solution& s, const Reduced& constraint) {
+  Reals g(s.size());
+  for (Index k = 0; k < s.size(); ++k) g[k] = rounded(dot(s.tall.inverse_col(k), constraint.row.col(0), k + 1));
+  return g;
+}
 
-/// A constraint in the coordinates z of w = m + U z, where it is g . z = h for a unit vector g.
-struct WhiteConstraint {
-  Reals g;
-  Real h;
-  Real length;    // |U'c|, by which both were divided. It is 0 if c . w is fixed already.
-  Real rounding;  // In h.
-
-  WhiteConstraint(const Solution& s, const Constraint& given) : g(s.size()) {
-    Real scale = 0;
-    Real terms = std::abs(given.value);
-    for (Index k = 0; k < s.size(); ++k) {
-      g[k] = rounded(dot(s.tall.inverse_col(k), given.c.col(0), k + 1));
-      scale += square(rounded(given.c(k))) / s.norms[k];
-      terms += std::abs(rounded(given.c(k)) * rounded(s.means(k)));
-    }
-    length = inner(g, g) > 1e-26L * scale ? std::sqrt(inner(g, g)) : 0;
-    const Real unit = length > 0 ? length : 1;
-    for (Real& entry : g) entry = length > 0 ? entry / unit : 0;
-    h = rounded(widen(given.value) - dot(s.means.col(0), given.c.col(0), s.size())) / unit;
-    rounding = 16 * epsilon<double> * terms / unit;
-  }
-};
+/// Whether `g` is more than the rounding of 0, so that c . w is not fixed already.
+inline bool can_move(const Solution& s, const Reduced& constraint, const Reals& g) {
+  Real scale = 0;
+  for (Index k = 0; k < s.size(); ++k) scale += square(rounded(constraint.row(k))) / s.norms[k];
+  return constraint.pivot >= 0 && inner(g, g) > 1e-26L * scale;
+}
 
 /// Conditions `s` on each constraint in turn. Returns how many did not follow from those before.
 inline Index impose(Where where, Solution& s, const List<Constraint>& constraints) {
-  Index count = 0;
+  Elimination imposed(s);
   for (Index i = 0; i < constraints.size(); ++i) {
-    const WhiteConstraint white(s, constraints[i]);
-    if (white.length == 0 && std::abs(white.h) > 1e3L * white.rounding)
-      refuse_value(where, {"constraint ", i, " contradicts the basis, or an earlier constraint; leave it out"});
+    Reduced rest = imposed.reduce(constraints[i]);
+    const Reals g = whitened(s, rest);
     if (constraints[i].zeroed >= 0 && (s.zeros.empty() || s.zeros_origins == s.data.no_origins())) {
       s.zeros.push_back(constraints[i].zeroed);
       s.zeros_origins = s.data.no_origins();
     }
-    if (white.length == 0) continue;
-    const int exponent = -std::ilogb(white.length);
+    if (!can_move(s, rest, g)) {
+      Reals sizes(s.size());
+      for (Index j = 0; j < s.size(); ++j) sizes[j] = std::abs(rounded(s.means(j)));
+      if (std::abs(rest.shortfall(s.means.col(0))) <= 1e3L * rest.rounding(sizes)) continue;
+      refuse_value(where, {"constraint ", i, " contradicts the basis, or an earlier constraint; leave it out"});
+    }
+    const int exponent = -std::ilogb(inner(g, g)) / 2;
     WideMatrix c(s.size(), 1);
-    for (Index j = 0; j < s.size(); ++j) c.set(j, 0, ldexp(constraints[i].c(j), exponent));
-    s.condition(c, std::ldexp(constraints[i].value, exponent));
-    ++count;
+    for (Index j = 0; j < s.size(); ++j) c.set(j, 0, ldexp(rest.row(j), exponent));
+    s.condition(c, std::ldexp(rounded(rest.row(s.size())), exponent));
+    imposed.add(std::move(rest));
   }
-  return count;
+  imposed.substitute_back(s);
+  return imposed.count();
 }
 
 /// Each constraint counts as an observation with no noise, and so adds a degree of freedom.
@@ -81,20 +71,17 @@ inline Estimate conditioned(Where where, const Estimate& given, const List<Const
 /// Finds the inequalities that bind at the mode: the least |z|, by the dual method of Goldfarb and Idnani (1983).
 class BindingSearch {
  public:
-  BindingSearch(Where where, const Solution& s, const List<Constraint>& constraints) : where_(where), z_(s.size()) {
-    for (const Constraint& constraint : constraints) all_.push_back({s, constraint});
+  BindingSearch(Where where, Solution s, const List<Constraint>& constraints)
+      : where_(where), s_(std::move(s)), all_(constraints), z_(s_.size()), errors_(s_.size()), reduced_(s_) {
+    for (Index k = 0; k < s_.size(); ++k) {
+      for (Index j = 0; j <= k; ++j) errors_[j] += square(rounded((s_.tall.inverse_col(k) + j).load()));
+    }
+    for (Real& error : errors_) error = std::sqrt(error);
   }
 
   [[nodiscard]] List<Index> binding() && {
     for (Index step = 0; step < 20 * (all_.size() + z_.size()); ++step) {
-      Index worst = -1;
-      Real largest = 0;
-      const Real rounding = 64 * epsilon<Real> * std::sqrt(inner(z_, z_));
-      for (Index i = 0; i < all_.size(); ++i) {
-        const Real breach = all_[i].h - inner(all_[i].g, z_) - all_[i].rounding - rounding;
-        if (breach > largest && std::count(active_.begin(), active_.end(), i) == 0)
-          std::tie(worst, largest) = std::pair(i, breach);
-      }
+      const Index worst = most_breached();
       if (worst < 0) return std::move(active_);
       satisfy(worst);
     }
@@ -103,22 +90,41 @@ class BindingSearch {
   }
 
  private:
+  /// -1 if all hold, to rounding.
+  [[nodiscard]] Index most_breached() const {
+    WideMatrix w = s_.means;
+    for (Index k = 0; k < z_.size(); ++k) add_scaled(w.col(0), widen(z_[k]), s_.tall.inverse_col(k), k + 1);
+    const Real way = std::sqrt(inner(z_, z_)) * epsilon<Real> / epsilon<double>;
+    Reals sizes(z_.size());
+    for (Index j = 0; j < z_.size(); ++j) sizes[j] = std::abs(rounded(w(j))) + 4 * way * errors_[j];
+    Index worst = -1;
+    Real largest = 0;
+    for (Index i = 0; i < all_.size(); ++i) {
+      if (std::count(active_.begin(), active_.end(), i) != 0) continue;
+      const Reduced rest = reduced_.reduce(all_[i]);
+      const Real breach = rest.shortfall(w.col(0)) - rest.rounding(sizes);
+      if (breach <= 0) continue;
+      Real spread = 0;
+      for (Index j = 0; j < z_.size(); ++j) spread += std::abs(rest.row(j).hi.v) * errors_[j];
+      if (spread == 0) return i;
+      if (breach / spread > largest) std::tie(worst, largest) = std::pair(i, breach / spread);
+    }
+    return worst;
+  }
+
   /// Moves along what the active constraints leave free until constraint p holds, letting go of those that stop
   /// pushing.
   void satisfy(Index p) {
     for (Real pressure = 0;;) {
-      Reals direction = all_[p].g;
-      Reals relief = project(direction);
-      for (Index k = relief.size() - 1; k >= 0; --k) {
-        relief[k] /= triangle_[k][k];
-        for (Index i = 0; i < k; ++i) relief[i] -= relief[k] * triangle_[k][i];
-      }
-      const Real room = inner(direction, direction);
+      const Reduced rest = reduced_.reduce(all_[p]);
+      const Reals g = rest.pivot >= 0 ? whitened(s_, rest) : Reals(z_.size());
+      Reals direction = g;
+      const Reals relief = relief_of(rest, project(direction), std::sqrt(inner(g, g)));
       Index leaving = -1;
-      bool bounded = room > 1e-26L;
-      Real step = bounded ? (all_[p].h - inner(all_[p].g, z_)) / room : 0;
+      bool bounded = can_move(s_, rest, direction);
+      Real step = bounded ? (rest.shortfall(s_.means.col(0)) - inner(g, z_)) / inner(direction, direction) : 0;
       for (Index k = 0; k < relief.size(); ++k) {
-        if (relief[k] <= 1e-13L || (bounded && pressures_[k] / relief[k] >= step)) continue;
+        if (relief[k] <= 0 || (bounded && pressures_[k] / relief[k] >= step)) continue;
         step = pressures_[k] / relief[k];
         leaving = k;
         bounded = true;
@@ -136,8 +142,27 @@ class BindingSearch {
       active_.resize(static_cast<std::size_t>(leaving));
       axes_.resize(static_cast<std::size_t>(leaving));
       triangle_.resize(static_cast<std::size_t>(leaving));
+      reduced_.keep(leaving);
       for (const Index i : later) activate(i);
     }
+  }
+
+  /// By how much a unit of pressure on a constraint eases that on each active one. `parts` are those along the axes of
+  /// its reduced form, whose g has this `length`.
+  [[nodiscard]] Reals relief_of(const Reduced& rest, Reals parts, Real length) const {
+    Reals relief(parts.size());
+    Reals terms(parts.size());
+    for (Index k = parts.size() - 1; k >= 0; --k) {
+      parts[k] /= triangle_[k][k];
+      for (Index i = 0; i < k; ++i) parts[i] -= parts[k] * triangle_[k][i];
+      for (Index i = 0; i <= k; ++i) {
+        relief[i] += parts[k] * reduced_[k].mix[i];
+        terms[i] += (std::abs(parts[k]) + length / triangle_[k][k]) * std::abs(reduced_[k].mix[i]);
+      }
+      relief[k] -= rest.mix[k];
+      if (std::abs(relief[k]) <= 1e-13L * (terms[k] + std::abs(rest.mix[k]))) relief[k] = 0;
+    }
+    return relief;
   }
 
   /// Takes from `v` its parts along the axes, twice over, and returns them.
@@ -149,7 +174,9 @@ class BindingSearch {
   }
 
   void activate(Index p) {
-    Reals axis = all_[p].g;
+    Reduced rest = reduced_.reduce(all_[p]);
+    Reals axis = whitened(s_, rest);
+    reduced_.add(std::move(rest));
     Reals parts = project(axis);
     parts.push_back(std::sqrt(inner(axis, axis)));
     for (Real& entry : axis) entry /= parts.back();
@@ -159,11 +186,14 @@ class BindingSearch {
   }
 
   Where where_;
-  List<WhiteConstraint> all_;
+  Solution s_;
+  const List<Constraint>& all_;
   Reals z_;
+  Reals errors_;  // The norms of the rows of U.
   List<Index> active_;
+  Elimination reduced_;   // The active constraints, each less those before it.
   Reals pressures_;       // Their Lagrange multipliers.
-  List<Reals> axes_;      // With `triangle_`, the QR factors of their g.
+  List<Reals> axes_;      // With `triangle_`, the QR factors of their reduced g.
   List<Reals> triangle_;  // Column by column.
 };
 
