@@ -214,6 +214,7 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
     layout.number_features(family);
     layout.constant = detail::index_range(0, size());
     layout.parts[0].periodic = extension() == Extension::periodic;
+    layout.supports.push_back(detail::Support::of(inputs(0), state_->knots.front(), state_->knots.back()));
     layout.banded_sums = &detail::BandedAccumulator::make;
     return layout;
   }

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <limits>
 #include <utility>
 #include <vector>
 
+#include "bayeslin/detail/checks/crossings.hpp"
 #include "bayeslin/detail/fit/fit.hpp"
 
 namespace bayeslin {
@@ -42,27 +44,24 @@ class InversePrediction {
   /// @throws std::domain_error as `value` does.
   [[nodiscard]] Interval<Scalar> interval(Scalar level) const {
     const State& s = *state_;
+    const char* where = "InversePrediction::interval";
     const double centre = (static_cast<void>(value()), s.crossings[0]);
     const auto room = [&](double x) {  // Positive if the reading is within the interval at x.
-      const PointPrediction<Scalar> at = s.predict(x);
-      const PointPrediction<Scalar> mean = at.weighted(s.readings);
-      return double{detail::half_width("InversePrediction::interval", level, at.degrees_of_freedom()) * mean.scale()} -
+      const PointPrediction<Scalar> at = s.predict(x).weighted(s.readings);
+      return double{detail::half_width(where, level, at.degrees_of_freedom()) * at.scale()} -
              std::abs(at.mean() - s.reading);
     };
-    const auto end = [&](double limit) {
-      if (room(limit) >= 0 && limit != centre) return static_cast<Scalar>(limit - centre) * detail::infinity<Scalar>();
-      if (limit == centre) return (limit == s.from ? -1 : 1) * detail::infinity<Scalar>();
-      const auto place = [&](int k) { return k == cells / 4 ? centre : limit + (centre - limit) * k / (cells / 4.0); };
-      int k = 1;
-      while (k < cells / 4 && room(place(k)) < 0) ++k;
-      return static_cast<Scalar>(bisect(room, place(k - 1), place(k), true));
-    };
-    return {end(s.from), end(s.to)};
+    detail::List<double> nodes = s.nodes;
+    nodes.insert(std::lower_bound(nodes.begin(), nodes.end(), centre), centre);
+    detail::List<double> ends = detail::Crossings(where, room, s.negligible).among(nodes);
+    ends.push_back(centre);
+    const auto [lower, upper] = std::minmax_element(ends.begin(), ends.end());
+    return {room(s.from) >= 0 ? -detail::infinity<Scalar>() : static_cast<Scalar>(*lower),
+            room(s.to) >= 0 ? detail::infinity<Scalar>() : static_cast<Scalar>(*upper)};
   }
 
  private:
   friend detail::Access;
-  static constexpr int cells = 2048;
 
   struct State {
     std::function<PointPrediction<Scalar>(double)> predict;
@@ -70,53 +69,18 @@ class InversePrediction {
     Scalar readings;
     double from;
     double to;
-    detail::List<double> crossings{};
+    double negligible;  // A change in the curve that is lost in its rounding.
+    detail::List<double> nodes;
+    detail::List<double> crossings;
   };
 
-  /// Looks for a change of sign in each cell of a grid, and for a dip across the reading wherever the curve turns.
-  explicit InversePrediction(State state) : state_(std::move(state)) {
-    State& s = *state_;
-    const auto miss = [&](double x) { return s.predict(x).mean() - s.reading; };
-    const auto place = [&](int k) { return k == cells ? s.to : s.from + (s.to - s.from) * k / cells; };
-    double earlier = 0;
-    double before = 0;
-    for (int k = 0; k <= cells; ++k) {
-      const double here = miss(place(k));
-      if (here == 0) s.crossings.push_back(place(k));
-      if (here != 0 && before != 0 && (here < 0) != (before < 0))
-        s.crossings.push_back(bisect(miss, place(k - 1), place(k), before < 0));
-      const double side = before < 0 ? -1 : 1;
-      if (before != 0 && side * before < (std::min)(side * earlier, side * here)) {
-        double low = place(k - 2);
-        double high = place(k);
-        for (int step = 0; step < 60; ++step) {
-          const double third = (high - low) / 3;
-          side* miss(low + third) < side* miss(high - third) ? high -= third : low += third;
-        }
-        for (const int edge : {k - 2, k}) {
-          if (side * miss(low) < 0) s.crossings.push_back(bisect(miss, place(edge), low, before < 0));
-        }
-      }
-      earlier = std::exchange(before, here);
-    }
-    s.crossings.erase(std::unique(s.crossings.begin(), s.crossings.end()), s.crossings.end());
-  }
-
-  template <class Function>
-  static double bisect(const Function& f, double a, double b, bool negative_at_a) {
-    for (int step = 0; step < 200; ++step) {
-      const double middle = a + (b - a) / 2;
-      if (middle == a || middle == b) break;
-      ((f(middle) < 0) == negative_at_a ? a : b) = middle;
-    }
-    return b;
-  }
+  explicit InversePrediction(State state) : state_(std::move(state)) {}
 
   detail::Owned<State> state_;
 };
 
 /// The input between `from` and `to` that gave the reading `y`, for a fit of one input. If `y` is the mean of several
-/// readings, say how many. A wiggle narrower than a thousandth of the range may be missed.
+/// readings, say how many.
 template <class Basis>
 [[nodiscard]] InversePrediction<typename Basis::Scalar> inverse_predict(const detail::UncertainFit<Basis>& fit,
                                                                         double y, double from, double to,
@@ -128,8 +92,17 @@ template <class Basis>
   detail::check_at_least(where, "readings", readings, 1);
   if (fit.basis().input_size() != 1)
     detail::refuse_shape(where, {"the basis takes ", fit.basis().input_size(), " inputs, but must take 1"});
-  return detail::Access::make<Result>(detail::StateOf<Result>{[fit](double x) { return fit.predict_one(x); }, y,
-                                                              static_cast<typename Basis::Scalar>(readings), from, to});
+  using Scalar = typename Basis::Scalar;
+  const detail::Posterior& posterior = detail::Access::state(fit).brief().posterior;
+  const detail::Real weight = (std::max)(posterior.sums().weight_sum(), (std::numeric_limits<detail::Real>::min)());
+  const detail::Real size = std::abs(y) + std::sqrt(posterior.product(posterior.y(), posterior.y()) / weight);
+  const auto negligible =
+      static_cast<double>(64 * std::max<detail::Real>(detail::epsilon<Scalar>, detail::epsilon<double>) * size);
+  const detail::List<double> nodes = detail::search_grid(detail::layout_of(fit.basis()), from, to);
+  const auto miss = [&](double x) { return static_cast<double>(fit.predict_mean(Vector<double, 1>(x))(0) - y); };
+  return detail::Access::make<Result>(
+      detail::StateOf<Result>{[fit](double x) { return fit.predict_one(x); }, y, static_cast<Scalar>(readings), from,
+                              to, negligible, nodes, detail::Crossings(where, miss, negligible).among(nodes)});
 }
 
 /// The same for the mean of these readings of one input.

@@ -1,6 +1,8 @@
 // What the radial and sigmoid bases share: centres, a width, and tails that fall off exponentially.
 #pragma once
 
+#include <algorithm>
+
 #include "bayeslin/detail/features/basis.hpp"
 #include "bayeslin/detail/kernels/elementary.hpp"
 
@@ -95,6 +97,11 @@ class CentredBasis : public BasisInterface<Derived, Scalar, Size, BasisTraits<fa
         feature.gain += inputs(k).size_at(state_->centres(j, k)) / width();
         feature.print = feature.print.with(state_->centres(j, k));
       }
+    }
+    for (Index k = 0; k < input_size(); ++k) {
+      const Scalar* centres = state_->centres.data() + k * size();
+      const auto [least, most] = std::minmax_element(centres, centres + size());
+      layout.supports.push_back(Support::of(inputs(k), *least - 8 * Real{width()}, *most + 8 * Real{width()}));
     }
     return layout;
   }

@@ -55,10 +55,24 @@ struct Cycle {
   Real period;
 };
 
+/// A stretch of a column of the caller's matrix, outside which some features have no detail: knots or centres lie
+/// there.
+struct Support {
+  Index column;
+  Real lower;
+  Real upper;
+
+  /// From `lower` to `upper` of this input.
+  static Support of(const Variable& z, Real lower, Real upper) {
+    return {z.column, (lower + z.offset) / z.scale, (upper + z.offset) / z.scale};
+  }
+};
+
 struct Layout {
   Index size = 0;
   List<Feature> features;
   List<Cycle> cycles;
+  List<Support> supports;
   List<Index> constant;  // Features that sum to 1: an intercept, or all of a B-spline basis.
   Index origins = 0;
   List<Chain> chains;
@@ -107,6 +121,7 @@ struct Layout {
     if (dropped >= 0) next.features.erase(next.features.begin() + dropped);
     for (const Feature& feature : next.features) features.push_back(feature);
     for (const Cycle& cycle : next.cycles) cycles.push_back(cycle);
+    for (const Support& support : next.supports) supports.push_back(support);
     for (Chain& chain : next.chains) {
       if (dropped >= 0 && std::count(chain.features.begin(), chain.features.end(), dropped) > 0)
         refuse_shape(
