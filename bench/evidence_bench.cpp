@@ -5,7 +5,8 @@
 namespace bench::evidence {
 
 void compare(Contest& contest, const Regression& problem) {
-  const bl::EvidenceRegression model(bl::Linear<double>(problem.x.cols()));
+  const bl::EvidenceRegression model(bl::Linear<double>(problem.x.cols()),
+                                     bl::Prior<double>::isotropic(bl::Variance{1}));
   const auto learned = model.fit(problem.x, problem.y);
   const bl::BayesianRegression told(model.basis(), bl::Prior<double>::isotropic(bl::Variance{learned.prior_variance()}),
                                     bl::Variance{learned.noise_variance()});

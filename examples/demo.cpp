@@ -41,7 +41,8 @@ void run() {
   // A quadratic trend and two harmonics of the year. The evidence chooses the noise and the prior; MAP borrows both.
   const auto basis = bl::concat(bl::Polynomial<double>(2), bl::Fourier<double>(1.0, 2));
   const auto mle = bl::MleRegression(basis).fit(t, y);
-  const auto bayes = bl::EvidenceRegression(basis).fit(t, y);
+  const auto shape = bl::Prior<double>::isotropic(bl::Variance{1}).with_flat_intercept();
+  const auto bayes = bl::EvidenceRegression(basis, shape).fit(t, y);
   const auto prior = bl::Prior<double>::isotropic(bl::Variance{bayes.prior_variance()}).with_flat_intercept();
   const auto map = bl::MapRegression(basis, prior, bl::Variance{bayes.noise_variance()}).fit(t, y);
 

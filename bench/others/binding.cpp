@@ -30,7 +30,8 @@ extern "C" {
 const char* cpu_path() { return bl::cpu_path(); }
 
 void fit(Index rows, Index columns, const double* x, const double* y) {
-  last_fit = bl::EvidenceRegression(bl::Linear<double>(columns)).fit(Rows(x, rows, columns), VectorXd::Map(y, rows));
+  last_fit = bl::EvidenceRegression(bl::Linear<double>(columns), bl::Prior<double>::isotropic(bl::Variance{1}))
+                 .fit(Rows(x, rows, columns), VectorXd::Map(y, rows));
 }
 
 void predict(Index rows, Index columns, const double* x, double* mean, double* std_dev) {
@@ -62,7 +63,8 @@ void splines(Index rows, Index columns, const double* x, const double* y, double
 }
 
 void evidence(Index rows, Index columns, const double* x, const double* y, double* out) {
-  fitted(bl::EvidenceRegression(bl::Linear(columns)), Rows(x, rows, columns), y, out);
+  fitted(bl::EvidenceRegression(bl::Linear(columns), bl::Prior<double>::isotropic(bl::Variance{1})),
+         Rows(x, rows, columns), y, out);
 }
 
 void relevance(Index rows, Index columns, const double* x, const double* y, double* out) {

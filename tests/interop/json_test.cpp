@@ -47,10 +47,10 @@ json resealed(json document, const std::string& pointer, const json& value) {
   return document;
 }
 
-/// A document that version 1 wrote. These files must never change.
-json fixture(const std::string& name) {
+/// A document as it was written under that version. These files must never change.
+json fixture(const std::string& name, const std::string& version = "v1_") {
   const std::string here = __FILE__;
-  std::ifstream file(here.substr(0, here.rfind("json_test.cpp")) + "fixtures/v1_" + name + ".json");
+  std::ifstream file(here.substr(0, here.rfind("json_test.cpp")) + "fixtures/" + version + name + ".json");
   return json::parse(file);
 }
 
@@ -92,16 +92,42 @@ support::Observations yearly() {
   return data;
 }
 
-TEST_CASE("Saved fits with noise, categories and constraints predict as fresh ones do") {
-  saved_fits::for_each([](const char* name, const auto& fresh, const MatrixXd& x) {
+TEST_CASE("Saved fits with noise, categories and constraints predict as they did when they were saved") {
+  const json answers = fixture("answers");
+  saved_fits::for_each([&](const char* name, const auto& fresh, const MatrixXd& x) {
     using Saved = std::decay_t<decltype(fresh)>;
     CAPTURE(name);
     const auto loaded = fixture(name).get<Saved>();
-    constexpr double search = 1e-4;  // The fresh fit has searched again, perhaps on another CPU.
-    CHECK_NORMWISE(loaded.predict_mean(x), fresh.predict_mean(x), search);
+    CHECK_NORMWISE(loaded.predict_mean(x), saved_fits::column(answers[name]["mean"]), 1e-12);
+    CHECK_NORMWISE(json(loaded).get<Saved>().predict_mean(x), loaded.predict_mean(x), 1e-13);
+    CHECK_NORMWISE(json(fresh).get<Saved>().predict_mean(x), fresh.predict_mean(x), 1e-13);
     if constexpr (!std::is_same_v<Saved, bl::BoundedFit<saved_fits::Any>>)
-      CHECK_ENTRYWISE(loaded.predict(x).std_dev(), fresh.predict(x).std_dev(), search);
+      CHECK_ENTRYWISE(loaded.predict(x).scale(), saved_fits::column(answers[name]["scale"]), 1e-10);
   });
+}
+
+TEST_CASE("Products, whose origins the versions list otherwise, load from either") {
+  using saved_fits::Any;
+  const saved_fits::Crossed data;
+  for (const char* version : {"v1_", "v2_"}) {
+    CAPTURE(version);
+    const json saved = fixture("crossed", version);
+    const auto check = [&](const char* name, const auto& loaded) {
+      CAPTURE(name);
+      CHECK_NORMWISE(loaded.predict(data.x).mean(), saved_fits::column(saved["answers"][name]["mean"]), 1e-9);
+      CHECK_ENTRYWISE(loaded.predict(data.x).scale(), saved_fits::column(saved["answers"][name]["scale"]), 1e-9);
+    };
+    check("natural", saved["natural"].get<bl::RegressionFit<Any>>());
+    check("natural", bl::Predictor(data.basis, saved["array"].get<std::vector<double>>()));
+    check("standardized", saved["standardized"].get<bl::EvidenceFit<Any>>());
+    check("varying", saved["varying"].get<bl::RegressionFit<Any>>());
+    check("online", saved["online"].get<bl::OnlineRegression<Any>>());
+    check("whole", saved["whole"].get<bl::EvidenceFit<Any>>());
+    const bl::MleRegression model(data.basis);
+    auto sums = saved["statistics"].get<bl::Statistics<>>();
+    sums.merge(model.statistics(data.x, data.y));
+    CHECK_NORMWISE(model.fit(sums).predict_mean(data.x), model.fit(data.x, data.y).predict_mean(data.x), 1e-10);
+  }
 }
 
 TEST_CASE("Univariate distributions come back from text bit for bit") {
@@ -258,7 +284,7 @@ TEST_CASE("A bad document is refused with the cause, whatever its checksum") {
   const auto load = [&](const char* pointer, const json& value) { return resealed(saved, pointer, value).get<Fit>(); };
   CHECK_REFUSED(json(3).get<Fit>(), invalid_argument, "the document is of JSON type number");
   CHECK_REFUSED(json::object().get<Fit>(), invalid_argument, R"(has no field "format")");
-  CHECK_REFUSED(load("/version", 2), invalid_argument, "version 2 but this library reads up to 1");
+  CHECK_REFUSED(load("/version", 3), invalid_argument, "version 3 but this library reads up to 2");
   CHECK_REFUSED(load("/statistics/features", 1e9), invalid_argument, "is 1000000000 but the limit is 4096");
   CHECK_REFUSED(load("/statistics/features", 4000), invalid_argument, "shifts has size 3 but must have size 4001");
   CHECK_REFUSED(load("/basis/degree", 2), invalid_argument, "statistics were made with another basis");
@@ -336,8 +362,9 @@ TEST_CASE("A fit with a centred prior and a full season is saved, and still load
       bl::EvidenceRegression(Seasonal(Curve(2), bl::Fourier<>::season(1, 4, t[0])), Prior::standardized()).fit(t, y);
   CHECK(same(reloaded(fit).predict(t).variance(), fit.predict(t).variance()));
   const auto loaded = fixture("centred_fit").get<bl::EvidenceFit<Seasonal>>();
-  CHECK_NORMWISE(loaded.predict(t).mean(), fit.predict(t).mean(), 1e-10);
-  CHECK_NORMWISE(loaded.log_evidence(), fit.log_evidence(), 1e-10);
+  const json answers = fixture("answers")["centred_fit"];
+  CHECK_NORMWISE(loaded.predict(t).mean(), saved_fits::column(answers["mean"]), 1e-12);
+  CHECK_NORMWISE(loaded.log_evidence(), answers["log_evidence"].get<double>(), 1e-12);
 }
 
 TEST_CASE("Version 1 distributions and bases still load") {

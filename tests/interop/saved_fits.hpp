@@ -3,6 +3,7 @@
 
 #include <bayeslin/bayeslin.hpp>
 #include <cmath>
+#include <vector>
 
 namespace saved_fits {
 
@@ -10,6 +11,25 @@ namespace bl = bayeslin;
 using Eigen::Index;
 using Eigen::MatrixXd;
 using Any = bl::AnyBasis<double>;
+
+inline Eigen::VectorXd column(const std::vector<double>& values) {
+  return Eigen::VectorXd::Map(values.data(), static_cast<Index>(values.size()));
+}
+
+/// The rows and the basis of the fixtures named "crossed": a line whose coefficients are splines, and a quadratic in
+/// years.
+struct Crossed {
+  MatrixXd x = MatrixXd::NullaryExpr(90, 3, [](Index i, Index j) {
+    return std::fmod(static_cast<double>(i * (i + j) * (j + 1)) * 0.618, 1.0) + (j == 2 ? 2000 : 0);
+  });
+  Eigen::VectorXd y = (3 * x.col(0).array()).sin() * x.col(1).array() + x.col(2).array() +
+                      Eigen::ArrayXd::LinSpaced(90, 0, 89).square().sin() / 5;
+  Any spline = bl::select_columns(Any(bl::BSpline<>::uniform(0, 1, 4, 2)), {0}, 3);
+  Any line = bl::select_columns(Any(bl::with_intercept(bl::Linear(1))), {1}, 3);
+  Any years = bl::select_columns(Any(bl::Polynomial(2)), {2}, 3);
+  Any basis = bl::concat(
+      std::vector<Any>{bl::select_columns(Any(bl::Polynomial(0)), {0}, 3), bl::product(line, spline), years});
+};
 
 /// Calls `visit(name, fit, x)`.
 template <class Visit>

@@ -1,4 +1,5 @@
 #include "noise/contract.hpp"
+#include "support/priors.hpp"
 
 namespace kinds_test {
 
@@ -253,7 +254,7 @@ TEST_CASE("every way of learning the prior works under a noise, and so does floa
   const VectorXd y = 3 * x.col(0) + x.col(1).array().sin().matrix() + 0.2 * seeded.normal(120, 1);
   const bl::GroupedNoise groups(1);
   const auto expected = averaging().with_noise(groups).fit(x, y).predict(x);
-  const bl::EvidenceRegression shrunk(Any(bl::Polynomial(2)));
+  const bl::EvidenceRegression shrunk(Any(bl::Polynomial(2)), support::unit_slopes());
   check_same_predictions("one scale", shrunk.with_noise(groups).fit(x, y), x, expected, 0.03);
   check_same_predictions("each its own", shrunk.with_scale_per_feature().with_noise(groups).fit(x, y), x, expected,
                          0.05);

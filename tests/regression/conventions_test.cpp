@@ -106,8 +106,8 @@ TEST_CASE("A float polynomial in years predicts to float accuracy", "[regression
   const support::oracle::Gaussian expected = problem.least_squares();
   const long double noise = problem.residual_sum_of_squares(expected.mean) / 196;
   CHECK_NORMWISE(actual.mean(), support::oracle::product(design, expected.mean), 1e-6);
-  CHECK_NORMWISE(actual.epistemic_variance(), noise * support::oracle::quadratic_forms(design, expected.covariance),
-                 1e-6);
+  CHECK_NORMWISE(actual.standard_error().cwiseAbs2(),
+                 noise * support::oracle::quadratic_forms(design, expected.covariance), 1e-6);
 }
 
 TEST_CASE("Rank is judged by the precision of the data", "[regression]") {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "support/closeness.hpp"
+#include "support/priors.hpp"
 #include "support/seeded.hpp"
 #include "support/table.hpp"
 
@@ -50,7 +51,7 @@ TEST_CASE("Least squares fits trend and season to CO2 in raw years", "[regressio
 
 TEST_CASE("The evidence tunes trend and season on CO2", "[regression][evidence]") {
   const support::Observations past = co2(false);
-  const auto fit = bl::EvidenceRegression(trend_and_season()).fit(past.x, past.y);
+  const auto fit = bl::EvidenceRegression(trend_and_season(), support::unit_slopes()).fit(past.x, past.y);
   CHECK(fit.converged());
   CHECK_ENTRYWISE(1 / fit.prior_variance(), .0021158168610122727, 1e-12);
   CHECK_ENTRYWISE(std::sqrt(fit.noise_variance()), .76758257522889395, 1e-13);
@@ -73,7 +74,7 @@ TEST_CASE("The evidence tunes one scale, or one a feature, on the diabetes data"
   const MatrixXd table = read_matrix(reference_file("diabetes.csv"));
   const MatrixXd x = table.rightCols(10);
   const VectorXd y = table.col(0);
-  const bl::EvidenceRegression model(bl::with_intercept(bl::Linear<double>(10)));
+  const bl::EvidenceRegression model(bl::with_intercept(bl::Linear<double>(10)), support::unit_slopes());
 
   const auto fit = model.fit(x, y);
   CHECK_ENTRYWISE(1 / fit.prior_variance(), .0827925199034, 1e-12);
@@ -115,7 +116,7 @@ TEST_CASE("Five points on a line give the same answer in any unit", "[regression
   for (const double c : {1e-100, 1e-6, 1.0, 1e6, 1e100}) {
     CAPTURE(c);
     const auto fit =
-        bl::EvidenceRegression(bl::Linear<double>(1))
+        bl::EvidenceRegression(bl::Linear<double>(1), support::unit_prior())
             .fit(MatrixXd(vector_of({-2, -1, 0, 1, 2})), VectorXd(c * vector_of({-4.1, -1.9, .2, 1.8, 4})));
     CHECK_ENTRYWISE(fit.coefficients()(0), 1.9887562814070351 * c, 1e-14);
     CHECK_ENTRYWISE(fit.noise_variance(), .02475 * c * c, 1e-13);

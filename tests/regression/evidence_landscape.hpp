@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "regression/prior_oracle.hpp"
+#include "support/priors.hpp"
 #include "support/seeded.hpp"
 
 namespace evidence_test {
@@ -20,7 +21,9 @@ using support::Observations;
 using support::widened;
 using Prior = bl::Prior<double>;
 
-inline auto affine(Index inputs) { return bl::EvidenceRegression(bl::with_intercept(bl::Linear<double>(inputs))); }
+inline auto affine(Index inputs) {
+  return bl::EvidenceRegression(bl::with_intercept(bl::Linear<double>(inputs)), support::unit_slopes());
+}
 inline auto trend_and_season() { return bl::concat(bl::Polynomial<double>(2), bl::Fourier<double>(1.0, 2)); }
 
 /// The log evidence by brute force, as a function of the spreads: the variance of each scale, then that of the noise.
@@ -72,7 +75,7 @@ inline Landscape landscape(const MatrixXd& design, const Observations& data, std
 /// One scale, one a block and one a feature.
 inline auto three_searches() {
   const Prior unit = Prior::isotropic(bl::Variance{1});
-  const bl::EvidenceRegression model(trend_and_season());
+  const bl::EvidenceRegression model(trend_and_season(), support::unit_slopes());
   return std::vector{model, decltype(model)(model.basis(), Prior::blocks({unit, unit}).with_flat_intercept()),
                      model.with_scale_per_feature()};
 }

@@ -110,7 +110,7 @@ TEST_CASE("Raw powers of a timestamp, which help only together, are kept", "[reg
   for (const auto& model : three_searches()) CHECK_ENTRYWISE(model.fit(x, y).noise_variance(), expected, 0.05);
 
   // At degree 9, the best isotropic prior is one that the solver refuses.
-  CHECK_FALSE(bl::EvidenceRegression(bl::Polynomial<double>(9)).fit(x, y).converged());
+  CHECK_FALSE(bl::EvidenceRegression(bl::Polynomial<double>(9), support::unit_slopes()).fit(x, y).converged());
 }
 
 TEST_CASE("With a scale for each of more features than rows, the noise must be given", "[regression][evidence]") {

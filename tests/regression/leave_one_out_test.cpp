@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "support/closeness.hpp"
+#include "support/priors.hpp"
 #include "support/seeded.hpp"
 #include "support/table.hpp"
 
@@ -98,7 +99,8 @@ TEST_CASE("The leave-one-out error of the evidence fit to the diabetes data", "[
   const MatrixXd table = support::read_matrix(support::reference_file("diabetes.csv"));
   const MatrixXd x = table.rightCols(10);
   const VectorXd y = table.col(0);
-  CHECK_ENTRYWISE(bl::EvidenceRegression(affine(10)).fit(x, y).leave_one_out(x, y).rmse(), 56.1812797273, 1e-11);
+  CHECK_ENTRYWISE(bl::EvidenceRegression(affine(10), support::unit_slopes()).fit(x, y).leave_one_out(x, y).rmse(),
+                  56.1812797273, 1e-11);
 }
 
 }  // namespace leave_one_out_test

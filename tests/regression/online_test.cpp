@@ -10,6 +10,7 @@
 #include "support/catch.hpp"
 #include "support/closeness.hpp"
 #include "support/oracle.hpp"
+#include "support/priors.hpp"
 #include "support/seeded.hpp"
 
 namespace online_test {
@@ -67,7 +68,7 @@ TEST_CASE("Online learning equals the batch fit, from a prior or from a fit") {
 
 TEST_CASE("Online learning continues an evidence fit, with its prior") {
   const Observations data = Seeded(3).observations(60, 3);
-  const auto fit = bl::EvidenceRegression(Linear(3)).fit(data.x, data.y);
+  const auto fit = bl::EvidenceRegression(Linear(3), support::unit_prior()).fit(data.x, data.y);
   bl::OnlineRegression online(fit, bl::Forgetting{0.4});  // So fast that every step restores the whole prior.
   check_predictions(online, fit, data.x, 1e-14);
   for (int i = 0; i < 200; ++i) online.add_one(VectorXd::Zero(3), 0);

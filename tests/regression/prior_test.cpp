@@ -138,7 +138,8 @@ void check_on_layout(const bl::detail::Layout& layout, const Prior& prior, const
   for (Index j = 0; j < precision.size(); ++j) precision(j) = gram(j % layout.size, j / layout.size);
   CHECK_NORMWISE(precision, expected.precision, 1e-16);
   CHECK(unit.rank() == layout.size - expected.flat.cols());
-  CHECK_ENTRYWISE(std::exp(unit.log_pseudo_determinant()), std::exp(expected.log_pseudo_determinant()), 1e-13);
+  CHECK_ENTRYWISE(std::exp(bl::detail::PriorVolume("test", unit).log_determinant),
+                  std::exp(expected.log_pseudo_determinant()), 1e-13);
 }
 
 TEST_CASE("Differences wrap round, and count a dropped coefficient as 0", "[regression][prior]") {

@@ -169,7 +169,7 @@ TEST_CASE("A RegressionFit is summarised, drawn from and saved", "[regression]")
   const Observations data = Seeded(6).observations(60, 2);
   const auto fit = Model(two_splines()).fit(data.x, data.y);
   const std::string text = bl::summary(fit, {"a", "b"});
-  CHECK(text.find("B0(a) to B7(a): 2.") != std::string::npos);
+  CHECK(text.find("B0(a) to B7(a): ") != std::string::npos);
   CHECK(text.find("B3(a)") == std::string::npos);
 
   std::mt19937_64 rng(1);

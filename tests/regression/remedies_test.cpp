@@ -183,8 +183,7 @@ TEST_CASE("Advice on priors works", "[remedies]") {
 
   const bl::EvidenceRegression learned(line, Prior::standardized());
   CHECK_REFUSED(bl::MapRegression(line, Prior::standardized(), noise), invalid_argument, "use EvidenceRegression");
-  CHECK_REFUSED(learned.with_scale_per_feature(), invalid_argument, "give Prior::isotropic, on standardize(basis, x)");
-  CHECK_REFUSED(learned.with_fixed_prior(), invalid_argument, "give Prior::isotropic, on standardize(basis, x)");
+  CHECK_REFUSED(learned.with_fixed_prior(), invalid_argument, "such as Prior::isotropic(spread).with_flat_intercept()");
   const bl::EvidenceRegression by_hand(bl::with_intercept(bl::standardize(Linear(1), x)), flat_intercept);
   CHECK_NORMWISE(by_hand.with_scale_per_feature().fit(x, y).predict_mean(x), learned.fit(x, y).predict_mean(x), 1e-9);
   CHECK_NORMWISE(by_hand.with_fixed_prior().fit(x, y).predict_mean(x), on_line, 1e-10);
@@ -203,7 +202,9 @@ TEST_CASE("Advice on comparing fits works", "[remedies]") {
   CHECK_REFUSED(bl::model_probabilities({fit(1, wide, y), fit(2, wide, x)}), domain_error, "fit both to the same data");
   const auto straight = fit(1, Prior::flat(), y);
   const auto curved = fit(2, Prior::flat(), y);
-  CHECK_REFUSED(bl::model_probabilities({straight, curved}), domain_error, "give proper priors, or use leave_one_out");
+  CHECK_REFUSED(bl::model_probabilities({straight, fit(static_cast<int>(y.size()) - 2, Prior::flat(), y)}),
+                domain_error, "leave it out, or add data");
+  CHECK(bl::model_probabilities({straight, curved})(0) > 0.5);
   CHECK(bl::model_probabilities({fit(1, wide, y), fit(2, wide, y)})(0) > 0.99);
   CHECK(straight.leave_one_out(x, y).log_score() > curved.leave_one_out(x, y).log_score());
 

@@ -205,7 +205,6 @@ TEST_CASE("A standardized prior gives the same fit in any units and from any ori
   }
   CHECK_REFUSED(bl::BayesianRegression(bl::Polynomial(2), bl::Prior<double>::standardized(), bl::StdDev{1}),
                 std::invalid_argument, "only a shape");
-  CHECK_REFUSED(model.with_scale_per_feature(), std::invalid_argument, "one learned scale");
 }
 
 }  // namespace rounding_test

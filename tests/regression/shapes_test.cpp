@@ -4,6 +4,7 @@
 #include <bayeslin/interop/json.hpp>
 
 #include "support/oracle.hpp"
+#include "support/priors.hpp"
 #include "support/routes.hpp"
 #include "support/seeded.hpp"
 
@@ -179,7 +180,7 @@ TEST_CASE("the search by the spectrum, and ARD among the survivors, end at a max
   Seeded seeded(6);
   for (const double noise : {0.01, 20.0}) {
     const Observations data = seeded.observations(200, 60, noise);
-    const auto fit = bl::EvidenceRegression(affine(60)).fit(data.x, data.y);
+    const auto fit = bl::EvidenceRegression(affine(60), support::unit_slopes()).fit(data.x, data.y);
     const auto by_solves =
         bl::EvidenceRegression(affine(60), Prior::from_precision(MatrixXd::Identity(61, 61)).with_flat_intercept())
             .fit(data.x, data.y);

@@ -117,7 +117,7 @@ template <class... Parts, class S = typename Concat<Parts...>::Scalar>
 Joined<S> loosened(const Concat<Parts...>& b) {
   List<AnyBasis<S>> parts;
   for_each_part(Access::state(b), [&](const auto& part, Index /*k*/) { parts.push_back(part); });
-  return Joined<S>(parts);
+  return Joined<S>(parts).with_whole(b.whole());
 }
 
 template <class Basis>
@@ -155,6 +155,8 @@ class AnyBasis : public detail::BasisInterface<AnyBasis<Scalar>, Scalar, Eigen::
     if (detail::layout_of(*this).spare > detail::most_spare)
       detail::refuse_shape("AnyBasis", {"joins are nested more than ", detail::most_spare, " deep; join all at once"});
   }
+
+  void keep_whole(const char* parts) { state_ = state_->kept_whole(state_->basis.get(), parts); }
 
   template <class Inputs, class Sink>
   void expand(const Inputs& inputs, Sink& sink) const {

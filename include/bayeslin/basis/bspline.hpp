@@ -214,6 +214,14 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
     layout.number_features(family);
     layout.constant = detail::index_range(0, size());
     layout.parts[0].periodic = extension() == Extension::periodic;
+    // The coefficients of a straight line are its values at the means of `degree` knots in a row (Greville's
+    // abscissae).
+    for (Index j = 0; j < size() - (layout.parts[0].periodic ? 0 : 1); ++j) {
+      const Index last = degree() > 0 ? j + degree() + 1 : (std::min)(j + 2, pieces());
+      layout.parts[0].gaps.push_back(detail::Real{extended_[last]} - extended_[degree() > 0 ? j + 1 : j]);
+    }
+    if (degree() == 0 && layout.parts[0].periodic)
+      layout.parts[0].gaps.back() += detail::Real{extended_[1]} - extended_[0];
     layout.supports.push_back(detail::Support::of(inputs(0), state_->knots.front(), state_->knots.back()));
     layout.banded_sums = &detail::BandedAccumulator::make;
     return layout;

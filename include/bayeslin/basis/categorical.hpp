@@ -188,6 +188,7 @@ class Categorical
     for (Index k = state_->all ? 0 : 1; k < size(); ++k)
       layout.features[k].print = detail::fingerprint_of("Categorical", inputs).with(state_->levels[k]);
     layout.constant = detail::index_range(0, state_->all ? size() : 1);
+    layout.parts[0].contrasts = !state_->all;
     layout.spare = 1;
     layout.banded_sums = &detail::BandedAccumulator::make;
     return layout;

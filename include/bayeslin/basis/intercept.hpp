@@ -31,6 +31,8 @@ class WithIntercept : public detail::BasisInterface<WithIntercept<Basis>, detail
 
   [[nodiscard]] bool adds() const { return asks ? lacks_constant_ : !detail::may_span_constant<Basis>(); }
 
+  void keep_whole(const char* parts) { detail::keep_whole(state_, parts); }
+
   template <class Inputs, class Sink>
   void expand(const Inputs& inputs, Sink& sink) const {
     if (adds()) sink.one();
@@ -45,9 +47,11 @@ class WithIntercept : public detail::BasisInterface<WithIntercept<Basis>, detail
     layout.features.push_back(detail::Feature::exact());
     layout.constant.push_back(0);
     layout.append(inner);
-    // Before several parts, the intercept is in none.
-    if (layout.parts.size() == 1 && !inner.parts[0].roughness)
-      layout.parts[0] = {0, size(), -1, false, inner.parts[0].prior};
+    // Before several parts, or one that is made of others and has a prior of its own, the intercept is in none.
+    detail::Part& part = layout.parts[0];
+    if (layout.parts.size() == 1 &&
+        (part.prior == detail::NaturalPrior::flat || (!part.factors && part.places.empty())))
+      part.move(0, size(), [](Index j) { return j; });
     return layout;
   }
 

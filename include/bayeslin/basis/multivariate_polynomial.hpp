@@ -105,6 +105,7 @@ class MultivariatePolynomial
     for (Index j = 1; j < size(); ++j)
       layout.features[j].print = layout.features[parents_[j]].print * inputs(factors_[j]).print;
     layout.origins = degree() > 0 ? input_size() : 0;
+    layout.version_1_origins = detail::index_range(0, layout.origins);
     for (Index k = 0; k < layout.origins; ++k) add_chains(k, layout.chains);
     for (detail::Chain& chain : layout.chains) chain.offset = inputs(chain.origin).offset;
     return layout;

@@ -66,6 +66,7 @@ class Polynomial : public detail::BasisInterface<Polynomial<Scalar, Size>, Scala
     for (Index k = 1; k < size(); ++k) layout.features[k].print = layout.features[k - 1].print * inputs(0).print;
     if (degree() > 0) {
       layout.chains.push_back({layout.origins++, detail::index_range(0, size()), inputs(0).offset});
+      layout.version_1_origins.push_back(0);
       layout.chains[0].features[0] = detail::Chain::one;
     }
     return layout;

@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "bayeslin/basis/polynomial.hpp"
 #include "bayeslin/detail/features/basis.hpp"
 #include "bayeslin/detail/features/combined.hpp"
 
@@ -29,9 +30,21 @@ class Product : public detail::BasisInterface<
     }
     detail::check_dimension("product", "the number of features",
                             (std::min)(a.size(), max_features + 1) * (std::min)(b.size(), max_features + 1));
-    recipe_.sent = a.size() + b.size() + (std::max)(detail::spare_features<First>(), detail::spare_features<Second>());
-    for (Index j = 0; j < size(); ++j) recipe_.pairs.push_back({j % a.size(), a.size() + j / a.size()});
-    detail::product_layout(detail::layout_of(a), detail::layout_of(b), recipe_.keeps_origins);
+    // Each factor sends its features, and then those of them that are centred once more, less their origins.
+    const auto sent_by = [this](detail::Layout layout, detail::List<Index>& centred) {
+      centred = detail::centre_plain_features(layout);
+      detail::List<Index> places = detail::index_range(recipe_.sent, layout.size);
+      recipe_.sent += layout.size;
+      for (const Index j : centred) places[j] = recipe_.sent++;
+      recipe_.origins += layout.origins;
+      return places;
+    };
+    const detail::List<Index> firsts = sent_by(detail::layout_of(a), first_centred_);
+    for (const Index j : sent_by(detail::layout_of(b), second_centred_)) {
+      for (const Index i : firsts) recipe_.pairs.push_back({i, j});
+    }
+    recipe_.sent += (std::max)(detail::spare_features<First>(), detail::spare_features<Second>());
+    recipe_.kept_origins = detail::index_range(0, recipe_.origins);
   }
 
   /// The number of features.
@@ -44,16 +57,20 @@ class Product : public detail::BasisInterface<
 
   template <class Inputs, class Sink>
   void expand(const Inputs& inputs, Sink& sink) const {
+    const auto send = [&](const auto& factor, const detail::List<Index>& centred) {
+      const Index start = sink.position();
+      detail::expand(factor, inputs, sink);
+      for (const Index j : centred)
+        sink.map(detail::Powers{1}, [value = sink.feature(start + j)](Index /*k*/) { return value; });
+    };
     sink.combine(recipe_, [&] {
-      detail::expand(state_->first, inputs, sink);
-      detail::expand(state_->second, inputs, sink);
+      send(state_->first, first_centred_);
+      send(state_->second, second_centred_);
     });
   }
 
   [[nodiscard]] detail::Layout layout(detail::Variables inputs) const {
-    bool keeps_origins = true;
-    return detail::product_layout(detail::layout_of(state_->first, inputs), detail::layout_of(state_->second, inputs),
-                                  keeps_origins);
+    return detail::product_layout(detail::layout_of(state_->first, inputs), detail::layout_of(state_->second, inputs));
   }
 
   [[nodiscard]] detail::Names name_features(const detail::Names& inputs) const {
@@ -71,13 +88,15 @@ class Product : public detail::BasisInterface<
   };
   detail::Owned<State> state_;
   detail::Combination recipe_;
+  detail::List<Index> first_centred_;
+  detail::List<Index> second_centred_;
 };
 
 /// Each feature of `a` times each of `b`, with those of `a` changing fastest. If both have a constant, it includes both
 /// bases and all their interactions, as `a * b` does in R.
 ///
 /// With a `Categorical` it gives a curve for each level, and with two splines a smooth surface. Its natural prior is
-/// that of each factor along its own direction, with one scale for both.
+/// that of each factor along its own direction, with a scale for each.
 template <class First, class Second>
 [[nodiscard]] Product<First, Second> product(First a, Second b) {
   return Product<First, Second>(std::move(a), std::move(b));

@@ -41,6 +41,8 @@ class SelectedColumns : public detail::BasisInterface<SelectedColumns<Basis>, de
  private:
   friend detail::Access;
 
+  void keep_whole(const char* parts) { detail::keep_whole(state_->basis, parts); }
+
   template <class Inputs, class Sink>
   void expand(const Inputs& inputs, Sink& sink) const {
     const auto chosen = [&](Index k) { return inputs(state_->indices[k]); };

@@ -27,7 +27,9 @@ class SelectedFeatures : public detail::BasisInterface<SelectedFeatures<Basis>, 
       recipe_.pairs.push_back({kept[k], detail::Combination::alone});
     }
     recipe_.sent = whole.size() + detail::spare_features<Basis>();
-    detail::selected_layout(detail::layout_of(whole), kept, recipe_.keeps_origins);
+    detail::Layout layout = detail::layout_of(whole);
+    recipe_.origins = layout.origins;
+    detail::selected_layout(std::move(layout), kept, recipe_.kept_origins);
   }
 
   /// The number of features.
@@ -44,8 +46,8 @@ class SelectedFeatures : public detail::BasisInterface<SelectedFeatures<Basis>, 
   }
 
   [[nodiscard]] detail::Layout layout(detail::Variables inputs) const {
-    bool keeps_origins = true;
-    return detail::selected_layout(detail::layout_of(state_->basis, inputs), state_->indices, keeps_origins);
+    detail::List<Index> kept_origins;
+    return detail::selected_layout(detail::layout_of(state_->basis, inputs), state_->indices, kept_origins);
   }
 
   [[nodiscard]] detail::Names name_features(const detail::Names& inputs) const {

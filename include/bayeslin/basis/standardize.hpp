@@ -73,6 +73,8 @@ class Standardized : public detail::BasisInterface<Standardized<Basis>, detail::
     return state;
   }
 
+  void keep_whole(const char* parts) { detail::keep_whole(state_->basis, parts); }
+
   template <class Inputs, class Sink>
   void expand(const Inputs& inputs, Sink& sink) const {
     const auto standardized = [&](Index k) { return sink.affine(inputs(k), state_->means[k], scales_[k]); };

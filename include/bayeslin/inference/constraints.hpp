@@ -161,11 +161,10 @@ template <class Basis>
   Index seen = 0;
   for (const detail::Part& part : detail::Access::state(fit).estimate().posterior.layout().parts) {
     if (part.prior != detail::NaturalPrior::smooth || seen++ != spline || part.periodic) continue;
-    const Index lost = part.dropped >= 0 ? 1 : 0;  // Its first coefficient is then 0.
-    M steps = M::Zero(part.size + lost - 1, fit.coefficients().size());
-    for (Index k = 0; k < steps.rows(); ++k) {
-      steps(k, part.first + k + 1 - lost) = trend == Trend::rising ? 1 : -1;
-      if (k >= lost) steps(k, part.first + k - lost) = trend == Trend::rising ? -1 : 1;
+    M steps = M::Zero(part.own_size() - 1, fit.coefficients().size());
+    for (Index k = 0; k < steps.rows(); ++k) {  // The coefficient of a feature that was left out is 0.
+      if (part.place(k + 1) >= 0) steps(k, part.place(k + 1)) = trend == Trend::rising ? 1 : -1;
+      if (part.place(k) >= 0) steps(k, part.place(k)) = trend == Trend::rising ? -1 : 1;
     }
     return at_least(fit, steps, M(M::Zero(steps.rows(), 1)));
   }

@@ -83,6 +83,9 @@ inline Layout layout_from(const Ranks& ranks, int root, const Layout& own) {
   for (const Chain& chain : own.chains) {
     words.push_back(chain.origin);
     put(chain.features);
+    List<Index> foot;
+    for (const auto& [j, sign] : chain.foot) foot.push_back(sign < 0 ? ~j : j);
+    put(foot);
   }
   words = ranks.from(root, std::move(words));
 
@@ -102,6 +105,7 @@ inline Layout layout_from(const Ranks& ranks, int root, const Layout& own) {
   while (next < words.size()) {
     const Index origin = words[next++];
     layout.chains.push_back({origin, take()});
+    for (const Index j : take()) layout.chains.back().foot.emplace_back(j < 0 ? ~j : j, j < 0 ? -1 : 1);
   }
   return layout;
 }

@@ -106,7 +106,7 @@ class BayesianRegression : public detail::FixedModel<Basis, BayesianFit<Basis>> 
 
   /// @throws std::invalid_argument if the prior does not suit the basis.
   BayesianRegression(Basis basis, const Prior<Scalar>& prior, Spread noise)
-      : BayesianRegression::FixedModel("BayesianRegression", std::move(basis)) {
+      : BayesianRegression::FixedModel("BayesianRegression", detail::whole_where_shrunk(std::move(basis), prior)) {
     this->assume({this->penalties(prior), detail::Assumptions::NoiseIs::known, noise.variance<detail::Real>()});
   }
 

@@ -69,7 +69,7 @@ class ConjugateRegression : public detail::FixedModel<Basis, ConjugateFit<Basis>
   /// `prior` is N(m0, V0): its spreads are in units of the noise's.
   /// @throws std::domain_error unless the shape and the scale are both positive, or both 0.
   ConjugateRegression(Basis basis, const Prior<Scalar>& prior, NoisePrior noise)
-      : ConjugateRegression::FixedModel("ConjugateRegression", std::move(basis)) {
+      : ConjugateRegression::FixedModel("ConjugateRegression", detail::whole_where_shrunk(std::move(basis), prior)) {
     detail::check_finite(this->where(), "the noise prior's shape", noise.shape);
     detail::check_finite(this->where(), "the noise prior's scale", noise.scale);
     if (noise.shape != 0 || noise.scale != 0) {

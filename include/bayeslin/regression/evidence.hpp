@@ -19,8 +19,9 @@ class EvidenceFit : public BayesianFit<Basis> {
  public:
   using typename BayesianFit<Basis>::Scalar;
 
-  /// The learned variance 1 / alpha: 0 if the evidence is highest at infinite precision. For a prior that was given
-  /// by a matrix or by several spreads, it is the factor by which that prior's covariance is multiplied.
+  /// The learned variance 1 / alpha: 0 if the evidence is highest at infinite precision. For a prior that is
+  /// standardized, or was given by a matrix or by several spreads, it is the factor by which that prior's covariance is
+  /// multiplied.
   /// @throws std::invalid_argument unless just one was learned.
   [[nodiscard]] Scalar prior_variance() const {
     const detail::Where caller = this->where("prior_variance");
@@ -81,16 +82,13 @@ class EvidenceRegression : public detail::Model<EvidenceRegression<Basis>, Basis
  public:
   using typename EvidenceRegression::Model::Scalar;
 
-  /// With an isotropic prior on the basis's own coefficients, and a flat intercept if the basis has a constant. The fit
-  /// then depends on the units and origins of the inputs; with `Prior::standardized()` it does not.
-  explicit EvidenceRegression(Basis basis)
-      : EvidenceRegression::Model("EvidenceRegression", std::move(basis)),
-        shape_(this->where(), detail::Access::state(default_prior()), this->layout_) {}
+  /// With `Prior::standardized()`, so that no unit or origin changes the fit.
+  explicit EvidenceRegression(Basis basis) : EvidenceRegression(std::move(basis), Prior<Scalar>::standardized()) {}
 
   /// With a prior of this shape. Each of its blocks gets a scale of its own.
   EvidenceRegression(Basis basis, const Prior<Scalar>& prior)
-      : EvidenceRegression::Model("EvidenceRegression", std::move(basis)),
-        shape_(this->where(), detail::Access::state(prior), this->layout_) {}
+      : EvidenceRegression::Model("EvidenceRegression", detail::whole_where_shrunk(std::move(basis), prior)),
+        shape_(this->where(), detail::Access::state(prior), *this->layout_) {}
 
   /// A copy that takes the noise as known, and learns only the prior.
   [[nodiscard]] EvidenceRegression with_fixed_noise(Spread noise) const {
@@ -125,11 +123,6 @@ class EvidenceRegression : public detail::Model<EvidenceRegression<Basis>, Basis
  private:
   friend detail::Access;
 
-  [[nodiscard]] Prior<Scalar> default_prior() const {
-    const auto prior = Prior<Scalar>::isotropic(Variance{1});
-    return this->layout_->constant.empty() ? prior : prior.with_flat_intercept();
-  }
-
   [[nodiscard]] const EvidenceRegression& checked(const char* member) const {
     if (fixed_prior_ && noise_variance_ > 0) {
       detail::refuse_shape(
@@ -141,13 +134,20 @@ class EvidenceRegression : public detail::Model<EvidenceRegression<Basis>, Basis
     if (fixed_prior_ && per_feature_)
       detail::refuse_shape(this->where(member), {"a fixed prior has no scales to learn"});
     static_cast<void>(this->layout());
-    for (const detail::Penalty& block : shape_.outline()) {
-      if (block.centred && (per_feature_ || fixed_prior_)) {
+    for (const detail::Penalty& block : shape_.outline().blocks()) {
+      const bool standardized = block.measure == detail::Penalty::Measure::standardized;
+      if (standardized && fixed_prior_) {
         detail::refuse_shape(
             this->where(member),
-            {"Prior::standardized() needs one learned scale; give Prior::isotropic, on standardize(basis, x)"});
+            {"Prior::standardized(), the default, is only a shape, whose scale must be learned; give the ",
+             "prior that is to be fixed, such as Prior::isotropic(spread).with_flat_intercept()"});
       }
-      if (!per_feature_ || block.rows.empty()) continue;
+      const auto is_axis = [&](const detail::Reals& flat) {
+        return std::count(flat.begin(), flat.end(), 0) + 1 == block.size;
+      };
+      if (!per_feature_ || block.rows.empty() ||
+          (standardized && std::all_of(block.flat.begin(), block.flat.end(), is_axis)))
+        continue;
       detail::refuse_shape(
           this->where(member),
           {"a scale for each feature needs an isotropic or diagonal prior; for a spline, give Prior::isotropic"});
@@ -162,8 +162,9 @@ class EvidenceRegression : public detail::Model<EvidenceRegression<Basis>, Basis
       detail::refuse_shape(caller, {"a fixed prior needs a noise whose size is learned; leave out with_fixed_prior"});
     const Index flat = data.features() - prior.rank();
     detail::Reals shape(data.features());
-    for (const detail::Penalty& block : prior.blocks())
-      std::copy(block.precisions.begin(), block.precisions.end(), shape.begin() + block.first);
+    for (Index k = 0; k < prior.blocks().size(); ++k) {
+      for (Index j = 0; j < prior.blocks()[k].size; ++j) shape[prior.blocks()[k].first + j] = prior.diagonal(k, j);
+    }
     const detail::Objective objective{fixed_prior_         ? NoiseIs::scale
                                       : known_variance > 0 ? NoiseIs::fixed
                                                            : NoiseIs::learned,
@@ -174,7 +175,7 @@ class EvidenceRegression : public detail::Model<EvidenceRegression<Basis>, Basis
       detail::refuse_value(caller, {"learning the spreads beside ", flat, " flat coefficient", detail::plural(flat),
                                     " needs at least ", flat + unknowns, " observations, but there are ", data.count});
     }
-    return per_feature_ ? detail::Relevance(caller, data, shape, objective).maximize()
+    return per_feature_ ? detail::Relevance(caller, data, shape, objective, prior.origins(data)).maximize()
                         : detail::BlockEvidence(caller, data, prior, objective).maximize();
   }
 
@@ -183,7 +184,7 @@ class EvidenceRegression : public detail::Model<EvidenceRegression<Basis>, Basis
                                           const detail::Penalties& shape, detail::Real known_variance) const {
     detail::Tuning tuning = tune(caller, data, shape, known_variance);
     const detail::Assumptions assumptions{
-        std::make_shared<const detail::Penalties>(caller, std::move(tuning.prior), shape.origins(data)),
+        std::make_shared<const detail::Penalties>(caller, std::move(tuning.prior), shape.centres()),
         detail::Assumptions::NoiseIs::known, tuning.noise_variance};
     detail::Estimate estimate = assumptions.estimate(caller, data);
     estimate.learned = std::move(tuning.learned);
@@ -226,7 +227,8 @@ class EvidenceRegression : public detail::Model<EvidenceRegression<Basis>, Basis
   [[nodiscard]] std::optional<detail::Estimate> estimate(detail::Where caller,
                                                          const std::shared_ptr<const detail::WideRows>& rows) const {
     using NoiseIs = detail::Assumptions::NoiseIs;
-    const detail::PriorShape::Blocks shape = shape_.blocks(caller, this->layout_, rows->variances);
+    const detail::PriorShape::Blocks shape = shape_.diagonal_blocks(caller, *this->layout_, rows->variances);
+    if (!shape) return std::nullopt;
     std::optional<detail::Reals> diagonal = detail::Reduction::diagonal_of(shape.get(), *rows);
     const Index only = detail::only_proper_block(*shape);
     if (!diagonal || (only < 0 && !per_feature_)) return std::nullopt;

@@ -50,12 +50,14 @@ class MapRegression : public detail::FixedModel<Basis, MapFit<Basis>> {
 
   /// By a prior and the spread of the noise.
   MapRegression(Basis basis, const Prior<Scalar>& prior, Spread noise)
-      : MapRegression::FixedModel("MapRegression", std::move(basis)) {
+      : MapRegression::FixedModel("MapRegression", detail::whole_where_shrunk(std::move(basis), prior)) {
     this->assume({this->penalties(prior), detail::Assumptions::NoiseIs::known, noise.variance<detail::Real>()});
   }
 
   /// Ridge regression: w = (Phi'Phi + lambda I)^-1 Phi'y, for lambda >= 0.
-  MapRegression(Basis basis, Ridge lambda) : MapRegression::FixedModel("MapRegression", std::move(basis)) {
+  MapRegression(Basis basis, Ridge lambda)
+      : MapRegression::FixedModel("MapRegression",
+                                  detail::whole_where_shrunk(std::move(basis), ridge_prior(lambda.value))) {
     this->assume({this->penalties(ridge_prior(lambda.value)), detail::Assumptions::NoiseIs::unstated});
   }
 

@@ -30,12 +30,14 @@ class OnlineRegression {
   /// Starts from a prior.
   /// @throws std::domain_error if the prior is flat in any direction.
   OnlineRegression(Basis basis, const Prior<Scalar>& prior, Spread noise, Forgetting forgetting = {})
-      : OnlineRegression(start(basis, prior, noise, forgetting.value, 0)) {}
+      : OnlineRegression(
+            start(detail::whole_where_shrunk(std::move(basis), prior), prior, noise, forgetting.value, 0)) {}
 
   /// The same for coefficients that drift: a Kalman filter.
   template <int = 0>  // So that a number in braces means `Forgetting`.
   OnlineRegression(Basis basis, const Prior<Scalar>& prior, Spread noise, ProcessNoise drift)
-      : OnlineRegression(start(basis, prior, noise, 1, drift.step.variance<T>())) {}
+      : OnlineRegression(
+            start(detail::whole_where_shrunk(std::move(basis), prior), prior, noise, 1, drift.step.variance<T>())) {}
 
   /// Continues a batch fit, with its prior and noise. Its rows are all of the same age.
   /// @throws std::domain_error if there is forgetting and the fit's prior is flat in any direction.
@@ -250,8 +252,7 @@ class OnlineRegression {
     Origins centred = inputs.origins;
     RowStatus status = expand(x, inputs.origins.data(), centred.data(), row);
     if (status != RowStatus::learned) return status;
-    inputs.template add<Scalar>(centred, shift_.origins(), static_cast<double>(weight),
-                                static_cast<double>(state_->forgetting));
+    inputs.template add<Scalar>(centred, shift_, static_cast<double>(weight), static_cast<double>(state_->forgetting));
     if (!detail::is_finite(inputs.weight + inputs.variances.sum())) return RowStatus::overflow;
     typename State::Gaussian next = state_->posterior;
     if (inputs.origins != state_->inputs.origins) {

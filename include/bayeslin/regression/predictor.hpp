@@ -105,9 +105,8 @@ class Predictor {
   /// @throws std::invalid_argument for a wrong size, std::domain_error for an unknown version, a number that is not
   /// finite or that `Scalar` cannot hold, or a fit made in double that would keep under 3 digits in float.
   Predictor(const Basis& basis, const double* numbers, Index count)
-      : state_(
-            detail::PredictorState<Basis>{basis, detail::PredictorArray::read<Scalar, Basis::SizeAtCompileTime>(
-                                                     "Predictor", numbers, count, basis.size(), basis.input_size())}) {}
+      : state_(detail::PredictorState<Basis>{basis, detail::PredictorArray::read("Predictor", numbers, count, basis)}) {
+  }
 
   /// The same from a built-in array, `std::array` or `std::vector` of double.
   template <class Array>
@@ -116,7 +115,7 @@ class Predictor {
 
   /// All but the basis, as finite numbers to keep in a program's source or flash. Print them with "%.17g".
   ///
-  /// This is a stored format: later releases will read it. Version 1, for D features, is in order:
+  /// This is a stored format: later releases will read it. For D features it is, in order:
   ///
   /// | numbers       | meaning                                                                          |
   /// |---------------|----------------------------------------------------------------------------------|
@@ -127,6 +126,7 @@ class Predictor {
   /// | 3 D           | vectors c, w and b                                                               |
   /// | D (D + 1) / 2 | the upper triangle U, column by column                                           |
   ///
+  /// The version is 1, or 2 for a `product` or `select_features` whose origins version 1 lists otherwise.
   /// With d the features less c, polynomials being in powers of x - x0, the mean is m + w'd and the variance of the
   /// curve is s2 |U'd + b|^2. Making the array takes O(D^3) time.
   [[nodiscard]] std::vector<double> to_array() const {

@@ -67,7 +67,7 @@ class Prior {
   /// Order 2 leaves straight runs of coefficients free. They wrap round for a periodic spline, and skip an intercept.
   [[nodiscard]] static Prior differences(Index order, Spread spread = Variance{1}) {
     if (order < 1 || order > 8) detail::refuse_shape("Prior::differences", {"order is ", order, " but must be 1 to 8"});
-    return of(detail::DifferencePrior{spread.precision<detail::Real>(), order});
+    return of(detail::DifferencePrior{{}, spread.precision<detail::Real>(), order});
   }
 
   /// A shape for a prior whose scale is learned. It shrinks each feature in units of its own standard deviation over

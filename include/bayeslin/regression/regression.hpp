@@ -31,7 +31,8 @@ class RegressionFit : public detail::UncertainFit<Basis> {
     return static_cast<Scalar>(this->brief().learned.effective_parameters);
   }
 
-  /// log p(y). A flat direction has density 1, and the noise has density 1 / s2.
+  /// log p(y), where a flat direction has density 1 and the noise has density 1 / s2. Those heights are arbitrary, so
+  /// compare fits by `model_probabilities`.
   [[nodiscard]] Scalar log_evidence() const {
     const detail::Where caller = this->needing_noise("log_evidence");
     if (this->brief().noise.variance == 0)
@@ -43,13 +44,13 @@ class RegressionFit : public detail::UncertainFit<Basis> {
   [[nodiscard]] bool converged() const { return this->brief().learned.converged; }
 
   /// The fit of the rows so far and these too, which may have `weights`. The noise and the scales are learned again.
-  /// It equals one fit of them all, but that `Prior::standardized()` keeps the spreads of the first rows.
+  /// It equals one fit of them all.
   template <class X, class Y, class... W, detail::IfData<X, Y, W...> = 0>
   [[nodiscard]] RegressionFit updated(const X& x, const Y& y, const W&... weights) const {
     const detail::Where caller = this->where("updated");
     detail::Moments all = this->sums_with(x, y, weights...);
-    return {caller, this->state_->basis,
-            detail::ScaleAverage(caller, std::move(all), *this->estimate().assumptions.prior).estimate()};
+    const auto shape = detail::PriorShape(this->estimate().assumptions.prior).blocks(caller, all);
+    return {caller, this->state_->basis, detail::ScaleAverage(caller, std::move(all), *shape).estimate()};
   }
 
  private:
@@ -68,16 +69,16 @@ class Regression : public detail::Model<Regression<Basis>, Basis, RegressionFit<
  public:
   using typename Regression::Model::Scalar;
 
-  /// Each part of the basis brings its own prior. A spline's is on its second differences; radial, sigmoid and random
+  /// Each part of the basis brings its own prior. A spline's is on how it bends; radial, sigmoid and random
   /// features share a scale; all else is flat, and with only that the fit is least squares.
   explicit Regression(Basis basis)
       : Regression::Model("Regression", std::move(basis)),
-        shape_(this->where(), detail::PriorRecipe::of(detail::NaturalPriors{}), this->layout_) {}
+        shape_(this->where(), detail::PriorRecipe::of(detail::NaturalPriors{}), *this->layout_) {}
 
   /// With a prior of this shape, such as `Prior::standardized()`. Its own spread does not matter.
   Regression(Basis basis, const Prior<Scalar>& prior)
-      : Regression::Model("Regression", std::move(basis)),
-        shape_(this->where(), detail::Access::state(prior), this->layout_) {}
+      : Regression::Model("Regression", detail::whole_where_shrunk(std::move(basis), prior)),
+        shape_(this->where(), detail::Access::state(prior), *this->layout_) {}
 
   /// The features that a fit of these sums would be refused for: each is, to rounding, a combination of those before
   /// it in a direction where the prior is flat. `select_features` can leave them out.
@@ -112,12 +113,14 @@ class Regression : public detail::Model<Regression<Basis>, Basis, RegressionFit<
 
   [[nodiscard]] std::optional<detail::Estimate> estimate(detail::Where caller,
                                                          const std::shared_ptr<const detail::WideRows>& rows) const {
-    const detail::PriorShape::Blocks shape = shape_.blocks(caller, this->layout_, rows->variances);
-    std::optional<detail::Reals> diagonal = detail::Reduction::diagonal_of(shape.get(), *rows);
-    if (!diagonal || detail::only_proper_block(*shape) < 0) return std::nullopt;
+    const detail::PriorShape::Blocks shape = shape_.diagonal_blocks(caller, *this->layout_, rows->variances);
+    const Index only = shape ? detail::only_proper_block(*shape) : -1;
+    std::optional<detail::Reals> diagonal =
+        only >= 0 ? detail::Reduction::diagonal_of(shape.get(), *rows) : std::nullopt;
+    if (!diagonal) return std::nullopt;
     detail::Reduction reduction(rows, std::move(*diagonal));
     detail::Estimate reduced = detail::ScaleAverage(caller, reduction.sums(caller), *reduction.prior(caller), nullptr,
-                                                    detail::Reals(1, reduction.reference_weight()))
+                                                    detail::Reals(1, reduction.reference_weight(shape->blocks()[only])))
                                    .estimate();
     return detail::WideFit::attach(caller, std::move(reduction), std::move(reduced),
                                    [shape](detail::Where asker, detail::Moments sums) {

@@ -157,11 +157,19 @@ void describe_posterior(const UncertainFit<Basis>& fit, const char* spread, Repo
   describe_noise(Access::state(fit).estimate(), report);
 }
 
+/// The evidence is shown only where no unit of x is in it, since it would invite comparisons that those units decide.
+inline void describe_evidence(const Estimate& estimate, Report& report) {
+  const List<Index>& constant = estimate.posterior.layout().constant;
+  const bool intercept =
+      estimate.flat() == 1 && constant.size() == 1 && estimate.assumptions.prior->is_flat_along(sum_of(constant));
+  if (estimate.flat() == 0 || intercept) report.add_note({"Log evidence: ", figure(estimate.log_evidence(), 9)});
+}
+
 template <class Basis>
 void describe(const BayesianFit<Basis>& fit, Report& report) {
   report.add_numbers("Mean", fit.coefficients());
   describe_posterior(fit, "Std. Dev.", report);
-  report.add_note({"Log evidence: ", figure(Access::state(fit).estimate().log_evidence(), 9)});
+  describe_evidence(Access::state(fit).estimate(), report);
 }
 
 template <class Basis>
@@ -183,7 +191,7 @@ void describe(const ConjugateFit<Basis>& fit, Report& report) {
   if (noise.dof <= 0) return report.add_note({"No degrees of freedom are left to estimate the noise."});
   describe_posterior(fit, "Scale", report);
   report.add_note({"Student-t degrees of freedom: ", figure(noise.dof, 12)});
-  if (noise.variance > 0) report.add_note({"Log evidence: ", figure(Access::state(fit).estimate().log_evidence(), 9)});
+  if (noise.variance > 0) describe_evidence(Access::state(fit).estimate(), report);
 }
 
 /// A line for each block whose scale was learned. The coefficients of a smooth part mean little alone, and are hidden.
@@ -191,7 +199,7 @@ inline void describe_blocks(const Estimate& estimate, Report& report) {
   const Layout& layout = *estimate.posterior.sums().layout;
   for (Index k = 0; k < estimate.learned.by_block.size(); ++k) {
     const Penalty& block = estimate.assumptions.prior->blocks()[k];
-    if (block.rank() == 0) continue;
+    if (estimate.assumptions.prior->joint_rank(k) == 0) continue;
     const Index end = block.first + block.size;
     report.add_note({report.name(block.first), block.size > 1 ? " to " + report.name(end - 1) : "", ": ",
                      figure(estimate.learned.by_block[k], 3), " effective parameters of ", block.size});
@@ -213,7 +221,6 @@ void describe(const RegressionFit<Basis>& fit, Report& report) {
   if (is_finite(estimate.noise.dof))
     report.add_note({"Student-t degrees of freedom: ", figure(estimate.noise.dof, 12)});
   if (estimate.noise.variance == 0) return report.add_note({"The fit is exact."});
-  report.add_note({"Log evidence: ", figure(estimate.log_evidence(), 9)});
   if (!fit.converged()) report.add_note({"The search for the most probable prior and noise did not converge."});
 }
 

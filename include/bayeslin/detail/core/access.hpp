@@ -44,6 +44,11 @@ struct Access {
     return basis.name_features(inputs);
   }
 
+  template <class Basis>
+  static void keep_whole(Basis& basis, const char* parts) {
+    basis.keep_whole(parts);
+  }
+
   /// A kind of noise, as a model holds it.
   template <class Noise>
   static auto noise_model(const Noise& noise) {

@@ -36,6 +36,15 @@ inline List<Index> index_range(Index first, Index count) {
   return indices;
 }
 
+/// Those of `indices` that lie in a run, counted from its start.
+inline List<Index> indices_within(const List<Index>& indices, Index first, Index size) {
+  List<Index> result;
+  for (const Index j : indices) {
+    if (j >= first && j < first + size) result.push_back(j - first);
+  }
+  return result;
+}
+
 /// Uninitialised working space for one call: on the stack up to `Capacity` numbers, else on the heap.
 template <class T, int Capacity = 64>
 class Workspace {

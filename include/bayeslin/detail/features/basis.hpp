@@ -116,7 +116,7 @@ inline Fingerprint fingerprint_of(const char* family, Variables inputs, Index co
 }
 
 template <class Basis>
-Layout layout_of(const Basis& basis, [[maybe_unused]] Variables inputs) {
+Layout described(const Basis& basis, [[maybe_unused]] Variables inputs) {
   if constexpr (is_built_in<Basis>) {
     return Access::layout<typename Basis::BuiltIn>(basis, inputs);
   } else {
@@ -134,6 +134,14 @@ Layout layout_of(const Basis& basis, [[maybe_unused]] Variables inputs) {
       layout.number_features(fingerprint_of(std::string(basis.fingerprint()).c_str(), inputs, basis.input_size()));
     return layout;
   }
+}
+
+template <class Basis>
+Layout layout_of(const Basis& basis, Variables inputs) {
+  Layout layout = described(basis, inputs);
+  Part& part = layout.parts[0];
+  if (layout.parts.size() == 1 && part.places.empty() && part.size == layout.size) part.constant = layout.constant;
+  return layout;
 }
 
 /// On the caller's columns as they are.
@@ -155,6 +163,12 @@ Names names_of(const Basis& basis, const Names& inputs) {
   } else {
     return numbered("f", basis.size());
   }
+}
+
+/// Gives back the feature that a `concat` dropped to each part whose flag in `parts` is set.
+template <class Basis>
+void keep_whole([[maybe_unused]] Basis& basis, [[maybe_unused]] const char* parts) {
+  if constexpr (spare_features<Basis>() > 0) Access::keep_whole<typename Basis::BuiltIn>(basis, parts);
 }
 
 template <class Basis, class Inputs, class Sink>
@@ -300,6 +314,10 @@ class BasisInterface {
   }
 
  private:
+  friend Access;
+
+  static void keep_whole(const char* /*parts*/) {}
+
   [[nodiscard]] const Derived& self() const { return static_cast<const Derived&>(*this); }
 };
 

@@ -98,6 +98,7 @@ class BlockSink {
 
   void one() { pass(Block<T>::ones()); }
   void pass(Value column) { block_.refer_to(column); }
+  [[nodiscard]] Value feature(Index j) const { return block_[j].hi; }
   void drop(Index j) { block_.columns.erase(block_.columns.begin() + j); }
   Value check(Value column) {
     settle(block_);
@@ -139,9 +140,11 @@ class BlockSink {
     const Index first = position();
     const Origins origins = origins_;
     const bool took_bands = std::exchange(block_.takes_bands, false);
-    if (!recipe.keeps_origins) origins_ = {};
+    Workspace<double> inner(recipe.origins);
+    if (origins.values != nullptr) recipe.scatter(origins.values, origins_.values = inner.data());
     send();
-    if (!recipe.keeps_origins) origins_ = origins;
+    if (origins.choosing) recipe.gather(inner.data(), origins.values);
+    if (origins.values != nullptr) origins_.values = origins.values + recipe.kept_origins.size();
     block_.takes_bands = took_bands;
     multiply(recipe, first);
   }

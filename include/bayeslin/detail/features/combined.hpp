@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <utility>
 
@@ -10,40 +11,20 @@
 
 namespace bayeslin::detail {
 
-/// What the natural prior of a part keeps small, by the indices of `layout`.
-inline List<SparseRow> roughness_of(const Layout& layout, const Part& part) {
-  List<SparseRow> own = part.roughness ? *part.roughness : List<SparseRow>();
-  const Index size = part.size + (part.dropped >= 0 ? 1 : 0);
-  for (Index j = 0; j < size; ++j) {
-    if (part.prior == NaturalPrior::isotropic && layout.constant != index_range(part.first + j, 1))
-      own.push_back(SparseRow(1, {j, 1}));
-    if (part.prior == NaturalPrior::smooth && size > 2 && (part.periodic || j + 2 < size))
-      own.push_back(SparseRow({{j, 1}, {(j + 1) % size, -2}, {(j + 2) % size, 1}}));
-  }
-  List<SparseRow> rows;
-  for (const SparseRow& row : own) {
-    rows.emplace_back();
-    for (const auto& [j, factor] : row) {
-      if (j != part.dropped)
-        rows.back().push_back({part.first + j - (part.dropped >= 0 && j > part.dropped ? 1 : 0), factor});
+/// Gives an origin to each plain feature of a factor that has a constant, as if it were a line. A product would lose
+/// digits to a far origin, and a prior on it would depend on that. Returns those features.
+inline List<Index> centre_plain_features(Layout& factor) {
+  List<Index> centred;
+  for (const Part& part : factor.parts) {
+    for (Index j = part.first; !factor.constant.empty() && !part.factors && j < part.first + part.size; ++j) {
+      Feature& feature = factor.features[j];
+      if (feature.kind != Feature::Kind::given || factor.constant[0] == j) continue;
+      feature.kind = Feature::Kind::exact;
+      factor.chains.push_back({factor.origins++, std::vector<Index>{Chain::one, j}, feature.offset});
+      centred.push_back(j);
     }
   }
-  return rows;
-}
-
-/// A part whose prior is on these rows, if there are any.
-inline Part part_with(Index first, Index size, List<SparseRow> rows) {
-  if (rows.empty() || size == 0) return {first, size};
-  return {first, size, -1, false, NaturalPrior::given, std::make_shared<const List<SparseRow>>(std::move(rows))};
-}
-
-/// Makes the powers of `layout` ordinary features, about the origin 0.
-inline void forget_origins(Layout& layout) {
-  for (const Chain& chain : layout.chains) {
-    for (Index k = 1; k < chain.features.size(); ++k) layout.features[chain.features[k]].kind = Feature::Kind::given;
-  }
-  layout.chains.clear();
-  layout.origins = 0;
+  return centred;
 }
 
 inline Feature without_partner(Feature feature) {
@@ -51,14 +32,10 @@ inline Feature without_partner(Feature feature) {
   return feature;
 }
 
-/// Feature i + j (size of a) is a_i b_j. Sets `keeps_origins`.
-inline Layout product_layout(Layout a, Layout b, bool& keeps_origins) {
-  // The constant at the foot of a chain must be a single feature, to be multiplied.
-  keeps_origins = (a.chains.empty() || a.constant.size() == 1) && (b.chains.empty() || b.constant.size() == 1);
-  if (!keeps_origins) {
-    forget_origins(a);
-    forget_origins(b);
-  }
+/// Feature i + j (size of a) is a_i b_j.
+inline Layout product_layout(Layout a, Layout b) {
+  centre_plain_features(a);
+  centre_plain_features(b);
   const auto is_level = [](const Layout& of, Index j) {  // It is 0 or 1.
     const auto holds = [j](const Chain& chain) {
       return std::count(chain.features.begin() + 1, chain.features.end(), j) > 0;
@@ -86,23 +63,21 @@ inline Layout product_layout(Layout a, Layout b, bool& keeps_origins) {
   for (const Index j : b.constant) {
     for (const Index i : a.constant) result.constant.push_back(i + j * a.size);
   }
-  List<SparseRow> rows;
   // What one factor has is repeated for each feature of the other.
   const auto repeat = [&](const Layout& own, Index step, Index times, Index other_step) {
     for (Index other = 0; other < times; ++other) {
       for (Chain chain : own.chains) {
+        SparseRow lowest = chain.lowest(own.constant);
+        for (auto& term : lowest) term.first = term.first * step + other * other_step;
+        for (Index& j : chain.features) j = j * step + other * other_step;
+        chain.set_lowest(std::move(lowest), result.constant);
         chain.origin += result.origins;
-        for (Index& j : chain.features) j = (j == Chain::one ? own.constant[0] : j) * step + other * other_step;
-        if (result.constant == index_range(chain.features[0], 1)) chain.features[0] = Chain::one;
         result.chains.push_back(std::move(chain));
       }
     }
+    for (const Index k : own.version_1_origins) result.version_1_origins.push_back(k < 0 ? k : result.origins + k);
     for (const Part& part : own.parts) {
-      for (const SparseRow& row : roughness_of(own, part)) {
-        for (Index other = 0; other < times; ++other) {
-          for (auto& entry : rows.emplace_back(row)) entry.first = entry.first * step + other * other_step;
-        }
-      }
+      if (part.prior != NaturalPrior::flat) result.parts[0].prior = NaturalPrior::inherited;
     }
     result.origins += own.origins;
     for (const Cycle& cycle : own.cycles) result.cycles.push_back(cycle);
@@ -110,46 +85,72 @@ inline Layout product_layout(Layout a, Layout b, bool& keeps_origins) {
   };
   repeat(a, 1, b.size, a.size);
   repeat(b, a.size, a.size, 1);
-  result.parts[0] = part_with(0, result.size, std::move(rows));
+  for (const Layout* factor : {&a, &b}) {  // Version 1 had no origins at all where a chain stood on several features.
+    const List<Index>& had = factor->version_1_origins;
+    if (factor->constant.size() != 1 && std::count(had.begin(), had.end(), -1) < had.size())
+      result.version_1_origins.clear();
+  }
+  result.parts[0].factors = std::make_shared<const Factors>(Factors{std::move(a), std::move(b)});
   return result;
 }
 
-/// The features `kept`, which are in rising order. Sets `keeps_origins`.
-inline Layout selected_layout(Layout whole, const List<Index>& kept, bool& keeps_origins) {
+/// The features `kept`, which are in rising order. Sets `kept_origins`.
+inline Layout selected_layout(Layout whole, const List<Index>& kept, List<Index>& kept_origins) {
   List<Index> places(whole.size, -1);
   for (Index k = 0; k < kept.size(); ++k) places[kept[k]] = k;
   const bool has_constant =
       std::all_of(whole.constant.begin(), whole.constant.end(), [&](Index j) { return places[j] >= 0; });
-  const auto is_kept = [&](Index j) { return j == Chain::one ? has_constant : places[j] >= 0; };
+  const auto is_kept = [&](Index j) { return places[j] >= 0; };
   // A power can move to another origin only if all the lower ones are there.
-  keeps_origins = std::all_of(whole.chains.begin(), whole.chains.end(), [&](const Chain& chain) {
-    return std::is_partitioned(chain.features.begin(), chain.features.end(), is_kept);
-  });
-  if (!keeps_origins) forget_origins(whole);
+  List<char> pinned(whole.origins);
+  List<char> used(whole.origins);
+  for (const Chain& chain : whole.chains) {
+    const SparseRow lowest = chain.lowest(whole.constant);
+    const bool footed =
+        std::all_of(lowest.begin(), lowest.end(), [&](const auto& term) { return is_kept(term.first); });
+    if (std::none_of(chain.features.begin() + 1, chain.features.end(), is_kept)) continue;
+    used[chain.origin] = 1;
+    if (!footed || !std::is_partitioned(chain.features.begin() + 1, chain.features.end(), is_kept))
+      pinned[chain.origin] = 1;
+  }
   Layout result;
   result.size = kept.size();
-  result.origins = whole.origins;
+  List<Index> origin_places(whole.origins, -1);
+  kept_origins.clear();
+  for (Index k = 0; k < whole.origins; ++k) {
+    if (used[k] == 0 || pinned[k] != 0) continue;
+    origin_places[k] = result.origins++;
+    kept_origins.push_back(k);
+  }
+  const List<Index>& had = whole.version_1_origins;  // Version 1 had no origins at all if one was pinned.
+  if (std::none_of(had.begin(), had.end(), [&](Index k) { return k >= 0 && pinned[k] != 0; })) {
+    for (const Index k : had) result.version_1_origins.push_back(k < 0 ? k : origin_places[k]);
+  }
   result.cycles = whole.cycles;
   result.supports = whole.supports;
   for (const Index j : kept) result.features.push_back(without_partner(whole.features[j]));
   for (Index k = 0; has_constant && k < whole.constant.size(); ++k)
     result.constant.push_back(places[whole.constant[k]]);
-  for (Chain chain : whole.chains) {
-    chain.features.erase(std::partition_point(chain.features.begin(), chain.features.end(), is_kept),
+  for (Chain& chain : whole.chains) {
+    SparseRow lowest = chain.lowest(whole.constant);
+    for (auto& term : lowest) term.first = places[term.first];
+    chain.features.erase(std::remove_if(chain.features.begin() + 1, chain.features.end(), std::not_fn(is_kept)),
                          chain.features.end());
-    for (Index& j : chain.features) j = j == Chain::one ? j : places[j];
-    if (chain.features.size() > 1) result.chains.push_back(std::move(chain));
+    for (Index k = 1; k < chain.features.size(); ++k) {
+      chain.features[k] = places[chain.features[k]];
+      if (pinned[chain.origin] != 0) result.features[chain.features[k]].kind = Feature::Kind::given;
+    }
+    if (chain.features.size() == 1 || pinned[chain.origin] != 0) continue;
+    chain.origin = origin_places[chain.origin];
+    chain.set_lowest(std::move(lowest), result.constant);
+    result.chains.push_back(std::move(chain));
   }
   const auto before = [&](Index j) { return std::lower_bound(kept.begin(), kept.end(), j) - kept.begin(); };
-  for (const Part& part : whole.parts) {
-    List<SparseRow> rows = roughness_of(whole, part);
-    for (SparseRow& row : rows) {
-      row.erase(std::remove_if(row.begin(), row.end(), [&](const auto& entry) { return places[entry.first] < 0; }),
-                row.end());
-      for (auto& entry : row) entry.first = places[entry.first] - before(part.first);
-    }
-    result.parts.push_back(
-        part_with(before(part.first), before(part.first + part.size) - before(part.first), std::move(rows)));
+  for (Part& part : whole.parts) {
+    part.move(before(part.first), before(part.first + part.size) - before(part.first),
+              [&](Index j) { return places[j]; });
+    part.dropped = -1;
+    result.parts.push_back(std::move(part));
   }
   return result;
 }

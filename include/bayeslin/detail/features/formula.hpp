@@ -6,6 +6,7 @@
 //   sink.pass(value)            for a value as it is,
 //   sink.map(formula, inputs)   for features that a formula computes,
 //   sink.map_band(formula, inputs)   the same, if `formula.packed()` can give them as the columns of a `Band`,
+//   sink.feature(j)             for one that it has sent, as an input of a formula,
 //   sink.drop(j)                to take out a feature that it has sent,
 //   sink.combine(recipe, send)  for products of the features that `send()` sends, in place of those.
 // A formula has `inputs` and `outputs` counts and a call operator that takes `lanes`: it reads `lanes.input(k)`, and
@@ -13,6 +14,7 @@
 // and in a fit as double-double. If it derives from `InDouble`, float data reach it as packs of double.
 #pragma once
 
+#include <algorithm>
 #include <type_traits>
 #include <utility>
 
@@ -30,7 +32,19 @@ struct Combination {
 
   Index sent = 0;                       // The features, and any that are sent only to be dropped.
   List<std::pair<Index, Index>> pairs;  // The factors of each product. The second may be `alone`.
-  bool keeps_origins = true;            // False if the products could not follow a polynomial to another origin.
+  Index origins = 0;                    // Those that the sent features take,
+  List<Index> kept_origins;             // and those of them that the products can follow. The others are 0.
+
+  /// Gives the sent features their origins, from those of the products.
+  void scatter(const double* outer, double* inner) const {
+    std::fill_n(inner, origins, 0.0);
+    for (Index k = 0; k < kept_origins.size(); ++k) inner[kept_origins[k]] = outer[k];
+  }
+
+  /// The other way.
+  void gather(const double* inner, double* outer) const {
+    for (Index k = 0; k < kept_origins.size(); ++k) outer[k] = inner[kept_origins[k]];
+  }
 };
 
 /// The type in which a formula computes on data of type `T`.

@@ -58,6 +58,7 @@ struct HeldBasis {
   AllExpansions<Scalar> expansions;
   Layout (*layout)(const void* basis, Variables inputs);
   Names (*names)(const void* basis, const Names& inputs);
+  HeldBasis (*kept_whole)(const void* basis, const char* parts);
 
   template <class Basis>
   static HeldBasis of(Basis given) {
@@ -68,7 +69,12 @@ struct HeldBasis {
             shared->input_size(),
             AllExpansions<Scalar>::template of<Basis>(),
             [](const void* self, Variables inputs) { return layout_of(*static_cast<const Basis*>(self), inputs); },
-            [](const void* self, const Names& inputs) { return names_of(*static_cast<const Basis*>(self), inputs); }};
+            [](const void* self, const Names& inputs) { return names_of(*static_cast<const Basis*>(self), inputs); },
+            [](const void* self, const char* parts) {
+              Basis copy = *static_cast<const Basis*>(self);
+              keep_whole(copy, parts);
+              return of(std::move(copy));
+            }};
   }
 };
 

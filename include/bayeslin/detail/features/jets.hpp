@@ -177,6 +177,7 @@ class JetSink {
   [[nodiscard]] Where where() const { return where_; }
   [[nodiscard]] Index position() const { return features.size(); }
   void one() { features.push_back({1}); }
+  [[nodiscard]] Moving feature(Index j) const { return {features[j].value, 0, features[j].slope}; }
   void drop(Index j) { features.erase(features.begin() + j); }
   Moving check(Moving x) const {  // NOLINT(modernize-use-nodiscard): it is called for the check
     check_finite(where_, "an input", x.start);
@@ -196,7 +197,7 @@ class JetSink {
     List<Moving> x;
     for (Index k = 0; k < formula.inputs; ++k) {
       x.push_back(check(inputs(k)));
-      if (Formula::monomial && origins_ != nullptr) x[k].start -= *origins_++;
+      if (Formula::monomial) x[k].start -= *origins_++;
     }
     features.resize(static_cast<std::size_t>(position() + formula.outputs));
     Jet* out = &features[position() - formula.outputs];
@@ -217,9 +218,11 @@ class JetSink {
   void combine(const Combination& recipe, const Send& send) {
     List<Jet> others = std::exchange(features, {});
     const double* const origins = origins_;
-    if (!recipe.keeps_origins) origins_ = nullptr;
+    List<double> inner(recipe.origins);
+    recipe.scatter(origins, inner.data());
+    origins_ = inner.data();
     send();
-    if (!recipe.keeps_origins) origins_ = origins;
+    origins_ = origins + recipe.kept_origins.size();
     for (const auto& [i, j] : recipe.pairs)
       others.push_back(features[i] * (j != Combination::alone ? features[j] : Jet{1}));
     features = std::move(others);

@@ -28,6 +28,7 @@ class PointSink {
 
   void one() { pass(1); }
   void pass(T value) { *next_++ = value; }
+  [[nodiscard]] T feature(Index j) const { return first_[j]; }
   void drop(Index j) { next_ = std::copy(first_ + j + 1, next_, first_ + j); }
   T check(T value) {
     clean_ = clean_ && is_finite(value);
@@ -54,11 +55,13 @@ class PointSink {
     T* const first = std::exchange(first_, space.data());
     T* const next = std::exchange(next_, space.data());
     const double* const origins = origins_;
-    const bool had_origins = std::exchange(has_origins_, has_origins_ && recipe.keeps_origins);
-    if (!recipe.keeps_origins) origins_ = nullptr;
+    Workspace<double> inner(recipe.origins);
+    if (origins != nullptr) {
+      recipe.scatter(origins, inner.data());
+      origins_ = inner.data();
+    }
     send();
-    if (!recipe.keeps_origins) origins_ = origins;
-    has_origins_ = had_origins;
+    if (origins != nullptr) origins_ = origins + recipe.kept_origins.size();
     first_ = first;
     next_ = next;
     for (const auto& [i, j] : recipe.pairs) pass(space.data()[i] * (j != Combination::alone ? space.data()[j] : 1));
@@ -97,8 +100,6 @@ class PointSink {
     }
   };
 
-  bool has_origins_ = true;  // Whether the polynomials that are now being sent have any.
-
  private:
   Where where_;
   T* first_;
@@ -120,9 +121,17 @@ class QuietSink : public PointSink<Scalar, T> {
 
   template <class Formula, class Inputs>
   BAYESLIN_INLINE void map(const Formula& formula, const Inputs& inputs) {
-    for (Index k = 0; Formula::monomial && this->has_origins_ && k < formula.inputs; ++k)
-      *centred_++ = static_cast<double>(inputs(k));
+    for (Index k = 0; Formula::monomial && k < formula.inputs; ++k) *centred_++ = static_cast<double>(inputs(k));
     PointSink<Scalar, T>::map(formula, inputs);
+  }
+
+  template <class Send>
+  void combine(const Combination& recipe, const Send& send) {
+    Workspace<double> inner(recipe.origins);
+    double* const outer = std::exchange(centred_, inner.data());
+    PointSink<Scalar, T>::combine(recipe, send);
+    recipe.gather(inner.data(), outer);
+    centred_ = outer + recipe.kept_origins.size();
   }
 
  private:

@@ -4,21 +4,26 @@
 #include <array>
 #include <cstddef>
 #include <tuple>
+#include <type_traits>
 #include <utility>
 
 #include "bayeslin/detail/features/basis.hpp"
 
 namespace bayeslin::detail {
 
-template <class... Parts, class Visit>
-BAYESLIN_INLINE void for_each_part(const std::tuple<Parts...>& parts, const Visit& visit) {
-  Index k = 0;
-  std::apply([&](const auto&... part) { (visit(part, k++), ...); }, parts);
-}
+template <class Parts>
+inline constexpr bool is_tuple = false;
+template <class... Parts>
+inline constexpr bool is_tuple<std::tuple<Parts...>> = true;
 
-template <class Basis, class Visit>
-void for_each_part(const List<Basis>& parts, const Visit& visit) {
-  for (Index k = 0; k < parts.size(); ++k) visit(parts[k], k);
+template <class Parts, class Visit>
+BAYESLIN_INLINE void for_each_part(Parts& parts, const Visit& visit) {
+  Index k = 0;
+  if constexpr (is_tuple<std::remove_const_t<Parts>>) {
+    std::apply([&](auto&... part) { (visit(part, k++), ...); }, parts);
+  } else {
+    for (auto& part : parts) visit(part, k++);
+  }
 }
 
 /// `Places` holds an `Index` for each of the `Parts`.
@@ -30,9 +35,34 @@ class SideBySide : public BasisInterface<Derived, Scalar, Size, Traits> {
   /// The number of inputs.
   [[nodiscard]] Index input_size() const { return inputs_; }
 
+  /// @cond
+  /// The members that keep a repeated constant.
+  [[nodiscard]] List<Index> whole() const {
+    List<Index> members;
+    for_each_part(state_, [&](const auto& /*part*/, Index k) {
+      if (dropped(k) == kept) members.push_back(k);
+    });
+    return members;
+  }
+
+  [[nodiscard]] Derived with_whole(const List<Index>& members) const {
+    Derived copy = static_cast<const Derived&>(*this);
+    for (const Index k : members) copy.dropped_.data()[k] = kept;
+    if (!members.empty()) copy.arrange();
+    return copy;
+  }
+  /// @endcond
+
  protected:
-  SideBySide(Parts parts, Places places) : state_(std::move(parts)), dropped_(std::move(places)) {
+  SideBySide(Parts parts, Places places) : state_(std::move(parts)), dropped_(std::move(places)) { arrange(); }
+
+ private:
+  friend Access;
+  static constexpr Index kept = -2;
+
+  void arrange() {
     bool has_constant = false;
+    size_ = 0;
     for_each_part(state_, [&](const auto& part, Index k) {
       const Layout own = layout_of(part);
       if (k == 0) inputs_ = part.input_size();
@@ -40,17 +70,26 @@ class SideBySide : public BasisInterface<Derived, Scalar, Size, Traits> {
         refuse_shape("concat", {"part ", k, " takes ", part.input_size(), " input", plural(part.input_size()),
                                 " but part 0 takes ", inputs_, "; give each part its columns with select_columns"});
       }
-      dropped_.data()[k] = has_constant && !own.constant.empty() ? size_ + own.constant[0] : -1;
+      if (dropped(k) != kept) dropped_.data()[k] = has_constant && !own.constant.empty() ? size_ + own.constant[0] : -1;
       size_ += own.size - (dropped(k) >= 0 ? 1 : 0);
       has_constant = has_constant || !own.constant.empty();
     });
-    check_dimension("concat", "the number of features", size_);
+    check_dimension("concat", "the number of features", size_, Size);
   }
 
- private:
-  friend Access;
+  void keep_whole(const char* parts) {
+    for_each_part(state_, [&](auto& member, Index k) {
+      const Layout own = layout_of(member);
+      detail::keep_whole(member, parts);
+      for (const Part& part : own.parts) {
+        if (*parts++ != 0 && Size == Eigen::Dynamic && dropped(k) >= 0 && part.holds(own.constant[0]))
+          dropped_.data()[k] = kept;
+      }
+    });
+    arrange();
+  }
 
-  /// Where the repeated constant of part k would stand, or -1.
+  /// Where the repeated constant of part k would stand; -1 if it has none, or else `kept`.
   [[nodiscard]] Index dropped(Index k) const { return dropped_.data()[k]; }
 
   template <class Inputs, class Sink>
@@ -64,7 +103,8 @@ class SideBySide : public BasisInterface<Derived, Scalar, Size, Traits> {
 
   [[nodiscard]] Layout layout(Variables inputs) const {
     Layout layout;
-    for_each_part(state_, [&](const auto& part, Index /*k*/) { layout.append(layout_of(part, inputs)); });
+    for_each_part(state_,
+                  [&](const auto& part, Index k) { layout.append(layout_of(part, inputs), dropped(k) == kept); });
     return layout;
   }
 

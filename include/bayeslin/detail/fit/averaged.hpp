@@ -24,30 +24,31 @@ class ScaleAverage : JointEvidence {
     const auto joint = [&](const Reals& t, bool with_slopes) { return height(latest = t, with_slopes); };
     const Landscape landscape(joint, parameters());
     const bool searchable = landscape.size() > 0 && (free_rows_ > 0 || known_variance() > 0);
-    const std::optional<Summit> top = searchable ? landscape.summit() : std::nullopt;
+    const List<Summit> summits = searchable ? landscape.summits(Quadrature::depth) : List<Summit>();
     // With nothing to average over, this is also what refuses a problem that the reference scales cannot solve.
-    if (!top || exact_at_) return at(exact_at_.value_or(landscape.start()));
+    if (summits.empty() || exact_at_) return at(exact_at_.value_or(landscape.start()));
+    const Summit& top = summits[0];
 
-    Estimate result = at(top->t);
-    static_cast<void>(height(top->t, false));
+    Estimate result = at(top.t);
+    static_cast<void>(height(top.t, false));
     Mixture mixture(*solution_, noise_variance());
     Reals determined(references_.size());
     Reals variances(references_.size());
-    Quadrature(landscape, *top).run([&](Real weight) {
+    Quadrature(landscape, summits).run([&](Real weight) {
       mixture.add(weight, *solution_, noise_variance());
-      for (const Index k : learned_) determined[k] += weight * shares_of(*solution_, prior_, k).determined;
+      for (const Index k : learned_) determined[k] += weight * shares_of(*solution_, prior_, k, *volume_).determined;
       for (const Index k : learned_) variances[k] += weight * noise_variance() / prior_.weights[k];
       if (noise_ == nullptr) return;
       Reals scales(references_.size(), 1);
-      for (Index i = 0; i < learned_.size(); ++i) scales[learned_[i]] = std::exp(latest[i] - top->t[i]);
+      for (Index i = 0; i < learned_.size(); ++i) scales[learned_[i]] = std::exp(latest[i] - top.t[i]);
       result.learned.points.push_back({weight, std::move(scales), theta_of(latest)});
     });
     for (Real& count : determined) count /= mixture.total();
     for (Real& variance : variances) variance /= mixture.total();
     result.learned.variances = std::move(variances);
     count_parameters(determined, result.learned);
-    result.learned.converged = top->converged;
-    result.learned.log_evidence = result.log_evidence() + log_prior(top->t) + std::log(mixture.total());
+    result.learned.converged = top.converged;
+    result.learned.log_evidence = result.log_evidence() + log_prior(top.t) + std::log(mixture.total());
     result.noise.variance = mixture.noise_variance();
     result.posterior = Posterior(std::move(mixture).solution());
     return result;
@@ -62,11 +63,12 @@ class ScaleAverage : JointEvidence {
     const Real unit = known ? known_variance() : 1;
     List<Penalty> blocks = shape_.blocks();
     for (const Index k : learned_) blocks[k].scale(prior.weights[k] / unit);
-    const Assumptions assumed{std::make_shared<const Penalties>(where_, std::move(blocks), shape_.origins(data_)),
+    const Assumptions assumed{std::make_shared<const Penalties>(where_, std::move(blocks), shape_.centres()),
                               known ? Assumptions::NoiseIs::known : Assumptions::NoiseIs::integrated, unit};
     Solution solution = solve(where_, data_, assumed.weighted_prior());
     Reals determined(references_.size());
-    for (const Index k : learned_) determined[k] = shares_of(solution, assumed.weighted_prior(), k).determined;
+    const PriorVolume volume(where_, assumed.weighted_prior());
+    for (const Index k : learned_) determined[k] = shares_of(solution, assumed.weighted_prior(), k, volume).determined;
     Estimate result(Posterior(std::move(solution)), assumed);
     count_parameters(determined, result.learned);
     result.learned.theta = theta_of(t);
@@ -75,11 +77,11 @@ class ScaleAverage : JointEvidence {
 
   void count_parameters(const Reals& determined, Learned& learned) const {
     learned.effective_parameters = static_cast<Real>(data_.features() - shape_.rank());
-    learned.by_block.clear();
+    learned.by_block = Reals(determined.size());
     for (Index k = 0; k < determined.size(); ++k) {
+      const Index flat = shape_.leader(k) == k ? shape_.blocks()[k].size - shape_.joint_rank(k) : 0;
       learned.effective_parameters += determined[k];
-      learned.by_block.push_back(determined[k] +
-                                 static_cast<Real>(shape_.blocks()[k].size - shape_.blocks()[k].rank()));
+      learned.by_block[shape_.leader(k)] += determined[k] + static_cast<Real>(flat);
     }
   }
 };

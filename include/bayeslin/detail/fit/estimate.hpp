@@ -9,6 +9,7 @@
 #include "bayeslin/detail/search/blocks.hpp"
 #include "bayeslin/detail/search/shares.hpp"
 #include "bayeslin/detail/solver/posterior.hpp"
+#include "bayeslin/detail/solver/prior_volume.hpp"
 #include "bayeslin/detail/special/log_gamma.hpp"
 
 namespace bayeslin::detail {
@@ -45,6 +46,17 @@ struct Assumptions {
     if (noise != NoiseIs::integrated) return {noise == NoiseIs::known ? weight : 0};
     const Real dof = 2 * shape + free_rows;
     return dof > 0 ? Noise{(2 * scale + misfit) / dof, dof} : Noise{0, 0};
+  }
+
+  /// With E the misfit and n the free rows,
+  ///   2 log p(y | s2) = sum log weights + log pdet (s2 Q) - log det A - n log (2 pi s2) - E / s2.
+  /// The first three terms, the `volume`, depend on s2 only through the product s2 Q, so that s2 can be integrated out.
+  [[nodiscard]] Real log_marginal(Real volume, Real free_rows, Real misfit) const {
+    const Real half = free_rows / 2;
+    if (noise == NoiseIs::known) return (volume - misfit / weight) / 2 - half * (log_two_pi<Real> + std::log(weight));
+    const Real common = volume / 2 - half * (log_two_pi<Real> + std::log(scale + misfit / 2));
+    return common +
+           (shape == 0 ? log_gamma(half) : log_gamma_ratio(shape, half) - shape * std::log1p(misfit / (2 * scale)));
   }
 
   /// One for each target of a solution under `weighted_prior()`.
@@ -84,21 +96,15 @@ struct Estimate {
     return posterior.count() - static_cast<Real>(flat() - assumptions.constraints);
   }
 
-  /// With E the misfit,
-  ///   2 log p(y | s2) = sum log weights + log pdet (s2 Q) - log det A - n log (2 pi s2) - E / s2.
-  /// The first three terms depend on s2 only through the product s2 Q, so that s2 can be integrated out.
+  /// The `volume` of `Assumptions::log_marginal`.
+  [[nodiscard]] Real volume() const {
+    return central.sums().log_weight_sum + PriorVolume("log_evidence", assumptions.weighted_prior()).log_determinant -
+           central.log_det();
+  }
+
   [[nodiscard]] Real log_evidence() const {
-    if (learned.log_evidence) return *learned.log_evidence;
-    const Real volume =
-        posterior.sums().log_weight_sum + assumptions.weighted_prior().log_pseudo_determinant() - posterior.log_det();
-    const Real half = free_rows() / 2;
-    const Real e = posterior.misfit();
-    if (assumptions.noise == Assumptions::NoiseIs::known)
-      return (volume - e / noise.variance) / 2 - half * (log_two_pi<Real> + std::log(noise.variance));
-    const Real a = assumptions.shape;
-    const Real b = assumptions.scale;
-    const Real common = volume / 2 - half * (log_two_pi<Real> + std::log(b + e / 2));
-    return common + (a == 0 ? log_gamma(half) : log_gamma_ratio(a, half) - a * std::log1p(e / (2 * b)));
+    return learned.log_evidence ? *learned.log_evidence
+                                : assumptions.log_marginal(volume(), free_rows(), central.misfit());
   }
 
   /// The posterior with what the prior holds exactly held only by a very narrow prior. It is not singular, and so can

@@ -14,6 +14,20 @@
 
 namespace bayeslin::detail {
 
+/// `basis`, with the feature that `concat` dropped given back to each part that `prior` shrinks. A prior on the others
+/// alone would hold that level, or that end of a spline, at 0.
+template <class Basis, class Scalar>
+Basis whole_where_shrunk(Basis basis, [[maybe_unused]] const Prior<Scalar>& prior) {
+  if constexpr (spare_features<Basis>() > 0) {
+    const Layout layout = layout_of(basis);
+    List<char> wanted;
+    for (Index k = 0; k < layout.parts.size(); ++k)
+      wanted.push_back(layout.parts[k].lost_a_share() && Access::state(prior).shrinks_all(layout, k) ? 1 : 0);
+    if (std::count(wanted.begin(), wanted.end(), 1) > 0) keep_whole(basis, wanted.data());
+  }
+  return basis;
+}
+
 /// The members of every model. `Derived` has a private `estimate(where, sample)`, which returns an `Estimate` for each
 /// target, and one for `WideRows`, which may return none.
 template <class Derived, class Basis, class Fit>

@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "bayeslin/detail/features/basis.hpp"
 #include "bayeslin/detail/fit/predictive_form.hpp"
 
 namespace bayeslin::detail {
@@ -14,7 +15,8 @@ namespace bayeslin::detail {
 struct PredictorArray {
   enum Entry : Index { version, features, inputs, float_error, noise_variance, dof, level, header_size };
 
-  static constexpr double current_version = 1;
+  // An array is of version 1 wherever that has the same origins.
+  static constexpr double current_version = 2;
   static constexpr double most_float_error = 1e-3;
 
   static constexpr Index size_for(Index size) { return header_size + 4 * size + size * (size + 1) / 2; }
@@ -25,7 +27,7 @@ struct PredictorArray {
                                    const Layout& layout) {
     std::vector<double> numbers;
     const auto put = [&](Real value) { numbers.push_back(round_to<double>(where, "a number of the fit", value)); };
-    put(current_version);
+    put(layout.version_1_origins == index_range(0, layout.origins) ? 1 : current_version);
     put(static_cast<Real>(layout.size));
     put(static_cast<Real>(basis_inputs));
     put(std::is_same_v<Scalar, float> ? 0 : error_in_float(form, layout));
@@ -43,10 +45,10 @@ struct PredictorArray {
   }
 
   /// Uses no heap if `Size` is fixed.
-  template <class Scalar, int Size>
-  static PredictiveForm<Scalar, Size> read(Where where, const double* numbers, Index count, Index size,
-                                           Index basis_inputs) {
-    check(where, numbers, count, size, basis_inputs);
+  template <class Basis, class Scalar = typename Basis::Scalar, int Size = Basis::SizeAtCompileTime>
+  static PredictiveForm<Scalar, Size> read(Where where, const double* numbers, Index count, const Basis& basis) {
+    const Index size = basis.size();
+    check(where, numbers, count, size, basis.input_size());
     if (std::is_same_v<Scalar, float> && numbers[float_error] > most_float_error) {
       refuse_value(where, {"this fit would keep under 3 digits in float; use double, or centre the inputs and refit"});
     }
@@ -70,14 +72,20 @@ struct PredictorArray {
           std::abs(at[2 * size]) <= std::sqrt(numbers[noise_variance]) * std::abs(upper[-1]) * double{epsilon<float>};
       form.weights(j) = negligible ? rounded_at(at + 2 * size) : narrow<Scalar>(where, "a coefficient", at[2 * size]);
     }
+    if constexpr (Size == Eigen::Dynamic) {  // The versions differ only for a product or a selection.
+      if (numbers[version] != 1) return form;
+      const List<double> origins = layout_of(basis).from_version_1(numbers + header_size);
+      std::copy(origins.begin(), origins.end(), form.origins.data());
+    }
     return form;
   }
 
  private:
   static void check(Where where, const double* numbers, Index count, Index size, Index basis_inputs) {
     if (numbers == nullptr || count < header_size) refuse_shape(where, {"the array is too short to hold a predictor"});
-    if (is_nan(numbers[version]) || numbers[version] != current_version) {
-      refuse_value(where, {"the array is of format ", numbers[version], " but this release reads ", current_version});
+    if (is_nan(numbers[version]) || (numbers[version] != 1 && numbers[version] != current_version)) {
+      refuse_value(where,
+                   {"the array is of format ", numbers[version], " but this release reads 1 to ", current_version});
     }
     if (numbers[features] != static_cast<double>(size) || numbers[inputs] != static_cast<double>(basis_inputs)) {
       refuse_shape(where, {"the array is for ", numbers[features], " features of ", numbers[inputs],
@@ -97,9 +105,9 @@ struct PredictorArray {
   template <class Scalar, int Size>
   static Real error_in_float(const PredictiveForm<Scalar, Size>& form, const Layout& layout) {
     // The squared norm over the data of a sum of features v: v'A v = |U^-1 v|^2.
-    const auto squared_norm = [&](const List<Index>& summed) {
-      List<Real> v(*std::max_element(summed.begin(), summed.end()) + 1);
-      for (const Index j : summed) v[j] = 1;
+    const auto squared_norm = [&](const SparseRow& summed) {
+      List<Real> v(summed.back().first + 1);
+      for (const auto& [j, factor] : summed) v[j] = factor;
       Real sum = 0;
       for (Index j = v.size() - 1; j >= 0; --j) {
         const Real solved = form.upper(j, j) != 0 ? v[j] / form.upper(j, j) : 0;  // 0 if it is held.
@@ -108,9 +116,7 @@ struct PredictorArray {
       }
       return sum;
     };
-    const auto of_feature = [&](Index j) {
-      return squared_norm(j == Chain::one ? layout.constant : index_range(j, 1));
-    };
+    const auto of_feature = [&](Index j) { return squared_norm(sum_of(index_range(j, 1))); };
     Real growth = 0;
     for (Index i = 0; i < layout.size; ++i) {
       const Real norm = of_feature(i);
@@ -119,7 +125,7 @@ struct PredictorArray {
     List<Real> by_origin(layout.origins);
     for (const Chain& chain : layout.chains) {
       if (chain.features.size() < 2 || form.origins(chain.origin) == 0) continue;
-      const Real spread = of_feature(chain.features[1]) / of_feature(chain.features[0]);
+      const Real spread = of_feature(chain.features[1]) / squared_norm(chain.lowest(layout.constant));
       by_origin[chain.origin] = (std::max)(by_origin[chain.origin], square(Real{form.origins(chain.origin)}) / spread);
     }
     for (const Real term : by_origin) growth += term;

@@ -13,13 +13,13 @@ namespace bayeslin::detail::json {
 template <class S>
 struct Format<Joined<S>> {
   static constexpr const char* name = "Concat";
-  static Json write(const Joined<S>& basis) { return write_parts(Access::state(basis)); }
+  static Json write(const Joined<S>& basis) { return write_parts(basis); }
 
   static Joined<S> read(const Field& field) {
     List<AnyBasis<S>> parts;
     for (Index k = 0; k < field["parts"].size(max_features); ++k)
       parts.push_back(json::read<AnyBasis<S>>(field["parts"].at(k)));
-    return Joined<S>(parts);
+    return Joined<S>(parts).with_whole(read_whole(field));
   }
 };
 

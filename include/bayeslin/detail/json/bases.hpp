@@ -259,19 +259,26 @@ struct Format<SelectedFeatures<Inner>> {
   }
 };
 
-template <class Parts>
-Json write_parts(const Parts& all) {
-  Json parts = Json::array();
-  for_each_part(all, [&](const auto& part, Index /*k*/) { parts.push_back(json::write(part)); });
-  return {{"parts", std::move(parts)}};
+template <class Joint>
+Json write_parts(const Joint& basis) {
+  Json content{{"parts", Json::array()}};
+  for_each_part(Access::state(basis),
+                [&](const auto& part, Index /*k*/) { content["parts"].push_back(json::write(part)); });
+  if (!basis.whole().empty()) content["whole"] = integers(basis.whole());
+  return content;
+}
+
+inline List<Index> read_whole(const Field& field) {
+  return field.has("whole") ? field["whole"].integers(0, field["parts"].size() - 1) : List<Index>();
 }
 
 template <class... Parts>
 struct Format<Concat<Parts...>> {
   static constexpr const char* name = "Concat";
-  static Json write(const Concat<Parts...>& basis) { return write_parts(Access::state(basis)); }
+  static Json write(const Concat<Parts...>& basis) { return write_parts(basis); }
   static Concat<Parts...> read(const Field& field) {
-    return read_parts(field["parts"].sized(sizeof...(Parts)), std::index_sequence_for<Parts...>());
+    return read_parts(field["parts"].sized(sizeof...(Parts)), std::index_sequence_for<Parts...>())
+        .with_whole(read_whole(field));
   }
 
  private:

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <memory>
+#include <optional>
 #include <type_traits>
 #include <utility>
 
@@ -18,6 +20,8 @@
 
 namespace bayeslin::detail::json {
 
+inline constexpr std::array<const char*, 3> measure_names{"none", "standardized", "natural"};
+
 inline Json write_penalty(const Penalty& penalty) {
   const auto write_rows = [](const List<Reals>& rows) {
     return array_of(rows.size(), [&](Index i) { return numbers(rows[i]); });
@@ -25,6 +29,9 @@ inline Json write_penalty(const Penalty& penalty) {
   Json content{{"first", penalty.first}, {"size", penalty.size}};
   if (!penalty.mean.empty()) content["mean"] = numbers(penalty.mean);
   if (!penalty.held.empty()) content["held"] = integers(penalty.held);
+  if (penalty.measure != Penalty::Measure::none)
+    content["measure"] = measure_names.at(static_cast<std::size_t>(penalty.measure));
+  if (penalty.shared) content["shared"] = true;
   if (!penalty.precisions.empty()) {
     content["precisions"] = numbers(penalty.precisions);
   } else {
@@ -41,11 +48,14 @@ inline Penalty read_penalty(const Field& field, Index begin, Index end) {
   penalty.first = field["first"].integer(begin, end);
   penalty.size = field["size"].integer(0, end - penalty.first);
   if (field.has("mean")) penalty.mean = field["mean"].numbers(penalty.size);
+  if (field.has("measure")) penalty.measure = static_cast<Penalty::Measure>(field["measure"].choice(measure_names));
   if (field.has("precisions")) {
     penalty.precisions = field["precisions"].numbers(penalty.size, Range::not_negative);
   } else {
     penalty.rows = field["root"].rows(field["root"].size(penalty.size), penalty.size);
-    penalty.flat = field["flat"].rows(penalty.size - penalty.rows.size(), penalty.size);
+    penalty.shared = field.has("shared") && field["shared"].boolean();
+    const Index nullity = penalty.size - penalty.rows.size();
+    penalty.flat = field["flat"].rows(penalty.shared ? field["flat"].size(nullity) : nullity, penalty.size);
     penalty.log_det = field["log_determinant"].number();
   }
   if (field.has("held")) {
@@ -61,13 +71,16 @@ inline Penalty read_penalty(const Field& field, Index begin, Index end) {
 
 /// The prior of a saved fit of these sums.
 BAYESLIN_SHARED inline std::shared_ptr<const Penalties> read_prior(const Field& fit, const Moments& data) {
-  const bool centred = fit.has("centred_prior");
+  const bool centred = fit.has("centred_prior");  // As version 1 has it.
   const Field field = centred ? fit["centred_prior"]["blocks"] : fit["prior"];
   // Files from before `held` list the coefficients that are 0, and give their blocks a variance of 0.
   const List<Index> pruned = fit.has("pruned") ? fit["pruned"].integers(0, data.features() - 1) : List<Index>();
   List<Penalty> blocks;
   for (Index k = 0, begin = 0; k < field.size(); ++k) {
-    Penalty block = read_penalty(field.at(k), begin, data.features());
+    const bool again = k > 0 && blocks.back().shared && field.at(k)["first"].integer() == blocks.back().first;
+    Penalty block = read_penalty(field.at(k), again ? blocks.back().first : begin, data.features());
+    if (again && (!block.shared || block.size != blocks.back().size))
+      field.at(k).refuse({"overlaps the block before it"});
     for (Index j = 0; !centred && !field.at(k).has("held") && j < block.precisions.size(); ++j) {
       if (block.precisions[j] == 0 || std::count(pruned.begin(), pruned.end(), block.first + j) == 0) continue;
       const Field variances = fit["prior_variances"];
@@ -77,9 +90,10 @@ BAYESLIN_SHARED inline std::shared_ptr<const Penalties> read_prior(const Field& 
     begin = block.first + block.size;
     blocks.push_back(std::move(block));
   }
-  return std::make_shared<const Penalties>(
-      loading, std::move(blocks),
-      centred ? fit["centred_prior"]["origins"].numbers<double>(data.origins.size()) : List<double>());
+  List<double> origins;
+  if (centred || fit.has("prior_origins"))
+    origins = read_origins(fit, centred ? fit["centred_prior"]["origins"] : fit["prior_origins"], *data.layout);
+  return std::make_shared<const Penalties>(loading, std::move(blocks), std::move(origins));
 }
 
 /// The statistics of a fit, which must be those of a basis with this layout.
@@ -87,10 +101,10 @@ inline Moments read_data(const Field& field, Layout layout, bool single_precisio
   Moments data = read_moments(field, single_precision);
   if (data.targets() != 1) field.refuse({"have no targets"});
   const Layout& saved = *data.layout;
-  if (saved.size != layout.size || saved.origins != layout.origins || saved.chains != layout.chains ||
-      saved.first_difference(layout) >= 0) {
+  std::optional<List<double>> origins = layout.origins_from(saved, data.origins);
+  if (saved.size != layout.size || !origins || saved.first_difference(layout) >= 0)
     field.refuse({"were made with another basis"});
-  }
+  data.origins = std::move(*origins);
   data.layout = std::make_shared<const Layout>(std::move(layout));
   return data;
 }
@@ -100,14 +114,9 @@ BAYESLIN_SHARED inline Json write_estimate(const Estimate& estimate) {
   const Assumptions& assumed = estimate.assumptions;
   Json content{{"statistics", write_moments(estimate.posterior.own_sums())}};
   if (assumed.prior == nullptr) return content;
-  const Json blocks =
+  content["prior"] =
       array_of(assumed.prior->blocks().size(), [&](Index k) { return write_penalty(assumed.prior->blocks()[k]); });
-  const List<double> origins = assumed.prior->origins(estimate.posterior.sums());
-  if (origins == List<double>(origins.size())) {
-    content["prior"] = blocks;
-  } else {  // Under a name of its own, so that a release that knows nothing of origins refuses the file.
-    content["centred_prior"] = {{"origins", numbers(origins)}, {"blocks", blocks}};
-  }
+  if (!assumed.prior->centres().empty()) content["prior_origins"] = numbers(assumed.prior->centres());
   if (assumed.noise == Assumptions::NoiseIs::known) content["noise_variance"] = number(assumed.weight);
   if (assumed.noise == Assumptions::NoiseIs::integrated)
     content["noise_prior"] = {{"shape", number(assumed.shape)}, {"scale", number(assumed.scale)}};
@@ -297,7 +306,7 @@ struct FitFormat {
   }
 };
 
-/// A fit that may have a noise model. Its sums then go by another name, so that a release without those refuses it.
+/// A fit that may have a noise model. Its sums are then whitened, and version 1 has them under another name.
 template <template <class> class Fit, class Basis, class Saved>
 struct NoisyFitFormat : FitFormat<Fit, Basis, Saved> {
   using Scalar = typename Basis::Scalar;
@@ -306,8 +315,6 @@ struct NoisyFitFormat : FitFormat<Fit, Basis, Saved> {
     Json content = FitFormat<Fit, Basis, Saved>::write(fit);
     if (!Access::state(fit).estimate().learned_noise) return content;
     content["noise"] = write_noise<Scalar>(Access::state(fit).estimate());
-    content["whitened_statistics"] = std::move(content["statistics"]);
-    content.erase("statistics");
     return content;
   }
 
@@ -317,8 +324,8 @@ struct NoisyFitFormat : FitFormat<Fit, Basis, Saved> {
     const auto sums = [&](const Field& saved) {
       return read_data(saved, layout_of(basis), std::is_same_v<Scalar, float>);
     };
-    Estimate estimate = Saved::read(field, sums(field["whitened_statistics"]));
-    read_noise<Scalar>(field["noise"], sums(field["noise"]["statistics"]), estimate);
+    Estimate estimate = Saved::read(field, sums(field[is_version_1(field) ? "whitened_statistics" : "statistics"]));
+    read_noise<Scalar>(field, sums(field["noise"]["statistics"]), estimate);
     return Access::make<Fit<Basis>>(Where(loading), basis, std::move(estimate));
   }
 };

@@ -30,9 +30,10 @@ Json write_noise(const Estimate& estimate) {
   return content;
 }
 
-/// Gives `estimate` the noise that `field` holds, whose plain sums are `plain`.
+/// Gives `estimate` the noise that `document` holds, whose plain sums are `plain`.
 template <class Scalar>
-void read_noise(const Field& field, const Moments& plain, Estimate& estimate) {
+void read_noise(const Field& document, const Moments& plain, Estimate& estimate) {
+  const Field field = document["noise"];
   Record record;
   for (const auto& entry : field["numbers"].value().items()) {
     const Field values = field["numbers"][entry.key().c_str()];
@@ -54,8 +55,9 @@ void read_noise(const Field& field, const Moments& plain, Estimate& estimate) {
       estimate.learned_noise = LearnedTails::load(record, plain, estimate);
       return;
     default:
-      estimate.learned_noise =
-          LearnedSpread::load(record, plain, estimate, spread_basis(json::read<AnyBasis<Scalar>>(field["basis"])));
+      const SpreadBasis basis = spread_basis(json::read<AnyBasis<Scalar>>(field["basis"]));
+      record.numbers["origins"] = read_origins(document, field["numbers"]["origins"], *basis.layout);
+      estimate.learned_noise = LearnedSpread::load(record, plain, estimate, basis);
   }
 }
 

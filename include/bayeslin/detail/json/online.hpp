@@ -5,7 +5,7 @@
 #include <limits>
 #include <utility>
 
-#include "bayeslin/detail/json/document.hpp"
+#include "bayeslin/detail/json/statistics.hpp"
 #include "bayeslin/regression/online.hpp"
 
 namespace bayeslin::detail::json {
@@ -73,9 +73,12 @@ struct Format<OnlineRegression<Basis>> {
     if (state.forgetting < 1) state.prior = read_information<T, Basis::SizeAtCompileTime>(field["prior"], layout.size);
     read_into(field["process_noise"], state.drift.data(), layout.size, Range::not_negative);
     state.steps = field["steps"].integer(0, (std::numeric_limits<Index>::max)() / 2);
-    read_into(field["origins"], state.inputs.origins.data(), layout.origins);
-    read_into(field["input_means"], state.inputs.means.data(), layout.origins);
-    read_into(field["input_variances"], state.inputs.variances.data(), layout.origins, Range::not_negative);
+    const auto read_inputs = [&](const char* key, double* values, Range range) {
+      std::copy_n(read_origins(field, field[key], layout, range).data(), layout.origins, values);
+    };
+    read_inputs("origins", state.inputs.origins.data(), Range::finite);
+    read_inputs("input_means", state.inputs.means.data(), Range::finite);
+    read_inputs("input_variances", state.inputs.variances.data(), Range::not_negative);
     state.inputs.weight = field["input_weight"].number<double>(Range::not_negative);
     return Access::make<OnlineRegression<Basis>>(std::move(state));
   }

@@ -40,6 +40,16 @@ inline Gram read_gram(const Field& field, Index size) {
   return gram;
 }
 
+inline bool is_version_1(const Field& document) { return document["version"].integer() == 1; }
+
+/// A number for each origin of `layout`, from a `field` of `document`.
+inline List<double> read_origins(const Field& document, const Field& field, const Layout& layout,
+                                 Range range = Range::finite) {
+  return is_version_1(document)
+             ? layout.from_version_1(field.numbers<double>(layout.version_1_origins.size(), range).data())
+             : field.numbers<double>(layout.origins, range);
+}
+
 /// The parts of a layout concern only priors, so statistics do without them.
 inline Layout read_layout(const Field& field) {
   Layout layout = Layout::unstructured(field["features"].integer(1, max_features));
@@ -56,11 +66,18 @@ inline Layout read_layout(const Field& field) {
   List<std::pair<Index, Index>> uses;
   for (Index k = 0; k < powers.size(); ++k) {
     const Field features = powers.at(k)["features"];
-    Chain chain{powers.at(k)["origin"].integer(0, layout.origins - 1), features.integers(Chain::one, layout.size - 1)};
-    if (chain.features.empty() || std::count(chain.features.begin() + 1, chain.features.end(), Chain::one) != 0) {
-      features.refuse({"must not be empty, and only its first entry may be -1"});
+    Chain chain{powers.at(k)["origin"].integer(0, layout.origins - 1),
+                features.integers(Chain::combined, layout.size - 1)};
+    if (chain.features.size() < 2 || *std::min_element(chain.features.begin() + 1, chain.features.end()) < 0)
+      features.refuse({"must have two entries or more, and only its first entry may be negative"});
+    if (chain.features[0] == Chain::combined) {
+      chain.foot = sum_of(powers.at(k)["added"].integers(0, layout.size - 1));
+      for (const Index j : powers.at(k)["subtracted"].integers(0, layout.size - 1)) chain.foot.emplace_back(j, -1);
+      chain.foot = tidied(std::move(chain.foot));
     }
-    for (const Index j : chain.features) uses.emplace_back(chain.origin, j);
+    for (const Index j : chain.features) {
+      if (j != Chain::combined) uses.emplace_back(chain.origin, j);
+    }
     layout.chains.push_back(std::move(chain));
   }
   std::sort(uses.begin(), uses.end());
@@ -72,7 +89,10 @@ inline Layout read_layout(const Field& field) {
 BAYESLIN_SHARED inline Json write_moments(const Moments& moments) {
   const List<Chain>& chains = moments.layout->chains;
   const auto write_chain = [&](Index k) {
-    return Json{{"origin", chains[k].origin}, {"features", integers(chains[k].features)}};
+    Json chain{{"origin", chains[k].origin}, {"features", integers(chains[k].features)}};
+    if (!chains[k].foot.empty()) chain["added"] = chain["subtracted"] = Json::array();
+    for (const auto& [j, sign] : chains[k].foot) chain[sign < 0 ? "subtracted" : "added"].push_back(j);
+    return chain;
   };
   Json content{{"features", moments.features()},
                {"targets", moments.targets()},

@@ -122,14 +122,12 @@ class SpreadFit {
  public:
   SpreadFit(const NoiseProblem& problem, const SpreadBasis& basis)
       : problem_(problem),
-        shape_(problem.rows.where, PriorRecipe::of(NaturalPriors{}), basis.layout),
+        shape_(problem.rows.where, PriorRecipe::of(NaturalPriors{}), *basis.layout),
         fit_(problem.learn()),
         unit_(fit_.noise.variance),
         curve_{basis, List<double>(basis.layout->origins), List<double>(basis.layout->size)},
         eta_(problem.rows.count) {
-    Index flat = basis.layout->size;
-    for (const Penalty& block : shape_.outline()) flat -= block.rank();
-    problem.require_rows(fit_, flat + 1);
+    problem.require_rows(fit_, basis.layout->size - shape_.outline().rank() + 1);
   }
 
   [[nodiscard]] Estimate result() && {

@@ -67,14 +67,15 @@ struct InputCentres {
 
   /// Moves an origin to the mean once they are a standard deviation apart, which one outlier cannot bring about.
   template <class Scalar>
-  void add(const Vector<double, Size>& inputs, Index count, double row_weight, double forgetting) {
+  void add(const Vector<double, Size>& inputs, const TaylorShift& shift, double row_weight, double forgetting) {
     weight = forgetting * weight + row_weight;
     const double share = row_weight / weight;
-    for (Index k = 0; k < count; ++k) {
+    for (Index k = 0; k < shift.origins(); ++k) {
       const double gap = inputs(k) - means(k);
       means(k) += share * gap;
       variances(k) = (1 - share) * (variances(k) + share * gap * gap);
-      if (square(means(k) - origins(k)) > variances(k)) origins(k) = static_cast<double>(static_cast<Scalar>(means(k)));
+      if (shift.is_ordered(k) && square(means(k) - origins(k)) > variances(k))
+        origins(k) = static_cast<double>(static_cast<Scalar>(means(k)));
     }
   }
 };
@@ -170,7 +171,7 @@ class PriorTurns {
     row.y = state.prior.means(j);
     row.noise = state.prior.variances(j) / weight;
     row.inflation = 1;
-    row.first = j;
+    row.first = shift.is_ordered() ? j : 0;
     dispatch<Observe<RowUse::restore>, T>(&state.posterior, &row);
   }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "bayeslin/detail/core/error.hpp"
@@ -11,6 +12,7 @@
 #include "bayeslin/detail/kernels/block.hpp"
 #include "bayeslin/detail/kernels/wide_matrix.hpp"
 #include "bayeslin/detail/pass/feature.hpp"
+#include "bayeslin/detail/pass/part.hpp"
 
 namespace bayeslin::detail {
 
@@ -18,35 +20,42 @@ class BlockSums;
 
 /// Features g, g x, g x^2, ... for one input x. A fit works with g (x - origin)^k instead, which spans the same.
 struct Chain {
-  /// Stands for the constant 1, whichever features supply it.
-  static constexpr Index one = -1;
+  // What the first of `features` is where g is no single feature:
+  static constexpr Index one = -1;       // the constant 1, whichever features supply it,
+  static constexpr Index combined = -2;  // or the combination `foot`.
 
   Index origin;
   List<Index> features;
-  Real offset = 0;  // That of x as a `Variable`.
+  Real offset = 0;   // That of x as a `Variable`.
+  SparseRow foot{};  // Its factors are 1 or -1.
 
-  friend bool operator==(const Chain& a, const Chain& b) { return a.origin == b.origin && a.features == b.features; }
-};
+  /// g, given the features that sum to 1.
+  [[nodiscard]] SparseRow lowest(const List<Index>& constant) const {
+    return features[0] == combined ? foot : sum_of(features[0] == one ? constant : index_range(features[0], 1));
+  }
 
-/// The prior that suits a part when the user gives none.
-enum class NaturalPrior {
-  flat,       // Each feature is a term in its own right.
-  smooth,     // Neighbouring coefficients are alike: second differences.
-  isotropic,  // Many features of one natural size share the work.
-  given,      // By the `roughness` of its part.
-};
+  void set_lowest(SparseRow g, const List<Index>& constant) {
+    g = tidied(std::move(g));
+    features[0] = g == sum_of(constant) ? one : g.size() == 1 && g[0].second == 1 ? g[0].first : combined;
+    foot = features[0] == combined ? std::move(g) : SparseRow();
+  }
 
-/// A combination of coefficients: the index and the factor of each.
-using SparseRow = List<std::pair<Index, Real>>;
+  /// Calls `visit(feature, factor)` for each term of the power before power k. The feature may be `one`.
+  template <class Visit>
+  void for_each_below(Index k, const Visit& visit) const {
+    if (features[k - 1] != combined) return visit(features[k - 1], Real{1});
+    for (const auto& [j, factor] : foot) visit(j, factor);
+  }
 
-/// The features that one part of a `concat` supplies.
-struct Part {
-  Index first;
-  Index size;
-  Index dropped = -1;     // Its own index of the constant feature that it lost to an earlier part, if it did.
-  bool periodic = false;  // Its last feature is a neighbour of its first.
-  NaturalPrior prior = NaturalPrior::flat;
-  std::shared_ptr<const List<SparseRow>> roughness{};  // What the prior keeps small, by the indices before any drop.
+  /// Whether the terms of g come before g x, so that a change of origin keeps a matrix triangular.
+  [[nodiscard]] bool is_ordered(const List<Index>& constant) const {
+    return lowest(constant).back().first < features[1];
+  }
+
+  [[nodiscard]] bool has_same_powers(const Chain& other) const {
+    return features == other.features && foot == other.foot;
+  }
+  friend bool operator==(const Chain& a, const Chain& b) { return a.origin == b.origin && a.has_same_powers(b); }
 };
 
 /// An input that sines and cosines turn with: once in each `period` of this column of the caller's matrix.
@@ -76,6 +85,7 @@ struct Layout {
   List<Index> constant;  // Features that sum to 1: an intercept, or all of a B-spline basis.
   Index origins = 0;
   List<Chain> chains;
+  List<Index> version_1_origins;  // Which of ours each origin in a file of version 1 is, or -1. The others were 0.
   List<Part> parts;
   int spare = 0;  // The most features that the basis sends to a sink beyond its size, before it drops them.
   /// Makes the accumulator for blocks with a `Band`. Only a basis that can send one sets it, and so compiles it.
@@ -105,16 +115,43 @@ struct Layout {
 
   /// Whether this says more of what the features are than `other` does.
   [[nodiscard]] bool knows_more_than(const Layout& other) const {
-    if (chains.empty() != other.chains.empty()) return other.chains.empty();
+    if (chains.size() != other.chains.size()) return chains.size() > other.chains.size();
     Index lead = 0;
     for (Index j = 0; j < size; ++j) lead += Index{features[j].print.known()} - Index{other.features[j].print.known()};
     return lead > 0;
   }
 
-  /// Adds the features of `next`. If both span the constant, `next` loses the first feature that supplies it.
-  void append(Layout next) {
-    const Index dropped = constant.empty() || next.constant.empty() ? -1 : next.constant[0];
-    const auto moved = [&](Index j) { return j == Chain::one ? j : size + j - (dropped >= 0 && j > dropped ? 1 : 0); };
+  /// `values`, one for each origin of `other`, as those of the same origins here, and 0 for the rest. Nothing unless
+  /// each of its polynomials is one of these.
+  [[nodiscard]] std::optional<List<double>> origins_from(const Layout& other, const List<double>& values) const {
+    if (other.origins == origins && other.chains == chains) return values;
+    List<double> result(origins);
+    List<Index> sources(origins, -1);
+    for (const Chain& theirs : other.chains) {
+      const auto ours =
+          std::find_if(chains.begin(), chains.end(), [&](const Chain& chain) { return chain.has_same_powers(theirs); });
+      if (ours == chains.end()) return std::nullopt;
+      result[ours->origin] = values[sources[ours->origin] = theirs.origin];
+    }
+    const Index matched =
+        std::count_if(chains.begin(), chains.end(), [&](const Chain& chain) { return sources[chain.origin] >= 0; });
+    return matched == other.chains.size() ? std::optional(result) : std::nullopt;
+  }
+
+  /// A number for each origin, from those that a file of version 1 has.
+  [[nodiscard]] List<double> from_version_1(const double* values) const {
+    List<double> result(origins);
+    for (Index k = 0; k < version_1_origins.size(); ++k) {
+      if (version_1_origins[k] >= 0) result[version_1_origins[k]] = values[k];
+    }
+    return result;
+  }
+
+  /// Adds the features of `next`. If both span the constant, `next` loses the first feature that supplies it, unless it
+  /// is to stay `whole`.
+  void append(Layout next, bool whole = false) {
+    const Index dropped = whole || constant.empty() || next.constant.empty() ? -1 : next.constant[0];
+    const auto moved = [&](Index j) { return size + j - (dropped >= 0 && j > dropped ? 1 : 0); };
     if (constant.empty()) {
       for (const Index j : next.constant) constant.push_back(moved(j));
     }
@@ -122,22 +159,28 @@ struct Layout {
     for (const Feature& feature : next.features) features.push_back(feature);
     for (const Cycle& cycle : next.cycles) cycles.push_back(cycle);
     for (const Support& support : next.supports) supports.push_back(support);
+    for (const Index k : next.version_1_origins) version_1_origins.push_back(k < 0 ? k : origins + k);
     for (Chain& chain : next.chains) {
-      if (dropped >= 0 && std::count(chain.features.begin(), chain.features.end(), dropped) > 0)
-        refuse_shape(
-            "concat",
-            {"a product of all the levels, or of a spline, with a polynomial must keep its constant; put it first"});
+      SparseRow lowest;
+      for (const auto& [j, factor] : chain.lowest(next.constant)) {
+        if (j != dropped) lowest.emplace_back(moved(j), factor);
+        if (j != dropped) continue;
+        // What was dropped is the constant less the other features that supplied it.
+        for (const Index i : constant) lowest.emplace_back(i, factor);
+        for (Index k = 1; k < next.constant.size(); ++k) lowest.emplace_back(moved(next.constant[k]), -factor);
+      }
       chain.origin += origins;
-      for (Index& j : chain.features) j = moved(j);
+      if (chain.features[0] != Chain::one) chain.set_lowest(std::move(lowest), constant);
+      for (Index k = 1; k < chain.features.size(); ++k) chain.features[k] = moved(chain.features[k]);
       chains.push_back(std::move(chain));
     }
-    for (Part part : next.parts) {
-      if (dropped >= part.first && dropped < part.first + part.size) {
+    for (Part& part : next.parts) {
+      if (part.holds(dropped)) {
         part.dropped = dropped - part.first;
-        --part.size;
+        part.move(part.first, part.size - 1, [&](Index j) { return j == dropped ? -1 : moved(j) - size; });
       }
       part.first = moved(part.first);
-      parts.push_back(part);
+      parts.push_back(std::move(part));
     }
     if (next.banded_sums != nullptr) banded_sums = next.banded_sums;
     spare = (std::max)(spare, next.spare + (dropped >= 0 ? 1 : 0));
@@ -173,11 +216,10 @@ struct Layout {
         const Index lowest = reversed ? degree - turn : turn + 1;
         for (Index place = 0; place <= degree - lowest; ++place) {
           const Index k = reversed ? lowest + place : degree - place;
-          if (chain.features[k - 1] != Chain::one) {
-            visit({chain.features[k], delta, chain.features[k - 1]});
-          } else {
-            for (const Index source : constant) visit({chain.features[k], delta, source});
-          }
+          chain.for_each_below(k, [&](Index source, Real sign) {
+            if (source != Chain::one) return visit({chain.features[k], sign < 0 ? -delta : delta, source});
+            for (const Index j : constant) visit({chain.features[k], delta, j});
+          });
         }
       }
     }
@@ -201,6 +243,12 @@ struct Layout {
   void convert(WideMatrix& w, const List<double>& from, const List<double>& to) const {
     convert(w, from.data(), to.data());
   }
+};
+
+/// Feature i + j (size of `first`) of a product is feature i of `first` times feature j of `second`.
+struct Factors {
+  Layout first;
+  Layout second;
 };
 
 }  // namespace bayeslin::detail

@@ -114,11 +114,10 @@ struct Moments {
       refuse_shape(where, {"the statistics were made with another basis: they differ in feature ", j,
                            "; sum all the rows with one basis, of the same knots, centres and scales"});
     }
-    if (layout->chains.empty()) {
-      origins = List<double>(other->origins);
-    } else if (layout->chains != other->chains || layout->constant != other->constant) {
+    std::optional<List<double>> theirs = other->origins_from(*layout, origins);
+    if (!theirs || (!layout->chains.empty() && layout->constant != other->constant))
       refuse_shape(where, {"the statistics were made with another basis"});
-    }
+    origins = std::move(*theirs);
     layout = other;
   }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "bayeslin/detail/pass/moments.hpp"
 
@@ -50,13 +51,11 @@ BAYESLIN_SHARED inline bool remove_rounding(Moments& data) {
     return ldexp(g.scaled(j, data.ones()) / g.scaled(data.ones(), data.ones()),
                  g.exponent(j) - g.exponent(data.ones()));
   };
-  const auto replace = [&](Index j, const DoubleDouble& factor, Index source) {
+  const auto clear = [&](Index j) {
     changed = true;
     data.gram.clear_column(j);
     if (!data.subtracted) data.gram.scales[j].magnitude = 0;
-    data.gram.add_multiple(j, factor, source == Chain::one ? data.ones() : source);
   };
-
   for (Index j = 0; j < data.features(); ++j) {
     if (data.layout->features[j].kind == Feature::Kind::exact) continue;
     const Real mean = data.mean(j);
@@ -66,7 +65,9 @@ BAYESLIN_SHARED inline bool remove_rounding(Moments& data) {
       changed = true;
     }
     if (!needs_mending(j, blur)) continue;
-    replace(j, std::abs(mean) <= blur ? DoubleDouble{} : mean_about_shift(j), Chain::one);
+    const DoubleDouble value = std::abs(mean) <= blur ? DoubleDouble{} : mean_about_shift(j);
+    clear(j);
+    data.gram.add_multiple(j, value, data.ones());
     if (std::abs(mean) <= blur) data.shifts[j] = 0;
   }
 
@@ -79,8 +80,12 @@ BAYESLIN_SHARED inline bool remove_rounding(Moments& data) {
     data.unshift();
     const DoubleDouble value = std::abs(data.mean(u)) <= blur ? DoubleDouble{} : mean_about_shift(u);
     for (const Chain& chain : data.layout->chains) {
-      for (Index k = 1; chain.origin == powers.origin && k < chain.features.size(); ++k)
-        replace(chain.features[k], value, chain.features[k - 1]);
+      for (Index k = 1; chain.origin == powers.origin && k < chain.features.size(); ++k) {
+        clear(chain.features[k]);
+        chain.for_each_below(k, [&](Index j, Real sign) {
+          data.gram.add_multiple(chain.features[k], value * widen(sign), j == Chain::one ? data.ones() : j);
+        });
+      }
     }
   }
   return changed;
@@ -123,10 +128,13 @@ void for_each_perturbation(const Moments& data, const Visit& visit) {
   // With u = x - origin, an error e x moves g u^k by e k (g u^k + origin g u^(k - 1)).
   for (const Chain& chain : data.layout->chains) {
     for (Index k = 1; k < chain.features.size(); ++k) {
-      const Real own = e * static_cast<Real>(k);
-      const Index lower = chain.features[k - 1] == Chain::one ? data.ones() : chain.features[k - 1];
-      visit(Perturbation{features.size() + chain.origin, chain.features[k], own,
-                         own * (data.origins[chain.origin] + chain.offset), lower});
+      const Real rate = e * static_cast<Real>(k);
+      Real own = rate;
+      chain.for_each_below(k, [&](Index j, Real sign) {
+        visit(Perturbation{features.size() + chain.origin, chain.features[k], std::exchange(own, 0),
+                           sign * rate * (data.origins[chain.origin] + chain.offset),
+                           j == Chain::one ? data.ones() : j});
+      });
     }
   }
 }
@@ -165,14 +173,24 @@ inline Index first_lost_in_rounding(const Moments& data, const Gram& a, const Ta
   for_each_perturbation(data, [&](const Perturbation& p) {
     if (!was_removed(data, p)) all.push_back(p);
   });
+  // The features of a spline sum to 1 however x is rounded, so only a combination's departure from its level counts.
+  List<char> levelled(tall.size);
+  List<Real> levels(tall.size);
+  for (const Index j : data.layout->constant) {
+    levelled[j] = data.layout->features[j].kind == Feature::Kind::spline ? 1 : 0;
+    for (Index k = j; levelled[j] != 0 && k < tall.size; ++k)
+      levels[k] += data.mean(j) * times_two_to(rounded((tall.inverse_col(k) + j).load()), -a.exponent(j));
+  }
+  const auto entry = [&](Index j, Index k) {
+    return rounded((tall.inverse_col(k) + j).load()) - (levelled[j] != 0 ? times_two_to(levels[k], a.exponent(j)) : 0);
+  };
   List<Real> shares(tall.size);
   for (Index i = 0; i < all.size(); ++i) {
     for (Index j = i; j < all.size() && all[j].cause == all[i].cause; ++j) {
       const Index p = all[i].feature;
       const Index q = all[j].feature;
       const Real b = (i == j ? 1 : 2) * times_two_to(all[i].times(all[j], data.gram), -a.exponent(p) - a.exponent(q));
-      for (Index k = (std::max)(p, q); k < tall.size; ++k)
-        shares[k] += b * rounded((tall.inverse_col(k) + p).load()) * rounded((tall.inverse_col(k) + q).load());
+      for (Index k = (std::max)(p, q); k < tall.size; ++k) shares[k] += b * entry(p, k) * entry(q, k);
     }
   }
   Index k = 0;

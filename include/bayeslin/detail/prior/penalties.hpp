@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "bayeslin/detail/pass/layout.hpp"
 #include "bayeslin/detail/pass/moments.hpp"
 #include "bayeslin/detail/prior/penalty.hpp"
 
@@ -22,7 +23,7 @@ class Penalties {
     for (Index k = 0; k < blocks_.size(); ++k) {
       if (!blocks_[k].mean.empty()) blocks_[k].write_out();
       if (!blocks_[k].rows.empty()) grams_[k] = blocks_[k].gram(where);
-      rank_ += blocks_[k].rank();
+      rank_ += joint_rank(k);
     }
   }
 
@@ -30,8 +31,28 @@ class Penalties {
   /// `Penalty::gram` of block k. A diagonal block has none.
   [[nodiscard]] const Gram& gram(Index k) const { return grams_[k]; }
   [[nodiscard]] Index rank() const { return rank_; }
+  [[nodiscard]] const List<double>& centres() const { return origins_; }
+
+  /// The first of the blocks that are on the same features as block k.
+  [[nodiscard]] Index leader(Index k) const {
+    while (k > 0 && blocks_[k].shared && blocks_[k - 1].shared && blocks_[k - 1].first == blocks_[k].first) --k;
+    return k;
+  }
+
+  /// The rank of those together if k is that one, and else 0.
+  [[nodiscard]] Index joint_rank(Index k) const {
+    return !blocks_[k].shared ? blocks_[k].rank() : leader(k) == k ? blocks_[k].size - blocks_[k].flat.size() : 0;
+  }
+
+  /// The origins of the polynomials on whose coefficients the blocks are. Where the prior is flat in a whole polynomial
+  /// any will do, and that of the data costs no digits.
   [[nodiscard]] List<double> origins(const Moments& data) const {
-    return origins_.empty() ? data.no_origins() : origins_;
+    List<double> result = data.origins;
+    for (const Chain& chain : data.layout->chains) {
+      const double own = origins_.empty() ? 0 : origins_[chain.origin];
+      if (result[chain.origin] != own && !is_flat_in(chain, data.layout->constant)) result[chain.origin] = own;
+    }
+    return result;
   }
 
   /// Entry j of the diagonal of block k.
@@ -54,7 +75,31 @@ class Penalties {
     return sum;
   }
 
+  [[nodiscard]] bool is_flat_along(const SparseRow& direction) const {
+    for (Index k = 0; k < blocks_.size(); ++k) {
+      const Penalty& block = blocks_[k];
+      Real length = 0;
+      bool penalised = false;
+      Reals parts(block.flat.size());
+      for (const auto& [j, factor] : direction) {
+        if (j < block.first || j >= block.first + block.size) continue;
+        length += square(factor);
+        penalised = penalised || diagonal(k, j - block.first) != 0;
+        for (Index i = 0; i < parts.size(); ++i) parts[i] += factor * block.flat[i][j - block.first];
+      }
+      if (penalised && (direction.size() == 1 || inner(parts, parts) < (1 - 1e-14L) * length)) return false;
+    }
+    return true;
+  }
+
  private:
+  [[nodiscard]] bool is_flat_in(const Chain& chain, const List<Index>& constant) const {
+    for (Index k = 1; k < chain.features.size(); ++k) {
+      if (!is_flat_along(SparseRow(1, {chain.features[k], 1}))) return false;
+    }
+    return is_flat_along(chain.lowest(constant));
+  }
+
   void add_blocks(Gram& sum, const Moments& data, const Reals& weights) const {
     for (Index k = 0; k < blocks_.size(); ++k) {
       const Penalty& block = blocks_[k];
@@ -85,16 +130,6 @@ struct WeightedPrior {
   Real rounding_limit = 1;  // The share of a direction that may be determined by the rounding of the inputs.
 
   [[nodiscard]] Index rank() const { return penalties != nullptr ? penalties->rank() : 0; }
-
-  /// The logarithm of the product of the nonzero eigenvalues of the weighted precision.
-  [[nodiscard]] Real log_pseudo_determinant() const {
-    Real sum = 0;
-    for (Index k = 0; k < weights.size(); ++k) {
-      const Penalty& block = penalties->blocks()[k];
-      sum += block.log_pseudo_determinant() + static_cast<Real>(block.rank()) * std::log(weights[k]);
-    }
-    return sum;
-  }
 };
 
 }  // namespace bayeslin::detail

@@ -1,6 +1,7 @@
 // A prior on particular features, as pseudo-observations: density proportional to exp(-|R (w - mean)|^2 / 2).
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -42,8 +43,15 @@ struct Penalty {
   Reals mean;        // Empty for 0.
   List<Index> held;  // The rows of R, or entries of its diagonal, that hold exactly: their precision is infinite.
 
-  Real unit = 1;         // The precision that the user gave, if R'R is a multiple of a fixed shape.
-  bool centred = false;  // It is on the coefficients of polynomials about the centre of the data.
+  Real unit = 1;  // The precision that the user gave, if R'R is a multiple of a fixed shape.
+
+  /// How it is made again from the spreads of the features, if it depends on them. It is then on the coefficients of
+  /// polynomials about the centre of the data.
+  enum class Measure { none, standardized, natural } measure = Measure::none;
+
+  /// Whether others, one for each direction of a product, are on the same features. `flat` is then the null space of
+  /// their sum, whose determinant is not the product of theirs.
+  bool shared = false;
 
   static Penalty diagonal(Reals precisions) {
     Penalty result;
@@ -69,32 +77,49 @@ struct Penalty {
       precisions[coefficients[0]] = 0;
       return;
     }
-    write_out();
     Reals direction(size);
     for (const Index j : coefficients) direction[j] = 1;
-    orthogonalize(direction, flat);
-    const Real length = inner(direction, direction);
-    if (length <= 1e-20L) return;
+    loosen(direction, 0);
+  }
 
-    // Rotate the rows until only the last one meets the direction, and drop that one.
+  /// Adds to the coefficients `direction` times an independent variable of this `precision`, which may be 0.
+  void loosen(const Reals& direction, Real precision) {
+    write_out();
+    Reals fresh = direction;
+    orthogonalize(fresh, flat);
+    const Real length = inner(fresh, fresh);
+    if (length <= 1e-20L) return;
+    // Rotate the rows until only that of the variable meets the direction, and drop that one.
+    const Index axis = std::count(direction.begin(), direction.end(), Real{0}) + 1 == size && precision == 0
+                           ? std::find_if(direction.begin(), direction.end(), [](Real entry) { return entry != 0; }) -
+                                 direction.begin()
+                           : -1;
     Reals last(size);
-    Real met = 0;
+    Real met = std::sqrt(precision);
     List<Reals> rest;
     for (Reals& row : rows) {
-      Real meets = 0;
-      for (const Index j : coefficients) meets += row[j];
-      if (meets == 0) {
-        rest.push_back(std::move(row));
-        continue;
-      }
-      const bool first_met = met == 0;
-      met = rotate(last, met, row, meets);
-      if (coefficients.size() == 1) row[coefficients[0]] = 0;
+      const Real meets = inner(row, direction);
+      const bool first_met = meets != 0 && met == 0;
+      if (meets != 0) met = rotate(last, met, row, meets);
+      if (axis >= 0) row[axis] = 0;
       if (!first_met) rest.push_back(std::move(row));
     }
     rows = std::move(rest);
-    log_det += std::log(length / square(met));
-    add_flat(std::move(direction));
+    log_det += std::log((precision > 0 ? precision : length) / square(met));
+    if (precision == 0) add_flat(std::move(fresh));
+  }
+
+  /// Its own coefficients among those of all the features, less their part along `flat`. R sees the same in them, but
+  /// without the rounding of its own entries times a large flat part.
+  [[nodiscard]] WideMatrix without_flat_part(WidePointer<const double> all) const {
+    WideMatrix rest(size, 1);
+    for (Index j = 0; j < size; ++j) rest.set(j, 0, (all + first + j).load());
+    WideMatrix direction(size, 1);
+    for (const Reals& along : flat) {
+      for (Index j = 0; j < size; ++j) direction.set(j, 0, widen(along[j]));
+      add_scaled(rest.col(0), -dot(rest.col(0), direction.col(0), size), direction.col(0), size);
+    }
+    return rest;
   }
 
   /// @param direction orthogonal to those so far.

@@ -3,29 +3,21 @@
 // Each step is reached through a pointer, so that a program compiles only the kinds of prior that it uses.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 #include <vector>
 
 #include "bayeslin/detail/core/owned.hpp"
 #include "bayeslin/detail/pass/layout.hpp"
-#include "bayeslin/detail/prior/roots.hpp"
+#include "bayeslin/detail/prior/measured.hpp"
 
 namespace bayeslin::detail {
-
-/// Those of `indices` that lie in a run, counted from its start.
-inline List<Index> indices_within(const List<Index>& indices, Index first, Index size) {
-  List<Index> result;
-  for (const Index j : indices) {
-    if (j >= first && j < first + size) result.push_back(j - first);
-  }
-  return result;
-}
 
 /// The features that a prior is for.
 struct PriorSubject {
   const Layout& layout;
-  const Real* variances = nullptr;  // Of each over the data, about their centre; null until there are data.
+  bool learned = false;  // Its scales are, and so its units may come from the data.
 };
 
 class PriorRecipe {
@@ -38,7 +30,17 @@ class PriorRecipe {
     recipe.make_ = [](const void* self, Where where, const PriorSubject& subject) {
       return static_cast<const Kind*>(self)->penalties(where, subject);
     };
+    recipe.shrinks_ = [](const void* self, const Layout& layout, Index part, bool alone) {
+      return static_cast<const Kind*>(self)->shrinks_all(layout, part, alone);
+    };
     return recipe;
+  }
+
+  /// Whether it has a proper prior for the constant feature that this part has lost, and so would have it back.
+  /// `alone` says that it is for that part alone.
+  [[nodiscard]] bool shrinks_all(const Layout& layout, Index part, bool alone = false) const {
+    if (kind_ == nullptr) refuse_moved_from();
+    return shrinks_(kind_.get(), layout, part, alone);
   }
 
   void make_flat(const std::vector<Index>& coefficients, bool intercept) {
@@ -79,6 +81,7 @@ class PriorRecipe {
 
   std::shared_ptr<const void> kind_;
   List<Penalty> (*make_)(const void* kind, Where, const PriorSubject&) = nullptr;
+  bool (*shrinks_)(const void* kind, const Layout&, Index, bool) = nullptr;
   void (PriorRecipe::*flatten_)(Where, const Layout&, List<Penalty>&) const = nullptr;
   List<Index> flat_;
   bool flat_intercept_ = false;
@@ -92,8 +95,20 @@ inline List<Penalty> one_block(Penalty shape, Real precision) {
   return result;
 }
 
+/// Whether a prior on a whole basis gives this part back a feature. It does so only for `Categorical::all_levels`.
+inline bool is_all_levels(const Part& part) { return part.prior == NaturalPrior::flat && !part.factors; }
+
+/// For the priors that are flat along the constant of a part.
+struct KeepsDrops {
+  [[nodiscard]] static bool shrinks_all(const Layout& /*layout*/, Index /*part*/, bool /*alone*/) { return false; }
+};
+
 struct IsotropicPrior {
   Real precision;
+
+  [[nodiscard]] bool shrinks_all(const Layout& layout, Index part, bool alone) const {
+    return precision > 0 && (alone || is_all_levels(layout.parts[part]));
+  }
 
   [[nodiscard]] List<Penalty> penalties(Where /*where*/, const PriorSubject& subject) const {
     return one_block(Penalty::diagonal(Reals(subject.layout.size, 1)), precision);
@@ -101,21 +116,30 @@ struct IsotropicPrior {
 };
 
 struct StandardizedPrior {
+  [[nodiscard]] static bool shrinks_all(const Layout& layout, Index part, bool alone) {
+    return alone || is_all_levels(layout.parts[part]);
+  }
+
   [[nodiscard]] static List<Penalty> penalties(Where where, const PriorSubject& subject) {
-    if (subject.variances == nullptr) {
+    if (!subject.learned) {
       refuse_shape(
           where,
           {"Prior::standardized() is only a shape, whose scale must be learned; use EvidenceRegression or Regression"});
     }
-    Penalty shape = Penalty::diagonal(std::vector<Real>(subject.variances, subject.variances + subject.layout.size));
-    shape.centred = true;
-    if (!subject.layout.constant.empty()) shape.flatten(subject.layout.constant);
-    return one_block(std::move(shape), 1);
+    return one_block(standardized_penalty(subject.layout, 0, subject.layout.size, unit_size), 1);
   }
 };
 
 struct GivenPrior {
   Penalty penalty;
+
+  /// It does if it has the size for that.
+  [[nodiscard]] bool shrinks_all(const Layout& layout, Index part, bool alone) const {
+    if (alone) return penalty.size == layout.parts[part].size + 1;
+    const auto regains = [](const Part& other) { return other.lost_a_share() && is_all_levels(other); };
+    return regains(layout.parts[part]) &&
+           penalty.size == layout.size + std::count_if(layout.parts.begin(), layout.parts.end(), regains);
+  }
 
   [[nodiscard]] List<Penalty> penalties(Where where, const PriorSubject& subject) const {
     const Layout& layout = subject.layout;
@@ -129,7 +153,7 @@ struct GivenPrior {
   }
 };
 
-struct DifferencePrior {
+struct DifferencePrior : KeepsDrops {
   Real precision;
   Index order;
 
@@ -154,6 +178,10 @@ struct DifferencePrior {
 struct BlockPrior {
   List<PriorRecipe> blocks;  // One a part.
 
+  [[nodiscard]] bool shrinks_all(const Layout& layout, Index part, bool /*alone*/) const {
+    return blocks.size() == layout.parts.size() && blocks[part].shrinks_all(layout, part, true);
+  }
+
   [[nodiscard]] List<Penalty> penalties(Where where, const PriorSubject& subject) const {
     const Layout& layout = subject.layout;
     if (blocks.size() != layout.parts.size()) {
@@ -164,50 +192,27 @@ struct BlockPrior {
     for (const PriorRecipe& block : blocks) {
       const Part& part = layout.parts[result.size()];
       Layout own = Layout::unstructured(part.size);
+      std::copy_n(layout.features.begin() + part.first, part.size, own.features.begin());
       own.parts[0] = part;
       own.parts[0].first = 0;
       own.constant = indices_within(layout.constant, part.first, part.size);
-      result.push_back(std::move(
-          block.penalties(where, {own, subject.variances != nullptr ? subject.variances + part.first : nullptr})[0]));
+      result.push_back(std::move(block.penalties(where, {own, subject.learned})[0]));
+      // A basis of fixed size cannot take a feature back, so the others share its prior.
+      if (part.lost_a_share() && !result.back().precisions.empty() &&
+          block.shrinks_all(layout, result.size() - 1, true))
+        result.back().loosen(Reals(part.size, 1), result.back().unit);
       result.back().first = part.first;
     }
     return result;
   }
 };
 
-/// The sum of the squares of the `roughness` of a part.
-struct RoughnessPrior {
-  [[nodiscard]] static List<Penalty> penalties(Where where, const PriorSubject& subject) {
-    const Part& part = subject.layout.parts[0];
-    List<Reals> q(part.size, Reals(part.size));
-    const auto place = [&](Index j) { return j - (part.dropped >= 0 && j > part.dropped ? 1 : 0); };
-    for (const SparseRow& row : *part.roughness) {
-      for (const auto& [i, a] : row) {
-        for (const auto& [j, b] : row) {
-          if (i != part.dropped && j != part.dropped) q[place(i)][place(j)] += a * b;
-        }
-      }
-    }
-    return one_block(semidefinite_penalty(where, std::move(q), epsilon<double>), 1);
-  }
-};
-
 /// Gives each part the shape that its basis names. A constant is always flat.
-struct NaturalPriors {
-  [[nodiscard]] static List<Penalty> penalties(Where where, const PriorSubject& subject) {
-    constexpr Index order = 2;
-    BlockPrior prior;
+struct NaturalPriors : KeepsDrops {
+  [[nodiscard]] static List<Penalty> penalties(Where /*where*/, const PriorSubject& subject) {
+    List<Penalty> blocks;
     for (const Part& part : subject.layout.parts) {
-      const bool smooth = part.prior == NaturalPrior::smooth && part.size + (part.dropped >= 0 ? 1 : 0) > order;
-      prior.blocks.push_back(part.roughness ? PriorRecipe::of(RoughnessPrior{})
-                             : smooth
-                                 ? PriorRecipe::of(DifferencePrior{1, order})
-                                 : PriorRecipe::of(IsotropicPrior{part.prior == NaturalPrior::isotropic ? 1.0L : 0}));
-    }
-    List<Penalty> blocks = prior.penalties(where, subject);
-    for (Penalty& block : blocks) {
-      const List<Index> constant = indices_within(subject.layout.constant, block.first, block.size);
-      if (constant.size() == 1) block.flatten(constant);
+      for (Penalty& block : natural_penalties(subject.layout, part, unit_size)) blocks.push_back(std::move(block));
     }
     return blocks;
   }

@@ -7,6 +7,7 @@
 
 #include "bayeslin/detail/gaussian/covariance_checks.hpp"
 #include "bayeslin/detail/kernels/wide.hpp"
+#include "bayeslin/detail/pass/part.hpp"
 #include "bayeslin/detail/prior/penalty.hpp"
 
 namespace bayeslin::detail {
@@ -211,6 +212,20 @@ Penalty precision_penalty(Where where, const Eigen::MatrixBase<Derived>& precisi
                               std::max<Real>(rounding, epsilon<Floating<typename Derived::Scalar>>));
 }
 
+/// From the rows of an upper triangle, of which some are empty.
+inline Penalty triangular_penalty(List<Reals> triangle) {
+  const Index size = triangle.size();
+  List<Reals> rows;
+  List<Index> pivots;
+  for (Index j = 0; j < size; ++j) {
+    if (triangle[j].empty()) continue;
+    std::fill_n(triangle[j].begin(), j, Real{0});
+    rows.push_back(std::move(triangle[j]));
+    pivots.push_back(j);
+  }
+  return echelon_penalty(size, std::move(rows), pivots);
+}
+
 /// Unit precision on the differences along a sequence of coefficients, in which -1 stands for a coefficient fixed at 0.
 BAYESLIN_SHARED inline Penalty difference_penalty(Index size, const List<Index>& sequence, Index order, bool periodic) {
   check_dense("Prior::differences", size);
@@ -234,15 +249,33 @@ BAYESLIN_SHARED inline Penalty difference_penalty(Index size, const List<Index>&
       }
     }
   }
-  List<Reals> rows;
-  List<Index> pivots;
-  for (Index j = 0; j < size; ++j) {
-    if (triangle[j].empty()) continue;
-    std::fill_n(triangle[j].begin(), j, Real{0});
-    rows.push_back(std::move(triangle[j]));
-    pivots.push_back(j);
+  return triangular_penalty(std::move(triangle));
+}
+
+/// The sum of the squares of these combinations, of which some may follow from others. Each is rotated into a triangle,
+/// and what is left of one that follows is only rounding (Heath, 1982).
+BAYESLIN_SHARED inline Penalty penalty_of_rows(Index size, List<SparseRow> given) {
+  constexpr Real rounding = 1e8L * epsilon<Real> < 1e-10L ? 1e8L * epsilon<Real> : 1e-10L;
+  check_dense("Prior", size);
+  std::sort(given.begin(), given.end());
+  Reals norms(size);
+  for (const SparseRow& row : given) {
+    for (const auto& [j, entry] : row) norms[j] = std::hypot(norms[j], entry);
   }
-  return echelon_penalty(size, std::move(rows), pivots);
+  List<Reals> triangle(size);
+  for (const SparseRow& sparse : given) {
+    Reals row(size);
+    for (const auto& [j, entry] : sparse) row[j] = entry;
+    for (Index j = 0; j < size && !row.empty(); ++j) {
+      if (row[j] != 0 && !triangle[j].empty()) rotate(triangle[j], triangle[j][j], row, row[j]);
+      if (triangle[j].empty() && std::abs(row[j]) > rounding * norms[j]) {
+        std::swap(triangle[j], row);
+      } else {
+        row[j] = 0;
+      }
+    }
+  }
+  return triangular_penalty(std::move(triangle));
 }
 
 }  // namespace bayeslin::detail

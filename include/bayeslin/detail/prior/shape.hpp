@@ -10,14 +10,108 @@
 
 namespace bayeslin::detail {
 
-/// The spread of feature j: about its mean, if a constant can take that up. A feature that does not vary has only its
-/// size to go by, or none.
+/// The sum over the terms of two combinations of `product(i, j)`.
+template <class Product>
+Real bilinear(const SparseRow& a, const SparseRow& b, const Product& product) {
+  Real sum = 0;
+  for (const auto& [i, first] : a) {
+    for (const auto& [j, second] : b) sum += first * second * product(i, j);
+  }
+  return sum;
+}
+
+/// The mean spread of some combinations of features: about their means, if a constant can take those up. Features that
+/// do not vary have only their size to go by, or none.
+inline Real variance_of(const Moments& data, const List<SparseRow>& features) {
+  Real variance = 0;
+  Real squared_mean = 0;
+  for (const SparseRow& feature : features) {
+    const Real scatter = bilinear(feature, feature, [&](Index i, Index j) { return data.scatter(i, j); });
+    Real rounding = 0;
+    Real mean = 0;
+    for (const auto& [j, factor] : feature) {
+      rounding += 1e-28L * data.gram.scales[j].magnitude + (feature.size() > 1 ? 1e-12L * data.scatter(j, j) : 0);
+      mean += factor * data.mean(j);
+    }
+    if (scatter > rounding) variance += scatter / data.weight_sum();
+    squared_mean += square(mean);
+  }
+  if (variance == 0 || data.layout->constant.empty()) variance += squared_mean;
+  return variance > 0 ? variance / static_cast<Real>(features.size()) : 1;
+}
+
 inline Real variance_of(const Moments& data, Index j) {
-  const Real scatter = data.scatter(j, j);
-  const Real variance = scatter > 1e-28L * data.gram.scales[j].magnitude ? scatter / data.weight_sum() : 0;
-  if (variance > 0 && !data.layout->constant.empty()) return variance;
-  const Real mean_square = variance + square(data.mean(j));
-  return mean_square > 0 ? mean_square : 1;
+  return variance_of(data, List<SparseRow>(1, SparseRow(1, {j, 1})));
+}
+
+/// The centre in the data of each input whose powers are in a measured block, and 0 for the others. `data` are
+/// unshifted. An input u that comes only in products g u is weighted by the squares of each family of g.
+inline List<double> centres_of(const Moments& data, const List<Penalty>& blocks) {
+  const Layout& layout = *data.layout;
+  List<double> centres(layout.origins);
+  if (layout.origins == 0) return centres;
+  List<Index> degrees(layout.size);
+  List<const Chain*> chain_of(layout.size);
+  for (const Chain& chain : layout.chains) {
+    for (Index k = 1; k < chain.features.size(); ++k) degrees[chain.features[k]] += k;
+    chain_of[chain.features[1]] = &chain;
+  }
+  Reals sums(layout.origins);
+  Reals counts(layout.origins);
+  const auto add = [&](const Family& family) {
+    const Chain* chain = nullptr;
+    Real moment = 0;
+    Real weight = 0;
+    for (const SparseRow& feature : family.features) {
+      SparseRow g;
+      for (const auto& [j, factor] : feature) {
+        if (degrees[j] != 1) return;
+        chain = chain_of[j];
+        g = g + scaled_by(factor, chain->lowest(layout.constant));
+      }
+      moment += bilinear(g, feature, data.gram);
+      weight += bilinear(g, g, data.gram);
+    }
+    if (weight <= 0) return;
+    sums[chain->origin] += moment / weight;
+    ++counts[chain->origin];
+  };
+  for (const Part& part : layout.parts) {
+    const auto measures = [&](const Penalty& block) {
+      return block.measure != Penalty::Measure::none && part.first >= block.first &&
+             part.first < block.first + block.size;
+    };
+    if (std::none_of(blocks.begin(), blocks.end(), measures)) continue;
+    for (const Family& family : anatomy_of(layout, part).families) add(family);
+  }
+  for (Index k = 0; k < centres.size(); ++k) {
+    if (counts[k] == 0) continue;
+    const Real centre = data.origins[k] + sums[k] / counts[k];
+    // An input that was centred keeps its origin, and so a power that is pruned has a coefficient of just 0.
+    centres[k] = std::abs(centre) > 1e-13L * std::abs(data.origins[k]) ? static_cast<double>(centre) : 0;
+  }
+  return centres;
+}
+
+/// `outline`, with each measured block made again from these sizes.
+inline List<Penalty> measured_blocks(const Layout& layout, const Penalties& outline, SquaredSize variance,
+                                     SquaredSize squares) {
+  List<Penalty> blocks;
+  for (Index k = 0; k < outline.blocks().size(); ++k) {
+    const Penalty& old = outline.blocks()[k];
+    if (old.measure == Penalty::Measure::none) blocks.push_back(old);
+    if (old.measure == Penalty::Measure::standardized) {
+      Penalty& block = blocks.emplace_back(standardized_penalty(layout, old.first, old.size, variance));
+      for (Index j = 0; j < old.size; ++j) {
+        if (outline.diagonal(k, j) == 0) block.flatten(index_range(j, 1));
+      }
+    }
+    for (const Part& part : layout.parts) {
+      if (old.measure != Penalty::Measure::natural || outline.leader(k) != k || !part.holds(old.first)) continue;
+      for (Penalty& block : natural_penalties(layout, part, squares)) blocks.push_back(std::move(block));
+    }
+  }
+  return blocks;
 }
 
 class PriorShape {
@@ -25,45 +119,51 @@ class PriorShape {
   using Blocks = std::shared_ptr<const Penalties>;
 
   /// Refuses a recipe that does not suit the layout.
-  PriorShape(Where where, PriorRecipe recipe, const std::shared_ptr<const Layout>& layout)
-      : recipe_(std::move(recipe)), blocks_(make(where, layout, Reals(layout->size, 1), {})) {}
+  PriorShape(Where where, const PriorRecipe& recipe, const Layout& layout)
+      : outline_(std::make_shared<const Penalties>(where, recipe.penalties(where, {layout, true}))) {}
+
+  /// That of the prior of a fit.
+  explicit PriorShape(Blocks fitted) : outline_(std::move(fitted)) {}
 
   /// The blocks as they are for any data, but for the sizes of their entries.
-  [[nodiscard]] const List<Penalty>& outline() const { return blocks_->blocks(); }
-
-  [[nodiscard]] Blocks blocks(Where where, const Moments& data) const {
-    const auto is_centred = [](const Penalty& block) { return block.centred; };
-    if (data.weight_sum() <= 0 || std::none_of(outline().begin(), outline().end(), is_centred)) return blocks_;
-
-    List<double> centres(data.origins.size());
-    for (const Chain& chain : data.layout->chains) {
-      if (chain.features[0] != Chain::one) continue;
-      const Index x = chain.features[1];
-      for (const Penalty& block : outline()) {
-        if (block.centred && x >= block.first && x < block.first + block.size)
-          centres[chain.origin] = static_cast<double>(data.origins[chain.origin] + data.mean(x));
-      }
-    }
-    Moments centred = data;
-    centred.move_origins(centres);
-    Reals variances(data.features());
-    for (Index j = 0; j < variances.size(); ++j) variances[j] = variance_of(centred, j);
-    return make(where, data.layout, variances, centres);
+  [[nodiscard]] const Penalties& outline() const {
+    if (outline_ == nullptr) refuse_moved_from();
+    return *outline_;
   }
 
-  /// The same from the variance of each feature, for a basis with no polynomials.
-  [[nodiscard]] Blocks blocks(Where where, const std::shared_ptr<const Layout>& layout, const Reals& variances) const {
-    return make(where, layout, variances, {});
+  [[nodiscard]] BAYESLIN_SHARED inline Blocks blocks(Where where, const Moments& data) const {
+    const List<Penalty>& blocks = outline().blocks();
+    const auto is_measured = [](const Penalty& block) { return block.measure != Penalty::Measure::none; };
+    if (data.weight_sum() <= 0 || std::none_of(blocks.begin(), blocks.end(), is_measured)) return outline_;
+    Moments centred = data;
+    centred.unshift();
+    List<double> centres = centres_of(centred, blocks);
+    centred.move_origins(centres);
+    const auto variance = [&](const List<SparseRow>& features) { return variance_of(centred, features); };
+    const auto squares = [&](const List<SparseRow>& features) {
+      Real sum = 0;
+      for (const SparseRow& feature : features) sum += bilinear(feature, feature, centred.gram);
+      return sum > 0 ? sum / centred.weight_sum() : 1;
+    };
+    return std::make_shared<const Penalties>(where, measured_blocks(*data.layout, *outline_, variance, squares),
+                                             std::move(centres));
+  }
+
+  /// The same from the variance of each feature, for a basis with no polynomials. Null unless the blocks are diagonal.
+  [[nodiscard]] Blocks diagonal_blocks(Where where, const Layout& layout, const Reals& variances) const {
+    for (const Penalty& block : outline().blocks()) {
+      if (!block.rows.empty()) return nullptr;
+    }
+    const auto variance = [&](const List<SparseRow>& features) {
+      Real sum = 0;
+      for (const SparseRow& feature : features) sum += variances[feature[0].first];
+      return sum > 0 ? sum / static_cast<Real>(features.size()) : 1;
+    };
+    return std::make_shared<const Penalties>(where, measured_blocks(layout, *outline_, variance, unit_size));
   }
 
  private:
-  [[nodiscard]] Blocks make(Where where, const std::shared_ptr<const Layout>& layout, const Reals& variances,
-                            const List<double>& origins) const {
-    return std::make_shared<const Penalties>(where, recipe_.penalties(where, {*layout, variances.data()}), origins);
-  }
-
-  PriorRecipe recipe_;
-  Blocks blocks_;
+  Blocks outline_;
 };
 
 }  // namespace bayeslin::detail

@@ -1,7 +1,7 @@
 // Finds the top of a smooth function of a few parameters: the logarithms of scales, ratios and times that are learned.
 //
-// The evidence often has several maxima, or its supremum where a variance is 0. So quasi-Newton climbs alternate with
-// scans along each axis, until a scan finds nothing higher.
+// The evidence often has several maxima, or its supremum where a variance is 0. So each summit that a quasi-Newton
+// climb reaches is the start of scans along the axes, and each peak that those pass is the start of another climb.
 #pragma once
 
 #include <algorithm>
@@ -9,6 +9,7 @@
 #include <optional>
 #include <utility>
 
+#include "bayeslin/detail/core/floating.hpp"
 #include "bayeslin/detail/core/function_ref.hpp"
 #include "bayeslin/detail/core/reals.hpp"
 
@@ -19,6 +20,9 @@ struct Parameter {
   Real lower;
   Real upper;
   Real stride = 4;  // Between the points of a scan, which lie about `start`.
+  /// Set for the log precision of a prior: above this the data determine nothing, and no summit lies. Such a parameter
+  /// is scanned downward for as long as a summit could lie there.
+  std::optional<Real> ceiling{};
 };
 
 struct Height {
@@ -26,6 +30,7 @@ struct Height {
   // Those of the first parameters, if they were asked for and can be had cheaply. Differences supply the rest.
   Reals slopes{};
   Reals curvatures{};  // A rough guess at minus the second derivatives.
+  Real fit = 0;        // The only term of `value` that can rise as log precisions fall below 0.
 };
 
 struct Summit {
@@ -49,12 +54,25 @@ class Landscape {
     return t;
   }
 
+  /// The parameters that are log precisions. They come first.
+  [[nodiscard]] List<Index> scales() const {
+    List<Index> found;
+    for (Index k = 0; k < size(); ++k) {
+      if (parameters_[k].ceiling) found.push_back(k);
+    }
+    return found;
+  }
+
   /// The function at `t`, or nothing outside the bounds.
-  [[nodiscard]] std::optional<Real> value(const Reals& t) const {
+  [[nodiscard]] std::optional<Height> at(const Reals& t) const {
     for (Index k = 0; k < size(); ++k) {
       if (t[k] < parameters_[k].lower || t[k] > parameters_[k].upper) return std::nullopt;
     }
-    const std::optional<Height> height = function_(t, false);
+    return function_(t, false);
+  }
+
+  [[nodiscard]] std::optional<Real> value(const Reals& t) const {
+    const std::optional<Height> height = at(t);
     return height ? std::optional(height->value) : std::nullopt;
   }
 
@@ -72,19 +90,37 @@ class Landscape {
     return height;
   }
 
-  /// The highest point that it finds; nothing if the function cannot be computed at the start or near it.
-  [[nodiscard]] std::optional<Summit> summit() const {
-    Summit best{start(), 0, false};
-    const std::optional<Real> first = value(best.t);
-    if (!first) return std::nullopt;
-    best.value = *first;
-    scan(best);
-    for (int round = 0; round < most_rounds; ++round) {
-      climb(best);
-      if (!scan(best)) return best;
+  /// The summits that are within `depth` of the highest, from that one down. There are none if the function cannot be
+  /// computed at the start.
+  [[nodiscard]] BAYESLIN_SHARED inline List<Summit> summits(Real depth) const {
+    const std::optional<Real> first = value(start());
+    if (!first) return {};
+    List<Summit> found(1, {start(), *first, false});
+    for (Index k = 0; k < size(); ++k) {
+      if (parameters_[k].ceiling) continue;
+      const List<Summit> line = scan_about_start(found[0], k);
+      found[0] = *std::min_element(line.begin(), line.end(), higher);
     }
-    best.converged = false;
-    return best;
+    climb(found[0]);
+    Real top = found[0].value;
+    for (Index next = 0; next < (std::min)(found.size(), most_summits); ++next) {
+      if (found[next].value < top - depth - worth_a_scan) continue;
+      for (Summit& peak : peaks_seen_from(found[next], top - depth)) {
+        climb(peak);
+        top = (std::max)(top, peak.value);
+        if (std::none_of(found.begin(), found.end(), [&](const Summit& known) { return same_hill(known, peak); }))
+          found.push_back(std::move(peak));
+      }
+    }
+    std::sort(found.begin(), found.end(), higher);
+    while (found.back().value < found[0].value - depth) found.pop_back();
+    return found;
+  }
+
+  /// The highest of them.
+  [[nodiscard]] std::optional<Summit> summit() const {
+    const List<Summit> found = summits(0);
+    return found.empty() ? std::nullopt : std::optional(found[0]);
   }
 
   /// Goes uphill from `top` by the method of Broyden, Fletcher, Goldfarb and Shanno.
@@ -127,13 +163,14 @@ class Landscape {
   }
 
  private:
-  static constexpr int most_rounds = 6;
+  static constexpr Index most_summits = 8;
   static constexpr int most_steps = 200;
   static constexpr Real difference_step = 1e-4L;
   static constexpr Real first_reach = 2;  // The furthest that a step may move any parameter.
   static constexpr Real longest_reach = 16;
   static constexpr Real least_curvature = 1e-6L;
-  // These three are heights.
+  // These four are heights.
+  static constexpr Real worth_a_scan = 2;
   static constexpr Real nothing_to_gain = 1e-12L;
   static constexpr Real hidden_gain = 1e-5L;
   static constexpr Real clearly_higher = 1e-4L;
@@ -143,18 +180,80 @@ class Landscape {
     return to;
   }
 
-  /// Tries other values of each parameter in turn. True if one was clearly higher.
-  bool scan(Summit& best) const {
-    const Real before = best.value;
-    for (Index k = 0; k < size(); ++k) {
-      for (const int strides : {-2, -1, 0, 1, 2}) {
-        Reals t = best.t;
-        t[k] = parameters_[k].start + strides * parameters_[k].stride;
-        const std::optional<Real> height = t != best.t ? value(t) : std::nullopt;
-        if (height && *height > best.value + clearly_higher) best = {std::move(t), *height, false};
-      }
+  static bool higher(const Summit& a, const Summit& b) { return a.value > b.value; }
+
+  /// Whether two summits are as high as each other, and no valley lies between them.
+  [[nodiscard]] bool same_hill(const Summit& a, const Summit& b) const {
+    if (std::abs(a.value - b.value) > 10 * clearly_higher) return false;
+    Reals middle = a.t;
+    add_to(middle, 0.5L, between(a.t, b.t));
+    const std::optional<Real> height = value(middle);
+    return height && *height > a.value - 20 * clearly_higher;
+  }
+
+  /// `from`, and some points that differ from it in parameter k, in order.
+  [[nodiscard]] List<Summit> scan_about_start(const Summit& from, Index k) const {
+    List<Summit> line(1, from);
+    for (const int strides : {-2, -1, 0, 1, 2}) {
+      Reals t = from.t;
+      t[k] = parameters_[k].start + strides * parameters_[k].stride;
+      const std::optional<Real> height = t != from.t ? value(t) : std::nullopt;
+      if (height) line.push_back({std::move(t), *height, false});
     }
-    return best.value > before;
+    std::sort(line.begin(), line.end(), [k](const Summit& a, const Summit& b) { return a.t[k] < b.t[k]; });
+    return line;
+  }
+
+  /// The same for log precisions that move together, over all the way in which the height could reach `worthwhile`.
+  [[nodiscard]] List<Summit> scan_scales(const Summit& from, const List<Index>& moving, Real worthwhile) const {
+    const auto place = [&](Real by) {
+      Reals t = from.t;
+      for (const Index k : moving) t[k] += by;
+      return t;
+    };
+    Real highest = -infinity<Real>();
+    Real headroom = -infinity<Real>();
+    for (const Index k : moving) {
+      highest = (std::max)(highest, from.t[k]);
+      headroom = (std::max)(headroom, *parameters_[k].ceiling - from.t[k]);
+    }
+    std::optional<Height> widest;  // No fit is better than that under so wide a prior.
+    for (Real t = -40; !widest && t < -5; t += 10) widest = at(place(t - highest));
+    const Real stride = parameters_[moving[0]].stride;
+    List<Summit> line(1, from);
+    for (Real by = -stride; const std::optional<Height> height = at(place(by)); by -= stride) {
+      const bool falling = height->value < line.back().value && highest + by < 0;
+      line.push_back({place(by), height->value, false});
+      if (falling && widest && height->value + std::max<Real>(widest->fit - height->fit, 0) < worthwhile) break;
+    }
+    std::reverse(line.begin(), line.end());
+    for (Real by = stride; by < headroom + stride; by += stride) {
+      if (const std::optional<Real> height = value(place(by))) line.push_back({place(by), *height, false});
+    }
+    return line;
+  }
+
+  /// The other peaks of the lines through a summit, if their own summits could reach `worthwhile`.
+  [[nodiscard]] List<Summit> peaks_seen_from(const Summit& from, Real worthwhile) const {
+    List<Summit> peaks;
+    const auto search = [&](const List<Summit>& line, Real least) {
+      for (Index i = 0; i < line.size() && line.size() > 1; ++i) {
+        const Real over_left = line[i].value - line[i > 0 ? i - 1 : 1].value;
+        const Real over_right = line[i].value - line[i + 1 < line.size() ? i + 1 : i - 1].value;
+        const bool peak = over_left >= 0 && over_right >= 0 && over_left + over_right > clearly_higher;
+        if (peak && line[i].t != from.t && line[i].value + (over_left + over_right) / 2 > least)
+          peaks.push_back(line[i]);
+      }
+    };
+    // With several scales, a peak that is low on one line may be high once the others have followed.
+    const List<Index> together = scales();
+    const Real least = together.size() > 1 ? -infinity<Real>() : worthwhile;
+    for (Index k = 0; k < size(); ++k) {
+      parameters_[k].ceiling ? search(scan_scales(from, index_range(k, 1), worthwhile), least)
+                             : search(scan_about_start(from, k), worthwhile);
+    }
+    if (together.size() > 1) search(scan_scales(from, together, worthwhile), least);
+    return peaks;
   }
 
   /// The quasi-Newton step of the parameters that no bound holds back, shortened to `reach`.

@@ -19,33 +19,47 @@ namespace bayeslin::detail {
 
 /// The lambda of each block at which a typical one of its directions moves the curve as much as the noise moves a row.
 /// No unit or origin changes what that means.
-inline Reals reference_weights(Where where, const Moments& data, const Penalties& shape) {
-  constexpr Real overwhelming = 1e8L;
+BAYESLIN_SHARED inline Reals reference_weights(Where where, const Moments& data, const Penalties& shape) {
+  const List<Penalty>& blocks = shape.blocks();
   Moments own = data;
   own.move_origins(shape.origins(data));
-  WeightedPrior strong{&shape, Reals(shape.blocks().size())};
-  Reals references(shape.blocks().size());
-  bool dense = false;
-  for (Index k = 0; k < references.size(); ++k) {
-    const Penalty& block = shape.blocks()[k];
+  Reals references(blocks.size());
+  List<Index> dense;
+  for (Index k = 0; k < blocks.size(); ++k) {
+    const bool standardized = blocks[k].measure == Penalty::Measure::standardized;
     Real count = 0;
-    for (Index j = 0; j < block.size; ++j) {
+    for (Index j = 0; !standardized && j < blocks[k].size; ++j) {
       if (shape.diagonal(k, j) == 0) continue;
-      references[k] += variance_of(own, block.first + j) / shape.diagonal(k, j);
+      references[k] += variance_of(own, blocks[k].first + j) / shape.diagonal(k, j);
       ++count;
     }
-    references[k] = count > 0 ? references[k] / count * data.weight_sum() / data.count : 1;
-    strong.weights[k] = overwhelming * data.count * references[k];
-    dense = dense || !block.rows.empty();
+    references[k] = (count > 0 ? references[k] / count : 1) * data.weight_sum() / data.count;
+    references[k] = references[shape.leader(k)];  // The directions of a product are in proportion already.
+    if (!standardized && !blocks[k].rows.empty()) dense.push_back(k);
   }
-  if (!dense) return references;
   // The diagonal says too little of a smoothing penalty. Under a very strong prior, the number of directions that the
   // data determine is tr(G Q^+) / lambda.
-  const Solution stiff = solve(where, data, strong, Attempt::exact);
-  for (Index k = 0; stiff && k < references.size(); ++k) {
-    if (shape.blocks()[k].rows.empty()) continue;
-    const Real share = shares_of(stiff, strong, k).determined / static_cast<Real>(shape.blocks()[k].rank());
-    references[k] *= std::max<Real>(1, overwhelming * share);
+  constexpr Real overwhelming = 1e6L;
+  bool settled = dense.empty();
+  for (int pass = 0; pass < 5 && !settled; ++pass) {
+    WeightedPrior strong{&shape, references};
+    for (Real& weight : strong.weights) weight *= overwhelming * data.count;
+    const Solution stiff = solve(where, data, strong, Attempt::exact);
+    const PriorVolume volume(where, strong);
+    if (!stiff || !volume) break;
+    Reals factors(blocks.size());
+    for (const Index k : dense) {
+      const Index leader = shape.leader(k);
+      factors[leader] +=
+          overwhelming * shares_of(stiff, strong, k, volume).determined / static_cast<Real>(shape.joint_rank(leader));
+    }
+    settled = true;
+    for (const Index k : dense) {
+      const Real factor = factors[shape.leader(k)];
+      if (factor < 1e-6L) continue;  // The data say nothing of the block.
+      references[k] *= factor;
+      settled = settled && std::abs(factor - 1) < 0.01L;
+    }
   }
   return references;
 }
@@ -76,7 +90,11 @@ class JointEvidence {
   }
 
   [[nodiscard]] List<Parameter> parameters() const {
-    List<Parameter> all(learned_.size(), {0, -farthest, farthest});
+    List<Parameter> all;
+    for (const Index k : learned_) {
+      const Real all_directions = (std::max)(data_.count, Real{1}) * static_cast<Real>(shape_.blocks()[k].rank());
+      all.push_back({0, -farthest, farthest, 2, std::log(all_directions) + 3});
+    }
     for (Index k = 0; noise_ != nullptr && k < noise_->parameters.size(); ++k) all.push_back(noise_->parameters[k]);
     return all;
   }
@@ -86,15 +104,15 @@ class JointEvidence {
     if (!whiten(t)) return std::nullopt;
     prior_ = weighted(t);
     solution_ = solve(where_, data_, prior_, Attempt::exact);
-    if (!*solution_) return std::nullopt;
+    volume_.emplace(where_, prior_);
+    if (!*solution_ || !*volume_) return std::nullopt;
     const Real misfit = solution_->misfits[0];
     const Real variance = noise_variance();
-    Height result{log_prior(t) + (data_.log_weight_sum - solution_->log_det()) / 2};
+    Height result{log_prior(t) + (data_.log_weight_sum + volume_->log_determinant - solution_->log_det()) / 2};
     Real left = free_rows_;
     for (Index i = 0; i < learned_.size(); ++i) {
-      result.value += static_cast<Real>(shape_.blocks()[learned_[i]].rank()) * t[i] / 2;
       if (!with_slopes && variance > 0) continue;
-      const Shares shares = shares_of(*solution_, prior_, learned_[i]);
+      const Shares shares = shares_of(*solution_, prior_, learned_[i], *volume_);
       if (!is_finite(shares.determined)) return std::nullopt;
       left -= shares.determined;
       if (variance == 0) continue;
@@ -106,7 +124,8 @@ class JointEvidence {
       if (left > 0.5L && !exact_at_) exact_at_ = t;
       return std::nullopt;
     }
-    result.value -= (known_variance() > 0 ? misfit / variance : free_rows_ * std::log(misfit)) / 2;
+    result.fit = -(known_variance() > 0 ? misfit / variance : free_rows_ * std::log(misfit)) / 2;
+    result.value += result.fit;
     return result;
   }
 
@@ -168,8 +187,9 @@ class JointEvidence {
   Real free_rows_;
   Reals references_;
   List<Index> learned_;  // The blocks that are not wholly flat.
-  WeightedPrior prior_;  // This and the next are of the latest height.
+  WeightedPrior prior_;  // This and the next two are of the latest height.
   std::optional<Solution> solution_;
+  std::optional<PriorVolume> volume_;
   std::optional<Reals> exact_at_;
 };
 

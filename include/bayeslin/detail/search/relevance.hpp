@@ -18,16 +18,18 @@ namespace bayeslin::detail {
 class Relevance {
  public:
   /// @param shape zero where the prior is flat.
-  Relevance(Where where, Moments data, const Reals& shape, Objective objective)
+  /// @param origins those of the polynomials whose coefficients may be pruned.
+  Relevance(Where where, Moments data, const Reals& shape, Objective objective, List<double> origins = {})
       : where_(where),
         data_(std::move(data)),
+        origins_(std::move(origins)),
         objective_(objective),
         lambda_(shape.size()),
         pruned_(shape.size()),
         determined_(shape.size(), 1) {
     data_.unshift();
     Moments own = data_;
-    own.move_origins(data_.no_origins());
+    own.move_origins(origins_);
     const bool centre = !data_.layout->constant.empty() && data_.count > 0;
     for (Index j = 0; j < shape.size(); ++j) {  // Each prior starts as worth a hundredth of a row, whatever the units.
       const Real spread = centre && own.scatter(j, j) > 1e-20L * own.gram(j, j) ? own.scatter(j, j) : own.gram(j, j);
@@ -69,7 +71,7 @@ class Relevance {
 
   // NOLINTNEXTLINE(modernize-use-nodiscard): also called for the refusal
   Solution solved(Attempt attempt) const {
-    const Penalties prior(where_, List<Penalty>(1, Penalty::diagonal(lambda_)));
+    const Penalties prior(where_, List<Penalty>(1, Penalty::diagonal(lambda_)), origins_);
     return solve(where_, data_, {&prior, Reals(1, 1)}, attempt);
   }
 
@@ -218,9 +220,9 @@ class Relevance {
     // Coefficient j is scaled by 2^exponents[j], so that C is in range whatever the units.
     List<int> exponents(size);
     for (Index j = 0; j < size; ++j) exponents[j] = std::ilogb(solution.norms[j]) / 2;
-    const WideMatrix root = solution.root(data_.no_origins());
+    const WideMatrix root = solution.root(origins_);
     const WideMatrix rows = scaled_rows(root.col(0), root.stride(), size, 0, exponents);
-    const WideMatrix coefficients = solution.about(data_.no_origins(), solution.means);
+    const WideMatrix coefficients = solution.about(origins_, solution.means);
     WideMatrix c(size, size);
     Reals w(size);
     for (Index j = 0; j < size; ++j) {
@@ -261,6 +263,7 @@ class Relevance {
 
   Where where_;
   Moments data_;
+  List<double> origins_;
   Objective objective_;
   Reals lambda_;
   List<char> pruned_;

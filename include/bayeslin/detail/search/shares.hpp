@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "bayeslin/detail/solver/solve.hpp"
+#include "bayeslin/detail/solver/prior_volume.hpp"
 
 namespace bayeslin::detail {
 
@@ -48,7 +48,7 @@ inline Shares shares_of(const Solution& solution, const WeightedPrior& prior, In
   const WideMatrix mean = solution.about(origins, solution.means);
 
   DoubleDouble trace{};
-  Real penalty = diagonal ? 0 : residual_sum(q, block.size, mean.col(0) + block.first, block.size);
+  Real penalty = diagonal ? 0 : residual_sum(q, block.size, block.without_flat_part(mean.col(0)).col(0), block.size);
   for (Index j = 0; j < block.size; ++j) {
     const Index start = (block.first + j) / wide_granule * wide_granule;  // Row j of the root is 0 before that.
     for (Index i = diagonal ? j : 0; i <= j; ++i) {
@@ -62,6 +62,14 @@ inline Shares shares_of(const Solution& solution, const WeightedPrior& prior, In
   }
   const DoubleDouble mantissa = widen(times_two_to(prior.weights[k], -2 * half));
   return {rounded(widen(static_cast<double>(block.rank())) - trace * mantissa), prior.weights[k] * penalty};
+}
+
+/// The same for any block. In place of its rank, a shared one has the slope of log det Q along its log weight, which is
+/// that trace for the prior alone.
+inline Shares shares_of(const Solution& solution, const WeightedPrior& prior, Index k, const PriorVolume& volume) {
+  Shares shares = shares_of(solution, prior, k);
+  if (prior.penalties->blocks()[k].shared) shares.determined -= shares_of(*volume.alone, prior, k).determined;
+  return shares;
 }
 
 }  // namespace bayeslin::detail

@@ -20,6 +20,23 @@ inline Real residual_sum(Gram gram, Index y, WidePointer<const double> at, Index
   return above_rounding(gram(y, y), gram.scales[y].magnitude);
 }
 
+/// Rotates the columns of a square `u` until it is upper triangular, which keeps u u'.
+inline void make_triangular(WideMatrix& u) {
+  for (Index i = u.rows() - 1; i > 0; --i) {
+    for (Index k = 0; k < i; ++k) {
+      if (u(i, k).hi.v == 0) continue;
+      const Real both = std::hypot(rounded(u(i, k)), rounded(u(i, i)));
+      const DoubleDouble cosine = widen(rounded(u(i, i)) / both);
+      const DoubleDouble sine = widen(rounded(u(i, k)) / both);
+      for (Index j = 0; j <= i; ++j) {
+        const DoubleDouble left = u(j, k);
+        u.set(j, k, j == i ? DoubleDouble{} : cosine * left - sine * u(j, i));
+        u.set(j, i, cosine * u(j, i) + sine * left);
+      }
+    }
+  }
+}
+
 /// All of it is in the working coordinates of `data`, which are unshifted.
 struct Solution {
   Moments data;
@@ -65,7 +82,13 @@ struct Solution {
   [[nodiscard]] WideMatrix root(const List<double>& origins) const {
     WideMatrix u(size(), size());
     for (Index k = 0; k < size(); ++k) add_scaled(u.col(k), widen(1.0), tall.inverse_col(k), k + 1);
-    return about(origins, std::move(u));
+    u = about(origins, std::move(u));
+    for (const Chain& chain : data.layout->chains) {
+      if (origins == data.origins || chain.is_ordered(data.layout->constant)) continue;
+      make_triangular(u);
+      break;
+    }
+    return u;
   }
 
   /// out = A^-1 v in plain double, before `unscale`.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <optional>
 #include <utility>
 
 #include "bayeslin/detail/solver/rank_refusal.hpp"
@@ -28,6 +29,8 @@ inline void hold(Solution& s, const WeightedPrior& prior) {
         s.zeros.push_back(block.first + i);
       } else {
         for (Index j = 0; j < block.size; ++j) c.set(block.first + j, 0, widen(scale) * widen(block.rows[i][j]));
+        const WideMatrix row = block.without_flat_part(c.col(0));
+        for (Index j = 0; j < block.size; ++j) c.set(block.first + j, 0, row(j));
         value = scale * inner(block.mean, block.rows[i]);
       }
       s.data.layout->move_features(c, s.zeros_origins, s.data.origins);
@@ -37,11 +40,11 @@ inline void hold(Solution& s, const WeightedPrior& prior) {
 }
 
 /// Changes `data` so that a solve that failed may succeed. False if nothing is left to try.
-inline bool prepare_retry(Moments& data, bool was_exact, bool has_prior) {
+inline bool prepare_retry(Moments& data, bool was_exact, const WeightedPrior& prior) {
   if (!was_exact) return std::exchange(data.plain_sums, false);
   // A prior on the basis's own powers is itself ill conditioned about a far origin, and may outweigh the data.
-  if (!has_prior || data.origins == data.no_origins()) return false;
-  data.move_origins(data.no_origins());
+  if (prior.rank() == 0 || data.origins == prior.penalties->origins(data)) return false;
+  data.move_origins(prior.penalties->origins(data));
   return true;
 }
 
@@ -57,14 +60,9 @@ inline void check_ratios(Where where, const Moments& data) {
   }
 }
 
-/// The posterior N(m_N, S_N) under the prior N(m0, Q^-1) and the noise variance s2, which is the prior's weight.
-/// These are Bishop's equations 3.54 and 3.53, each multiplied by s2:
-///
-///     A = s2 S_N^-1 = Phi'Phi + s2 Q          A m_N = Phi'y + s2 Q m0
-///
 /// Many plain sums are first factored in plain double too, which is kept if it passes the test that the sums passed.
-BAYESLIN_SHARED inline Solution solve(Where where, Moments data, const WeightedPrior& prior = {},
-                                      Attempt attempt = Attempt::required) {
+BAYESLIN_SHARED inline Solution factor_and_substitute(Where where, Moments data, const WeightedPrior& prior,
+                                                      Attempt attempt) {
   constexpr Index large_solve = 128;
   const bool has_prior = prior.rank() > 0;
   data.unshift();
@@ -78,10 +76,59 @@ BAYESLIN_SHARED inline Solution solve(Where where, Moments data, const WeightedP
   const Index dependent = s.factor(a, prior.rounding_limit);
   if (dependent == s.size() && s.substitute(where, a, attempt == Attempt::required)) return s;
 
-  if (attempt == Attempt::quick && !s.exact) return solve(where, std::move(s.data), prior, Attempt::exact);
-  if (prepare_retry(s.data, s.exact, has_prior)) return solve(where, std::move(s.data), prior, attempt);
+  if (attempt == Attempt::quick && !s.exact)
+    return factor_and_substitute(where, std::move(s.data), prior, Attempt::exact);
+  if (prepare_retry(s.data, s.exact, prior)) return factor_and_substitute(where, std::move(s.data), prior, attempt);
   if (attempt == Attempt::required) refuse_rank(where, s, a, dependent, has_prior);
   return s;
+}
+
+/// The part of each target's coefficients along the combinations in which the prior is flat. Nothing unless it is so
+/// large, as under an offset in y, that the rounding of the penalty on it would show in the misfit.
+inline std::optional<WideMatrix> large_flat_part(const Solution& s, const Penalties& prior) {
+  bool large = false;
+  for (Index t = 0; t < s.data.targets(); ++t) {
+    for (const Penalty& block : prior.blocks()) {
+      Real terms = 0;
+      for (Index j = block.first; !block.rows.empty() && !block.flat.empty() && j < block.first + block.size; ++j)
+        terms += square(rounded(s.means(j, t))) * s.norms[j];
+      large = large || terms > 1e18L * s.misfits[t];
+    }
+  }
+  if (!large) return std::nullopt;
+  const List<double> origins = prior.origins(s.data);
+  const WideMatrix means = s.about(origins, s.means);
+  WideMatrix part(s.size(), means.cols());
+  for (const Penalty& block : prior.blocks()) {
+    for (Index t = 0; t < means.cols(); ++t) {
+      const WideMatrix rest = block.without_flat_part(means.col(t));
+      for (Index j = 0; j < block.size; ++j) part.set(block.first + j, t, means(block.first + j, t) - rest(j));
+    }
+  }
+  s.data.layout->convert(part, origins, s.data.origins);
+  return part;
+}
+
+/// The posterior N(m_N, S_N) under the prior N(m0, Q^-1) and the noise variance s2, which is the prior's weight.
+/// These are Bishop's equations 3.54 and 3.53, each multiplied by s2:
+///
+///     A = s2 S_N^-1 = Phi'Phi + s2 Q          A m_N = Phi'y + s2 Q m0
+BAYESLIN_SHARED inline Solution solve(Where where, Moments data, const WeightedPrior& prior = {},
+                                      Attempt attempt = Attempt::required) {
+  Solution first = factor_and_substitute(where, std::move(data), prior, attempt);
+  const std::optional<WideMatrix> part =
+      first && prior.rank() > 0 ? large_flat_part(first, *prior.penalties) : std::nullopt;
+  if (!part) return first;
+  // The prior is the same about any point along its flat directions, so solve for what that part leaves of y.
+  Moments rest = first.data;
+  for (Index t = 0; t < part->cols(); ++t) {
+    for (Index j = 0; j < first.size(); ++j) rest.gram.add_multiple(first.size() + t, -(*part)(j, t), j);
+  }
+  Solution second = factor_and_substitute(where, std::move(rest), prior, attempt);
+  for (Index t = 0; t < part->cols(); ++t) add_scaled(second.means.col(t), widen(1.0), part->col(t), first.size());
+  second.data = std::move(first.data);
+  second.norms = std::move(first.norms);
+  return second;
 }
 
 /// The coefficients that `solve` would refuse, each once those before it are left out. `data` are unshifted.

@@ -76,10 +76,11 @@ class Reduction {
   }
 
   /// What `reference_weights` would find for the features themselves.
-  [[nodiscard]] Real reference_weight() const {
+  [[nodiscard]] Real reference_weight(const Penalty& block) const {
     Real sum = 0;
     for (Index j = 0; j < precisions.size(); ++j) sum += precisions[j] > 0 ? rows->variances[j] / precisions[j] : 0;
-    return sum / static_cast<Real>(precisions.size() - flat.size()) *
+    const bool standardized = block.measure == Penalty::Measure::standardized;
+    return (standardized || sum == 0 ? 1 : sum / static_cast<Real>(precisions.size() - flat.size())) *
            std::accumulate(rows->weights.begin(), rows->weights.end(), Real{0}) / static_cast<Real>(rows->count);
   }
 

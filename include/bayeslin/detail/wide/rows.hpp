@@ -20,7 +20,7 @@ struct WideRows {
   List<double> weights;
   Real resolution = 0;
   bool single_precision = false;
-  Reals variances;  // Of each feature, as `variance_of` has them.
+  Reals variances;  // Of each feature, as `variance_of` has them, but 0 for one that is always 0.
 
   /// Whether so many rows of this layout are better fitted as wide ones.
   static bool suit(const Layout& layout, Index rows) {
@@ -55,10 +55,9 @@ struct WideRows {
         for (Index i = 0; i < count; ++i) row(i)[j] = std::abs(mean) <= blur ? 0 : static_cast<double>(mean);
         variance = 0;
       }
-      variances[j] = variance > 0 && !layout->constant.empty()
-                         ? variance
-                         : variance + square(Real{row(0)[j] != 0 || variance > 0 ? mean : 1});
-      if (variances[j] < 1 / Gram::range) return false;
+      const bool zero = variance == 0 && row(0)[j] == 0;
+      variances[j] = zero || (variance > 0 && !layout->constant.empty()) ? variance : variance + square(mean);
+      if (!zero && variances[j] < 1 / Gram::range) return false;
     }
     return true;
   }
