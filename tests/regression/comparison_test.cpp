@@ -53,7 +53,7 @@ TEST_CASE("Model probabilities follow the evidence, and find the true degree", "
   }
 }
 
-TEST_CASE("Fits are compared only on the same data and with the same flat functions", "[regression]") {
+TEST_CASE("Fits are compared only on the same data, and whatever the units of their flat features", "[regression]") {
   const Observations data = Seeded(2).observations(20, 3);
   const Prior proper = Prior::isotropic(bl::Variance{1});
   const auto basis = bl::with_intercept(bl::Linear<double>(3));
@@ -68,8 +68,10 @@ TEST_CASE("Fits are compared only on the same data and with the same flat functi
   const auto refused = [&](const auto& other, const char* text) {
     CHECK_REFUSED(bl::model_probabilities({fit, other}), std::domain_error, text);
   };
-  refused(model(proper).fit(data.x, data.y), "flat in 1 direction but that of fit 1 in 0");
-  refused(model(proper.with_flat({2})).fit(data.x, data.y), "flat in different functions");
+  for (const auto& other : {model(proper).fit(data.x, data.y), model(proper.with_flat({2})).fit(data.x, data.y)}) {
+    CHECK_ENTRYWISE(bl::model_probabilities({model(proper.with_flat({1})).fit(rescaled, data.y), other}),
+                    bl::model_probabilities({fit, other}), 1e-11);
+  }
   refused(model(proper.with_flat({1})).fit(data.x, VectorXd(-data.y)), "different targets or weights");
   refused(model(proper.with_flat({1})).fit(data.x, data.y, data.weights), "different targets or weights");
   refused(bl::ConjugateRegression(basis, proper.with_flat({1}), {0, 0}).fit(data.x, data.y), "improper");

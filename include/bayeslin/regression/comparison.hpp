@@ -41,11 +41,23 @@ Vector<Scalar> bayes_rule(Where where, const List<Real>& log_likelihoods, List<R
 template <class Scalar, class Fits>
 Vector<Scalar> compare(const Fits& fits, const List<Real>& priors) {
   const std::vector<Candidate> candidates(fits.begin(), fits.end());
-  List<Real> log_evidences;
-  for (const Candidate& candidate : candidates) {
-    candidate.check_against(candidates[0], log_evidences.size());
-    log_evidences.push_back(candidate.log_evidence());
+  bool alike = true;
+  Index training_rows = 0;  // The fewest that would determine the noise and the flat coefficients of any of them.
+  for (std::size_t k = 0; k < candidates.size(); ++k) {
+    candidates[k].check_against(candidates[0], static_cast<Index>(k));
+    alike = alike && candidates[k].is_flat_like(candidates[0]);
+    training_rows = (std::max)(training_rows, candidates[k].flat() + 1);
   }
+  if (!alike && candidates[0].count() <= static_cast<Real>(training_rows)) {
+    refuse_value(
+        Candidate::where,
+        {"comparing a fit that has ", training_rows - 1, " flat coefficients needs at least ", training_rows + 1,
+         " observations, but there are ", candidates[0].count(), "; leave it out, or add data"});
+  }
+  List<Real> log_evidences;
+  for (const Candidate& candidate : candidates)
+    log_evidences.push_back(alike ? candidate.log_evidence()
+                                  : candidate.fractional_log_evidence(static_cast<Real>(training_rows)));
   return bayes_rule<Scalar>(Candidate::where, log_evidences, priors);
 }
 
@@ -70,9 +82,9 @@ template <class Values, detail::IfData<Values> = 0>
   return posterior_probabilities(log_likelihoods, Vector<double>::Ones(detail::as_matrix(log_likelihoods).size()));
 }
 
-/// The posterior probability of each model, by its evidence. The fits must be of the same data, and their priors flat
-/// in the same functions; those get one and the same flat prior, however each basis scales them.
-/// @throws std::domain_error if the data or the flat parts differ.
+/// The posterior probability of each model, by its evidence. No unit or origin changes it. Where the priors are flat in
+/// different functions, as for polynomials of several degrees, it is by fractional Bayes factors.
+/// @throws std::domain_error unless the fits are of the same data.
 template <class Fit, class Priors, detail::IfData<Priors> = 0>
 [[nodiscard]] Vector<typename Fit::Scalar> model_probabilities(const std::vector<Fit>& fits, const Priors& priors) {
   return detail::compare<typename Fit::Scalar>(
