@@ -5,9 +5,10 @@
 #include <sstream>
 
 #include "support/seeded.hpp"
-#include "sweep.hpp"
 
 namespace sweep {
+
+using Eigen::Index;
 
 struct Draws {
   explicit Draws(std::uint64_t seed) : seeded(seed) { text.precision(2); }

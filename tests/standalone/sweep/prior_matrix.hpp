@@ -2,6 +2,7 @@
 #pragma once
 
 #include "draws.hpp"
+#include "sweep.hpp"
 
 namespace sweep {
 
