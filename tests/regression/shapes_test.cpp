@@ -117,6 +117,20 @@ TEST_CASE("a wide fit is the dense one") {
   }
 }
 
+TEST_CASE("a wide fit stays wide, and is the same, when its inputs lie far from 0") {
+  Seeded seeded(4);
+  const MatrixXd x = seeded.integers(44, 300, 9);
+  const VectorXd y = x.leftCols(20).rowwise().sum() + seeded.normal(44, 1);
+  const MatrixXd far = x.array() + 1e9;
+  const bl::Regression model(affine(300), Prior::standardized());
+  const auto fit = model.fit(far.topRows(40), y.head(40));
+  const auto expected = model.fit(x.topRows(40), y.head(40)).predict(x);
+  CHECK(state(fit).wide != nullptr);
+  CHECK_NORMWISE(fit.predict(far).mean(), expected.mean(), 1e-9);
+  CHECK_ENTRYWISE(fit.predict(far).standard_error(), expected.standard_error(), 1e-7);
+  CHECK_ENTRYWISE(fit.standard_errors(), fit.covariance().diagonal().cwiseSqrt(), 1e-5);
+}
+
 TEST_CASE("a wide fit may have more features than a dense one") {
   Seeded seeded(4);
   constexpr Index size = 20'000;

@@ -36,8 +36,12 @@ class Reduction {
                                                                                            : std::nullopt;
   }
 
-  BAYESLIN_SHARED inline Reduction(std::shared_ptr<const WideRows> given, Reals diagonal)
-      : rows(std::move(given)), precisions(std::move(diagonal)), space(rows, scales()) {
+  BAYESLIN_SHARED inline Reduction(std::shared_ptr<const WideRows> as_given, Reals diagonal)
+      : given(std::move(as_given)),
+        precisions(std::move(diagonal)),
+        origins(far_origins()),
+        rows(origins.empty() ? given : given->about(origins)),
+        space(rows, scales()) {
     for (Index j = 0; j < precisions.size(); ++j) {
       if (precisions[j] == 0) flat.push_back(j);
     }
@@ -84,13 +88,34 @@ class Reduction {
            std::accumulate(rows->weights.begin(), rows->weights.end(), Real{0}) / static_cast<Real>(rows->count);
   }
 
-  std::shared_ptr<const WideRows> rows;
+  /// Padded features as `rows` has them.
+  [[nodiscard]] List<double> centred(const double* features) const {
+    List<double> result = std::vector<double>(features, features + round_up(rows->size(), wide_granule));
+    if (!origins.empty()) plain_add(result.data(), -features[rows->layout->constant[0]], origins.data(), rows->size());
+    return result;
+  }
+
+  std::shared_ptr<const WideRows> given;
   Reals precisions;
+  List<double> origins;  // Empty if `rows` are those that were given.
+  std::shared_ptr<const WideRows> rows;
   RowSpace space;
   List<Index> flat;
   Real largest_row = 0;  // The largest prior variance of a row's mean, times its weight.
 
  private:
+  /// A flat intercept takes up any shift of the features, so those that lie far from 0 are measured from the first row.
+  [[nodiscard]] List<double> far_origins() const {
+    const List<Index>& constant = given->layout->constant;
+    List<double> result;
+    for (Index j = 0; constant.size() == 1 && precisions[constant[0]] == 0 && j < given->size(); ++j) {
+      if (square(Real{given->row(0)[j]}) <= 1e4L * given->variances[j]) continue;
+      result.resize(static_cast<std::size_t>(given->stride));
+      result[j] = given->row(0)[j];
+    }
+    return result;
+  }
+
   [[nodiscard]] List<double> scales() const {
     List<double> result(rows->stride);
     for (Index j = 0; j < precisions.size(); ++j)
@@ -130,6 +155,7 @@ class WideFit {
     const bool averaged = reduced.learned.log_evidence.has_value();
     fit->outside_ = averaged ? reduced.learned.variances[0] : is_finite(lambda) ? reduced.noise.variance / lambda : 0;
     if (!averaged && is_finite(lambda) && ratio <= 1e12L) fit->refine(lambda);
+    fit->restore_intercept();
     reduced.wide = fit;
     return reduced;
   }
@@ -144,15 +170,13 @@ class WideFit {
   }
 
   [[nodiscard]] const WideMatrix& mean() const { return mean_; }
-  [[nodiscard]] Estimate dense(Where where) const { return dense_(where, problem_.rows->dense_sums(where)); }
+  [[nodiscard]] Estimate dense(Where where) const { return dense_(where, problem_.given->dense_sums(where)); }
 
   /// The curve at these padded features, and if asked, its variance.
   [[nodiscard]] Predicted at(const double* features, bool with_variance) const {
     const Real mean = rounded(mixed_dot(features, mean_.col(0), mean_.rows()));
     if (!with_variance) return {mean};
-    const List<double> z = scaled(features);
-    const List<double> c = problem_.space.coordinates(z);
-    return {mean, inside(with_flat(features, c)) + outside_ * problem_.space.outside(z, c), variance_};
+    return {mean, variance_of(features), variance_};
   }
 
   /// That of each coefficient, in O(N^2 D).
@@ -166,7 +190,7 @@ class WideFit {
       const double rest = 1 - inner(c, c);
       const Real own = inside(with_flat(axis.data(), c));
       result[j] = problem_.precisions[j] == 0
-                      ? own
+                      ? (problem_.origins.empty() ? own : variance_of(axis.data()))
                       : (own + outside_ * (rest > 0.25 ? rest : problem_.space.outside(axis, c))) *
                             square(Real{problem_.space.scales()[j]});
       axis[j] = 0;
@@ -192,6 +216,20 @@ class WideFit {
     List<double> z = problem_.space.scales();
     for (Index j = 0; j < mean_.rows(); ++j) z[j] *= features[j];
     return z;
+  }
+
+  [[nodiscard]] Real variance_of(const double* features) const {
+    const List<double> row = problem_.centred(features);
+    const List<double> z = scaled(row.data());
+    const List<double> c = problem_.space.coordinates(z);
+    return inside(with_flat(row.data(), c)) + outside_ * problem_.space.outside(z, c);
+  }
+
+  /// Makes the mean that of the features as they were given.
+  void restore_intercept() {
+    if (problem_.origins.empty()) return;
+    const Index one = problem_.rows->layout->constant[0];
+    mean_.set(one, 0, mean_(one) - mixed_dot(problem_.origins.data(), mean_.col(0), mean_.rows()));
   }
 
   /// A row of the small problem.

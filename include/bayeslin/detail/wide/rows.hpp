@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <memory>
+#include <tuple>
 
 #include "bayeslin/detail/features/point_features.hpp"
 #include "bayeslin/detail/fit/sample.hpp"
@@ -60,6 +62,16 @@ struct WideRows {
       if (!zero && variances[j] < 1 / Gram::range) return false;
     }
     return true;
+  }
+
+  /// A copy in which each feature has lost its entry of `origins`.
+  [[nodiscard]] std::shared_ptr<const WideRows> about(const List<double>& origins) const {
+    const auto moved = std::make_shared<WideRows>(layout, count);
+    std::tie(moved->count, moved->y, moved->weights, moved->single_precision, moved->variances) =
+        std::tie(count, y, weights, single_precision, variances);
+    for (Index i = 0; i < count; ++i)
+      std::transform(row(i), row(i) + stride, origins.begin(), moved->row(i), std::minus());
+    return moved;
   }
 
   /// Calls `use` with these rows under the features `of`, where those of row i are at `data + i * step`.
