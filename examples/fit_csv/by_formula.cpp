@@ -45,8 +45,9 @@ Regression with_noise(const Regression& model, const Columns& columns, const Opt
   if (options.noise == "robust") return model.with_noise(bl::StudentNoise());
   if (options.noise == "grouped") return model.with_noise(bl::GroupedNoise(last));
   if (options.noise == "varying") {
-    return model.with_noise(bl::VaryingNoise(
-        options.noise_column.empty() ? model.basis() : line_or_levels(columns, static_cast<std::size_t>(last))));
+    return model.with_noise(options.noise_column.empty()
+                                ? bl::VaryingNoise()
+                                : bl::VaryingNoise(line_or_levels(columns, static_cast<std::size_t>(last))));
   }
   if (columns.inputs.back().has_levels())
     throw std::runtime_error("--noise serial needs numbers or dates, but " + support::cited(options.noise_column) +
@@ -56,18 +57,15 @@ Regression with_noise(const Regression& model, const Columns& columns, const Opt
 
 /// The library's words, with flags in place of its C++.
 std::string in_flags(std::string text, const Columns& columns, const Options& options) {
-  for (const Variable& input : columns.inputs) {
-    if (input.has_levels() && text.find("curve in " + input.label() + ',') != text.npos)
-      return "The residuals differ between the levels of " + input.label() + ". Add it to the formula as a term.";
-  }
   if (const std::size_t advice = std::min(text.find(" Use with_noise"), text.find(" If such rows"));
       advice != text.npos && !options.noise.empty())
     return text.substr(0, advice) + " That is what --noise " + options.noise + " leaves.";
   const std::pair<std::string, std::string> changes[] = {
       {"with_noise(SerialNoise(column))", "--noise serial TIME"},
       {"or GroupedNoise", "or --noise grouped GROUP"},
-      {"with_noise(VaryingNoise(basis)), weights, or sandwich errors",
-       columns.target.logged ? "--noise varying or --weights" : "--noise varying, --weights, or the log of the target"},
+      {"with_noise(VaryingNoise())",
+       columns.target.logged ? "--noise varying" : "the log of the target or --noise varying"},
+      {"a basis in that input", "that column"},
       {"with_noise(StudentNoise())", "--noise robust"},
       {"Give the basis more freedom, as with a BSpline", "Give the formula more freedom, as with s()"}};
   for (const auto& [from, to] : changes) {

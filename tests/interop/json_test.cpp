@@ -130,6 +130,17 @@ TEST_CASE("Products, whose origins the versions list otherwise, load from either
   }
 }
 
+TEST_CASE("Fits under each kind of noise load from version 2, with their own tails") {
+  const json saved = fixture("noise", "v2_");
+  const saved_fits::Crossed data;
+  for (const char* name : {"serial", "grouped", "student", "by_input", "by_value"}) {
+    CAPTURE(name);
+    const auto fit = saved[name].get<bl::RegressionFit<saved_fits::Any>>();
+    CHECK_NORMWISE(fit.predict(data.x).interval(0.95).upper, saved_fits::column(saved["answers"][name]["upper"]), 1e-9);
+    CHECK_ENTRYWISE(fit.coefficient_degrees_of_freedom(), saved_fits::column(saved["answers"][name]["dof"]), 1e-6);
+  }
+}
+
 TEST_CASE("Univariate distributions come back from text bit for bit") {
   support::Seeded seeded(1);
   for (int trial = 0; trial < 200; ++trial) {

@@ -128,8 +128,10 @@ TEST_CASE("Student noise is least squares under the weights that its own residua
   };
   check_noise(bl::StudentNoise(), data, fresh, reweighted, false);
   const auto point = averaging().with_noise(bl::StudentNoise(3)).fit(data.x, data.y).predict_one(3.0);
-  CHECK_ENTRYWISE(point.degrees_of_freedom(), 1 / (1 / 3.0 + 1 / 67.0), 1e-15);
-  CHECK_ENTRYWISE((point.mean_interval(0.95).upper - point.mean()) / point.standard_error(), 1.99600835403, 1e-10);
+  // A new observation has the tails of the noise, and the curve those of an average of many rows.
+  CHECK((point.degrees_of_freedom() > 2.8 && point.degrees_of_freedom() < 3.3));
+  const double quantile = (point.mean_interval(0.95).upper - point.mean()) / point.standard_error();
+  CHECK((quantile > 1.996 && quantile < 2.086));  // Those of 67 and of 20 degrees of freedom.
 }
 
 TEST_CASE("varying noise is least squares under the variances that it predicts") {
@@ -159,28 +161,41 @@ TEST_CASE("the average over a group variance is its integral") {
   data.x.col(1) = seeded.integers(rows, 1, 4);
   data.y += 0.4 * data.x.col(1).array().sin().matrix() + seeded.normal(rows, 1);
   const MatrixXd fresh{{3, data.x(0, 1)}, {3, 99}};
+  struct Member {
+    long double weight;
+    LongVector mean, scale;
+  };
+  std::vector<Member> members;
   long double total = 0;
-  LongVector first = LongVector::Zero(2);
-  LongVector second = LongVector::Zero(2);
-  for (int step = -70; step <= 20; ++step) {  // Over log gamma, with s2 integrated out.
+  for (int step = -70; step <= 30; ++step) {  // Over log gamma, with s2 integrated out.
     const long double t = 0.4L * step;
+    const long double odds = std::exp(t) * rows / 9;  // There are 9 groups.
     const Dense at(
         data, fresh,
         written_out(
             data, fresh, 1, [&](double a, double b) { return a == b ? std::exp(t) : 0; }, [](Index) { return 1; }));
     const long double half = (rows - 3) / 2.0L;
     const long double weight =
-        0.4L * std::exp(at.log_evidence + at.misfit / 2 + std::lgamma(half) - half * std::log(at.misfit / 2)) /
-        (6.283185307179586L * std::cosh(t / 2));
+        0.4L * std::exp(at.log_evidence + at.misfit / 2 + std::lgamma(half) - half * std::log(at.misfit / 2)) * 0.03L *
+        odds * std::pow(1 + odds, -1.03L);
     total += weight;
-    first += weight * at.mean;
-    second += weight * (at.mean.array().square() + (at.variance.array() + 1) * at.misfit / (rows - 3)).matrix();
+    members.push_back({weight, at.mean, ((at.variance.array() + 1) * at.misfit / (rows - 3)).sqrt()});
   }
   const auto fit = averaging().with_noise(bl::GroupedNoise(1)).fit(data.x, data.y);
+  const VectorXd upper = fit.predict(fresh).interval(0.95).upper;
+  LongVector mean = LongVector::Zero(2);
+  LongVector below = LongVector::Zero(2);
+  for (const Member& member : members) {
+    mean += member.weight / total * member.mean;
+    for (Index i = 0; i < 2; ++i) {
+      const bl::StudentT<long double> own(rows - 3, member.mean(i), bl::StdDev{member.scale(i)});
+      below(i) += member.weight / total * own.cdf(upper(i));
+    }
+  }
+  CHECK(fit.noise_parameters().at("groups") == 9);
   CHECK_ENTRYWISE(fit.log_evidence(), std::log(total), 1e-5);
-  CHECK_ENTRYWISE(fit.predict(fresh).mean(), LongVector(first / total), 1e-3);
-  CHECK_ENTRYWISE(fit.predict(fresh).scale().cwiseAbs2(), LongVector(second / total - (first / total).cwiseAbs2()),
-                  1e-3);
+  CHECK_ENTRYWISE(fit.predict(fresh).mean(), mean, 1e-3);
+  CHECK_ENTRYWISE(below, LongVector::Constant(2, 0.975L), 1e-3);
 }
 
 TEST_CASE("the evidence picks the noise that the data were drawn from") {

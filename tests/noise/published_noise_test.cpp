@@ -50,7 +50,9 @@ TEST_CASE("varying noise on mcycle is near mgcv's gaulss", "[reference]") {
   const MatrixXd crash = r_data("mcycle");
   const auto spline = [](Index size) { return Any(bl::BSpline<>::uniform(2.4, 57.6, size)); };
   const auto fit = bl::Regression(spline(20)).with_noise(bl::VaryingNoise(spline(10))).fit(crash.col(0), crash.col(1));
-  const VectorXd sd = fit.predict(MatrixXd(vector_of({5, 10, 15, 20, 30, 40, 50}))).aleatoric_variance().cwiseSqrt();
+  const auto at = fit.predict(MatrixXd(vector_of({5, 10, 15, 20, 30, 40, 50})));
+  // mgcv's is the most probable spread, with no allowance for the doubt about it.
+  const VectorXd sd = (at.scale().cwiseAbs2() - at.standard_error().cwiseAbs2()).cwiseSqrt();
   CHECK(fit.converged());
   CHECK(sd(0) < 3);
   CHECK_ENTRYWISE(sd.tail(5), r_values("gam_gaulss_REML", "noise_sd").tail(5), 0.25);

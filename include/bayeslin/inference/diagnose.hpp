@@ -50,7 +50,7 @@ class Diagnostics {
   /// Data that follow the model get a warning about one time in thirty. Effects too small to matter get none.
   /// Inputs are named after `input_names`, if it has one for each column of x.
   [[nodiscard]] std::vector<std::string> warnings(const std::vector<std::string>& input_names = {}) const {
-    using detail::figure;
+    const auto figure = &detail::rough_figure;
     using detail::join;
     const State& s = *state_;
     const auto along = [&](const detail::Finding& found) -> std::string {
@@ -76,7 +76,8 @@ class Diagnostics {
       found.push_back(
           join({"The variance of the noise is uneven: its spread changes ", figure(s.uneven.statistic, 2),
                 "-fold with ", along(s.uneven), ". Intervals are too narrow where it is large, and too wide ",
-                "elsewhere. Use with_noise(VaryingNoise(basis)), weights, or sandwich errors."}));
+                "elsewhere. Use with_noise(VaryingNoise())",
+                s.uneven.place < 0 ? "" : ", or give it a basis in that input", "."}));
     }
     if (s.outlier.p_value < level) {
       found.push_back(join({"Row ", s.outlier.place, " is an outlier, ", figure(std::abs(s.outlier.statistic), 3),
@@ -114,7 +115,7 @@ class Diagnostics {
   static State examine(const detail::Rows& rows, const detail::Estimate& estimate) {
     using detail::Real;
     const detail::Residuals residuals(rows, estimate.central);
-    const detail::ResidualTests<Scalar> tests(residuals, estimate, rows.inputs);
+    const detail::ResidualTests<Scalar> tests(residuals, estimate, rows);
     const Vector<Scalar> zeros = Vector<Scalar>::Zero(rows.count);
     State s{zeros, zeros, zeros, zeros, zeros, tests.serial, tests.uneven, tests.outlier, tests.tails, tests.curve, {}};
     for (const detail::Residual& row : residuals.rows()) {

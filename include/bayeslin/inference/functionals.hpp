@@ -21,12 +21,9 @@ template <class Basis, class X, detail::IfData<X> = 0>
   const auto& rows = detail::sliceable(given_x);
   detail::PredictionState<typename Basis::Scalar> out;
   out.mean.resize(given_x.rows());
-  out.epistemic.resize(given_x.rows());
   out.dof = fit.degrees_of_freedom();
   for (Index i = 0; i < given_x.rows(); ++i) {
-    const auto slope = of.answer(of.slope(of.point(rows.row(i)), input));
-    out.mean(i) = slope.mean();
-    out.epistemic(i) = detail::square(slope.standard_error());
+    out.mean(i) = out.points.emplace_back(of.answer(of.slope(of.point(rows.row(i)), input))).mean();
   }
   return detail::Access::make<Prediction<typename Basis::Scalar>>(std::move(out));
 }

@@ -39,6 +39,7 @@ class GroupProcess final : public Process {
     if (groups_.size() == group_of.size())
       refuse_value(where_, {"each row is a group of its own, so offsets cannot be told from noise; give GroupedNoise "
                             "the column of x that holds the labels"});
+    typical_size_ = plain.count / static_cast<Real>(groups_.size());
     FrameSums within(where_, frame);
     const Index* group = group_of.data();
     frame.read(rows, [&](RowReader& reader, double* values) {
@@ -93,7 +94,21 @@ class GroupProcess final : public Process {
     return frame.moments(std::move(total), log_weight_sum_ - determinant.value());
   }
 
-  [[nodiscard]] Real log_prior(const Reals& theta) const override { return log_half_cauchy(theta[0]); }
+  /// Box and Tiao's prior is flat in the log variance of a typical group's mean, over that of its noise alone. With it,
+  /// an effect between groups gets the t test on their means. A slow decay makes it proper.
+  [[nodiscard]] Real log_prior(const Reals& theta) const override {
+    constexpr Real decay = 0.03L;
+    const Real odds = std::exp(theta[0]) * typical_size_;
+    return std::log(decay * odds) - (1 + decay) * std::log1p(odds);
+  }
+
+  void check(const Reals& theta) const override {
+    if (theta[0] < farthest - 8) return;
+    refuse_value(
+        where_,
+        {"the rows of each group repeat each other, or lie exactly on the curve once its offset is allowed for, ",
+         "so there is no noise within groups; fit one row of each group, and leave out with_noise"});
+  }
 
   [[nodiscard]] std::optional<Reals> without(const Reals& /*theta*/, Index k) const override {
     return k == 0 ? std::optional(Reals(1, -2 * farthest)) : std::nullopt;
@@ -105,16 +120,26 @@ class GroupProcess final : public Process {
 
   /// Each row loses the share 1 - (1 + gamma W)^-1/2 of its group's mean.
   void whiten(const Reals& theta, Table& table) const override {
+    List<Index> group_of;
+    List<double> means(groups_.size() * table.columns);
     for (Index i = 0; i < table.size(); ++i) {
       const auto found = places_.find(table.keys[i]);
       if (found == places_.end()) refuse_value(where_, {"the fit has no group ", table.keys[i], same_rows_remedy});
-      const Index g = found->second;
-      less_mean(table.row(i), g, 1 - 1 / std::sqrt(1 + ratio(theta) * groups_.weights[g]), table.weights[i]);
+      const Index g = group_of.emplace_back(found->second);
+      for (Index j = 0; j < table.columns; ++j)
+        means[g * table.columns + j] += table.weights[i] / groups_.weights[g] * table.row(i)[j];
+    }
+    for (Index i = 0; i < table.size(); ++i) {
+      const double share = 1 - 1 / std::sqrt(1 + ratio(theta) * groups_.weights[group_of[i]]);
+      for (Index j = 0; j < table.columns; ++j)
+        table.row(i)[j] =
+            std::sqrt(table.weights[i]) * (table.row(i)[j] - share * means[group_of[i] * table.columns + j]);
     }
   }
 
   void describe(const Reals& theta, Real s2, LearnedNoise& noise) const override {
     noise.variance = s2;
+    noise.labels.push_back(column);
     noise.parameters.assign({{"groups", static_cast<Real>(groups_.size())},
                              {"between sd", std::sqrt(s2 * ratio(theta))},
                              {"within sd", std::sqrt(s2)}});
@@ -174,7 +199,8 @@ class GroupProcess final : public Process {
   Where where_;
   Real mean_weight_;
   Real log_weight_sum_;
-  Table groups_;  // The label, the total weight and the mean row of each.
+  Real typical_size_ = 1;  // The rows in a group.
+  Table groups_;           // The label, the total weight and the mean row of each.
   std::unordered_map<double, Index> places_;
   Gram within_;
 };

@@ -84,7 +84,7 @@ class KnownProcess final : public Process {
   /// the columns of the table as its right-hand sides.
   Real divide_by_root(Table& table) const {
     const Index size = table.size();
-    const Index columns = frame.size() + 2;
+    const Index columns = table.columns;
     Gram correlations(size + columns);
     Reals sds(size);
     Real log_det = 0;

@@ -32,19 +32,8 @@ class StudentNoise {
   struct Kind final : detail::NoiseKind {
     explicit Kind(double given) : NoiseKind("StudentNoise", 0), dof(given) {}
 
-    /// An outlier at a far input drags least squares to itself, so if there are such inputs it also starts without
-    /// them.
     [[nodiscard]] detail::Estimate estimate(const detail::NoiseProblem& problem) const override {
-      const detail::Estimate white = problem.learn();
-      problem.require_rows(white, dof > 0 ? 2 : 3);
-      detail::RobustFit first(problem, dof, white);
-      const detail::Real height = first.climb();
-      if (const auto weights = detail::without_far_rows(problem)) {
-        const detail::Whitened near_rows(problem.reweighted(*weights));
-        detail::RobustFit second(problem, dof, problem.learn(&near_rows));
-        if (second.climb() > height + 1e-3L) return std::move(second).result();
-      }
-      return std::move(first).result();
+      return detail::fit_robustly(problem, dof);
     }
 
     double dof;

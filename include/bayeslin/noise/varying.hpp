@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "bayeslin/basis/any_basis.hpp"
-#include "bayeslin/detail/noise/spread_curve.hpp"
+#include "bayeslin/detail/noise/spread_fit.hpp"
 
 namespace bayeslin {
 namespace detail {
@@ -40,15 +40,18 @@ SpreadBasis spread_basis(const AnyBasis<Scalar>& basis) {
 
 }  // namespace detail
 
-/// Independent Gaussian noise whose log standard deviation is a curve of the inputs.
+/// Independent Gaussian noise whose log standard deviation is a curve: of the fitted value, or of the inputs.
 ///
 /// A prediction has the noise at its own input. `noise_parameters()` has the "least sd", "typical sd" and "largest sd"
 /// over the rows, and the curve's "effective parameters"; `noise_variance()` is the typical one. Weights divide the
 /// variance. The evidence is Laplace's approximation.
 class VaryingNoise {
  public:
-  /// The curve is on `basis`, with a constant if it lacks one, and under its natural prior, as in `Regression(basis)`.
-  /// It takes the first columns of x; `select_columns` gives it others.
+  /// The spread rises or falls with the fitted value. It has one number to learn, however many inputs there are.
+  VaryingNoise() = default;
+
+  /// The curve is on `basis`, with a constant if it lacks one, and is shrunk toward even noise as far as the data
+  /// allow. It takes the first columns of x; `select_columns` gives it others.
   template <class Basis, class Scalar = typename Basis::Scalar>
   explicit VaryingNoise(const Basis& basis)
       : basis_(detail::spread_basis(AnyBasis<Scalar>(with_intercept(AnyBasis<Scalar>(basis))))) {}
@@ -60,18 +63,19 @@ class VaryingNoise {
     explicit Kind(const detail::SpreadBasis& given) : NoiseKind("VaryingNoise", given.inputs), basis(given) {}
 
     [[nodiscard]] detail::Estimate estimate(const detail::NoiseProblem& problem) const override {
-      return detail::SpreadFit(problem, basis).result();
+      return basis.expand == nullptr ? detail::fit_spread_by_value(problem)
+                                     : detail::SpreadFit(problem, basis, problem.learn()).result();
     }
 
     detail::SpreadBasis basis;
   };
 
   [[nodiscard]] std::shared_ptr<const detail::NoiseModel> model() const {
-    if (basis_.any == nullptr) detail::refuse_moved_from();
+    if (basis_.any == nullptr && basis_.expand != nullptr) detail::refuse_moved_from();
     return std::make_shared<const Kind>(basis_);
   }
 
-  detail::SpreadBasis basis_;
+  detail::SpreadBasis basis_{};
 };
 
 }  // namespace bayeslin

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <utility>
+#include <vector>
 
 #include "bayeslin/detail/core/access.hpp"
 #include "bayeslin/detail/core/checks.hpp"
@@ -11,6 +12,10 @@
 #include "bayeslin/detail/special/standard_t.hpp"
 
 namespace bayeslin {
+
+template <class Scalar>
+class PointPrediction;
+
 namespace detail {
 
 /// How many scales either side of its centre hold `level` of a Student-t, or of a Gaussian if `dof` is infinite.
@@ -36,22 +41,26 @@ Scalar weighted_noise(const char* name, Scalar variance, Real weight) {
   return narrow<Scalar>(where, "the noise variance over the weight", variance / weight);
 }
 
-/// The variance of a Student-t that has this squared scale.
+/// A Student-t about 0, or a Gaussian if `dof` is infinite.
 template <class Scalar>
-Scalar t_variance(Scalar squared_scale, Scalar dof) {
-  if (!is_finite(dof) || squared_scale == 0) return squared_scale;
-  return dof > 2 ? squared_scale * (dof / (dof - 2)) : infinity<Scalar>();
-}
+struct Scatter {
+  Scalar squared_scale;
+  Scalar dof;
 
-/// `epistemic` and `aleatoric` are squared scales, as is `by_row`.
+  [[nodiscard]] Scalar variance() const {
+    if (!is_finite(dof) || squared_scale == 0) return squared_scale;
+    return dof > 2 ? squared_scale * (dof / (dof - 2)) : infinity<Scalar>();
+  }
+};
+
+/// The predictions are `points` if there are any. Else the rest has them, with squared scales and one `dof` for all.
 template <class Scalar>
 struct PredictionState {
-  Vector<Scalar> mean{};
+  Vector<Scalar> mean{};  // In either case.
   Vector<Scalar> epistemic{};
   Scalar aleatoric = 0;
   Scalar dof = infinity<Scalar>();
-  Vector<Scalar> by_row{};  // The noise variances, if they differ.
-  Scalar curve_dof = 0;     // Those of the curve, if they are more than `dof`, as under heavy-tailed noise.
+  std::vector<PointPrediction<Scalar>> points{};
 };
 
 }  // namespace detail
@@ -64,60 +73,81 @@ class PointPrediction {
   /// The expected target.
   [[nodiscard]] Scalar mean() const { return mean_; }
   /// The variance of the curve, which more data would shrink.
-  [[nodiscard]] Scalar epistemic_variance() const { return detail::t_variance(epistemic_, curve_dof_); }
+  [[nodiscard]] Scalar epistemic_variance() const { return share_of(curve_, noise_); }
   /// The variance of the noise in a new observation, which they would not. Its weight is 1, unless `weighted` says
   /// otherwise.
-  [[nodiscard]] Scalar aleatoric_variance() const {
-    if (curve_dof_ == dof_) return detail::t_variance(aleatoric_, dof_);
-    return dof_ > 2 ? variance() - epistemic_variance() : variance();
-  }
+  [[nodiscard]] Scalar aleatoric_variance() const { return share_of(noise_, curve_); }
   /// The sum of the two.
-  [[nodiscard]] Scalar variance() const { return detail::t_variance(epistemic_ + aleatoric_, dof_); }
+  [[nodiscard]] Scalar variance() const { return both_.variance(); }
   /// The square root of `variance()`.
   [[nodiscard]] Scalar std_dev() const { return std::sqrt(variance()); }
   /// The scale of the Student-t, which `interval` multiplies by a quantile. For a Gaussian it is `std_dev()`.
-  [[nodiscard]] Scalar scale() const { return std::sqrt(epistemic_ + aleatoric_); }
+  [[nodiscard]] Scalar scale() const { return std::sqrt(both_.squared_scale); }
   /// The same for the curve alone and `mean_interval`: R's `se.fit`.
-  [[nodiscard]] Scalar standard_error() const { return std::sqrt(epistemic_); }
-  /// Infinite for a Gaussian.
-  [[nodiscard]] Scalar degrees_of_freedom() const { return dof_; }
+  [[nodiscard]] Scalar standard_error() const { return std::sqrt(curve_.squared_scale); }
+  /// Infinite for a Gaussian. Under a learned noise they are those that inform this very prediction.
+  [[nodiscard]] Scalar degrees_of_freedom() const { return both_.dof; }
 
   /// The distribution of a new observation whose noise variance is this one's over `weight`.
   /// @throws std::domain_error unless the weight is positive.
   [[nodiscard]] PointPrediction weighted(Scalar weight) const {
-    return {mean_, epistemic_, detail::weighted_noise("weight", aleatoric_, weight), dof_, curve_dof_};
+    PointPrediction result = *this;
+    result.noise_.squared_scale = detail::weighted_noise("a weight", noise_.squared_scale, weight);
+    if (noise_.squared_scale == 0) return result;
+    const Scalar before = curve_.squared_scale + noise_.squared_scale;
+    const Scalar after = curve_.squared_scale + result.noise_.squared_scale;
+    // As the noise's share fades, the distribution goes over to that of the curve.
+    const Scalar kept = std::min<Scalar>(1, result.noise_.squared_scale / after * (before / noise_.squared_scale));
+    result.both_.squared_scale = after * (1 + (both_.squared_scale / before - 1) * kept);
+    if (both_.dof != curve_.dof) result.both_.dof = 1 / (kept / both_.dof + (1 - kept) / curve_.dof);
+    return result;
   }
 
   /// The central interval that holds a new observation with probability `level`.
   [[nodiscard]] Interval<Scalar> interval(Scalar level) const {
-    return about_mean("Prediction::interval", level, scale(), dof_);
+    return about_mean("Prediction::interval", level, both_);
   }
+
   /// The central interval that holds the curve itself with probability `level`.
   [[nodiscard]] Interval<Scalar> mean_interval(Scalar level) const {
-    return about_mean("Prediction::mean_interval", level, standard_error(), curve_dof_);
+    return about_mean("Prediction::mean_interval", level, curve_);
   }
 
   /// The log-density of observing `y`.
   [[nodiscard]] Scalar log_pdf(Scalar y) const {
     detail::check_not_nan("Prediction::log_pdf", "y", y);
-    return detail::predictive_log_pdf("Prediction::log_pdf", y, mean_, epistemic_ + aleatoric_, dof_);
+    return detail::predictive_log_pdf("Prediction::log_pdf", y, mean_, both_.squared_scale, both_.dof);
   }
 
  private:
   friend detail::Access;
-  PointPrediction(Scalar mean, Scalar epistemic, Scalar aleatoric, Scalar dof, Scalar curve_dof = 0)
-      : mean_(mean), epistemic_(epistemic), aleatoric_(aleatoric), dof_(dof), curve_dof_((std::max)(dof, curve_dof)) {}
+  template <class>
+  friend class Prediction;
+  using Scatter = detail::Scatter<Scalar>;
 
-  [[nodiscard]] Interval<Scalar> about_mean(const char* where, Scalar level, Scalar spread, Scalar dof) const {
-    const Scalar half = detail::half_width(where, level, dof) * spread;
+  PointPrediction(Scalar mean, Scatter curve, Scatter noise, Scatter both)
+      : mean_(mean), curve_(curve), noise_(noise), both_(both) {}
+
+  /// From squared scales that are multiples of one estimate.
+  PointPrediction(Scalar mean, Scalar epistemic, Scalar aleatoric, Scalar dof)
+      : PointPrediction(mean, {epistemic, dof}, {aleatoric, dof}, {epistemic + aleatoric, dof}) {}
+
+  /// The part with the lighter tails has its own variance, and the other has the rest.
+  [[nodiscard]] Scalar share_of(Scatter part, Scatter other) const {
+    if (part.dof >= other.dof || part.squared_scale == 0) return part.variance();
+    return both_.dof > 2 && other.dof > 2 ? std::max<Scalar>(variance() - other.variance(), 0)
+                                          : detail::infinity<Scalar>();
+  }
+
+  [[nodiscard]] Interval<Scalar> about_mean(const char* where, Scalar level, Scatter scatter) const {
+    const Scalar half = detail::half_width(where, level, scatter.dof) * std::sqrt(scatter.squared_scale);
     return {mean_ - half, mean_ + half};
   }
 
   Scalar mean_;
-  Scalar epistemic_;  // This and the next are squared scales.
-  Scalar aleatoric_;
-  Scalar dof_;
-  Scalar curve_dof_;
+  Scatter curve_;
+  Scatter noise_;
+  Scatter both_;
 };
 
 /// The predictive distributions at many inputs, each on its own. The accessors are those of `PointPrediction`.
@@ -130,43 +160,69 @@ class Prediction {
   /// The number of inputs.
   [[nodiscard]] Index size() const { return state_.mean.size(); }
 
+  /// That at input `i`.
+  /// @throws std::invalid_argument if there is none.
+  [[nodiscard]] PointPrediction<Scalar> operator[](Index i) const {
+    if (i < 0 || i >= size())
+      detail::refuse_shape("Prediction", {"the index is ", i, " but there are ", size(), " predictions"});
+    return point(i);
+  }
+
   /// The expected targets.
   [[nodiscard]] const Vector<Scalar>& mean() const& { return state_.mean; }
   /// The same from a temporary, by value.
   [[nodiscard]] Vector<Scalar> mean() && { return std::move(state_.mean); }
   /// The variances of the curve.
-  [[nodiscard]] Vector<Scalar> epistemic_variance() const { return of_points(&Point::epistemic_variance); }
+  [[nodiscard]] Vector<Scalar> epistemic_variance() const {
+    return each([](const Point& p) { return p.epistemic_variance(); });
+  }
   /// The variances of the noise.
-  [[nodiscard]] Vector<Scalar> aleatoric_variance() const { return of_points(&Point::aleatoric_variance); }
+  [[nodiscard]] Vector<Scalar> aleatoric_variance() const {
+    return each([](const Point& p) { return p.aleatoric_variance(); });
+  }
   /// The sums of the two.
-  [[nodiscard]] Vector<Scalar> variance() const { return of_points(&Point::variance); }
+  [[nodiscard]] Vector<Scalar> variance() const {
+    return each([](const Point& p) { return p.variance(); });
+  }
   /// The square roots of `variance()`.
-  [[nodiscard]] Vector<Scalar> std_dev() const { return of_points(&Point::std_dev); }
+  [[nodiscard]] Vector<Scalar> std_dev() const {
+    return each([](const Point& p) { return p.std_dev(); });
+  }
   /// The scales of the Student-t distributions.
-  [[nodiscard]] Vector<Scalar> scale() const { return of_points(&Point::scale); }
+  [[nodiscard]] Vector<Scalar> scale() const {
+    return each([](const Point& p) { return p.scale(); });
+  }
   /// The same for the curve alone.
-  [[nodiscard]] Vector<Scalar> standard_error() const { return of_points(&Point::standard_error); }
-  /// Infinite for Gaussians.
-  [[nodiscard]] Scalar degrees_of_freedom() const { return state_.dof; }
+  [[nodiscard]] Vector<Scalar> standard_error() const {
+    return each([](const Point& p) { return p.standard_error(); });
+  }
+
+  /// Infinite for Gaussians. Under a learned noise each input has its own, and these are the fewest.
+  [[nodiscard]] Scalar degrees_of_freedom() const {
+    Scalar fewest = state_.points.empty() ? state_.dof : state_.points[0].degrees_of_freedom();
+    for (const Point& p : state_.points) fewest = (std::min)(fewest, p.degrees_of_freedom());
+    return fewest;
+  }
 
   /// The distributions of new observations whose noise variances are these over `weights`.
   /// @throws std::domain_error unless every weight is positive.
   template <class Values, detail::IfData<Values> = 0>
   [[nodiscard]] Prediction weighted(const Values& weights) const {
-    const detail::Reals given =
-        detail::entries_of("Prediction::weighted", "weights", detail::as_matrix(weights), size());
-    Prediction result = *this;
-    result.state_.by_row = each([&](Index i) { return detail::weighted_noise("a weight", noise(i), given[i]); });
-    return result;
+    const auto given =
+        detail::entries_of<Scalar>("Prediction::weighted", "weights", detail::as_matrix(weights), size());
+    detail::PredictionState<Scalar> result{state_.mean, {}, 0, state_.dof};
+    for (Index i = 0; i < size(); ++i) result.points.push_back(point(i).weighted(given[i]));
+    return Prediction(std::move(result));
   }
 
   /// The central intervals that hold new observations with probability `level`.
   [[nodiscard]] Interval<Vector<Scalar>> interval(Scalar level) const {
-    return about_mean("Prediction::interval", level, scale(), state_.dof);
+    return about_mean("Prediction::interval", level, &Point::both_);
   }
+
   /// The central intervals that hold the curve itself with probability `level`, point by point.
   [[nodiscard]] Interval<Vector<Scalar>> mean_interval(Scalar level) const {
-    return about_mean("Prediction::mean_interval", level, standard_error(), (std::max)(state_.dof, state_.curve_dof));
+    return about_mean("Prediction::mean_interval", level, &Point::curve_);
   }
 
   /// The log-density of observing each entry of `y`.
@@ -174,41 +230,42 @@ class Prediction {
   [[nodiscard]] Vector<Scalar> log_pdf(const Y& y) const {
     const char* where = "Prediction::log_pdf";
     const detail::List<Scalar> given = detail::entries_of<Scalar>(where, "y", detail::as_matrix(y), size());
-    return each([&](Index i) {
+    Index i = 0;
+    return each([&](const Point& p) {
       if (detail::is_nan(given[i])) detail::refuse_value(where, {"y(", i, ") is NaN"});
-      return detail::predictive_log_pdf(where, given[i], state_.mean(i), total(i), state_.dof);
+      return p.log_pdf(given[i++]);
     });
   }
 
  private:
   friend detail::Access;
-
   using Point = PointPrediction<Scalar>;
 
   explicit Prediction(detail::PredictionState<Scalar> state) : state_(std::move(state)) {}
 
-  [[nodiscard]] Scalar noise(Index i) const { return state_.by_row.size() > 0 ? state_.by_row(i) : state_.aleatoric; }
-  [[nodiscard]] Scalar total(Index i) const { return state_.epistemic(i) + noise(i); }
+  [[nodiscard]] Point point(Index i) const {
+    return state_.points.empty() ? Point(state_.mean(i), state_.epistemic(i), state_.aleatoric, state_.dof)
+                                 : state_.points.data()[i];
+  }
 
+  /// `value` of each point, in order.
   template <class Value>
   [[nodiscard]] Vector<Scalar> each(const Value& value) const {
     Vector<Scalar> result(size());
-    for (Index i = 0; i < size(); ++i) result(i) = value(i);
+    for (Index i = 0; i < size(); ++i) result(i) = value(point(i));
     return result;
   }
 
-  [[nodiscard]] BAYESLIN_INLINE Vector<Scalar> of_points(Scalar (Point::*member)() const) const {
-    return each([this, member](Index i) {
-      const auto point =
-          detail::Access::make<Point>(state_.mean(i), state_.epistemic(i), noise(i), state_.dof, state_.curve_dof);
-      return (point.*member)();
+  [[nodiscard]] Interval<Vector<Scalar>> about_mean(const char* where, Scalar level,
+                                                    detail::Scatter<Scalar> Point::*part) const {
+    detail::check_level(where, level);
+    Scalar dof = 0;
+    Scalar width = 0;
+    const Vector<Scalar> halves = each([&](const Point& p) {
+      if ((p.*part).dof != dof) width = detail::half_width(where, level, dof = (p.*part).dof);
+      return std::sqrt((p.*part).squared_scale) * width;
     });
-  }
-
-  [[nodiscard]] Interval<Vector<Scalar>> about_mean(const char* where, Scalar level, Vector<Scalar> scales,
-                                                    Scalar dof) const {
-    scales *= detail::half_width(where, level, dof);
-    return {state_.mean - scales, state_.mean + scales};
+    return {state_.mean - halves, state_.mean + halves};
   }
 
   detail::PredictionState<Scalar> state_;

@@ -27,6 +27,12 @@ inline std::string figure(Real value, int digits = 6) {
   return text.data();
 }
 
+/// The same, but with all the digits of a whole number under a million, where those would need an exponent.
+inline std::string rough_figure(Real value, int digits) {
+  const Real size = std::abs(value);
+  return size >= std::pow(10.0L, digits) - 0.5L && size < 999'999 ? figure(std::round(value)) : figure(value, digits);
+}
+
 /// Columns of text with a row for each feature, and lines to go under them.
 class Report {
  public:
@@ -152,6 +158,9 @@ void describe_posterior(const UncertainFit<Basis>& fit, const char* spread, Repo
   };
   const auto intervals = fit.coefficient_intervals(static_cast<typename Basis::Scalar>(0.95L));
   add(spread, fit.standard_errors(), "pruned");
+  const auto dof = fit.coefficient_degrees_of_freedom();
+  if ((dof.array() != fit.degrees_of_freedom()).any())
+    report.add_column("df", [&](Index j) { return rough_figure(dof(j), 3); });
   add("2.5%", intervals.lower, "");
   add("97.5%", intervals.upper, "");
   describe_noise(Access::state(fit).estimate(), report);
@@ -218,7 +227,7 @@ void describe(const RegressionFit<Basis>& fit, Report& report) {
   describe_blocks(estimate, report);
   if (estimate.noise.dof <= 0) return report.add_note({"No degrees of freedom are left to estimate the noise."});
   describe_posterior(fit, "Std. Error", report);
-  if (is_finite(estimate.noise.dof))
+  if (is_finite(estimate.noise.dof) && (fit.coefficient_degrees_of_freedom().array() == fit.degrees_of_freedom()).all())
     report.add_note({"Student-t degrees of freedom: ", figure(estimate.noise.dof, 12)});
   if (estimate.noise.variance == 0) return report.add_note({"The fit is exact."});
   if (!fit.converged()) report.add_note({"The search for the most probable prior and noise did not converge."});

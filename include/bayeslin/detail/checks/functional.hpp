@@ -111,10 +111,12 @@ class Functionals {
       refuse_value(where_, {"the noise is unknown, since the fit has no degrees of freedom left; add data"});
     Real norm = 0;
     for (Index k = 0; k < c.rows(); ++k) norm += square(rounded(dot(posterior_.working_root(k), c.col(0), k + 1)));
+    const Scatter<Real> plain{state_.noise.variance * norm, state_.noise.dof};
+    const Scatter<Real> doubt =
+        state_.learned_noise != nullptr ? state_.learned_noise->scatter_of(c).value_or(plain) : plain;
     return Access::make<PointPrediction<Scalar>>(
         round_to<Scalar>(where_, "the answer", rounded(dot(posterior_.working_mean(), c.col(0), c.rows()))),
-        narrow<Scalar>(where_, "its variance", state_.noise.variance * norm), Scalar{0},
-        static_cast<Scalar>(state_.noise.dof));
+        narrow<Scalar>(where_, "its variance", doubt.squared_scale), Scalar{0}, static_cast<Scalar>(doubt.dof));
   }
 
  private:

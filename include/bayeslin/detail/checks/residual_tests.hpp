@@ -5,7 +5,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -37,8 +39,9 @@ class ResidualTests {
   Finding tails;    // The excess kurtosis.
   Finding curve;    // The share of RSS that a curve in one input explains.
 
-  ResidualTests(const Residuals& residuals, const Estimate& estimate, Index inputs)
+  ResidualTests(const Residuals& residuals, const Estimate& estimate, const Rows& given)
       : residuals_(residuals),
+        mixing_(given.mixing),
         rows_(residuals.rows()),
         size_(estimate.posterior.size()),
         penalised_(estimate.flat() < size_) {
@@ -54,12 +57,13 @@ class ResidualTests {
     variance_ = misfit / misfit_dof_;
     if (dof < 3) return;
     test_sizes();
-    find_ranges((std::min)(inputs, most_inputs));
+    choose_covariates(estimate, (std::min)(given.inputs, most_inputs));
+    find_ranges();
     residuals.read([this](RowReader& reader, const WideMatrix& out, Index first) { add_block(reader, out, first); });
     test_serial();
     for (const Covariate& covariate : covariates_) {
-      test_spread(covariate);
-      test_curve(covariate);
+      covariate.is_category ? test_levels(covariate) : test_spread(covariate);
+      if (!covariate.is_category) test_curve(covariate);
     }
   }
 
@@ -83,20 +87,45 @@ class ResidualTests {
   /// The fitted values or an input, mapped to [-1, 1], with the sums that its tests need.
   struct Covariate {
     Index place;
+    bool is_category = false;
     double lower = infinity<double>();
     double upper = -infinity<double>();
     bool finite = true;
     M curves = M::Zero(degree + 2, degree + 2);  // Of the weighted Chebyshev polynomials T_0 to T_degree, and then e.
     M with_z{};                                  // Of those polynomials with Z.
     M spreads = M::Zero(4, 4);                   // Of T_0 to T_2, and then |r|^(2/3) for the standardised residuals r.
+    std::map<double, std::array<double, 3>>
+        levels{};             // For a category, the same in each level: of 1, that and its square.
+    List<double> whitened{};  // The polynomials of every row, if the rows are mixed.
+
+    /// T_0 to T_degree at `value`.
+    void polynomials(double value, double* out) const {
+      out[0] = 1;
+      out[1] = static_cast<double>(2 * (Real{value} - lower) / (Real{upper} - lower) - 1);
+      for (Index k = 2; k <= degree; ++k) out[k] = 2 * out[1] * out[k - 1] - out[k - 2];
+    }
   };
 
-  static const double* values_of(const Covariate& covariate, RowReader& reader, const WideMatrix& out) {
-    return covariate.place < 0 ? out.col(fitted_column).hi : reader.input(covariate.place);
+  /// The fitted values are those of the curve itself, and not their whitened form, which depends on the origin of y.
+  [[nodiscard]] const double* values_of(const Covariate& covariate, RowReader& reader, const WideMatrix& out) const {
+    if (covariate.place >= 0) return reader.input(covariate.place);
+    return mixing_ != nullptr ? reader.input(mixing_->inputs.size() - 1) : out.col(fitted_column).hi;
   }
 
-  void find_ranges(Index inputs) {
-    for (Index k = -1; k < inputs; ++k) covariates_.push_back({k});
+  /// The numbers of a label mean nothing, so those of groups are left out, and a category is tested by its levels.
+  void choose_covariates(const Estimate& estimate, Index inputs) {
+    const auto holds = [](const List<Index>& columns, Index k) {
+      return std::count(columns.begin(), columns.end(), k) > 0;
+    };
+    const LearnedNoise* noise = estimate.learned_noise.get();
+    for (Index k = -1; k < inputs; ++k) {
+      if (noise != nullptr && holds(noise->labels, k)) continue;
+      covariates_.push_back(
+          {k, holds(estimate.posterior.layout().categories, k) || (noise != nullptr && holds(noise->categories, k))});
+    }
+  }
+
+  void find_ranges() {
     residuals_.read([this](RowReader& reader, const WideMatrix& out, Index /*first*/) {
       for (Covariate& covariate : covariates_) {
         const double* values = values_of(covariate, reader, out);
@@ -108,10 +137,18 @@ class ResidualTests {
       }
     });
     const auto useless = [](const Covariate& c) {
-      return !c.finite || only_rounding(square(Real{c.upper} - c.lower), square(Real{c.upper}), 1e3L * epsilon<double>);
+      return !c.finite || c.upper == c.lower ||
+             (!c.is_category &&
+              only_rounding(square(Real{c.upper} - c.lower), square(Real{c.upper}), 1e3L * epsilon<double>));
     };
     covariates_.erase(std::remove_if(covariates_.begin(), covariates_.end(), useless), covariates_.end());
-    for (Covariate& covariate : covariates_) covariate.with_z.setZero(size_, degree + 1);
+    for (Covariate& covariate : covariates_) {
+      covariate.with_z.setZero(size_, degree + 1);
+      if (mixing_ == nullptr || covariate.is_category) continue;
+      const List<double>& values = covariate.place < 0 ? mixing_->inputs.back() : mixing_->inputs[covariate.place];
+      covariate.whitened =
+          mixing_->whitened(degree + 1, [&](Index i, double* out) { covariate.polynomials(values[i], out); });
+    }
     neighbours_.setZero(size_, size_);
     last_.setZero(2, size_);
     for (const Residual& row : rows_) largest_root_ = (std::max)(largest_root_, row.root_weight);
@@ -138,16 +175,23 @@ class ResidualTests {
     for (Covariate& covariate : covariates_) {
       const double* values = values_of(covariate, reader, out);
       for (Index i = 0; i < count; ++i) {
-        const auto t = static_cast<double>(
-            2 * (Real{values[i]} - covariate.lower) / (Real{covariate.upper} - covariate.lower) - 1);
         const double counts = residuals_.is_indispensable(rows_[first + i]) ? 0 : 1;
-        curves(i, 0) = static_cast<double>(rows_[first + i].root_weight / largest_root_);
-        curves(i, 1) = curves(i, 0) * t;
-        for (Index k = 2; k <= degree; ++k) curves(i, k) = 2 * t * curves(i, k - 1) - curves(i, k - 2);
-        spreads(i, 0) = counts;
-        spreads(i, 1) = counts * t;
-        spreads(i, 2) = counts * (2 * t * t - 1);
+        if (covariate.is_category) {
+          auto& [number, sum, squares] = covariate.levels[values[i]];
+          number += counts;
+          sum += spreads(i, 3);
+          squares += square(spreads(i, 3));
+          continue;
+        }
+        std::array<double, degree + 1> powers{};
+        covariate.polynomials(values[i], powers.data());
+        const auto root = static_cast<double>(rows_[first + i].root_weight / largest_root_);
+        for (Index k = 0; k <= degree; ++k)
+          curves(i, k) =
+              mixing_ != nullptr ? covariate.whitened[(first + i) * (degree + 1) + k] : root * powers.data()[k];
+        for (Index k = 0; k < 3; ++k) spreads(i, k) = counts * powers.data()[k];
       }
+      if (covariate.is_category) continue;
       covariate.curves += products(curves, curves);
       covariate.with_z += products(now, curves.leftCols(degree + 1));
       covariate.spreads += products(spreads, spreads);
@@ -223,12 +267,40 @@ class ResidualTests {
       eliminate(sums, k);
       ++terms;
     }
-    const Real rest = std::min<Real>(count - 1 - terms, dof - terms);
-    if (terms == 0 || rest < 3 || sums(3, 3) <= 0) return;
-    // The noise's spread one standard deviation above the mean of that quadratic, over its spread one below.
-    const double swing = (std::min)(std::sqrt((total - sums(3, 3)) / count) / mean, 0.9);
-    const Real f = (total - sums(3, 3)) / terms / (sums(3, 3) / (count - 1 - terms));
-    consider(uneven, {std::pow((1 + swing) / (1 - swing), 1.5), f_tail(f, terms, rest), covariate.place});
+    judge_spread(covariate, {count, mean, total - sums(3, 3), sums(3, 3), terms});
+  }
+
+  /// The same of its mean in each level of a category. The residuals of a few rows share too much to be counted.
+  void test_levels(const Covariate& covariate) {
+    Analysis found{0, 0, 0, 0, -1};
+    for (const auto& [label, sums] : covariate.levels) {
+      const auto [count, sum, squares] = sums;
+      if (count < 5) continue;
+      found = {found.count + count, found.mean + sum, found.explained + sum * sum / count,
+               found.left + squares - sum * sum / count, found.terms + 1};
+    }
+    if (found.terms < 1) return;
+    found.mean /= found.count;
+    found.explained = (std::max)(found.explained - found.count * square(found.mean), 0.0);
+    judge_spread(covariate, found);
+  }
+
+  /// An analysis of variance.
+  struct Analysis {
+    double count;
+    double mean;
+    double explained;
+    double left;
+    Real terms;
+  };
+
+  void judge_spread(const Covariate& covariate, const Analysis& found) {
+    const Real rest = std::min<Real>(found.count - 1 - found.terms, dof - found.terms);
+    if (found.terms == 0 || rest < 3 || found.left <= 0) return;
+    // The noise's spread one standard deviation above its mean, over its spread one below.
+    const double swing = (std::min)(std::sqrt(found.explained / found.count) / found.mean, 0.9);
+    const Real f = found.explained / found.terms / (found.left / (found.count - 1 - found.terms));
+    consider(uneven, {std::pow((1 + swing) / (1 - swing), 1.5), f_tail(f, found.terms, rest), covariate.place});
   }
 
   /// An F test of the two lowest polynomials that the fit leaves out, as in Ramsey's test (1969).
@@ -255,6 +327,7 @@ class ResidualTests {
   }
 
   const Residuals& residuals_;
+  const Mixing* mixing_;
   const List<Residual>& rows_;
   Index size_;
   bool penalised_;

@@ -82,6 +82,7 @@ inline Layout product_layout(Layout a, Layout b) {
     result.origins += own.origins;
     for (const Cycle& cycle : own.cycles) result.cycles.push_back(cycle);
     for (const Support& support : own.supports) result.supports.push_back(support);
+    for (const Index column : own.categories) result.categories.push_back(column);
   };
   repeat(a, 1, b.size, a.size);
   repeat(b, a.size, a.size, 1);
@@ -128,6 +129,7 @@ inline Layout selected_layout(Layout whole, const List<Index>& kept, List<Index>
   }
   result.cycles = whole.cycles;
   result.supports = whole.supports;
+  result.categories = whole.categories;
   for (const Index j : kept) result.features.push_back(without_partner(whole.features[j]));
   for (Index k = 0; has_constant && k < whole.constant.size(); ++k)
     result.constant.push_back(places[whole.constant[k]]);

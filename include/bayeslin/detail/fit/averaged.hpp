@@ -43,6 +43,7 @@ class ScaleAverage : JointEvidence {
       for (Index i = 0; i < learned_.size(); ++i) scales[learned_[i]] = std::exp(latest[i] - top.t[i]);
       result.learned.points.push_back({weight, std::move(scales), theta_of(latest)});
     });
+    if (mixture.total() == 0) return result;  // The fit is so nearly exact that all around the summit is rounding.
     for (Real& count : determined) count /= mixture.total();
     for (Real& variance : variances) variance /= mixture.total();
     result.learned.variances = std::move(variances);

@@ -110,7 +110,7 @@ class Candidate {
     data.unshift();
     const Index y = data.features();
     single_precision_ = data.single_precision;
-    count_ = data.count;
+    count_ = estimate.central.count();
     weights_ = data.weight_sum();
     log_weights_ = data.log_weight_sum;
     sum_ = data.gram(y, data.ones());

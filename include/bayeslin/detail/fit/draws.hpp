@@ -27,20 +27,24 @@ Real draw_gamma(Engine& rng, Real shape) {
 
 /// Fills `z` and returns s, which is itself drawn if the noise is not known: s2 is then scaled inverse chi-square.
 template <class Engine>
-Real draw_standard(Engine& rng, Noise noise, List<double>& z) {
+Real draw_standard(Engine& rng, const Estimate& estimate, List<double>& z) {
+  const Noise noise = estimate.noise;
   standard_normals(rng, z.data(), z.size());
   const Real shape = noise.dof / 2;
-  return std::sqrt(is_finite(shape) ? noise.variance * shape / draw_gamma(rng, shape) : noise.variance);
+  const Real s = std::sqrt(is_finite(shape) ? noise.variance * shape / draw_gamma(rng, shape) : noise.variance);
+  if (estimate.learned_noise && estimate.learned_noise->is_mixture())
+    estimate.learned_noise->redraw(draw_uniform(rng).v, s, z);
+  return s;
 }
 
 /// One draw of the coefficients of the basis itself.
 template <class Engine>
-WideMatrix draw_coefficients(Engine& rng, const Posterior& posterior, Noise noise) {
-  List<double> z(posterior.size());
-  const Real s = draw_standard(rng, noise, z);
+WideMatrix draw_coefficients(Engine& rng, const Estimate& estimate) {
+  List<double> z(estimate.posterior.size());
+  const Real s = draw_standard(rng, estimate, z);
   Reals scaled(z.size());
   for (Index k = 0; k < z.size(); ++k) scaled[k] = z[k] * s;
-  return posterior.point(scaled);
+  return estimate.posterior.point(scaled);
 }
 
 /// Calls `use(first, rows)` for each block of `x`, where a row is U' phi(x).
@@ -69,8 +73,9 @@ enum class Drawn { functions, targets };
 
 /// One draw a row, with a column for each row of `x`.
 template <class Basis, class Derived, class Engine>
-Matrix<typename Basis::Scalar> draw_curves(Where where, const PredictorState<Basis>& predictor, Noise noise,
-                                           const Eigen::MatrixBase<Derived>& x, Engine& rng, Index count, Drawn drawn) {
+Matrix<typename Basis::Scalar> draw_curves(Where where, const PredictorState<Basis>& predictor,
+                                           const Estimate& estimate, const Eigen::MatrixBase<Derived>& x, Engine& rng,
+                                           Index count, Drawn drawn) {
   using Scalar = typename Basis::Scalar;
   check_at_least(where, "count", count, 0);
   const Vector<Scalar> mean = predictor.predict_mean(where, x);
@@ -80,7 +85,7 @@ Matrix<typename Basis::Scalar> draw_curves(Where where, const PredictorState<Bas
   List<Real> scales(count);
   Matrix<Scalar> standard(count, z.size());
   for (Index i = 0; i < count; ++i) {
-    scales[i] = draw_standard(rng, noise, z);
+    scales[i] = draw_standard(rng, estimate, z);
     for (Index k = 0; k < z.size(); ++k) standard(i, k) = static_cast<Scalar>(z[k]);
   }
   for_each_whitened(where, predictor, x, [&](Index first, const Matrix<Scalar>& whitened) {

@@ -118,6 +118,21 @@ struct Estimate {
   }
 };
 
+/// `LearnedNoise::scatter_of` each of the basis's own coefficients. Empty if that gives nothing.
+BAYESLIN_SHARED inline List<Scatter<Real>> coefficient_scatters(const Estimate& estimate) {
+  const Posterior& posterior = estimate.posterior;
+  List<Scatter<Real>> all;
+  for (Index j = 0; j < posterior.size(); ++j) {
+    WideMatrix c(posterior.size(), 1);
+    c.set(j, 0, widen(1.0));
+    posterior.layout().move_features(c, posterior.sums().no_origins(), posterior.origins());
+    const std::optional<Scatter<Real>> own = estimate.learned_noise->scatter_of(c);
+    if (!own) break;
+    all.push_back(*own);
+  }
+  return all;
+}
+
 /// What a fit had learned, for `later`, which has more rows under the same prior and noise.
 inline Learned carried_over(Learned learned, const Estimate& later) {
   const WeightedPrior prior = later.assumptions.weighted_prior();

@@ -140,17 +140,17 @@ class PointFit {
     const LearnedNoise& noise = *estimate().learned_noise;
     PredictionState<Scalar> out;
     out.mean.resize(x.rows());
-    out.epistemic.resize(x.rows());
-    out.by_row.resize(x.rows());
-    // The tails of the noise and the doubt about its scale add up roughly as these reciprocals do.
-    const Real dof = estimate().noise.dof;
-    out.curve_dof = static_cast<Scalar>(dof);
-    out.dof = static_cast<Scalar>(
-        !is_finite(noise.tail_dof) ? dof : 1 / (1 / noise.tail_dof + (is_finite(dof) ? 1 / dof : 0)));
-    const auto write = [&](Index i, const Predicted& row) {
+    out.dof = static_cast<Scalar>(estimate().noise.dof);
+    out.points.reserve(static_cast<std::size_t>(x.rows()));
+    const auto write = [&](Index i, const Forecast& row) {
       out.mean(i) = round_to<Scalar>(caller, "a mean", row.mean);
-      out.epistemic(i) = round_to<Scalar>(caller, "a variance", row.epistemic);
-      out.by_row(i) = narrow<Scalar>(caller, "the noise variance", row.aleatoric);
+      const auto rounded = [&](Scatter<Real> part) {
+        return Scatter<Scalar>{round_to<Scalar>(caller, "a variance", part.squared_scale),
+                               static_cast<Scalar>(part.dof)};
+      };
+      narrow<Scalar>(caller, "the noise variance", row.noise.squared_scale);
+      out.points.push_back(Access::make<PointPrediction<Scalar>>(out.mean(i), rounded(row.curve), rounded(row.noise),
+                                                                 rounded(row.both)));
     };
     read_again(caller, *this, x, Absent{}, Absent{}, [&](const Rows& rows) { noise.predict(rows, write); });
     return out;
@@ -226,9 +226,9 @@ class UncertainFit : public PointFit<Basis> {
       }
       const Prediction<Scalar> part = predict(block);
       all.mean.segment(first, block.rows()) = part.mean();
-      all.epistemic.segment(first, block.rows()) = Access::state(part).epistemic;
-      if (this->state_->learned_noise != nullptr)
-        this->brief().require_white_noise(this->where("predict"), "give a dense x");
+      const PredictionState<Scalar>& found = Access::state(part);
+      all.epistemic.segment(first, found.epistemic.size()) = found.epistemic;
+      all.points.insert(all.points.end(), found.points.begin(), found.points.end());
     }
     return Access::make<Prediction<Scalar>>(std::move(all));
   }
@@ -272,23 +272,41 @@ class UncertainFit : public PointFit<Basis> {
         });
       }
     }
-    return errors_from(caller, this->estimate().posterior.root());
+    const List<Scatter<Real>> own =
+        state.learned_noise != nullptr ? coefficient_scatters(this->estimate()) : List<Scatter<Real>>();
+    if (own.empty()) return errors_from(caller, this->estimate().posterior.root());
+    return Coefficients::NullaryExpr(own.size(), [&](Index j) {
+      return narrow<Scalar>(caller, "a standard error", std::sqrt(own[j].squared_scale));
+    });
   }
 
   /// The covariance of the coefficients, whose diagonal is the square of `standard_errors()`.
   [[nodiscard]] Matrix<Scalar, Basis::SizeAtCompileTime> covariance() const {
     const Where caller = needing_noise("covariance");
     check_dense(caller, this->coefficients().size());
-    for (const Scalar error : standard_errors()) narrow<Scalar>(caller, "a variance", square(Real{error}));
-    const Matrix<Scalar> root = covariance_root(caller, this->estimate().posterior);
+    const Coefficients errors = standard_errors();
+    for (const Scalar error : errors) narrow<Scalar>(caller, "a variance", square(Real{error}));
+    // Where each coefficient has tails of its own, the correlations are those under the most probable noise.
+    const Estimate& estimate = this->estimate();
+    const bool own_tails = estimate.learned_noise && estimate.learned_noise->scatter_of(WideMatrix(errors.size(), 1));
+    Matrix<Scalar> root = covariance_root(caller, own_tails ? estimate.central : estimate.posterior);
+    for (Index j = 0; own_tails && j < errors.size(); ++j) {
+      if (errors(j) > 0) root.row(j) *= errors(j) / root.row(j).norm();
+    }
     const Matrix<Scalar> product = root * root.transpose();
     return product.template selfadjointView<Eigen::Lower>();
   }
 
   /// The central confidence or credible interval of each coefficient, on its own.
   [[nodiscard]] Interval<Coefficients> coefficient_intervals(Scalar level) const {
-    const Scalar width = half_width(needing_noise("coefficient_intervals"), level, degrees_of_freedom());
-    const Coefficients half = width * standard_errors();
+    const Where caller = needing_noise("coefficient_intervals");
+    const Coefficients dof = coefficient_degrees_of_freedom();
+    Coefficients half = standard_errors();
+    Scalar width = 0;
+    for (Index j = 0; j < half.size(); ++j) {
+      if (j == 0 || dof(j) != dof(j - 1)) width = half_width(caller, level, dof(j));
+      half(j) *= width;
+    }
     return {this->coefficients() - half, this->coefficients() + half};
   }
 
@@ -297,8 +315,7 @@ class UncertainFit : public PointFit<Basis> {
   template <class Engine>
   [[nodiscard]] Coefficients sample_coefficients(Engine& rng) const {
     const Where caller = needing_noise("sample_coefficients");
-    return rounded_column<Scalar, Basis::SizeAtCompileTime>(
-        caller, draw_coefficients(rng, this->estimate().posterior, this->estimate().noise));
+    return rounded_column<Scalar, Basis::SizeAtCompileTime>(caller, draw_coefficients(rng, this->estimate()));
   }
 
   /// `count` draws, one a row.
@@ -315,8 +332,8 @@ class UncertainFit : public PointFit<Basis> {
   /// with the same engine, whatever `x` is, but keep the digits that the design matrix times those would lose.
   template <class X, class Engine, IfData<X> = 0>
   [[nodiscard]] Matrix<Scalar> sample_functions(const X& x, Engine& rng, Index count) const {
-    return draw_curves(needing_noise("sample_functions"), this->state_->predictor(), this->estimate().noise,
-                       as_matrix(x), rng, count, Drawn::functions);
+    return draw_curves(needing_noise("sample_functions"), this->state_->predictor(), this->estimate(), as_matrix(x),
+                       rng, count, Drawn::functions);
   }
 
   /// The same with noise added: each row is a set of new observations of weight 1.
@@ -324,11 +341,22 @@ class UncertainFit : public PointFit<Basis> {
   [[nodiscard]] Matrix<Scalar> sample_targets(const X& x, Engine& rng, Index count) const {
     this->estimate().require_white_noise(this->where("sample_targets"),
                                          "use predict, or sample_functions for the curve");
-    return draw_curves(needing_noise("sample_targets"), this->state_->predictor(), this->estimate().noise, as_matrix(x),
-                       rng, count, Drawn::targets);
+    return draw_curves(needing_noise("sample_targets"), this->state_->predictor(), this->estimate(), as_matrix(x), rng,
+                       count, Drawn::targets);
   }
 
-  /// Those of the noise estimate, and so of every Student-t of this fit. Infinite if the noise is taken as known.
+  /// Those that inform each coefficient. They differ only where `Regression` has learned a noise: an effect between
+  /// four groups has two, however many rows there are.
+  [[nodiscard]] Coefficients coefficient_degrees_of_freedom() const {
+    Coefficients dof = Coefficients::Constant(this->coefficients().size(), degrees_of_freedom());
+    if (this->state_->learned_noise == nullptr) return dof;
+    const List<Scatter<Real>> own = coefficient_scatters(this->estimate());
+    for (Index j = 0; j < own.size(); ++j) dof(j) = static_cast<Scalar>(own[j].dof);
+    return dof;
+  }
+
+  /// Those of the noise's overall size, and under white noise of every Student-t of this fit. Infinite if the noise is
+  /// taken as known.
   [[nodiscard]] Scalar degrees_of_freedom() const { return static_cast<Scalar>(this->state_->noise.dof); }
 
  protected:
@@ -355,9 +383,7 @@ class UncertainFit : public PointFit<Basis> {
       row.resize(1, entries.size());
       std::copy(entries.begin(), entries.end(), row.data());
     }
-    const PredictionState<Scalar> one = this->special(caller, row, true);
-    return Access::make<PointPrediction<Scalar>>(
-        one.mean(0), one.epistemic(0), one.by_row.size() > 0 ? one.by_row(0) : one.aleatoric, one.dof, one.curve_dof);
+    return Access::make<Prediction<Scalar>>(this->special(caller, row, true))[0];
   }
 
   /// From a root of A^-1.

@@ -112,7 +112,7 @@ class Residuals {
     const Where where = given_.where;
     if (static_cast<Real>(rows_.size()) != posterior.count()) refuse_other_rows(where, rows_.size(), posterior.count());
     if (rows_.empty()) refuse_value(where, {"there are no observations to leave out or to examine"});
-    Real sum = 0;
+    Real sum = given_.hidden_squares;
     for (const Residual& row : rows_) sum += square(row.scaled);
     Real terms = posterior.norm(posterior.y());
     for (Index j = 0; j < posterior.size(); ++j)

@@ -55,7 +55,8 @@ void read_noise(const Field& document, const Moments& plain, Estimate& estimate)
       estimate.learned_noise = LearnedTails::load(record, plain, estimate);
       return;
     default:
-      const SpreadBasis basis = spread_basis(json::read<AnyBasis<Scalar>>(field["basis"]));
+      const SpreadBasis basis = field.has("basis") ? spread_basis(json::read<AnyBasis<Scalar>>(field["basis"]))
+                                                   : LearnedSpread::load_fitted_value(record, plain);
       record.numbers["origins"] = read_origins(document, field["numbers"]["origins"], *basis.layout);
       estimate.learned_noise = LearnedSpread::load(record, plain, estimate, basis);
   }

@@ -18,6 +18,14 @@
 
 namespace bayeslin::detail {
 
+/// features . w at row i of a block.
+inline Real curve_at(const Block<double>& block, Index i, const WideMatrix& w) {
+  DoubleDouble sum{};
+  for (Index j = 0; j < w.rows(); ++j)
+    sum = mul_add(w(j), widen(block[j].hi[i], block[j].lo != nullptr ? block[j].lo[i] : 0), sum);
+  return rounded(sum);
+}
+
 /// y - features . w for a block, in double-double and then rounded. A block with no targets has y = 0.
 struct Misses {
   template <class Path>
@@ -52,6 +60,9 @@ class Frame {
     record.numbers["means"].assign(blank_.shifts.begin(), blank_.shifts.begin() + size());
     record.numbers["curve"].assign(curve_.col(0).hi, curve_.col(0).hi + size());
   }
+
+  /// Has the sums count so many rows.
+  void count_rows(Index count) { blank_.count = static_cast<Real>(count); }
 
   /// The number of features.
   [[nodiscard]] Index size() const { return blank_.features(); }
@@ -106,6 +117,13 @@ class Frame {
     return column;
   }
 
+  /// The row whose prediction is c . w, but for the first curve, where c is a column of working features.
+  [[nodiscard]] List<double> row_of(const WideMatrix& c) const {
+    List<double> row(width());
+    std::copy_n(c.col(0).hi, size(), row.begin());
+    return row;
+  }
+
   /// A posterior of the coefficients, as it acts on rows of a frame.
   class Curve {
    public:
@@ -137,6 +155,34 @@ class Frame {
       double norm = 0;
       for (Index k = 0; k < size_; ++k) norm += square(product(k + 1));
       return {mean, variance * norm};
+    }
+
+    /// From what `save` appended at `numbers`.
+    Curve(const Frame& frame, const double* numbers)
+        : variance(square(Real{numbers[0]})),
+          size_(frame.size()),
+          numbers_(std::vector<double>(numbers + 1, numbers + saved_size(frame))) {}
+
+    static Index saved_size(const Frame& frame) { return 2 + frame.size() * (frame.size() + 5) / 2; }
+
+    void save(List<double>& numbers) const {
+      numbers.push_back(static_cast<double>(std::sqrt(variance)));
+      numbers.insert(numbers.end(), numbers_.begin(), numbers_.end());
+    }
+
+    /// Turns standard normals `z` into a draw from `other`, in the coordinates of this one's root over `scale`.
+    void draw_from(const Curve& other, Real scale, List<double>& z) const {
+      const auto column = [this](Index k) { return size_ + 2 + k * (k + 3) / 2; };
+      Reals rest(size_);
+      for (Index k = 0; k < size_; ++k) {
+        rest[k] += (other.numbers_[1 + k] - Real{numbers_[1 + k]}) / scale;
+        for (Index j = 0; j <= k; ++j)
+          rest[j] += std::sqrt(other.variance / variance) * other.numbers_[column(k) + j] * z[k];
+      }
+      for (Index k = size_ - 1; k >= 0; --k) {
+        z[k] = static_cast<double>(rest[k] / numbers_[column(k) + k]);
+        for (Index j = 0; j < k; ++j) rest[j] -= numbers_[column(k) + j] * Real{z[k]};
+      }
     }
 
     Real variance;  // s2

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <iterator>
 
 #include "bayeslin/detail/kernels/elementary.hpp"
 #include "bayeslin/detail/noise/table.hpp"
@@ -110,18 +111,33 @@ struct FilterRows {
   }
 };
 
-/// Rows in order of time. Time is counted in units of their span.
+/// Rows in order of time. Time is counted in units of `span`.
 class Timeline {
  public:
   /// `table` is sorted, and has two times or more.
-  explicit Timeline(Table sorted)
-      : table(std::move(sorted)), span(table.keys.back() - table.keys[0]), gaps_(table.size() + wide_granule) {
+  Timeline(Table sorted, double unit) : table(std::move(sorted)), span(unit), gaps_(table.size() + wide_granule) {
     double steps = 0;
     for (Index i = 1; i < table.size(); ++i) {
       gaps_[i] = between(table.keys[i - 1], table.keys[i]);
       steps += gaps_[i] > 0 ? 1 : 0;
     }
     step = 1 / steps;
+  }
+
+  /// The range of sorted `times`; or that of the middle ones, if a few strays would stretch it tenfold.
+  static double span_of(const List<double>& times) {
+    const Index strays = std::max<Index>(1, times.size() / 50);
+    const double middle = times.size() >= 8 ? times[times.size() - 1 - strays] - times[strays] : 0;
+    const double whole = times.back() - times[0];
+    return middle > 0 && 10 * middle < whole ? middle : whole;
+  }
+
+  /// The lower quartile of the gaps between distinct times, which is the step within bursts if the rows come in those.
+  [[nodiscard]] double short_gap() const {
+    List<double> gaps;
+    std::copy_if(gaps_.begin(), gaps_.end(), std::back_inserter(gaps), [](double gap) { return gap > 0; });
+    std::nth_element(gaps.begin(), gaps.begin() + gaps.size() / 4, gaps.end());
+    return gaps[gaps.size() / 4];
   }
 
   [[nodiscard]] double between(double from, double to) const { return (to - from) / span; }

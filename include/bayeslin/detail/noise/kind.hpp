@@ -9,6 +9,16 @@
 
 namespace bayeslin::detail {
 
+/// The rows under these factors of their weights.
+inline void with_reweighted_rows(const Rows& rows, const List<double>& factors, Real hidden_squares,
+                                 FunctionRef<void(const Rows&)> use) {
+  const auto reweight = [&](ChangedReader& reader, Origins /*origins*/) { reader.reweight(reader.gathered(factors)); };
+  with_changed_rows(rows, reweight, [&](Rows changed) {
+    changed.hidden_squares = hidden_squares;
+    use(changed);
+  });
+}
+
 /// The rows of one target, and the model that is to learn from them.
 struct NoiseProblem {
   const Rows& rows;
@@ -20,14 +30,13 @@ struct NoiseProblem {
   /// The model's fit under this noise, or under white noise.
   [[nodiscard]] Estimate learn(const Whitening* noise = nullptr) const { return learner(plain, noise); }
 
-  /// The sums with the weight of row i multiplied by `factors[i]`.
-  [[nodiscard]] Moments reweighted(const List<double>& factors) const {
+  /// The sums with the weight of row i multiplied by `factors[i]`, and with these `Rows::hidden_squares`.
+  [[nodiscard]] Moments reweighted(const List<double>& factors, Real hidden_squares = 0) const {
     Moments sums;
-    with_changed_rows(
-        rows, [&](ChangedReader& reader, Origins /*origins*/) { reader.reweight(reader.gathered(factors)); },
-        [&](const Rows& changed) {
-          sums = Sample{&changed, threads, {}}.take_sums();
-        });
+    with_reweighted_rows(rows, factors, 0, [&](const Rows& changed) {
+      sums = Sample{&changed, threads, {}}.take_sums();
+    });
+    if (hidden_squares > 0) sums.gram.add_diagonal(sums.features(), hidden_squares);
     return sums;
   }
 

@@ -18,6 +18,20 @@ struct Record {
 
   void put(const char* name, const Reals& values) { numbers[name].assign(values.begin(), values.end()); }
 
+  [[nodiscard]] bool has(const char* name) const { return numbers.count(name) != 0; }
+
+  /// Coefficients, as their high and low words.
+  void put_words(const WideMatrix& w) {
+    numbers["high"].assign(w.col(0).hi, w.col(0).hi + w.rows());
+    numbers["low"].assign(w.col(0).lo(), w.col(0).lo() + w.rows());
+  }
+
+  [[nodiscard]] WideMatrix words(Index size) const {
+    WideMatrix w(size, 1);
+    for (Index j = 0; j < size; ++j) w.set(j, 0, widen(get("high", size)[j], get("low", size)[j]));
+    return w;
+  }
+
   /// A list that must have `size` entries, unless that is negative.
   [[nodiscard]] const List<double>& get(const char* name, Index size = -1) const {
     const auto found = numbers.find(name);

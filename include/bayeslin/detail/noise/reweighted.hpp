@@ -1,6 +1,9 @@
 // Noise that is independent from row to row, and so is whitened by a weight for each.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+#include <optional>
 #include <utility>
 
 #include "bayeslin/detail/noise/frame.hpp"
@@ -8,43 +11,142 @@
 
 namespace bayeslin::detail {
 
+/// A fit under other weights, which shows what some doubt about the weights does to any answer. If that answer moves by
+/// d, and its variance by the share r, then its variance gains `shift` d^2, and the reciprocal of its degrees of
+/// freedom gains `spread` r^2 + `tail` r. With r the change in one standard deviation of doubt, and `spread` 1/2, that
+/// is Satterthwaite's rule.
+struct Doubt {
+  Frame::Curve curve;
+  double shift = 0;
+  double spread = 0;
+  double tail = 0;
+};
+
 class ReweightedNoise : public LearnedNoise {
  public:
   /// `estimate` is the fit under the weights, and `plain_sums` are those without them.
   ReweightedNoise(const char* name, Moments plain_sums, const Estimate& estimate)
       : frame_(plain_sums, estimate.posterior.mean(plain_sums.origins)),
-        curve_(frame_, estimate.posterior, estimate.noise.variance) {
+        curve_(frame_, estimate.posterior, estimate.noise.variance),
+        dof_(estimate.noise.dof) {
     kind = name;
     plain = std::move(plain_sums);
   }
 
-  void predict(const Rows& rows, FunctionRef<void(Index, const Predicted&)> use) const final {
-    Reals variances(block_rows);
+  /// Starts to allow for doubts, from the fit that they are measured against. Every variance is multiplied by
+  /// `inflation`, and has `dof` before any is counted.
+  void start_doubting(const Estimate& estimate, double inflation, Real dof) {
+    doubts_.push_back({{frame_, estimate.central, 1}});
+    inflation_ = inflation;
+    reciprocal_dof_ = static_cast<double>(1 / dof);
+  }
+
+  /// Adds the fit under these `weights`, with the factors of a `Doubt`.
+  void add_doubt(const NoiseProblem& problem, const Estimate& estimate, const List<double>& weights, double shift,
+                 double spread, double tail) {
+    Solution other =
+        solve(problem.rows.where, problem.reweighted(weights), estimate.assumptions.weighted_prior(), Attempt::exact);
+    if (other) doubts_.push_back({{frame_, Posterior(std::move(other)), 1}, shift, spread, tail});
+  }
+
+  void predict(const Rows& rows, FunctionRef<void(Index, const Forecast&)> use) const final {
+    List<Scatter<Real>> noises(block_rows);
     frame_.read(rows, [&](RowReader& reader, const double* values) {
-      noise_variances(rows.where, reader, variances);
+      noise_at(rows.where, reader, noises);
       for (Index i = 0; i < reader.block().rows(); ++i) {
-        Predicted row = curve_.at(values + i * frame_.width());
-        row.aleatoric = variances[i];
-        use(reader.row(i), row);
+        const double* row = values + i * frame_.width();
+        const Predicted own = curve_.at(row);
+        const Scatter<Real> curve = with_doubts(row, own.epistemic);
+        use(reader.row(i), {own.mean, curve, noises[i], sum_of(curve, noises[i])});
       }
     });
   }
 
-  void whiten(const Rows& rows, FunctionRef<void(const Rows&)> use) const final {
-    const List<double> by_row = factors(rows);
-    with_changed_rows(
-        rows, [&](ChangedReader& reader, Origins /*origins*/) { reader.reweight(reader.gathered(by_row)); }, use);
+  [[nodiscard]] std::optional<Scatter<Real>> scatter_of(const WideMatrix& c) const final {
+    if (!has_doubts()) return std::nullopt;
+    const List<double> row = frame_.row_of(c);
+    return with_doubts(row.data(), curve_.at(row.data()).epistemic);
   }
 
+  void whiten(const Rows& rows, FunctionRef<void(const Rows&)> use) const final {
+    with_reweighted_rows(rows, factors(rows), hidden_squares, use);
+  }
+
+  /// Reads what `save_common` wrote.
+  void load_common(const Record& record) {
+    if (record.has("hidden")) hidden_squares = square(Real{record.number("hidden")});
+    if (!record.has("doubts")) return;
+    const List<double>& numbers = record.get("doubts");
+    inflation_ = record.number("inflation");
+    reciprocal_dof_ = record.number("reciprocal_dof");
+    Record::require(inflation_ > 0 && reciprocal_dof_ >= 0, "inflation");
+    const Index each = 3 + Frame::Curve::saved_size(frame_);
+    Record::require(numbers.size() % each == 0, "doubts");
+    for (const double* at = numbers.data(); at != numbers.data() + numbers.size(); at += each) {
+      Record::require((std::min)({at[0], at[1], at[2]}) >= 0, "doubts");
+      doubts_.push_back({{frame_, at + 3}, at[0], at[1], at[2]});
+    }
+  }
+
+  Real hidden_squares = 0;  // As `Rows` has them.
+
+ protected:
+  [[nodiscard]] bool has_doubts() const { return !doubts_.empty(); }
+
+  void save_common(Record& record) const {
+    record.put("hidden", Reals(1, std::sqrt(hidden_squares)));
+    if (!has_doubts()) return;
+    record.put("inflation", Reals(1, inflation_));
+    record.put("reciprocal_dof", Reals(1, reciprocal_dof_));
+    for (const Doubt& doubt : doubts_) {
+      List<double>& numbers = record.numbers["doubts"];
+      numbers.insert(numbers.end(), {doubt.shift, doubt.spread, doubt.tail});
+      doubt.curve.save(numbers);
+    }
+  }
+
+  /// From their reciprocal. Fewer than 1 would say no more than that the data cannot tell.
+  static Real dof_from(Real reciprocal) {
+    return reciprocal > 0 ? 1 / std::min<Real>(reciprocal, 1) : infinity<Real>();
+  }
+
+  Frame frame_;
+  Frame::Curve curve_;
+  Real dof_;
+
  private:
-  /// Those of new observations of weight 1, at the inputs of a block.
-  virtual void noise_variances(Where where, RowReader& reader, Reals& variances) const = 0;
+  /// That of a new observation of weight 1, at each input of a block.
+  virtual void noise_at(Where where, RowReader& reader, List<Scatter<Real>>& noises) const = 0;
 
   /// What the weight of each of the fit's rows was multiplied by.
   [[nodiscard]] virtual List<double> factors(const Rows& rows) const = 0;
 
-  Frame frame_;
-  Frame::Curve curve_;
+  [[nodiscard]] Scatter<Real> with_doubts(const double* row, Real variance_alone) const {
+    if (!has_doubts()) return {variance_alone, dof_};
+    const Predicted first = doubts_[0].curve.at(row);
+    Real sum = variance_alone * inflation_;
+    Real reciprocal = reciprocal_dof_;
+    for (Index k = 1; k < doubts_.size() && first.epistemic > 0; ++k) {
+      const Predicted other = doubts_[k].curve.at(row);
+      const Real change = std::abs(other.epistemic / first.epistemic - 1);
+      sum += doubts_[k].shift * square(other.mean - first.mean);
+      reciprocal += (doubts_[k].spread * change + doubts_[k].tail) * change;
+    }
+    return {sum, dof_from(reciprocal)};
+  }
+
+  /// The two are estimated from much the same rows, so their errors are taken to move together.
+  [[nodiscard]] Scatter<Real> sum_of(Scatter<Real> curve, Scatter<Real> noise) const {
+    const Real total = curve.squared_scale + noise.squared_scale;
+    if (!has_doubts() || total == 0) return {total, noise.dof};
+    return {total,
+            dof_from(square((curve.squared_scale / std::sqrt(curve.dof) + noise.squared_scale / std::sqrt(noise.dof)) /
+                            total))};
+  }
+
+  List<Doubt> doubts_;  // The first is the fit itself.
+  double inflation_ = 1;
+  double reciprocal_dof_ = 0;
 };
 
 }  // namespace bayeslin::detail

@@ -8,12 +8,15 @@
 #include <utility>
 
 #include "bayeslin/detail/noise/reweighted.hpp"
+#include "bayeslin/detail/noise/robust_start.hpp"
 #include "bayeslin/detail/noise/tails.hpp"
 
 namespace bayeslin::detail {
 
-/// w^(1/2) (y - features . curve) for each of the caller's rows, with zeros for padding and for rows of weight 0.
-inline List<double> scaled_residuals(const Rows& rows, const List<double>& origins, const WideMatrix& curve) {
+/// w^(1/2) |y - features . curve| for each of the caller's rows, with zeros for padding and for rows of weight 0.
+/// Readings that are rounded to a `step` are on average a quarter of it from the truth, so none counts as nearer.
+inline List<double> scaled_residuals(const Rows& rows, const List<double>& origins, const WideMatrix& curve,
+                                     double step) {
   List<double> residuals(round_up(rows.count, wide_granule));
   List<double> misses(block_rows);
   rows.for_each_block(origins, [&](RowReader& reader) {
@@ -22,7 +25,8 @@ inline List<double> scaled_residuals(const Rows& rows, const List<double>& origi
     const Index first = reader.row(0);
     const bool in_a_run = reader.row(count - 1) - first == count - 1;
     const double* roots = reader.root_weights.hi != nullptr ? reader.root_weights.hi : Block<double>::ones();
-    for (Index i = 0; i < count; ++i) residuals[in_a_run ? first + i : reader.row(i)] = roots[i] * misses[i];
+    for (Index i = 0; i < count; ++i)
+      residuals[in_a_run ? first + i : reader.row(i)] = roots[i] * (std::max)(std::abs(misses[i]), step / 4);
   });
   return residuals;
 }
@@ -30,139 +34,215 @@ inline List<double> scaled_residuals(const Rows& rows, const List<double>& origi
 class LearnedTails final : public ReweightedNoise {
  public:
   /// @param curve that whose residuals gave the weights.
-  LearnedTails(Moments plain_sums, const Estimate& estimate, Tails tails, WideMatrix curve)
-      : ReweightedNoise("StudentNoise", std::move(plain_sums), estimate), tails_(tails), curve_(std::move(curve)) {
-    tail_dof = tails.dof;
+  LearnedTails(Moments plain_sums, const Estimate& estimate, Tails tails, WideMatrix curve, double step)
+      : ReweightedNoise("StudentNoise", std::move(plain_sums), estimate),
+        tails_(tails),
+        weighing_(std::move(curve)),
+        step_(step) {
     variance = estimate.noise.variance * tails.information();
     parameters.assign({{"scale", std::sqrt(variance)}, {"degrees of freedom", tails.dof}});
   }
 
   static std::shared_ptr<const LearnedNoise> load(const Record& record, const Moments& plain,
                                                   const Estimate& estimate) {
-    WideMatrix curve(plain.features(), 1);
-    for (Index j = 0; j < curve.rows(); ++j)
-      curve.set(j, 0, widen(record.get("high", curve.rows())[j], record.get("low", curve.rows())[j]));
     const Tails tails{record.number("dof"), record.number("scale")};
     Record::require(tails.dof > 0 && tails.scale > 0, "scale");
-    return std::make_shared<const LearnedTails>(plain, estimate, tails, std::move(curve));
+    const auto noise = std::make_shared<LearnedTails>(plain, estimate, tails, record.words(plain.features()),
+                                                      record.has("step") ? record.number("step") : 0);
+    noise->load_common(record);
+    return noise;
   }
 
   void save(Record& record) const override {
     record.put("dof", Reals(1, tails_.dof));
     record.put("scale", Reals(1, tails_.scale));
-    record.numbers["high"].assign(curve_.col(0).hi, curve_.col(0).hi + curve_.rows());
-    record.numbers["low"].assign(curve_.col(0).lo(), curve_.col(0).lo() + curve_.rows());
+    record.put("step", Reals(1, step_));
+    record.put_words(weighing_);
+    save_common(record);
+  }
+
+  /// Allows for three things that the expected information leaves out. The noise may not be quite a Student-t, so its
+  /// variance is taken from the residuals. An answer that rests on a few rows has their tails. And a blunder at a far
+  /// input still pulls, however far out it is, so the error includes that pull.
+  void doubt(const NoiseProblem& problem, const Estimate& estimate, const List<double>& residuals) {
+    constexpr double nudge = 1e-3;
+    constexpr double blunder = 6;  // In scales.
+    start_doubting(estimate,
+                   static_cast<double>(tails_.inflation(residuals, plain.count, estimate.learned.effective_parameters)),
+                   dof_);
+    const List<double> weights = tails_.weights(residuals);
+    List<double> other = weights;
+    double most_leverage = 0;
+    frame_.read(problem.rows, [&](RowReader& reader, const double* values) {
+      for (Index i = 0; i < reader.block().rows(); ++i) {
+        const Real share = curve_.at(values + i * frame_.width()).epistemic / curve_.variance;
+        const double leverage =
+            (std::min)(1.0, weights[reader.row(i)] * weight_of(reader, i) * static_cast<double>(share));
+        other[reader.row(i)] /= 1 + nudge * leverage;
+        most_leverage = (std::max)(most_leverage, leverage);
+      }
+    });
+    if (most_leverage > 1e-3) add_doubt(problem, estimate, other, 0, 0, 1 / nudge / static_cast<double>(tails_.dof));
+    for (Index i = 0; i < other.size(); ++i) other[i] = weights[i] * (residuals[i] > blunder * tails_.scale ? 1e-6 : 1);
+    if (other != weights) add_doubt(problem, estimate, other, 1, 0, 0);
   }
 
  private:
-  void noise_variances(Where /*where*/, RowReader& /*reader*/, Reals& variances) const override {
-    std::fill(variances.begin(), variances.end(), variance);
+  /// The tails of the noise and the doubt about its scale add up roughly as these reciprocals do.
+  void noise_at(Where /*where*/, RowReader& /*reader*/, List<Scatter<Real>>& noises) const override {
+    std::fill(noises.begin(), noises.end(),
+              Scatter<Real>{variance, 1 / (1 / tails_.dof + (is_finite(dof_) ? 1 / dof_ : 0))});
   }
 
   [[nodiscard]] List<double> factors(const Rows& rows) const override {
-    return tails_.weights(scaled_residuals(rows, plain.origins, curve_));
+    return tails_.weights(scaled_residuals(rows, plain.origins, weighing_, step_));
   }
 
   Tails tails_;
-  WideMatrix curve_;
+  WideMatrix weighing_;
+  double step_;
 };
 
 /// Iteratively reweighted least squares (Lange, Little and Taylor, 1989).
 class RobustFit {
  public:
-  RobustFit(const NoiseProblem& problem, Real given_dof, Estimate start)
-      : problem_(problem),
-        given_dof_(given_dof),
-        fit_(std::move(start)),
-        curve_(fit_.posterior.mean(problem.plain.origins)),
-        tails_{given_dof > 0 ? given_dof : 4, std::sqrt(fit_.noise.variance)} {}
+  /// Climbs from `start`, whose scale is that of a Gaussian. `white` is the fit under white noise.
+  BAYESLIN_SHARED inline RobustFit(const NoiseProblem& problem, const Readings& readings, Real given_dof,
+                                   Estimate white, RoughFit start)
+      : problem_(&problem),
+        step_(white.noise.variance > 0 ? readings.step : 0),
+        // The residuals of an exact fit are rounding, or 0.
+        rounding_(
+            std::max<Real>(readings.rounding * std::sqrt(problem.plain.weight_sum() / problem.plain.count), 1e-280L)),
+        fit_(std::move(white)),
+        curve_(std::move(start.curve)),
+        tails_{given_dof > 0 ? given_dof : 4, start.scale} {
+    climb(given_dof);
+  }
 
-  /// Returns how probable the result is.
-  Real climb() {
-    const Moments& plain = problem_.plain;
-    for (int step = 0;; ++step) {
-      const List<double> residuals = scaled_residuals(problem_.rows, plain.origins, curve_);
-      TailSearch search(residuals, plain.count, fit_.learned.effective_parameters, given_dof_, problem_.averaged);
-      // The residuals of an exact fit are rounding, or 0.
-      const Real rounding = epsilon<double> * std::sqrt(fit_.posterior.norm(fit_.posterior.y()) / plain.count);
-      const Real least_scale = std::max<Real>(rounding, 1e-280L);
-      search.improve(tails_, least_scale);
-      tails_ = {static_cast<double>(tails_.dof), static_cast<double>(tails_.scale)};
-      Moments sums = problem_.reweighted(tails_.weights(residuals));
-      sums.log_weight_sum = plain.log_weight_sum + search.excess(problem_.averaged);
-      const Whitened noise(std::move(sums));
-      fit_ = problem_.learn(&noise);
+  [[nodiscard]] const Estimate& fit() const { return fit_; }
+  [[nodiscard]] Real scale() const { return tails_.scale; }
 
-      WideMatrix change = fit_.posterior.mean(plain.origins);
-      add_scaled(change.col(0), widen(-1.0), curve_.col(0), change.rows());
-      const Real moved = fit_.posterior.squared_norm(change, plain.origins) / square(tails_.scale);
-      const bool settled = moved < settled_within + plain.count * square(rounding / tails_.scale);
-      if (settled || step == most_steps) {
-        fit_.learned.converged = fit_.learned.converged && settled;
-        return search.height();
-      }
-      // Near the top, Fisher's scoring takes a longer step than reweighting does.
-      const Real stride = moved < plain.count / 100 ? (std::min)(1 / tails_.information(), 1.5L) : 1;
-      add_scaled(curve_.col(0), widen(stride), change.col(0), change.rows());
-    }
+  /// The log posterior, for comparing two maxima. No row counts as further out than `farthest` scales: a blunder would
+  /// otherwise cost the more the further it lay, until a curve through it, and through none of the rest, came out best.
+  [[nodiscard]] Real merit(Real given_dof, Real parameters) const {
+    constexpr Real farthest = 20;
+    List<double> capped = residuals_;
+    for (double& residual : capped) residual = (std::min)(residual, static_cast<double>(farthest * tails_.scale));
+    TailSearch search(capped, problem_->plain.count, parameters, given_dof, problem_->averaged);
+    Tails own = tails_;
+    search.improve(own, rounding_);
+    return search.height() - fit_.learned.effective_parameters;
+  }
+
+  /// Refuses a scale that most of the rows have set by lying exactly on the curve, unless the rest are a few blunders.
+  void check_ties(const Readings& readings) const {
+    const Moments& plain = problem_->plain;
+    const Real exactly = (std::max)(1e3L * rounding_, step_ / 3 * std::sqrt(plain.weight_sum() / plain.count));
+    const auto beyond = [&](Real size) {
+      return static_cast<Real>(std::count_if(residuals_.begin(), residuals_.end(), [&](double r) { return r > size; }));
+    };
+    const Real on_curve = plain.count - beyond(exactly);
+    const Real missed = beyond((std::max)(exactly, half_width("StudentNoise", 0.95L, tails_.dof) * tails_.scale));
+    const bool tied = readings.tied_share >= 0.5;
+    if (2 * on_curve < plain.count || missed <= (tied && step_ == 0 ? 0 : plain.count / 4)) return;
+    refuse_value(
+        problem_->rows.where,
+        {on_curve, " of the ", plain.count, " rows are ties, ",
+         tied ? join({"with y = ", readings.commonest}) : "exactly on one curve",
+         ", and would leave Student noise no scale for the rest; leave out with_noise, or fit the other rows apart"});
   }
 
   [[nodiscard]] Estimate result() && {
     fit_.noise.variance /= tails_.information();
-    fit_.learned_noise = std::make_shared<const LearnedTails>(problem_.plain, fit_, tails_, std::move(curve_));
+    const auto noise = std::make_shared<LearnedTails>(problem_->plain, fit_, tails_, std::move(curve_), step_);
+    noise->hidden_squares = hidden_squares_;
+    if (problem_->averaged && fit_.noise.variance > 0) noise->doubt(*problem_, fit_, residuals_);
+    fit_.learned_noise = noise;
     return std::move(fit_);
   }
 
  private:
-  static constexpr int most_steps = 500;
-  static constexpr Real settled_within = 1e-9L;  // The square of a step, in standard errors.
+  static constexpr int most_steps = 2000;
+  static constexpr Real settled_within = 1e-9L;  // The square of a step, in standard errors,
+  static constexpr Real good_enough = 1e-4L;     // and the same for a climb that creeps.
 
-  const NoiseProblem& problem_;
-  Real given_dof_;
+  void climb(Real given_dof) {
+    const Moments& plain = problem_->plain;
+    for (int step = 0;; ++step) {
+      residuals_ = scaled_residuals(problem_->rows, plain.origins, curve_, step_);
+      if (step == 0) check_reach();
+      TailSearch search(residuals_, plain.count, fit_.learned.effective_parameters, given_dof, problem_->averaged);
+      search.improve(tails_, rounding_);
+      tails_ = {static_cast<double>(tails_.dof), static_cast<double>(tails_.scale)};
+      hidden_squares_ = step_ > 0 ? hidden_by_rounding() : 0;
+      Moments sums = problem_->reweighted(tails_.weights(residuals_), hidden_squares_);
+      sums.log_weight_sum = plain.log_weight_sum + search.excess(problem_->averaged);
+      const Whitened noise(std::move(sums));
+      fit_ = problem_->learn(&noise);
+      WideMatrix change = fit_.posterior.mean(plain.origins);
+      add_scaled(change.col(0), widen(-1.0), curve_.col(0), change.rows());
+      const Real moved = fit_.posterior.squared_norm(change, plain.origins) / square(tails_.scale);
+      const bool settled = moved < settled_within + plain.count * square(rounding_ / tails_.scale);
+      if (settled || (step >= most_steps / 10 && moved < good_enough)) return;
+      if (step == most_steps)
+        refuse_value(problem_->rows.where,
+                     {"the rows do not settle on one curve under Student noise, as when they are of "
+                      "two kinds; add a feature that tells them apart, or leave out with_noise"});
+      // Near the top, Fisher's scoring takes a longer step than reweighting does.
+      const Real stride = moved < plain.count / 100 && step < 30 ? (std::min)(1 / tails_.information(), 1.5L) : 1;
+      add_scaled(curve_.col(0), widen(stride), change.col(0), change.rows());
+    }
+  }
+
+  /// No weight is small enough for a row that lies further out than `TailSums` reaches.
+  void check_reach() const {
+    const auto worst = std::max_element(residuals_.begin(), residuals_.end());
+    if (tails_.scale == 0 || *worst < 1e100L * tails_.scale) return;
+    refuse_value(problem_->rows.where,
+                 {"row ", worst - residuals_.begin(), " misses the others' curve by ", *worst,
+                  ", over 1e100 times their noise; if it is a fill value, give it a weight of 0"});
+  }
+
+  /// What `scaled_residuals` added to the sum of squares. With it, the fit's noise has the same scale.
+  [[nodiscard]] Real hidden_by_rounding() const {
+    const List<double> bare = scaled_residuals(problem_->rows, problem_->plain.origins, curve_, 0);
+    const List<double> weights = tails_.weights(residuals_);
+    Real added = 0;
+    for (Index i = 0; i < bare.size(); ++i) added += weights[i] * (square(Real{residuals_[i]}) - square(Real{bare[i]}));
+    return added;
+  }
+
+  const NoiseProblem* problem_;
+  double step_;
+  Real rounding_;
   Estimate fit_;
   WideMatrix curve_;
   Tails tails_;
+  Real hidden_squares_ = 0;
+  List<double> residuals_;  // Those of `curve_`.
 };
 
-/// Weights that all but leave out the rows whose features lie far from the median. None if there are no such rows.
-inline std::optional<List<double>> without_far_rows(const NoiseProblem& problem) {
-  constexpr double far_out = 10;  // In median absolute deviations.
-  const Rows& rows = problem.rows;
-  const Index size = problem.plain.features();
-  const Index every = rows.count / 128 + 1;
-  List<List<double>> samples(size);
-  Index seen = 0;
-  rows.for_each_block(problem.plain.origins, [&](RowReader& reader) {
-    for (Index i = (every - seen % every) % every; i < reader.block().rows(); i += every) {
-      for (Index j = 0; j < size; ++j) samples[j].push_back(reader.block()[j].hi[i]);
-    }
-    seen += reader.block().rows();
-  });
-  const auto median = [](List<double>& values) {
-    std::nth_element(values.begin(), values.begin() + values.size() / 2, values.end());
-    return values[values.size() / 2];
-  };
-  List<double> centres(size);
-  List<double> reaches(size);
-  for (Index j = 0; j < size; ++j) {
-    centres[j] = median(samples[j]);
-    for (double& value : samples[j]) value = std::abs(value - centres[j]);
-    reaches[j] = problem.plain.layout->features[j].bound > 0 ? 0 : far_out * median(samples[j]);
+/// The better of the maxima that are reached from a trimmed fit and from least squares.
+inline Estimate fit_robustly(const NoiseProblem& problem, Real given_dof) {
+  const Estimate white = problem.learn();
+  problem.require_rows(white, given_dof > 0 ? 2 : 3);
+  const Readings readings(problem.rows, problem.plain);
+  const RoughFit plain{white.posterior.mean(problem.plain.origins), std::sqrt(white.noise.variance)};
+  const std::optional<RoughFit> trimmed =
+      plain.scale > 0 ? TrimmedSearch(problem, *white.assumptions.prior).best() : std::nullopt;
+  RobustFit best(problem, readings, given_dof, white, trimmed.value_or(plain));
+  WideMatrix apart = best.fit().posterior.mean(problem.plain.origins);
+  add_scaled(apart.col(0), widen(-1.0), plain.curve.col(0), apart.rows());
+  // Least squares leads to no other maximum if it is near this one, and to no better if it fits far worse.
+  const Real distance = std::sqrt(white.posterior.squared_norm(apart, problem.plain.origins) / problem.plain.count);
+  if (trimmed && distance > best.scale() / 4 && plain.scale < 1e3L * best.scale()) {
+    RobustFit other(problem, readings, given_dof, white, plain);
+    const Real parameters = best.fit().learned.effective_parameters;
+    if (other.merit(given_dof, parameters) > best.merit(given_dof, parameters) + 1e-3L) best = std::move(other);
   }
-  std::optional<List<double>> weights;
-  rows.for_each_block(problem.plain.origins, [&](RowReader& reader) {
-    for (Index j = 0; j < size; ++j) {
-      const double* values = reader.block()[j].hi;
-      for (Index i = 0, count = reaches[j] > 0 ? reader.block().rows() : 0; i < count; ++i) {
-        const double distance = std::abs(values[i] - centres[j]);
-        if (distance <= reaches[j]) continue;
-        if (!weights) weights.emplace(rows.count, 1.0);
-        double& weight = (*weights)[reader.row(i)];
-        weight = std::clamp(1e-3 * square(square(reaches[j] / distance)), (std::min)(weight, 1e-200), weight);
-      }
-    }
-  });
-  return weights;
+  best.check_ties(readings);
+  return std::move(best).result();
 }
 
 }  // namespace bayeslin::detail

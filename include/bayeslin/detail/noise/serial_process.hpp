@@ -30,11 +30,15 @@ struct SerialSettings {
 class SerialProcess final : public Process {
  public:
   /// @param typical the variance of the residuals of a white fit.
-  SerialProcess(Where where, const SerialSettings& settings, Frame coordinates, Table rows, Real typical)
+  /// @param span the unit of time, or 0 for rows that are not from a file.
+  SerialProcess(Where where, const SerialSettings& settings, Frame coordinates, Table rows, Real typical,
+                double span = 0)
       : Process("SerialNoise", std::move(coordinates)),
         where_(where),
         settings_(settings),
-        series_(checked(std::move(rows))) {
+        series_(timeline(checked(std::move(rows)), span)) {
+    copies = static_cast<Real>(copies_.size());
+    frame.count_rows(series_.table.size());
     column = settings.column;
     meaning = "time";
     const List<double>& weights = series_.table.weights;
@@ -49,10 +53,13 @@ class SerialProcess final : public Process {
     if (largest_fixed > 0)
       known_variance = std::ldexp(Real{1}, std::ilogb((std::max)(typical, largest_fixed * mean_weight_)));
     for (Index k = first_free(); k < learned_.size(); ++k) parameters.push_back({0, -farthest, farthest, 3});
-    // The time scale is most probably between a step and the span.
-    const Real steps = -std::log(Real{series_.step});
+    // The time scale is most probably between a short gap and the span.
+    const Real steps = std::max<Real>(0, -std::log(Real{series_.short_gap()}));
     time_spread_ = std::max<Real>(1, steps / 3);
-    if (learns_time_scale()) parameters.push_back({-steps / 2, -steps - 6, 12, std::max<Real>(1, steps / 4)});
+    if (learns_time_scale()) {
+      const int strides = (std::max)(2, static_cast<int>(steps / 4.5L + 0.5L));
+      parameters.push_back({-steps / 2, -steps - 6, 12, std::max<Real>(1, steps / (2 * strides)), strides});
+    }
   }
 
   static std::shared_ptr<const Process> load(const Record& record, const Moments& plain) {
@@ -68,8 +75,12 @@ class SerialProcess final : public Process {
     table.values = record.get("rows", table.size() * table.width);
     table.rows = index_range(0, table.size());
     Record::require(table.size() > 0 && *std::min_element(table.weights.begin(), table.weights.end()) > 0, "weights");
-    return std::make_shared<const SerialProcess>("from_json", settings, frame, std::move(table),
-                                                 square(Real{record.number("known_sd")}) * 1.5L);
+    const double span = record.has("span") ? record.number("span") : table.keys.back() - table.keys[0];
+    Record::require(span > 0, "span");
+    SerialProcess process("from_json", settings, frame, std::move(table),
+                          square(Real{record.number("known_sd")}) * 1.5L, span);
+    if (record.has("copies")) process.copies_ = record.get("copies");
+    return std::make_shared<const SerialProcess>(std::move(process));
   }
 
   void save(Record& record) const override {
@@ -78,6 +89,8 @@ class SerialProcess final : public Process {
     record.put("known_sd", Reals(1, std::sqrt(known_variance)));
     for (const Real variance : settings_.variances)
       record.numbers["terms"].push_back(static_cast<double>(variance < 0 ? variance : std::sqrt(variance)));
+    record.put("span", Reals(1, series_.span));
+    record.numbers["copies"] = copies_;
     record.numbers["times"] = series_.table.keys;
     record.numbers["weights"] = series_.table.weights;
     record.numbers["rows"] = series_.table.values;
@@ -125,7 +138,7 @@ class SerialProcess final : public Process {
   [[nodiscard]] bool averaged_at(double time) const override { return time > series_.table.keys.back(); }
 
   void whiten(const Reals& theta, Table& table) const override {
-    const Timeline given(checked(table));
+    const Timeline given(without_copies(checked(table)), series_.span);
     table = given.table;
     const auto keep = [&](Index first, Index count, const Gain* /*gains*/, const double* white,
                           const Filtered& /*state*/) {
@@ -145,6 +158,7 @@ class SerialProcess final : public Process {
       if (k == SerialSettings::exponential)
         noise.parameters.push_back({"time scale", variances(theta).time_scale * series_.span});
     }
+    if (!copies_.empty()) noise.parameters.push_back({"repeated rows", static_cast<Real>(copies_.size())});
   }
 
  private:
@@ -179,6 +193,46 @@ class SerialProcess final : public Process {
       refuse_value(where_,
                    {"weights other than 0 and 1 act on the white noise, but there is none; add SerialTerm::white"});
     return table;
+  }
+
+  /// Rows of one time show the white noise by how they differ. If most of them are exact copies instead, they would say
+  /// that there is none, and so each is counted once. Sets `copies_`.
+  void find_copies(const Table& sorted) {
+    const auto before = [&](Index a, Index b) {
+      return std::lexicographical_compare(sorted.row(a), sorted.row(a) + sorted.columns, sorted.row(b),
+                                          sorted.row(b) + sorted.columns);
+    };
+    Index tied = 0;
+    for (Index first = 0, end = 1; first < sorted.size(); first = end++) {
+      while (end < sorted.size() && sorted.keys[end] == sorted.keys[first]) ++end;
+      if (end - first == 1) continue;
+      tied += end - first - 1;
+      List<Index> order = index_range(first, end - first);
+      std::stable_sort(order.begin(), order.end(), before);
+      for (Index k = 1; k < order.size(); ++k) {
+        if (!before(order[k - 1], order[k])) copies_.push_back(static_cast<double>(order[k]));
+      }
+    }
+    if (2 * copies_.size() <= tied) copies_.clear();
+    std::sort(copies_.begin(), copies_.end());
+  }
+
+  [[nodiscard]] Table without_copies(Table sorted) const {
+    if (copies_.empty()) return sorted;
+    List<Index> kept;
+    for (Index i = 0; i < sorted.size(); ++i) {
+      if (!std::binary_search(copies_.begin(), copies_.end(), static_cast<double>(i))) kept.emplace_back(i);
+    }
+    sorted.arrange(kept);
+    return sorted;
+  }
+
+  [[nodiscard]] Timeline timeline(Table sorted, double span) {
+    if (span > 0) return {std::move(sorted), span};
+    find_copies(sorted);
+    Table distinct = without_copies(std::move(sorted));
+    const double unit = Timeline::span_of(distinct.keys);
+    return {std::move(distinct), unit};
   }
 
   [[nodiscard]] bool learns_time_scale() const {
@@ -231,6 +285,7 @@ class SerialProcess final : public Process {
 
   Where where_;
   SerialSettings settings_;
+  List<double> copies_;  // Their places among the sorted rows.
   Timeline series_;
   double mean_weight_ = 0;
   List<Index> learned_;   // The terms whose variance is.

@@ -36,7 +36,8 @@ struct Table {
   List<Index> rows;  // The caller's indices.
 
   /// With no rows.
-  explicit Table(const Frame& frame) : columns(frame.size() + 2), width(frame.width()) {}
+  explicit Table(Index count) : columns(count), width(round_up(count, wide_granule)) {}
+  explicit Table(const Frame& frame) : Table(frame.size() + 2) {}
 
   /// @param column that of the keys in x, if `meaning` is not null.
   Table(const Frame& frame, const Rows& given, Index column, const char* meaning) : Table(frame) {
@@ -57,18 +58,33 @@ struct Table {
   [[nodiscard]] double* row(Index i) { return values.data() + i * width; }
   [[nodiscard]] const double* row(Index i) const { return values.data() + i * width; }
 
+  /// The same rows, with so many columns of zeros.
+  [[nodiscard]] Table with_columns(Index count) const {
+    Table other(count);
+    other.values = List<double>(size() * other.width);
+    other.keys = keys;
+    other.weights = weights;
+    other.rows = rows;
+    return other;
+  }
+
+  /// Keeps only the rows in `order`.
+  void arrange(const List<Index>& order) {
+    const Table old = std::exchange(*this, Table(columns));
+    for (const Index i : order) {
+      values.insert(values.end(), old.row(i), old.row(i) + width);
+      keys.emplace_back(old.keys[i]);
+      weights.emplace_back(old.weights[i]);
+      rows.emplace_back(old.rows[i]);
+    }
+  }
+
   /// Rows with equal keys keep their order.
   void sort() {
     if (std::is_sorted(keys.begin(), keys.end())) return;
     List<Index> order = index_range(0, size());
     std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return keys[a] < keys[b]; });
-    const Table old = *this;
-    for (Index i = 0; i < size(); ++i) {
-      std::copy_n(old.row(order[i]), width, row(i));
-      keys[i] = old.keys[order[i]];
-      weights[i] = old.weights[order[i]];
-      rows[i] = old.rows[order[i]];
-    }
+    arrange(order);
   }
 };
 

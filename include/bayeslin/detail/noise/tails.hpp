@@ -63,6 +63,26 @@ struct Tails {
   /// How much less a row says of the coefficients than a Gaussian one of variance s^2.
   [[nodiscard]] Real information() const { return (dof + 1) / (dof + 3); }
 
+  /// The variance of the coefficients as the residuals show it (Huber, 1981), over that by the expected information.
+  /// With psi the pull of a row, it is sum psi^2 times the sum of the weights, over (sum psi')^2. A few made-up rows
+  /// that follow the model keep it steady.
+  [[nodiscard]] Real inflation(const List<double>& residuals, Real count, Real parameters) const {
+    constexpr Real steadying = 8;
+    const Real absent = (static_cast<Real>(residuals.size()) - count) * (dof + 1) / dof;
+    Real pulls = 0;
+    Real weights = steadying - absent;
+    Real slopes = steadying * information() - absent;
+    for (const double residual : residuals) {
+      const Real squared = square(std::min<Real>(residual / scale, 1e100L));
+      const Real weight = (dof + 1) / (dof + squared);
+      pulls += weight * squared * weight;
+      weights += weight;
+      slopes += weight * (dof - squared) / (dof + squared);
+    }
+    pulls = pulls * count / (count - parameters) + steadying * information();
+    return pulls * weights / square((std::max)(slopes, weights / 4)) * information();
+  }
+
  private:
   struct Weights {
     template <class Path>
@@ -106,8 +126,8 @@ class TailSearch {
     tails = {dof_, std::sqrt(std::exp(a_) / dof_)};
   }
 
-  /// Twice what the log likelihood of the rows exceeds that of a Gaussian fit under `Tails::weights` by, were its sum
-  /// of log weights 0, with the rest of Laplace's approximation to the evidence.
+  /// What to put in place of the sum of the log weights, so that the evidence of a Gaussian fit under `Tails::weights`
+  /// becomes Laplace's approximation to that under Student noise.
   [[nodiscard]] Real excess(bool averaged) {
     Real sum = 2 * count_ * (log_gamma_ratio(dof_ / 2, 0.5L) - std::log(dof_ / 2) / 2) +
                (dof_ + 1) * (sums_.shares - sums_.logs) - parameters_ * std::log(Tails{dof_}.information());

@@ -82,7 +82,8 @@ struct Layout {
   List<Feature> features;
   List<Cycle> cycles;
   List<Support> supports;
-  List<Index> constant;  // Features that sum to 1: an intercept, or all of a B-spline basis.
+  List<Index> categories;  // The columns of the caller's matrix whose numbers are labels.
+  List<Index> constant;    // Features that sum to 1: an intercept, or all of a B-spline basis.
   Index origins = 0;
   List<Chain> chains;
   List<Index> version_1_origins;  // Which of ours each origin in a file of version 1 is, or -1. The others were 0.
@@ -159,6 +160,7 @@ struct Layout {
     for (const Feature& feature : next.features) features.push_back(feature);
     for (const Cycle& cycle : next.cycles) cycles.push_back(cycle);
     for (const Support& support : next.supports) supports.push_back(support);
+    for (const Index column : next.categories) categories.push_back(column);
     for (const Index k : next.version_1_origins) version_1_origins.push_back(k < 0 ? k : origins + k);
     for (Chain& chain : next.chains) {
       SparseRow lowest;

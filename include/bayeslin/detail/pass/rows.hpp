@@ -61,6 +61,14 @@ class RowReader {
   double log_weight_sum = 0;
 };
 
+/// Of whitened rows, each of which is a mixture of the caller's.
+struct Mixing {
+  const List<List<double>>& inputs;  // The columns of x and then the fitted curve, by the caller's indices.
+  /// Whitens so many other columns, which the function writes for each of the caller's rows. It returns them row after
+  /// row, in the order in which the rows are read.
+  FunctionRef<List<double>(Index, FunctionRef<void(Index, double*)>)> whitened;
+};
+
 /// It borrows the caller's matrices, so it lives only as long as the call.
 struct Rows {
   Where where;
@@ -73,6 +81,8 @@ struct Rows {
   Real resolution;  // The relative error of the inputs.
   /// Makes a reader. It is told whether it may give runs of features as a `Band`.
   FunctionRef<std::unique_ptr<RowReader>(bool)> open;
+  const Mixing* mixing = nullptr;
+  Real hidden_squares = 0;  // What rounded readings hide of the residual sum of squares, which a fit of them has added.
 
   [[nodiscard]] Index blocks() const { return (count + block_rows - 1) / block_rows; }
 

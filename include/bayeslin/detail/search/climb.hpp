@@ -19,7 +19,8 @@ struct Parameter {
   Real start;
   Real lower;
   Real upper;
-  Real stride = 4;  // Between the points of a scan, which lie about `start`.
+  Real stride = 4;  // Between the points of a scan, which lie about `start`,
+  int strides = 2;  // so many on each side.
   /// Set for the log precision of a prior: above this the data determine nothing, and no summit lies. Such a parameter
   /// is scanned downward for as long as a summit could lie there.
   std::optional<Real> ceiling{};
@@ -96,8 +97,7 @@ class Landscape {
     const std::optional<Real> first = value(start());
     if (!first) return {};
     List<Summit> found(1, {start(), *first, false});
-    for (Index k = 0; k < size(); ++k) {
-      if (parameters_[k].ceiling) continue;
+    for (Index k = size() - 1; k >= 0 && !parameters_[k].ceiling; --k) {  // A time scale, which is last, goes first.
       const List<Summit> line = scan_about_start(found[0], k);
       found[0] = *std::min_element(line.begin(), line.end(), higher);
     }
@@ -194,7 +194,7 @@ class Landscape {
   /// `from`, and some points that differ from it in parameter k, in order.
   [[nodiscard]] List<Summit> scan_about_start(const Summit& from, Index k) const {
     List<Summit> line(1, from);
-    for (const int strides : {-2, -1, 0, 1, 2}) {
+    for (int strides = -parameters_[k].strides; strides <= parameters_[k].strides; ++strides) {
       Reals t = from.t;
       t[k] = parameters_[k].start + strides * parameters_[k].stride;
       const std::optional<Real> height = t != from.t ? value(t) : std::nullopt;

@@ -79,7 +79,8 @@ class JointEvidence {
         shape_(shape),
         noise_(noise),
         priors_(priors == Priors::included),
-        free_rows_(data_.count - static_cast<Real>(data_.features() - shape.rank())) {
+        free_rows_(data_.count - (noise != nullptr ? noise->copies : 0) -
+                   static_cast<Real>(data_.features() - shape.rank())) {
     data_.unshift();
     references_ = !references.empty() ? std::move(references)
                   : data_.count > 0   ? reference_weights(where, data_, shape)
@@ -93,7 +94,7 @@ class JointEvidence {
     List<Parameter> all;
     for (const Index k : learned_) {
       const Real all_directions = (std::max)(data_.count, Real{1}) * static_cast<Real>(shape_.blocks()[k].rank());
-      all.push_back({0, -farthest, farthest, 2, std::log(all_directions) + 3});
+      all.push_back({0, -farthest, farthest, 2, 0, std::log(all_directions) + 3});
     }
     for (Index k = 0; noise_ != nullptr && k < noise_->parameters.size(); ++k) all.push_back(noise_->parameters[k]);
     return all;

@@ -25,6 +25,7 @@ class Whitening {
   [[nodiscard]] virtual std::optional<Reals> without(const Reals& /*theta*/, Index /*k*/) const { return std::nullopt; }
 
   List<Parameter> parameters;
+  Real copies = 0;          // Rows that only repeat others, and are in the plain sums alone.
   Real known_variance = 0;  // s2, or 0 if it is to be learned.
 };
 

@@ -1,0 +1,142 @@
+// A first curve that a quarter of the rows cannot move, wherever they lie: nearly that of least trimmed squares.
+//
+// It is sought on a sample of the rows. Each trial starts from the rows that are central, or from a few at random, and
+// then fits again and again to those that lie near its curve (Rousseeuw and Van Driessen, 2006).
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <random>
+#include <utility>
+
+#include "bayeslin/detail/noise/kind.hpp"
+#include "bayeslin/detail/noise/table.hpp"
+#include "bayeslin/detail/noise/ties.hpp"
+#include "bayeslin/detail/pass/eigen_rows.hpp"
+#include "bayeslin/detail/search/joint.hpp"
+
+namespace bayeslin::detail {
+
+/// Coefficients about the origins of the plain sums, with the spread of the rows that lie near their curve.
+struct RoughFit {
+  WideMatrix curve;
+  Real scale;
+};
+
+class TrimmedSearch {
+ public:
+  /// @param prior that of a white fit. Only its shape is used, since outliers have set its scale.
+  TrimmedSearch(const NoiseProblem& problem, const Penalties& prior)
+      : where_(problem.rows.where), plain_(problem.plain), prior_{&prior, {}} {
+    for_some_rows(problem.rows, plain_.origins, 400 + 10 * size(), [&](RowReader& reader, Index i) {
+      for (Index j = 0; j <= size(); ++j) values_.emplace_back(reader.block()[j].hi[i]);
+      given_.emplace_back(weight_of(reader, i));
+    });
+  }
+
+  /// Nothing if the sample cannot determine a curve.
+  [[nodiscard]] BAYESLIN_SHARED inline std::optional<RoughFit> best() {
+    if (count() <= size() - prior_.rank()) return std::nullopt;
+    const List<double> central = centrality(size() + 1);
+    prior_.weights = reference_weights(where_, sums(central), *prior_.penalties);
+    for (Real& weight : prior_.weights) weight /= 10;
+    std::optional<RoughFit> winner;
+    const auto attempt = [&](const List<double>& weights, int steps) {
+      std::optional<RoughFit> fit = fitted(weights);
+      for (int step = 0; fit && step < steps; ++step) fit = fitted(nearness(*fit));
+      if (fit && (!winner || fit->scale < winner->scale)) winner = std::move(fit);
+    };
+    attempt(central, 3);
+    attempt(centrality(size()), 3);
+    // Enough that one is all but sure to hold no bad row, if the features are few.
+    const Index subset = std::min<Index>(size(), 10);
+    const double trials = (std::min)(60.0, std::log(1e-3) / std::log1p(-std::pow(0.78, subset)));
+    std::minstd_rand engine;
+    for (int trial = 0; trial < trials; ++trial) {
+      List<double> weights = central;
+      for (double& weight : weights) weight *= 1e-8;  // They settle what the subset leaves open.
+      for (Index k = 0; k < subset; ++k) weights[static_cast<Index>(engine() >> 4U) % count()] = 1;
+      attempt(weights, 1);
+    }
+    if (winner) attempt(nearness(*winner), 4);
+    return winner;
+  }
+
+ private:
+  [[nodiscard]] Index size() const { return plain_.features(); }
+  [[nodiscard]] Index count() const { return given_.size(); }
+  [[nodiscard]] const double* row(Index i) const { return &values_[i * (size() + 1)]; }
+
+  /// Near 1 up to `reach`, and then falling fast enough that no distance gives a row any pull.
+  static double fading(double distance, double reach) {
+    return distance <= 1e-8 * reach || distance == 0
+               ? 1
+               : 1 / square(1 + square(distance < 1e50 * reach ? distance / reach : 1e50));
+  }
+
+  /// Weights that fade out the rows that lie far from the median in any of the first `columns`.
+  [[nodiscard]] List<double> centrality(Index columns) const {
+    List<double> weights(count(), 1);
+    List<double> column(count());
+    for (Index j = 0; j < columns; ++j) {
+      if (j < size() && plain_.layout->features[j].bound > 0) continue;
+      for (Index i = 0; i < count(); ++i) column[i] = row(i)[j];
+      const double centre = quantile_of(column, 0.5);
+      for (double& value : column) value = std::abs(value - centre);
+      const double reach = 2 * quantile_of(column, 0.7);
+      for (Index i = 0; reach > 0 && i < count(); ++i)
+        weights[i] = (std::min)(weights[i], fading(std::abs(row(i)[j] - centre), reach));
+    }
+    return weights;
+  }
+
+  [[nodiscard]] List<double> distances(const WideMatrix& curve) const {
+    List<double> result(count());
+    for (Index i = 0; i < count(); ++i) {
+      Real miss = row(i)[size()];
+      for (Index j = 0; j < size(); ++j) miss -= rounded(curve(j)) * row(i)[j];
+      result[i] = static_cast<double>(std::min<Real>(std::abs(miss) * std::sqrt(given_[i]), 1e300L));
+    }
+    return result;
+  }
+
+  [[nodiscard]] List<double> nearness(const RoughFit& fit) const {
+    List<double> weights = distances(fit.curve);
+    for (double& weight : weights) weight = fading(weight, 2 * static_cast<double>(fit.scale));
+    return weights;
+  }
+
+  [[nodiscard]] Moments sums(List<double> weights) const {
+    for (Index i = 0; i < count(); ++i) weights[i] *= given_[i];
+    using Sample = Eigen::Map<const Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
+    const Sample all(values_.data(), count(), size() + 1);
+    Moments result = sum_columns<double>(where_, "x", all.leftCols(size()), all.rightCols(1),
+                                         Vector<double>::Map(weights.data(), count()));
+    result.layout = plain_.layout;
+    result.origins = plain_.origins;
+    result.resolution = 0;
+    return result;
+  }
+
+  [[nodiscard]] std::optional<RoughFit> fitted(const List<double>& weights) const {
+    constexpr Real gaussian_share = 0.37L;  // The mean square of the nearest three quarters of a standard Gaussian.
+    Solution solution = solve(where_, sums(weights), prior_, Attempt::exact);
+    if (!solution) return std::nullopt;
+    RoughFit fit{solution.about(plain_.origins, solution.means), 0};
+    List<double> misses = distances(fit.curve);
+    const Index kept = (std::min)(count(), (3 * count() + size() - prior_.rank() + 3) / 4);
+    std::nth_element(misses.begin(), misses.begin() + kept - 1, misses.end());
+    for (Index i = 0; i < kept; ++i) fit.scale += square(Real{misses[i]});
+    fit.scale = std::sqrt(fit.scale / static_cast<Real>(kept) / gaussian_share);
+    return fit;
+  }
+
+  Where where_;
+  const Moments& plain_;
+  WeightedPrior prior_;
+  List<double> values_;  // The features and y, row after row.
+  List<double> given_;   // The caller's weights.
+};
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,61 @@
+// One Student-t that stands for a mixture of them.
+//
+// With few groups the mixture has no variance, so it is matched by two low moments of its members' variances v: those
+// of v^a and v^2a, for a = 1/4. For a Student-t of scale 1 and n degrees of freedom, to good accuracy,
+//   log E v^a = a (log(n / 2) - digamma(n / 2 - a / 2))        log E v^2a - 2 log E v^a = a^2 trigamma(n / 2 - a)
+// and a mixture adds to each the same function of its members' squared scales. If it is itself a Student-t, it is kept.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "bayeslin/detail/fit/learned_noise.hpp"
+
+namespace bayeslin::detail {
+
+/// For a positive x, to 5 digits.
+inline double digamma(double x) {
+  const double y = x + 2;
+  return std::log(y) - 1 / (2 * y) - (1.0 / 12 - 1 / (125 * y * y)) / (y * y) - 1 / x - 1 / (x + 1);
+}
+
+/// The same.
+inline double trigamma(double x) {
+  const double y = x + 2;
+  return (1 + (0.5 + (1.0 / 6 - 1 / (32 * y * y)) / y) / y) / y + 1 / (x * x) + 1 / square(x + 1);
+}
+
+class ScaleMixture {
+ public:
+  void add(Real weight, Real squared_scale) {
+    if (unit_ == 0) unit_ = squared_scale;
+    const double power = unit_ > 0 ? std::sqrt(std::sqrt(static_cast<double>(squared_scale / unit_))) : 0;
+    total_ += static_cast<double>(weight);
+    first_ += static_cast<double>(weight) * power;
+    second_ += static_cast<double>(weight) * power * power;
+  }
+
+  /// @param dof those of each member.
+  [[nodiscard]] Scatter<Real> matched(Real dof) const {
+    if (first_ == 0) return {0, dof};
+    const Real typical = unit_ * square(square(Real{first_ / total_}));
+    const double spread = std::log(second_ * total_ / square(first_)) / (a * a);
+    if (spread < 1e-9) return {typical, dof};
+    const auto own = static_cast<double>(dof / 2);
+    const double goal = spread + (is_finite(dof) ? trigamma(own - a) : 0);
+    double x = 1 / goal + 0.5;  // 1 / trigamma is nearly the line x - 1/2, and under 1 nearly x^2.
+    for (int step = 0; step < 5; ++step) x *= std::pow(trigamma(x) / goal, (x + 0.5) / (x + 1));
+    const auto bias = [](double half) { return std::log(half) - digamma(half - a / 2); };
+    return {typical * std::exp((is_finite(dof) ? bias(own) : 0) - bias(x + a)), 2 * (x + a)};
+  }
+
+ private:
+  static constexpr double a = 0.25;
+
+  Real unit_ = 0;
+  double total_ = 0;
+  double first_ = 0;
+  double second_ = 0;
+};
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,253 @@
+// Noise whose log standard deviation is a curve eta of the inputs.
+//
+// A row with the scaled residual e and the leverage h has e^2 close to s2 (1 - h) times a chi-square variable. A step
+// of Fisher's scoring for eta is then a regression of eta + (e^2 / (s2 (1 - h)) - 1) / 2 with the known variance 1 / (2
+// (1 - h)) (Smyth, 2002). Such steps alternate with fits of the mean.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <random>
+#include <utility>
+#include <vector>
+
+#include "bayeslin/detail/fit/averaged.hpp"
+#include "bayeslin/detail/fit/comparable.hpp"
+#include "bayeslin/detail/noise/spread_curve.hpp"
+
+namespace bayeslin::detail {
+
+/// Shrinks eta toward a constant. Splines and bumps have their natural priors, and all else is standardized.
+struct EvenNoisePrior : KeepsDrops {
+  [[nodiscard]] static List<Penalty> penalties(Where where, const PriorSubject& subject) {
+    const Layout& layout = subject.layout;
+    const auto is_plain = [](const Part& part) { return part.prior == NaturalPrior::flat; };
+    if (std::all_of(layout.parts.begin(), layout.parts.end(), is_plain))
+      return StandardizedPrior::penalties(where, subject);
+    List<Penalty> blocks;
+    for (const Part& part : layout.parts) {
+      if (is_plain(part)) blocks.push_back(standardized_penalty(layout, part.first, part.size, unit_size));
+      for (Penalty& block : is_plain(part) ? List<Penalty>() : natural_penalties(layout, part, unit_size))
+        blocks.push_back(std::move(block));
+    }
+    return blocks;
+  }
+};
+
+class SpreadFit {
+ public:
+  /// @param white the fit under white noise.
+  SpreadFit(const NoiseProblem& problem, const SpreadBasis& basis, Estimate white)
+      : problem_(problem),
+        shape_(problem.rows.where, PriorRecipe::of(EvenNoisePrior{}), *basis.layout),
+        step_(Readings(problem.rows, problem.plain).step),
+        fit_(std::move(white)),
+        curve_{basis, List<double>(basis.layout->origins), List<double>(basis.layout->size)},
+        eta_(problem.rows.count),
+        last_change_(eta_),
+        hidden_(eta_) {
+    problem.require_rows(fit_, basis.layout->size - shape_.outline().rank() + 1);
+  }
+
+  [[nodiscard]] Estimate result() && {
+    if (fit_.noise.variance == 0)
+      refuse_value(problem_.rows.where, {"the fit is exact, so there is no noise to vary; leave out with_noise"});
+    bool relearned = true;
+    for (int step = 0; step < most_steps; ++step) {
+      const Estimate scored = score();
+      const bool near = advance(scored) < (step < most_steps / 4 ? settled_within : good_enough);
+      if (near && relearned) return finished(scored);
+      // The scales of the prior cost many solves and move little, so they are learned again only now and then.
+      relearned = near || (step & (step + 1)) == 0;
+      fit_mean(relearned, 0);
+    }
+    refuse_value(problem_.rows.where, {"the rows are too few to tell the curve from the spread about it; give either "
+                                       "fewer features, or leave out with_noise"});
+  }
+
+ private:
+  static constexpr int most_steps = 400;
+  static constexpr Real settled_within = 1e-7L;  // The square of a step, in standard errors,
+  static constexpr Real good_enough = 1e-2L;     // and the same for a search that creeps.
+
+  void fit_mean(bool relearn, Real log_cost) {
+    const List<double> weights = SpreadCurve::weights(eta_);
+    hidden_squares_ = inner(weights, hidden_);
+    Moments sums = problem_.reweighted(weights, hidden_squares_);
+    sums.log_weight_sum += 2 * log_cost;
+    const Whitened noise(sums);
+    fit_ = relearn ? problem_.learn(&noise) : fit_.assumptions.estimate(problem_.rows.where, std::move(sums));
+  }
+
+  /// The regression whose mean is the next eta.
+  [[nodiscard]] Estimate score() {
+    const Rows& rows = problem_.rows;
+    List<double> targets(rows.count);
+    List<double> precisions(rows.count);
+    const List<double> weights = SpreadCurve::weights(eta_);
+    with_reweighted_rows(rows, weights, hidden_squares_, [&](const Rows& weighted) {
+      const Residuals residuals(weighted, fit_.central);
+      Real total = 0;
+      Real free_rows = 0;
+      for (const Residual& row : residuals.rows()) {
+        const Real slack = (std::max)(row.slack, 1e-6L);
+        const Real hidden = std::max<Real>(slack * square(step_ * row.root_weight) / 12 - square(row.scaled), 0);
+        hidden_[row.index] = static_cast<double>(hidden) / weights[row.index];
+        total += square(row.scaled) + hidden;
+        free_rows += slack;
+      }
+      for (const Residual& row : residuals.rows()) {
+        const Real slack = (std::max)(row.slack, 1e-6L);
+        const Real squared = (square(row.scaled) + hidden_[row.index] * weights[row.index]) / slack;
+        targets[row.index] = static_cast<double>(eta_[row.index] + (squared / (total / free_rows) - 1) / 2);
+        precisions[row.index] = static_cast<double>(2 * slack);
+      }
+    });
+    const auto working_rows = [&](ChangedReader& reader, Origins origins) {
+      curve_.basis.expand(curve_.basis.any.get(), rows.where, reader, origins, reader.block());
+      reader.block().columns.push_back({reader.gathered(targets)});
+      reader.root_weights = {};
+      reader.log_weight_sum = 0;
+      reader.reweight(reader.gathered(precisions));
+    };
+    Moments sums;
+    with_changed_rows(
+        rows, working_rows,
+        [&](const Rows& working) {
+          sums = Sample{&working, problem_.threads, {}}.take_sums();
+        },
+        curve_.basis.layout, &problem_.plain.origins);
+    const Whitened known(sums, 1);
+    const Where where(rows.where.first, "fit, in the basis of VaryingNoise");
+    const PriorShape::Blocks shape = shape_.blocks(where, sums);
+    // A few coefficients are left nearly free, as in Welch's test. Many share the same room, unless the data ask for
+    // more.
+    Reals references = reference_weights(where, sums, *shape);
+    for (Index k = 0; k < references.size(); ++k) {
+      const Penalty& block = shape->blocks()[k];
+      if (block.measure == Penalty::Measure::standardized)
+        references[k] = square(static_cast<Real>(std::max<Index>(block.rank(), 1)) / 3);
+    }
+    // The highest evidence keeps R's estimates, which that prior would move: it is made so wide as only to stop a
+    // collapse.
+    const bool plain = shape->blocks().size() == 1 && shape->blocks()[0].measure == Penalty::Measure::standardized;
+    if (problem_.averaged || !plain) return ScaleAverage(where, sums, *shape, &known, references).estimate();
+    List<Penalty> wide = one_block(shape->blocks()[0], 0.01L);
+    Estimate scored = Assumptions{std::make_shared<const Penalties>(where, std::move(wide), shape->centres()),
+                                  Assumptions::NoiseIs::known}
+                          .estimate(where, sums);
+    scored.learned = carried_over({}, scored);
+    return scored;
+  }
+
+  /// Moves eta toward `scored`, by at most 1 in any row. Returns the square of the whole way, in standard errors.
+  Real advance(const Estimate& scored) {
+    if (!started_) curve_.origins = scored.posterior.origins();
+    started_ = true;
+    const WideMatrix goal = scored.posterior.mean(curve_.origins);
+    const SpreadCurve next{curve_.basis, curve_.origins,
+                           std::vector<double>(goal.col(0).hi, goal.col(0).hi + goal.rows())};
+    List<double> change = next.over(problem_.rows, problem_.plain.origins);
+    plain_add(change.data(), -1, eta_.data(), change.size());
+    caution_ = std::clamp(caution_ * (inner(change, last_change_) < 0 ? 0.6 : 1.15), 0.02, 1.0);
+    double largest = 1;
+    for (const double by : change) largest = (std::max)(largest, std::abs(by));
+    for (Index j = 0; j < goal.rows(); ++j) curve_.mean[j] += caution_ / largest * (next.mean[j] - curve_.mean[j]);
+    last_change_ = std::move(change);
+    eta_ = curve_.over(problem_.rows, problem_.plain.origins);
+    const auto [quietest, loudest] = std::minmax_element(eta_.begin(), eta_.end());
+    if (*loudest - *quietest >= SpreadCurve::farthest) {
+      refuse_value(
+          problem_.rows.where,
+          {"row ", quietest - eta_.begin(),
+           " and those like it are ties, or lie on the curve, beside the noise of the others. ",
+           "Their own would be 0; fit them apart, or give VaryingNoise a basis that does not single them out"});
+    }
+    return 2 * inner(last_change_, last_change_);
+  }
+
+  /// Laplace's approximation to what the freedom of eta costs the log evidence. Its constant is s2, which is counted
+  /// already. Each other flat direction gets a proper prior, under which eta varies by about 1 over the rows.
+  [[nodiscard]] static Real cost_of_curve(const Estimate& scored) {
+    const Moments& sums = scored.central.sums();
+    const auto flat = static_cast<Real>(scored.flat());
+    const Real likelihood = (sums.log_weight_sum - sums.count * log_two_pi<Real> - scored.central.residual_sum()) / 2;
+    return Candidate(scored).log_evidence() - likelihood -
+           (flat * log_two_pi<Real> + (flat - 1) * std::log(sums.weight_sum())) / 2;
+  }
+
+  /// Finds the figures of eta, and gives it its doubt.
+  void settle(const Estimate& scored) {
+    figures_ = std::vector<double>{SpreadCurve::farthest, 0, -SpreadCurve::farthest,
+                                   static_cast<double>(scored.learned.effective_parameters)};
+    problem_.rows.for_each_block(problem_.plain.origins, [&](RowReader& reader) {
+      for (Index i = 0; i < reader.block().rows(); ++i) {
+        const double eta = eta_[reader.row(i)];
+        figures_[0] = (std::min)(figures_[0], eta);
+        figures_[1] += eta / static_cast<double>(problem_.plain.count);
+        figures_[2] = (std::max)(figures_[2], eta);
+      }
+    });
+    if (!problem_.averaged) return;
+    const WideMatrix root = scored.posterior.root(curve_.origins);
+    for (Index k = 0; k < root.cols(); ++k)
+      curve_.root.insert(curve_.root.end(), root.col(k).hi, root.col(k).hi + k + 1);
+    curve_.ceiling = figures_[2];
+    eta_ = curve_.over(problem_.rows, problem_.plain.origins);
+  }
+
+  /// Moves eta a little along each column of its root, or along so many random sums of them, and fits again.
+  void doubt(LearnedSpread& noise) const {
+    constexpr double nudge = 1e-3;
+    constexpr Index most = 32;
+    const Index size = curve_.mean.size();
+    const double share = size <= most ? 1 : 1 / std::sqrt(double{most});
+    std::minstd_rand engine;
+    noise.start_doubting(fit_, 1, infinity<Real>());
+    for (Index turn = 0; turn < (std::min)(size, most); ++turn) {
+      SpreadCurve move{curve_.basis, curve_.origins, List<double>(size)};
+      for (Index k = 0; k < size; ++k) {
+        const double factor = size <= most ? (k == turn ? 1 : 0) : engine() % 2048 < 1024 ? share : -share;
+        plain_add(move.mean.data(), nudge * factor, &curve_.root[k * (k + 1) / 2], k + 1);
+      }
+      List<double> eta = move.over(problem_.rows, problem_.plain.origins);
+      plain_add(eta.data(), 1, eta_.data(), eta.size());
+      // The shift is Kenward and Roger's: once for the error that the weights add, and once for what they hide.
+      noise.add_doubt(problem_, fit_, SpreadCurve::weights(std::move(eta)), 2 / square(nudge), 0.5 / square(nudge), 0);
+    }
+  }
+
+  [[nodiscard]] Estimate finished(const Estimate& scored) {
+    settle(scored);
+    fit_mean(true, cost_of_curve(scored));
+    const auto noise = std::make_shared<LearnedSpread>(problem_.plain, fit_, curve_, figures_);
+    noise->hidden_squares = hidden_squares_;
+    if (problem_.averaged) doubt(*noise);
+    fit_.learned_noise = noise;
+    return std::move(fit_);
+  }
+
+  const NoiseProblem& problem_;
+  PriorShape shape_;
+  double step_;  // That of the readings. No residual shows a noise below its rounding.
+  Estimate fit_;
+  SpreadCurve curve_;
+  List<double> eta_;
+  List<double> last_change_;  // That which the latest step asked of eta.
+  List<double> hidden_;       // What rounding hides of each row's squared residual, before eta weighs it.
+  Real hidden_squares_ = 0;
+  double caution_ = 1;  // The share of a step that is taken. It falls when the steps turn back.
+  List<double> figures_;
+  bool started_ = false;
+};
+
+/// The fit whose spread follows the fitted value: that of least squares first, and then that of the fit which this
+/// gives.
+inline Estimate fit_spread_by_value(const NoiseProblem& problem) {
+  const Estimate white = problem.learn();
+  const Estimate first = SpreadFit(problem, FittedValue::of(problem, white).basis(), white).result();
+  return SpreadFit(problem, FittedValue::of(problem, first).basis(), white).result();
+}
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,85 @@
+// What the values of y say of how finely they were read. Readings that are rounded often tie, and a curve can then pass
+// through most of them exactly. That is no sign that the noise is 0.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "bayeslin/detail/pass/moments.hpp"
+#include "bayeslin/detail/pass/rows.hpp"
+
+namespace bayeslin::detail {
+
+/// The value that has this share of `values` below it. They are reordered.
+inline double quantile_of(List<double>& values, double share) {
+  const auto place =
+      values.begin() + (std::min)(values.size() - 1, static_cast<Index>(share * static_cast<double>(values.size())));
+  std::nth_element(values.begin(), place, values.end());
+  return *place;
+}
+
+/// Calls `use(reader, i)` for about `count` of the rows, or for all. The steps between them are uneven, so that they do
+/// not follow any period of the data.
+inline void for_some_rows(const Rows& rows, const List<double>& origins, Index count,
+                          FunctionRef<void(RowReader&, Index)> use) {
+  const double share = static_cast<double>(count) / static_cast<double>(rows.count);
+  double turn = 0;
+  rows.for_each_block(origins, [&](RowReader& reader) {
+    for (Index i = 0, size = reader.block().rows(); i < size; ++i) {
+      turn += turn < 0.3819660112501051 ? 0.6180339887498949 : -0.3819660112501051;
+      if (turn < share) use(reader, i);
+    }
+  });
+}
+
+struct Readings {
+  double rounding = 0;  // That of a typical y, as a number.
+  double step = 0;      // That of the scale on which y was read; 0 if it shows none.
+  double commonest = 0;
+  double tied_share = 0;  // Of the rows that have that value.
+
+  Readings(const Rows& rows, const Moments& plain) {
+    List<double> y;
+    for_some_rows(rows, plain.origins, 4096,
+                  [&](RowReader& reader, Index i) { y.emplace_back(reader.block()[plain.features()].hi[i]); });
+    if (y.empty()) return;
+    std::sort(y.begin(), y.end());
+    const double size = (std::max)(std::abs(y[y.size() / 4]), std::abs(y[3 * y.size() / 4]));
+    rounding = epsilon<double> * size;
+    List<double> gaps;
+    for (auto run = y.begin(); run != y.end();) {
+      const auto next = std::upper_bound(run, y.end(), *run);
+      const double share = static_cast<double>(next - run) / static_cast<double>(y.size());
+      if (share > tied_share) commonest = *run;
+      tied_share = (std::max)(tied_share, share);
+      if (next != y.end()) gaps.push_back(*next - *run);
+      run = next;
+    }
+    std::sort(gaps.begin(), gaps.end());
+    const bool ties = gaps.size() + 1 < y.size();
+    if (gaps.empty()) return;
+    // The widest may lead to blunders, or to a fill value.
+    gaps.erase(std::upper_bound(gaps.begin(), gaps.begin() + (4 * gaps.size() + 4) / 5, 1e4 * gaps[0]), gaps.end());
+    step = common_divisor(gaps,
+                          4 * (plain.single_precision ? double{epsilon<float>} : epsilon<double>)*(size + gaps.back()));
+    if (!ties && gaps.back() < 1.5 * step) step = 0;  // They are an exact line at even inputs.
+  }
+
+ private:
+  /// By Euclid's method, for numbers that each have this error. It is 0 if it is lost in what that error grows to.
+  static double common_divisor(const List<double>& rising, double error) {
+    std::pair<double, double> divisor(rising[0], error);
+    for (const double gap : rising) {
+      for (std::pair<double, double> rest(gap, error);; std::swap(rest, divisor)) {
+        const double times = std::round(rest.first / divisor.first);
+        rest = {std::abs(rest.first - times * divisor.first), rest.second + times * divisor.second};
+        if (100 * rest.second > divisor.first) return 0;
+        if (rest.first <= rest.second) break;
+      }
+    }
+    return divisor.first;
+  }
+};
+
+}  // namespace bayeslin::detail
