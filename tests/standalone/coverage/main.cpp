@@ -40,7 +40,7 @@ class Rate {
   /// Prints a cell of the table, and holds it to its aim, in percent.
   void print(double least = 0, double most = 100) const {
     const double mean = sum_ / count_;
-    const double slack = 300 * std::sqrt((squares_ / count_ - mean * mean) / count_);
+    const double slack = 300 * std::sqrt(std::max(squares_ / count_ - mean * mean, 0.0) / count_);
     const bool within = 100 * mean >= least - slack && 100 * mean <= most + slack;
     std::printf(" %.1f%s |", 100 * mean, within ? "" : " MISSED");
     passed = passed && within;
@@ -222,6 +222,114 @@ void study_noise() {
   study("spread exp(0.7 x)", 200, 4, bl::VaryingNoise(bl::Linear(1)), 93, 97);
 }
 
+/// Prints a line for data on which a learned noise could collapse. The last coefficient is the effect, if `draw` has
+/// one.
+template <class Make>
+void study_awkward(const std::string& name, const bl::Regression<Any>& model, const Make& draw) {
+  Seeded seeded(5);
+  Rates ours;
+  bool effect = false;
+  for (int run = 0; run < (runs + 3) / 4; ++run) {
+    const Draw data = draw(seeded);
+    effect = data.slopes.size() > 0;
+    ours.add(model, data);
+  }
+  std::printf("| %s |", name.c_str());
+  ours.observations.print(93, 98);
+  effect ? ours.slopes.print(93, 98) : static_cast<void>(std::printf(" |"));
+  std::printf("\n");
+}
+
+void study_few() {
+  const bl::Regression line(Any(bl::select_columns(bl::Polynomial(1), {0}, 2)));
+  for (const Index groups : {4, 6, 10}) {
+    study_awkward(
+        "an effect between " + std::to_string(groups) + " groups of 8, whose sd is twice the noise's",
+        line.with_noise(bl::GroupedNoise(1)), [&](Seeded& seeded) {
+          Draw draw{MatrixXd(8 * groups + fresh_rows, 2), seeded.normal(8 * groups + fresh_rows, 1), VectorXd::Ones(1)};
+          const VectorXd offsets = 2 * seeded.normal(groups + fresh_rows, 1);
+          for (Index i = 0; i < draw.y.size(); ++i) {
+            const Index group =
+                i < 8 * groups || i % 2 == 0 ? i % groups : i - 7 * groups;  // Half of the new rows are in new groups.
+            draw.x.row(i) << static_cast<double>(group % 2), static_cast<double>(group);
+            draw.y(i) += draw.x(i, 0) + offsets(group);
+          }
+          return draw;
+        });
+  }
+  const bl::Categorical<double> levels(2);
+  for (const Index few : {3, 5}) {
+    for (const double ratio : {4.0, 0.25}) {
+      study_awkward(
+          "30 rows against " + std::to_string(few) + (ratio > 1 ? " of four times" : " of a quarter of") +
+              " their spread",
+          bl::Regression(Any(levels)).with_noise(bl::VaryingNoise(levels)), [&](Seeded& seeded) {
+            Draw draw{MatrixXd(30 + few + fresh_rows, 1), seeded.normal(30 + few + fresh_rows, 1), VectorXd::Ones(1)};
+            for (Index i = 0; i < draw.y.size(); ++i) {
+              draw.x(i) = i >= 30 && (i < 30 + few || i % 2 == 0) ? 1 : 0;
+              if (draw.x(i) == 1) draw.y(i) = 1 + ratio * draw.y(i);
+            }
+            return draw;
+          });
+    }
+  }
+}
+
+void study_spreads() {
+  for (const Index inputs : {3, 8, 15}) {
+    const auto draw = [&](Seeded& seeded) {
+      Draw data = linear_draw(seeded, 50, inputs, 1);
+      const VectorXd curve = data.x.rowwise().sum();
+      data.y = curve.array() +
+               (data.y - curve).array() * (0.5 * curve.array() / std::sqrt(static_cast<double>(inputs))).exp();
+      return data;
+    };
+    const bl::Regression model(affine(inputs));
+    study_awkward("50 rows, and a spread by " + std::to_string(inputs) + " inputs",
+                  model.with_noise(bl::VaryingNoise(bl::Linear(inputs))), draw);
+    study_awkward("the same, by the fitted value", model.with_noise(bl::VaryingNoise()), draw);
+  }
+}
+
+/// AR(1) of 0.8 and white noise, read to a tenth, with a line of slope 1 in another input. With `bursts`, each 20 rows
+/// come a million steps after the last; else every tenth row is entered twice.
+Draw series_draw(Seeded& seeded, bool bursts) {
+  Draw draw{seeded.normal(90 + fresh_rows, 2), VectorXd(90 + fresh_rows), VectorXd::Ones(1)};
+  double lingering = seeded.normal();
+  double time = 0;
+  for (Index i = 0; i < draw.y.size(); ++i) {
+    const double gap = bursts && i % 20 == 0 ? 1e6 : 1;
+    lingering = gap > 1 ? seeded.normal() : 0.8 * lingering + 0.6 * seeded.normal();
+    draw.x(i, 1) = time += gap;
+    draw.y(i) = std::round(10 * (draw.x(i, 0) + lingering + 0.5 * seeded.normal())) / 10;
+    if (bursts || i >= 89 || i % 10 != 0) continue;
+    draw.x.row(i + 1) = draw.x.row(i);
+    draw.y(i + 1) = draw.y(i);
+    ++i;
+  }
+  return draw;
+}
+
+void study_blunders() {
+  const bl::Regression line(Any(bl::select_columns(bl::Polynomial(1), {0}, 2)));
+  for (const bool bursts : {false, true}) {
+    study_awkward(bursts ? "a series in bursts" : "a series with repeated rows", line.with_noise(bl::SerialNoise(1)),
+                  [&](Seeded& seeded) { return series_draw(seeded, bursts); });
+  }
+  for (const double place : {10.0, 1e4}) {
+    study_awkward("100 rows, a tenth of them outliers at inputs " + std::to_string(static_cast<int>(place)) + " sd out",
+                  line.with_noise(bl::StudentNoise()), [&](Seeded& seeded) {
+                    Draw draw{seeded.normal(100 + fresh_rows, 2), VectorXd(100 + fresh_rows), VectorXd::Constant(1, 5)};
+                    for (Index i = 0; i < draw.y.size(); ++i) {
+                      const bool bad = i < 100 ? i % 10 == 0 : i == 100;
+                      draw.y(i) = (bad ? 0 : 5 * draw.x(i, 0)) + seeded.normal();
+                      if (bad) draw.x(i, 0) += place;
+                    }
+                    return draw;
+                  });
+  }
+}
+
 /// Fits the record up to each of 1970, 1972, ..., 1996, and forecasts six years.
 void study_co2() {
   std::printf("\n| CO2 forecasts | inside | mean log score |\n|---|--:|--:|\n");
@@ -264,5 +372,9 @@ int main(int argc, char** argv) {
   study_false_alarms();
   study_noise();
   study_co2();
+  std::printf("\n| awkward data | new observations | the effect or slopes |\n|---|--:|--:|\n");
+  study_few();
+  study_spreads();
+  study_blunders();
   return passed ? 0 : 1;
 }
