@@ -1,4 +1,4 @@
-set(sources main.cpp averaging.cpp trees.cpp)
+set(sources main.cpp averaging.cpp noise.cpp trees.cpp)
 bayeslin_add_test_program(standalone_learned ${sources})
 target_link_libraries(standalone_learned PRIVATE nlohmann_json::nlohmann_json)
 set_target_properties(standalone_learned PROPERTIES UNITY_BUILD ON)

@@ -46,6 +46,10 @@ Verdict average_one_scale(Draws& draws, bool plant);
 Verdict average_two_scales(Draws& draws, bool plant);
 Verdict change_coordinates(Draws& draws, bool plant);
 Verdict take_other_routes(Draws& draws, bool plant);
+Verdict learn_serial_noise(Draws& draws, bool plant);
+Verdict learn_grouped_noise(Draws& draws, bool plant);
+Verdict learn_varying_noise(Draws& draws, bool plant);
+Verdict learn_student_noise(Draws& draws, bool plant);
 
 inline Curve planted(Curve curve, bool plant) {
   if (plant) curve.mean += curve.error / 10;
