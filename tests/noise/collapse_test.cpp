@@ -60,6 +60,19 @@ TEST_CASE("Rows of a series that come twice are counted once") {
   check_sound(fit, t, y);
 }
 
+TEST_CASE("Counts that tie by chance are not copies, and of true copies the heaviest is kept") {
+  const VectorXd t = tabulated(100, [](double i) { return std::floor(i / 10); });
+  const VectorXd counts = tabulated(100, [](double i) { return std::fmod(i, 10) == 3 ? 1 : 0; });
+  CHECK_ENTRYWISE(series.fit(t, counts).coefficients()(0), 0.1, 1e-6);
+
+  const VectorXd pairs = tabulated(16, [](double i) { return std::floor(i / 2); });
+  const VectorXd y = pairs.unaryExpr(&ripple);
+  const auto weighing = [&](Index row) {
+    return series.fit(pairs, y, VectorXd(VectorXd::Ones(16) + 99 * VectorXd::Unit(16, row))).standard_errors();
+  };
+  CHECK_ENTRYWISE(weighing(0), weighing(1), 1e-4);
+}
+
 TEST_CASE("A series that is nearly exact has an answer") {
   const VectorXd t = VectorXd::LinSpaced(30, 0, 29);
   for (const double noise : {1e-8, 1e-11, 1e-13, 1e-14, 1e-15, 0.0}) {
@@ -99,6 +112,50 @@ TEST_CASE("A fifth of the rows may be bad, at any distance") {
       const auto fit = robust_line.fit(x, y);
       CHECK(std::abs(fit.coefficients()(1) - 1) < 0.02);
       check_sound(fit, x, y);
+    }
+  }
+}
+
+TEST_CASE("Blunders that a wrong line would explain do not pass for a sure answer") {
+  for (const auto& [bad, slope] : {std::pair(5, 1.0), {10, 2.0}, {20, 3.0}, {10, 1.5}}) {
+    CAPTURE(bad, slope);
+    VectorXd x = tabulated(100, [](double i) { return 1.4 * std::sin(2.4 * i); });
+    const VectorXd y = slope * x + 1.4 * tabulated(100, ripple);
+    x.head(bad).array() += 1e4;
+    const auto [lower, upper] = robust_line.fit(x, y).coefficient_intervals(0.95);
+    CHECK((lower(1) < slope && slope < upper(1)));
+  }
+  const VectorXd x = VectorXd::LinSpaced(100, 0, 1);
+  VectorXd y = x + 1.4 * tabulated(100, ripple);
+  y.tail(20).array() += 10;
+  CHECK(robust_line.fit(x, y).coefficient_intervals(0.95).lower(1) < 1);
+}
+
+TEST_CASE("Zeros among amounts are refused, and those among counts are not") {
+  const VectorXd x = VectorXd::LinSpaced(40, 0, 39);
+  const VectorXd amounts =
+      tabulated(40, [](double i) { return std::fmod(7 * i, 40) < 21 ? 0 : std::exp(1.4 * ripple(i)); });
+  CHECK_REFUSED(robust_line.fit(x, amounts), domain_error, "21 of the 40 rows are ties, with y = 0");
+  const VectorXd hinge = (x.array() / 20 - 1 + 0.28 * tabulated(40, ripple).array()).max(0);
+  CHECK_REFUSED(Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise()).fit(x, hinge), domain_error, "are ties");
+  const VectorXd counts = tabulated(30, [](double i) { return i == 15 ? 2 : std::fmod(i, 5) == 2 ? 1 : 0; });
+  for (const VectorXd& y : {counts, VectorXd(counts.array().log1p())}) {
+    const auto fit = robust_line.fit(x.head(30), y);
+    CHECK(fit.noise_parameters().at("scale") > y(2) / 5);
+    CHECK(fit.predict_one(15.0).interval(0.95).upper > y(2) / 2);
+  }
+}
+
+TEST_CASE("One far input does not make a varying noise collapse") {
+  for (const double far : {1e3, 5e3, 1e6}) {
+    for (const double sign : {1.0, -1.0}) {
+      const VectorXd x = tabulated(21, [&](double i) { return i < 20 ? i : sign * far; });
+      for (const bl::VaryingNoise& noise : {bl::VaryingNoise(bl::Polynomial(1)), bl::VaryingNoise()}) {
+        CAPTURE(far, sign);
+        const auto fit = Model(bl::Polynomial(1)).with_noise(noise).fit(x, VectorXd(x + 1.4 * tabulated(21, ripple)));
+        CHECK(fit.noise_parameters().at("least sd") > 0.3);
+        CHECK(std::abs(fit.coefficients()(1) - 1) < 3 * fit.standard_errors()(1));
+      }
     }
   }
 }

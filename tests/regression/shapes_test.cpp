@@ -128,7 +128,9 @@ TEST_CASE("a wide fit stays wide, and is the same, when its inputs lie far from 
   CHECK(state(fit).wide != nullptr);
   CHECK_NORMWISE(fit.predict(far).mean(), expected.mean(), 1e-9);
   CHECK_ENTRYWISE(fit.predict(far).standard_error(), expected.standard_error(), 1e-7);
-  CHECK_ENTRYWISE(fit.standard_errors(), fit.covariance().diagonal().cwiseSqrt(), 1e-5);
+  CHECK_ENTRYWISE(fit.standard_errors()(0),
+                  model.fit(x.topRows(40), y.head(40)).predict_one(VectorXd::Constant(300, -1e9)).standard_error(),
+                  1e-7);
 }
 
 TEST_CASE("a wide fit may have more features than a dense one") {

@@ -7,6 +7,7 @@
 
 #include "bayeslin/core/spread.hpp"
 #include "bayeslin/detail/noise/serial_process.hpp"
+#include "bayeslin/detail/noise/ties.hpp"
 
 namespace bayeslin {
 
@@ -70,7 +71,7 @@ class SerialNoise {
       return detail::learn_process(problem, [&](const detail::Frame& frame, const detail::Estimate& white) {
         return std::make_shared<const detail::SerialProcess>(
             problem.rows.where, settings, frame, detail::Table(frame, problem.rows, settings.column, "time"),
-            white.noise.variance);
+            white.noise.variance, detail::Readings(problem.rows, problem.plain).tied_share >= 0.25);
       });
     }
 

@@ -33,11 +33,11 @@ class ResidualTests {
   Real effective_parameters = 0;  // The sum of the leverages.
   Real dof = 0;                   // The rows less that.
   Real residual_sum = 0;
-  Finding serial;   // The correlation of neighbouring residuals.
-  Finding uneven;   // The ratio of the noise's largest spread to its least, over the range of an input.
-  Finding outlier;  // The largest studentised residual.
-  Finding tails;    // The excess kurtosis.
-  Finding curve;    // The share of RSS that a curve in one input explains.
+  Finding serial;     // The correlation of neighbouring residuals.
+  Finding uneven{1};  // The ratio of the noise's largest spread to its least, over the range of an input.
+  Finding outlier;    // The largest studentised residual.
+  Finding tails;      // The excess kurtosis.
+  Finding curve;      // The share of RSS that a curve in one input explains.
 
   ResidualTests(const Residuals& residuals, const Estimate& estimate, const Rows& given)
       : residuals_(residuals),

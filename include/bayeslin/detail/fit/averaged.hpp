@@ -48,7 +48,9 @@ class ScaleAverage : JointEvidence {
     for (Real& variance : variances) variance /= mixture.total();
     result.learned.variances = std::move(variances);
     count_parameters(determined, result.learned);
-    result.learned.converged = top.converged;
+    // In a fit that is all but exact, rounding hides the last steps, which could change nothing.
+    result.learned.converged =
+        top.converged || result.central.misfit() < 1e-22L * data_.gram(data_.features(), data_.features());
     result.learned.log_evidence = result.log_evidence() + log_prior(top.t) + std::log(mixture.total());
     result.noise.variance = mixture.noise_variance();
     result.posterior = Posterior(std::move(mixture).solution());

@@ -64,7 +64,8 @@ class LearnedTails final : public ReweightedNoise {
   /// Allows for three things that the expected information leaves out. The noise may not be quite a Student-t, so its
   /// variance is taken from the residuals. An answer that rests on a few rows has their tails. And a blunder at a far
   /// input still pulls, however far out it is, so the error includes that pull.
-  void doubt(const NoiseProblem& problem, const Estimate& estimate, const List<double>& residuals) {
+  /// @param rival null, or rows that would rather have another curve. The intervals then reach that one too.
+  void doubt(const NoiseProblem& problem, const Estimate& estimate, const List<double>& residuals, const Bulk* rival) {
     constexpr double nudge = 1e-3;
     constexpr double blunder = 6;  // In scales.
     start_doubting(estimate,
@@ -85,6 +86,7 @@ class LearnedTails final : public ReweightedNoise {
     if (most_leverage > 1e-3) add_doubt(problem, estimate, other, 0, 0, 1 / nudge / static_cast<double>(tails_.dof));
     for (Index i = 0; i < other.size(); ++i) other[i] = weights[i] * (residuals[i] > blunder * tails_.scale ? 1e-6 : 1);
     if (other != weights) add_doubt(problem, estimate, other, 1, 0, 0);
+    if (rival != nullptr) add_doubt(problem, estimate, rival->weights(), 0.5, 0, 0);
   }
 
  private:
@@ -117,11 +119,21 @@ class RobustFit {
         fit_(std::move(white)),
         curve_(std::move(start.curve)),
         tails_{given_dof > 0 ? given_dof : 4, start.scale} {
+    tails_.scale = (std::max)(tails_.scale, step_ / 4 * std::sqrt(problem.plain.weight_sum() / problem.plain.count));
+    if (readings.tied_share < 0.5) check_reach();
     climb(given_dof);
   }
 
   [[nodiscard]] const Estimate& fit() const { return fit_; }
   [[nodiscard]] Real scale() const { return tails_.scale; }
+
+  [[nodiscard]] List<double> residuals_of(const WideMatrix& curve) const {
+    return scaled_residuals(problem_->rows, problem_->plain.origins, curve, step_);
+  }
+
+  [[nodiscard]] bool is_rejected_by(const Bulk& bulk) const {
+    return bulk.rejects(residuals_, fit_.learned.effective_parameters);
+  }
 
   /// The log posterior, for comparing two maxima. No row counts as further out than `farthest` scales: a blunder would
   /// otherwise cost the more the further it lay, until a curve through it, and through none of the rest, came out best.
@@ -144,20 +156,21 @@ class RobustFit {
     };
     const Real on_curve = plain.count - beyond(exactly);
     const Real missed = beyond((std::max)(exactly, half_width("StudentNoise", 0.95L, tails_.dof) * tails_.scale));
-    const bool tied = readings.tied_share >= 0.5;
-    if (2 * on_curve < plain.count || missed <= (tied && step_ == 0 ? 0 : plain.count / 4)) return;
+    const bool tied = readings.tied_share >= 0.5 || readings.has_a_floor();
+    const bool exact = 2 * on_curve >= plain.count;
+    if (!(exact || readings.has_a_floor()) || missed <= (exact && readings.has_a_floor() ? 0 : plain.count / 4)) return;
     refuse_value(
         problem_->rows.where,
-        {on_curve, " of the ", plain.count, " rows are ties, ",
+        {exact ? on_curve : std::round(readings.tied_share * plain.count), " of the ", plain.count, " rows are ties, ",
          tied ? join({"with y = ", readings.commonest}) : "exactly on one curve",
          ", and would leave Student noise no scale for the rest; leave out with_noise, or fit the other rows apart"});
   }
 
-  [[nodiscard]] Estimate result() && {
+  [[nodiscard]] Estimate result(const Bulk* rival) && {
     fit_.noise.variance /= tails_.information();
     const auto noise = std::make_shared<LearnedTails>(problem_->plain, fit_, tails_, std::move(curve_), step_);
     noise->hidden_squares = hidden_squares_;
-    if (problem_->averaged && fit_.noise.variance > 0) noise->doubt(*problem_, fit_, residuals_);
+    if (problem_->averaged && fit_.noise.variance > 0) noise->doubt(*problem_, fit_, residuals_, rival);
     fit_.learned_noise = noise;
     return std::move(fit_);
   }
@@ -170,8 +183,7 @@ class RobustFit {
   void climb(Real given_dof) {
     const Moments& plain = problem_->plain;
     for (int step = 0;; ++step) {
-      residuals_ = scaled_residuals(problem_->rows, plain.origins, curve_, step_);
-      if (step == 0) check_reach();
+      residuals_ = residuals_of(curve_);
       TailSearch search(residuals_, plain.count, fit_.learned.effective_parameters, given_dof, problem_->averaged);
       search.improve(tails_, rounding_);
       tails_ = {static_cast<double>(tails_.dof), static_cast<double>(tails_.scale)};
@@ -197,10 +209,11 @@ class RobustFit {
 
   /// No weight is small enough for a row that lies further out than `TailSums` reaches.
   void check_reach() const {
-    const auto worst = std::max_element(residuals_.begin(), residuals_.end());
-    if (tails_.scale == 0 || *worst < 1e100L * tails_.scale) return;
+    const List<double> residuals = residuals_of(curve_);
+    const auto worst = std::max_element(residuals.begin(), residuals.end());
+    if (tails_.scale == 0 || *worst < 1e100L * (std::max)(tails_.scale, rounding_)) return;
     refuse_value(problem_->rows.where,
-                 {"row ", worst - residuals_.begin(), " misses the others' curve by ", *worst,
+                 {"row ", worst - residuals.begin(), " misses the others' curve by ", *worst,
                   ", over 1e100 times their noise; if it is a fill value, give it a weight of 0"});
   }
 
@@ -223,7 +236,8 @@ class RobustFit {
   List<double> residuals_;  // Those of `curve_`.
 };
 
-/// The better of the maxima that are reached from a trimmed fit and from least squares.
+/// The better of the maxima that are reached from a trimmed fit and from least squares. Blunders at far inputs can make
+/// a curve through them the likelier, so none is preferred that the bulk of the rows reject.
 inline Estimate fit_robustly(const NoiseProblem& problem, Real given_dof) {
   const Estimate white = problem.learn();
   problem.require_rows(white, given_dof > 0 ? 2 : 3);
@@ -232,6 +246,8 @@ inline Estimate fit_robustly(const NoiseProblem& problem, Real given_dof) {
   const std::optional<RoughFit> trimmed =
       plain.scale > 0 ? TrimmedSearch(problem, *white.assumptions.prior).best() : std::nullopt;
   RobustFit best(problem, readings, given_dof, white, trimmed.value_or(plain));
+  const Bulk bulk(trimmed ? best.residuals_of(trimmed->curve) : List<double>(), trimmed ? trimmed->scale : 0,
+                  problem.plain.count);
   WideMatrix apart = best.fit().posterior.mean(problem.plain.origins);
   add_scaled(apart.col(0), widen(-1.0), plain.curve.col(0), apart.rows());
   // Least squares leads to no other maximum if it is near this one, and to no better if it fits far worse.
@@ -239,10 +255,12 @@ inline Estimate fit_robustly(const NoiseProblem& problem, Real given_dof) {
   if (trimmed && distance > best.scale() / 4 && plain.scale < 1e3L * best.scale()) {
     RobustFit other(problem, readings, given_dof, white, plain);
     const Real parameters = best.fit().learned.effective_parameters;
-    if (other.merit(given_dof, parameters) > best.merit(given_dof, parameters) + 1e-3L) best = std::move(other);
+    if (!other.is_rejected_by(bulk) && other.merit(given_dof, parameters) > best.merit(given_dof, parameters) + 1e-3L)
+      best = std::move(other);
   }
   best.check_ties(readings);
-  return std::move(best).result();
+  const bool contested = trimmed && best.is_rejected_by(bulk);
+  return std::move(best).result(contested ? &bulk : nullptr);
 }
 
 }  // namespace bayeslin::detail

@@ -24,6 +24,43 @@ struct RoughFit {
   Real scale;
 };
 
+/// The rows that lie near a rough fit, if they are most of them.
+class Bulk {
+ public:
+  /// @param residuals those of the rough fit, with zeros for padding and for rows of weight 0.
+  Bulk(List<double> residuals, Real scale, Real count)
+      : residuals_(std::move(residuals)),
+        reach_(static_cast<double>(3 * scale)),
+        count_(count - static_cast<Real>(
+                           std::count_if(residuals_.begin(), residuals_.end(), [&](double r) { return r > reach_; }))),
+        is_most_(count_ >= 0.7L * count) {}
+
+  /// Whether these rows reject a curve that has the residuals `other`, by a likelihood ratio that chance does not give.
+  [[nodiscard]] bool rejects(const List<double>& other, Real parameters) const {
+    Real own = 0;
+    Real theirs = 0;
+    for (Index i = 0; i < other.size(); ++i) {
+      if (residuals_[i] > reach_) continue;
+      own += square(Real{residuals_[i]});
+      theirs += square(Real{other[i]});
+    }
+    return is_most_ && count_ > parameters && theirs > own * std::exp((12 + 3 * parameters) / (count_ - parameters));
+  }
+
+  /// 1 for each of them, and for any other row so little that no distance gives it a pull.
+  [[nodiscard]] List<double> weights() const {
+    List<double> result = residuals_;
+    for (double& r : result) r = r > reach_ ? square(square((std::max)(reach_ / r, 1e-60))) : 1;
+    return result;
+  }
+
+ private:
+  List<double> residuals_;
+  double reach_;
+  Real count_;
+  bool is_most_;
+};
+
 class TrimmedSearch {
  public:
   /// @param prior that of a white fit. Only its shape is used, since outliers have set its scale.

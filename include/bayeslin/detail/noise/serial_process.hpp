@@ -30,13 +30,14 @@ struct SerialSettings {
 class SerialProcess final : public Process {
  public:
   /// @param typical the variance of the residuals of a white fit.
+  /// @param discrete whether so many rows share a value that two may well do so by chance.
   /// @param span the unit of time, or 0 for rows that are not from a file.
-  SerialProcess(Where where, const SerialSettings& settings, Frame coordinates, Table rows, Real typical,
+  SerialProcess(Where where, const SerialSettings& settings, Frame coordinates, Table rows, Real typical, bool discrete,
                 double span = 0)
       : Process("SerialNoise", std::move(coordinates)),
         where_(where),
         settings_(settings),
-        series_(timeline(checked(std::move(rows)), span)) {
+        series_(timeline(checked(std::move(rows)), discrete, span)) {
     copies = static_cast<Real>(copies_.size());
     frame.count_rows(series_.table.size());
     column = settings.column;
@@ -78,7 +79,7 @@ class SerialProcess final : public Process {
     const double span = record.has("span") ? record.number("span") : table.keys.back() - table.keys[0];
     Record::require(span > 0, "span");
     SerialProcess process("from_json", settings, frame, std::move(table),
-                          square(Real{record.number("known_sd")}) * 1.5L, span);
+                          square(Real{record.number("known_sd")}) * 1.5L, false, span);
     if (record.has("copies")) process.copies_ = record.get("copies");
     return std::make_shared<const SerialProcess>(std::move(process));
   }
@@ -195,26 +196,24 @@ class SerialProcess final : public Process {
     return table;
   }
 
-  /// Rows of one time show the white noise by how they differ. If most of them are exact copies instead, they would say
-  /// that there is none, and so each is counted once. Sets `copies_`.
-  void find_copies(const Table& sorted) {
-    const auto before = [&](Index a, Index b) {
-      return std::lexicographical_compare(sorted.row(a), sorted.row(a) + sorted.columns, sorted.row(b),
-                                          sorted.row(b) + sorted.columns);
-    };
+  /// Rows of one time show the white noise by how they differ. If at most such times they are exact copies instead,
+  /// they would say that there is none, and so just the heaviest is kept. Counts are often equal by chance, so for them
+  /// it must be at every such time. Sets `copies_`.
+  void find_copies(const Table& sorted, bool discrete) {
     Index tied = 0;
     for (Index first = 0, end = 1; first < sorted.size(); first = end++) {
-      while (end < sorted.size() && sorted.keys[end] == sorted.keys[first]) ++end;
-      if (end - first == 1) continue;
+      bool alike = true;
+      Index heaviest = first;
+      for (; end < sorted.size() && sorted.keys[end] == sorted.keys[first]; ++end) {
+        alike = alike && std::equal(sorted.row(first), sorted.row(first) + sorted.columns, sorted.row(end));
+        if (sorted.weights[end] > sorted.weights[heaviest]) heaviest = end;
+      }
       tied += end - first - 1;
-      List<Index> order = index_range(first, end - first);
-      std::stable_sort(order.begin(), order.end(), before);
-      for (Index k = 1; k < order.size(); ++k) {
-        if (!before(order[k - 1], order[k])) copies_.push_back(static_cast<double>(order[k]));
+      for (Index i = first; alike && i < end; ++i) {
+        if (i != heaviest) copies_.push_back(static_cast<double>(i));
       }
     }
-    if (2 * copies_.size() <= tied) copies_.clear();
-    std::sort(copies_.begin(), copies_.end());
+    if (discrete ? copies_.size() < tied : 2 * copies_.size() <= tied) copies_.clear();
   }
 
   [[nodiscard]] Table without_copies(Table sorted) const {
@@ -227,9 +226,9 @@ class SerialProcess final : public Process {
     return sorted;
   }
 
-  [[nodiscard]] Timeline timeline(Table sorted, double span) {
+  [[nodiscard]] Timeline timeline(Table sorted, bool discrete, double span) {
     if (span > 0) return {std::move(sorted), span};
-    find_copies(sorted);
+    find_copies(sorted, discrete);
     Table distinct = without_copies(std::move(sorted));
     const double unit = Timeline::span_of(distinct.keys);
     return {std::move(distinct), unit};

@@ -41,7 +41,7 @@ class SpreadFit {
   SpreadFit(const NoiseProblem& problem, const SpreadBasis& basis, Estimate white)
       : problem_(problem),
         shape_(problem.rows.where, PriorRecipe::of(EvenNoisePrior{}), *basis.layout),
-        step_(Readings(problem.rows, problem.plain).step),
+        readings_(problem.rows, problem.plain),
         fit_(std::move(white)),
         curve_{basis, List<double>(basis.layout->origins), List<double>(basis.layout->size)},
         eta_(problem.rows.count),
@@ -92,7 +92,8 @@ class SpreadFit {
       Real free_rows = 0;
       for (const Residual& row : residuals.rows()) {
         const Real slack = (std::max)(row.slack, 1e-6L);
-        const Real hidden = std::max<Real>(slack * square(step_ * row.root_weight) / 12 - square(row.scaled), 0);
+        const Real hidden =
+            std::max<Real>(slack * square(readings_.step * row.root_weight) / 12 - square(row.scaled), 0);
         hidden_[row.index] = static_cast<double>(hidden) / weights[row.index];
         total += square(row.scaled) + hidden;
         free_rows += slack;
@@ -104,6 +105,7 @@ class SpreadFit {
         precisions[row.index] = static_cast<double>(2 * slack);
       }
     });
+    check_range(precisions);
     const auto working_rows = [&](ChangedReader& reader, Origins origins) {
       curve_.basis.expand(curve_.basis.any.get(), rows.where, reader, origins, reader.block());
       reader.block().columns.push_back({reader.gathered(targets)});
@@ -141,6 +143,23 @@ class SpreadFit {
     return scored;
   }
 
+  /// Refuses a noise that is on its way to 0. A row that says next to nothing of its own noise, such as one far input,
+  /// does not count if the doubt about its eta will raise that.
+  void check_range(const List<double>& precisions) const {
+    const double least = problem_.averaged ? 0.1 : 0;
+    Index quietest = -1;
+    double loudest = -SpreadCurve::farthest;
+    for (Index i = 0; i < eta_.size(); ++i) {
+      if (precisions[i] <= least) continue;
+      if (quietest < 0 || eta_[i] < eta_[quietest]) quietest = i;
+      loudest = (std::max)(loudest, eta_[i]);
+    }
+    if (quietest < 0 || loudest - eta_[quietest] < (readings_.has_a_floor() ? 5 : SpreadCurve::farthest)) return;
+    refuse_value(problem_.rows.where,
+                 {"row ", quietest, " and those like it are ties, or lie on the curve, so their noise would be 0; ",
+                  "fit them apart, or give VaryingNoise a basis that does not single them out"});
+  }
+
   /// Moves eta toward `scored`, by at most 1 in any row. Returns the square of the whole way, in standard errors.
   Real advance(const Estimate& scored) {
     if (!started_) curve_.origins = scored.posterior.origins();
@@ -156,14 +175,6 @@ class SpreadFit {
     for (Index j = 0; j < goal.rows(); ++j) curve_.mean[j] += caution_ / largest * (next.mean[j] - curve_.mean[j]);
     last_change_ = std::move(change);
     eta_ = curve_.over(problem_.rows, problem_.plain.origins);
-    const auto [quietest, loudest] = std::minmax_element(eta_.begin(), eta_.end());
-    if (*loudest - *quietest >= SpreadCurve::farthest) {
-      refuse_value(
-          problem_.rows.where,
-          {"row ", quietest - eta_.begin(),
-           " and those like it are ties, or lie on the curve, beside the noise of the others. ",
-           "Their own would be 0; fit them apart, or give VaryingNoise a basis that does not single them out"});
-    }
     return 2 * inner(last_change_, last_change_);
   }
 
@@ -177,8 +188,15 @@ class SpreadFit {
            (flat * log_two_pi<Real> + (flat - 1) * std::log(sums.weight_sum())) / 2;
   }
 
-  /// Finds the figures of eta, and gives it its doubt.
+  /// Gives eta its doubt, and finds its figures.
   void settle(const Estimate& scored) {
+    if (problem_.averaged) {
+      const WideMatrix root = scored.posterior.root(curve_.origins);
+      for (Index k = 0; k < root.cols(); ++k)
+        curve_.root.insert(curve_.root.end(), root.col(k).hi, root.col(k).hi + k + 1);
+      curve_.ceiling = *std::max_element(eta_.begin(), eta_.end());
+      eta_ = curve_.over(problem_.rows, problem_.plain.origins);
+    }
     figures_ = std::vector<double>{SpreadCurve::farthest, 0, -SpreadCurve::farthest,
                                    static_cast<double>(scored.learned.effective_parameters)};
     problem_.rows.for_each_block(problem_.plain.origins, [&](RowReader& reader) {
@@ -189,12 +207,6 @@ class SpreadFit {
         figures_[2] = (std::max)(figures_[2], eta);
       }
     });
-    if (!problem_.averaged) return;
-    const WideMatrix root = scored.posterior.root(curve_.origins);
-    for (Index k = 0; k < root.cols(); ++k)
-      curve_.root.insert(curve_.root.end(), root.col(k).hi, root.col(k).hi + k + 1);
-    curve_.ceiling = figures_[2];
-    eta_ = curve_.over(problem_.rows, problem_.plain.origins);
   }
 
   /// Moves eta a little along each column of its root, or along so many random sums of them, and fits again.
@@ -230,7 +242,7 @@ class SpreadFit {
 
   const NoiseProblem& problem_;
   PriorShape shape_;
-  double step_;  // That of the readings. No residual shows a noise below its rounding.
+  Readings readings_;  // No residual shows a noise below their rounding.
   Estimate fit_;
   SpreadCurve curve_;
   List<double> eta_;

@@ -13,10 +13,11 @@ namespace bayeslin::detail {
 
 /// The value that has this share of `values` below it. They are reordered.
 inline double quantile_of(List<double>& values, double share) {
-  const auto place =
-      values.begin() + (std::min)(values.size() - 1, static_cast<Index>(share * static_cast<double>(values.size())));
-  std::nth_element(values.begin(), place, values.end());
-  return *place;
+  const double place = share * static_cast<double>(values.size() - 1);
+  const auto below = values.begin() + static_cast<Index>(place);
+  std::nth_element(values.begin(), below, values.end());
+  const double past = place - std::floor(place);
+  return past == 0 ? *below : (1 - past) * *below + past * *std::min_element(below + 1, values.end());
 }
 
 /// Calls `use(reader, i)` for about `count` of the rows, or for all. The steps between them are uneven, so that they do
@@ -48,23 +49,33 @@ struct Readings {
     const double size = (std::max)(std::abs(y[y.size() / 4]), std::abs(y[3 * y.size() / 4]));
     rounding = epsilon<double> * size;
     List<double> gaps;
+    double beside_commonest = 0;
     for (auto run = y.begin(); run != y.end();) {
       const auto next = std::upper_bound(run, y.end(), *run);
       const double share = static_cast<double>(next - run) / static_cast<double>(y.size());
-      if (share > tied_share) commonest = *run;
+      if (share > tied_share) {
+        commonest = *run;
+        beside_commonest = next != y.end() ? *next - *run : gaps.empty() ? 0 : gaps.back();
+      }
       tied_share = (std::max)(tied_share, share);
       if (next != y.end()) gaps.push_back(*next - *run);
       run = next;
     }
     std::sort(gaps.begin(), gaps.end());
     const bool ties = gaps.size() + 1 < y.size();
+    const bool few_values = 4 * (gaps.size() + 1) <= y.size() && gaps.size() < 12;
     if (gaps.empty()) return;
     // The widest may lead to blunders, or to a fill value.
     gaps.erase(std::upper_bound(gaps.begin(), gaps.begin() + (4 * gaps.size() + 4) / 5, 1e4 * gaps[0]), gaps.end());
     step = common_divisor(gaps,
                           4 * (plain.single_precision ? double{epsilon<float>} : epsilon<double>)*(size + gaps.back()));
     if (!ties && gaps.back() < 1.5 * step) step = 0;  // They are an exact line at even inputs.
+    // They may have been rounded, and then transformed.
+    if (step == 0 && few_values) step = (std::min)(beside_commonest, gaps.back());
   }
+
+  /// Whether many rows share one value that no rounding explains, as zeros among amounts do.
+  [[nodiscard]] bool has_a_floor() const { return step == 0 && tied_share >= 0.25; }
 
  private:
   /// By Euclid's method, for numbers that each have this error. It is 0 if it is lost in what that error grows to.
