@@ -1,10 +1,6 @@
 // What nearly every test includes. It is parsed once, and what shared.cpp compiles is left to that file.
 #pragma once
 
-#if defined(__GNUC__) && !defined(__clang__)
-#define BAYESLIN_SHARED __attribute__((gnu_inline))  // No code is made for such a function.
-#endif
-
 #include <bayeslin/bayeslin.hpp>
 #include <random>
 

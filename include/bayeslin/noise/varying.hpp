@@ -63,8 +63,7 @@ class VaryingNoise {
     explicit Kind(const detail::SpreadBasis& given) : NoiseKind("VaryingNoise", given.inputs), basis(given) {}
 
     [[nodiscard]] detail::Estimate estimate(const detail::NoiseProblem& problem) const override {
-      return basis.expand == nullptr ? detail::fit_spread_by_value(problem)
-                                     : detail::SpreadFit(problem, basis, problem.learn()).result();
+      return basis.expand == nullptr ? detail::fit_spread_by_value(problem) : detail::fit_spread(problem, basis);
     }
 
     detail::SpreadBasis basis;

@@ -47,9 +47,17 @@
 #define BAYESLIN_COLD
 #endif
 
-// Marks the large inline functions that no template argument reaches. The tests compile them once, in one file.
-#ifndef BAYESLIN_SHARED
-#define BAYESLIN_SHARED BAYESLIN_NOINLINE
+// BAYESLIN_DECL marks the large functions that no template argument reaches. Each header ends with their bodies, which
+// under BAYESLIN_SEPARATE_COMPILATION only the file that includes src.hpp compiles.
+#ifdef BAYESLIN_SEPARATE_COMPILATION
+#define BAYESLIN_DECL
+#else
+#define BAYESLIN_DECL inline
+#endif
+#if !defined(BAYESLIN_SEPARATE_COMPILATION) || defined(BAYESLIN_SOURCE)
+#define BAYESLIN_BODIES 1
+#else
+#define BAYESLIN_BODIES 0
 #endif
 
 // The usual copies, moves and destructor, compiled once: inlined at every use and every unwinding, they add up.

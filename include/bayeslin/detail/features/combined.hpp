@@ -33,7 +33,14 @@ inline Feature without_partner(Feature feature) {
 }
 
 /// Feature i + j (size of a) is a_i b_j.
-inline Layout product_layout(Layout a, Layout b) {
+BAYESLIN_DECL Layout product_layout(Layout a, Layout b);
+
+/// The features `kept`, which are in rising order. Sets `kept_origins`.
+BAYESLIN_DECL Layout selected_layout(Layout whole, const List<Index>& kept, List<Index>& kept_origins);
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL Layout product_layout(Layout a, Layout b) {
   centre_plain_features(a);
   centre_plain_features(b);
   const auto is_level = [](const Layout& of, Index j) {  // It is 0 or 1.
@@ -95,8 +102,7 @@ inline Layout product_layout(Layout a, Layout b) {
   return result;
 }
 
-/// The features `kept`, which are in rising order. Sets `kept_origins`.
-inline Layout selected_layout(Layout whole, const List<Index>& kept, List<Index>& kept_origins) {
+BAYESLIN_DECL Layout selected_layout(Layout whole, const List<Index>& kept, List<Index>& kept_origins) {
   List<Index> places(whole.size, -1);
   for (Index k = 0; k < kept.size(); ++k) places[kept[k]] = k;
   const bool has_constant =
@@ -156,5 +162,7 @@ inline Layout selected_layout(Layout whole, const List<Index>& kept, List<Index>
   }
   return result;
 }
+
+#endif
 
 }  // namespace bayeslin::detail

@@ -19,43 +19,7 @@ class ScaleAverage : JointEvidence {
                Reals references = {})
       : JointEvidence(where, std::move(data), shape, noise, Priors::included, std::move(references)) {}
 
-  BAYESLIN_SHARED inline Estimate estimate() {
-    Reals latest;
-    const auto joint = [&](const Reals& t, bool with_slopes) { return height(latest = t, with_slopes); };
-    const Landscape landscape(joint, parameters());
-    const bool searchable = landscape.size() > 0 && (free_rows_ > 0 || known_variance() > 0);
-    const List<Summit> summits = searchable ? landscape.summits(Quadrature::depth) : List<Summit>();
-    // With nothing to average over, this is also what refuses a problem that the reference scales cannot solve.
-    if (summits.empty() || exact_at_) return at(exact_at_.value_or(landscape.start()));
-    const Summit& top = summits[0];
-
-    Estimate result = at(top.t);
-    static_cast<void>(height(top.t, false));
-    Mixture mixture(*solution_, noise_variance());
-    Reals determined(references_.size());
-    Reals variances(references_.size());
-    Quadrature(landscape, summits).run([&](Real weight) {
-      mixture.add(weight, *solution_, noise_variance());
-      for (const Index k : learned_) determined[k] += weight * shares_of(*solution_, prior_, k, *volume_).determined;
-      for (const Index k : learned_) variances[k] += weight * noise_variance() / prior_.weights[k];
-      if (noise_ == nullptr) return;
-      Reals scales(references_.size(), 1);
-      for (Index i = 0; i < learned_.size(); ++i) scales[learned_[i]] = std::exp(latest[i] - top.t[i]);
-      result.learned.points.push_back({weight, std::move(scales), theta_of(latest)});
-    });
-    if (mixture.total() == 0) return result;  // The fit is so nearly exact that all around the summit is rounding.
-    for (Real& count : determined) count /= mixture.total();
-    for (Real& variance : variances) variance /= mixture.total();
-    result.learned.variances = std::move(variances);
-    count_parameters(determined, result.learned);
-    // In a fit that is all but exact, rounding hides the last steps, which could change nothing.
-    result.learned.converged =
-        top.converged || result.central.misfit() < 1e-22L * data_.gram(data_.features(), data_.features());
-    result.learned.log_evidence = result.log_evidence() + log_prior(top.t) + std::log(mixture.total());
-    result.noise.variance = mixture.noise_variance();
-    result.posterior = Posterior(std::move(mixture).solution());
-    return result;
-  }
+  BAYESLIN_DECL Estimate estimate();
 
  private:
   /// The fit at this point.
@@ -88,5 +52,47 @@ class ScaleAverage : JointEvidence {
     }
   }
 };
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL Estimate ScaleAverage::estimate() {
+  Reals latest;
+  const auto joint = [&](const Reals& t, bool with_slopes) { return height(latest = t, with_slopes); };
+  const Landscape landscape(joint, parameters());
+  const bool searchable = landscape.size() > 0 && (free_rows_ > 0 || known_variance() > 0);
+  const List<Summit> summits = searchable ? landscape.summits(Quadrature::depth) : List<Summit>();
+  // With nothing to average over, this is also what refuses a problem that the reference scales cannot solve.
+  if (summits.empty() || exact_at_) return at(exact_at_.value_or(landscape.start()));
+  const Summit& top = summits[0];
+
+  Estimate result = at(top.t);
+  static_cast<void>(height(top.t, false));
+  Mixture mixture(*solution_, noise_variance());
+  Reals determined(references_.size());
+  Reals variances(references_.size());
+  Quadrature(landscape, summits).run([&](Real weight) {
+    mixture.add(weight, *solution_, noise_variance());
+    for (const Index k : learned_) determined[k] += weight * shares_of(*solution_, prior_, k, *volume_).determined;
+    for (const Index k : learned_) variances[k] += weight * noise_variance() / prior_.weights[k];
+    if (noise_ == nullptr) return;
+    Reals scales(references_.size(), 1);
+    for (Index i = 0; i < learned_.size(); ++i) scales[learned_[i]] = std::exp(latest[i] - top.t[i]);
+    result.learned.points.push_back({weight, std::move(scales), theta_of(latest)});
+  });
+  if (mixture.total() == 0) return result;  // The fit is so nearly exact that all around the summit is rounding.
+  for (Real& count : determined) count /= mixture.total();
+  for (Real& variance : variances) variance /= mixture.total();
+  result.learned.variances = std::move(variances);
+  count_parameters(determined, result.learned);
+  // In a fit that is all but exact, rounding hides the last steps, which could change nothing.
+  result.learned.converged =
+      top.converged || result.central.misfit() < 1e-22L * data_.gram(data_.features(), data_.features());
+  result.learned.log_evidence = result.log_evidence() + log_prior(top.t) + std::log(mixture.total());
+  result.noise.variance = mixture.noise_variance();
+  result.posterior = Posterior(std::move(mixture).solution());
+  return result;
+}
+
+#endif
 
 }  // namespace bayeslin::detail

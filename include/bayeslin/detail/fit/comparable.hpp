@@ -38,21 +38,7 @@ inline WideMatrix flat_directions(const Moments& data, const Penalties& prior) {
 }
 
 /// The least-squares fits of y and of the constant 1 by the flat functions F alone, from unshifted sums of one target.
-inline Solution fit_by_flat_part(Where where, const Moments& data, const Penalties& prior) {
-  const WideMatrix directions = flat_directions(data, prior);
-  const Index first = data.gram.size();
-  Gram extended(first + directions.cols());
-  extended.set_block(0, data.gram);
-  for (Index k = 0; k < directions.cols(); ++k) {
-    for (Index j = 0; j < directions.rows(); ++j) extended.add_multiple(first + k, directions(j, k), j);
-  }
-  List<Index> columns = index_range(first, directions.cols());
-  columns.insert(columns.end(), {data.features(), data.ones(), data.ones()});
-  Moments flat = Moments::empty(std::make_shared<Layout>(Layout::unstructured(directions.cols())), 2, false);
-  flat.gram = extended.select(columns);
-  flat.count = data.count;
-  return solve(where, std::move(flat));
-}
+BAYESLIN_DECL Solution fit_by_flat_part(Where where, const Moments& data, const Penalties& prior);
 
 /// Any fit that has an evidence, with its type erased.
 class Candidate {
@@ -163,5 +149,25 @@ class Candidate {
   Index flat_ = 0;
   bool single_precision_ = false;
 };
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL Solution fit_by_flat_part(Where where, const Moments& data, const Penalties& prior) {
+  const WideMatrix directions = flat_directions(data, prior);
+  const Index first = data.gram.size();
+  Gram extended(first + directions.cols());
+  extended.set_block(0, data.gram);
+  for (Index k = 0; k < directions.cols(); ++k) {
+    for (Index j = 0; j < directions.rows(); ++j) extended.add_multiple(first + k, directions(j, k), j);
+  }
+  List<Index> columns = index_range(first, directions.cols());
+  columns.insert(columns.end(), {data.features(), data.ones(), data.ones()});
+  Moments flat = Moments::empty(std::make_shared<Layout>(Layout::unstructured(directions.cols())), 2, false);
+  flat.gram = extended.select(columns);
+  flat.count = data.count;
+  return solve(where, std::move(flat));
+}
+
+#endif
 
 }  // namespace bayeslin::detail

@@ -119,7 +119,26 @@ struct Estimate {
 };
 
 /// `LearnedNoise::scatter_of` each of the basis's own coefficients. Empty if that gives nothing.
-BAYESLIN_SHARED inline List<Scatter<Real>> coefficient_scatters(const Estimate& estimate) {
+BAYESLIN_DECL List<Scatter<Real>> coefficient_scatters(const Estimate& estimate);
+
+/// What a fit had learned, for `later`, which has more rows under the same prior and noise.
+BAYESLIN_DECL Learned carried_over(Learned learned, const Estimate& later);
+
+inline List<Estimate> Assumptions::estimates(Solution&& solution) const {
+  if (prior) hold(solution, weighted_prior());
+  const auto shared = std::make_shared<const Solution>(std::move(solution));
+  List<Estimate> result;
+  for (Index t = 0; t < shared->data.targets(); ++t) result.push_back({Posterior(shared, t), *this});
+  return result;
+}
+
+inline Estimate Assumptions::estimate(Where where, Moments sums) const {
+  return std::move(estimates(solve(where, std::move(sums), weighted_prior()))[0]);
+}
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL List<Scatter<Real>> coefficient_scatters(const Estimate& estimate) {
   const Posterior& posterior = estimate.posterior;
   List<Scatter<Real>> all;
   for (Index j = 0; j < posterior.size(); ++j) {
@@ -133,8 +152,7 @@ BAYESLIN_SHARED inline List<Scatter<Real>> coefficient_scatters(const Estimate& 
   return all;
 }
 
-/// What a fit had learned, for `later`, which has more rows under the same prior and noise.
-inline Learned carried_over(Learned learned, const Estimate& later) {
+BAYESLIN_DECL Learned carried_over(Learned learned, const Estimate& later) {
   const WeightedPrior prior = later.assumptions.weighted_prior();
   const Solution solution = later.nonsingular("updated").own_solution();
   learned.effective_parameters = static_cast<Real>(later.flat());
@@ -145,16 +163,6 @@ inline Learned carried_over(Learned learned, const Estimate& later) {
   return learned;
 }
 
-inline List<Estimate> Assumptions::estimates(Solution&& solution) const {
-  if (prior) hold(solution, weighted_prior());
-  const auto shared = std::make_shared<const Solution>(std::move(solution));
-  List<Estimate> result;
-  for (Index t = 0; t < shared->data.targets(); ++t) result.push_back({Posterior(shared, t), *this});
-  return result;
-}
-
-inline Estimate Assumptions::estimate(Where where, Moments sums) const {
-  return std::move(estimates(solve(where, std::move(sums), weighted_prior()))[0]);
-}
+#endif
 
 }  // namespace bayeslin::detail

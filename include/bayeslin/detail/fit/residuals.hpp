@@ -74,20 +74,7 @@ class Residuals {
   /// Is given a block of rows, its `ResidualColumn`s, and the place of its first row in `rows()`.
   using Use = FunctionRef<void(RowReader&, const WideMatrix&, Index)>;
 
-  BAYESLIN_SHARED inline Residuals(const Rows& given, const Posterior& posterior)
-      : given_(given), posterior_(posterior), sum_error_(given.count >= large_batch ? 1e-11L : 0) {
-    rows_.reserve(static_cast<std::size_t>(given.count));
-    read([&](RowReader& reader, const WideMatrix& out, Index /*first*/) {
-      const Column<double> roots = reader.root_weights;
-      for (Index i = 0; i < reader.block().rows(); ++i) {
-        const Real root = roots.hi != nullptr ? Real{roots.hi[i]} + roots.lo[i] : 1;
-        rows_.push_back({reader.row(i), root, rounded(out(i, residual_column)), rounded(out(i, slack_column))});
-        if (!is_finite(rows_.back().scaled) || !is_finite(rows_.back().slack)) reader.refuse(0);
-      }
-    });
-    check_same_rows(posterior);
-    least_slack_ = sum_error_ + 1e-26L + 1e-29L * posterior.kappa();  // The error of h is about 1e-32 kappa.
-  }
+  BAYESLIN_DECL Residuals(const Rows& given, const Posterior& posterior);
 
   [[nodiscard]] const List<Residual>& rows() const { return rows_; }
   /// Whether the row has leverage 1, to rounding.
@@ -96,15 +83,7 @@ class Residuals {
   [[nodiscard]] Real sum_error() const { return sum_error_; }
 
   /// Reads the rows again, in the order of `rows()`.
-  BAYESLIN_SHARED inline void read(Use use) const {
-    WideMatrix out(block_rows, z_columns + posterior_.size());
-    Index first = 0;
-    given_.for_each_block(posterior_.origins(), [&](RowReader& reader) {
-      dispatch<ResidualKernel>(&posterior_, &reader.block(), reader.root_weights, &out);
-      use(reader, out, first);
-      first += reader.block().rows();
-    });
-  }
+  BAYESLIN_DECL void read(Use use) const;
 
  private:
   /// A fit keeps only sums, so other rows are told by their number and their residual sum of squares.
@@ -130,5 +109,34 @@ class Residuals {
   Real sum_error_;
   Real least_slack_ = 0;
 };
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL Residuals::Residuals(const Rows& given, const Posterior& posterior)
+    : given_(given), posterior_(posterior), sum_error_(given.count >= large_batch ? 1e-11L : 0) {
+  rows_.reserve(static_cast<std::size_t>(given.count));
+  read([&](RowReader& reader, const WideMatrix& out, Index /*first*/) {
+    const Column<double> roots = reader.root_weights;
+    for (Index i = 0; i < reader.block().rows(); ++i) {
+      const Real root = roots.hi != nullptr ? Real{roots.hi[i]} + roots.lo[i] : 1;
+      rows_.push_back({reader.row(i), root, rounded(out(i, residual_column)), rounded(out(i, slack_column))});
+      if (!is_finite(rows_.back().scaled) || !is_finite(rows_.back().slack)) reader.refuse(0);
+    }
+  });
+  check_same_rows(posterior);
+  least_slack_ = sum_error_ + 1e-26L + 1e-29L * posterior.kappa();  // The error of h is about 1e-32 kappa.
+}
+
+BAYESLIN_DECL void Residuals::read(Use use) const {
+  WideMatrix out(block_rows, z_columns + posterior_.size());
+  Index first = 0;
+  given_.for_each_block(posterior_.origins(), [&](RowReader& reader) {
+    dispatch<ResidualKernel>(&posterior_, &reader.block(), reader.root_weights, &out);
+    use(reader, out, first);
+    first += reader.block().rows();
+  });
+}
+
+#endif
 
 }  // namespace bayeslin::detail

@@ -70,7 +70,7 @@ inline Penalty read_penalty(const Field& field, Index begin, Index end) {
 }
 
 /// The prior of a saved fit of these sums.
-BAYESLIN_SHARED inline std::shared_ptr<const Penalties> read_prior(const Field& fit, const Moments& data) {
+inline std::shared_ptr<const Penalties> read_prior(const Field& fit, const Moments& data) {
   const bool centred = fit.has("centred_prior");  // As version 1 has it.
   const Field field = centred ? fit["centred_prior"]["blocks"] : fit["prior"];
   // Files from before `held` list the coefficients that are 0, and give their blocks a variance of 0.
@@ -110,7 +110,7 @@ inline Moments read_data(const Field& field, Layout layout, bool single_precisio
 }
 
 /// The sums of a fit and what it assumed.
-BAYESLIN_SHARED inline Json write_estimate(const Estimate& estimate) {
+inline Json write_estimate(const Estimate& estimate) {
   const Assumptions& assumed = estimate.assumptions;
   Json content{{"statistics", write_moments(estimate.posterior.own_sums())}};
   if (assumed.prior == nullptr) return content;

@@ -86,7 +86,7 @@ inline Layout read_layout(const Field& field) {
   return layout;
 }
 
-BAYESLIN_SHARED inline Json write_moments(const Moments& moments) {
+inline Json write_moments(const Moments& moments) {
   const List<Chain>& chains = moments.layout->chains;
   const auto write_chain = [&](Index k) {
     Json chain{{"origin", chains[k].origin}, {"features", integers(chains[k].features)}};
@@ -116,7 +116,7 @@ BAYESLIN_SHARED inline Json write_moments(const Moments& moments) {
   return content;
 }
 
-BAYESLIN_SHARED inline Moments read_moments(const Field& field, bool single_precision) {
+inline Moments read_moments(const Field& field, bool single_precision) {
   Moments moments;
   moments.layout = std::make_shared<const Layout>(read_layout(field));
   moments.origins = field["origins"].numbers<double>(moments.layout->origins);

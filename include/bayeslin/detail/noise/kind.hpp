@@ -56,24 +56,7 @@ class NoiseKind : public NoiseModel {
     inputs = columns;
   }
 
-  [[nodiscard]] List<Estimate> estimates(Sample& sample, Learn learn, bool averaged) const final {
-    const Moments all = sample.take_sums();
-    const Rows& rows = *sample.rows;
-    if (all.count == 0) refuse_value(rows.where, {"there are no observations to learn the noise from"});
-    List<Estimate> result;
-    for (Index t = 0; t < all.targets(); ++t) {
-      const auto fit = [&](const Rows& own) {
-        result.push_back(estimate({own, sample.threads, all.with_targets(List<Index>(1, t)), learn, averaged}));
-      };
-      const auto keep_target = [&](ChangedReader& reader, Origins /*origins*/) {
-        std::vector<Column<double>>& columns = reader.block().columns;
-        columns.data()[all.features()] = columns.data()[all.features() + t];
-        columns.erase(columns.begin() + all.features() + 1, columns.end());
-      };
-      all.targets() == 1 ? fit(rows) : with_changed_rows(rows, keep_target, fit);
-    }
-    return result;
-  }
+  [[nodiscard]] BAYESLIN_DECL List<Estimate> estimates(Sample& sample, Learn learn, bool averaged) const final;
 
  private:
   /// With its `learned_noise`.
@@ -85,5 +68,28 @@ inline Index checked_column(Where where, Index column) {
   check_at_least(where, "column", column, 0);
   return column;
 }
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL List<Estimate> NoiseKind::estimates(Sample& sample, Learn learn, bool averaged) const {
+  const Moments all = sample.take_sums();
+  const Rows& rows = *sample.rows;
+  if (all.count == 0) refuse_value(rows.where, {"there are no observations to learn the noise from"});
+  List<Estimate> result;
+  for (Index t = 0; t < all.targets(); ++t) {
+    const auto fit = [&](const Rows& own) {
+      result.push_back(estimate({own, sample.threads, all.with_targets(List<Index>(1, t)), learn, averaged}));
+    };
+    const auto keep_target = [&](ChangedReader& reader, Origins /*origins*/) {
+      std::vector<Column<double>>& columns = reader.block().columns;
+      columns.data()[all.features()] = columns.data()[all.features() + t];
+      columns.erase(columns.begin() + all.features() + 1, columns.end());
+    };
+    all.targets() == 1 ? fit(rows) : with_changed_rows(rows, keep_target, fit);
+  }
+  return result;
+}
+
+#endif
 
 }  // namespace bayeslin::detail

@@ -75,38 +75,8 @@ class LearnedProcess final : public LearnedNoise {
     attach("from_json", std::move(process), std::move(plain), estimate, record.has("own_tails"));
   }
 
-  LearnedProcess(Where where, std::shared_ptr<const Process> process, Moments plain_sums, const Estimate& estimate,
-                 bool own_tails)
-      : process_(std::move(process)),
-        theta_(in_double(estimate.learned.theta)),
-        dof_(estimate.noise.dof),
-        own_tails_(own_tails),
-        overall_(process_->frame, estimate.posterior, estimate.noise.variance),
-        mean_(estimate.central.mean(process_->frame.origins())) {
-    const Assumptions& assumed = estimate.assumptions;
-    const auto member = [&](Real weight, const Posterior& posterior, const Reals& theta, bool everywhere) {
-      const Real s2 = Estimate(posterior, assumed).noise.variance;
-      return Member{weight, {process_->frame, posterior, s2}, process_->given(theta, everywhere)};
-    };
-    central_.push_back(member(1, estimate.central, theta_, true));
-    Real largest = 0;
-    for (const AveragedPoint& point : estimate.learned.points) largest = (std::max)(largest, point.weight);
-    for (const AveragedPoint& found : estimate.learned.points) {
-      if (found.weight < negligible_share * largest) continue;
-      const AveragedPoint point{static_cast<double>(found.weight), in_double(found.scales), in_double(found.theta)};
-      WeightedPrior prior = assumed.weighted_prior();
-      for (Index k = 0; k < prior.weights.size(); ++k) prior.weights[k] *= point.scales[k];
-      const std::optional<Moments> sums = process_->sums(point.theta);
-      if (!sums) refuse_singular_noise(where);
-      averaged_.push_back(member(point.weight, Posterior(solve(where, *sums, prior)), point.theta, false));
-      points_.push_back(point.weight);
-      for (const Reals* part : {&point.scales, &point.theta}) points_.insert(points_.end(), part->begin(), part->end());
-    }
-    kind = process_->kind;
-    inputs = process_->column + 1;
-    plain = std::move(plain_sums);
-    process_->describe(theta_, central_[0].curve.variance, *this);
-  }
+  BAYESLIN_DECL LearnedProcess(Where where, std::shared_ptr<const Process> process, Moments plain_sums,
+                               const Estimate& estimate, bool own_tails);
 
   void predict(const Rows& rows, FunctionRef<void(Index, const Forecast&)> use) const override {
     const Index width = process_->frame.width();
@@ -248,5 +218,42 @@ Estimate learn_process(const NoiseProblem& problem, const Make& make) {
   LearnedProcess::attach(problem.rows.where, process, problem.plain, estimate);
   return estimate;
 }
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL LearnedProcess::LearnedProcess(Where where, std::shared_ptr<const Process> process, Moments plain_sums,
+                                             const Estimate& estimate, bool own_tails)
+    : process_(std::move(process)),
+      theta_(in_double(estimate.learned.theta)),
+      dof_(estimate.noise.dof),
+      own_tails_(own_tails),
+      overall_(process_->frame, estimate.posterior, estimate.noise.variance),
+      mean_(estimate.central.mean(process_->frame.origins())) {
+  const Assumptions& assumed = estimate.assumptions;
+  const auto member = [&](Real weight, const Posterior& posterior, const Reals& theta, bool everywhere) {
+    const Real s2 = Estimate(posterior, assumed).noise.variance;
+    return Member{weight, {process_->frame, posterior, s2}, process_->given(theta, everywhere)};
+  };
+  central_.push_back(member(1, estimate.central, theta_, true));
+  Real largest = 0;
+  for (const AveragedPoint& point : estimate.learned.points) largest = (std::max)(largest, point.weight);
+  for (const AveragedPoint& found : estimate.learned.points) {
+    if (found.weight < negligible_share * largest) continue;
+    const AveragedPoint point{static_cast<double>(found.weight), in_double(found.scales), in_double(found.theta)};
+    WeightedPrior prior = assumed.weighted_prior();
+    for (Index k = 0; k < prior.weights.size(); ++k) prior.weights[k] *= point.scales[k];
+    const std::optional<Moments> sums = process_->sums(point.theta);
+    if (!sums) refuse_singular_noise(where);
+    averaged_.push_back(member(point.weight, Posterior(solve(where, *sums, prior)), point.theta, false));
+    points_.push_back(point.weight);
+    for (const Reals* part : {&point.scales, &point.theta}) points_.insert(points_.end(), part->begin(), part->end());
+  }
+  kind = process_->kind;
+  inputs = process_->column + 1;
+  plain = std::move(plain_sums);
+  process_->describe(theta_, central_[0].curve.variance, *this);
+}
+
+#endif
 
 }  // namespace bayeslin::detail

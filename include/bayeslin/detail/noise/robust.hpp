@@ -109,8 +109,7 @@ class LearnedTails final : public ReweightedNoise {
 class RobustFit {
  public:
   /// Climbs from `start`, whose scale is that of a Gaussian. `white` is the fit under white noise.
-  BAYESLIN_SHARED inline RobustFit(const NoiseProblem& problem, const Readings& readings, Real given_dof,
-                                   Estimate white, RoughFit start)
+  RobustFit(const NoiseProblem& problem, const Readings& readings, Real given_dof, Estimate white, RoughFit start)
       : problem_(&problem),
         step_(white.noise.variance > 0 ? readings.step : 0),
         // The residuals of an exact fit are rounding, or 0.
@@ -238,7 +237,11 @@ class RobustFit {
 
 /// The better of the maxima that are reached from a trimmed fit and from least squares. Blunders at far inputs can make
 /// a curve through them the likelier, so none is preferred that the bulk of the rows reject.
-inline Estimate fit_robustly(const NoiseProblem& problem, Real given_dof) {
+BAYESLIN_DECL Estimate fit_robustly(const NoiseProblem& problem, Real given_dof);
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL Estimate fit_robustly(const NoiseProblem& problem, Real given_dof) {
   const Estimate white = problem.learn();
   problem.require_rows(white, given_dof > 0 ? 2 : 3);
   const Readings readings(problem.rows, problem.plain);
@@ -262,5 +265,7 @@ inline Estimate fit_robustly(const NoiseProblem& problem, Real given_dof) {
   const bool contested = trimmed && best.is_rejected_by(bulk);
   return std::move(best).result(contested ? &bulk : nullptr);
 }
+
+#endif
 
 }  // namespace bayeslin::detail

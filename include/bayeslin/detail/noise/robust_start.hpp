@@ -73,7 +73,7 @@ class TrimmedSearch {
   }
 
   /// Nothing if the sample cannot determine a curve.
-  [[nodiscard]] BAYESLIN_SHARED inline std::optional<RoughFit> best() {
+  [[nodiscard]] std::optional<RoughFit> best() {
     if (count() <= size() - prior_.rank()) return std::nullopt;
     const List<double> central = centrality(size() + 1);
     prior_.weights = reference_weights(where_, sums(central), *prior_.penalties);
@@ -146,8 +146,8 @@ class TrimmedSearch {
 
   [[nodiscard]] Moments sums(List<double> weights) const {
     for (Index i = 0; i < count(); ++i) weights[i] *= given_[i];
-    using Sample = Eigen::Map<const Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
-    const Sample all(values_.data(), count(), size() + 1);
+    using Values = Eigen::Map<const Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
+    const Values all(values_.data(), count(), size() + 1);
     Moments result = sum_columns<double>(where_, "x", all.leftCols(size()), all.rightCols(1),
                                          Vector<double>::Map(weights.data(), count()));
     result.layout = plain_.layout;

@@ -32,36 +32,8 @@ class SerialProcess final : public Process {
   /// @param typical the variance of the residuals of a white fit.
   /// @param discrete whether so many rows share a value that two may well do so by chance.
   /// @param span the unit of time, or 0 for rows that are not from a file.
-  SerialProcess(Where where, const SerialSettings& settings, Frame coordinates, Table rows, Real typical, bool discrete,
-                double span = 0)
-      : Process("SerialNoise", std::move(coordinates)),
-        where_(where),
-        settings_(settings),
-        series_(timeline(checked(std::move(rows)), discrete, span)) {
-    copies = static_cast<Real>(copies_.size());
-    frame.count_rows(series_.table.size());
-    column = settings.column;
-    meaning = "time";
-    const List<double>& weights = series_.table.weights;
-    mean_weight_ = static_cast<double>(std::accumulate(weights.begin(), weights.end(), Real{0}) /
-                                       static_cast<Real>(weights.size()));
-    Real largest_fixed = 0;
-    for (Index k = 0; k < SerialSettings::terms; ++k) {
-      if (settings.variances[k] < 0) learned_.push_back(k);
-      largest_fixed = (std::max)(largest_fixed, settings.variances[k] / per_size(k));
-    }
-    // Rounded to a power of two, which a saved fit can hold.
-    if (largest_fixed > 0)
-      known_variance = std::ldexp(Real{1}, std::ilogb((std::max)(typical, largest_fixed * mean_weight_)));
-    for (Index k = first_free(); k < learned_.size(); ++k) parameters.push_back({0, -farthest, farthest, 3});
-    // The time scale is most probably between a short gap and the span.
-    const Real steps = std::max<Real>(0, -std::log(Real{series_.short_gap()}));
-    time_spread_ = std::max<Real>(1, steps / 3);
-    if (learns_time_scale()) {
-      const int strides = (std::max)(2, static_cast<int>(steps / 4.5L + 0.5L));
-      parameters.push_back({-steps / 2, -steps - 6, 12, std::max<Real>(1, steps / (2 * strides)), strides});
-    }
-  }
+  BAYESLIN_DECL SerialProcess(Where where, const SerialSettings& settings, Frame coordinates, Table rows, Real typical,
+                              bool discrete, double span = 0);
 
   static std::shared_ptr<const Process> load(const Record& record, const Moments& plain) {
     const Frame frame(plain, record);
@@ -290,5 +262,40 @@ class SerialProcess final : public Process {
   List<Index> learned_;   // The terms whose variance is.
   Real time_spread_ = 1;  // That of the prior of the log time scale.
 };
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL SerialProcess::SerialProcess(Where where, const SerialSettings& settings, Frame coordinates, Table rows,
+                                           Real typical, bool discrete, double span)
+    : Process("SerialNoise", std::move(coordinates)),
+      where_(where),
+      settings_(settings),
+      series_(timeline(checked(std::move(rows)), discrete, span)) {
+  copies = static_cast<Real>(copies_.size());
+  frame.count_rows(series_.table.size());
+  column = settings.column;
+  meaning = "time";
+  const List<double>& weights = series_.table.weights;
+  mean_weight_ =
+      static_cast<double>(std::accumulate(weights.begin(), weights.end(), Real{0}) / static_cast<Real>(weights.size()));
+  Real largest_fixed = 0;
+  for (Index k = 0; k < SerialSettings::terms; ++k) {
+    if (settings.variances[k] < 0) learned_.push_back(k);
+    largest_fixed = (std::max)(largest_fixed, settings.variances[k] / per_size(k));
+  }
+  // Rounded to a power of two, which a saved fit can hold.
+  if (largest_fixed > 0)
+    known_variance = std::ldexp(Real{1}, std::ilogb((std::max)(typical, largest_fixed * mean_weight_)));
+  for (Index k = first_free(); k < learned_.size(); ++k) parameters.push_back({0, -farthest, farthest, 3});
+  // The time scale is most probably between a short gap and the span.
+  const Real steps = std::max<Real>(0, -std::log(Real{series_.short_gap()}));
+  time_spread_ = std::max<Real>(1, steps / 3);
+  if (learns_time_scale()) {
+    const int strides = (std::max)(2, static_cast<int>(steps / 4.5L + 0.5L));
+    parameters.push_back({-steps / 2, -steps - 6, 12, std::max<Real>(1, steps / (2 * strides)), strides});
+  }
+}
+
+#endif
 
 }  // namespace bayeslin::detail

@@ -254,12 +254,25 @@ class SpreadFit {
   bool started_ = false;
 };
 
+/// The fit whose log spread is a curve in this basis.
+BAYESLIN_DECL Estimate fit_spread(const NoiseProblem& problem, const SpreadBasis& basis);
+
 /// The fit whose spread follows the fitted value: that of least squares first, and then that of the fit which this
 /// gives.
-inline Estimate fit_spread_by_value(const NoiseProblem& problem) {
+BAYESLIN_DECL Estimate fit_spread_by_value(const NoiseProblem& problem);
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL Estimate fit_spread(const NoiseProblem& problem, const SpreadBasis& basis) {
+  return SpreadFit(problem, basis, problem.learn()).result();
+}
+
+BAYESLIN_DECL Estimate fit_spread_by_value(const NoiseProblem& problem) {
   const Estimate white = problem.learn();
   const Estimate first = SpreadFit(problem, FittedValue::of(problem, white).basis(), white).result();
   return SpreadFit(problem, FittedValue::of(problem, first).basis(), white).result();
 }
+
+#endif
 
 }  // namespace bayeslin::detail

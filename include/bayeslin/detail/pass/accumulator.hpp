@@ -55,37 +55,7 @@ class Accumulator final : public BlockSums {
   }
 
   /// @return the first column that is not finite or cannot be scaled, after which the sums are of no use; else -1.
-  Index add(Block<double>& block, Column<double> root) override {
-    if (gram_.size() == 0) gram_ = Gram(columns_.size());
-    bool exact = root.hi == nullptr;
-    for (Index j = 0; j < block.cols(); ++j) {
-      columns_[slots_[j]].source = block[j];
-      exact = exact && block[j].lo == nullptr && shifts_[j] == 0;
-    }
-    Panel panel{words(hi_), plain_ || exact ? nullptr : words(lo_), columns_.data(), block.rows(), 0, strip_.data()};
-    if (!plain_ || panel.strip != nullptr) settle(block);
-    if (block.deferred) dispatch<FillPanelFromRows>(panel, block.deferred.from, &block.ahead);
-
-    bool low_words = false;
-    for (Index first = 0; first < columns_.size(); first = panel.cols) {
-      panel.cols = chunk_end(first);
-      low_words = dispatch<FillPanel>(panel, root, (std::max)(first, block.deferred.from.cols)) || low_words;
-      bool rescaled = false;
-      for (Index k = first; k < panel.cols; ++k) {
-        if (k < implied_ && !in_range(k)) fill_implied();
-        if (in_range(k)) continue;
-        settle(block);
-        const double scale = columns_[k].scale;
-        if (!fit_scale(k, block.rows(), root.hi)) return std::find(slots_.begin(), slots_.end(), k) - slots_.begin();
-        rescaled = rescaled || columns_[k].scale != scale;
-      }
-      if (rescaled) low_words = dispatch<FillPanel>(panel, root, first) || low_words;
-      add_products(panel, first, low_words, sources_from(block, panel.cols));
-    }
-    // Low words gather at most a quarter as many terms as a tile's lane, so they add little to its error.
-    if (plain_ && ++loose_blocks_ == (panel.strip != nullptr ? 64 : 8)) carry();
-    return -1;
-  }
+  BAYESLIN_DECL Index add(Block<double>& block, Column<double> root) override;
 
   [[nodiscard]] bool keeps_digits(double limit) override {
     if (!plain_ || gram_.size() == 0) return true;
@@ -253,5 +223,41 @@ class Accumulator final : public BlockSums {
   Buffer<double> strip_;
   Gram gram_;  // Only its upper triangle is kept up.
 };
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL Index Accumulator::add(Block<double>& block, Column<double> root) {
+  if (gram_.size() == 0) gram_ = Gram(columns_.size());
+  bool exact = root.hi == nullptr;
+  for (Index j = 0; j < block.cols(); ++j) {
+    columns_[slots_[j]].source = block[j];
+    exact = exact && block[j].lo == nullptr && shifts_[j] == 0;
+  }
+  Panel panel{words(hi_), plain_ || exact ? nullptr : words(lo_), columns_.data(), block.rows(), 0, strip_.data()};
+  if (!plain_ || panel.strip != nullptr) settle(block);
+  if (block.deferred) dispatch<FillPanelFromRows>(panel, block.deferred.from, &block.ahead);
+
+  bool low_words = false;
+  for (Index first = 0; first < columns_.size(); first = panel.cols) {
+    panel.cols = chunk_end(first);
+    low_words = dispatch<FillPanel>(panel, root, (std::max)(first, block.deferred.from.cols)) || low_words;
+    bool rescaled = false;
+    for (Index k = first; k < panel.cols; ++k) {
+      if (k < implied_ && !in_range(k)) fill_implied();
+      if (in_range(k)) continue;
+      settle(block);
+      const double scale = columns_[k].scale;
+      if (!fit_scale(k, block.rows(), root.hi)) return std::find(slots_.begin(), slots_.end(), k) - slots_.begin();
+      rescaled = rescaled || columns_[k].scale != scale;
+    }
+    if (rescaled) low_words = dispatch<FillPanel>(panel, root, first) || low_words;
+    add_products(panel, first, low_words, sources_from(block, panel.cols));
+  }
+  // Low words gather at most a quarter as many terms as a tile's lane, so they add little to its error.
+  if (plain_ && ++loose_blocks_ == (panel.strip != nullptr ? 64 : 8)) carry();
+  return -1;
+}
+
+#endif
 
 }  // namespace bayeslin::detail

@@ -70,14 +70,7 @@ class Gram {
   }
 
   /// The Gram matrix after Z_target += factor Z_source. Every change of coordinates is a series of these.
-  void add_multiple(Index target, const DoubleDouble& factor, Index source) {
-    if (factor.hi.v == 0 || scales[source].magnitude == 0) return;
-    grow(target, square(rounded(factor)) * scales[source].magnitude);
-    const DoubleDouble f = ldexp(factor, exponent(source) - exponent(target));
-    add_scaled(scaled.col(target), f, scaled.col(source), size());
-    scaled.set(target, target, mul_add(f, scaled(source, target), scaled(target, target)));
-    for (Index i = 0; i < size(); ++i) scaled.set(target, i, scaled(i, target));
-  }
+  BAYESLIN_DECL void add_multiple(Index target, const DoubleDouble& factor, Index source);
 
   /// G += factor other
   void add(const Gram& other, Real factor = 1, Entries entries = Entries::all) {
@@ -197,5 +190,18 @@ inline bool well_conditioned(const Gram& gram, double limit) {
   if (tall.size == gram.size()) return gram.factor<false>(tall, limit) == tall.size;
   return gram.select(varying).factor<false>(tall, limit) == tall.size;
 }
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL void Gram::add_multiple(Index target, const DoubleDouble& factor, Index source) {
+  if (factor.hi.v == 0 || scales[source].magnitude == 0) return;
+  grow(target, square(rounded(factor)) * scales[source].magnitude);
+  const DoubleDouble f = ldexp(factor, exponent(source) - exponent(target));
+  add_scaled(scaled.col(target), f, scaled.col(source), size());
+  scaled.set(target, target, mul_add(f, scaled(source, target), scaled(target, target)));
+  for (Index i = 0; i < size(); ++i) scaled.set(target, i, scaled(i, target));
+}
+
+#endif
 
 }  // namespace bayeslin::detail

@@ -150,45 +150,7 @@ struct Layout {
 
   /// Adds the features of `next`. If both span the constant, `next` loses the first feature that supplies it, unless it
   /// is to stay `whole`.
-  void append(Layout next, bool whole = false) {
-    const Index dropped = whole || constant.empty() || next.constant.empty() ? -1 : next.constant[0];
-    const auto moved = [&](Index j) { return size + j - (dropped >= 0 && j > dropped ? 1 : 0); };
-    if (constant.empty()) {
-      for (const Index j : next.constant) constant.push_back(moved(j));
-    }
-    if (dropped >= 0) next.features.erase(next.features.begin() + dropped);
-    for (const Feature& feature : next.features) features.push_back(feature);
-    for (const Cycle& cycle : next.cycles) cycles.push_back(cycle);
-    for (const Support& support : next.supports) supports.push_back(support);
-    for (const Index column : next.categories) categories.push_back(column);
-    for (const Index k : next.version_1_origins) version_1_origins.push_back(k < 0 ? k : origins + k);
-    for (Chain& chain : next.chains) {
-      SparseRow lowest;
-      for (const auto& [j, factor] : chain.lowest(next.constant)) {
-        if (j != dropped) lowest.emplace_back(moved(j), factor);
-        if (j != dropped) continue;
-        // What was dropped is the constant less the other features that supplied it.
-        for (const Index i : constant) lowest.emplace_back(i, factor);
-        for (Index k = 1; k < next.constant.size(); ++k) lowest.emplace_back(moved(next.constant[k]), -factor);
-      }
-      chain.origin += origins;
-      if (chain.features[0] != Chain::one) chain.set_lowest(std::move(lowest), constant);
-      for (Index k = 1; k < chain.features.size(); ++k) chain.features[k] = moved(chain.features[k]);
-      chains.push_back(std::move(chain));
-    }
-    for (Part& part : next.parts) {
-      if (part.holds(dropped)) {
-        part.dropped = dropped - part.first;
-        part.move(part.first, part.size - 1, [&](Index j) { return j == dropped ? -1 : moved(j) - size; });
-      }
-      part.first = moved(part.first);
-      parts.push_back(std::move(part));
-    }
-    if (next.banded_sums != nullptr) banded_sums = next.banded_sums;
-    spare = (std::max)(spare, next.spare + (dropped >= 0 ? 1 : 0));
-    origins += next.origins;
-    size += next.size - (dropped >= 0 ? 1 : 0);
-  }
+  BAYESLIN_DECL void append(Layout next, bool whole = false);
 
   /// The highest degree for which the features begin 1, x, ..., x^degree.
   [[nodiscard]] Index leading_degree() const {
@@ -208,24 +170,8 @@ struct Layout {
 
   /// Visits the steps that turn features about the origins `from` into features about `to`, which are Horner's Taylor
   /// shift; or the same steps from last to first. Null stands for origins of 0.
-  void for_each_step(const double* from, const double* to, bool reversed, FunctionRef<void(const Step&)> visit) const {
-    for (Index c = 0; c < chains.size(); ++c) {
-      const Chain& chain = chains[reversed ? chains.size() - 1 - c : c];
-      const DoubleDouble delta =
-          widen(from != nullptr ? from[chain.origin] : 0) - widen(to != nullptr ? to[chain.origin] : 0);
-      const Index degree = delta.hi.v == 0 ? 0 : chain.features.size() - 1;
-      for (Index turn = 0; turn < degree; ++turn) {
-        const Index lowest = reversed ? degree - turn : turn + 1;
-        for (Index place = 0; place <= degree - lowest; ++place) {
-          const Index k = reversed ? lowest + place : degree - place;
-          chain.for_each_below(k, [&](Index source, Real sign) {
-            if (source != Chain::one) return visit({chain.features[k], sign < 0 ? -delta : delta, source});
-            for (const Index j : constant) visit({chain.features[k], delta, j});
-          });
-        }
-      }
-    }
-  }
+  BAYESLIN_DECL void for_each_step(const double* from, const double* to, bool reversed,
+                                   FunctionRef<void(const Step&)> visit) const;
 
   /// Turns a column of features about `from` into the features about `to`.
   void move_features(WideMatrix& column, const List<double>& from, const List<double>& to) const {
@@ -252,5 +198,69 @@ struct Factors {
   Layout first;
   Layout second;
 };
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL void Layout::append(Layout next, bool whole) {
+  const Index dropped = whole || constant.empty() || next.constant.empty() ? -1 : next.constant[0];
+  const auto moved = [&](Index j) { return size + j - (dropped >= 0 && j > dropped ? 1 : 0); };
+  if (constant.empty()) {
+    for (const Index j : next.constant) constant.push_back(moved(j));
+  }
+  if (dropped >= 0) next.features.erase(next.features.begin() + dropped);
+  for (const Feature& feature : next.features) features.push_back(feature);
+  for (const Cycle& cycle : next.cycles) cycles.push_back(cycle);
+  for (const Support& support : next.supports) supports.push_back(support);
+  for (const Index column : next.categories) categories.push_back(column);
+  for (const Index k : next.version_1_origins) version_1_origins.push_back(k < 0 ? k : origins + k);
+  for (Chain& chain : next.chains) {
+    SparseRow lowest;
+    for (const auto& [j, factor] : chain.lowest(next.constant)) {
+      if (j != dropped) lowest.emplace_back(moved(j), factor);
+      if (j != dropped) continue;
+      // What was dropped is the constant less the other features that supplied it.
+      for (const Index i : constant) lowest.emplace_back(i, factor);
+      for (Index k = 1; k < next.constant.size(); ++k) lowest.emplace_back(moved(next.constant[k]), -factor);
+    }
+    chain.origin += origins;
+    if (chain.features[0] != Chain::one) chain.set_lowest(std::move(lowest), constant);
+    for (Index k = 1; k < chain.features.size(); ++k) chain.features[k] = moved(chain.features[k]);
+    chains.push_back(std::move(chain));
+  }
+  for (Part& part : next.parts) {
+    if (part.holds(dropped)) {
+      part.dropped = dropped - part.first;
+      part.move(part.first, part.size - 1, [&](Index j) { return j == dropped ? -1 : moved(j) - size; });
+    }
+    part.first = moved(part.first);
+    parts.push_back(std::move(part));
+  }
+  if (next.banded_sums != nullptr) banded_sums = next.banded_sums;
+  spare = (std::max)(spare, next.spare + (dropped >= 0 ? 1 : 0));
+  origins += next.origins;
+  size += next.size - (dropped >= 0 ? 1 : 0);
+}
+
+BAYESLIN_DECL void Layout::for_each_step(const double* from, const double* to, bool reversed,
+                                         FunctionRef<void(const Step&)> visit) const {
+  for (Index c = 0; c < chains.size(); ++c) {
+    const Chain& chain = chains[reversed ? chains.size() - 1 - c : c];
+    const DoubleDouble delta =
+        widen(from != nullptr ? from[chain.origin] : 0) - widen(to != nullptr ? to[chain.origin] : 0);
+    const Index degree = delta.hi.v == 0 ? 0 : chain.features.size() - 1;
+    for (Index turn = 0; turn < degree; ++turn) {
+      const Index lowest = reversed ? degree - turn : turn + 1;
+      for (Index place = 0; place <= degree - lowest; ++place) {
+        const Index k = reversed ? lowest + place : degree - place;
+        chain.for_each_below(k, [&](Index source, Real sign) {
+          if (source != Chain::one) return visit({chain.features[k], sign < 0 ? -delta : delta, source});
+          for (const Index j : constant) visit({chain.features[k], delta, j});
+        });
+      }
+    }
+  }
+}
+
+#endif
 
 }  // namespace bayeslin::detail

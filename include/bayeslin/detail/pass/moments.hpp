@@ -35,15 +35,7 @@ struct Moments {
   BAYESLIN_NOINLINE_COPIES(Moments);
 
   /// With no sums yet, not even zeros: for a pass over the data to fill.
-  BAYESLIN_NOINLINE static Moments blank(std::shared_ptr<const Layout> layout, Index targets, bool single_precision) {
-    check_dense("Statistics", layout->size);
-    Moments result;
-    result.origins = List<double>(layout->origins);
-    result.shifts = List<double>(layout->size + targets);
-    result.layout = std::move(layout);
-    result.single_precision = single_precision;
-    return result;
-  }
+  BAYESLIN_DECL static Moments blank(std::shared_ptr<const Layout> layout, Index targets, bool single_precision);
 
   /// Of no rows.
   static Moments empty(std::shared_ptr<const Layout> layout, Index targets, bool single_precision) {
@@ -122,81 +114,101 @@ struct Moments {
   }
 
   /// Adds `factor` times the rows of `other`, in the coordinates of whichever side weighs more.
-  BAYESLIN_SHARED inline void add(Where where, Moments other, Real factor = 1) {
-    if (other.targets() != targets()) refuse_shape(where, {"the statistics differ in their number of targets"});
-    if (other.features() == features() && !layout->knows_more_than(*other.layout)) adopt(where, other.layout);
-    other.adopt(where, layout);
-    if (other.weight_sum() < negligible_weight * weight_sum()) return;
-    if (factor == 1 && weight_sum() < negligible_weight * other.weight_sum() && count != 0) *this = cleared();
-    const bool keep = factor < 0 || weight_sum() >= factor * other.weight_sum();
-    Moments& moved = keep ? other : *this;
-    const Moments& fixed = keep ? *this : other;
-    moved.move_origins(fixed.origins);
-    moved.shift_to(fixed.shifts);
-    gram.add(other.gram, factor);
-    if (other.squared_weights.size() > 0) {
-      if (squared_weights.size() == 0) squared_weights = Gram(1);
-      squared_weights.add(other.squared_weights, factor);
-    }
-    count += factor * other.count;
-    log_weight_sum += factor * other.log_weight_sum;
-    resolution = (std::max)(resolution, other.resolution);
-    turns = (std::max)(turns, other.turns);
-    plain_sums = refined = false;
-    subtracted = subtracted || other.subtracted || factor < 0;
-  }
+  BAYESLIN_DECL void add(Where where, Moments other, Real factor = 1);
 
   [[nodiscard]] Moments cleared() const { return empty(layout, targets(), single_precision); }
 
   /// These rows less those of `other`. A column whose sum of squares is left below 1e-26 h^2 has under six digits.
-  [[nodiscard]] BAYESLIN_SHARED inline Moments without(Where where, const Moments& other) const {
-    Moments rest = *this;
-    rest.add(where, other, -1);
-    const Real slack = 4 * epsilon<double> * count;
-    if (rest.count < -slack) refuse_value(where, {"cannot take ", other.count, " rows from ", count});
-    const bool nothing_left = rest.count <= slack;
-    Moments raw = rest;
-    raw.unshift();
-    for (Index j = 0; j <= ones(); ++j) {
-      const Real left = raw.gram(j, j);
-      const Real floor = 1e-26L * raw.gram.scales[j].magnitude;
-      if (left < -floor || (nothing_left && left > floor)) {
-        refuse_value(where, {"the sums of ", name(j), " show that these rows were never added"});
-      }
-      if (nothing_left || left >= floor || left == 0) continue;
-      // A feature may be 0 in all the rows that are left, or nearly so beside its natural size. The solver knows from
-      // its magnitude what digits it has lost, and refuses only if the answer depends on them.
-      if (j < features() && raw.gram.is_rounding(j)) {
-        rest.gram.clear_column(j);
-        rest.shifts[j] = 0;
-        rest.gram.grow(j, raw.gram.scales[j].magnitude);
-      } else if (j >= features() || layout->features[j].bound == 0) {
-        refuse_value(where, {"the removed rows dwarf the rest in ", name(j),
-                             ", so the rest has lost its digits; sum it afresh"});
-      }
-    }
-    return nothing_left ? cleared() : rest;
-  }
+  [[nodiscard]] BAYESLIN_DECL Moments without(Where where, const Moments& other) const;
 
   /// The same rows with only these targets.
-  [[nodiscard]] Moments with_targets(const List<Index>& chosen) const {
-    Moments result = blank(layout, chosen.size(), single_precision);
-    List<Index> columns(result.ones() + 1, ones());
-    for (Index j = 0; j < result.ones(); ++j) {
-      columns[j] = j < features() ? j : features() + chosen[j - features()];
-      result.shifts[j] = shifts[columns[j]];
-    }
-    result.origins = origins;
-    result.gram = gram.select(columns);
-    result.count = count;
-    result.log_weight_sum = log_weight_sum;
-    result.resolution = resolution;
-    result.turns = turns;
-    result.subtracted = subtracted;
-    result.plain_sums = plain_sums;
-    result.refined = refined;
-    return result;
-  }
+  [[nodiscard]] BAYESLIN_DECL Moments with_targets(const List<Index>& chosen) const;
 };
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL Moments Moments::blank(std::shared_ptr<const Layout> layout, Index targets, bool single_precision) {
+  check_dense("Statistics", layout->size);
+  Moments result;
+  result.origins = List<double>(layout->origins);
+  result.shifts = List<double>(layout->size + targets);
+  result.layout = std::move(layout);
+  result.single_precision = single_precision;
+  return result;
+}
+
+BAYESLIN_DECL void Moments::add(Where where, Moments other, Real factor) {
+  if (other.targets() != targets()) refuse_shape(where, {"the statistics differ in their number of targets"});
+  if (other.features() == features() && !layout->knows_more_than(*other.layout)) adopt(where, other.layout);
+  other.adopt(where, layout);
+  if (other.weight_sum() < negligible_weight * weight_sum()) return;
+  if (factor == 1 && weight_sum() < negligible_weight * other.weight_sum() && count != 0) *this = cleared();
+  const bool keep = factor < 0 || weight_sum() >= factor * other.weight_sum();
+  Moments& moved = keep ? other : *this;
+  const Moments& fixed = keep ? *this : other;
+  moved.move_origins(fixed.origins);
+  moved.shift_to(fixed.shifts);
+  gram.add(other.gram, factor);
+  if (other.squared_weights.size() > 0) {
+    if (squared_weights.size() == 0) squared_weights = Gram(1);
+    squared_weights.add(other.squared_weights, factor);
+  }
+  count += factor * other.count;
+  log_weight_sum += factor * other.log_weight_sum;
+  resolution = (std::max)(resolution, other.resolution);
+  turns = (std::max)(turns, other.turns);
+  plain_sums = refined = false;
+  subtracted = subtracted || other.subtracted || factor < 0;
+}
+
+BAYESLIN_DECL Moments Moments::without(Where where, const Moments& other) const {
+  Moments rest = *this;
+  rest.add(where, other, -1);
+  const Real slack = 4 * epsilon<double> * count;
+  if (rest.count < -slack) refuse_value(where, {"cannot take ", other.count, " rows from ", count});
+  const bool nothing_left = rest.count <= slack;
+  Moments raw = rest;
+  raw.unshift();
+  for (Index j = 0; j <= ones(); ++j) {
+    const Real left = raw.gram(j, j);
+    const Real floor = 1e-26L * raw.gram.scales[j].magnitude;
+    if (left < -floor || (nothing_left && left > floor)) {
+      refuse_value(where, {"the sums of ", name(j), " show that these rows were never added"});
+    }
+    if (nothing_left || left >= floor || left == 0) continue;
+    // A feature may be 0 in all the rows that are left, or nearly so beside its natural size. The solver knows from
+    // its magnitude what digits it has lost, and refuses only if the answer depends on them.
+    if (j < features() && raw.gram.is_rounding(j)) {
+      rest.gram.clear_column(j);
+      rest.shifts[j] = 0;
+      rest.gram.grow(j, raw.gram.scales[j].magnitude);
+    } else if (j >= features() || layout->features[j].bound == 0) {
+      refuse_value(
+          where, {"the removed rows dwarf the rest in ", name(j), ", so the rest has lost its digits; sum it afresh"});
+    }
+  }
+  return nothing_left ? cleared() : rest;
+}
+
+BAYESLIN_DECL Moments Moments::with_targets(const List<Index>& chosen) const {
+  Moments result = blank(layout, chosen.size(), single_precision);
+  List<Index> columns(result.ones() + 1, ones());
+  for (Index j = 0; j < result.ones(); ++j) {
+    columns[j] = j < features() ? j : features() + chosen[j - features()];
+    result.shifts[j] = shifts[columns[j]];
+  }
+  result.origins = origins;
+  result.gram = gram.select(columns);
+  result.count = count;
+  result.log_weight_sum = log_weight_sum;
+  result.resolution = resolution;
+  result.turns = turns;
+  result.subtracted = subtracted;
+  result.plain_sums = plain_sums;
+  result.refined = refined;
+  return result;
+}
+
+#endif
 
 }  // namespace bayeslin::detail

@@ -166,7 +166,11 @@ class Pass {
   List<Index> slots_;  // Empty if each column has a place of its own in `total_`.
 };
 
-BAYESLIN_SHARED inline Moments sum_rows(const Rows& rows, Sums sums, Threads threads = {}) {
+BAYESLIN_DECL Moments sum_rows(const Rows& rows, Sums sums, Threads threads = {});
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL Moments sum_rows(const Rows& rows, Sums sums, Threads threads) {
   check_dense(rows.where, rows.layout->size);
   constexpr int double_digits = std::numeric_limits<double>::digits;
   Moments moments = Moments::blank(rows.layout, rows.targets, rows.digits < double_digits);
@@ -179,5 +183,7 @@ BAYESLIN_SHARED inline Moments sum_rows(const Rows& rows, Sums sums, Threads thr
   }
   return moments;
 }
+
+#endif
 
 }  // namespace bayeslin::detail

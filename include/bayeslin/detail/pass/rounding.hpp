@@ -40,56 +40,7 @@ inline bool is_still(const Moments& data, Index j, Real blur) {
 
 /// Makes each feature that is constant but for rounding exactly constant, and exactly 0 if it is as near to that.
 /// Returns whether it changed any.
-BAYESLIN_SHARED inline bool remove_rounding(Moments& data) {
-  if (data.resolution == 0 || data.weight_sum() <= 0) return false;
-  bool changed = false;
-  const auto needs_mending = [&](Index j, Real blur) {
-    return data.gram.scales[j].magnitude != 0 && is_still(data, j, blur);
-  };
-  const auto mean_about_shift = [&](Index j) {
-    const Gram& g = data.gram;
-    return ldexp(g.scaled(j, data.ones()) / g.scaled(data.ones(), data.ones()),
-                 g.exponent(j) - g.exponent(data.ones()));
-  };
-  const auto clear = [&](Index j) {
-    changed = true;
-    data.gram.clear_column(j);
-    if (!data.subtracted) data.gram.scales[j].magnitude = 0;
-  };
-  for (Index j = 0; j < data.features(); ++j) {
-    if (data.layout->features[j].kind == Feature::Kind::exact) continue;
-    const Real mean = data.mean(j);
-    const Real blur = blur_of(data, j);
-    if (std::abs(mean) <= blur && data.shifts[j] != 0 && data.gram.scales[j].magnitude == 0) {
-      data.shifts[j] = 0;
-      changed = true;
-    }
-    if (!needs_mending(j, blur)) continue;
-    const DoubleDouble value = std::abs(mean) <= blur ? DoubleDouble{} : mean_about_shift(j);
-    clear(j);
-    data.gram.add_multiple(j, value, data.ones());
-    if (std::abs(mean) <= blur) data.shifts[j] = 0;
-  }
-
-  // If the input u of a polynomial is still, each of its powers is a constant times the one before.
-  for (const Chain& powers : data.layout->chains) {
-    if (powers.features[0] != Chain::one || powers.features.size() < 2) continue;
-    const Index u = powers.features[1];
-    const Real blur = blur_of(data, powers);
-    if (!needs_mending(u, blur)) continue;
-    data.unshift();
-    const DoubleDouble value = std::abs(data.mean(u)) <= blur ? DoubleDouble{} : mean_about_shift(u);
-    for (const Chain& chain : data.layout->chains) {
-      for (Index k = 1; chain.origin == powers.origin && k < chain.features.size(); ++k) {
-        clear(chain.features[k]);
-        chain.for_each_below(k, [&](Index j, Real sign) {
-          data.gram.add_multiple(chain.features[k], value * widen(sign), j == Chain::one ? data.ones() : j);
-        });
-      }
-    }
-  }
-  return changed;
-}
+BAYESLIN_DECL bool remove_rounding(Moments& data);
 
 /// The slope of a B-spline over a piece, as a multiple of its own typical value.
 inline constexpr Real spline_steepness = 8;
@@ -200,5 +151,60 @@ inline Index first_lost_in_rounding(const Moments& data, const Gram& a, const Ta
   }
   return k;
 }
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL bool remove_rounding(Moments& data) {
+  if (data.resolution == 0 || data.weight_sum() <= 0) return false;
+  bool changed = false;
+  const auto needs_mending = [&](Index j, Real blur) {
+    return data.gram.scales[j].magnitude != 0 && is_still(data, j, blur);
+  };
+  const auto mean_about_shift = [&](Index j) {
+    const Gram& g = data.gram;
+    return ldexp(g.scaled(j, data.ones()) / g.scaled(data.ones(), data.ones()),
+                 g.exponent(j) - g.exponent(data.ones()));
+  };
+  const auto clear = [&](Index j) {
+    changed = true;
+    data.gram.clear_column(j);
+    if (!data.subtracted) data.gram.scales[j].magnitude = 0;
+  };
+  for (Index j = 0; j < data.features(); ++j) {
+    if (data.layout->features[j].kind == Feature::Kind::exact) continue;
+    const Real mean = data.mean(j);
+    const Real blur = blur_of(data, j);
+    if (std::abs(mean) <= blur && data.shifts[j] != 0 && data.gram.scales[j].magnitude == 0) {
+      data.shifts[j] = 0;
+      changed = true;
+    }
+    if (!needs_mending(j, blur)) continue;
+    const DoubleDouble value = std::abs(mean) <= blur ? DoubleDouble{} : mean_about_shift(j);
+    clear(j);
+    data.gram.add_multiple(j, value, data.ones());
+    if (std::abs(mean) <= blur) data.shifts[j] = 0;
+  }
+
+  // If the input u of a polynomial is still, each of its powers is a constant times the one before.
+  for (const Chain& powers : data.layout->chains) {
+    if (powers.features[0] != Chain::one || powers.features.size() < 2) continue;
+    const Index u = powers.features[1];
+    const Real blur = blur_of(data, powers);
+    if (!needs_mending(u, blur)) continue;
+    data.unshift();
+    const DoubleDouble value = std::abs(data.mean(u)) <= blur ? DoubleDouble{} : mean_about_shift(u);
+    for (const Chain& chain : data.layout->chains) {
+      for (Index k = 1; chain.origin == powers.origin && k < chain.features.size(); ++k) {
+        clear(chain.features[k]);
+        chain.for_each_below(k, [&](Index j, Real sign) {
+          data.gram.add_multiple(chain.features[k], value * widen(sign), j == Chain::one ? data.ones() : j);
+        });
+      }
+    }
+  }
+  return changed;
+}
+
+#endif
 
 }  // namespace bayeslin::detail

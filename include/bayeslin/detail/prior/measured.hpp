@@ -17,7 +17,16 @@ inline constexpr auto unit_size = [](const List<SparseRow>& /*features*/) { retu
 
 /// The natural prior of a part: a block for each of its directions, or one that is flat.
 /// @param squares gives the sum of the mean squares.
-BAYESLIN_SHARED inline List<Penalty> natural_penalties(const Layout& layout, const Part& part, SquaredSize squares) {
+BAYESLIN_DECL List<Penalty> natural_penalties(const Layout& layout, const Part& part, SquaredSize squares);
+
+/// Each natural feature among `size` from `first` on has an independent coefficient, whose precision is the variance of
+/// its family. The constant is flat.
+/// @param variance gives the mean of the variances.
+BAYESLIN_DECL Penalty standardized_penalty(const Layout& layout, Index first, Index size, SquaredSize variance);
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL List<Penalty> natural_penalties(const Layout& layout, const Part& part, SquaredSize squares) {
   List<Penalty> blocks;
   List<SparseRow> all;
   const bool diagonal = part.prior == NaturalPrior::flat || part.prior == NaturalPrior::isotropic;
@@ -48,11 +57,7 @@ BAYESLIN_SHARED inline List<Penalty> natural_penalties(const Layout& layout, con
   return blocks;
 }
 
-/// Each natural feature among `size` from `first` on has an independent coefficient, whose precision is the variance of
-/// its family. The constant is flat.
-/// @param variance gives the mean of the variances.
-BAYESLIN_SHARED inline Penalty standardized_penalty(const Layout& layout, Index first, Index size,
-                                                    SquaredSize variance) {
+BAYESLIN_DECL Penalty standardized_penalty(const Layout& layout, Index first, Index size, SquaredSize variance) {
   Penalty block = Penalty::diagonal(Reals(size));
   block.first = first;
   block.measure = Penalty::Measure::standardized;
@@ -90,5 +95,7 @@ BAYESLIN_SHARED inline Penalty standardized_penalty(const Layout& layout, Index 
   }
   return block;
 }
+
+#endif
 
 }  // namespace bayeslin::detail

@@ -18,14 +18,7 @@ class Penalties {
   Penalties() = default;
 
   /// @param origins those of the polynomials on whose coefficients the blocks are; empty for the basis's own.
-  Penalties(Where where, List<Penalty> blocks, List<double> origins = {})
-      : blocks_(std::move(blocks)), grams_(blocks_.size()), origins_(std::move(origins)) {
-    for (Index k = 0; k < blocks_.size(); ++k) {
-      if (!blocks_[k].mean.empty()) blocks_[k].write_out();
-      if (!blocks_[k].rows.empty()) grams_[k] = blocks_[k].gram(where);
-      rank_ += joint_rank(k);
-    }
-  }
+  BAYESLIN_DECL Penalties(Where where, List<Penalty> blocks, List<double> origins = {});
 
   [[nodiscard]] const List<Penalty>& blocks() const { return blocks_; }
   /// `Penalty::gram` of block k. A diagonal block has none.
@@ -131,5 +124,18 @@ struct WeightedPrior {
 
   [[nodiscard]] Index rank() const { return penalties != nullptr ? penalties->rank() : 0; }
 };
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL Penalties::Penalties(Where where, List<Penalty> blocks, List<double> origins)
+    : blocks_(std::move(blocks)), grams_(blocks_.size()), origins_(std::move(origins)) {
+  for (Index k = 0; k < blocks_.size(); ++k) {
+    if (!blocks_[k].mean.empty()) blocks_[k].write_out();
+    if (!blocks_[k].rows.empty()) grams_[k] = blocks_[k].gram(where);
+    rank_ += joint_rank(k);
+  }
+}
+
+#endif
 
 }  // namespace bayeslin::detail

@@ -160,26 +160,32 @@ struct Penalty {
   }
 
   /// The sums of products of the columns of R, and then of R `mean`. Only for `rows`.
-  [[nodiscard]] BAYESLIN_SHARED inline Gram gram(Where where) const {
-    Gram result(size + 1);
-    Block<double> block;
-    for (Index start = 0; start < rows.size(); start += block_rows) {
-      block.reset((std::min)(block_rows, rows.size() - start));
-      for (Index j = 0; j < size; ++j) {
-        double* hi = block.scratch(2);
-        for (Index i = 0; i < block.rows(); ++i)
-          WidePointer<double>{hi + i, panel_stride}.store(widen(rows[start + i][j]));
-        block.pad(hi, 2);
-        block.columns.push_back({hi, hi + panel_stride});
-      }
-      Accumulator sums(block, Accumulator::Mode::unshifted);
-      if (sums.add(block, {}) >= 0)
-        refuse_value(where, {"the prior is outside the range of double; rescale the features"});
-      result.add_at(index_range(0, size), std::move(sums).gram().select(index_range(0, size)));
-    }
-    for (Index j = 0; j < mean.size(); ++j) result.add_multiple(size, widen(mean[j]), j);
-    return result;
-  }
+  [[nodiscard]] BAYESLIN_DECL Gram gram(Where where) const;
 };
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL Gram Penalty::gram(Where where) const {
+  Gram result(size + 1);
+  Block<double> block;
+  for (Index start = 0; start < rows.size(); start += block_rows) {
+    block.reset((std::min)(block_rows, rows.size() - start));
+    for (Index j = 0; j < size; ++j) {
+      double* hi = block.scratch(2);
+      for (Index i = 0; i < block.rows(); ++i)
+        WidePointer<double>{hi + i, panel_stride}.store(widen(rows[start + i][j]));
+      block.pad(hi, 2);
+      block.columns.push_back({hi, hi + panel_stride});
+    }
+    Accumulator sums(block, Accumulator::Mode::unshifted);
+    if (sums.add(block, {}) >= 0)
+      refuse_value(where, {"the prior is outside the range of double; rescale the features"});
+    result.add_at(index_range(0, size), std::move(sums).gram().select(index_range(0, size)));
+  }
+  for (Index j = 0; j < mean.size(); ++j) result.add_multiple(size, widen(mean[j]), j);
+  return result;
+}
+
+#endif
 
 }  // namespace bayeslin::detail

@@ -156,7 +156,51 @@ class PivotedCholesky {
 ///
 /// The real pivots of a smoothing penalty can be as small as those that rounding makes of zeros, so no threshold tells
 /// them apart. The rank is where the pivots drop abruptly, and a matrix whose pivots only fade away is refused.
-BAYESLIN_SHARED inline Penalty semidefinite_penalty(Where where, List<Reals> q, Real rounding) {
+BAYESLIN_DECL Penalty semidefinite_penalty(Where where, List<Reals> q, Real rounding);
+
+template <class Scalar, class Derived>
+Penalty precision_penalty(Where where, const Eigen::MatrixBase<Derived>& precision) {
+  const Index size = precision.rows();
+  check_dimension(where, "the size of precision", size);
+  check_shape(where, "precision", precision, size, size);
+  const auto& given = evaluated(precision);
+  check_finite(where, "precision", given);
+  List<Reals> q(size, Reals(size));
+  Real rounding = epsilon<Scalar>;  // Entries that all fit in a `Scalar` may have been rounded to one.
+  for (Index i = 0; i < size; ++i) {
+    for (Index j = 0; j < size; ++j) {
+      q[i][j] = static_cast<Real>(given(i, j));
+      if (static_cast<Scalar>(q[i][j]) != q[i][j]) rounding = 0;
+    }
+  }
+  return semidefinite_penalty(where, std::move(q),
+                              std::max<Real>(rounding, epsilon<Floating<typename Derived::Scalar>>));
+}
+
+/// From the rows of an upper triangle, of which some are empty.
+inline Penalty triangular_penalty(List<Reals> triangle) {
+  const Index size = triangle.size();
+  List<Reals> rows;
+  List<Index> pivots;
+  for (Index j = 0; j < size; ++j) {
+    if (triangle[j].empty()) continue;
+    std::fill_n(triangle[j].begin(), j, Real{0});
+    rows.push_back(std::move(triangle[j]));
+    pivots.push_back(j);
+  }
+  return echelon_penalty(size, std::move(rows), pivots);
+}
+
+/// Unit precision on the differences along a sequence of coefficients, in which -1 stands for a coefficient fixed at 0.
+BAYESLIN_DECL Penalty difference_penalty(Index size, const List<Index>& sequence, Index order, bool periodic);
+
+/// The sum of the squares of these combinations, of which some may follow from others. Each is rotated into a triangle,
+/// and what is left of one that follows is only rounding (Heath, 1982).
+BAYESLIN_DECL Penalty penalty_of_rows(Index size, List<SparseRow> given);
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL Penalty semidefinite_penalty(Where where, List<Reals> q, Real rounding) {
   constexpr Real clear_gap = 1e3L;    // The least drop that can mark the rank.
   constexpr Real certain_gap = 1e6L;  // One that marks it whatever follows.
   const Index size = q.size();
@@ -193,41 +237,7 @@ BAYESLIN_SHARED inline Penalty semidefinite_penalty(Where where, List<Reals> q, 
   return echelon_penalty(size, std::move(factor.rows), factor.pivots);
 }
 
-template <class Scalar, class Derived>
-Penalty precision_penalty(Where where, const Eigen::MatrixBase<Derived>& precision) {
-  const Index size = precision.rows();
-  check_dimension(where, "the size of precision", size);
-  check_shape(where, "precision", precision, size, size);
-  const auto& given = evaluated(precision);
-  check_finite(where, "precision", given);
-  List<Reals> q(size, Reals(size));
-  Real rounding = epsilon<Scalar>;  // Entries that all fit in a `Scalar` may have been rounded to one.
-  for (Index i = 0; i < size; ++i) {
-    for (Index j = 0; j < size; ++j) {
-      q[i][j] = static_cast<Real>(given(i, j));
-      if (static_cast<Scalar>(q[i][j]) != q[i][j]) rounding = 0;
-    }
-  }
-  return semidefinite_penalty(where, std::move(q),
-                              std::max<Real>(rounding, epsilon<Floating<typename Derived::Scalar>>));
-}
-
-/// From the rows of an upper triangle, of which some are empty.
-inline Penalty triangular_penalty(List<Reals> triangle) {
-  const Index size = triangle.size();
-  List<Reals> rows;
-  List<Index> pivots;
-  for (Index j = 0; j < size; ++j) {
-    if (triangle[j].empty()) continue;
-    std::fill_n(triangle[j].begin(), j, Real{0});
-    rows.push_back(std::move(triangle[j]));
-    pivots.push_back(j);
-  }
-  return echelon_penalty(size, std::move(rows), pivots);
-}
-
-/// Unit precision on the differences along a sequence of coefficients, in which -1 stands for a coefficient fixed at 0.
-BAYESLIN_SHARED inline Penalty difference_penalty(Index size, const List<Index>& sequence, Index order, bool periodic) {
+BAYESLIN_DECL Penalty difference_penalty(Index size, const List<Index>& sequence, Index order, bool periodic) {
   check_dense("Prior::differences", size);
   List<Reals> triangle(size);  // Rotating each row in keeps R'R, and finds the one that a cycle repeats.
   for (Index start = 0; start < sequence.size() - (periodic ? 0 : order); ++start) {
@@ -252,9 +262,7 @@ BAYESLIN_SHARED inline Penalty difference_penalty(Index size, const List<Index>&
   return triangular_penalty(std::move(triangle));
 }
 
-/// The sum of the squares of these combinations, of which some may follow from others. Each is rotated into a triangle,
-/// and what is left of one that follows is only rounding (Heath, 1982).
-BAYESLIN_SHARED inline Penalty penalty_of_rows(Index size, List<SparseRow> given) {
+BAYESLIN_DECL Penalty penalty_of_rows(Index size, List<SparseRow> given) {
   constexpr Real rounding = 1e8L * epsilon<Real> < 1e-10L ? 1e8L * epsilon<Real> : 1e-10L;
   check_dense("Prior", size);
   std::sort(given.begin(), given.end());
@@ -277,5 +285,7 @@ BAYESLIN_SHARED inline Penalty penalty_of_rows(Index size, List<SparseRow> given
   }
   return triangular_penalty(std::move(triangle));
 }
+
+#endif
 
 }  // namespace bayeslin::detail

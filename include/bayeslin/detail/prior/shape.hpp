@@ -94,25 +94,8 @@ inline List<double> centres_of(const Moments& data, const List<Penalty>& blocks)
 }
 
 /// `outline`, with each measured block made again from these sizes.
-inline List<Penalty> measured_blocks(const Layout& layout, const Penalties& outline, SquaredSize variance,
-                                     SquaredSize squares) {
-  List<Penalty> blocks;
-  for (Index k = 0; k < outline.blocks().size(); ++k) {
-    const Penalty& old = outline.blocks()[k];
-    if (old.measure == Penalty::Measure::none) blocks.push_back(old);
-    if (old.measure == Penalty::Measure::standardized) {
-      Penalty& block = blocks.emplace_back(standardized_penalty(layout, old.first, old.size, variance));
-      for (Index j = 0; j < old.size; ++j) {
-        if (outline.diagonal(k, j) == 0) block.flatten(index_range(j, 1));
-      }
-    }
-    for (const Part& part : layout.parts) {
-      if (old.measure != Penalty::Measure::natural || outline.leader(k) != k || !part.holds(old.first)) continue;
-      for (Penalty& block : natural_penalties(layout, part, squares)) blocks.push_back(std::move(block));
-    }
-  }
-  return blocks;
-}
+BAYESLIN_DECL List<Penalty> measured_blocks(const Layout& layout, const Penalties& outline, SquaredSize variance,
+                                            SquaredSize squares);
 
 class PriorShape {
  public:
@@ -131,23 +114,7 @@ class PriorShape {
     return *outline_;
   }
 
-  [[nodiscard]] BAYESLIN_SHARED inline Blocks blocks(Where where, const Moments& data) const {
-    const List<Penalty>& blocks = outline().blocks();
-    const auto is_measured = [](const Penalty& block) { return block.measure != Penalty::Measure::none; };
-    if (data.weight_sum() <= 0 || std::none_of(blocks.begin(), blocks.end(), is_measured)) return outline_;
-    Moments centred = data;
-    centred.unshift();
-    List<double> centres = centres_of(centred, blocks);
-    centred.move_origins(centres);
-    const auto variance = [&](const List<SparseRow>& features) { return variance_of(centred, features); };
-    const auto squares = [&](const List<SparseRow>& features) {
-      Real sum = 0;
-      for (const SparseRow& feature : features) sum += bilinear(feature, feature, centred.gram);
-      return sum > 0 ? sum / centred.weight_sum() : 1;
-    };
-    return std::make_shared<const Penalties>(where, measured_blocks(*data.layout, *outline_, variance, squares),
-                                             std::move(centres));
-  }
+  [[nodiscard]] BAYESLIN_DECL Blocks blocks(Where where, const Moments& data) const;
 
   /// The same from the variance of each feature, for a basis with no polynomials. Null unless the blocks are diagonal.
   [[nodiscard]] Blocks diagonal_blocks(Where where, const Layout& layout, const Reals& variances) const {
@@ -165,5 +132,47 @@ class PriorShape {
  private:
   Blocks outline_;
 };
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL List<Penalty> measured_blocks(const Layout& layout, const Penalties& outline, SquaredSize variance,
+                                            SquaredSize squares) {
+  List<Penalty> blocks;
+  for (Index k = 0; k < outline.blocks().size(); ++k) {
+    const Penalty& old = outline.blocks()[k];
+    if (old.measure == Penalty::Measure::none) blocks.push_back(old);
+    if (old.measure == Penalty::Measure::standardized) {
+      Penalty& block = blocks.emplace_back(standardized_penalty(layout, old.first, old.size, variance));
+      for (Index j = 0; j < old.size; ++j) {
+        if (outline.diagonal(k, j) == 0) block.flatten(index_range(j, 1));
+      }
+    }
+    for (const Part& part : layout.parts) {
+      if (old.measure != Penalty::Measure::natural || outline.leader(k) != k || !part.holds(old.first)) continue;
+      for (Penalty& block : natural_penalties(layout, part, squares)) blocks.push_back(std::move(block));
+    }
+  }
+  return blocks;
+}
+
+BAYESLIN_DECL PriorShape::Blocks PriorShape::blocks(Where where, const Moments& data) const {
+  const List<Penalty>& blocks = outline().blocks();
+  const auto is_measured = [](const Penalty& block) { return block.measure != Penalty::Measure::none; };
+  if (data.weight_sum() <= 0 || std::none_of(blocks.begin(), blocks.end(), is_measured)) return outline_;
+  Moments centred = data;
+  centred.unshift();
+  List<double> centres = centres_of(centred, blocks);
+  centred.move_origins(centres);
+  const auto variance = [&](const List<SparseRow>& features) { return variance_of(centred, features); };
+  const auto squares = [&](const List<SparseRow>& features) {
+    Real sum = 0;
+    for (const SparseRow& feature : features) sum += bilinear(feature, feature, centred.gram);
+    return sum > 0 ? sum / centred.weight_sum() : 1;
+  };
+  return std::make_shared<const Penalties>(where, measured_blocks(*data.layout, *outline_, variance, squares),
+                                           std::move(centres));
+}
+
+#endif
 
 }  // namespace bayeslin::detail

@@ -61,32 +61,7 @@ class BlockEvidence {
     }
   }
 
-  BAYESLIN_SHARED inline Tuning maximize() {
-    const bool found = proper_.size() == 1 && search_spectrum();
-    if (!proper_.empty() && !found) start();
-    const bool converged = proper_.empty() || found || search();
-    const Solution solution = solve(where_, data_, weighted(t_));
-    Tuning result;
-    result.learned.converged = converged;
-    if (proper_.empty() && objective_.noise == Objective::NoiseIs::scale)
-      objective_.noise = Objective::NoiseIs::learned;
-    result.noise_variance = objective_.noise_variance(proper_.empty() ? 0 : t_[proper_[0]], solution.misfits[0]);
-    if (result.noise_variance == 0) refuse_zero_noise(where_, data_);
-    result.learned.effective_parameters = static_cast<Real>(solution.size());
-    for (Index k = 0; k < blocks_.size(); ++k) {
-      Penalty penalty = blocks_[k];
-      const bool infinite = ends_[k] == Maximum::At::infinite_precision;
-      if (blocks_[k].rank() > 0) {
-        result.learned.effective_parameters +=
-            shares_of(solution, weighted(t_), k).determined - static_cast<Real>(blocks_[k].rank());
-        penalty.scale(std::exp(t_[k]) / result.noise_variance);
-      }
-      result.learned.variances.push_back(blocks_[k].rank() == 0 ? infinity<Real>() : infinite ? 0 : 1 / penalty.unit);
-      if (infinite) penalty.hold_all();
-      result.prior.push_back(std::move(penalty));
-    }
-    return result;
-  }
+  BAYESLIN_DECL Tuning maximize();
 
  private:
   static constexpr int most_sweeps = 200;
@@ -247,5 +222,35 @@ class BlockEvidence {
   Reals t_;
   List<Maximum::At> ends_;
 };
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL Tuning BlockEvidence::maximize() {
+  const bool found = proper_.size() == 1 && search_spectrum();
+  if (!proper_.empty() && !found) start();
+  const bool converged = proper_.empty() || found || search();
+  const Solution solution = solve(where_, data_, weighted(t_));
+  Tuning result;
+  result.learned.converged = converged;
+  if (proper_.empty() && objective_.noise == Objective::NoiseIs::scale) objective_.noise = Objective::NoiseIs::learned;
+  result.noise_variance = objective_.noise_variance(proper_.empty() ? 0 : t_[proper_[0]], solution.misfits[0]);
+  if (result.noise_variance == 0) refuse_zero_noise(where_, data_);
+  result.learned.effective_parameters = static_cast<Real>(solution.size());
+  for (Index k = 0; k < blocks_.size(); ++k) {
+    Penalty penalty = blocks_[k];
+    const bool infinite = ends_[k] == Maximum::At::infinite_precision;
+    if (blocks_[k].rank() > 0) {
+      result.learned.effective_parameters +=
+          shares_of(solution, weighted(t_), k).determined - static_cast<Real>(blocks_[k].rank());
+      penalty.scale(std::exp(t_[k]) / result.noise_variance);
+    }
+    result.learned.variances.push_back(blocks_[k].rank() == 0 ? infinity<Real>() : infinite ? 0 : 1 / penalty.unit);
+    if (infinite) penalty.hold_all();
+    result.prior.push_back(std::move(penalty));
+  }
+  return result;
+}
+
+#endif
 
 }  // namespace bayeslin::detail

@@ -93,29 +93,7 @@ class Landscape {
 
   /// The summits that are within `depth` of the highest, from that one down. There are none if the function cannot be
   /// computed at the start.
-  [[nodiscard]] BAYESLIN_SHARED inline List<Summit> summits(Real depth) const {
-    const std::optional<Real> first = value(start());
-    if (!first) return {};
-    List<Summit> found(1, {start(), *first, false});
-    for (Index k = size() - 1; k >= 0 && !parameters_[k].ceiling; --k) {  // A time scale, which is last, goes first.
-      const List<Summit> line = scan_about_start(found[0], k);
-      found[0] = *std::min_element(line.begin(), line.end(), higher);
-    }
-    climb(found[0]);
-    Real top = found[0].value;
-    for (Index next = 0; next < (std::min)(found.size(), most_summits); ++next) {
-      if (found[next].value < top - depth - worth_a_scan) continue;
-      for (Summit& peak : peaks_seen_from(found[next], top - depth)) {
-        climb(peak);
-        top = (std::max)(top, peak.value);
-        if (std::none_of(found.begin(), found.end(), [&](const Summit& known) { return same_hill(known, peak); }))
-          found.push_back(std::move(peak));
-      }
-    }
-    std::sort(found.begin(), found.end(), higher);
-    while (found.back().value < found[0].value - depth) found.pop_back();
-    return found;
-  }
+  [[nodiscard]] BAYESLIN_DECL List<Summit> summits(Real depth) const;
 
   /// The highest of them.
   [[nodiscard]] std::optional<Summit> summit() const {
@@ -124,38 +102,7 @@ class Landscape {
   }
 
   /// Goes uphill from `top` by the method of Broyden, Fletcher, Goldfarb and Shanno.
-  void climb(Summit& top) const {
-    std::optional<Height> here = survey(top.t);
-    List<Reals> inverse;  // Of minus the Hessian.
-    Real reach = first_reach;
-    top.converged = false;
-    for (int step = 0; here && step < most_steps && !top.converged; ++step) {
-      const bool fresh = inverse.empty();
-      for (Index k = 0; fresh && k < size(); ++k) {
-        inverse.emplace_back(size());
-        inverse[k][k] = 1 / (std::max)({here->curvatures[k], std::abs(here->slopes[k]) / reach, least_curvature});
-      }
-      const Reals direction = ascent(top.t, here->slopes, inverse, reach);
-      const Real promise = inner(direction, here->slopes);
-      if (promise < nothing_to_gain) {
-        top.converged = promise >= 0 || fresh;
-        inverse.clear();
-        continue;
-      }
-      const Reals from = top.t;
-      const Real share = advance(top, direction, promise);
-      if (share == 0) {  // Rounding hides the gain, or the function ends here, or the Hessian has gone astray.
-        top.converged = promise < hidden_gain;
-        if (fresh) return;
-        inverse.clear();
-        continue;
-      }
-      reach = std::clamp(2 * share * reach, first_reach / 4, longest_reach);
-      const Reals slopes = std::move(here->slopes);
-      here = survey(top.t);
-      if (here) update(inverse, between(from, top.t), between(here->slopes, slopes));
-    }
-  }
+  BAYESLIN_DECL void climb(Summit& top) const;
 
   static Reals moved(Reals t, Index k, Real by) {
     t[k] += by;
@@ -304,5 +251,66 @@ class Landscape {
   Function function_;
   List<Parameter> parameters_;
 };
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL List<Summit> Landscape::summits(Real depth) const {
+  const std::optional<Real> first = value(start());
+  if (!first) return {};
+  List<Summit> found(1, {start(), *first, false});
+  for (Index k = size() - 1; k >= 0 && !parameters_[k].ceiling; --k) {  // A time scale, which is last, goes first.
+    const List<Summit> line = scan_about_start(found[0], k);
+    found[0] = *std::min_element(line.begin(), line.end(), higher);
+  }
+  climb(found[0]);
+  Real top = found[0].value;
+  for (Index next = 0; next < (std::min)(found.size(), most_summits); ++next) {
+    if (found[next].value < top - depth - worth_a_scan) continue;
+    for (Summit& peak : peaks_seen_from(found[next], top - depth)) {
+      climb(peak);
+      top = (std::max)(top, peak.value);
+      if (std::none_of(found.begin(), found.end(), [&](const Summit& known) { return same_hill(known, peak); }))
+        found.push_back(std::move(peak));
+    }
+  }
+  std::sort(found.begin(), found.end(), higher);
+  while (found.back().value < found[0].value - depth) found.pop_back();
+  return found;
+}
+
+BAYESLIN_DECL void Landscape::climb(Summit& top) const {
+  std::optional<Height> here = survey(top.t);
+  List<Reals> inverse;  // Of minus the Hessian.
+  Real reach = first_reach;
+  top.converged = false;
+  for (int step = 0; here && step < most_steps && !top.converged; ++step) {
+    const bool fresh = inverse.empty();
+    for (Index k = 0; fresh && k < size(); ++k) {
+      inverse.emplace_back(size());
+      inverse[k][k] = 1 / (std::max)({here->curvatures[k], std::abs(here->slopes[k]) / reach, least_curvature});
+    }
+    const Reals direction = ascent(top.t, here->slopes, inverse, reach);
+    const Real promise = inner(direction, here->slopes);
+    if (promise < nothing_to_gain) {
+      top.converged = promise >= 0 || fresh;
+      inverse.clear();
+      continue;
+    }
+    const Reals from = top.t;
+    const Real share = advance(top, direction, promise);
+    if (share == 0) {  // Rounding hides the gain, or the function ends here, or the Hessian has gone astray.
+      top.converged = promise < hidden_gain;
+      if (fresh) return;
+      inverse.clear();
+      continue;
+    }
+    reach = std::clamp(2 * share * reach, first_reach / 4, longest_reach);
+    const Reals slopes = std::move(here->slopes);
+    here = survey(top.t);
+    if (here) update(inverse, between(from, top.t), between(here->slopes, slopes));
+  }
+}
+
+#endif
 
 }  // namespace bayeslin::detail

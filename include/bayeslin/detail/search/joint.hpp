@@ -19,50 +19,7 @@ namespace bayeslin::detail {
 
 /// The lambda of each block at which a typical one of its directions moves the curve as much as the noise moves a row.
 /// No unit or origin changes what that means.
-BAYESLIN_SHARED inline Reals reference_weights(Where where, const Moments& data, const Penalties& shape) {
-  const List<Penalty>& blocks = shape.blocks();
-  Moments own = data;
-  own.move_origins(shape.origins(data));
-  Reals references(blocks.size());
-  List<Index> dense;
-  for (Index k = 0; k < blocks.size(); ++k) {
-    const bool standardized = blocks[k].measure == Penalty::Measure::standardized;
-    Real count = 0;
-    for (Index j = 0; !standardized && j < blocks[k].size; ++j) {
-      if (shape.diagonal(k, j) == 0) continue;
-      references[k] += variance_of(own, blocks[k].first + j) / shape.diagonal(k, j);
-      ++count;
-    }
-    references[k] = (count > 0 ? references[k] / count : 1) * data.weight_sum() / data.count;
-    references[k] = references[shape.leader(k)];  // The directions of a product are in proportion already.
-    if (!standardized && !blocks[k].rows.empty()) dense.push_back(k);
-  }
-  // The diagonal says too little of a smoothing penalty. Under a very strong prior, the number of directions that the
-  // data determine is tr(G Q^+) / lambda.
-  constexpr Real overwhelming = 1e6L;
-  bool settled = dense.empty();
-  for (int pass = 0; pass < 5 && !settled; ++pass) {
-    WeightedPrior strong{&shape, references};
-    for (Real& weight : strong.weights) weight *= overwhelming * data.count;
-    const Solution stiff = solve(where, data, strong, Attempt::exact);
-    const PriorVolume volume(where, strong);
-    if (!stiff || !volume) break;
-    Reals factors(blocks.size());
-    for (const Index k : dense) {
-      const Index leader = shape.leader(k);
-      factors[leader] +=
-          overwhelming * shares_of(stiff, strong, k, volume).determined / static_cast<Real>(shape.joint_rank(leader));
-    }
-    settled = true;
-    for (const Index k : dense) {
-      const Real factor = factors[shape.leader(k)];
-      if (factor < 1e-6L) continue;  // The data say nothing of the block.
-      references[k] *= factor;
-      settled = settled && std::abs(factor - 1) < 0.01L;
-    }
-  }
-  return references;
-}
+BAYESLIN_DECL Reals reference_weights(Where where, const Moments& data, const Penalties& shape);
 
 class JointEvidence {
  public:
@@ -72,23 +29,8 @@ class JointEvidence {
   /// @param data plain sums of one target.
   /// @param noise null if it is white.
   /// @param references empty to take them from the data.
-  JointEvidence(Where where, Moments data, const Penalties& shape, const Whitening* noise, Priors priors,
-                Reals references = {})
-      : where_(where),
-        data_(std::move(data)),
-        shape_(shape),
-        noise_(noise),
-        priors_(priors == Priors::included),
-        free_rows_(data_.count - (noise != nullptr ? noise->copies : 0) -
-                   static_cast<Real>(data_.features() - shape.rank())) {
-    data_.unshift();
-    references_ = !references.empty() ? std::move(references)
-                  : data_.count > 0   ? reference_weights(where, data_, shape)
-                                      : Reals(shape.blocks().size(), 1);
-    for (Index k = 0; k < shape.blocks().size(); ++k) {
-      if (shape.blocks()[k].rank() > 0) learned_.push_back(k);
-    }
-  }
+  BAYESLIN_DECL JointEvidence(Where where, Moments data, const Penalties& shape, const Whitening* noise, Priors priors,
+                              Reals references = {});
 
   [[nodiscard]] List<Parameter> parameters() const {
     List<Parameter> all;
@@ -131,19 +73,7 @@ class JointEvidence {
   }
 
   /// The noise's theta where the evidence is highest, if it can be computed at all.
-  BAYESLIN_SHARED inline std::optional<Summit> best_noise() {
-    const auto joint = [this](const Reals& t, bool with_slopes) { return height(t, with_slopes); };
-    std::optional<Summit> top = Landscape(joint, parameters()).summit();
-    if (!top) return top;
-    Reals point = std::exchange(top->t, theta_of(top->t));
-    const auto at_these_scales = [&](const Reals& theta) {
-      std::copy(theta.begin(), theta.end(), point.begin() + learned_.size());
-      const std::optional<Height> found = height(point, false);
-      return found ? std::optional(found->value) : std::nullopt;
-    };
-    drop_idle_variances(*noise_, at_these_scales, *top);
-    return top;
-  }
+  BAYESLIN_DECL std::optional<Summit> best_noise();
 
  protected:
   static constexpr Real farthest = 100;  // In t.
@@ -193,5 +123,86 @@ class JointEvidence {
   std::optional<PriorVolume> volume_;
   std::optional<Reals> exact_at_;
 };
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL Reals reference_weights(Where where, const Moments& data, const Penalties& shape) {
+  const List<Penalty>& blocks = shape.blocks();
+  Moments own = data;
+  own.move_origins(shape.origins(data));
+  Reals references(blocks.size());
+  List<Index> dense;
+  for (Index k = 0; k < blocks.size(); ++k) {
+    const bool standardized = blocks[k].measure == Penalty::Measure::standardized;
+    Real count = 0;
+    for (Index j = 0; !standardized && j < blocks[k].size; ++j) {
+      if (shape.diagonal(k, j) == 0) continue;
+      references[k] += variance_of(own, blocks[k].first + j) / shape.diagonal(k, j);
+      ++count;
+    }
+    references[k] = (count > 0 ? references[k] / count : 1) * data.weight_sum() / data.count;
+    references[k] = references[shape.leader(k)];  // The directions of a product are in proportion already.
+    if (!standardized && !blocks[k].rows.empty()) dense.push_back(k);
+  }
+  // The diagonal says too little of a smoothing penalty. Under a very strong prior, the number of directions that the
+  // data determine is tr(G Q^+) / lambda.
+  constexpr Real overwhelming = 1e6L;
+  bool settled = dense.empty();
+  for (int pass = 0; pass < 5 && !settled; ++pass) {
+    WeightedPrior strong{&shape, references};
+    for (Real& weight : strong.weights) weight *= overwhelming * data.count;
+    const Solution stiff = solve(where, data, strong, Attempt::exact);
+    const PriorVolume volume(where, strong);
+    if (!stiff || !volume) break;
+    Reals factors(blocks.size());
+    for (const Index k : dense) {
+      const Index leader = shape.leader(k);
+      factors[leader] +=
+          overwhelming * shares_of(stiff, strong, k, volume).determined / static_cast<Real>(shape.joint_rank(leader));
+    }
+    settled = true;
+    for (const Index k : dense) {
+      const Real factor = factors[shape.leader(k)];
+      if (factor < 1e-6L) continue;  // The data say nothing of the block.
+      references[k] *= factor;
+      settled = settled && std::abs(factor - 1) < 0.01L;
+    }
+  }
+  return references;
+}
+
+BAYESLIN_DECL JointEvidence::JointEvidence(Where where, Moments data, const Penalties& shape, const Whitening* noise,
+                                           Priors priors, Reals references)
+    : where_(where),
+      data_(std::move(data)),
+      shape_(shape),
+      noise_(noise),
+      priors_(priors == Priors::included),
+      free_rows_(data_.count - (noise != nullptr ? noise->copies : 0) -
+                 static_cast<Real>(data_.features() - shape.rank())) {
+  data_.unshift();
+  references_ = !references.empty() ? std::move(references)
+                : data_.count > 0   ? reference_weights(where, data_, shape)
+                                    : Reals(shape.blocks().size(), 1);
+  for (Index k = 0; k < shape.blocks().size(); ++k) {
+    if (shape.blocks()[k].rank() > 0) learned_.push_back(k);
+  }
+}
+
+BAYESLIN_DECL std::optional<Summit> JointEvidence::best_noise() {
+  const auto joint = [this](const Reals& t, bool with_slopes) { return height(t, with_slopes); };
+  std::optional<Summit> top = Landscape(joint, parameters()).summit();
+  if (!top) return top;
+  Reals point = std::exchange(top->t, theta_of(top->t));
+  const auto at_these_scales = [&](const Reals& theta) {
+    std::copy(theta.begin(), theta.end(), point.begin() + learned_.size());
+    const std::optional<Height> found = height(point, false);
+    return found ? std::optional(found->value) : std::nullopt;
+  };
+  drop_idle_variances(*noise_, at_these_scales, *top);
+  return top;
+}
+
+#endif
 
 }  // namespace bayeslin::detail

@@ -32,7 +32,7 @@ class Quadrature {
               [&](Index a, Index b) { return summits[0].t[a] < summits[0].t[b]; });
   }
 
-  BAYESLIN_SHARED inline void run(Visit visit) {
+  void run(Visit visit) {
     landscape_.size() == 1 || (landscape_.size() == 2 && landscape_.scales().size() == 2) ? run_grid(visit)
                                                                                           : run_lattices(visit);
   }

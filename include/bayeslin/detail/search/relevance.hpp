@@ -38,23 +38,7 @@ class Relevance {
   }
 
   /// The better of two climbs. Features that help only together, as raw powers do, need the one from a wide prior.
-  [[nodiscard]] BAYESLIN_SHARED inline Tuning maximize() const {
-    if (lambda_.size() >= many && data_.origins.empty()) {
-      if (std::optional<Tuning> found = Relevance(*this).by_survivors()) return std::move(*found);
-    }
-    Relevance tight = *this;
-    if (!tight.climb()) {
-      if (tight.sweeps_ > 0 && objective_.noise == Objective::NoiseIs::learned) refuse_zero_noise(where_, data_);
-      tight.solved(Attempt::required);  // Throws, with the cause.
-    }
-    for (const Real factor : {1e-18L, 1e-9L}) {
-      Relevance wide = *this;
-      for (Real& lambda : wide.lambda_) lambda *= factor;
-      if (data_.count <= static_cast<Real>(data_.features()) || !wide.climb()) continue;
-      return (wide.height_ > tight.height_ + clearly_higher ? wide : tight).outcome();
-    }
-    return tight.outcome();
-  }
+  [[nodiscard]] BAYESLIN_DECL Tuning maximize() const;
 
  private:
   /// lambda / s for a pruned feature. Double-double still leaves 14 digits of s, so that the feature can come back.
@@ -273,5 +257,27 @@ class Relevance {
   int sweeps_ = 0;
   bool converged_ = false;
 };
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL Tuning Relevance::maximize() const {
+  if (lambda_.size() >= many && data_.origins.empty()) {
+    if (std::optional<Tuning> found = Relevance(*this).by_survivors()) return std::move(*found);
+  }
+  Relevance tight = *this;
+  if (!tight.climb()) {
+    if (tight.sweeps_ > 0 && objective_.noise == Objective::NoiseIs::learned) refuse_zero_noise(where_, data_);
+    tight.solved(Attempt::required);  // Throws, with the cause.
+  }
+  for (const Real factor : {1e-18L, 1e-9L}) {
+    Relevance wide = *this;
+    for (Real& lambda : wide.lambda_) lambda *= factor;
+    if (data_.count <= static_cast<Real>(data_.features()) || !wide.climb()) continue;
+    return (wide.height_ > tight.height_ + clearly_higher ? wide : tight).outcome();
+  }
+  return tight.outcome();
+}
+
+#endif
 
 }  // namespace bayeslin::detail

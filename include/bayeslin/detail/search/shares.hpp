@@ -66,10 +66,18 @@ inline Shares shares_of(const Solution& solution, const WeightedPrior& prior, In
 
 /// The same for any block. In place of its rank, a shared one has the slope of log det Q along its log weight, which is
 /// that trace for the prior alone.
-inline Shares shares_of(const Solution& solution, const WeightedPrior& prior, Index k, const PriorVolume& volume) {
+BAYESLIN_DECL Shares shares_of(const Solution& solution, const WeightedPrior& prior, Index k,
+                               const PriorVolume& volume);
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL Shares shares_of(const Solution& solution, const WeightedPrior& prior, Index k,
+                               const PriorVolume& volume) {
   Shares shares = shares_of(solution, prior, k);
   if (prior.penalties->blocks()[k].shared) shares.determined -= shares_of(*volume.alone, prior, k).determined;
   return shares;
 }
+
+#endif
 
 }  // namespace bayeslin::detail

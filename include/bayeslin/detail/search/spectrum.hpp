@@ -17,39 +17,7 @@ namespace bayeslin::detail {
 class Spectrum {
  public:
   /// Nothing if the features are few, or too ill conditioned for plain double. `data` are unshifted.
-  BAYESLIN_SHARED static inline std::optional<Spectrum> of(const Moments& data, const Penalty& block) {
-    constexpr Index least_rank = 48;
-    const Index rank = block.rank();
-    if (rank < least_rank || !block.rows.empty() || !data.origins.empty() || data.features() - rank > least_rank)
-      return std::nullopt;
-    Gram g = data.gram;
-    List<Index> order(1, data.features());  // y, and then the features that are not flat.
-    for (Index j = 0; j < data.features(); ++j) {
-      if (j >= block.first && j < block.first + block.size && block.precisions[j - block.first] != 0) {
-        order.push_back(j);
-        continue;
-      }
-      if (g(j, j) <= 1e-12L * g.scales[j].magnitude) return std::nullopt;
-      for (Index k = 0; k <= data.features(); ++k) {
-        if (k != j) g.add_multiple(k, ldexp(-g.scaled(j, k) / g.scaled(j, j), g.exponent(k) - g.exponent(j)), j);
-      }
-    }
-    Spectrum result;
-    Reals scales(order.size(), 1 / std::sqrt((std::max)(g(order[0], order[0]), (std::numeric_limits<Real>::min)())));
-    for (Index i = 1; i <= rank; ++i)
-      result.unit_ += g(order[i], order[i]) / block.precisions[order[i] - block.first] / static_cast<Real>(rank);
-    if (result.unit_ <= 0) return std::nullopt;
-    for (Index i = 1; i <= rank; ++i)
-      scales[i] = 1 / std::sqrt(block.precisions[order[i] - block.first] * result.unit_);
-    List<double> m(order.size() * order.size());
-    for (Index j = 0; j <= rank; ++j) {
-      for (Index i = j; i <= rank; ++i)
-        m[j * order.size() + i] = static_cast<double>(g(order[i], order[j]) * scales[i] * scales[j]);
-    }
-    result.squares_ = g(order[0], order[0]);
-    result.tridiagonalize(m, order.size());
-    return result.solve_unpenalised() ? std::optional(result) : std::nullopt;
-  }
+  BAYESLIN_DECL static std::optional<Spectrum> of(const Moments& data, const Penalty& block);
 
   /// The relative error to expect in a probe at t.
   [[nodiscard]] Real error(Real t) const {
@@ -142,5 +110,42 @@ class Spectrum {
   Real least_misfit_ = 0;
   Real kappa_ = 0;
 };
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL std::optional<Spectrum> Spectrum::of(const Moments& data, const Penalty& block) {
+  constexpr Index least_rank = 48;
+  const Index rank = block.rank();
+  if (rank < least_rank || !block.rows.empty() || !data.origins.empty() || data.features() - rank > least_rank)
+    return std::nullopt;
+  Gram g = data.gram;
+  List<Index> order(1, data.features());  // y, and then the features that are not flat.
+  for (Index j = 0; j < data.features(); ++j) {
+    if (j >= block.first && j < block.first + block.size && block.precisions[j - block.first] != 0) {
+      order.push_back(j);
+      continue;
+    }
+    if (g(j, j) <= 1e-12L * g.scales[j].magnitude) return std::nullopt;
+    for (Index k = 0; k <= data.features(); ++k) {
+      if (k != j) g.add_multiple(k, ldexp(-g.scaled(j, k) / g.scaled(j, j), g.exponent(k) - g.exponent(j)), j);
+    }
+  }
+  Spectrum result;
+  Reals scales(order.size(), 1 / std::sqrt((std::max)(g(order[0], order[0]), (std::numeric_limits<Real>::min)())));
+  for (Index i = 1; i <= rank; ++i)
+    result.unit_ += g(order[i], order[i]) / block.precisions[order[i] - block.first] / static_cast<Real>(rank);
+  if (result.unit_ <= 0) return std::nullopt;
+  for (Index i = 1; i <= rank; ++i) scales[i] = 1 / std::sqrt(block.precisions[order[i] - block.first] * result.unit_);
+  List<double> m(order.size() * order.size());
+  for (Index j = 0; j <= rank; ++j) {
+    for (Index i = j; i <= rank; ++i)
+      m[j * order.size() + i] = static_cast<double>(g(order[i], order[j]) * scales[i] * scales[j]);
+  }
+  result.squares_ = g(order[0], order[0]);
+  result.tridiagonalize(m, order.size());
+  return result.solve_unpenalised() ? std::optional(result) : std::nullopt;
+}
+
+#endif
 
 }  // namespace bayeslin::detail

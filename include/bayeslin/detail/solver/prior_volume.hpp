@@ -15,20 +15,7 @@ namespace bayeslin::detail {
 /// alone, with made-up data that fill its flat directions and see no others.
 class PriorVolume {
  public:
-  PriorVolume(Where where, const WeightedPrior& prior) {
-    const auto is_shared = [](const Penalty& block) { return block.shared; };
-    if (prior.rank() == 0) return;
-    const List<Penalty>& blocks = prior.penalties->blocks();
-    if (std::any_of(blocks.begin(), blocks.end(), is_shared)) {
-      Moments filler = fill(where, prior);
-      alone = solve(where, std::move(filler), prior, Attempt::exact);
-      log_determinant += *alone ? alone->log_det() : 0;
-      return;
-    }
-    for (Index k = 0; k < blocks.size(); ++k)
-      log_determinant +=
-          blocks[k].log_pseudo_determinant() + static_cast<Real>(blocks[k].rank()) * std::log(prior.weights[k]);
-  }
+  BAYESLIN_DECL PriorVolume(Where where, const WeightedPrior& prior);
 
   /// False if the scales of shared blocks are too far apart for the solver.
   explicit operator bool() const { return !alone || *alone; }
@@ -70,5 +57,24 @@ class PriorVolume {
     return filler;
   }
 };
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL PriorVolume::PriorVolume(Where where, const WeightedPrior& prior) {
+  const auto is_shared = [](const Penalty& block) { return block.shared; };
+  if (prior.rank() == 0) return;
+  const List<Penalty>& blocks = prior.penalties->blocks();
+  if (std::any_of(blocks.begin(), blocks.end(), is_shared)) {
+    Moments filler = fill(where, prior);
+    alone = solve(where, std::move(filler), prior, Attempt::exact);
+    log_determinant += *alone ? alone->log_det() : 0;
+    return;
+  }
+  for (Index k = 0; k < blocks.size(); ++k)
+    log_determinant +=
+        blocks[k].log_pseudo_determinant() + static_cast<Real>(blocks[k].rank()) * std::log(prior.weights[k]);
+}
+
+#endif
 
 }  // namespace bayeslin::detail

@@ -180,8 +180,11 @@ inline void refine_sums(const Rows& rows, Solution& s, Gram& a) {
 }
 
 /// Nothing unless the rows are of a size that gains by it, and prove well conditioned under the prior.
-BAYESLIN_SHARED inline std::optional<Solution> solve_refined(const Rows& rows, Threads threads,
-                                                             const WeightedPrior& prior) {
+BAYESLIN_DECL std::optional<Solution> solve_refined(const Rows& rows, Threads threads, const WeightedPrior& prior);
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL std::optional<Solution> solve_refined(const Rows& rows, Threads threads, const WeightedPrior& prior) {
   constexpr Index least_features = 32;
   const Index size = rows.layout->size;
   if (size < least_features || size > max_features || 2 * rows.count < size ||
@@ -205,5 +208,7 @@ BAYESLIN_SHARED inline std::optional<Solution> solve_refined(const Rows& rows, T
   refine_sums(rows, s, a);
   return s.substitute(rows.where, a, true) ? std::optional(std::move(s)) : std::nullopt;
 }
+
+#endif
 
 }  // namespace bayeslin::detail

@@ -79,17 +79,7 @@ struct Solution {
   }
 
   /// The upper triangular R, with R R' = A^-1 for the features about `origins`.
-  [[nodiscard]] WideMatrix root(const List<double>& origins) const {
-    WideMatrix u(size(), size());
-    for (Index k = 0; k < size(); ++k) add_scaled(u.col(k), widen(1.0), tall.inverse_col(k), k + 1);
-    u = about(origins, std::move(u));
-    for (const Chain& chain : data.layout->chains) {
-      if (origins == data.origins || chain.is_ordered(data.layout->constant)) continue;
-      make_triangular(u);
-      break;
-    }
-    return u;
-  }
+  [[nodiscard]] BAYESLIN_DECL WideMatrix root(const List<double>& origins) const;
 
   /// out = A^-1 v in plain double, before `unscale`.
   void apply_inverse(const double* v, double* out) const {
@@ -127,28 +117,7 @@ struct Solution {
 
   /// Conditions on c'w = `value`, by Carlson's update, which keeps U triangular. `c` is a column of working features,
   /// scaled so that c'A^-1 c is not far from 1. L is left as it was.
-  void condition(const WideMatrix& c, Real value) {
-    WideMatrix gain(size(), 1);  // A^-1 c and
-    DoubleDouble variance{};     // c'A^-1 c, from the columns of U so far.
-    for (Index k = 0; k < size(); ++k) {
-      const WidePointer<double> u = tall.m.col(k) + tall.inverse_row;
-      const DoubleDouble part = dot(u, c.col(0), k + 1);
-      const DoubleDouble before = std::exchange(variance, mul_add(part, part, variance));
-      if (variance.hi.v == 0) continue;
-      WideMatrix rest(k + 1, 1);
-      add_scaled(rest.col(0), widen(1.0), u, k + 1);
-      if (before.hi.v != 0) add_scaled(rest.col(0), -part / before, gain.col(0), k + 1);
-      add_scaled(gain.col(0), part, u, k + 1);
-      const DoubleDouble shrinkage = widen(std::sqrt(rounded(before) / rounded(variance)));
-      for (Index j = 0; j <= k; ++j) (u + j).store(shrinkage * rest(j));
-    }
-    for (Index t = 0; t < data.targets(); ++t) {
-      const DoubleDouble miss = widen(value) - dot(means.col(t), c.col(0), size());
-      add_scaled(means.col(t), miss / variance, gain.col(0), size());
-      misfits[t] += square(rounded(miss)) / rounded(variance);
-    }
-    multiply_determinant(rounded(variance));
-  }
+  BAYESLIN_DECL void condition(const WideMatrix& c, Real value);
 
  private:
   DoubleDouble minimum(const Gram& a, Index y, WidePointer<double> at) const {
@@ -217,5 +186,44 @@ struct Solution {
   Real determinant_mantissa_ = 1;
   long determinant_exponent_ = 0;
 };
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL WideMatrix Solution::root(const List<double>& origins) const {
+  WideMatrix u(size(), size());
+  for (Index k = 0; k < size(); ++k) add_scaled(u.col(k), widen(1.0), tall.inverse_col(k), k + 1);
+  u = about(origins, std::move(u));
+  for (const Chain& chain : data.layout->chains) {
+    if (origins == data.origins || chain.is_ordered(data.layout->constant)) continue;
+    make_triangular(u);
+    break;
+  }
+  return u;
+}
+
+BAYESLIN_DECL void Solution::condition(const WideMatrix& c, Real value) {
+  WideMatrix gain(size(), 1);  // A^-1 c and
+  DoubleDouble variance{};     // c'A^-1 c, from the columns of U so far.
+  for (Index k = 0; k < size(); ++k) {
+    const WidePointer<double> u = tall.m.col(k) + tall.inverse_row;
+    const DoubleDouble part = dot(u, c.col(0), k + 1);
+    const DoubleDouble before = std::exchange(variance, mul_add(part, part, variance));
+    if (variance.hi.v == 0) continue;
+    WideMatrix rest(k + 1, 1);
+    add_scaled(rest.col(0), widen(1.0), u, k + 1);
+    if (before.hi.v != 0) add_scaled(rest.col(0), -part / before, gain.col(0), k + 1);
+    add_scaled(gain.col(0), part, u, k + 1);
+    const DoubleDouble shrinkage = widen(std::sqrt(rounded(before) / rounded(variance)));
+    for (Index j = 0; j <= k; ++j) (u + j).store(shrinkage * rest(j));
+  }
+  for (Index t = 0; t < data.targets(); ++t) {
+    const DoubleDouble miss = widen(value) - dot(means.col(t), c.col(0), size());
+    add_scaled(means.col(t), miss / variance, gain.col(0), size());
+    misfits[t] += square(rounded(miss)) / rounded(variance);
+  }
+  multiply_determinant(rounded(variance));
+}
+
+#endif
 
 }  // namespace bayeslin::detail

@@ -16,28 +16,7 @@ enum class Attempt {
 };
 
 /// Makes the `held` rows of a prior hold exactly. They are in A already, at a finite precision that no longer matters.
-inline void hold(Solution& s, const WeightedPrior& prior) {
-  for (Index k = 0; k < prior.weights.size(); ++k) {
-    const Penalty& block = prior.penalties->blocks()[k];
-    const Real scale = std::sqrt(prior.weights[k]);
-    for (const Index i : block.held) {
-      s.zeros_origins = prior.penalties->origins(s.data);
-      WideMatrix c(s.size(), 1);
-      Real value = 0;
-      if (block.rows.empty()) {
-        c.set(block.first + i, 0, widen(scale * std::sqrt(block.precisions[i])));
-        s.zeros.push_back(block.first + i);
-      } else {
-        for (Index j = 0; j < block.size; ++j) c.set(block.first + j, 0, widen(scale) * widen(block.rows[i][j]));
-        const WideMatrix row = block.without_flat_part(c.col(0));
-        for (Index j = 0; j < block.size; ++j) c.set(block.first + j, 0, row(j));
-        value = scale * inner(block.mean, block.rows[i]);
-      }
-      s.data.layout->move_features(c, s.zeros_origins, s.data.origins);
-      s.condition(c, value);
-    }
-  }
-}
+BAYESLIN_DECL void hold(Solution& s, const WeightedPrior& prior);
 
 /// Changes `data` so that a solve that failed may succeed. False if nothing is left to try.
 inline bool prepare_retry(Moments& data, bool was_exact, const WeightedPrior& prior) {
@@ -61,27 +40,7 @@ inline void check_ratios(Where where, const Moments& data) {
 }
 
 /// Many plain sums are first factored in plain double too, which is kept if it passes the test that the sums passed.
-BAYESLIN_SHARED inline Solution factor_and_substitute(Where where, Moments data, const WeightedPrior& prior,
-                                                      Attempt attempt) {
-  constexpr Index large_solve = 128;
-  const bool has_prior = prior.rank() > 0;
-  data.unshift();
-  if constexpr (!real_holds_squares) check_ratios(where, data);
-  Solution s(std::move(data));
-  s.exact = attempt == Attempt::exact || (attempt == Attempt::required && !s.data.plain_sums) ||
-            (s.size() < large_solve && !s.data.refined);
-
-  const Gram penalised = has_prior ? prior.penalties->added_to(s.data, prior.weights) : Gram();
-  const Gram& a = has_prior ? penalised : s.data.gram;  // A, with the right-hand side beside it.
-  const Index dependent = s.factor(a, prior.rounding_limit);
-  if (dependent == s.size() && s.substitute(where, a, attempt == Attempt::required)) return s;
-
-  if (attempt == Attempt::quick && !s.exact)
-    return factor_and_substitute(where, std::move(s.data), prior, Attempt::exact);
-  if (prepare_retry(s.data, s.exact, prior)) return factor_and_substitute(where, std::move(s.data), prior, attempt);
-  if (attempt == Attempt::required) refuse_rank(where, s, a, dependent, has_prior);
-  return s;
-}
+BAYESLIN_DECL Solution factor_and_substitute(Where where, Moments data, const WeightedPrior& prior, Attempt attempt);
 
 /// The part of each target's coefficients along the combinations in which the prior is flat. Nothing unless it is so
 /// large, as under an offset in y, that the rounding of the penalty on it would show in the misfit.
@@ -113,8 +72,68 @@ inline std::optional<WideMatrix> large_flat_part(const Solution& s, const Penalt
 /// These are Bishop's equations 3.54 and 3.53, each multiplied by s2:
 ///
 ///     A = s2 S_N^-1 = Phi'Phi + s2 Q          A m_N = Phi'y + s2 Q m0
-BAYESLIN_SHARED inline Solution solve(Where where, Moments data, const WeightedPrior& prior = {},
-                                      Attempt attempt = Attempt::required) {
+BAYESLIN_DECL Solution solve(Where where, Moments data, const WeightedPrior& prior = {},
+                             Attempt attempt = Attempt::required);
+
+/// The coefficients that `solve` would refuse, each once those before it are left out. `data` are unshifted.
+inline List<Index> undetermined(const Moments& data, const WeightedPrior& prior) {
+  Gram a = prior.penalties->added_to(data, prior.weights);
+  List<Index> found;
+  for (Index j = 0; (j = Solution(Moments(data)).factor(a)) < data.features() && (found.empty() || j > found.back());) {
+    found.push_back(j);
+    a.clear_column(j);
+    a.add_diagonal(j, a.scales[j].magnitude > 0 ? 1e30L * a.scales[j].magnitude : 1);
+  }
+  return found;
+}
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL void hold(Solution& s, const WeightedPrior& prior) {
+  for (Index k = 0; k < prior.weights.size(); ++k) {
+    const Penalty& block = prior.penalties->blocks()[k];
+    const Real scale = std::sqrt(prior.weights[k]);
+    for (const Index i : block.held) {
+      s.zeros_origins = prior.penalties->origins(s.data);
+      WideMatrix c(s.size(), 1);
+      Real value = 0;
+      if (block.rows.empty()) {
+        c.set(block.first + i, 0, widen(scale * std::sqrt(block.precisions[i])));
+        s.zeros.push_back(block.first + i);
+      } else {
+        for (Index j = 0; j < block.size; ++j) c.set(block.first + j, 0, widen(scale) * widen(block.rows[i][j]));
+        const WideMatrix row = block.without_flat_part(c.col(0));
+        for (Index j = 0; j < block.size; ++j) c.set(block.first + j, 0, row(j));
+        value = scale * inner(block.mean, block.rows[i]);
+      }
+      s.data.layout->move_features(c, s.zeros_origins, s.data.origins);
+      s.condition(c, value);
+    }
+  }
+}
+
+BAYESLIN_DECL Solution factor_and_substitute(Where where, Moments data, const WeightedPrior& prior, Attempt attempt) {
+  constexpr Index large_solve = 128;
+  const bool has_prior = prior.rank() > 0;
+  data.unshift();
+  if constexpr (!real_holds_squares) check_ratios(where, data);
+  Solution s(std::move(data));
+  s.exact = attempt == Attempt::exact || (attempt == Attempt::required && !s.data.plain_sums) ||
+            (s.size() < large_solve && !s.data.refined);
+
+  const Gram penalised = has_prior ? prior.penalties->added_to(s.data, prior.weights) : Gram();
+  const Gram& a = has_prior ? penalised : s.data.gram;  // A, with the right-hand side beside it.
+  const Index dependent = s.factor(a, prior.rounding_limit);
+  if (dependent == s.size() && s.substitute(where, a, attempt == Attempt::required)) return s;
+
+  if (attempt == Attempt::quick && !s.exact)
+    return factor_and_substitute(where, std::move(s.data), prior, Attempt::exact);
+  if (prepare_retry(s.data, s.exact, prior)) return factor_and_substitute(where, std::move(s.data), prior, attempt);
+  if (attempt == Attempt::required) refuse_rank(where, s, a, dependent, has_prior);
+  return s;
+}
+
+BAYESLIN_DECL Solution solve(Where where, Moments data, const WeightedPrior& prior, Attempt attempt) {
   Solution first = factor_and_substitute(where, std::move(data), prior, attempt);
   const std::optional<WideMatrix> part =
       first && prior.rank() > 0 ? large_flat_part(first, *prior.penalties) : std::nullopt;
@@ -131,16 +150,6 @@ BAYESLIN_SHARED inline Solution solve(Where where, Moments data, const WeightedP
   return second;
 }
 
-/// The coefficients that `solve` would refuse, each once those before it are left out. `data` are unshifted.
-inline List<Index> undetermined(const Moments& data, const WeightedPrior& prior) {
-  Gram a = prior.penalties->added_to(data, prior.weights);
-  List<Index> found;
-  for (Index j = 0; (j = Solution(Moments(data)).factor(a)) < data.features() && (found.empty() || j > found.back());) {
-    found.push_back(j);
-    a.clear_column(j);
-    a.add_diagonal(j, a.scales[j].magnitude > 0 ? 1e30L * a.scales[j].magnitude : 1);
-  }
-  return found;
-}
+#endif
 
 }  // namespace bayeslin::detail

@@ -36,30 +36,7 @@ class Reduction {
                                                                                            : std::nullopt;
   }
 
-  BAYESLIN_SHARED inline Reduction(std::shared_ptr<const WideRows> as_given, Reals diagonal)
-      : given(std::move(as_given)),
-        precisions(std::move(diagonal)),
-        origins(far_origins()),
-        rows(origins.empty() ? given : given->about(origins)),
-        space(rows, scales()) {
-    for (Index j = 0; j < precisions.size(); ++j) {
-      if (precisions[j] == 0) flat.push_back(j);
-    }
-    // With no coordinate left, one of zeros keeps the problem in its usual shape.
-    const Index size = flat.size() + std::max<Index>(space.rank(), 1);
-    features_ = List<double>(rows->count * size);
-    for (Index i = 0; i < rows->count; ++i) {
-      for (Index k = 0; k < flat.size(); ++k) features_[i * size + k] = rows->row(i)[flat[k]];
-      std::copy_n(space.lower(i), space.rank(), &features_[i * size + flat.size()]);
-      largest_row =
-          std::max<Real>(largest_row, rows->weights[i] * plain_dot(space.lower(i), space.lower(i), space.rank()));
-    }
-    Layout layout = Layout::unstructured(size);
-    for (Index k = 0; k < flat.size(); ++k) {
-      if (rows->layout->constant == index_range(flat[k], 1)) layout.constant.push_back(k);
-    }
-    layout_ = std::make_shared<const Layout>(std::move(layout));
-  }
+  BAYESLIN_DECL Reduction(std::shared_ptr<const WideRows> as_given, Reals diagonal);
 
   void read(Where where, FunctionRef<void(const Rows&)> use) const {
     rows->read(where, layout_, features_.data(), layout_->size, 0, use);
@@ -141,24 +118,7 @@ class WideFit {
   }
 
   /// `reduced`, with its `wide`. Nothing if the noise is so small beside the prior that the usual solver is better.
-  BAYESLIN_SHARED static inline std::optional<Estimate> attach(Where where, Reduction reduction, Estimate reduced,
-                                                               Dense dense) {
-    const Penalty& block = reduced.assumptions.prior->blocks()[0];
-    const Real lambda = block.held.empty() ? reduced.assumptions.weight * block.precisions.back() : infinity<Real>();
-    const Real ratio = is_finite(lambda) ? reduction.largest_row / lambda : 0;  // Error bars lose half its digits.
-    if (ratio > 1e12L && reduction.rows->size() <= max_features) return std::nullopt;
-    if (ratio > 1e22L)
-      refuse_value(
-          where,
-          {"the prior is so wide beside the noise that rounding would show; centre the features, or narrow the prior"});
-    const auto fit = std::make_shared<WideFit>(std::move(reduction), reduced, std::move(dense));
-    const bool averaged = reduced.learned.log_evidence.has_value();
-    fit->outside_ = averaged ? reduced.learned.variances[0] : is_finite(lambda) ? reduced.noise.variance / lambda : 0;
-    if (!averaged && is_finite(lambda) && ratio <= 1e12L) fit->refine(lambda);
-    fit->restore_intercept();
-    reduced.wide = fit;
-    return reduced;
-  }
+  BAYESLIN_DECL static std::optional<Estimate> attach(Where where, Reduction reduction, Estimate reduced, Dense dense);
 
   WideFit(Reduction reduction, const Estimate& reduced, Dense dense)
       : problem_(std::move(reduction)),
@@ -296,8 +256,64 @@ class WideFit {
 };
 
 /// The wide fit under given assumptions, or nothing if they do not allow one.
-inline std::optional<Estimate> fit_wide(Where where, const std::shared_ptr<const WideRows>& rows,
-                                        const Assumptions& assumed, const Learned& learned = {}) {
+BAYESLIN_DECL std::optional<Estimate> fit_wide(Where where, const std::shared_ptr<const WideRows>& rows,
+                                               const Assumptions& assumed, const Learned& learned = {});
+
+/// The place of the only block of `shape` that is not flat; -1 if there are more, or none.
+inline Index only_proper_block(const Penalties& shape) {
+  for (Index k = 0; k < shape.blocks().size(); ++k) {
+    if (shape.blocks()[k].rank() > 0) return shape.blocks()[k].rank() == shape.rank() ? k : -1;
+  }
+  return -1;
+}
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL Reduction::Reduction(std::shared_ptr<const WideRows> as_given, Reals diagonal)
+    : given(std::move(as_given)),
+      precisions(std::move(diagonal)),
+      origins(far_origins()),
+      rows(origins.empty() ? given : given->about(origins)),
+      space(rows, scales()) {
+  for (Index j = 0; j < precisions.size(); ++j) {
+    if (precisions[j] == 0) flat.push_back(j);
+  }
+  // With no coordinate left, one of zeros keeps the problem in its usual shape.
+  const Index size = flat.size() + std::max<Index>(space.rank(), 1);
+  features_ = List<double>(rows->count * size);
+  for (Index i = 0; i < rows->count; ++i) {
+    for (Index k = 0; k < flat.size(); ++k) features_[i * size + k] = rows->row(i)[flat[k]];
+    std::copy_n(space.lower(i), space.rank(), &features_[i * size + flat.size()]);
+    largest_row =
+        std::max<Real>(largest_row, rows->weights[i] * plain_dot(space.lower(i), space.lower(i), space.rank()));
+  }
+  Layout layout = Layout::unstructured(size);
+  for (Index k = 0; k < flat.size(); ++k) {
+    if (rows->layout->constant == index_range(flat[k], 1)) layout.constant.push_back(k);
+  }
+  layout_ = std::make_shared<const Layout>(std::move(layout));
+}
+
+BAYESLIN_DECL std::optional<Estimate> WideFit::attach(Where where, Reduction reduction, Estimate reduced, Dense dense) {
+  const Penalty& block = reduced.assumptions.prior->blocks()[0];
+  const Real lambda = block.held.empty() ? reduced.assumptions.weight * block.precisions.back() : infinity<Real>();
+  const Real ratio = is_finite(lambda) ? reduction.largest_row / lambda : 0;  // Error bars lose half its digits.
+  if (ratio > 1e12L && reduction.rows->size() <= max_features) return std::nullopt;
+  if (ratio > 1e22L)
+    refuse_value(
+        where,
+        {"the prior is so wide beside the noise that rounding would show; centre the features, or narrow the prior"});
+  const auto fit = std::make_shared<WideFit>(std::move(reduction), reduced, std::move(dense));
+  const bool averaged = reduced.learned.log_evidence.has_value();
+  fit->outside_ = averaged ? reduced.learned.variances[0] : is_finite(lambda) ? reduced.noise.variance / lambda : 0;
+  if (!averaged && is_finite(lambda) && ratio <= 1e12L) fit->refine(lambda);
+  fit->restore_intercept();
+  reduced.wide = fit;
+  return reduced;
+}
+
+BAYESLIN_DECL std::optional<Estimate> fit_wide(Where where, const std::shared_ptr<const WideRows>& rows,
+                                               const Assumptions& assumed, const Learned& learned) {
   std::optional<Reals> diagonal = Reduction::diagonal_of(assumed.prior.get(), *rows);
   if (!diagonal) return std::nullopt;
   Reduction reduction(rows, std::move(*diagonal));
@@ -313,12 +329,6 @@ inline std::optional<Estimate> fit_wide(Where where, const std::shared_ptr<const
   return WideFit::attach(where, std::move(reduction), std::move(reduced), WideFit::under(assumed, learned));
 }
 
-/// The place of the only block of `shape` that is not flat; -1 if there are more, or none.
-inline Index only_proper_block(const Penalties& shape) {
-  for (Index k = 0; k < shape.blocks().size(); ++k) {
-    if (shape.blocks()[k].rank() > 0) return shape.blocks()[k].rank() == shape.rank() ? k : -1;
-  }
-  return -1;
-}
+#endif
 
 }  // namespace bayeslin::detail

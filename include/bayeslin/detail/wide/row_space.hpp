@@ -17,10 +17,7 @@ namespace bayeslin::detail {
 class RowSpace {
  public:
   /// @param scales the diagonal of S, padded as a row is.
-  BAYESLIN_SHARED inline RowSpace(std::shared_ptr<const WideRows> given, List<double> scales)
-      : rows_(std::move(given)), scales_(std::move(scales)), lower_(rows_->count * rows_->count) {
-    if (!factor()) orthogonalize();
-  }
+  BAYESLIN_DECL RowSpace(std::shared_ptr<const WideRows> given, List<double> scales);
 
   [[nodiscard]] Index rank() const { return rank_; }
   [[nodiscard]] const List<double>& scales() const { return scales_; }
@@ -124,5 +121,14 @@ class RowSpace {
   std::optional<TallMatrix> implicit_;  // It holds L^-T,
   List<double> basis_;                  // or else this holds V.
 };
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL RowSpace::RowSpace(std::shared_ptr<const WideRows> given, List<double> scales)
+    : rows_(std::move(given)), scales_(std::move(scales)), lower_(rows_->count * rows_->count) {
+  if (!factor()) orthogonalize();
+}
+
+#endif
 
 }  // namespace bayeslin::detail

@@ -38,31 +38,7 @@ struct WideRows {
 
   /// Makes constant each feature that varies only by rounding, and finds the variances. False if a feature is not
   /// finite, or is too large or too small to be used with no rescaling.
-  BAYESLIN_SHARED inline bool measure() {
-    List<double> means(size());  // About the first row, so that a far origin costs no digits.
-    List<double> squares(size());
-    double total = 0;
-    for (Index i = 0; i < count; ++i) {
-      total += weights[i];
-      dispatch<AddMoments>(std::as_const(*this).row(i), row(0), weights[i], weights[i] / total, means.data(),
-                           squares.data(), size());
-    }
-    variances = Reals(size());
-    for (Index j = 0; j < size(); ++j) {
-      const Real mean = Real{row(0)[j]} + means[j];
-      const Real blur = blur_of(layout->features[j], mean, resolution, 0);
-      Real variance = squares[j] / total;
-      if (!is_finite(variance + mean) || variance + square(mean) > Gram::range) return false;
-      if (variance <= square(blur) && (variance > 0 || std::abs(mean) <= blur)) {
-        for (Index i = 0; i < count; ++i) row(i)[j] = std::abs(mean) <= blur ? 0 : static_cast<double>(mean);
-        variance = 0;
-      }
-      const bool zero = variance == 0 && row(0)[j] == 0;
-      variances[j] = zero || (variance > 0 && !layout->constant.empty()) ? variance : variance + square(mean);
-      if (!zero && variances[j] < 1 / Gram::range) return false;
-    }
-    return true;
-  }
+  BAYESLIN_DECL bool measure();
 
   /// A copy in which each feature has lost its entry of `origins`.
   [[nodiscard]] std::shared_ptr<const WideRows> about(const List<double>& origins) const {
@@ -75,25 +51,8 @@ struct WideRows {
   }
 
   /// Calls `use` with these rows under the features `of`, where those of row i are at `data + i * step`.
-  BAYESLIN_SHARED inline void read(Where where, const std::shared_ptr<const Layout>& of, const double* data, Index step,
-                                   Real error, FunctionRef<void(const Rows&)> use) const {
-    const auto read_block = [&](Index first, Block<double>& block) {
-      read_rows(Strided<double>{data, count, of->size, step, 1}, first, block);
-      for (const List<double>* column : {&y, &weights})
-        read_rows(Strided<double>{column->data(), count, 1, 1, count}, first, block);
-    };
-    const auto as_they_are = [&](const Block<double>& inputs, Block<double>& features, Origins /*origins*/) {
-      features.columns.assign(inputs.columns.begin(), inputs.columns.begin() + of->size);
-      return true;
-    };
-    const Matrices<double> given{
-        where, "x", count, of->size, 1, -1, *std::max_element(weights.begin(), weights.end()), read_block, as_they_are};
-    const auto open = [&given](bool /*takes_bands*/) {
-      return std::unique_ptr<RowReader>(new MatrixReader<double, true>(given, false));
-    };
-    use({where, of, count, of->size, 1, true,
-         single_precision ? std::numeric_limits<float>::digits : std::numeric_limits<double>::digits, error, open});
-  }
+  BAYESLIN_DECL void read(Where where, const std::shared_ptr<const Layout>& of, const double* data, Index step,
+                          Real error, FunctionRef<void(const Rows&)> use) const;
 
   /// The exact sums of the features themselves.
   [[nodiscard]] Moments dense_sums(Where where) const {
@@ -196,5 +155,55 @@ std::shared_ptr<const WideRows> read_wide(Where where, const Basis& basis, const
                          "1e45; rescale the data"});
   return nullptr;
 }
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL bool WideRows::measure() {
+  List<double> means(size());  // About the first row, so that a far origin costs no digits.
+  List<double> squares(size());
+  double total = 0;
+  for (Index i = 0; i < count; ++i) {
+    total += weights[i];
+    dispatch<AddMoments>(std::as_const(*this).row(i), row(0), weights[i], weights[i] / total, means.data(),
+                         squares.data(), size());
+  }
+  variances = Reals(size());
+  for (Index j = 0; j < size(); ++j) {
+    const Real mean = Real{row(0)[j]} + means[j];
+    const Real blur = blur_of(layout->features[j], mean, resolution, 0);
+    Real variance = squares[j] / total;
+    if (!is_finite(variance + mean) || variance + square(mean) > Gram::range) return false;
+    if (variance <= square(blur) && (variance > 0 || std::abs(mean) <= blur)) {
+      for (Index i = 0; i < count; ++i) row(i)[j] = std::abs(mean) <= blur ? 0 : static_cast<double>(mean);
+      variance = 0;
+    }
+    const bool zero = variance == 0 && row(0)[j] == 0;
+    variances[j] = zero || (variance > 0 && !layout->constant.empty()) ? variance : variance + square(mean);
+    if (!zero && variances[j] < 1 / Gram::range) return false;
+  }
+  return true;
+}
+
+BAYESLIN_DECL void WideRows::read(Where where, const std::shared_ptr<const Layout>& of, const double* data, Index step,
+                                  Real error, FunctionRef<void(const Rows&)> use) const {
+  const auto read_block = [&](Index first, Block<double>& block) {
+    read_rows(Strided<double>{data, count, of->size, step, 1}, first, block);
+    for (const List<double>* column : {&y, &weights})
+      read_rows(Strided<double>{column->data(), count, 1, 1, count}, first, block);
+  };
+  const auto as_they_are = [&](const Block<double>& inputs, Block<double>& features, Origins /*origins*/) {
+    features.columns.assign(inputs.columns.begin(), inputs.columns.begin() + of->size);
+    return true;
+  };
+  const Matrices<double> given{
+      where, "x", count, of->size, 1, -1, *std::max_element(weights.begin(), weights.end()), read_block, as_they_are};
+  const auto open = [&given](bool /*takes_bands*/) {
+    return std::unique_ptr<RowReader>(new MatrixReader<double, true>(given, false));
+  };
+  use({where, of, count, of->size, 1, true,
+       single_precision ? std::numeric_limits<float>::digits : std::numeric_limits<double>::digits, error, open});
+}
+
+#endif
 
 }  // namespace bayeslin::detail
