@@ -32,6 +32,8 @@ if(Threads_FOUND)
   target_link_libraries(bayeslin INTERFACE $<BUILD_INTERFACE:Threads::Threads>)
 endif()
 
+include(cmake/Compiled.cmake)
+
 if(BAYESLIN_INSTALL)
   include(cmake/Install.cmake)
 endif()

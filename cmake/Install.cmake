@@ -7,7 +7,7 @@ write_basic_package_version_file(bayeslinConfigVersion.cmake COMPATIBILITY SameM
 install(DIRECTORY include/bayeslin TYPE INCLUDE)
 install(TARGETS bayeslin EXPORT bayeslinTargets)
 install(EXPORT bayeslinTargets NAMESPACE bayeslin:: DESTINATION "${BAYESLIN_PACKAGE_DIR}")
-install(FILES cmake/bayeslinConfig.cmake "${PROJECT_BINARY_DIR}/bayeslinConfigVersion.cmake"
+install(FILES cmake/bayeslinConfig.cmake cmake/Compiled.cmake "${PROJECT_BINARY_DIR}/bayeslinConfigVersion.cmake"
         DESTINATION "${BAYESLIN_PACKAGE_DIR}")
 install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/bayeslin")
 

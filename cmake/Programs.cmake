@@ -11,6 +11,15 @@ function(bayeslin_add_program name)
   endif()
 endfunction()
 
+# Gives a program the library's large functions ready compiled. clang-tidy is shown them in the headers instead.
+function(bayeslin_use_compiled name)
+  if(BAYESLIN_LINT)
+    set_target_properties(bayeslin_compiled PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  else()
+    target_link_libraries(${name} PRIVATE bayeslin::compiled)
+  endif()
+endfunction()
+
 # Adds each folder in `parent` that has a CMakeLists.txt: the home of a program with dependencies of its own.
 function(bayeslin_add_subdirectories parent)
   file(GLOB lists CONFIGURE_DEPENDS "${parent}/*/CMakeLists.txt")

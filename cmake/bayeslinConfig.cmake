@@ -17,3 +17,7 @@ find_package(Threads QUIET)
 if(Threads_FOUND)
   set_property(TARGET bayeslin::bayeslin APPEND PROPERTY INTERFACE_LINK_LIBRARIES Threads::Threads)
 endif()
+
+if(CMAKE_VERSION VERSION_GREATER_EQUAL 3.18)
+  include("${CMAKE_CURRENT_LIST_DIR}/Compiled.cmake")
+endif()

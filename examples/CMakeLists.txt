@@ -12,6 +12,7 @@ add_custom_target(run_examples)
 # It ends within seconds even unoptimised, and so compiles in a fraction of the time.
 function(bayeslin_add_example name)
   bayeslin_add_program(example_${name} ${name}.cpp)
+  bayeslin_use_compiled(example_${name})
   set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name})
   target_compile_options(example_${name} PRIVATE $<$<NOT:$<CXX_COMPILER_ID:MSVC>>:-O0>)
   add_custom_target(run_example_${name} COMMAND ${ARGN} $<TARGET_FILE:example_${name}>

@@ -43,6 +43,7 @@ foreach(source IN LISTS sources)
 endforeach()
 
 bayeslin_add_test_program(bayeslin_tests main.cpp shared.cpp ${sources})
+bayeslin_use_compiled(bayeslin_tests)
 target_link_libraries(bayeslin_tests PRIVATE Catch2::Catch2 nlohmann_json::nlohmann_json)
 target_compile_definitions(bayeslin_tests PRIVATE BAYESLIN_CATCH_MAJOR=${Catch2_VERSION_MAJOR} CATCH_CONFIG_FAST_COMPILE)
 set_target_properties(bayeslin_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

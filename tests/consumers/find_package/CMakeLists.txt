@@ -4,4 +4,4 @@ project(consumer LANGUAGES CXX)
 find_package(bayeslin 2.0 REQUIRED)
 
 add_executable(consumer ../consumer.cpp)
-target_link_libraries(consumer PRIVATE bayeslin::bayeslin)
+target_link_libraries(consumer PRIVATE bayeslin::compiled)
