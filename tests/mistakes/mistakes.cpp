@@ -19,5 +19,7 @@ int main() {
   const bl::Regression model(2);
 #elif MISTAKE == 7  // this needs a basis
   const auto basis = bl::with_intercept([](double x) { return x; });
+#elif MISTAKE == 8  // rows into an Eigen matrix
+  const auto fit = bl::Regression(bl::Linear(2)).fit(std::vector<std::vector<double> >{{1, 2}}, std::vector<double>{1});
 #endif
 }

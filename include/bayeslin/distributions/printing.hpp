@@ -3,6 +3,7 @@
 #pragma once
 
 #include <iosfwd>
+#include <type_traits>
 
 #include "bayeslin/distributions/multivariate_normal.hpp"
 #include "bayeslin/distributions/normal.hpp"
@@ -21,6 +22,18 @@ template <class Traits, class Scalar>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const StudentT<Scalar>& t) {
   return out << "StudentT(dof " << t.degrees_of_freedom() << ", location " << t.location() << ", scale " << t.scale()
              << ')';
+}
+
+/// Writes `[1.5, 2.5]`, or a line like that for each of many.
+template <class Traits, class Value>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const Interval<Value>& interval) {
+  if constexpr (std::is_arithmetic_v<Value>) {
+    out << '[' << interval.lower << ", " << interval.upper << ']';
+  } else {
+    for (Index i = 0; i < interval.lower.size(); ++i)
+      out << (i == 0 ? "" : "\n") << Interval<typename Value::Scalar>{interval.lower(i), interval.upper(i)};
+  }
+  return out;
 }
 
 /// Writes the mean and the covariance. Beyond 12 variables, it writes the first 12 means and variances.

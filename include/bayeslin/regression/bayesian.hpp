@@ -79,7 +79,7 @@ class BayesianFit : public detail::UncertainFit<Basis> {
   }
 
   /// The fit of the rows so far and these too, which may have `weights`. It equals one fit of them all, to rounding.
-  template <class X, class Y, class... W, detail::IfData<X, Y, W...> = 0>
+  template <class X, class Y, class... W, detail::IfRows<X, Y, W...> = 0>
   [[nodiscard]] BayesianFit updated(const X& x, const Y& y, const W&... weights) const {
     detail::Estimate all = this->assuming_the_same(this->sums_with(x, y, weights...));
     if (!this->brief().learned.variances.empty()) all.learned = detail::carried_over(this->brief().learned, all);

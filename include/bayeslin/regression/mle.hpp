@@ -46,7 +46,7 @@ class MleFit : public detail::UncertainFit<Basis> {
   }
 
   /// The fit of the rows so far and these too, which may have `weights`. It equals one fit of them all, to rounding.
-  template <class X, class Y, class... W, detail::IfData<X, Y, W...> = 0>
+  template <class X, class Y, class... W, detail::IfRows<X, Y, W...> = 0>
   [[nodiscard]] MleFit updated(const X& x, const Y& y, const W&... weights) const {
     return this->template with_more<MleFit>(x, y, weights...);
   }

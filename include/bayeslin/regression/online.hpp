@@ -88,6 +88,12 @@ class OnlineRegression {
     return predict_with("OnlineRegression::predict_one", detail::as_point(x), row);
   }
 
+  /// `predict_one`, for a basis of one input.
+  template <class Number, detail::IfNumber<Number> = 0>
+  [[nodiscard]] PointPrediction<Scalar> predict(Number x) const {
+    return predict_one(x);
+  }
+
   /// The predictive distribution at each row of `x`.
   template <class X, detail::IfData<X> = 0>
   [[nodiscard]] Prediction<Scalar> predict(const X& x) const {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iosfwd>
 #include <utility>
 #include <vector>
 
@@ -270,5 +271,21 @@ class Prediction {
 
   detail::PredictionState<Scalar> state_;
 };
+
+/// Writes the mean and the 95% interval of a new observation: `2 (95% in [1.5, 2.5])`.
+template <class Traits, class Scalar>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
+                                             const PointPrediction<Scalar>& point) {
+  const auto [lower, upper] = point.interval(static_cast<Scalar>(0.95L));
+  return out << point.mean() << " (95% in [" << lower << ", " << upper << "])";
+}
+
+/// Writes a line like that for each input.
+template <class Traits, class Scalar>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
+                                             const Prediction<Scalar>& prediction) {
+  for (Index i = 0; i < prediction.size(); ++i) out << (i == 0 ? "" : "\n") << prediction[i];
+  return out;
+}
 
 }  // namespace bayeslin

@@ -148,6 +148,12 @@ class Predictor {
     return state_->predict_one("Predictor::predict_one", detail::as_point(x));
   }
 
+  /// `predict_one`, for a basis of one input.
+  template <class Number, detail::IfNumber<Number> = 0>
+  [[nodiscard]] PointPrediction<Scalar> predict(Number x) const {
+    return predict_one(x);
+  }
+
   /// The means alone, at O(D) a row.
   template <class X, detail::IfData<X> = 0>
   [[nodiscard]] Vector<Scalar> predict_mean(const X& x, Threads threads = {}) const {

@@ -67,6 +67,16 @@ inline constexpr bool are_data = (is_data<X> && ...);
 template <class... X>
 using IfData = std::enable_if_t<are_data<X...>, int>;
 
+template <class X, class... Rest>
+inline constexpr bool is_one_row = (std::is_arithmetic_v<Rest> && ...) && (is_data<X> || std::is_arithmetic_v<X>);
+
+/// The same, or for the inputs, the target and any weight of a single row.
+template <class X, class... Rest>
+using IfRows = std::enable_if_t<are_data<X, Rest...> || is_one_row<X, Rest...>, int>;
+
+template <class Number>
+using IfNumber = std::enable_if_t<std::is_arithmetic_v<Number>, int>;
+
 /// What numbers in braces are taken as.
 using Braces = std::initializer_list<double>;
 
@@ -77,6 +87,16 @@ decltype(auto) as_point(const X& x) {
     return x;
   } else {
     return as_matrix(x);
+  }
+}
+
+/// A number, or the entries of a vector, as a matrix of one row.
+template <class X>
+auto as_one_row(const X& x) {
+  if constexpr (std::is_arithmetic_v<X>) {
+    return Eigen::Matrix<X, 1, 1>::Constant(x).eval();
+  } else {
+    return Eigen::Matrix<EntryType<X>, Eigen::Dynamic, Eigen::Dynamic>(as_matrix(x).reshaped().transpose());
   }
 }
 

@@ -80,6 +80,7 @@ template <class Error>
 [[noreturn]] inline void refuse_value(Where where, Pieces cause) { refuse<std::domain_error>(where, cause); }
 
 // Remedies for mistakes that the compiler finds, as names that its error shows. See BAYESLIN_MISTAKE.
+struct copy_the_rows_into_an_Eigen_matrix;
 struct name_the_spread_as_StdDev_or_Variance_or_Precision;
 struct give_the_prior_the_scalar_type_of_the_basis;
 struct give_the_statistics_the_scalar_type_of_the_basis;

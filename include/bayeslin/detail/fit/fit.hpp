@@ -166,7 +166,7 @@ class PointFit {
   }
 
   /// The sums of the rows so far and these too. There are one or no `weights`.
-  template <class X, class Y, class... W>
+  template <class X, class Y, class... W, IfData<Y> = 0>
   [[nodiscard]] Moments sums_with(const X& x, const Y& y, const W&... weights) const {
     const Where caller = where("updated");
     estimate().require_white_noise(caller, "fit all the rows again");
@@ -182,6 +182,12 @@ class PointFit {
     }
     remove_rounding(all);
     return all;
+  }
+
+  /// The same for one more row.
+  template <class X, class Y, class... W, IfNumber<Y> = 0>
+  [[nodiscard]] Moments sums_with(const X& x, Y y, W... weight) const {
+    return sums_with(as_one_row(x), as_one_row(y), as_one_row(weight)...);
   }
 
   [[nodiscard]] Estimate assuming_the_same(Moments sums) const {
@@ -212,7 +218,13 @@ class UncertainFit : public PointFit<Basis> {
     return prediction;
   }
 
-  /// The same for a sparse matrix, of which a few rows at a time are made dense.
+  /// `predict_one`, for a basis of one input.
+  template <class Number, IfNumber<Number> = 0>
+  [[nodiscard]] PointPrediction<Scalar> predict(Number x) const {
+    return predict_one(x);
+  }
+
+  /// The predictions for a sparse matrix, of which a few rows at a time are made dense.
   template <class Derived>
   [[nodiscard]] Prediction<Scalar> predict(const Eigen::SparseMatrixBase<Derived>& x) const {
     const SparseRows rows(x);
@@ -233,7 +245,8 @@ class UncertainFit : public PointFit<Basis> {
     return Access::make<Prediction<Scalar>>(std::move(all));
   }
 
-  /// The same, reusing the storage of `prediction`. If a value in `x` is refused, `prediction` is left empty.
+  /// The predictions for `x`, reusing the storage of `prediction`. If a value in `x` is refused, `prediction` is left
+  /// empty.
   template <class X, IfData<X> = 0>
   void predict(const X& x, Prediction<Scalar>& prediction, Threads threads = {}) const {
     const Where caller = needing_noise("predict");

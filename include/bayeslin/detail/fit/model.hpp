@@ -39,7 +39,7 @@ class Model {
   /// Fits the targets `y` to the inputs `x`, one observation a row.
   /// @throws std::invalid_argument for a wrong shape, std::domain_error for a value that is not finite or a
   /// coefficient that nothing determines.
-  template <class X, class Y, IfData<X, Y> = 0>
+  template <class X = Braces, class Y = Braces, IfData<X, Y> = 0>
   [[nodiscard]] Fit fit(const X& x, const Y& y, Threads threads = {}) const {
     return fit_rows(as_matrix(x), one_column(where("fit"), "y", as_matrix(y)), Absent{}, threads);
   }
@@ -62,6 +62,11 @@ class Model {
     const auto entry = [&rows](Index i, Index j) { return static_cast<Entry>(rows(i, j)); };
     return fit(Matrix<Entry>::NullaryExpr(x.rows(), x.cols(), entry), y, weights...);
   }
+
+  /// Nested vectors may be ragged, and do not say which way the rows run.
+  template <class Entry, class... Rest, class Remedy = copy_the_rows_into_an_Eigen_matrix>
+  void fit(const std::vector<std::vector<Entry>>&, const Rest&...) const
+      BAYESLIN_MISTAKE("copy the rows into an Eigen matrix");
 
   /// Fits the rows that `statistics` has summed.
   [[nodiscard]] Fit fit(const Statistics<Scalar>& statistics) const {
