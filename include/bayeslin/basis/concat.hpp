@@ -31,7 +31,10 @@ inline constexpr int concat_spare = (std::max)({spare_features<Parts>()...}) +
                                     (std::min)(repeated_constants<Parts...>, 1);
 
 template <class... Parts>
-using ConcatTraits = BasisTraits<constant_parts<Parts...> != 0, concat_spare<Parts...>>;
+inline constexpr bool all_unshrunk = (is_unshrunk<Parts>() && ...);
+
+template <class... Parts>
+using ConcatTraits = BasisTraits<constant_parts<Parts...> != 0, concat_spare<Parts...>, all_unshrunk<Parts...>>;
 
 }  // namespace detail
 

@@ -47,7 +47,8 @@ struct Harmonics : InDouble {
 ///
 /// Whole periods are taken from x exactly, up to 1e30 of them, so timestamps need no shifting.
 template <class Scalar = double, int Size = Eigen::Dynamic>
-class Fourier : public detail::BasisInterface<Fourier<Scalar, Size>, Scalar, Size, detail::BasisTraits<false>> {
+class Fourier
+    : public detail::BasisInterface<Fourier<Scalar, Size>, Scalar, Size, detail::BasisTraits<false, 0, true>> {
  public:
   /// The type of the period: double even for float data, as its rounding error would grow with every turn.
   using Period = std::common_type_t<Scalar, double>;

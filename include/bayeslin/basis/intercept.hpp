@@ -9,10 +9,10 @@ namespace bayeslin {
 
 /// The type that `with_intercept` returns.
 template <class Basis>
-class WithIntercept : public detail::BasisInterface<WithIntercept<Basis>, detail::ScalarOf<Basis>,
-                                                    detail::add_sizes(Basis::SizeAtCompileTime,
-                                                                      detail::may_span_constant<Basis>() ? 0 : 1),
-                                                    detail::BasisTraits<true, detail::spare_features<Basis>()>> {
+class WithIntercept : public detail::BasisInterface<
+                          WithIntercept<Basis>, detail::ScalarOf<Basis>,
+                          detail::add_sizes(Basis::SizeAtCompileTime, detail::may_span_constant<Basis>() ? 0 : 1),
+                          detail::BasisTraits<true, detail::spare_features<Basis>(), detail::is_unshrunk<Basis>()>> {
  public:
   /// 1, then the features of `basis`.
   explicit WithIntercept(Basis basis) : state_(std::move(basis)) {

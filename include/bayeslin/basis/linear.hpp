@@ -7,7 +7,7 @@ namespace bayeslin {
 
 /// Each input column is a feature. There is no constant: see `with_intercept`.
 template <class Scalar = double, int Size = Eigen::Dynamic>
-class Linear : public detail::BasisInterface<Linear<Scalar, Size>, Scalar, Size, detail::BasisTraits<false>> {
+class Linear : public detail::BasisInterface<Linear<Scalar, Size>, Scalar, Size, detail::BasisTraits<false, 0, true>> {
  public:
   /// For `inputs` columns. A fixed size needs no argument.
   explicit Linear(Index inputs = Size) : state_(inputs) {

@@ -53,8 +53,8 @@ inline Index count_monomials(Where where, Index inputs, Index degree, Terms term
 ///
 /// Coefficients and priors are those of these plain products. As with `Polynomial`, inputs need no centring.
 template <class Scalar = double, int Size = Eigen::Dynamic>
-class MultivariatePolynomial
-    : public detail::BasisInterface<MultivariatePolynomial<Scalar, Size>, Scalar, Size, detail::BasisTraits<true>> {
+class MultivariatePolynomial : public detail::BasisInterface<MultivariatePolynomial<Scalar, Size>, Scalar, Size,
+                                                             detail::BasisTraits<true, 0, true>> {
  public:
   /// For `inputs` columns. A fixed `Size` must be the number of products, the constant included.
   /// @throws std::invalid_argument if there are more than `max_features` of them.

@@ -38,7 +38,8 @@ inline std::string power_name(const std::string& input, Index power) {
 /// the data, so years and timestamps lose no digits. But a prior on plain powers means something else at every origin:
 /// with one, centre x, or use `Prior::standardized()`.
 template <class Scalar = double, int Size = Eigen::Dynamic>
-class Polynomial : public detail::BasisInterface<Polynomial<Scalar, Size>, Scalar, Size, detail::BasisTraits<true>> {
+class Polynomial
+    : public detail::BasisInterface<Polynomial<Scalar, Size>, Scalar, Size, detail::BasisTraits<true, 0, true>> {
  public:
   /// Of this degree. A fixed `Size` is the degree plus 1, and needs no argument.
   explicit Polynomial(Index degree = Size - 1) : state_(degree) { detail::check_degree("Polynomial", degree, Size); }

@@ -250,10 +250,21 @@ void for_each_block(Where where, const Basis& basis, const Eigen::MatrixBase<Der
   });
 }
 
-template <bool Constant, int Spare = 0>
+/// Whether the type alone says that the natural prior is flat. `Regression` then compiles no search.
+template <class Basis>
+constexpr bool is_unshrunk() {
+  if constexpr (is_built_in<Basis>) {
+    return Basis::Traits::unshrunk;
+  } else {
+    return false;
+  }
+}
+
+template <bool Constant, int Spare = 0, bool Unshrunk = false>
 struct BasisTraits {
   static constexpr bool constant = Constant;
   static constexpr int spare = Spare;
+  static constexpr bool unshrunk = Unshrunk;
 };
 
 /// Of a basis that sends just the features of `Basis`.
