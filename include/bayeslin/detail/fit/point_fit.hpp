@@ -1,0 +1,201 @@
+// What all fits share: an estimate, and a predictor made from it.
+#pragma once
+
+#include <optional>
+#include <utility>
+
+#include "bayeslin/detail/fit/sample.hpp"
+#include "bayeslin/detail/fit/state.hpp"
+#include "bayeslin/regression/leave_one_out.hpp"
+#include "bayeslin/regression/predictor.hpp"
+
+namespace bayeslin::detail {
+
+/// Returns `use(rows)` for these rows under the basis of `fit`. `y` may be `Absent`.
+template <class Fit, class X, class Y, class W, class Use>
+auto read_again(Where where, const Fit& fit, const Eigen::MatrixBase<X>& x, const Y& y, const W& weights,
+                const Use& use) {
+  const auto& state = Access::state(fit);
+  const LearnedNoise* noise = state.learned_noise;
+  return with_features(where, state.basis, state.estimate().posterior.sums().layout,
+                       noise != nullptr ? noise->inputs : 0, x, y, weights, use);
+}
+
+/// A `Result` that is constructed from the whitened rows of `fit`, its estimate, and `more`.
+template <class Result, class Fit, class X, class Y, class W, class... More>
+Result made_from_rows(Where where, const Fit& fit, const Eigen::MatrixBase<X>& x, const Eigen::MatrixBase<Y>& y,
+                      const W& weights, const More&... more) {
+  const Estimate& estimate = Access::state(fit).estimate();
+  std::optional<Result> result;
+  const auto make = [&](const Rows& rows) { result = Access::make<Result>(rows, estimate, more...); };
+  read_again(where, fit, x, one_column(where, "y", y), weights, [&](const Rows& rows) {
+    estimate.learned_noise ? estimate.learned_noise->whiten(rows, make) : make(rows);
+  });
+  return std::move(*result);
+}
+
+/// The members of every fit.
+template <class Basis>
+class PointFit {
+ public:
+  /// The basis's scalar type.
+  using Scalar = typename Basis::Scalar;
+  /// A number for each feature.
+  using Coefficients = Vector<Scalar, Basis::SizeAtCompileTime>;
+
+  /// The coefficients of the basis's features.
+  [[nodiscard]] const Coefficients& coefficients() const& { return state_->coefficients; }
+  /// The same from a temporary, by value.
+  [[nodiscard]] Coefficients coefficients() const&& { return state_->coefficients; }
+
+  /// The basis.
+  [[nodiscard]] Basis basis() const { return state_->basis; }
+
+  /// The number of observations of positive weight.
+  [[nodiscard]] double count() const { return static_cast<double>(state_->count); }
+
+  /// The fitted curve at each row of `x`. It is more accurate than the design matrix times `coefficients()`.
+  template <class X, IfData<X> = 0>
+  [[nodiscard]] Vector<Scalar> predict_mean(const X& x, Threads threads = {}) const {
+    if (is_special()) return special(where("predict_mean"), as_matrix(x), false).mean;
+    return state_->predictor().predict_mean(where("predict_mean"), as_matrix(x), threads);
+  }
+
+  /// Leave-one-out cross-validation in closed form, in O(N D^2). A prior or a noise level that was given, or learned
+  /// by the evidence, stays as it is; one that was averaged over stays at its most probable scale. `x` and `y` must be
+  /// the data of this fit, in any order.
+  /// @throws std::domain_error if they are not, or if a row has leverage 1, so that the others cannot predict it.
+  template <class X, class Y, IfData<X, Y> = 0>
+  [[nodiscard]] LeaveOneOut<Scalar> leave_one_out(const X& x, const Y& y) const {
+    return made_from_rows<LeaveOneOut<Scalar>>(leaving_out(), *this, as_matrix(x), as_matrix(y), Absent{});
+  }
+
+  /// The same for a fit with weights.
+  template <class X, class Y, class W, IfData<X, Y, W> = 0>
+  [[nodiscard]] LeaveOneOut<Scalar> leave_one_out(const X& x, const Y& y, const W& weights) const {
+    const Where caller = leaving_out();
+    return made_from_rows<LeaveOneOut<Scalar>>(caller, *this, as_matrix(x), as_matrix(y),
+                                               one_column(caller, "weights", as_matrix(weights)));
+  }
+
+ protected:
+  friend Access;
+
+  /// From an `Estimate`, or a `SmallFit`.
+  template <class Result>
+  PointFit(const char* name, Where caller, const Basis& basis, Result&& result)
+      : state_(std::in_place, name, caller, basis, std::forward<Result>(result)) {}
+
+  [[nodiscard]] const Estimate& estimate() const { return state_->estimate(); }
+  [[nodiscard]] const Estimate& brief() const { return state_->brief(); }
+  [[nodiscard]] Where where(const char* member) const { return {state_->name, member}; }
+
+  [[nodiscard]] Where leaving_out() const {
+    estimate().require_white_noise(where("leave_one_out"), "compare log_evidence(), or predict rows that you hold out");
+    return where("leave_one_out");
+  }
+
+  /// Whether it predicts otherwise than by its `predictor`.
+  [[nodiscard]] BAYESLIN_INLINE bool is_special() const {
+    return state_->learned_noise != nullptr || state_->wide != nullptr;
+  }
+
+  template <class Derived>
+  [[nodiscard]] PredictionState<Scalar> special(Where caller, const Eigen::MatrixBase<Derived>& x,
+                                                [[maybe_unused]] bool with_variances) const {
+    if constexpr (may_be_wide<Basis>) {
+      if (state_->wide != nullptr) return when_wide(caller, x, with_variances);
+    }
+    return under_noise(caller, x);
+  }
+
+  template <class Derived>
+  [[nodiscard]] PredictionState<Scalar> when_wide(Where caller, const Eigen::MatrixBase<Derived>& x,
+                                                  bool with_variances) const {
+    check_inputs(caller, x, state_->basis.input_size(), "; for a single input use predict_one");
+    PredictionState<Scalar> out;
+    out.mean.resize(x.rows());
+    out.epistemic.resize(x.rows());
+    out.aleatoric = with_variances ? narrow<Scalar>(caller, "the noise variance", state_->noise.variance) : 0;
+    out.dof = static_cast<Scalar>(state_->noise.dof);
+    for_each_point(
+        caller, state_->basis, x, [](Index /*i*/) { return true; },
+        [&](Index i, const double* features) {
+          const Predicted row = state_->wide->at(features, with_variances);
+          if (!is_finite(row.mean)) check_finite(caller, "x", sliceable(x));
+          out.mean(i) = round_to<Scalar>(caller, "a mean", row.mean);
+          out.epistemic(i) = round_to<Scalar>(caller, "a variance", row.epistemic);
+        });
+    return out;
+  }
+
+  /// The predictions of a fit whose noise is not white.
+  template <class Derived>
+  [[nodiscard]] PredictionState<Scalar> under_noise(Where caller, const Eigen::MatrixBase<Derived>& x) const {
+    const LearnedNoise& noise = *estimate().learned_noise;
+    PredictionState<Scalar> out;
+    out.mean.resize(x.rows());
+    out.dof = static_cast<Scalar>(estimate().noise.dof);
+    out.points.reserve(static_cast<std::size_t>(x.rows()));
+    const auto write = [&](Index i, const Forecast& row) {
+      out.mean(i) = round_to<Scalar>(caller, "a mean", row.mean);
+      const auto rounded = [&](Scatter<Real> part) {
+        return Scatter<Scalar>{round_to<Scalar>(caller, "a variance", part.squared_scale),
+                               static_cast<Scalar>(part.dof)};
+      };
+      narrow<Scalar>(caller, "the noise variance", row.noise.squared_scale);
+      out.points.push_back(Access::make<PointPrediction<Scalar>>(out.mean(i), rounded(row.curve), rounded(row.noise),
+                                                                 rounded(row.both)));
+    };
+    read_again(caller, *this, x, Absent{}, Absent{}, [&](const Rows& rows) { noise.predict(rows, write); });
+    return out;
+  }
+
+  /// N(curve, `variance`), as if the coefficients were known.
+  template <class Derived>
+  [[nodiscard]] Prediction<Scalar> plug_in(const Eigen::MatrixBase<Derived>& x, Real variance) const {
+    const Where caller = where("predict_plug_in");
+    return Access::make<Prediction<Scalar>>(PredictionState<Scalar>{
+        state_->wide != nullptr ? special(caller, x, false).mean : state_->predictor().predict_mean(caller, x),
+        Vector<Scalar>::Zero(x.rows()), narrow<Scalar>(caller, "the noise variance", variance)});
+  }
+
+  /// The sums of the rows so far and these too. There are one or no `weights`.
+  template <class X, class Y, class... W, IfData<Y> = 0>
+  [[nodiscard]] Moments sums_with(const X& x, const Y& y, const W&... weights) const {
+    const Where caller = where("updated");
+    estimate().require_white_noise(caller, "fit all the rows again");
+    const auto sum = [&](const auto& precisions) {
+      return read_again(caller, *this, as_matrix(x), one_column(caller, "y", as_matrix(y)), precisions,
+                        [](const Rows& rows) { return sum_rows(rows, Sums::fastest); });
+    };
+    Moments all = estimate().posterior.own_sums();
+    if constexpr (sizeof...(W) == 0) {
+      all.add(caller, sum(Absent{}));
+    } else {
+      all.add(caller, sum(one_column(caller, "weights", as_matrix(weights))...));
+    }
+    remove_rounding(all);
+    return all;
+  }
+
+  /// The same for one more row.
+  template <class X, class Y, class... W, IfNumber<Y> = 0>
+  [[nodiscard]] Moments sums_with(const X& x, Y y, W... weight) const {
+    return sums_with(as_one_row(x), as_one_row(y), as_one_row(weight)...);
+  }
+
+  [[nodiscard]] Estimate assuming_the_same(Moments sums) const {
+    return estimate().assumptions.estimate(where("updated"), std::move(sums));
+  }
+
+  /// A `Fit` of those, under the same assumptions.
+  template <class Fit, class... Data>
+  [[nodiscard]] Fit with_more(const Data&... data) const {
+    return Access::make<Fit>(where("updated"), state_->basis, assuming_the_same(sums_with(data...)));
+  }
+
+  Owned<FitState<Basis>> state_;
+};
+
+}  // namespace bayeslin::detail
