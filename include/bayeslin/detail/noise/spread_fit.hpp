@@ -56,10 +56,10 @@ class SpreadFit {
     bool relearned = true;
     for (int step = 0; step < most_steps; ++step) {
       const Estimate scored = score();
-      const bool near = advance(scored) < (step < most_steps / 4 ? settled_within : good_enough);
-      if (near && relearned) return finished(scored);
+      const bool settled = advance(scored) < (step < most_steps / 4 ? settled_within : good_enough);
+      if (settled && relearned) return finished(scored);
       // The scales of the prior cost many solves and move little, so they are learned again only now and then.
-      relearned = near || (step & (step + 1)) == 0;
+      relearned = settled || (step & (step + 1)) == 0;
       fit_mean(relearned, 0);
     }
     refuse_value(problem_.rows.where, {"the rows are too few to tell the curve from the spread about it; give either "
