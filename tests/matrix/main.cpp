@@ -184,7 +184,7 @@ void check_float() {
   const auto prediction =
       bl::MleRegression(bl::Linear<float>(1)).fit(x, Eigen::VectorXf{{3.0F, 5.0F, 5.0F}}).predict(x);
   check("float mean", prediction.mean()(2), 6, 1e-6);
-  check("float variance", prediction.epistemic_variance()(2), 1.5 * 9 / 14, 1e-6);
+  check("float variance", prediction.standard_error().cwiseAbs2()(2), 1.5 * 9 / 14, 1e-6);
 }
 
 void check_refusals() {
