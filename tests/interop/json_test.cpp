@@ -1,7 +1,6 @@
 #include "bayeslin/interop/json.hpp"
 
 #include <cmath>
-#include <fstream>
 #include <limits>
 #include <random>
 #include <string>
@@ -18,6 +17,7 @@ namespace bl = bayeslin;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 using nlohmann::json;
+using saved_fits::fixture;
 using support::vector_of;
 using Curve = bl::Polynomial<>;
 using Prior = bl::Prior<>;
@@ -45,13 +45,6 @@ json resealed(json document, const std::string& pointer, const json& value) {
   document[json::json_pointer(pointer)] = value;
   document["checksum"] = bl::detail::json::Checksum::of(document);
   return document;
-}
-
-/// A document as it was written under that version. These files must never change.
-json fixture(const std::string& name, const std::string& version = "v1_") {
-  const std::string here = __FILE__;
-  std::ifstream file(here.substr(0, here.rfind("json_test.cpp")) + "fixtures/" + version + name + ".json");
-  return json::parse(file);
 }
 
 /// A user's basis: the one feature `factor` x.
@@ -90,55 +83,6 @@ support::Observations yearly() {
   support::Observations data = seeded.observations(40, 1);
   for (double& x : data.x.reshaped()) x += 2000;
   return data;
-}
-
-TEST_CASE("Saved fits with noise, categories and constraints predict as they did when they were saved") {
-  const json answers = fixture("answers");
-  saved_fits::for_each([&](const char* name, const auto& fresh, const MatrixXd& x) {
-    using Saved = std::decay_t<decltype(fresh)>;
-    CAPTURE(name);
-    const auto loaded = fixture(name).get<Saved>();
-    CHECK_NORMWISE(loaded.predict_mean(x), saved_fits::column(answers[name]["mean"]), 1e-12);
-    CHECK_NORMWISE(json(loaded).get<Saved>().predict_mean(x), loaded.predict_mean(x), 1e-13);
-    CHECK_NORMWISE(json(fresh).get<Saved>().predict_mean(x), fresh.predict_mean(x), 1e-13);
-    if constexpr (!std::is_same_v<Saved, bl::BoundedFit<saved_fits::Any>>)
-      CHECK_ENTRYWISE(loaded.predict(x).scale(), saved_fits::column(answers[name]["scale"]), 1e-10);
-  });
-}
-
-TEST_CASE("Products, whose origins the versions list otherwise, load from either") {
-  using saved_fits::Any;
-  const saved_fits::Crossed data;
-  for (const char* version : {"v1_", "v2_"}) {
-    CAPTURE(version);
-    const json saved = fixture("crossed", version);
-    const auto check = [&](const char* name, const auto& loaded) {
-      CAPTURE(name);
-      CHECK_NORMWISE(loaded.predict(data.x).mean(), saved_fits::column(saved["answers"][name]["mean"]), 1e-9);
-      CHECK_ENTRYWISE(loaded.predict(data.x).scale(), saved_fits::column(saved["answers"][name]["scale"]), 1e-9);
-    };
-    check("natural", saved["natural"].get<bl::RegressionFit<Any>>());
-    check("natural", bl::Predictor(data.basis, saved["array"].get<std::vector<double>>()));
-    check("standardized", saved["standardized"].get<bl::EvidenceFit<Any>>());
-    check("varying", saved["varying"].get<bl::RegressionFit<Any>>());
-    check("online", saved["online"].get<bl::OnlineRegression<Any>>());
-    check("whole", saved["whole"].get<bl::EvidenceFit<Any>>());
-    const bl::MleRegression model(data.basis);
-    auto sums = saved["statistics"].get<bl::Statistics<>>();
-    sums.merge(model.statistics(data.x, data.y));
-    CHECK_NORMWISE(model.fit(sums).predict_mean(data.x), model.fit(data.x, data.y).predict_mean(data.x), 1e-10);
-  }
-}
-
-TEST_CASE("Fits under each kind of noise load from version 2, with their own tails") {
-  const json saved = fixture("noise", "v2_");
-  const saved_fits::Crossed data;
-  for (const char* name : {"serial", "grouped", "student", "by_input", "by_value"}) {
-    CAPTURE(name);
-    const auto fit = saved[name].get<bl::RegressionFit<saved_fits::Any>>();
-    CHECK_NORMWISE(fit.predict(data.x).interval(0.95).upper, saved_fits::column(saved["answers"][name]["upper"]), 1e-9);
-    CHECK_ENTRYWISE(fit.coefficient_degrees_of_freedom(), saved_fits::column(saved["answers"][name]["dof"]), 1e-6);
-  }
 }
 
 TEST_CASE("Univariate distributions come back from text bit for bit") {

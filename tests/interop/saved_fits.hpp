@@ -2,7 +2,10 @@
 #pragma once
 
 #include <bayeslin/bayeslin.hpp>
+#include <bayeslin/interop/json.hpp>
 #include <cmath>
+#include <fstream>
+#include <string>
 #include <vector>
 
 namespace saved_fits {
@@ -11,6 +14,13 @@ namespace bl = bayeslin;
 using Eigen::Index;
 using Eigen::MatrixXd;
 using Any = bl::AnyBasis<double>;
+
+/// A document as it was written under that version. These files must never change.
+inline nlohmann::json fixture(const std::string& name, const std::string& version = "v1_") {
+  const std::string here = __FILE__;
+  std::ifstream file(here.substr(0, here.rfind("saved_fits.hpp")) + "fixtures/" + version + name + ".json");
+  return nlohmann::json::parse(file);
+}
 
 inline Eigen::VectorXd column(const std::vector<double>& values) {
   return Eigen::VectorXd::Map(values.data(), static_cast<Index>(values.size()));
@@ -29,6 +39,9 @@ struct Crossed {
   Any years = bl::select_columns(Any(bl::Polynomial(2)), {2}, 3);
   Any basis = bl::concat(
       std::vector<Any>{bl::select_columns(Any(bl::Polynomial(0)), {0}, 3), bl::product(line, spline), years});
+  /// The same span, with the product's origin borrowed from the spline beside it.
+  Any borrowing =
+      bl::concat(std::vector<Any>{spline, bl::product(bl::select_columns(Any(bl::Linear(1)), {1}, 3), spline), years});
 };
 
 /// Calls `visit(name, fit, x)`.

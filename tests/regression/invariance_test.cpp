@@ -73,6 +73,50 @@ TEST_CASE("Parts may come in any order, with timestamps in any of them") {
   }
 }
 
+TEST_CASE("An input has no origin if another part has what it multiplies") {
+  const Any k = on(bl::Linear(1), 0);
+  const Any slopes = bl::select_features(bl::product(spline, on(bl::Polynomial(1), 0)),
+                                         {12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23});
+  const Any one = on(bl::Polynomial(0), 0);
+  const Any reference = bl::concat(spline, bl::product(spline, k));
+  for (const Any& basis : {reference, Any(bl::concat(bl::product(k, spline), one, spline)),
+                           Any(bl::concat(spline, slopes)), Any(bl::concat(bl::concat(one, slopes), spline))}) {
+    for (const Surface& other : {Surface(1, 30), Surface(1e3, 1.7e12)}) {
+      check_same_fit(bl::Regression(reference), Surface(), bl::Regression(basis), other);
+      check_same_fit(bl::Regression(basis, Prior::standardized()), Surface(),
+                     bl::Regression(basis, Prior::standardized()), other);
+    }
+    const Surface years(1, 2010);
+    const auto fit = bl::Regression(basis).fit(years.x, years.y);
+    const VectorXd mean = fit.predict(years.x).mean();
+    CHECK_NORMWISE(VectorXd(basis(years.x) * fit.coefficients()), mean, 1e-9);
+    CHECK_NORMWISE(nlohmann::json(fit).get<bl::RegressionFit<Any>>().predict(years.x).mean(), mean, 1e-12);
+  }
+
+  // Alone, the product is 0 where k is, and must stay so.
+  const auto alone = bl::Regression(bl::product(spline, k)).fit(Surface(1, 30).x, Surface().y);
+  CHECK(alone.predict_one(Eigen::Vector2d(0, 0.5)).mean() == 0);
+}
+
+TEST_CASE("A slope for each level has no origin beside the levels, whichever is the reference") {
+  Surface near;
+  Surface years(1, 2010);
+  for (Index i = 0; i < 200; ++i) near.x(i, 1) = years.x(i, 1) = static_cast<double>(i / 70);
+  const bl::Categorical<> levels(3);
+  const Any slopes = bl::product(on(levels.all_levels(), 1), on(bl::Linear(1), 0));
+  const bl::Regression first(bl::concat(on(levels, 1), slopes), Prior::standardized());
+  const bl::Regression second(bl::concat(slopes, on(levels.with_reference(2), 1)), Prior::standardized());
+  check_same_fit(first, near, second, years);
+}
+
+TEST_CASE("A polynomial may take its constant from with_intercept") {
+  const Any cubic = on(bl::Polynomial(3), 0);
+  const Any rejoined = bl::with_intercept(bl::select_features(cubic, {1, 2, 3}));
+  check_same_fit(bl::Regression(cubic), Surface(), bl::Regression(rejoined), Surface(1, 1.7e9));
+  check_same_fit(bl::Regression(cubic, Prior::standardized()), Surface(),
+                 bl::Regression(rejoined, Prior::standardized()), Surface(1, 1.7e9));
+}
+
 TEST_CASE("Each direction of a surface has a scale of its own") {
   support::Seeded seeded(1);
   const MatrixXd x = seeded.uniform(400, 2, 0, 1);

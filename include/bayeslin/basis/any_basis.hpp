@@ -156,7 +156,7 @@ class AnyBasis : public detail::BasisInterface<AnyBasis<Scalar>, Scalar, Eigen::
       detail::refuse_shape("AnyBasis", {"joins are nested more than ", detail::most_spare, " deep; join all at once"});
   }
 
-  void keep_whole(const char* parts) { state_ = state_->kept_whole(state_->basis.get(), parts); }
+  void grant(const detail::Request* parts) { state_ = state_->granted(state_->basis.get(), parts); }
 
   template <class Inputs, class Sink>
   void expand(const Inputs& inputs, Sink& sink) const {

@@ -189,6 +189,7 @@ class Categorical
       layout.features[k].print = detail::fingerprint_of("Categorical", inputs).with(state_->levels[k]);
     layout.constant = detail::index_range(0, state_->all ? size() : 1);
     layout.parts[0].contrasts = !state_->all;
+    if (!state_->all) layout.parts[0].implied = detail::fingerprint_of("Categorical", inputs).with(state_->levels[0]);
     layout.categories.push_back(inputs(0).column);
     layout.spare = 1;
     layout.banded_sums = &detail::BandedAccumulator::make;

@@ -18,6 +18,10 @@ class WithIntercept : public detail::BasisInterface<
   explicit WithIntercept(Basis basis) : state_(std::move(basis)) {
     if constexpr (asks) lacks_constant_ = detail::layout_of(state_).constant.empty();
     detail::check_dimension("with_intercept", "the number of features", size(), Eigen::Dynamic, max_wide_features);
+    if constexpr (asks) {
+      detail::share_feet(layout([](Index k) { return detail::Variable{k}; }),
+                         [this](const detail::Request* requests) { grant(requests); });
+    }
   }
 
   /// The number of features.
@@ -31,7 +35,7 @@ class WithIntercept : public detail::BasisInterface<
 
   [[nodiscard]] bool adds() const { return asks ? lacks_constant_ : !detail::may_span_constant<Basis>(); }
 
-  void keep_whole(const char* parts) { detail::keep_whole(state_, parts); }
+  void grant(const detail::Request* parts) { detail::grant(state_, parts); }
 
   template <class Inputs, class Sink>
   void expand(const Inputs& inputs, Sink& sink) const {

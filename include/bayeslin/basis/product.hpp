@@ -30,21 +30,7 @@ class Product : public detail::BasisInterface<
     }
     detail::check_dimension("product", "the number of features",
                             (std::min)(a.size(), max_features + 1) * (std::min)(b.size(), max_features + 1));
-    // Each factor sends its features, and then those of them that are centred once more, less their origins.
-    const auto sent_by = [this](detail::Layout layout, detail::List<Index>& centred) {
-      centred = detail::centre_plain_features(layout);
-      detail::List<Index> places = detail::index_range(recipe_.sent, layout.size);
-      recipe_.sent += layout.size;
-      for (const Index j : centred) places[j] = recipe_.sent++;
-      recipe_.origins += layout.origins;
-      return places;
-    };
-    const detail::List<Index> firsts = sent_by(detail::layout_of(a), first_centred_);
-    for (const Index j : sent_by(detail::layout_of(b), second_centred_)) {
-      for (const Index i : firsts) recipe_.pairs.push_back({i, j});
-    }
-    recipe_.sent += (std::max)(detail::spare_features<First>(), detail::spare_features<Second>());
-    recipe_.kept_origins = detail::index_range(0, recipe_.origins);
+    arrange();
   }
 
   /// The number of features.
@@ -54,6 +40,34 @@ class Product : public detail::BasisInterface<
 
  private:
   friend detail::Access;
+
+  /// Each factor sends its features, and then those of them that are centred once more, less their origins.
+  void arrange() {
+    recipe_ = {};
+    const auto sent_by = [this](detail::Layout layout, detail::List<Index>& centred) {
+      centred = detail::centre_plain_features(layout, borrows_);
+      detail::List<Index> places = detail::index_range(recipe_.sent, layout.size);
+      recipe_.sent += layout.size;
+      for (const Index j : centred) places[j] = recipe_.sent++;
+      recipe_.origins += layout.origins;
+      return places;
+    };
+    const detail::List<Index> firsts = sent_by(detail::layout_of(state_->first), first_centred_);
+    for (const Index j : sent_by(detail::layout_of(state_->second), second_centred_)) {
+      for (const Index i : firsts) recipe_.pairs.push_back({i, j});
+    }
+    recipe_.sent += (std::max)(detail::spare_features<First>(), detail::spare_features<Second>());
+    recipe_.kept_origins = detail::index_range(0, recipe_.origins);
+  }
+
+  void grant(const detail::Request* parts) {
+    if (*parts != detail::Request::borrow) return;
+    const auto all = [](Index /*part*/) { return true; };
+    detail::pass_on_borrowing(state_->first, all);
+    detail::pass_on_borrowing(state_->second, all);
+    borrows_ = true;
+    arrange();
+  }
 
   template <class Inputs, class Sink>
   void expand(const Inputs& inputs, Sink& sink) const {
@@ -70,7 +84,8 @@ class Product : public detail::BasisInterface<
   }
 
   [[nodiscard]] detail::Layout layout(detail::Variables inputs) const {
-    return detail::product_layout(detail::layout_of(state_->first, inputs), detail::layout_of(state_->second, inputs));
+    return detail::product_layout(detail::layout_of(state_->first, inputs), detail::layout_of(state_->second, inputs),
+                                  borrows_);
   }
 
   [[nodiscard]] detail::Names name_features(const detail::Names& inputs) const {
@@ -90,6 +105,7 @@ class Product : public detail::BasisInterface<
   detail::Combination recipe_;
   detail::List<Index> first_centred_;
   detail::List<Index> second_centred_;
+  bool borrows_ = false;
 };
 
 /// Each feature of `a` times each of `b`, with those of `a` changing fastest. If both have a constant, it includes both

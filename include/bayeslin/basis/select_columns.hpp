@@ -41,7 +41,7 @@ class SelectedColumns : public detail::BasisInterface<SelectedColumns<Basis>, de
  private:
   friend detail::Access;
 
-  void keep_whole(const char* parts) { detail::keep_whole(state_->basis, parts); }
+  void grant(const detail::Request* parts) { detail::grant(state_->basis, parts); }
 
   template <class Inputs, class Sink>
   void expand(const Inputs& inputs, Sink& sink) const {

@@ -27,9 +27,7 @@ class SelectedFeatures : public detail::BasisInterface<SelectedFeatures<Basis>, 
       recipe_.pairs.push_back({kept[k], detail::Combination::alone});
     }
     recipe_.sent = whole.size() + detail::spare_features<Basis>();
-    detail::Layout layout = detail::layout_of(whole);
-    recipe_.origins = layout.origins;
-    detail::selected_layout(std::move(layout), kept, recipe_.kept_origins);
+    arrange();
   }
 
   /// The number of features.
@@ -40,6 +38,21 @@ class SelectedFeatures : public detail::BasisInterface<SelectedFeatures<Basis>, 
  private:
   friend detail::Access;
 
+  void arrange() {
+    detail::Layout layout = detail::layout_of(state_->basis);
+    recipe_.origins = layout.origins;
+    detail::selected_layout(std::move(layout), state_->indices, borrowers_, recipe_.kept_origins);
+  }
+
+  void grant(const detail::Request* parts) {
+    const auto asked = [parts](Index k) { return parts[k] == detail::Request::borrow; };
+    for (Index k = 0, count = detail::layout_of(state_->basis).parts.size(); k < count; ++k) {
+      if (asked(k)) borrowers_.push_back(k);
+    }
+    detail::pass_on_borrowing(state_->basis, asked);
+    arrange();
+  }
+
   template <class Inputs, class Sink>
   void expand(const Inputs& inputs, Sink& sink) const {
     sink.combine(recipe_, [&] { detail::expand(state_->basis, inputs, sink); });
@@ -47,7 +60,7 @@ class SelectedFeatures : public detail::BasisInterface<SelectedFeatures<Basis>, 
 
   [[nodiscard]] detail::Layout layout(detail::Variables inputs) const {
     detail::List<Index> kept_origins;
-    return detail::selected_layout(detail::layout_of(state_->basis, inputs), state_->indices, kept_origins);
+    return detail::selected_layout(detail::layout_of(state_->basis, inputs), state_->indices, borrowers_, kept_origins);
   }
 
   [[nodiscard]] detail::Names name_features(const detail::Names& inputs) const {
@@ -63,10 +76,11 @@ class SelectedFeatures : public detail::BasisInterface<SelectedFeatures<Basis>, 
   };
   detail::Owned<State> state_;
   detail::Combination recipe_;
+  detail::List<Index> borrowers_;  // The parts whose powers stand on features of another basis.
 };
 
 /// Only the features `indices` of `basis`, as if the other coefficients were 0. A polynomial that lacks a lower power
-/// is fitted about the origin 0, since any other would change its meaning.
+/// is fitted about the origin 0, since any other would change its meaning; but the constant may come from another part.
 /// @throws std::invalid_argument unless the indices are in range and in rising order.
 template <class Basis>
 [[nodiscard]] SelectedFeatures<Basis> select_features(Basis basis, std::vector<Index> indices) {

@@ -73,7 +73,7 @@ class Standardized : public detail::BasisInterface<Standardized<Basis>, detail::
     return state;
   }
 
-  void keep_whole(const char* parts) { detail::keep_whole(state_->basis, parts); }
+  void grant(const detail::Request* parts) { detail::grant(state_->basis, parts); }
 
   template <class Inputs, class Sink>
   void expand(const Inputs& inputs, Sink& sink) const {

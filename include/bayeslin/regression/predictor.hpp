@@ -126,7 +126,7 @@ class Predictor {
   /// | 3 D           | vectors c, w and b                                                               |
   /// | D (D + 1) / 2 | the upper triangle U, column by column                                           |
   ///
-  /// The version is 1, or 2 for a `product` or `select_features` whose origins version 1 lists otherwise.
+  /// The version is 1, or up to 3 for a `product` or `select_features` whose origins the earlier ones list otherwise.
   /// With d the features less c, polynomials being in powers of x - x0, the mean is m + w'd and the variance of the
   /// curve is s2 |U'd + b|^2. Making the array takes O(D^3) time.
   [[nodiscard]] std::vector<double> to_array() const {

@@ -44,9 +44,9 @@ struct Access {
     return basis.name_features(inputs);
   }
 
-  template <class Basis>
-  static void keep_whole(Basis& basis, const char* parts) {
-    basis.keep_whole(parts);
+  template <class Basis, class Request>
+  static void grant(Basis& basis, const Request* parts) {
+    basis.grant(parts);
   }
 
   /// A kind of noise, as a model holds it.

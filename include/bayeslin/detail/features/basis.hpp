@@ -165,10 +165,18 @@ Names names_of(const Basis& basis, const Names& inputs) {
   }
 }
 
-/// Gives back the feature that a `concat` dropped to each part whose flag in `parts` is set.
+/// Changes each part of the basis as its entry of `parts` asks. A basis of fixed size cannot change.
 template <class Basis>
-void keep_whole([[maybe_unused]] Basis& basis, [[maybe_unused]] const char* parts) {
-  if constexpr (spare_features<Basis>() > 0) Access::keep_whole<typename Basis::BuiltIn>(basis, parts);
+void grant([[maybe_unused]] Basis& basis, [[maybe_unused]] const Request* parts) {
+  if constexpr (is_built_in<Basis> && Basis::SizeAtCompileTime == Eigen::Dynamic)
+    Access::grant<typename Basis::BuiltIn>(basis, parts);
+}
+
+/// Has the parts of a basis borrow from each other what they lack. `layout` is that of the basis.
+template <class Grant>
+void share_feet(const Layout& layout, const Grant& grant) {
+  const List<Request> requests = layout.borrowers();
+  if (std::count(requests.begin(), requests.end(), Request::borrow) > 0) grant(requests.data());
 }
 
 template <class Basis, class Inputs, class Sink>
@@ -327,7 +335,7 @@ class BasisInterface {
  private:
   friend Access;
 
-  static void keep_whole(const char* /*parts*/) {}
+  static void grant(const Request* /*parts*/) {}
 
   [[nodiscard]] const Derived& self() const { return static_cast<const Derived&>(*this); }
 };

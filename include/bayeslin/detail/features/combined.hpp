@@ -6,25 +6,61 @@
 #include <memory>
 #include <utility>
 
-#include "bayeslin/detail/features/formula.hpp"
+#include "bayeslin/detail/features/basis.hpp"
 #include "bayeslin/detail/pass/layout.hpp"
 
 namespace bayeslin::detail {
 
-/// Gives an origin to each plain feature of a factor that has a constant, as if it were a line. A product would lose
-/// digits to a far origin, and a prior on it would depend on that. Returns those features.
-inline List<Index> centre_plain_features(Layout& factor) {
-  List<Index> centred;
+/// The features of a factor that are inputs, or were computed by the user.
+inline List<Index> plain_features(const Layout& factor) {
+  List<Index> plain;
   for (const Part& part : factor.parts) {
-    for (Index j = part.first; !factor.constant.empty() && !part.factors && j < part.first + part.size; ++j) {
-      Feature& feature = factor.features[j];
-      if (feature.kind != Feature::Kind::given || factor.constant[0] == j) continue;
-      feature.kind = Feature::Kind::exact;
-      factor.chains.push_back({factor.origins++, std::vector<Index>{Chain::one, j}, feature.offset});
-      centred.push_back(j);
+    for (Index j = part.first; !part.factors && j < part.first + part.size; ++j) {
+      const bool is_constant = !factor.constant.empty() && factor.constant[0] == j;
+      if (factor.features[j].kind == Feature::Kind::given && !is_constant) plain.push_back(j);
     }
   }
+  return plain;
+}
+
+/// Gives an origin to each plain feature of a factor that has a constant or `borrows` one, as if it were a line. A
+/// product would lose digits to a far origin, and a prior on it would depend on that. Returns those features.
+inline List<Index> centre_plain_features(Layout& factor, bool borrows) {
+  const List<Index> centred = borrows || !factor.constant.empty() ? plain_features(factor) : List<Index>();
+  for (const Index j : centred) {
+    factor.features[j].kind = Feature::Kind::exact;
+    Chain chain{factor.origins++, std::vector<Index>{Chain::one, j}, factor.features[j].offset};
+    if (factor.constant.empty()) chain.borrowed = Feature::exact().print;
+    factor.chains.push_back(std::move(chain));
+  }
   return centred;
+}
+
+/// Whether another part could have the very same feature: it is known, and no origin moves it.
+inline bool can_be_borrowed(const Layout& layout, Index j) {
+  const Feature& feature = layout.features[j];
+  return feature.print.known() && feature.kind != Feature::Kind::given && !layout.is_power(j);
+}
+
+/// What the product of two factors lacks for the powers in the first. Nothing if no part could supply it.
+inline List<Fingerprint> lacked_by(const Layout& factor, const Layout& other) {
+  List<Fingerprint> own(plain_features(factor).empty() ? 0 : 1, Feature::exact().print);
+  for (const Part& part : factor.parts) own.insert(own.end(), part.lacks.begin(), part.lacks.end());
+  List<Fingerprint> all;
+  for (Index j = 0; j < other.size && !own.empty(); ++j) {
+    if (!can_be_borrowed(other, j)) return {};
+    for (const Fingerprint g : own) all.push_back(g * other.features[j].print);
+  }
+  return all;
+}
+
+/// Passes a request to borrow on to the parts of `basis` that lack anything. `asked(k)` says whether part k is meant.
+template <class Basis, class Asked>
+void pass_on_borrowing(Basis& basis, const Asked& asked) {
+  List<Request> requests;
+  for (const Part& part : layout_of(basis).parts)
+    requests.push_back(!part.lacks.empty() && asked(requests.size()) ? Request::borrow : Request::none);
+  grant(basis, requests.data());
 }
 
 inline Feature without_partner(Feature feature) {
@@ -33,21 +69,20 @@ inline Feature without_partner(Feature feature) {
 }
 
 /// Feature i + j (size of a) is a_i b_j.
-BAYESLIN_DECL Layout product_layout(Layout a, Layout b);
+BAYESLIN_DECL Layout product_layout(Layout a, Layout b, bool borrows);
 
-/// The features `kept`, which are in rising order. Sets `kept_origins`.
-BAYESLIN_DECL Layout selected_layout(Layout whole, const List<Index>& kept, List<Index>& kept_origins);
+/// The features `kept`, which are in rising order. The parts `borrowers` have been asked to borrow. Sets
+/// `kept_origins`.
+BAYESLIN_DECL Layout selected_layout(Layout whole, const List<Index>& kept, const List<Index>& borrowers,
+                                     List<Index>& kept_origins);
 
 #if BAYESLIN_BODIES
 
-BAYESLIN_DECL Layout product_layout(Layout a, Layout b) {
-  centre_plain_features(a);
-  centre_plain_features(b);
+BAYESLIN_DECL Layout product_layout(Layout a, Layout b, bool borrows) {
+  centre_plain_features(a, borrows);
+  centre_plain_features(b, borrows);
   const auto is_level = [](const Layout& of, Index j) {  // It is 0 or 1.
-    const auto holds = [j](const Chain& chain) {
-      return std::count(chain.features.begin() + 1, chain.features.end(), j) > 0;
-    };
-    return of.features[j].kind == Feature::Kind::exact && std::none_of(of.chains.begin(), of.chains.end(), holds);
+    return of.features[j].kind == Feature::Kind::exact && !of.is_power(j);
   };
   Layout result = Layout::unstructured(a.size * b.size);
   for (Index j = 0; j < b.size; ++j) {
@@ -71,14 +106,19 @@ BAYESLIN_DECL Layout product_layout(Layout a, Layout b) {
     for (const Index i : a.constant) result.constant.push_back(i + j * a.size);
   }
   // What one factor has is repeated for each feature of the other.
-  const auto repeat = [&](const Layout& own, Index step, Index times, Index other_step) {
-    for (Index other = 0; other < times; ++other) {
+  const auto repeat = [&](const Layout& own, Index step, const Layout& others, Index other_step) {
+    for (const Fingerprint g : lacked_by(own, others)) result.parts[0].lacks.push_back(g);
+    for (Index other = 0; other < others.size; ++other) {
       for (Chain chain : own.chains) {
         SparseRow lowest = chain.lowest(own.constant);
         for (auto& term : lowest) term.first = term.first * step + other * other_step;
         for (Index& j : chain.features) j = j * step + other * other_step;
         chain.set_lowest(std::move(lowest), result.constant);
         chain.origin += result.origins;
+        if (chain.borrowed.known()) {  // It stays marked as borrowed even if the other feature is not known.
+          const Fingerprint times = others.features[other].print;
+          chain.borrowed = times.known() ? chain.borrowed * times : chain.borrowed;
+        }
         result.chains.push_back(std::move(chain));
       }
     }
@@ -91,8 +131,8 @@ BAYESLIN_DECL Layout product_layout(Layout a, Layout b) {
     for (const Support& support : own.supports) result.supports.push_back(support);
     for (const Index column : own.categories) result.categories.push_back(column);
   };
-  repeat(a, 1, b.size, a.size);
-  repeat(b, a.size, a.size, 1);
+  repeat(a, 1, b, a.size);
+  repeat(b, a.size, a, 1);
   for (const Layout* factor : {&a, &b}) {  // Version 1 had no origins at all where a chain stood on several features.
     const List<Index>& had = factor->version_1_origins;
     if (factor->constant.size() != 1 && std::count(had.begin(), had.end(), -1) < had.size())
@@ -102,7 +142,8 @@ BAYESLIN_DECL Layout product_layout(Layout a, Layout b) {
   return result;
 }
 
-BAYESLIN_DECL Layout selected_layout(Layout whole, const List<Index>& kept, List<Index>& kept_origins) {
+BAYESLIN_DECL Layout selected_layout(Layout whole, const List<Index>& kept, const List<Index>& borrowers,
+                                     List<Index>& kept_origins) {
   List<Index> places(whole.size, -1);
   for (Index k = 0; k < kept.size(); ++k) places[kept[k]] = k;
   const bool has_constant =
@@ -111,14 +152,28 @@ BAYESLIN_DECL Layout selected_layout(Layout whole, const List<Index>& kept, List
   // A power can move to another origin only if all the lower ones are there.
   List<char> pinned(whole.origins);
   List<char> used(whole.origins);
-  for (const Chain& chain : whole.chains) {
-    const SparseRow lowest = chain.lowest(whole.constant);
-    const bool footed =
-        std::all_of(lowest.begin(), lowest.end(), [&](const auto& term) { return is_kept(term.first); });
+  for (Chain& chain : whole.chains) {
     if (std::none_of(chain.features.begin() + 1, chain.features.end(), is_kept)) continue;
     used[chain.origin] = 1;
-    if (!footed || !std::is_partitioned(chain.features.begin() + 1, chain.features.end(), is_kept))
+    const SparseRow lowest = chain.lowest(whole.constant);
+    const bool unbroken = std::is_partitioned(chain.features.begin() + 1, chain.features.end(), is_kept);
+    if (unbroken && std::all_of(lowest.begin(), lowest.end(), [&](const auto& term) { return is_kept(term.first); }))
+      continue;
+    const Index foot = chain.features[0];
+    const Fingerprint g = foot == Chain::one                          ? Feature::exact().print
+                          : foot >= 0 && can_be_borrowed(whole, foot) ? whole.features[foot].print
+                                                                      : Fingerprint();
+    const auto part = std::find_if(whole.parts.begin(), whole.parts.end(),
+                                   [&](const Part& each) { return each.holds(chain.features[1]); });
+    if (!unbroken || !g.known()) {
       pinned[chain.origin] = 1;
+    } else if (std::count(borrowers.begin(), borrowers.end(), part - whole.parts.begin()) > 0) {
+      chain.borrowed = g;
+      chain.set_lowest({}, whole.constant);
+    } else {
+      pinned[chain.origin] = 1;
+      part->lacks.push_back(g);
+    }
   }
   Layout result;
   result.size = kept.size();
@@ -130,7 +185,11 @@ BAYESLIN_DECL Layout selected_layout(Layout whole, const List<Index>& kept, List
     kept_origins.push_back(k);
   }
   const List<Index>& had = whole.version_1_origins;  // Version 1 had no origins at all if one was pinned.
-  if (std::none_of(had.begin(), had.end(), [&](Index k) { return k >= 0 && pinned[k] != 0; })) {
+  const List<Index> own = whole.own_origins();
+  const auto was_pinned = [&](Index k) {
+    return k >= 0 && (pinned[k] != 0 || std::count(own.begin(), own.end(), k) == 0);
+  };
+  if (std::none_of(had.begin(), had.end(), was_pinned)) {
     for (const Index k : had) result.version_1_origins.push_back(k < 0 ? k : origin_places[k]);
   }
   result.cycles = whole.cycles;

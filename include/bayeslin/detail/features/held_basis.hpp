@@ -58,7 +58,7 @@ struct HeldBasis {
   AllExpansions<Scalar> expansions;
   Layout (*layout)(const void* basis, Variables inputs);
   Names (*names)(const void* basis, const Names& inputs);
-  HeldBasis (*kept_whole)(const void* basis, const char* parts);
+  HeldBasis (*granted)(const void* basis, const Request* parts);
 
   template <class Basis>
   static HeldBasis of(Basis given) {
@@ -70,9 +70,9 @@ struct HeldBasis {
             AllExpansions<Scalar>::template of<Basis>(),
             [](const void* self, Variables inputs) { return layout_of(*static_cast<const Basis*>(self), inputs); },
             [](const void* self, const Names& inputs) { return names_of(*static_cast<const Basis*>(self), inputs); },
-            [](const void* self, const char* parts) {
+            [](const void* self, const Request* parts) {
               Basis copy = *static_cast<const Basis*>(self);
-              keep_whole(copy, parts);
+              grant(copy, parts);
               return of(std::move(copy));
             }};
   }

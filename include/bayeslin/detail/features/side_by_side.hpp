@@ -54,7 +54,11 @@ class SideBySide : public BasisInterface<Derived, Scalar, Size, Traits> {
   /// @endcond
 
  protected:
-  SideBySide(Parts parts, Places places) : state_(std::move(parts)), dropped_(std::move(places)) { arrange(); }
+  SideBySide(Parts parts, Places places) : state_(std::move(parts)), dropped_(std::move(places)) {
+    arrange();
+    if constexpr (Size == Eigen::Dynamic)
+      share_feet(layout([](Index k) { return Variable{k}; }), [this](const Request* requests) { grant(requests); });
+  }
 
  private:
   friend Access;
@@ -77,13 +81,12 @@ class SideBySide : public BasisInterface<Derived, Scalar, Size, Traits> {
     check_dimension("concat", "the number of features", size_, Size);
   }
 
-  void keep_whole(const char* parts) {
+  void grant(const Request* parts) {
     for_each_part(state_, [&](auto& member, Index k) {
       const Layout own = layout_of(member);
-      detail::keep_whole(member, parts);
+      detail::grant(member, parts);
       for (const Part& part : own.parts) {
-        if (*parts++ != 0 && Size == Eigen::Dynamic && dropped(k) >= 0 && part.holds(own.constant[0]))
-          dropped_.data()[k] = kept;
+        if (*parts++ == Request::whole && dropped(k) >= 0 && part.holds(own.constant[0])) dropped_.data()[k] = kept;
       }
     });
     arrange();

@@ -20,10 +20,11 @@ template <class Basis, class Scalar>
 Basis whole_where_shrunk(Basis basis, [[maybe_unused]] const Prior<Scalar>& prior) {
   if constexpr (spare_features<Basis>() > 0) {
     const Layout layout = layout_of(basis);
-    List<char> wanted;
+    List<Request> wanted;
     for (Index k = 0; k < layout.parts.size(); ++k)
-      wanted.push_back(layout.parts[k].lost_a_share() && Access::state(prior).shrinks_all(layout, k) ? 1 : 0);
-    if (std::count(wanted.begin(), wanted.end(), 1) > 0) keep_whole(basis, wanted.data());
+      wanted.push_back(layout.parts[k].lost_a_share() && Access::state(prior).shrinks_all(layout, k) ? Request::whole
+                                                                                                     : Request::none);
+    if (std::count(wanted.begin(), wanted.end(), Request::whole) > 0) grant(basis, wanted.data());
   }
   return basis;
 }

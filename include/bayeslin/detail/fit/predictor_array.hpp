@@ -15,8 +15,8 @@ namespace bayeslin::detail {
 struct PredictorArray {
   enum Entry : Index { version, features, inputs, float_error, noise_variance, dof, level, header_size };
 
-  // An array is of version 1 wherever that has the same origins.
-  static constexpr double current_version = 2;
+  // An array is of the first version that has the same origins.
+  static constexpr double current_version = 3;
   static constexpr double most_float_error = 1e-3;
 
   static constexpr Index size_for(Index size) { return header_size + 4 * size + size * (size + 1) / 2; }
@@ -27,7 +27,9 @@ struct PredictorArray {
                                    const Layout& layout) {
     std::vector<double> numbers;
     const auto put = [&](Real value) { numbers.push_back(round_to<double>(where, "a number of the fit", value)); };
-    put(layout.version_1_origins == index_range(0, layout.origins) ? 1 : current_version);
+    put(layout.version_1_origins == index_range(0, layout.origins) ? 1
+        : layout.own_origins().size() == layout.origins            ? 2
+                                                                   : 3);
     put(static_cast<Real>(layout.size));
     put(static_cast<Real>(basis_inputs));
     put(std::is_same_v<Scalar, float> ? 0 : error_in_float(form, layout));
@@ -73,8 +75,10 @@ struct PredictorArray {
       form.weights(j) = negligible ? rounded_at(at + 2 * size) : narrow<Scalar>(where, "a coefficient", at[2 * size]);
     }
     if constexpr (Size == Eigen::Dynamic) {  // The versions differ only for a product or a selection.
-      if (numbers[version] != 1) return form;
-      const List<double> origins = layout_of(basis).from_version_1(numbers + header_size);
+      if (numbers[version] == current_version) return form;
+      const Layout layout = layout_of(basis);
+      const List<double> origins = numbers[version] == 1 ? layout.from_version_1(numbers + header_size)
+                                                         : layout.from_own_origins(numbers + header_size);
       std::copy(origins.begin(), origins.end(), form.origins.data());
     }
     return form;
@@ -83,7 +87,8 @@ struct PredictorArray {
  private:
   static void check(Where where, const double* numbers, Index count, Index size, Index basis_inputs) {
     if (numbers == nullptr || count < header_size) refuse_shape(where, {"the array is too short to hold a predictor"});
-    if (is_nan(numbers[version]) || (numbers[version] != 1 && numbers[version] != current_version)) {
+    if (is_nan(numbers[version]) ||
+        (numbers[version] != 1 && numbers[version] != 2 && numbers[version] != current_version)) {
       refuse_value(where,
                    {"the array is of format ", numbers[version], " but this release reads 1 to ", current_version});
     }

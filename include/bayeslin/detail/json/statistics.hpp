@@ -45,9 +45,11 @@ inline bool is_version_1(const Field& document) { return document["version"].int
 /// A number for each origin of `layout`, from a `field` of `document`.
 inline List<double> read_origins(const Field& document, const Field& field, const Layout& layout,
                                  Range range = Range::finite) {
-  return is_version_1(document)
-             ? layout.from_version_1(field.numbers<double>(layout.version_1_origins.size(), range).data())
-             : field.numbers<double>(layout.origins, range);
+  if (is_version_1(document))
+    return layout.from_version_1(field.numbers<double>(layout.version_1_origins.size(), range).data());
+  const Index own = layout.own_origins().size();
+  return field.size() == own ? layout.from_own_origins(field.numbers<double>(own, range).data())
+                             : field.numbers<double>(layout.origins, range);
 }
 
 /// The parts of a layout concern only priors, so statistics do without them.

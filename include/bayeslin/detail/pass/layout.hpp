@@ -28,6 +28,10 @@ struct Chain {
   List<Index> features;
   Real offset = 0;   // That of x as a `Variable`.
   SparseRow foot{};  // Its factors are 1 or -1.
+  /// g, if another part supplies it. `foot` is empty until the two are in one layout.
+  Fingerprint borrowed{};
+
+  [[nodiscard]] bool awaits_foot() const { return features[0] == combined && foot.empty(); }
 
   /// g, given the features that sum to 1.
   [[nodiscard]] SparseRow lowest(const List<Index>& constant) const {
@@ -36,7 +40,7 @@ struct Chain {
 
   void set_lowest(SparseRow g, const List<Index>& constant) {
     g = tidied(std::move(g));
-    features[0] = g == sum_of(constant) ? one : g.size() == 1 && g[0].second == 1 ? g[0].first : combined;
+    features[0] = !g.empty() && g == sum_of(constant) ? one : g.size() == 1 && g[0].second == 1 ? g[0].first : combined;
     foot = features[0] == combined ? std::move(g) : SparseRow();
   }
 
@@ -148,6 +152,36 @@ struct Layout {
     return result;
   }
 
+  /// The same from a file that has numbers only for the `own_origins`.
+  [[nodiscard]] List<double> from_own_origins(const double* values) const {
+    List<double> result(origins);
+    for (const Index k : own_origins()) result[k] = *values++;
+    return result;
+  }
+
+  /// The origins for which no part needs another.
+  [[nodiscard]] List<Index> own_origins() const {
+    List<Index> own = index_range(0, origins);
+    for (const Chain& chain : chains) {
+      if (chain.borrowed.known()) own[chain.origin] = -1;
+    }
+    own.erase(std::remove(own.begin(), own.end(), -1), own.end());
+    return own;
+  }
+
+  /// Whether feature j is g x^k in some chain, for a k above 0.
+  [[nodiscard]] bool is_power(Index j) const {
+    return std::any_of(chains.begin(), chains.end(), [j](const Chain& chain) {
+      return std::count(chain.features.begin() + 1, chain.features.end(), j) > 0;
+    });
+  }
+
+  /// The function of this fingerprint as a combination of the features; empty if it is not known to be one.
+  [[nodiscard]] BAYESLIN_DECL SparseRow find(Fingerprint function) const;
+
+  /// For each part, whether it lacks anything and the others have it all.
+  [[nodiscard]] BAYESLIN_DECL List<Request> borrowers() const;
+
   /// Adds the features of `next`. If both span the constant, `next` loses the first feature that supplies it, unless it
   /// is to stay `whole`.
   BAYESLIN_DECL void append(Layout next, bool whole = false);
@@ -207,6 +241,7 @@ BAYESLIN_DECL void Layout::append(Layout next, bool whole) {
   if (constant.empty()) {
     for (const Index j : next.constant) constant.push_back(moved(j));
   }
+  const Fingerprint lost = dropped >= 0 ? next.features[dropped].print : Fingerprint();
   if (dropped >= 0) next.features.erase(next.features.begin() + dropped);
   for (const Feature& feature : next.features) features.push_back(feature);
   for (const Cycle& cycle : next.cycles) cycles.push_back(cycle);
@@ -230,6 +265,7 @@ BAYESLIN_DECL void Layout::append(Layout next, bool whole) {
   for (Part& part : next.parts) {
     if (part.holds(dropped)) {
       part.dropped = dropped - part.first;
+      if (part.lost_a_share()) part.implied = lost;
       part.move(part.first, part.size - 1, [&](Index j) { return j == dropped ? -1 : moved(j) - size; });
     }
     part.first = moved(part.first);
@@ -239,6 +275,34 @@ BAYESLIN_DECL void Layout::append(Layout next, bool whole) {
   spare = (std::max)(spare, next.spare + (dropped >= 0 ? 1 : 0));
   origins += next.origins;
   size += next.size - (dropped >= 0 ? 1 : 0);
+  for (Chain& chain : chains) {
+    if (chain.awaits_foot()) chain.set_lowest(find(chain.borrowed), constant);
+  }
+}
+
+BAYESLIN_DECL SparseRow Layout::find(Fingerprint function) const {
+  if (function.bits() == Feature::exact().print.bits()) return sum_of(constant);
+  for (Index j = 0; j < size; ++j) {
+    if (features[j].print.bits() == function.bits()) return SparseRow(1, {j, 1});
+  }
+  for (const Part& part : parts) {
+    if (part.implied.bits() != function.bits() || constant.empty()) continue;
+    const List<Index> shares = part.contrasts ? index_range(0, part.own_size()) : part.constant;
+    SparseRow rest = sum_of(constant);
+    for (Index k = 1; k < shares.size(); ++k) rest.emplace_back(part.place(shares[k]), -1);
+    if (std::all_of(rest.begin(), rest.end(), [](const auto& term) { return term.first >= 0; })) return tidied(rest);
+  }
+  return {};
+}
+
+BAYESLIN_DECL List<Request> Layout::borrowers() const {
+  List<Request> requests;
+  for (const Part& part : parts) {
+    const auto is_missing = [this](Fingerprint function) { return find(function).empty(); };
+    const bool supplied = !part.lacks.empty() && std::none_of(part.lacks.begin(), part.lacks.end(), is_missing);
+    requests.push_back(supplied ? Request::borrow : Request::none);
+  }
+  return requests;
 }
 
 BAYESLIN_DECL void Layout::for_each_step(const double* from, const double* to, bool reversed,

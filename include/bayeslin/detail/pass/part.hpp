@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "bayeslin/detail/core/list.hpp"
+#include "bayeslin/detail/pass/feature.hpp"
 
 namespace bayeslin::detail {
 
@@ -37,6 +38,13 @@ enum class NaturalPrior {
   inherited,  // That of each factor of a product, along its own direction.
 };
 
+/// What a part of a basis may be asked once the basis is made.
+enum class Request : char {
+  none,
+  whole,   // To take back the feature that a `concat` dropped, since the prior needs it.
+  borrow,  // To give origins to its powers, since other parts have all that it `lacks`.
+};
+
 struct Factors;
 
 /// The features that one part of a `concat` supplies. Its *own* features are those that it had before a `concat` or a
@@ -53,6 +61,10 @@ struct Part {
   bool contrasts = false;  // The own features are 1 and then all the levels but one.
   List<Real> gaps{};       // Of a spline: the distance in x from each own feature to the next.
   std::shared_ptr<const Factors> factors{};  // Of a product.
+  /// The functions g of which it has g x, but not g. So x keeps the origin 0, unless other parts have them all.
+  List<Fingerprint> lacks{};
+  /// The function that has no feature, but is the constant less the others: a reference level, or what was `dropped`.
+  Fingerprint implied{};
 
   [[nodiscard]] Index own_size() const { return places.empty() ? size : places.size(); }
   /// The index of own feature j in the whole basis, or -1.
