@@ -71,7 +71,7 @@ class SerialNoise {
       return detail::learn_process(problem, [&](const detail::Frame& frame, const detail::Estimate& white) {
         return std::make_shared<const detail::SerialProcess>(
             problem.rows.where, settings, frame, detail::Table(frame, problem.rows, settings.column, "time"),
-            white.noise.variance, detail::Readings(problem.rows, problem.plain).tied_share >= 0.25);
+            white.noise.variance, &problem);
       });
     }
 

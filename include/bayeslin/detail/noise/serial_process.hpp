@@ -11,6 +11,7 @@
 #include <optional>
 #include <utility>
 
+#include "bayeslin/detail/noise/copies.hpp"
 #include "bayeslin/detail/noise/kalman.hpp"
 #include "bayeslin/detail/noise/process.hpp"
 #include "bayeslin/detail/special/log_gamma.hpp"
@@ -30,10 +31,9 @@ struct SerialSettings {
 class SerialProcess final : public Process {
  public:
   /// @param typical the variance of the residuals of a white fit.
-  /// @param discrete whether so many rows share a value that two may well do so by chance.
-  /// @param span the unit of time, or 0 for rows that are not from a file.
+  /// @param problem null for rows from a file, which have no copies, and have the unit of time `span`.
   BAYESLIN_DECL SerialProcess(Where where, const SerialSettings& settings, Frame coordinates, Table rows, Real typical,
-                              bool discrete, double span = 0);
+                              const NoiseProblem* problem, double span = 0);
 
   static std::shared_ptr<const Process> load(const Record& record, const Moments& plain) {
     const Frame frame(plain, record);
@@ -51,7 +51,7 @@ class SerialProcess final : public Process {
     const double span = record.has("span") ? record.number("span") : table.keys.back() - table.keys[0];
     Record::require(span > 0, "span");
     SerialProcess process("from_json", settings, frame, std::move(table),
-                          square(Real{record.number("known_sd")}) * 1.5L, false, span);
+                          square(Real{record.number("known_sd")}) * 1.5L, nullptr, span);
     if (record.has("copies")) process.copies_ = record.get("copies");
     return std::make_shared<const SerialProcess>(std::move(process));
   }
@@ -168,26 +168,6 @@ class SerialProcess final : public Process {
     return table;
   }
 
-  /// Rows of one time show the white noise by how they differ. If at most such times they are exact copies instead,
-  /// they would say that there is none, and so just the heaviest is kept. Counts are often equal by chance, so for them
-  /// it must be at every such time. Sets `copies_`.
-  void find_copies(const Table& sorted, bool discrete) {
-    Index tied = 0;
-    for (Index first = 0, end = 1; first < sorted.size(); first = end++) {
-      bool alike = true;
-      Index heaviest = first;
-      for (; end < sorted.size() && sorted.keys[end] == sorted.keys[first]; ++end) {
-        alike = alike && std::equal(sorted.row(first), sorted.row(first) + sorted.columns, sorted.row(end));
-        if (sorted.weights[end] > sorted.weights[heaviest]) heaviest = end;
-      }
-      tied += end - first - 1;
-      for (Index i = first; alike && i < end; ++i) {
-        if (i != heaviest) copies_.push_back(static_cast<double>(i));
-      }
-    }
-    if (discrete ? copies_.size() < tied : 2 * copies_.size() <= tied) copies_.clear();
-  }
-
   [[nodiscard]] Table without_copies(Table sorted) const {
     if (copies_.empty()) return sorted;
     List<Index> kept;
@@ -198,9 +178,9 @@ class SerialProcess final : public Process {
     return sorted;
   }
 
-  [[nodiscard]] Timeline timeline(Table sorted, bool discrete, double span) {
-    if (span > 0) return {std::move(sorted), span};
-    find_copies(sorted, discrete);
+  [[nodiscard]] Timeline timeline(Table sorted, const NoiseProblem* problem, double span) {
+    if (problem == nullptr) return {std::move(sorted), span};
+    copies_ = find_copies(sorted, problem->rows, problem->plain);
     Table distinct = without_copies(std::move(sorted));
     const double unit = Timeline::span_of(distinct.keys);
     return {std::move(distinct), unit};
@@ -266,11 +246,11 @@ class SerialProcess final : public Process {
 #if BAYESLIN_BODIES
 
 BAYESLIN_DECL SerialProcess::SerialProcess(Where where, const SerialSettings& settings, Frame coordinates, Table rows,
-                                           Real typical, bool discrete, double span)
+                                           Real typical, const NoiseProblem* problem, double span)
     : Process("SerialNoise", std::move(coordinates)),
       where_(where),
       settings_(settings),
-      series_(timeline(checked(std::move(rows)), discrete, span)) {
+      series_(timeline(checked(std::move(rows)), problem, span)) {
   copies = static_cast<Real>(copies_.size());
   frame.count_rows(series_.table.size());
   column = settings.column;
@@ -286,9 +266,16 @@ BAYESLIN_DECL SerialProcess::SerialProcess(Where where, const SerialSettings& se
   // Rounded to a power of two, which a saved fit can hold.
   if (largest_fixed > 0)
     known_variance = std::ldexp(Real{1}, std::ilogb((std::max)(typical, largest_fixed * mean_weight_)));
-  for (Index k = first_free(); k < learned_.size(); ++k) parameters.push_back({0, -farthest, farthest, 3});
-  // The time scale is most probably between a short gap and the span.
   const Real steps = std::max<Real>(0, -std::log(Real{series_.short_gap()}));
+  // Where the times come in bursts, a walk may suit the steps within them, and so be vast over the span. That
+  // summit may also hide one with no walk.
+  const bool bursts = steps > std::log(static_cast<Real>(weights.size())) + 2;
+  for (Index k = first_free(); k < learned_.size(); ++k) {
+    parameters.push_back({0, -farthest, farthest, 3});
+    if (bursts && learned_[k] > SerialSettings::exponential)
+      parameters.back().other_starts.assign({(std::min)(steps, farthest), -farthest / 2});
+  }
+  // The time scale is most probably between a short gap and the span.
   time_spread_ = std::max<Real>(1, steps / 3);
   if (learns_time_scale()) {
     const int strides = (std::max)(2, static_cast<int>(steps / 4.5L + 0.5L));

@@ -24,6 +24,8 @@ struct Parameter {
   /// Set for the log precision of a prior: above this the data determine nothing, and no summit lies. Such a parameter
   /// is scanned downward for as long as a summit could lie there.
   std::optional<Real> ceiling{};
+  /// Where summits may lie that no scan would show, since the other parameters must move too. A climb starts at each.
+  Reals other_starts{};
 };
 
 struct Height {
@@ -235,6 +237,22 @@ class Landscape {
     return 0;
   }
 
+  /// Goes on from where a climb stalled, by steps along the axes that need no slopes. It has converged once no step,
+  /// down to a small one, leads clearly higher.
+  void feel_the_way(Summit& top) const {
+    Real step = 1;
+    for (int round = 0; round < most_steps && !top.converged; ++round) {
+      const Real before = top.value;
+      for (Index k = 0; k < 2 * size(); ++k) {
+        Reals t = moved(top.t, k / 2, k % 2 == 0 ? step : -step);
+        if (const std::optional<Real> height = value(t); height && *height > top.value)
+          top = {std::move(t), *height, false};
+      }
+      if (top.value < before + clearly_higher) step /= 4;
+      top.converged = step < 1e-3L;
+    }
+  }
+
   /// Makes `inverse` agree with a `step` over which the slopes fell by `fall`.
   static void update(List<Reals>& inverse, const Reals& step, const Reals& fall) {
     const Real bend = inner(step, fall);
@@ -262,18 +280,27 @@ BAYESLIN_DECL List<Summit> Landscape::summits(Real depth) const {
     const List<Summit> line = scan_about_start(found[0], k);
     found[0] = *std::min_element(line.begin(), line.end(), higher);
   }
+  const Reals origin = found[0].t;
   climb(found[0]);
   Real top = found[0].value;
-  for (Index next = 0; next < (std::min)(found.size(), most_summits); ++next) {
-    if (found[next].value < top - depth - worth_a_scan) continue;
-    for (Summit& peak : peaks_seen_from(found[next], top - depth)) {
-      climb(peak);
-      top = (std::max)(top, peak.value);
-      if (std::none_of(found.begin(), found.end(), [&](const Summit& known) { return same_hill(known, peak); }))
-        found.push_back(std::move(peak));
+  const auto climb_from = [&](Summit peak) {
+    climb(peak);
+    top = (std::max)(top, peak.value);
+    if (std::none_of(found.begin(), found.end(), [&](const Summit& known) { return same_hill(known, peak); }))
+      found.push_back(std::move(peak));
+  };
+  for (Index k = 0; k < size(); ++k) {
+    for (const Real place : parameters_[k].other_starts) {
+      const Reals t = moved(origin, k, place - origin[k]);
+      if (const std::optional<Real> height = value(t)) climb_from({t, *height, false});
     }
   }
+  for (Index next = 0; next < (std::min)(found.size(), most_summits); ++next) {
+    if (found[next].value < top - depth - worth_a_scan) continue;
+    for (Summit& peak : peaks_seen_from(found[next], top - depth)) climb_from(std::move(peak));
+  }
   std::sort(found.begin(), found.end(), higher);
+  if (!found[0].converged) feel_the_way(found[0]);
   while (found.back().value < found[0].value - depth) found.pop_back();
   return found;
 }

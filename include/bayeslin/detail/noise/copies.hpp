@@ -1,0 +1,72 @@
+// Rows of a series that only repeat an earlier reading. Taken as new, they would say that there is no white noise, and
+// would count the same error several times.
+#pragma once
+
+#include <algorithm>
+
+#include "bayeslin/detail/noise/table.hpp"
+#include "bayeslin/detail/noise/ties.hpp"
+
+namespace bayeslin::detail {
+
+/// Rows of one time show the white noise by how they differ. If at most such times they are exact copies instead, all
+/// but the heaviest are listed. Counts are often equal by chance, so for `discrete` ones it must be at every such time.
+inline List<Index> copies_at_one_time(const Table& sorted, bool discrete) {
+  List<Index> copies;
+  Index tied = 0;
+  for (Index first = 0, end = 1; first < sorted.size(); first = end++) {
+    bool alike = true;
+    Index heaviest = first;
+    for (; end < sorted.size() && sorted.keys[end] == sorted.keys[first]; ++end) {
+      alike = alike && std::equal(sorted.row(first), sorted.row(first) + sorted.columns, sorted.row(end));
+      if (sorted.weights[end] > sorted.weights[heaviest]) heaviest = end;
+    }
+    tied += end - first - 1;
+    for (Index i = first; alike && i < end; ++i) {
+      if (i != heaviest) copies.push_back(i);
+    }
+  }
+  if (discrete ? copies.size() < tied : 2 * copies.size() <= tied) copies.clear();
+  return copies;
+}
+
+/// A logger that is faster than its sensor writes each reading again at later times. A y that stays the same is no sign
+/// of that by itself, since it may be rounded or at a floor. The sign is a feature that stays just when y does.
+/// @param y of each of the caller's rows.
+inline List<Index> held_readings(const Table& sorted, const List<double>& y) {
+  constexpr Index fewest = 3;
+  const auto y_stays = [&](Index i) { return y[sorted.rows[i]] == y[sorted.rows[i - 1]]; };
+  Index stays = 0;
+  for (Index i = 1; i < sorted.size(); ++i) stays += y_stays(i) ? 1 : 0;
+  const Index moves = sorted.size() - 1 - stays;
+  List<Index> most;
+  for (Index j = 0; j < sorted.columns - 2 && stays >= fewest && moves >= fewest; ++j) {
+    List<Index> held;
+    Index stays_alone = 0;
+    for (Index i = 1; i < sorted.size(); ++i) {
+      const bool feature_stays = sorted.row(i)[j] == sorted.row(i - 1)[j];
+      if (feature_stays && y_stays(i)) held.push_back(i);
+      if (feature_stays && !y_stays(i)) ++stays_alone;
+    }
+    // Rounding makes either of the two stay alone now and then.
+    const bool together = 4 * held.size() >= 3 * stays && 4 * stays_alone <= (std::min)(moves, held.size());
+    if (together && held.size() > most.size()) most = std::move(held);
+  }
+  return most;
+}
+
+/// The places of both kinds among the `sorted` rows, in rising order. `rows` and `plain` are the same as given.
+inline List<double> find_copies(const Table& sorted, const Rows& rows, const Moments& plain) {
+  List<double> y(rows.count);
+  rows.for_each_block(plain.origins, [&](RowReader& reader) {
+    for (Index i = 0; i < reader.block().rows(); ++i) y[reader.row(i)] = reader.block()[plain.features()].hi[i];
+  });
+  List<Index> copies = copies_at_one_time(sorted, Readings(rows, plain).tied_share >= 0.25);
+  for (const Index i : held_readings(sorted, y)) {
+    if (sorted.keys[i] != sorted.keys[i - 1]) copies.push_back(i);
+  }
+  std::sort(copies.begin(), copies.end());
+  return std::vector<double>(copies.begin(), std::unique(copies.begin(), copies.end()));
+}
+
+}  // namespace bayeslin::detail
