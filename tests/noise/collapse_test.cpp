@@ -60,6 +60,31 @@ TEST_CASE("Rows of a series that come twice are counted once") {
   check_sound(fit, t, y);
 }
 
+TEST_CASE("A reading that is held, or copied a moment later, is counted once") {
+  const VectorXd input = tabulated(20, [](double i) { return std::sin(2.4 * i); });
+  const VectorXd y = input + tabulated(20, ripple);
+  const Model model = Model(bl::with_intercept(bl::Linear(2))).with_noise(bl::SerialNoise(1));
+  const auto once = model.fit(beside(input, VectorXd::LinSpaced(20, 0, 19)), y);
+  for (const double later : {0.25, 1e-9}) {
+    const auto held = [](const VectorXd& values) { return VectorXd(values.transpose().replicate(3, 1).reshaped()); };
+    const MatrixXd x =
+        beside(held(input), tabulated(60, [&](double i) { return std::floor(i / 3) + std::fmod(i, 3) * later; }));
+    const auto fit = model.fit(x, held(y));
+    CHECK(fit.noise_parameters().at("repeated rows") == 40);
+    CHECK_ENTRYWISE(fit.standard_errors(), once.standard_errors(), 0.02);
+    check_sound(fit, x, held(y));
+  }
+  // Dry days are no copies of each other, and nor are the readings of a slow series that is rounded.
+  const MatrixXd x = beside(tabulated(60, [](double i) { return std::floor(i / 3); }), VectorXd::LinSpaced(60, 0, 59));
+  for (const VectorXd& other : {VectorXd(tabulated(60, ripple).cwiseMax(0)),
+                                tabulated(60, [](double i) { return std::round(4 * std::sin(i / 9)); })})
+    CHECK(Model(on(bl::Polynomial(1), 0))
+              .with_noise(bl::SerialNoise(1))
+              .fit(x, other)
+              .noise_parameters()
+              .count("repeated rows") == 0);
+}
+
 TEST_CASE("Counts that tie by chance are not copies, and of true copies the heaviest is kept") {
   const VectorXd t = tabulated(100, [](double i) { return std::floor(i / 10); });
   const VectorXd counts = tabulated(100, [](double i) { return std::fmod(i, 10) == 3 ? 1 : 0; });
@@ -117,13 +142,26 @@ TEST_CASE("A fifth of the rows may be bad, at any distance") {
 }
 
 TEST_CASE("Blunders that a wrong line would explain do not pass for a sure answer") {
-  for (const auto& [bad, slope] : {std::pair(5, 1.0), {10, 2.0}, {20, 3.0}, {10, 1.5}}) {
-    CAPTURE(bad, slope);
-    VectorXd x = tabulated(100, [](double i) { return 1.4 * std::sin(2.4 * i); });
-    const VectorXd y = slope * x + 1.4 * tabulated(100, ripple);
-    x.head(bad).array() += 1e4;
-    const auto [lower, upper] = robust_line.fit(x, y).coefficient_intervals(0.95);
-    CHECK((lower(1) < slope && slope < upper(1)));
+  for (const Index bad : {1, 5, 20}) {
+    for (const double slope : {0.0, 0.2, 0.4, 1.0, 3.0}) {
+      CAPTURE(bad, slope);
+      VectorXd x = tabulated(100, [](double i) { return 1.4 * std::sin(2.4 * i); });
+      const VectorXd y = slope * x + 1.4 * tabulated(100, ripple);
+      const auto clean = robust_line.fit(x.tail(100 - bad), y.tail(100 - bad));
+      x.head(bad).array() += 1e4;
+      const auto fit = robust_line.fit(x, y);
+      const auto [lower, upper] = fit.coefficient_intervals(0.95);
+      CHECK((lower(1) < clean.coefficients()(1) && clean.coefficients()(1) < upper(1)));
+      std::mt19937_64 engine(1);
+      const Eigen::ArrayXd draws = fit.sample_coefficients(engine, 1000).col(1).array() - fit.coefficients()(1);
+      CHECK_ENTRYWISE(std::sqrt(draws.square().mean()), fit.standard_errors()(1), 0.1);
+      CHECK(width_of(fit, 1) > 0.9 * width_of(clean, 1));
+      if (slope >= 1) {  // The other rows leave no doubt.
+        CHECK(std::abs(fit.coefficients()(1) - clean.coefficients()(1)) < clean.standard_errors()(1));
+        CHECK(width_of(fit, 1) < 2 * width_of(clean, 1));
+      }
+      check_sound(fit, x, y);
+    }
   }
   const VectorXd x = VectorXd::LinSpaced(100, 0, 1);
   VectorXd y = x + 1.4 * tabulated(100, ripple);

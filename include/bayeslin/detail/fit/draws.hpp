@@ -32,8 +32,13 @@ Real draw_standard(Engine& rng, const Estimate& estimate, List<double>& z) {
   standard_normals(rng, z.data(), z.size());
   const Real shape = noise.dof / 2;
   const Real s = std::sqrt(is_finite(shape) ? noise.variance * shape / draw_gamma(rng, shape) : noise.variance);
-  if (estimate.learned_noise && estimate.learned_noise->is_mixture())
-    estimate.learned_noise->redraw(draw_uniform(rng).v, s, z);
+  const auto uniform = [&rng] { return draw_uniform(rng).v; };
+  const auto normal = [&rng] {
+    double value = 0;
+    standard_normals(rng, &value, 1);
+    return value;
+  };
+  if (estimate.learned_noise && s > 0) estimate.learned_noise->redraw({uniform, normal}, s, z);
   return s;
 }
 

@@ -29,6 +29,12 @@ struct Forecast {
   Scatter<Real> both;
 };
 
+/// Random numbers from the caller's engine.
+struct Chance {
+  FunctionRef<double()> uniform;
+  FunctionRef<double()> normal;
+};
+
 class LearnedNoise {
  public:
   virtual ~LearnedNoise() = default;
@@ -40,10 +46,9 @@ class LearnedNoise {
   /// the noise as it was learned, so that its posterior says all.
   [[nodiscard]] virtual std::optional<Scatter<Real>> scatter_of(const WideMatrix& c) const = 0;
 
-  /// Whether the posterior is a mixture, and if so turns standard normals `z` into a draw from the member that has the
-  /// share `place` of the weight before it. The draw stays in the coordinates of the posterior's root, over `scale`.
-  [[nodiscard]] virtual bool is_mixture() const { return false; }
-  virtual void redraw(double /*place*/, Real /*scale*/, List<double>& /*z*/) const {}
+  /// Makes standard normals `z` allow for the doubt about the noise, as `scatter_of` does. The draw of the coefficients
+  /// is the posterior's mean plus its root times `scale` z.
+  virtual void redraw(const Chance& chance, Real scale, List<double>& z) const = 0;
 
   /// Calls `use` with the rows of the fit, made independent and even.
   virtual void whiten(const Rows& rows, FunctionRef<void(const Rows&)> use) const = 0;

@@ -170,24 +170,33 @@ class Frame {
       numbers.insert(numbers.end(), numbers_.begin(), numbers_.end());
     }
 
-    /// Turns standard normals `z` into a draw from `other`, in the coordinates of this one's root over `scale`.
-    void draw_from(const Curve& other, Real scale, List<double>& z) const {
-      const auto column = [this](Index k) { return size_ + 2 + k * (k + 3) / 2; };
-      Reals rest(size_);
+    // The next three are for draws. With U the root of the posterior, a draw is its mean plus a step s U z.
+
+    void add_mean_less(const Curve& other, Real factor, Reals& step) const {
+      for (Index k = 0; k < size_; ++k) step[k] += factor * (numbers_[1 + k] - Real{other.numbers_[1 + k]});
+    }
+
+    void add_root_times(const List<double>& z, Real factor, Reals& step) const {
       for (Index k = 0; k < size_; ++k) {
-        rest[k] += (other.numbers_[1 + k] - Real{numbers_[1 + k]}) / scale;
-        for (Index j = 0; j <= k; ++j)
-          rest[j] += std::sqrt(other.variance / variance) * other.numbers_[column(k) + j] * z[k];
+        for (Index j = 0; j <= k; ++j) step[j] += factor * root(j, k) * z[k];
       }
+    }
+
+    /// The z for which U z is this step.
+    [[nodiscard]] List<double> in_root(Reals step) const {
+      List<double> z(size_);
       for (Index k = size_ - 1; k >= 0; --k) {
-        z[k] = static_cast<double>(rest[k] / numbers_[column(k) + k]);
-        for (Index j = 0; j < k; ++j) rest[j] -= numbers_[column(k) + j] * Real{z[k]};
+        z[k] = static_cast<double>(step[k] / root(k, k));
+        for (Index j = 0; j < k; ++j) step[j] -= root(j, k) * z[k];
       }
+      return z;
     }
 
     Real variance;  // s2
 
    private:
+    [[nodiscard]] Real root(Index j, Index k) const { return numbers_[size_ + 2 + k * (k + 3) / 2 + j]; }
+
     Index size_;
     List<double> numbers_;
   };

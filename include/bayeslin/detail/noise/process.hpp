@@ -108,14 +108,19 @@ class LearnedProcess final : public LearnedNoise {
     return mixed(averaged_, each).curve;
   }
 
-  [[nodiscard]] bool is_mixture() const override { return own_tails_ && !averaged_.empty(); }
-
-  void redraw(double place, Real scale, List<double>& z) const override {
+  /// The draw is from one member of the mixture.
+  void redraw(const Chance& chance, Real scale, List<double>& z) const override {
+    if (!is_mixture()) return;
+    const double place = chance.uniform();
     Real rest = 0;
     for (const Member& member : averaged_) rest += place * member.weight;
     Index k = 0;
     while (k + 1 < averaged_.size() && (rest -= averaged_[k].weight) > 0) ++k;
-    overall_.draw_from(averaged_[k].curve, scale, z);
+    const Frame::Curve& own = averaged_[k].curve;
+    Reals step(z.size());
+    own.add_mean_less(overall_, 1 / scale, step);
+    own.add_root_times(z, std::sqrt(own.variance / overall_.variance), step);
+    z = overall_.in_root(std::move(step));
   }
 
   void whiten(const Rows& rows, FunctionRef<void(const Rows&)> use) const override {
@@ -164,6 +169,8 @@ class LearnedProcess final : public LearnedNoise {
     Frame::Curve curve;
     std::shared_ptr<const Conditional> noise;
   };
+
+  [[nodiscard]] bool is_mixture() const { return own_tails_ && !averaged_.empty(); }
 
   /// From the prediction of each member.
   [[nodiscard]] Forecast mixed(const List<Member>& members, const List<Predicted>& each) const {
@@ -214,6 +221,10 @@ Estimate learn_process(const NoiseProblem& problem, const Make& make) {
       make(Frame(problem.plain, white.posterior.mean(problem.plain.origins)), white);
   problem.require_rows(white, process->parameters.size() + (process->known_variance > 0 ? 0 : 1));
   Estimate estimate = problem.learn(process.get());
+  if (problem.averaged && !estimate.learned.converged) {
+    refuse_value(problem.rows.where, {"these rows favour no one size of the terms of the ", process->kind,
+                                      "; fix or leave out a term, or leave out with_noise"});
+  }
   if (white.noise.variance > 0) process->check(estimate.learned.theta);
   LearnedProcess::attach(problem.rows.where, process, problem.plain, estimate);
   return estimate;

@@ -49,6 +49,13 @@ class ReweightedNoise : public LearnedNoise {
     if (other) doubts_.push_back({{frame_, Posterior(std::move(other)), 1}, shift, spread, tail});
   }
 
+  /// Adds, last, a fit under `weights` that may be the right one. No interval then leaves that fit's out.
+  void add_rival(const NoiseProblem& problem, const Estimate& estimate, const List<double>& weights) {
+    const Index before = doubts_.size();
+    add_doubt(problem, estimate, weights, 1, 0, 0);
+    has_rival_ = doubts_.size() > before;
+  }
+
   void predict(const Rows& rows, FunctionRef<void(Index, const Forecast&)> use) const final {
     List<Scatter<Real>> noises(block_rows);
     frame_.read(rows, [&](RowReader& reader, const double* values) {
@@ -68,6 +75,22 @@ class ReweightedNoise : public LearnedNoise {
     return with_doubts(row.data(), curve_.at(row.data()).epistemic);
   }
 
+  /// Each doubt moves the draw by a random share of the way to its fit, and a rival adds its own spread.
+  void redraw(const Chance& chance, Real scale, List<double>& z) const final {
+    if (!has_doubts()) return;
+    Reals step(z.size());
+    curve_.add_root_times(z, std::sqrt(inflation_), step);
+    for (const Doubt& doubt : doubts_) {
+      doubt.curve.add_mean_less(doubts_[0].curve, std::sqrt(doubt.shift) * chance.normal() / scale, step);
+    }
+    if (has_rival_) {  // What its spread has beyond the fit's own.
+      for (double& entry : z) entry = chance.normal();
+      doubts_.back().curve.add_root_times(z, std::sqrt(inflation_), step);
+      doubts_[0].curve.add_root_times(z, -std::sqrt(inflation_), step);
+    }
+    z = curve_.in_root(std::move(step));
+  }
+
   void whiten(const Rows& rows, FunctionRef<void(const Rows&)> use) const final {
     with_reweighted_rows(rows, factors(rows), hidden_squares, use);
   }
@@ -77,6 +100,7 @@ class ReweightedNoise : public LearnedNoise {
     if (record.has("hidden")) hidden_squares = square(Real{record.number("hidden")});
     if (!record.has("doubts")) return;
     const List<double>& numbers = record.get("doubts");
+    has_rival_ = record.has("rival");
     inflation_ = record.number("inflation");
     reciprocal_dof_ = record.number("reciprocal_dof");
     Record::require(inflation_ > 0 && reciprocal_dof_ >= 0, "inflation");
@@ -96,6 +120,7 @@ class ReweightedNoise : public LearnedNoise {
   void save_common(Record& record) const {
     record.put("hidden", Reals(1, std::sqrt(hidden_squares)));
     if (!has_doubts()) return;
+    if (has_rival_) record.put("rival", {});
     record.put("inflation", Reals(1, inflation_));
     record.put("reciprocal_dof", Reals(1, reciprocal_dof_));
     for (const Doubt& doubt : doubts_) {
@@ -130,6 +155,7 @@ class ReweightedNoise : public LearnedNoise {
       const Predicted other = doubts_[k].curve.at(row);
       const Real change = std::abs(other.epistemic / first.epistemic - 1);
       sum += doubts_[k].shift * square(other.mean - first.mean);
+      if (has_rival_ && k + 1 == doubts_.size()) sum += variance_alone * inflation_ * change;
       reciprocal += (doubts_[k].spread * change + doubts_[k].tail) * change;
     }
     return {sum, dof_from(reciprocal)};
@@ -145,6 +171,7 @@ class ReweightedNoise : public LearnedNoise {
   }
 
   List<Doubt> doubts_;  // The first is the fit itself.
+  bool has_rival_ = false;
   double inflation_ = 1;
   double reciprocal_dof_ = 0;
 };

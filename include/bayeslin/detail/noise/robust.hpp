@@ -45,8 +45,8 @@ class LearnedTails final : public ReweightedNoise {
 
   static std::shared_ptr<const LearnedNoise> load(const Record& record, const Moments& plain,
                                                   const Estimate& estimate) {
-    const Tails tails{record.number("dof"), record.number("scale")};
-    Record::require(tails.dof > 0 && tails.scale > 0, "scale");
+    const Tails tails{record.number("dof"), record.number("scale"), record.has("reach") ? record.number("reach") : 0};
+    Record::require(tails.dof > 0 && tails.scale > 0 && tails.reach >= 0, "scale");
     const auto noise = std::make_shared<LearnedTails>(plain, estimate, tails, record.words(plain.features()),
                                                       record.has("step") ? record.number("step") : 0);
     noise->load_common(record);
@@ -56,6 +56,7 @@ class LearnedTails final : public ReweightedNoise {
   void save(Record& record) const override {
     record.put("dof", Reals(1, tails_.dof));
     record.put("scale", Reals(1, tails_.scale));
+    if (tails_.reach > 0) record.put("reach", Reals(1, tails_.reach));
     record.put("step", Reals(1, step_));
     record.put_words(weighing_);
     save_common(record);
@@ -64,8 +65,9 @@ class LearnedTails final : public ReweightedNoise {
   /// Allows for three things that the expected information leaves out. The noise may not be quite a Student-t, so its
   /// variance is taken from the residuals. An answer that rests on a few rows has their tails. And a blunder at a far
   /// input still pulls, however far out it is, so the error includes that pull.
-  /// @param rival null, or rows that would rather have another curve. The intervals then reach that one too.
-  void doubt(const NoiseProblem& problem, const Estimate& estimate, const List<double>& residuals, const Bulk* rival) {
+  /// @param suspects empty, or factors of the weights that fade out rows which the fit trusts but which may be bad.
+  void doubt(const NoiseProblem& problem, const Estimate& estimate, const List<double>& residuals,
+             List<double> suspects) {
     constexpr double nudge = 1e-3;
     constexpr double blunder = 6;  // In scales.
     start_doubting(estimate,
@@ -86,7 +88,8 @@ class LearnedTails final : public ReweightedNoise {
     if (most_leverage > 1e-3) add_doubt(problem, estimate, other, 0, 0, 1 / nudge / static_cast<double>(tails_.dof));
     for (Index i = 0; i < other.size(); ++i) other[i] = weights[i] * (residuals[i] > blunder * tails_.scale ? 1e-6 : 1);
     if (other != weights) add_doubt(problem, estimate, other, 1, 0, 0);
-    if (rival != nullptr) add_doubt(problem, estimate, rival->weights(), 0.5, 0, 0);
+    for (Index i = 0; i < suspects.size(); ++i) suspects[i] = (std::max)(suspects[i] * weights[i], 1e-250);
+    if (!suspects.empty()) add_rival(problem, estimate, suspects);
   }
 
  private:
@@ -109,7 +112,9 @@ class LearnedTails final : public ReweightedNoise {
 class RobustFit {
  public:
   /// Climbs from `start`, whose scale is that of a Gaussian. `white` is the fit under white noise.
-  RobustFit(const NoiseProblem& problem, const Readings& readings, Real given_dof, Estimate white, RoughFit start)
+  /// @param fades whether rows that lie far out are to have no pull from the start.
+  RobustFit(const NoiseProblem& problem, const Readings& readings, Real given_dof, Estimate white, RoughFit start,
+            bool fades = false)
       : problem_(&problem),
         step_(white.noise.variance > 0 ? readings.step : 0),
         // The residuals of an exact fit are rounding, or 0.
@@ -117,9 +122,16 @@ class RobustFit {
             std::max<Real>(readings.rounding * std::sqrt(problem.plain.weight_sum() / problem.plain.count), 1e-280L)),
         fit_(std::move(white)),
         curve_(std::move(start.curve)),
-        tails_{given_dof > 0 ? given_dof : 4, start.scale} {
+        tails_{given_dof > 0 ? given_dof : 4, start.scale, fades ? far_out : 0} {
     tails_.scale = (std::max)(tails_.scale, step_ / 4 * std::sqrt(problem.plain.weight_sum() / problem.plain.count));
     if (readings.tied_share < 0.5) check_reach();
+    climb(given_dof);
+  }
+
+  /// Climbs on, with no pull from the rows that lie far out.
+  void fade_far_rows(Real given_dof) {
+    if (tails_.reach > 0 || *std::max_element(residuals_.begin(), residuals_.end()) <= far_out * tails_.scale) return;
+    tails_.reach = far_out;
     climb(given_dof);
   }
 
@@ -134,12 +146,11 @@ class RobustFit {
     return bulk.rejects(residuals_, fit_.learned.effective_parameters);
   }
 
-  /// The log posterior, for comparing two maxima. No row counts as further out than `farthest` scales: a blunder would
+  /// The log posterior, for comparing two maxima. No row counts as further than `far_out` scales: a blunder would
   /// otherwise cost the more the further it lay, until a curve through it, and through none of the rest, came out best.
   [[nodiscard]] Real merit(Real given_dof, Real parameters) const {
-    constexpr Real farthest = 20;
     List<double> capped = residuals_;
-    for (double& residual : capped) residual = (std::min)(residual, static_cast<double>(farthest * tails_.scale));
+    for (double& residual : capped) residual = (std::min)(residual, static_cast<double>(far_out * tails_.scale));
     TailSearch search(capped, problem_->plain.count, parameters, given_dof, problem_->averaged);
     Tails own = tails_;
     search.improve(own, rounding_);
@@ -165,18 +176,19 @@ class RobustFit {
          ", and would leave Student noise no scale for the rest; leave out with_noise, or fit the other rows apart"});
   }
 
-  [[nodiscard]] Estimate result(const Bulk* rival) && {
+  [[nodiscard]] Estimate result(List<double> suspects) && {
     fit_.noise.variance /= tails_.information();
     const auto noise = std::make_shared<LearnedTails>(problem_->plain, fit_, tails_, std::move(curve_), step_);
     noise->hidden_squares = hidden_squares_;
-    if (problem_->averaged && fit_.noise.variance > 0) noise->doubt(*problem_, fit_, residuals_, rival);
+    if (problem_->averaged && fit_.noise.variance > 0) noise->doubt(*problem_, fit_, residuals_, std::move(suspects));
     fit_.learned_noise = noise;
     return std::move(fit_);
   }
 
  private:
+  static constexpr Real far_out = 20;  // In scales.
   static constexpr int most_steps = 2000;
-  static constexpr Real settled_within = 1e-9L;  // The square of a step, in standard errors,
+  static constexpr Real settled_within = 1e-7L;  // The square of a step, in standard errors,
   static constexpr Real good_enough = 1e-4L;     // and the same for a climb that creeps.
 
   void climb(Real given_dof) {
@@ -185,8 +197,8 @@ class RobustFit {
       residuals_ = residuals_of(curve_);
       TailSearch search(residuals_, plain.count, fit_.learned.effective_parameters, given_dof, problem_->averaged);
       search.improve(tails_, rounding_);
-      tails_ = {static_cast<double>(tails_.dof), static_cast<double>(tails_.scale)};
-      hidden_squares_ = step_ > 0 ? hidden_by_rounding() : 0;
+      tails_ = {static_cast<double>(tails_.dof), static_cast<double>(tails_.scale), tails_.reach};
+      hidden_squares_ = step_ > 0 || tails_.reach > 0 ? hidden_squares() : 0;
       Moments sums = problem_->reweighted(tails_.weights(residuals_), hidden_squares_);
       sums.log_weight_sum = plain.log_weight_sum + search.excess(problem_->averaged);
       const Whitened noise(std::move(sums));
@@ -216,12 +228,15 @@ class RobustFit {
                   ", over 1e100 times their noise; if it is a fill value, give it a weight of 0"});
   }
 
-  /// What `scaled_residuals` added to the sum of squares. With it, the fit's noise has the same scale.
-  [[nodiscard]] Real hidden_by_rounding() const {
+  /// What the weighted sum of squares lacks, because readings are rounded and because rows have faded. With it, the
+  /// fit's noise has the scale of `tails_`.
+  [[nodiscard]] Real hidden_squares() const {
     const List<double> bare = scaled_residuals(problem_->rows, problem_->plain.origins, curve_, 0);
     const List<double> weights = tails_.weights(residuals_);
+    const List<double> unfaded = Tails{tails_.dof, tails_.scale}.weights(residuals_);
     Real added = 0;
-    for (Index i = 0; i < bare.size(); ++i) added += weights[i] * (square(Real{residuals_[i]}) - square(Real{bare[i]}));
+    for (Index i = 0; i < bare.size(); ++i)
+      added += unfaded[i] * square(Real{residuals_[i]}) - weights[i] * square(Real{bare[i]});
     return added;
   }
 
@@ -236,7 +251,9 @@ class RobustFit {
 };
 
 /// The better of the maxima that are reached from a trimmed fit and from least squares. Blunders at far inputs can make
-/// a curve through them the likelier, so none is preferred that the bulk of the rows reject.
+/// a curve through them the likelier, so none is preferred that the bulk of the rows reject. They can also pull the
+/// climb away from the trimmed fit, since under Student noise a row's pull falls only as fast as its leverage grows.
+/// The climb is then made again, with the rows that lie far out fading.
 BAYESLIN_DECL Estimate fit_robustly(const NoiseProblem& problem, Real given_dof);
 
 #if BAYESLIN_BODIES
@@ -246,8 +263,8 @@ BAYESLIN_DECL Estimate fit_robustly(const NoiseProblem& problem, Real given_dof)
   problem.require_rows(white, given_dof > 0 ? 2 : 3);
   const Readings readings(problem.rows, problem.plain);
   const RoughFit plain{white.posterior.mean(problem.plain.origins), std::sqrt(white.noise.variance)};
-  const std::optional<RoughFit> trimmed =
-      plain.scale > 0 ? TrimmedSearch(problem, *white.assumptions.prior).best() : std::nullopt;
+  TrimmedSearch search(problem, *white.assumptions.prior);
+  const std::optional<RoughFit> trimmed = plain.scale > 0 ? search.best() : std::nullopt;
   RobustFit best(problem, readings, given_dof, white, trimmed.value_or(plain));
   const Bulk bulk(trimmed ? best.residuals_of(trimmed->curve) : List<double>(), trimmed ? trimmed->scale : 0,
                   problem.plain.count);
@@ -261,9 +278,15 @@ BAYESLIN_DECL Estimate fit_robustly(const NoiseProblem& problem, Real given_dof)
     if (!other.is_rejected_by(bulk) && other.merit(given_dof, parameters) > best.merit(given_dof, parameters) + 1e-3L)
       best = std::move(other);
   }
+  if (trimmed && best.is_rejected_by(bulk)) {
+    RobustFit faded(problem, readings, given_dof, white, *trimmed, true);
+    if (!faded.is_rejected_by(bulk)) best = std::move(faded);
+  }
   best.check_ties(readings);
-  const bool contested = trimmed && best.is_rejected_by(bulk);
-  return std::move(best).result(contested ? &bulk : nullptr);
+  if (!trimmed || !problem.averaged) return std::move(best).result({});
+  best.fade_far_rows(given_dof);
+  List<double> suspects = best.is_rejected_by(bulk) ? bulk.weights() : search.without_strays(problem.rows);
+  return std::move(best).result(std::move(suspects));
 }
 
 #endif

@@ -12,6 +12,7 @@
 
 #include "bayeslin/detail/noise/kind.hpp"
 #include "bayeslin/detail/noise/table.hpp"
+#include "bayeslin/detail/noise/tails.hpp"
 #include "bayeslin/detail/noise/ties.hpp"
 #include "bayeslin/detail/pass/eigen_rows.hpp"
 #include "bayeslin/detail/search/joint.hpp"
@@ -50,7 +51,7 @@ class Bulk {
   /// 1 for each of them, and for any other row so little that no distance gives it a pull.
   [[nodiscard]] List<double> weights() const {
     List<double> result = residuals_;
-    for (double& r : result) r = r > reach_ ? square(square((std::max)(reach_ / r, 1e-60))) : 1;
+    for (double& r : result) r = r > reach_ ? fading(r, reach_) : 1;
     return result;
   }
 
@@ -100,17 +101,56 @@ class TrimmedSearch {
     return winner;
   }
 
+  /// A factor for the weight of each row, which fades out the *strays*; empty if there are none. A stray has an input
+  /// that a wide gap parts from the rest, but a y like theirs. That is how a mistyped input looks, and a curve that is
+  /// flat in that input fits it. So no residual can tell whether it is bad.
+  [[nodiscard]] List<double> without_strays(const Rows& rows) const {
+    List<char> passed_over(size());
+    for (Index j = 0; j < size(); ++j) passed_over[j] = plain_.layout->features[j].bound > 0 ? 1 : 0;
+    for (const Chain& chain : plain_.layout->chains) {
+      for (Index k = 2; k < chain.features.size(); ++k) passed_over[chain.features[k]] = 1;
+    }
+    List<Crowd> crowds;
+    for (Index j = 0; j <= size(); ++j) crowds.push_back(j < size() && passed_over[j] != 0 ? Crowd() : crowd_of(j));
+    List<double> factors;
+    rows.for_each_block(plain_.origins, [&](RowReader& reader) {
+      const Block<double>& block = reader.block();
+      for (Index j = 0; j < size(); ++j) {
+        for (Index i = 0; crowds[j].radius > 0 && i < block.rows(); ++i) {
+          const double out = std::abs(block[j].hi[i] - crowds[j].centre);
+          if (out <= wide_gap * crowds[j].radius) continue;
+          if (std::abs(block[size()].hi[i] - crowds.back().centre) > 1.5 * crowds.back().radius) continue;
+          if (factors.empty()) factors = List<double>(round_up(rows.count, wide_granule), 1);
+          factors[reader.row(i)] = (std::min)(factors[reader.row(i)], fading(out, crowds[j].radius));
+        }
+      }
+    });
+    return factors;
+  }
+
  private:
+  static constexpr double wide_gap = 3;  // The ratio of two distances from the median.
+
+  /// The values of a column that lie together. The radius is 0 if most of them are the same.
+  struct Crowd {
+    double centre = 0;
+    double radius = 0;
+  };
+
+  [[nodiscard]] Crowd crowd_of(Index j) const {
+    List<double> column(count());
+    for (Index i = 0; i < count(); ++i) column[i] = row(i)[j];
+    const double centre = quantile_of(column, 0.5);
+    for (double& value : column) value = std::abs(value - centre);
+    std::sort(column.begin(), column.end());
+    Index last = 7 * count() / 10;
+    while (last + 1 < count() && column[last + 1] <= wide_gap * column[last]) ++last;
+    return {centre, column[last]};
+  }
+
   [[nodiscard]] Index size() const { return plain_.features(); }
   [[nodiscard]] Index count() const { return given_.size(); }
   [[nodiscard]] const double* row(Index i) const { return &values_[i * (size() + 1)]; }
-
-  /// Near 1 up to `reach`, and then falling fast enough that no distance gives a row any pull.
-  static double fading(double distance, double reach) {
-    return distance <= 1e-8 * reach || distance == 0
-               ? 1
-               : 1 / square(1 + square(distance < 1e50 * reach ? distance / reach : 1e50));
-  }
 
   /// Weights that fade out the rows that lie far from the median in any of the first `columns`.
   [[nodiscard]] List<double> centrality(Index columns) const {

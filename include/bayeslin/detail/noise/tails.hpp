@@ -48,15 +48,25 @@ struct TailSums {
   }
 };
 
+/// Near 1 up to `reach`, and then falling fast enough that no distance gives a row any pull.
+inline double fading(double distance, double reach) {
+  return distance <= 1e-8 * reach || distance == 0
+             ? 1
+             : 1 / square(1 + square(distance < 1e50 * reach ? distance / reach : 1e50));
+}
+
 struct Tails {
   Real dof = 4;
   Real scale = 1;
+  Real reach = 0;  // If it is not 0, rows that lie further out than so many scales are `fading`.
 
   /// The weight (nu + 1) / (nu + r^2 / s^2), which is the expected precision of a row, of each of `residuals`.
   [[nodiscard]] List<double> weights(const List<double>& residuals) const {
     List<double> result(residuals.size());
     dispatch<Weights>(residuals.data(), residuals.size(), static_cast<double>(1 / scale), static_cast<double>(dof),
                       result.data());
+    for (Index i = 0; reach > 0 && i < result.size(); ++i)
+      result[i] = (std::max)(result[i] * fading(residuals[i], static_cast<double>(reach * scale)), 1e-250);
     return result;
   }
 
@@ -123,7 +133,8 @@ class TailSearch {
     Summit top{Reals(1, start), profile(Reals(1, start), false)->value, false};
     Landscape(profile, List<Parameter>(1, {start, lowest, start + 1000})).climb(top);
     move_to(top.t[0]);
-    tails = {dof_, std::sqrt(std::exp(a_) / dof_)};
+    tails.dof = dof_;
+    tails.scale = std::sqrt(std::exp(a_) / dof_);
   }
 
   /// What to put in place of the sum of the log weights, so that the evidence of a Gaussian fit under `Tails::weights`
