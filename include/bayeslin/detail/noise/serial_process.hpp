@@ -269,7 +269,8 @@ BAYESLIN_DECL SerialProcess::SerialProcess(Where where, const SerialSettings& se
   const Real steps = std::max<Real>(0, -std::log(Real{series_.short_gap()}));
   // Where the times come in bursts, a walk may suit the steps within them, and so be vast over the span. That
   // summit may also hide one with no walk.
-  const bool bursts = steps > std::log(static_cast<Real>(weights.size())) + 2;
+  const Real whole_range = (series_.table.keys.back() - series_.table.keys[0]) / series_.span;
+  const bool bursts = steps + std::log(whole_range) > std::log(static_cast<Real>(weights.size())) + 2;
   for (Index k = first_free(); k < learned_.size(); ++k) {
     parameters.push_back({0, -farthest, farthest, 3});
     if (bursts && learned_[k] > SerialSettings::exponential)
