@@ -6,8 +6,11 @@
 #include <memory>
 
 #include "bayeslin/core/spread.hpp"
+#include "bayeslin/detail/noise/settings.hpp"
+
+#if BAYESLIN_BODIES
 #include "bayeslin/detail/noise/serial_process.hpp"
-#include "bayeslin/detail/noise/ties.hpp"
+#endif
 
 namespace bayeslin {
 
@@ -64,20 +67,6 @@ class SerialNoise {
  private:
   friend detail::Access;
 
-  struct Kind final : detail::NoiseKind {
-    explicit Kind(const detail::SerialSettings& given) : NoiseKind("SerialNoise", given.column + 1), settings(given) {}
-
-    [[nodiscard]] detail::Estimate estimate(const detail::NoiseProblem& problem) const override {
-      return detail::learn_process(problem, [&](const detail::Frame& frame, const detail::Estimate& white) {
-        return std::make_shared<const detail::SerialProcess>(
-            problem.rows.where, settings, frame, detail::Table(frame, problem.rows, settings.column, "time"),
-            white.noise.variance, &problem);
-      });
-    }
-
-    detail::SerialSettings settings;
-  };
-
   detail::Real& variance_of(SerialTerm term) {
     if (settings_.variances.empty()) detail::refuse_moved_from();
     return settings_.variances.at(static_cast<std::size_t>(term));
@@ -85,7 +74,7 @@ class SerialNoise {
 
   [[nodiscard]] std::shared_ptr<const detail::NoiseModel> model() const {
     if (settings_.variances.empty()) detail::refuse_moved_from();
-    return std::make_shared<const Kind>(settings_);
+    return detail::noise_model("SerialNoise", settings_.column + 1, settings_);
   }
 
   detail::SerialSettings settings_;

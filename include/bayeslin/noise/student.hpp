@@ -3,9 +3,12 @@
 #pragma once
 
 #include <memory>
-#include <utility>
 
+#include "bayeslin/detail/noise/settings.hpp"
+
+#if BAYESLIN_BODIES
 #include "bayeslin/detail/noise/robust.hpp"
+#endif
 
 namespace bayeslin {
 
@@ -29,17 +32,9 @@ class StudentNoise {
  private:
   friend detail::Access;
 
-  struct Kind final : detail::NoiseKind {
-    explicit Kind(double given) : NoiseKind("StudentNoise", 0), dof(given) {}
-
-    [[nodiscard]] detail::Estimate estimate(const detail::NoiseProblem& problem) const override {
-      return detail::fit_robustly(problem, dof);
-    }
-
-    double dof;
-  };
-
-  [[nodiscard]] std::shared_ptr<const detail::NoiseModel> model() const { return std::make_shared<const Kind>(dof_); }
+  [[nodiscard]] std::shared_ptr<const detail::NoiseModel> model() const {
+    return detail::noise_model("StudentNoise", 0, detail::StudentSettings{dof_});
+  }
 
   double dof_ = 0;
 };

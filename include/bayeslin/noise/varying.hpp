@@ -6,7 +6,11 @@
 #include <utility>
 
 #include "bayeslin/basis/any_basis.hpp"
+#include "bayeslin/detail/noise/settings.hpp"
+
+#if BAYESLIN_BODIES
 #include "bayeslin/detail/noise/spread_fit.hpp"
+#endif
 
 namespace bayeslin {
 namespace detail {
@@ -59,19 +63,9 @@ class VaryingNoise {
  private:
   friend detail::Access;
 
-  struct Kind final : detail::NoiseKind {
-    explicit Kind(const detail::SpreadBasis& given) : NoiseKind("VaryingNoise", given.inputs), basis(given) {}
-
-    [[nodiscard]] detail::Estimate estimate(const detail::NoiseProblem& problem) const override {
-      return basis.expand == nullptr ? detail::fit_spread_by_value(problem) : detail::fit_spread(problem, basis);
-    }
-
-    detail::SpreadBasis basis;
-  };
-
   [[nodiscard]] std::shared_ptr<const detail::NoiseModel> model() const {
     if (basis_.any == nullptr && basis_.expand != nullptr) detail::refuse_moved_from();
-    return std::make_shared<const Kind>(basis_);
+    return detail::noise_model("VaryingNoise", basis_.inputs, basis_);
   }
 
   detail::SpreadBasis basis_{};

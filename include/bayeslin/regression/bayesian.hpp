@@ -1,11 +1,11 @@
 // Bayesian regression with a given prior and a given noise level.
 #pragma once
 
-#include "bayeslin/detail/fit/fixed_model.hpp"
-
 #include <cmath>
 #include <string>
 #include <utility>
+
+#include "bayeslin/detail/fit/model.hpp"
 
 namespace bayeslin {
 
@@ -99,14 +99,14 @@ class BayesianFit : public detail::UncertainFit<Basis> {
 
 /// y = Phi w + noise, with a Gaussian prior on w and Gaussian noise of a known spread.
 template <class Basis>
-class BayesianRegression : public detail::FixedModel<Basis, BayesianFit<Basis>> {
+class BayesianRegression : public detail::Model<Basis, BayesianFit<Basis>> {
  public:
-  using BayesianRegression::FixedModel::fit;
-  using typename BayesianRegression::FixedModel::Scalar;
+  using BayesianRegression::Model::fit;
+  using typename BayesianRegression::Model::Scalar;
 
   /// @throws std::invalid_argument if the prior does not suit the basis.
   BayesianRegression(Basis basis, const Prior<Scalar>& prior, Spread noise)
-      : BayesianRegression::FixedModel("BayesianRegression", detail::whole_where_shrunk(std::move(basis), prior)) {
+      : BayesianRegression::Model("BayesianRegression", detail::whole_where_shrunk(std::move(basis), prior)) {
     this->assume({this->penalties(prior), detail::Assumptions::NoiseIs::known, noise.variance<detail::Real>()});
   }
 

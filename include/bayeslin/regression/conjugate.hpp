@@ -1,10 +1,10 @@
 // Bayesian regression with the noise integrated out: the normal-inverse-gamma model.
 #pragma once
 
-#include "bayeslin/detail/fit/fixed_model.hpp"
-
 #include <cmath>
 #include <utility>
+
+#include "bayeslin/detail/fit/model.hpp"
 
 namespace bayeslin {
 
@@ -58,10 +58,10 @@ class ConjugateFit : public detail::UncertainFit<Basis> {
 
 /// y = Phi w + noise of unknown variance s2, with w | s2 ~ N(m0, s2 V0) and an inverse-gamma prior on s2.
 template <class Basis>
-class ConjugateRegression : public detail::FixedModel<Basis, ConjugateFit<Basis>> {
+class ConjugateRegression : public detail::Model<Basis, ConjugateFit<Basis>> {
  public:
-  using ConjugateRegression::FixedModel::fit;
-  using typename ConjugateRegression::FixedModel::Scalar;
+  using ConjugateRegression::Model::fit;
+  using typename ConjugateRegression::Model::Scalar;
 
   /// The non-informative limit, p(w, s2) = 1 / s2, whose intervals are those of `MleRegression`.
   explicit ConjugateRegression(Basis basis) : ConjugateRegression(std::move(basis), Prior<Scalar>::flat(), {0, 0}) {}
@@ -69,7 +69,7 @@ class ConjugateRegression : public detail::FixedModel<Basis, ConjugateFit<Basis>
   /// `prior` is N(m0, V0): its spreads are in units of the noise's.
   /// @throws std::domain_error unless the shape and the scale are both positive, or both 0.
   ConjugateRegression(Basis basis, const Prior<Scalar>& prior, NoisePrior noise)
-      : ConjugateRegression::FixedModel("ConjugateRegression", detail::whole_where_shrunk(std::move(basis), prior)) {
+      : ConjugateRegression::Model("ConjugateRegression", detail::whole_where_shrunk(std::move(basis), prior)) {
     detail::check_finite(this->where(), "the noise prior's shape", noise.shape);
     detail::check_finite(this->where(), "the noise prior's scale", noise.scale);
     if (noise.shape != 0 || noise.scale != 0) {

@@ -1,9 +1,9 @@
 // The mode of the posterior: regularised least squares.
 #pragma once
 
-#include "bayeslin/detail/fit/fixed_model.hpp"
-
 #include <utility>
+
+#include "bayeslin/detail/fit/model.hpp"
 
 namespace bayeslin {
 
@@ -44,20 +44,19 @@ class MapFit : public detail::PointFit<Basis> {
 
 /// Maximum a posteriori regression: the coefficients minimise RSS / s2 + (w - m0)' S0^-1 (w - m0).
 template <class Basis>
-class MapRegression : public detail::FixedModel<Basis, MapFit<Basis>> {
+class MapRegression : public detail::Model<Basis, MapFit<Basis>> {
  public:
-  using typename MapRegression::FixedModel::Scalar;
+  using typename MapRegression::Model::Scalar;
 
   /// By a prior and the spread of the noise.
   MapRegression(Basis basis, const Prior<Scalar>& prior, Spread noise)
-      : MapRegression::FixedModel("MapRegression", detail::whole_where_shrunk(std::move(basis), prior)) {
+      : MapRegression::Model("MapRegression", detail::whole_where_shrunk(std::move(basis), prior)) {
     this->assume({this->penalties(prior), detail::Assumptions::NoiseIs::known, noise.variance<detail::Real>()});
   }
 
   /// Ridge regression: w = (Phi'Phi + lambda I)^-1 Phi'y, for lambda >= 0.
   MapRegression(Basis basis, Ridge lambda)
-      : MapRegression::FixedModel("MapRegression",
-                                  detail::whole_where_shrunk(std::move(basis), ridge_prior(lambda.value))) {
+      : MapRegression::Model("MapRegression", detail::whole_where_shrunk(std::move(basis), ridge_prior(lambda.value))) {
     this->assume({this->penalties(ridge_prior(lambda.value)), detail::Assumptions::NoiseIs::unstated});
   }
 

@@ -1,9 +1,9 @@
 // Maximum likelihood, which for Gaussian noise is least squares.
 #pragma once
 
-#include "bayeslin/detail/fit/fixed_model.hpp"
-
 #include <utility>
+
+#include "bayeslin/detail/fit/model.hpp"
 
 namespace bayeslin {
 
@@ -63,12 +63,10 @@ class MleFit : public detail::UncertainFit<Basis> {
 
 /// Least squares: the coefficients minimise the weighted sum of squared residuals.
 template <class Basis>
-class MleRegression : public detail::FixedModel<Basis, MleFit<Basis>> {
+class MleRegression : public detail::Model<Basis, MleFit<Basis>> {
  public:
   /// On the features of `basis`.
-  explicit MleRegression(Basis basis) : MleRegression::FixedModel("MleRegression", std::move(basis)) {
-    this->assume({});
-  }
+  explicit MleRegression(Basis basis) : MleRegression::Model("MleRegression", std::move(basis)) { this->assume({}); }
 };
 
 /// The basis decides the type.

@@ -54,12 +54,6 @@ struct Access {
   static auto noise_model(const Noise& noise) {
     return noise.model();
   }
-
-  /// What a model does in private.
-  template <class Model, class Sample>
-  static auto estimate(const Model& model, Where where, Sample&& sample) {
-    return model.estimate(where, sample);
-  }
 };
 
 template <class T>

@@ -7,9 +7,11 @@
 #include <utility>
 
 #include "bayeslin/detail/fit/estimate.hpp"
+#include "bayeslin/detail/fit/problem.hpp"
 #include "bayeslin/detail/search/joint.hpp"
 #include "bayeslin/detail/search/quadrature.hpp"
 #include "bayeslin/detail/solver/mixture.hpp"
+#include "bayeslin/detail/wide/fit.hpp"
 
 namespace bayeslin::detail {
 
@@ -91,6 +93,37 @@ BAYESLIN_DECL Estimate ScaleAverage::estimate() {
   result.noise.variance = mixture.noise_variance();
   result.posterior = Posterior(std::move(mixture).solution());
   return result;
+}
+
+BAYESLIN_DECL List<Estimate> average(Where where, const Problem& problem, Sample& sample) {
+  const auto learn = [&](const Moments& data, const Whitening* noise) {
+    return ScaleAverage(where, data, *PriorShape(problem.assumed.prior).blocks(where, data), noise).estimate();
+  };
+  return learn_each(sample, problem.noise.get(), learn, true);
+}
+
+/// The shape must be one diagonal block, beside flat ones.
+BAYESLIN_DECL std::optional<Estimate> average_wide(Where where, const Problem& problem,
+                                                   const std::shared_ptr<const WideRows>& rows) {
+  const PriorShape::Blocks shape =
+      PriorShape(problem.assumed.prior).diagonal_blocks(where, *rows->layout, rows->variances);
+  const Index only = shape ? only_proper_block(*shape) : -1;
+  std::optional<Reals> diagonal = only >= 0 ? Reduction::diagonal_of(shape.get(), *rows) : std::nullopt;
+  if (!diagonal) return std::nullopt;
+  Reduction reduction(rows, std::move(*diagonal));
+  const Reals reference(1, reduction.reference_weight(shape->blocks()[only]));
+  Estimate reduced = ScaleAverage(where, reduction.sums(where), *reduction.prior(where), nullptr, reference).estimate();
+  return WideFit::attach(where, std::move(reduction), std::move(reduced), [shape](Where asker, Moments sums) {
+    return ScaleAverage(asker, std::move(sums), *shape).estimate();
+  });
+}
+
+BAYESLIN_DECL List<Index> dependent_features(Where where, const Problem& problem, Moments data) {
+  remove_rounding(data);
+  data.unshift();
+  const PriorShape::Blocks shape = PriorShape(problem.assumed.prior).blocks(where, data);
+  return undetermined(
+      data, {shape.get(), data.count > 0 ? reference_weights(where, data, *shape) : Reals(shape->blocks().size(), 1)});
 }
 
 #endif

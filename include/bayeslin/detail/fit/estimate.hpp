@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "bayeslin/detail/fit/learned_noise.hpp"
-#include "bayeslin/detail/search/blocks.hpp"
+#include "bayeslin/detail/search/learned.hpp"
 #include "bayeslin/detail/search/shares.hpp"
 #include "bayeslin/detail/solver/posterior.hpp"
 #include "bayeslin/detail/solver/prior_volume.hpp"
@@ -60,9 +60,9 @@ struct Assumptions {
   }
 
   /// One for each target of a solution under `weighted_prior()`.
-  [[nodiscard]] inline List<Estimate> estimates(Solution&& solution) const;
+  [[nodiscard]] BAYESLIN_DECL List<Estimate> estimates(Solution&& solution) const;
   /// For sums of one target.
-  [[nodiscard]] Estimate estimate(Where where, Moments sums) const;
+  [[nodiscard]] BAYESLIN_DECL Estimate estimate(Where where, Moments sums) const;
 };
 
 struct Estimate {
@@ -124,19 +124,24 @@ BAYESLIN_DECL List<Scatter<Real>> coefficient_scatters(const Estimate& estimate)
 /// What a fit had learned, for `later`, which has more rows under the same prior and noise.
 BAYESLIN_DECL Learned carried_over(Learned learned, const Estimate& later);
 
-inline List<Estimate> Assumptions::estimates(Solution&& solution) const {
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL List<Estimate> Assumptions::estimates(Solution&& solution) const {
   if (prior) hold(solution, weighted_prior());
   const auto shared = std::make_shared<const Solution>(std::move(solution));
   List<Estimate> result;
-  for (Index t = 0; t < shared->data.targets(); ++t) result.push_back({Posterior(shared, t), *this});
+  for (Index t = 0; t < shared->data.targets(); ++t) {
+    Learned& learned = result.emplace_back(Posterior(shared, t), *this).learned;
+    if (!prior || prior->rank() > 0) continue;
+    learned.effective_parameters = static_cast<Real>(shared->size());
+    for (const Penalty& block : prior->blocks()) learned.by_block.push_back(static_cast<Real>(block.size));
+  }
   return result;
 }
 
-inline Estimate Assumptions::estimate(Where where, Moments sums) const {
+BAYESLIN_DECL Estimate Assumptions::estimate(Where where, Moments sums) const {
   return std::move(estimates(solve(where, std::move(sums), weighted_prior()))[0]);
 }
-
-#if BAYESLIN_BODIES
 
 BAYESLIN_DECL List<Scatter<Real>> coefficient_scatters(const Estimate& estimate) {
   const Posterior& posterior = estimate.posterior;

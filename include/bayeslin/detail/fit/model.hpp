@@ -7,10 +7,15 @@
 #include <vector>
 
 #include "bayeslin/detail/fit/fit.hpp"
+#include "bayeslin/detail/fit/problem.hpp"
 #include "bayeslin/detail/fit/sparse_rows.hpp"
 #include "bayeslin/detail/fit/state.hpp"
 #include "bayeslin/regression/prior.hpp"
 #include "bayeslin/statistics/statistics.hpp"
+
+#if BAYESLIN_BODIES
+#include "bayeslin/detail/fit/given.hpp"
+#endif
 
 namespace bayeslin::detail {
 
@@ -29,9 +34,9 @@ Basis whole_where_shrunk(Basis basis, [[maybe_unused]] const Prior<Scalar>& prio
   return basis;
 }
 
-/// The members of every model. `Derived` has a private `estimate(where, sample)`, which returns an `Estimate` for each
-/// target, and one for `WideRows`, which may return none.
-template <class Derived, class Basis, class Fit>
+/// The members of every model. Its constructor completes the `Problem`.
+/// @tparam OnStack whether its fits may be made on the stack.
+template <class Basis, class Fit, bool OnStack = (small_capacity<Basis> > 0)>
 class Model {
  public:
   /// The basis's scalar type.
@@ -73,7 +78,7 @@ class Model {
   [[nodiscard]] Fit fit(const Statistics<Scalar>& statistics) const {
     require_white_noise("fit");
     Sample sample{nullptr, {}, sums_of(where("fit"), statistics)};
-    return fit_one(Access::estimate(static_cast<const Derived&>(*this), where("fit"), sample));
+    return fit_one(problem_.method(where("fit"), problem_, sample));
   }
 
   /// A fit for each column of `y`, in time that is linear in their number. A few targets at a time share a pass
@@ -124,13 +129,13 @@ class Model {
 
  protected:
   Model(const char* name, Basis basis)
-      : name_(name), basis_(std::move(basis)), layout_(std::make_shared<Layout>(layout_of(*basis_))) {}
+      : name_(name), basis_(std::move(basis)), problem_{std::make_shared<Layout>(layout_of(*basis_))} {}
 
   [[nodiscard]] Where where(const char* member = "") const { return {name_, member}; }
 
   [[nodiscard]] const std::shared_ptr<const Layout>& layout() const {
-    if (layout_ == nullptr) refuse_moved_from();
-    return layout_;
+    if (problem_.layout == nullptr) refuse_moved_from();
+    return problem_.layout;
   }
 
   /// The sums in `statistics`, once they are known to be of this basis.
@@ -144,23 +149,45 @@ class Model {
   }
 
   /// `prior` on this model's features.
-  [[nodiscard]] std::shared_ptr<const Penalties> penalties(const Prior<Scalar>& prior) const {
-    return std::make_shared<const Penalties>(where(), Access::state(prior).penalties(where(), {*layout_}));
+  [[nodiscard]] std::shared_ptr<const Penalties> penalties(const Prior<Scalar>& prior, bool as_shape = false) const {
+    return Access::state(prior).on(where(), {*layout(), as_shape});
   }
 
-  /// Whether `Derived` has a `small_`.
-  static constexpr bool fits_small = false;
+  /// Makes it a model that learns no scale of its prior.
+  void assume(Assumptions assumptions) {
+    constexpr int size = Basis::SizeAtCompileTime;
+    problem_.assumed = std::move(assumptions);
+    if constexpr (is_polynomial<Basis> || (size != Eigen::Dynamic && size < 32)) {
+      problem_.method = solve_given;
+    } else {
+      problem_.method = solve_given_refined;
+    }
+    if constexpr (may_be_wide<Basis>) problem_.wide_method = solve_given_wide;
+    if constexpr (OnStack) {
+      if (layout()->size <= small_capacity<Basis>) problem_.on_stack = SmallModel::of(layout(), problem_.assumed);
+    }
+  }
+
+  /// Makes it a model that learns the scales of this shape by `Method`, and in the dual form by `WideMethod`.
+  template <auto Method, auto WideMethod>
+  void learn(std::shared_ptr<const Penalties> shape) {
+    problem_.assumed.prior = std::move(shape);
+    problem_.scales = Problem::Scales::by_block;
+    problem_.method = Method;
+    if constexpr (may_be_wide<Basis>) problem_.wide_method = WideMethod;
+    problem_.on_stack = nullptr;
+  }
 
   const char* name_;
   Owned<Basis> basis_;
-  std::shared_ptr<const Layout> layout_;
-  std::shared_ptr<const NoiseModel> noise_;  // Null if it is white.
+  Problem problem_;
 
  private:
   void require_white_noise(const char* member) const {
-    if (noise_ == nullptr) return;
-    refuse_shape(where(member), {noise_->kind, " weighs each row by all the others, so chunks cannot be summed apart; ",
-                                 "give all the rows to fit(x, y)"});
+    if (problem_.noise == nullptr) return;
+    refuse_shape(where(member),
+                 {problem_.noise->kind, " weighs each row by all the others, so chunks cannot be summed apart; ",
+                  "give all the rows to fit(x, y)"});
   }
 
   template <class X, class Y, class W>
@@ -168,10 +195,10 @@ class Model {
                                          const Eigen::MatrixBase<Y>& y, const W& weights, Threads threads,
                                          Index first_target = -1) const {
     return with_features(
-        where(member), *basis_, layout_, noise_ ? noise_->inputs : 0, x, y, weights,
+        where(member), *basis_, problem_.layout, problem_.noise ? problem_.noise->inputs : 0, x, y, weights,
         [&](const Rows& rows) {
           Sample sample{&rows, threads, {}};
-          return Access::estimate(static_cast<const Derived&>(*this), rows.where, sample);
+          return problem_.method(rows.where, problem_, sample);
         },
         first_target);
   }
@@ -184,23 +211,23 @@ class Model {
   template <class X, class Y, class W>
   [[nodiscard]] Fit fit_rows(const Eigen::MatrixBase<X>& given, const Y& y, const W& weights, Threads threads) const {
     const Where caller = where("fit");
-    const auto& self = static_cast<const Derived&>(*this);
     const auto& x = sliceable(given);
-    if constexpr (Derived::fits_small) {
-      if (self.small_ && x.rows() > 0 && x.rows() < large_batch && x.cols() == basis_->input_size()) {
+    if constexpr (OnStack) {
+      if (problem_.on_stack && x.rows() > 0 && x.rows() < large_batch && x.cols() == basis_->input_size()) {
         SmallSums<Basis> sums(basis_->size());
         typename FitState<Basis>::Small on_stack;
-        if (sums.read(caller, *basis_, *layout_, x, beside_inputs(caller, "y", y, x.rows()),
+        if (sums.read(caller, *basis_, *problem_.layout, x, beside_inputs(caller, "y", y, x.rows()),
                       beside_inputs(caller, "weights", weights, x.rows())) &&
-            on_stack.solve(self.small_, sums)) {
+            on_stack.solve(problem_.on_stack, sums)) {
           return Access::make<Fit>(caller, *basis_, std::as_const(on_stack));
         }
       }
     }
     if constexpr (may_be_wide<Basis>) {
-      if (!noise_ && WideRows::suit(*layout(), x.rows()) && x.cols() == basis_->input_size() && y.rows() == x.rows()) {
-        const std::shared_ptr<const WideRows> rows = read_wide(caller, *basis_, layout_, x, y, weights);
-        if (auto wide = rows ? Access::estimate(self, caller, rows) : std::nullopt)
+      if (problem_.wide_method != nullptr && !problem_.noise && WideRows::suit(*layout(), x.rows()) &&
+          x.cols() == basis_->input_size() && y.rows() == x.rows()) {
+        const std::shared_ptr<const WideRows> rows = read_wide(caller, *basis_, problem_.layout, x, y, weights);
+        if (auto wide = rows ? problem_.wide_method(caller, problem_, rows) : std::nullopt)
           return Access::make<Fit>(caller, *basis_, std::move(*wide));
       }
     }
@@ -214,7 +241,7 @@ class Model {
     const auto& x = sliceable(given);
     const auto& y = sliceable(targets);
     check_at_least(where("fit_each"), "the number of targets", y.cols(), 1);
-    const Index together = round_up(2 * layout()->size + 6, 12) - layout_->size - 1;
+    const Index together = round_up(2 * layout()->size + 6, 12) - problem_.layout->size - 1;
     std::vector<Fit> fits;
     fits.reserve(static_cast<std::size_t>(y.cols()));
     for (Index first = 0; first < y.cols(); first += together) {
@@ -232,7 +259,7 @@ class Model {
     const Where caller = where("statistics");
     const auto exact = [threads](const Rows& rows) { return sum_rows(rows, Sums::exact, threads); };
     return Access::make<Statistics<Scalar>>(
-        with_features(caller, *basis_, layout_, 0, x, one_column(caller, "y", y), weights, exact));
+        with_features(caller, *basis_, problem_.layout, 0, x, one_column(caller, "y", y), weights, exact));
   }
 };
 

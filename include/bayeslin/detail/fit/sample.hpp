@@ -8,9 +8,10 @@
 #include "bayeslin/detail/fit/estimate.hpp"
 #include "bayeslin/detail/pass/eigen_rows.hpp"
 #include "bayeslin/detail/pass/rounding.hpp"
-#include "bayeslin/detail/search/whitening.hpp"
 
 namespace bayeslin::detail {
+
+class Whitening;
 
 /// Rows that can be read again, or else only their sums.
 struct Sample {

@@ -6,10 +6,11 @@
 
 #include "bayeslin/detail/json/any_basis.hpp"
 #include "bayeslin/detail/json/statistics.hpp"
-#include "bayeslin/noise/grouped.hpp"
-#include "bayeslin/noise/known.hpp"
-#include "bayeslin/noise/serial.hpp"
-#include "bayeslin/noise/student.hpp"
+#include "bayeslin/detail/noise/group_process.hpp"
+#include "bayeslin/detail/noise/known_process.hpp"
+#include "bayeslin/detail/noise/robust.hpp"
+#include "bayeslin/detail/noise/serial_process.hpp"
+#include "bayeslin/detail/noise/spread_curve.hpp"
 #include "bayeslin/noise/varying.hpp"
 
 namespace bayeslin::detail::json {

@@ -6,6 +6,8 @@
 #include "bayeslin/detail/fit/sample.hpp"
 #include "bayeslin/detail/noise/changed_rows.hpp"
 #include "bayeslin/detail/noise/record.hpp"
+#include "bayeslin/detail/noise/settings.hpp"
+#include "bayeslin/detail/search/whitening.hpp"
 
 namespace bayeslin::detail {
 
@@ -49,36 +51,17 @@ struct NoiseProblem {
   }
 };
 
-class NoiseKind : public NoiseModel {
- public:
-  NoiseKind(const char* name, Index columns) {
-    kind = name;
-    inputs = columns;
-  }
-
-  [[nodiscard]] BAYESLIN_DECL List<Estimate> estimates(Sample& sample, Learn learn, bool averaged) const final;
-
- private:
-  /// With its `learned_noise`.
-  [[nodiscard]] virtual Estimate estimate(const NoiseProblem& problem) const = 0;
-};
-
-/// The index of a column of x that holds times or labels.
-inline Index checked_column(Where where, Index column) {
-  check_at_least(where, "column", column, 0);
-  return column;
-}
-
 #if BAYESLIN_BODIES
 
-BAYESLIN_DECL List<Estimate> NoiseKind::estimates(Sample& sample, Learn learn, bool averaged) const {
+BAYESLIN_DECL List<Estimate> learn_noise_of_each(Sample& sample, Learn learn, bool averaged,
+                                                 FunctionRef<Estimate(const NoiseProblem&)> learn_one) {
   const Moments all = sample.take_sums();
   const Rows& rows = *sample.rows;
   if (all.count == 0) refuse_value(rows.where, {"there are no observations to learn the noise from"});
   List<Estimate> result;
   for (Index t = 0; t < all.targets(); ++t) {
     const auto fit = [&](const Rows& own) {
-      result.push_back(estimate({own, sample.threads, all.with_targets(List<Index>(1, t)), learn, averaged}));
+      result.push_back(learn_one({own, sample.threads, all.with_targets(List<Index>(1, t)), learn, averaged}));
     };
     const auto keep_target = [&](ChangedReader& reader, Origins /*origins*/) {
       std::vector<Column<double>>& columns = reader.block().columns;

@@ -250,15 +250,14 @@ class RobustFit {
   List<double> residuals_;  // Those of `curve_`.
 };
 
+#if BAYESLIN_BODIES
+
 /// The better of the maxima that are reached from a trimmed fit and from least squares. Blunders at far inputs can make
 /// a curve through them the likelier, so none is preferred that the bulk of the rows reject. They can also pull the
 /// climb away from the trimmed fit, since under Student noise a row's pull falls only as fast as its leverage grows.
 /// The climb is then made again, with the rows that lie far out fading.
-BAYESLIN_DECL Estimate fit_robustly(const NoiseProblem& problem, Real given_dof);
-
-#if BAYESLIN_BODIES
-
-BAYESLIN_DECL Estimate fit_robustly(const NoiseProblem& problem, Real given_dof) {
+BAYESLIN_DECL Estimate learn_noise(const NoiseProblem& problem, const StudentSettings& settings) {
+  const Real given_dof = settings.dof;
   const Estimate white = problem.learn();
   problem.require_rows(white, given_dof > 0 ? 2 : 3);
   const Readings readings(problem.rows, problem.plain);

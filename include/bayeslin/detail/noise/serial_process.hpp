@@ -18,16 +18,6 @@
 
 namespace bayeslin::detail {
 
-/// What the user chose. The terms are in the order of `SerialTerm`.
-struct SerialSettings {
-  static constexpr Index white = 0, exponential = 1, terms = 4;
-  static constexpr double learned = -1;
-
-  Index column = 0;
-  Reals variances = Reals(terms);  // In the units of the data; 0 for a term that is absent.
-  Real time_scale = learned;
-};
-
 class SerialProcess final : public Process {
  public:
   /// @param typical the variance of the residuals of a white fit.
@@ -282,6 +272,14 @@ BAYESLIN_DECL SerialProcess::SerialProcess(Where where, const SerialSettings& se
     const int strides = (std::max)(2, static_cast<int>(steps / 4.5L + 0.5L));
     parameters.push_back({-steps / 2, -steps - 6, 12, std::max<Real>(1, steps / (2 * strides)), strides});
   }
+}
+
+BAYESLIN_DECL Estimate learn_noise(const NoiseProblem& problem, const SerialSettings& settings) {
+  return learn_process(problem, [&](const Frame& frame, const Estimate& white) {
+    return std::make_shared<const SerialProcess>(problem.rows.where, settings, frame,
+                                                 Table(frame, problem.rows, settings.column, "time"),
+                                                 white.noise.variance, &problem);
+  });
 }
 
 #endif

@@ -7,19 +7,10 @@
 #include <utility>
 
 #include "bayeslin/detail/noise/reweighted.hpp"
+#include "bayeslin/detail/noise/settings.hpp"
 #include "bayeslin/detail/noise/ties.hpp"
 
 namespace bayeslin::detail {
-
-/// The basis of eta, with its type erased.
-struct SpreadBasis {
-  std::shared_ptr<const void> any;  // An `AnyBasis` that spans the constant, or a `FittedValue`;
-  const void* type;                 // and the `type_tag` of the first, or null.
-  std::shared_ptr<const Layout> layout;
-  Index inputs;
-  /// Puts the features of the inputs of `reader` in place of the columns of `out`, which has as many rows.
-  void (*expand)(const void* any, Where where, RowReader& reader, Origins origins, Block<double>& out);
-};
 
 /// The features 1 and asinh((m - centre) / spread), where m is a fitted curve. The noise is then nearly exponential in
 /// m among the middle rows, and a power of m far from them.

@@ -40,7 +40,7 @@ class SpreadFit {
   /// @param white the fit under white noise.
   SpreadFit(const NoiseProblem& problem, const SpreadBasis& basis, Estimate white)
       : problem_(problem),
-        shape_(problem.rows.where, PriorRecipe::of(EvenNoisePrior{}), *basis.layout),
+        shape_(PriorRecipe::of(EvenNoisePrior{}).on(problem.rows.where, {*basis.layout, true})),
         readings_(problem.rows, problem.plain),
         fit_(std::move(white)),
         curve_{basis, List<double>(basis.layout->origins), List<double>(basis.layout->size)},
@@ -254,21 +254,12 @@ class SpreadFit {
   bool started_ = false;
 };
 
-/// The fit whose log spread is a curve in this basis.
-BAYESLIN_DECL Estimate fit_spread(const NoiseProblem& problem, const SpreadBasis& basis);
-
-/// The fit whose spread follows the fitted value: that of least squares first, and then that of the fit which this
-/// gives.
-BAYESLIN_DECL Estimate fit_spread_by_value(const NoiseProblem& problem);
-
 #if BAYESLIN_BODIES
 
-BAYESLIN_DECL Estimate fit_spread(const NoiseProblem& problem, const SpreadBasis& basis) {
-  return SpreadFit(problem, basis, problem.learn()).result();
-}
-
-BAYESLIN_DECL Estimate fit_spread_by_value(const NoiseProblem& problem) {
+/// A spread by the fitted value follows that of least squares first, and then that of the fit which this gives.
+BAYESLIN_DECL Estimate learn_noise(const NoiseProblem& problem, const SpreadBasis& basis) {
   const Estimate white = problem.learn();
+  if (basis.expand != nullptr) return SpreadFit(problem, basis, white).result();
   const Estimate first = SpreadFit(problem, FittedValue::of(problem, white).basis(), white).result();
   return SpreadFit(problem, FittedValue::of(problem, first).basis(), white).result();
 }

@@ -11,6 +11,7 @@
 #include "bayeslin/detail/core/owned.hpp"
 #include "bayeslin/detail/pass/layout.hpp"
 #include "bayeslin/detail/prior/measured.hpp"
+#include "bayeslin/detail/prior/penalties.hpp"
 
 namespace bayeslin::detail {
 
@@ -56,6 +57,9 @@ class PriorRecipe {
     if (flatten_ != nullptr) (this->*flatten_)(where, subject.layout, result);
     return result;
   }
+
+  /// The same as one prior.
+  [[nodiscard]] BAYESLIN_DECL std::shared_ptr<const Penalties> on(Where where, const PriorSubject& subject) const;
 
  private:
   void flatten(Where where, const Layout& layout, List<Penalty>& parts) const {
@@ -217,5 +221,22 @@ struct NaturalPriors : KeepsDrops {
     return blocks;
   }
 };
+
+/// A flat block for each part.
+BAYESLIN_DECL std::shared_ptr<const Penalties> flat_parts(Where where, const Layout& layout);
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL std::shared_ptr<const Penalties> PriorRecipe::on(Where where, const PriorSubject& subject) const {
+  return std::make_shared<const Penalties>(where, penalties(where, subject));
+}
+
+BAYESLIN_DECL std::shared_ptr<const Penalties> flat_parts(Where where, const Layout& layout) {
+  List<Penalty> flat;
+  for (const Part& part : layout.parts) flat.emplace_back(Penalty::diagonal(Reals(part.size))).first = part.first;
+  return std::make_shared<const Penalties>(where, std::move(flat));
+}
+
+#endif
 
 }  // namespace bayeslin::detail

@@ -101,12 +101,8 @@ class PriorShape {
  public:
   using Blocks = std::shared_ptr<const Penalties>;
 
-  /// Refuses a recipe that does not suit the layout.
-  PriorShape(Where where, const PriorRecipe& recipe, const Layout& layout)
-      : outline_(std::make_shared<const Penalties>(where, recipe.penalties(where, {layout, true}))) {}
-
-  /// That of the prior of a fit.
-  explicit PriorShape(Blocks fitted) : outline_(std::move(fitted)) {}
+  /// From `PriorRecipe::on`, or from the prior of a fit.
+  explicit PriorShape(Blocks outline) : outline_(std::move(outline)) {}
 
   /// The blocks as they are for any data, but for the sizes of their entries.
   [[nodiscard]] const Penalties& outline() const {
