@@ -144,6 +144,14 @@ class BlockSink {
     if (origins.values != nullptr) recipe.scatter(origins.values, origins_.values = inner.data());
     send();
     if (origins.choosing) recipe.gather(inner.data(), origins.values);
+    if (origins.choosing &&
+        recipe.kept_origins.size() < recipe.origins) {  // The others were chosen too, but must be 0.
+      block_.columns.erase(block_.columns.begin() + first, block_.columns.end());
+      recipe.scatter(origins.values, inner.data());
+      origins_ = {inner.data()};
+      send();
+      origins_.choosing = true;
+    }
     if (origins.values != nullptr) origins_.values = origins.values + recipe.kept_origins.size();
     block_.takes_bands = took_bands;
     multiply(recipe, first);
