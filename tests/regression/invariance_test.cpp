@@ -117,6 +117,34 @@ TEST_CASE("A polynomial may take its constant from with_intercept") {
                  bl::Regression(rejoined, Prior::standardized()), Surface(1, 1.7e9));
 }
 
+TEST_CASE("A power that keeps the origin 0 may stand beside powers that do not") {
+  const Surface data(0.1, 5);
+  const Any line = on(bl::Polynomial(1), 0);
+  const Any rest = bl::select_features(on(bl::Polynomial(3), 0), {2, 3});
+  const bl::Regression<Any> cubic(on(bl::Polynomial(3), 0));
+  for (const Any& basis : {Any(bl::concat(line, rest)), Any(bl::concat(rest, line)),
+                           Any(bl::product(on(bl::Polynomial(0), 1), bl::concat(rest, line)))})
+    check_same_fit(cubic, data, bl::Regression(basis), data);
+}
+
+TEST_CASE("Products of plain inputs are standardized about their means, if their factors are there too") {
+  const Any k = on(bl::Linear(1), 0);
+  const Any u = on(bl::Linear(1), 1);
+  Surface moved(0.5, 2010);
+  moved.x.col(1).array() += 30;
+  for (const Any& basis : {Any(bl::with_intercept(bl::concat(k, u, bl::product(k, u)))),
+                           Any(bl::concat(bl::product(u, bl::product(k, k)), bl::product(k, k), bl::product(k, u),
+                                          bl::with_intercept(bl::Linear(2))))}) {
+    check_same_fit(bl::EvidenceRegression(basis), Surface(), bl::EvidenceRegression(basis), moved);
+    const bl::Regression model(basis, Prior::standardized());
+    check_same_fit(model, Surface(), model, moved);
+    const auto fit = model.fit(moved.x, moved.y);
+    const auto half = nlohmann::json(model.fit(moved.x.topRows(90), moved.y.head(90))).get<bl::RegressionFit<Any>>();
+    CHECK_NORMWISE(half.updated(moved.x.bottomRows(110), moved.y.tail(110)).predict_mean(moved.x),
+                   fit.predict_mean(moved.x), 1e-6);
+  }
+}
+
 TEST_CASE("Each direction of a surface has a scale of its own") {
   support::Seeded seeded(1);
   const MatrixXd x = seeded.uniform(400, 2, 0, 1);

@@ -32,6 +32,7 @@ class Linear : public detail::BasisInterface<Linear<Scalar, Size>, Scalar, Size,
     for (Index k = 0; k < size(); ++k) {
       const detail::Variable x = inputs(k);
       layout.features[k].offset = x.offset;
+      layout.features[k].input = x.print;
       // Columns that are taken as they stand may be the features of any basis, computed by the caller.
       if (x.print.contradicts(detail::Variable{k}.print)) layout.features[k].print = x.print;
     }

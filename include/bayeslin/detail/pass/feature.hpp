@@ -86,6 +86,7 @@ struct Feature {
   Real gain = 0;
   Real bound = 0;  // Its natural size, whatever the data are; 0 if it has none.
   Fingerprint print{};
+  Fingerprint input{};  // Of the input that it is, if it is one as it stands.
 
   /// The constant, until it is given another fingerprint.
   static Feature exact() { return {Kind::exact, 0, 0, 0, Fingerprint(1)}; }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "bayeslin/detail/prior/interactions.hpp"
 #include "bayeslin/detail/prior/penalties.hpp"
 #include "bayeslin/detail/prior/recipe.hpp"
 
@@ -93,9 +94,9 @@ inline List<double> centres_of(const Moments& data, const List<Penalty>& blocks)
   return centres;
 }
 
-/// `outline`, with each measured block made again from these sizes.
+/// `outline`, with each measured block made again from these sizes. `mean` gives that of a feature.
 BAYESLIN_DECL List<Penalty> measured_blocks(const Layout& layout, const Penalties& outline, SquaredSize variance,
-                                            SquaredSize squares);
+                                            SquaredSize squares, FunctionRef<Real(Index)> mean);
 
 class PriorShape {
  public:
@@ -116,13 +117,15 @@ class PriorShape {
   [[nodiscard]] Blocks diagonal_blocks(Where where, const Layout& layout, const Reals& variances) const {
     for (const Penalty& block : outline().blocks()) {
       if (!block.rows.empty()) return nullptr;
+      if (block.measure == Penalty::Measure::standardized && !Interactions(layout).empty()) return nullptr;
     }
     const auto variance = [&](const List<SparseRow>& features) {
       Real sum = 0;
       for (const SparseRow& feature : features) sum += variances[feature[0].first];
       return sum > 0 ? sum / static_cast<Real>(features.size()) : 1;
     };
-    return std::make_shared<const Penalties>(where, measured_blocks(layout, *outline_, variance, unit_size));
+    return std::make_shared<const Penalties>(
+        where, measured_blocks(layout, *outline_, variance, unit_size, [](Index /*j*/) { return Real{0}; }));
   }
 
  private:
@@ -132,13 +135,19 @@ class PriorShape {
 #if BAYESLIN_BODIES
 
 BAYESLIN_DECL List<Penalty> measured_blocks(const Layout& layout, const Penalties& outline, SquaredSize variance,
-                                            SquaredSize squares) {
+                                            SquaredSize squares, FunctionRef<Real(Index)> mean) {
   List<Penalty> blocks;
   for (Index k = 0; k < outline.blocks().size(); ++k) {
     const Penalty& old = outline.blocks()[k];
     if (old.measure == Penalty::Measure::none) blocks.push_back(old);
     if (old.measure == Penalty::Measure::standardized) {
-      Penalty& block = blocks.emplace_back(standardized_penalty(layout, old.first, old.size, variance));
+      const Interactions products(old.size == layout.size ? layout : Layout());
+      const auto centred_variance = [&](List<SparseRow> features) {
+        for (SparseRow& feature : features) feature = products.shifted(feature, [&](Index j) { return -mean(j); });
+        return variance(features);
+      };
+      Penalty& block = blocks.emplace_back(standardized_penalty(layout, old.first, old.size, centred_variance));
+      if (!products.empty()) products.uncentre(block, mean);
       for (Index j = 0; j < old.size; ++j) {
         if (outline.diagonal(k, j) == 0) block.flatten(index_range(j, 1));
       }
@@ -165,8 +174,9 @@ BAYESLIN_DECL PriorShape::Blocks PriorShape::blocks(Where where, const Moments& 
     for (const SparseRow& feature : features) sum += bilinear(feature, feature, centred.gram);
     return sum > 0 ? sum / centred.weight_sum() : 1;
   };
-  return std::make_shared<const Penalties>(where, measured_blocks(*data.layout, *outline_, variance, squares),
-                                           std::move(centres));
+  return std::make_shared<const Penalties>(
+      where, measured_blocks(*data.layout, *outline_, variance, squares, [&](Index j) { return centred.mean(j); }),
+      std::move(centres));
 }
 
 #endif
