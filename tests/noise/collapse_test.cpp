@@ -74,6 +74,15 @@ TEST_CASE("A reading that is held, or copied a moment later, is counted once") {
     CHECK_ENTRYWISE(fit.standard_errors(), once.standard_errors(), 0.02);
     check_sound(fit, x, held(y));
   }
+  const VectorXd time = VectorXd::LinSpaced(60, 0, 59);
+  const VectorXd run = (time / 3).array().floor();
+  const VectorXd on_or_off = (run.unaryExpr([](double k) { return ripple(3 * k); }).array() > 0).cast<double>();
+  const VectorXd reading = on_or_off + run.unaryExpr([](double k) { return ripple(k); });
+  CHECK(model.fit(beside(on_or_off, time), reading).noise_parameters().at("repeated rows") == 40);
+  const VectorXd rain = tabulated(60, ripple).cwiseMax(0);
+  CHECK(model.fit(beside(rain, time), VectorXd(rain.cwiseProduct((time.array().sin() + 2).matrix())))
+            .noise_parameters()
+            .count("repeated rows") == 0);
   // Dry days are no copies of each other, and nor are the readings of a slow series that is rounded.
   const MatrixXd x = beside(tabulated(60, [](double i) { return std::floor(i / 3); }), VectorXd::LinSpaced(60, 0, 59));
   for (const VectorXd& other : {VectorXd(tabulated(60, ripple).cwiseMax(0)),
@@ -167,6 +176,16 @@ TEST_CASE("Blunders that a wrong line would explain do not pass for a sure answe
   VectorXd y = x + 1.4 * tabulated(100, ripple);
   y.tail(20).array() += 10;
   CHECK(robust_line.fit(x, y).coefficient_intervals(0.95).lower(1) < 1);
+}
+
+TEST_CASE("A far row is trusted only if the others foretell it") {
+  VectorXd x = tabulated(20, [](double i) { return 1.4 * std::sin(2.4 * i); });
+  VectorXd y = 0.3 * x + 1.4 * tabulated(20, ripple);
+  x(0) = y(0) = -999;
+  const auto [lower, upper] = robust_line.fit(x, y).coefficient_intervals(0.95);
+  CHECK((lower(1) < 0.3 && 0.3 < upper(1)));
+  y = 50 * x + 1.4 * tabulated(20, ripple);
+  CHECK(width_of(robust_line.fit(x, y), 1) < 0.01);
 }
 
 TEST_CASE("Zeros among amounts are refused, and those among counts are not") {

@@ -31,16 +31,27 @@ inline List<Index> copies_at_one_time(const Table& sorted, bool discrete) {
 }
 
 /// A logger that is faster than its sensor writes each reading again at later times. A y that stays the same is no sign
-/// of that by itself, since it may be rounded or at a floor. The sign is a feature that stays just when y does.
+/// of that by itself, since it may be rounded or at a floor. The sign is a feature that stays when y does, and
+/// either moves when y moves, or else y so seldom comes back to a value that it cannot stay by chance.
 /// @param y of each of the caller's rows.
 inline List<Index> held_readings(const Table& sorted, const List<double>& y) {
   constexpr Index fewest = 3;
   const auto y_stays = [&](Index i) { return y[sorted.rows[i]] == y[sorted.rows[i - 1]]; };
-  Index stays = 0;
-  for (Index i = 1; i < sorted.size(); ++i) stays += y_stays(i) ? 1 : 0;
-  const Index moves = sorted.size() - 1 - stays;
+  List<double> values(1, y[sorted.rows[0]]);  // One for each run,
+  List<double> kept;                          // and one for each row at which y stays.
+  for (Index i = 1; i < sorted.size(); ++i) (y_stays(i) ? kept : values).push_back(y[sorted.rows[i]]);
+  const Index stays = kept.size();
+  const Index moves = values.size() - 1;
+  if (stays < fewest || moves < fewest) return {};
+  const double middle = quantile_of(kept, 0.5);
+  const bool at_a_floor = 4 * std::count(kept.begin(), kept.end(), middle) > 3 * stays &&
+                          std::count(values.begin(), values.end(), middle) >= fewest;
+  if (at_a_floor) return {};
+  std::sort(values.begin(), values.end());
+  const Index distinct = std::unique(values.begin(), values.end()) - values.begin();
+  const bool not_by_chance = 10 * distinct >= 9 * values.size() && 4 * stays >= moves;
   List<Index> most;
-  for (Index j = 0; j < sorted.columns - 2 && stays >= fewest && moves >= fewest; ++j) {
+  for (Index j = 0; j < sorted.columns - 2; ++j) {
     List<Index> held;
     Index stays_alone = 0;
     for (Index i = 1; i < sorted.size(); ++i) {
@@ -49,7 +60,8 @@ inline List<Index> held_readings(const Table& sorted, const List<double>& y) {
       if (feature_stays && !y_stays(i)) ++stays_alone;
     }
     // Rounding makes either of the two stay alone now and then.
-    const bool together = 4 * held.size() >= 3 * stays && 4 * stays_alone <= (std::min)(moves, held.size());
+    const bool moves_too = 4 * stays_alone <= (std::min)(moves, held.size()) || (not_by_chance && stays_alone < moves);
+    const bool together = 4 * held.size() >= 3 * stays && moves_too;
     if (together && held.size() > most.size()) most = std::move(held);
   }
   return most;

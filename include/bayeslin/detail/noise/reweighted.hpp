@@ -44,16 +44,7 @@ class ReweightedNoise : public LearnedNoise {
   /// Adds the fit under these `weights`, with the factors of a `Doubt`.
   void add_doubt(const NoiseProblem& problem, const Estimate& estimate, const List<double>& weights, double shift,
                  double spread, double tail) {
-    Solution other =
-        solve(problem.rows.where, problem.reweighted(weights), estimate.assumptions.weighted_prior(), Attempt::exact);
-    if (other) doubts_.push_back({{frame_, Posterior(std::move(other)), 1}, shift, spread, tail});
-  }
-
-  /// Adds, last, a fit under `weights` that may be the right one. No interval then leaves that fit's out.
-  void add_rival(const NoiseProblem& problem, const Estimate& estimate, const List<double>& weights) {
-    const Index before = doubts_.size();
-    add_doubt(problem, estimate, weights, 1, 0, 0);
-    has_rival_ = doubts_.size() > before;
+    if (const auto curve = curve_under(problem, estimate, weights)) doubts_.push_back({*curve, shift, spread, tail});
   }
 
   void predict(const Rows& rows, FunctionRef<void(Index, const Forecast&)> use) const final {
@@ -115,6 +106,20 @@ class ReweightedNoise : public LearnedNoise {
   Real hidden_squares = 0;  // As `Rows` has them.
 
  protected:
+  /// The fit under these `weights`, with s2 = 1; nothing if they leave it undetermined.
+  [[nodiscard]] std::optional<Frame::Curve> curve_under(const NoiseProblem& problem, const Estimate& estimate,
+                                                        const List<double>& weights) const {
+    Solution other =
+        solve(problem.rows.where, problem.reweighted(weights), estimate.assumptions.weighted_prior(), Attempt::exact);
+    return other ? std::optional(Frame::Curve(frame_, Posterior(std::move(other)), 1)) : std::nullopt;
+  }
+
+  /// Adds, as the last doubt, a fit that may be the right one. No interval then leaves that fit's out.
+  void add_rival(const Frame::Curve& rival) {
+    doubts_.push_back({rival, 1, 0, 0});
+    has_rival_ = true;
+  }
+
   [[nodiscard]] bool has_doubts() const { return !doubts_.empty(); }
 
   void save_common(Record& record) const {

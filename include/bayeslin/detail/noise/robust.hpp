@@ -66,8 +66,9 @@ class LearnedTails final : public ReweightedNoise {
   /// variance is taken from the residuals. An answer that rests on a few rows has their tails. And a blunder at a far
   /// input still pulls, however far out it is, so the error includes that pull.
   /// @param suspects empty, or factors of the weights that fade out rows which the fit trusts but which may be bad.
+  /// @param strays whether they are suspect only for their far inputs.
   void doubt(const NoiseProblem& problem, const Estimate& estimate, const List<double>& residuals,
-             List<double> suspects) {
+             List<double> suspects, bool strays) {
     constexpr double nudge = 1e-3;
     constexpr double blunder = 6;  // In scales.
     start_doubting(estimate,
@@ -88,11 +89,36 @@ class LearnedTails final : public ReweightedNoise {
     if (most_leverage > 1e-3) add_doubt(problem, estimate, other, 0, 0, 1 / nudge / static_cast<double>(tails_.dof));
     for (Index i = 0; i < other.size(); ++i) other[i] = weights[i] * (residuals[i] > blunder * tails_.scale ? 1e-6 : 1);
     if (other != weights) add_doubt(problem, estimate, other, 1, 0, 0);
-    for (Index i = 0; i < suspects.size(); ++i) suspects[i] = (std::max)(suspects[i] * weights[i], 1e-250);
-    if (!suspects.empty()) add_rival(problem, estimate, suspects);
+    if (suspects.empty()) return;
+    for (Index i = 0; i < suspects.size(); ++i) other[i] = (std::max)(suspects[i] * weights[i], 1e-250);
+    const std::optional<Frame::Curve> rival = curve_under(problem, estimate, other);
+    if (rival && !(strays && vouches_for(*rival, problem, suspects))) add_rival(*rival);
   }
 
  private:
+  /// Whether the fit of the other rows foretells the strays too well for chance. Say that a stray lies z of that fit's
+  /// standard errors from its curve, and t of them from a typical y. The odds that it is bad are then about
+  /// exp(z^2 / 2) / t times those beforehand, for which 1 to 5 is allowed.
+  [[nodiscard]] bool vouches_for(const Frame::Curve& rest, const NoiseProblem& problem,
+                                 const List<double>& strays) const {
+    const Index y = plain.features();
+    List<double> some;
+    for_some_rows(problem.rows, plain.origins, 1000,
+                  [&](RowReader& reader, Index i) { some.push_back(reader.block()[y].hi[i]); });
+    const double typical = quantile_of(some, 0.5);
+    bool all = true;
+    frame_.read(problem.rows, [&](RowReader& reader, const double* values) {
+      for (Index i = 0; i < reader.block().rows(); ++i) {
+        if (strays[reader.row(i)] == 1) continue;
+        const Predicted miss = rest.at(values + i * frame_.width());
+        const Real spread = curve_.variance * (miss.epistemic + 1 / weight_of(reader, i));
+        const Real t_squared = square(Real{reader.block()[y].hi[i]} - typical) / spread;
+        all = all && square(miss.mean) / spread < std::log(std::max<Real>(t_squared / 16, 1));
+      }
+    });
+    return all;
+  }
+
   /// The tails of the noise and the doubt about its scale add up roughly as these reciprocals do.
   void noise_at(Where /*where*/, RowReader& /*reader*/, List<Scatter<Real>>& noises) const override {
     std::fill(noises.begin(), noises.end(),
@@ -146,6 +172,10 @@ class RobustFit {
     return bulk.rejects(residuals_, fit_.learned.effective_parameters);
   }
 
+  [[nodiscard]] bool is_doubted_by(const Bulk& bulk) const {
+    return bulk.doubts(residuals_, fit_.learned.effective_parameters);
+  }
+
   /// The log posterior, for comparing two maxima. No row counts as further than `far_out` scales: a blunder would
   /// otherwise cost the more the further it lay, until a curve through it, and through none of the rest, came out best.
   [[nodiscard]] Real merit(Real given_dof, Real parameters) const {
@@ -176,11 +206,12 @@ class RobustFit {
          ", and would leave Student noise no scale for the rest; leave out with_noise, or fit the other rows apart"});
   }
 
-  [[nodiscard]] Estimate result(List<double> suspects) && {
+  [[nodiscard]] Estimate result(List<double> suspects = {}, bool strays = false) && {
     fit_.noise.variance /= tails_.information();
     const auto noise = std::make_shared<LearnedTails>(problem_->plain, fit_, tails_, std::move(curve_), step_);
     noise->hidden_squares = hidden_squares_;
-    if (problem_->averaged && fit_.noise.variance > 0) noise->doubt(*problem_, fit_, residuals_, std::move(suspects));
+    if (problem_->averaged && fit_.noise.variance > 0)
+      noise->doubt(*problem_, fit_, residuals_, std::move(suspects), strays);
     fit_.learned_noise = noise;
     return std::move(fit_);
   }
@@ -282,10 +313,10 @@ BAYESLIN_DECL Estimate learn_noise(const NoiseProblem& problem, const StudentSet
     if (!faded.is_rejected_by(bulk)) best = std::move(faded);
   }
   best.check_ties(readings);
-  if (!trimmed || !problem.averaged) return std::move(best).result({});
+  if (!trimmed || !problem.averaged) return std::move(best).result();
   best.fade_far_rows(given_dof);
-  List<double> suspects = best.is_rejected_by(bulk) ? bulk.weights() : search.without_strays(problem.rows);
-  return std::move(best).result(std::move(suspects));
+  if (best.is_doubted_by(bulk)) return std::move(best).result(bulk.weights());
+  return std::move(best).result(search.without_strays(problem.rows), true);
 }
 
 #endif

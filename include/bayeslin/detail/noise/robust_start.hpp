@@ -38,14 +38,12 @@ class Bulk {
 
   /// Whether these rows reject a curve that has the residuals `other`, by a likelihood ratio that chance does not give.
   [[nodiscard]] bool rejects(const List<double>& other, Real parameters) const {
-    Real own = 0;
-    Real theirs = 0;
-    for (Index i = 0; i < other.size(); ++i) {
-      if (residuals_[i] > reach_) continue;
-      own += square(Real{residuals_[i]});
-      theirs += square(Real{other[i]});
-    }
-    return is_most_ && count_ > parameters && theirs > own * std::exp((12 + 3 * parameters) / (count_ - parameters));
+    return prefers_its_own(other, parameters, 12 + 3 * parameters);
+  }
+
+  /// The same by a ratio that is only cause for doubt.
+  [[nodiscard]] bool doubts(const List<double>& other, Real parameters) const {
+    return prefers_its_own(other, parameters, 2 + parameters);
   }
 
   /// 1 for each of them, and for any other row so little that no distance gives it a pull.
@@ -56,6 +54,18 @@ class Bulk {
   }
 
  private:
+  /// @param margin twice the log of a likelihood ratio.
+  [[nodiscard]] bool prefers_its_own(const List<double>& other, Real parameters, Real margin) const {
+    Real own = 0;
+    Real theirs = 0;
+    for (Index i = 0; i < other.size(); ++i) {
+      if (residuals_[i] > reach_) continue;
+      own += square(Real{residuals_[i]});
+      theirs += square(Real{other[i]});
+    }
+    return is_most_ && count_ > parameters && theirs > own * std::exp(margin / (count_ - parameters));
+  }
+
   List<double> residuals_;
   double reach_;
   Real count_;
@@ -102,8 +112,7 @@ class TrimmedSearch {
   }
 
   /// A factor for the weight of each row, which fades out the *strays*; empty if there are none. A stray has an input
-  /// that a wide gap parts from the rest, but a y like theirs. That is how a mistyped input looks, and a curve that is
-  /// flat in that input fits it. So no residual can tell whether it is bad.
+  /// that a wide gap parts from the rest. Some curve goes through it whatever its y, so no residual shows if it is bad.
   [[nodiscard]] List<double> without_strays(const Rows& rows) const {
     List<char> passed_over(size());
     for (Index j = 0; j < size(); ++j) passed_over[j] = plain_.layout->features[j].bound > 0 ? 1 : 0;
@@ -111,7 +120,7 @@ class TrimmedSearch {
       for (Index k = 2; k < chain.features.size(); ++k) passed_over[chain.features[k]] = 1;
     }
     List<Crowd> crowds;
-    for (Index j = 0; j <= size(); ++j) crowds.push_back(j < size() && passed_over[j] != 0 ? Crowd() : crowd_of(j));
+    for (Index j = 0; j < size(); ++j) crowds.push_back(passed_over[j] != 0 ? Crowd() : crowd_of(j));
     List<double> factors;
     rows.for_each_block(plain_.origins, [&](RowReader& reader) {
       const Block<double>& block = reader.block();
@@ -119,7 +128,6 @@ class TrimmedSearch {
         for (Index i = 0; crowds[j].radius > 0 && i < block.rows(); ++i) {
           const double out = std::abs(block[j].hi[i] - crowds[j].centre);
           if (out <= wide_gap * crowds[j].radius) continue;
-          if (std::abs(block[size()].hi[i] - crowds.back().centre) > 1.5 * crowds.back().radius) continue;
           if (factors.empty()) factors = List<double>(round_up(rows.count, wide_granule), 1);
           factors[reader.row(i)] = (std::min)(factors[reader.row(i)], fading(out, crowds[j].radius));
         }
@@ -144,7 +152,8 @@ class TrimmedSearch {
     for (double& value : column) value = std::abs(value - centre);
     std::sort(column.begin(), column.end());
     Index last = 7 * count() / 10;
-    while (last + 1 < count() && column[last + 1] <= wide_gap * column[last]) ++last;
+    const double furthest = 8 * column[last];
+    while (last + 1 < count() && column[last + 1] <= (std::min)(wide_gap * column[last], furthest)) ++last;
     return {centre, column[last]};
   }
 
