@@ -39,6 +39,7 @@
 #include "bayeslin/distributions/gaussian_measures.hpp"
 #include "bayeslin/distributions/generic_log_pdf.hpp"
 #include "bayeslin/distributions/multivariate_normal.hpp"
+#include "bayeslin/distributions/multivariate_student_t.hpp"
 #include "bayeslin/distributions/nearest_covariance.hpp"
 #include "bayeslin/distributions/normal.hpp"
 #include "bayeslin/distributions/printing.hpp"

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "bayeslin/distributions/multivariate_normal.hpp"
+#include "bayeslin/distributions/multivariate_student_t.hpp"
 #include "bayeslin/distributions/normal.hpp"
 #include "bayeslin/distributions/student_t.hpp"
 
@@ -58,6 +59,13 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
     list(covariance.row(i));
   }
   return out << "])";
+}
+
+/// Writes the degrees of freedom, and the Gaussian of the same centre and scale matrix.
+template <class Traits, class Scalar, int Dim>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
+                                             const MultivariateStudentT<Scalar, Dim>& t) {
+  return out << "MultivariateStudentT(dof " << t.degrees_of_freedom() << ", " << t.gaussian() << ')';
 }
 
 }  // namespace bayeslin

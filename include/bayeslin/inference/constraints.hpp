@@ -16,13 +16,6 @@ namespace bayeslin {
 template <class Basis>
 class ConstrainedFit : public detail::UncertainFit<Basis> {
  public:
-  using typename detail::UncertainFit<Basis>::Scalar;
-
-  /// The estimate of s2.
-  [[nodiscard]] Scalar noise_variance() const {
-    return detail::narrow<Scalar>(this->needing_noise("noise_variance"), "the variance", this->state_->noise.variance);
-  }
-
   /// It does not keep its constraints, and so cannot take more rows.
   template <class... Data, class Remedy = detail::update_the_unconstrained_fit_and_constrain_it_again>
   void updated(const Data&...) const BAYESLIN_MISTAKE("update the unconstrained fit, and constrain it again");

@@ -1,8 +1,8 @@
 /// @file
-/// Slopes, integrals and contrasts of a fitted curve, with their uncertainty.
+/// Slopes, integrals, totals and contrasts of a fitted curve, with their uncertainty.
 ///
-/// Each answer is a prediction with no noise: `mean()` is the estimate, `standard_error()` its standard error, and
-/// `interval` its interval. They are of the curve of the basis alone, whatever the noise.
+/// Each answer but a total is a prediction with no noise: `mean()` is the estimate, `standard_error()` its standard
+/// error, and `interval` its interval. They are of the curve of the basis alone, whatever the noise.
 #pragma once
 
 #include <type_traits>
@@ -68,6 +68,20 @@ template <class Basis, class A = detail::Braces, class B = detail::Braces>
   detail::WideMatrix c = of.value(of.point(a));
   add_scaled(c.col(0), detail::widen(-1.0), of.value(of.point(b)).col(0), c.rows());
   return of.answer(c);
+}
+
+/// The sum of new observations of weight 1 at the rows of `x`, such as next year's sales from its twelve months. Their
+/// noises are independent, but they share the error of the curve. `mean_interval` is for the sum of the curve alone.
+/// @throws std::invalid_argument if the fit has a noise model.
+template <class Basis, class X, detail::IfData<X> = 0>
+[[nodiscard]] PointPrediction<typename Basis::Scalar> total(const detail::UncertainFit<Basis>& fit, const X& x) {
+  const detail::Estimate& estimate = detail::Access::state(fit).estimate();
+  estimate.require_white_noise("total", "use predict for each row");
+  return detail::read_again("total", fit, detail::as_matrix(x), detail::Absent{}, detail::Absent{},
+                            [&](const detail::Rows& rows) {
+                              return detail::Functionals<Basis>("total", fit)
+                                  .answer(detail::sum_of_features(rows, estimate.posterior.origins()), rows.count);
+                            });
 }
 
 }  // namespace bayeslin

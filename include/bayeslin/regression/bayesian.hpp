@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cmath>
-#include <string>
 #include <utility>
 
 #include "bayeslin/detail/fit/model.hpp"
@@ -16,49 +15,23 @@ class BayesianFit : public detail::UncertainFit<Basis> {
   using typename detail::UncertainFit<Basis>::Scalar;
   using typename detail::UncertainFit<Basis>::Coefficients;
 
+  // The noise is known, so these three are Gaussians, where other fits give a Student-t.
+
   /// The distribution of the coefficients, built on each call in O(D^3).
   [[nodiscard]] MultivariateNormal<Scalar, Basis::SizeAtCompileTime> posterior() const {
-    const char* caller = "BayesianFit::posterior";
-    return detail::gaussian_from_root<Scalar, Basis::SizeAtCompileTime>(
-        caller, this->coefficients(), this->covariance_root(caller, this->estimate().nonsingular(caller)));
+    return this->scaled_posterior(this->estimate().nonsingular(this->where("posterior")));
   }
 
   /// The joint distribution of new observations of weight 1 at the rows of `x`, at most `max_features` of them.
-  /// Its marginals are those of `predict`.
   template <class X, detail::IfData<X> = 0>
   [[nodiscard]] MultivariateNormal<Scalar> predict_joint(const X& x) const {
-    this->estimate().require_white_noise(this->where("predict_joint"), "use predict, or predict_joint_function");
-    return detail::joint_predictive(this->where("predict_joint"), this->state_->predictor(), s2(),
-                                    detail::as_matrix(x));
+    return detail::UncertainFit<Basis>::predict_joint(x).gaussian();
   }
 
-  /// The joint distribution of the curve itself at the rows of `x`, without the noise. Its rank is at most the number
-  /// of features, so at more inputs than that it is semidefinite.
+  /// The same for the curve itself, without the noise.
   template <class X, detail::IfData<X> = 0>
   [[nodiscard]] MultivariateNormal<Scalar> predict_joint_function(const X& x) const {
-    const auto& given_x = detail::as_matrix(x);
-    const detail::Where caller = this->where("predict_joint_function");
-    const auto& predictor = this->state_->predictor();
-    detail::check_dimension(caller, "the number of rows of x", given_x.rows());
-    const Vector<Scalar> mean = predictor.predict_mean(caller, given_x);
-    const auto s = detail::narrow<Scalar>(caller, "the noise", std::sqrt(s2()));
-    detail::Joint<Scalar, Eigen::Dynamic, Eigen::Dynamic> curve(predictor.basis.size(), given_x.rows());
-    detail::for_each_whitened(caller, predictor, given_x, [&](Index first, const Matrix<Scalar>& whitened) {
-      for (Index i = 0; i < whitened.rows(); ++i) {
-        for (Index k = 0; k < whitened.cols(); ++k) curve.terms(k, first + i) = s * whitened(i, k);
-        curve.set_mean(first + i, mean[first + i]);
-      }
-    });
-    const std::string name = detail::join({caller.first, "::", caller.second});
-    return detail::gaussian_of(
-        curve.template leading<Eigen::Dynamic>(name.c_str(), given_x.rows(), detail::Rank::numerical));
-  }
-
-  /// s2
-  [[nodiscard]] Scalar noise_variance() const {
-    return detail::narrow<Scalar>(
-        this->where("noise_variance"), "the variance",
-        this->state_->learned_noise != nullptr ? this->state_->learned_noise->variance : s2());
+    return detail::UncertainFit<Basis>::predict_joint_function(x).gaussian();
   }
 
   /// log p(y) = log N(y; Phi m0, Phi S0 Phi' + s2 I). A flat direction of the prior has density 1.

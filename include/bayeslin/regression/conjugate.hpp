@@ -16,7 +16,7 @@ struct NoisePrior {
 };
 
 /// The posterior w | s2 ~ N(m_N, s2 V_N), s2 ~ InverseGamma(a_N, b_N). Its predictions and intervals are Student-t,
-/// with 2 a_N degrees of freedom.
+/// with 2 a_N degrees of freedom, and `noise_variance()` is b_N / a_N.
 template <class Basis>
 class ConjugateFit : public detail::UncertainFit<Basis> {
  public:
@@ -27,11 +27,6 @@ class ConjugateFit : public detail::UncertainFit<Basis> {
     const detail::Estimate& estimate = this->brief();
     return {estimate.assumptions.shape + estimate.free_rows() / 2,
             estimate.assumptions.scale + estimate.posterior.misfit() / 2};
-  }
-
-  /// b_N / a_N: the reciprocal of the expected precision. With no prior it is RSS / (N - D).
-  [[nodiscard]] Scalar noise_variance() const {
-    return detail::narrow<Scalar>(this->needing_noise("noise_variance"), "the variance", this->brief().noise.variance);
   }
 
   /// log p(y), a multivariate Student-t. A flat direction has density 1, and `NoisePrior{0, 0}` has density 1 / s2.

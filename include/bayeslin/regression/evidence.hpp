@@ -46,15 +46,6 @@ class EvidenceFit : public BayesianFit<Basis> {
     });
   }
 
-  /// What was learned of the noise, in the units of the data. Each kind of noise lists its names; without
-  /// `with_noise` there is just "white sd".
-  [[nodiscard]] std::map<std::string, Scalar> noise_parameters() const { return this->named_noise(); }
-
-  /// How many coefficients the data determine rather than the prior, flat ones included: the trace of the hat matrix.
-  [[nodiscard]] Scalar effective_parameters() const {
-    return static_cast<Scalar>(this->brief().learned.effective_parameters);
-  }
-
   /// Whether the search ended at a maximum. With one scale that is the highest of all; with several, no single scale
   /// can be moved to a higher one.
   [[nodiscard]] bool converged() const { return this->brief().learned.converged; }

@@ -14,11 +14,6 @@ class MleFit : public detail::UncertainFit<Basis> {
  public:
   using typename detail::UncertainFit<Basis>::Scalar;
 
-  /// RSS, the weighted sum of the squared residuals.
-  [[nodiscard]] Scalar residual_sum_of_squares() const {
-    return detail::narrow<Scalar>(this->where("residual_sum_of_squares"), "the sum", rss());
-  }
-
   /// RSS / N, which maximises the likelihood.
   [[nodiscard]] Scalar ml_noise_variance() const {
     return detail::narrow<Scalar>(this->where("ml_noise_variance"), "the variance",
@@ -26,18 +21,7 @@ class MleFit : public detail::UncertainFit<Basis> {
   }
 
   /// RSS / (N - D).
-  [[nodiscard]] Scalar unbiased_noise_variance() const {
-    return detail::narrow<Scalar>(this->needing_noise("unbiased_noise_variance"), "the variance",
-                                  this->estimate().noise.variance);
-  }
-
-  /// 1 - RSS / TSS. TSS is taken about the mean if the features span a constant, else about 0.
-  [[nodiscard]] Scalar r_squared() const {
-    const detail::Real total = this->estimate().posterior.total_sum();
-    if (total == 0)
-      detail::refuse_value(this->where("r_squared"), {"y is constant, so there is no variation to explain"});
-    return static_cast<Scalar>(1 - rss() / total);
-  }
+  [[nodiscard]] Scalar unbiased_noise_variance() const { return this->noise_variance(); }
 
   /// N(curve, RSS / N) at each row of `x`. It ignores the uncertainty of the coefficients; `predict` does not.
   template <class X, detail::IfData<X> = 0>

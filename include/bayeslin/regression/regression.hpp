@@ -19,21 +19,6 @@ class RegressionFit : public detail::UncertainFit<Basis> {
  public:
   using typename detail::UncertainFit<Basis>::Scalar;
 
-  /// The estimate of s2. With a flat prior it is RSS / (N - D).
-  [[nodiscard]] Scalar noise_variance() const {
-    return detail::narrow<Scalar>(this->needing_noise("noise_variance"), "the variance",
-                                  this->brief().reported_variance());
-  }
-
-  /// What was learned of the noise, in the units of the data. Each kind of noise lists its names; without
-  /// `with_noise` there is just "white sd".
-  [[nodiscard]] std::map<std::string, Scalar> noise_parameters() const { return this->named_noise(); }
-
-  /// How many coefficients the data determine rather than the prior, flat ones included.
-  [[nodiscard]] Scalar effective_parameters() const {
-    return static_cast<Scalar>(this->brief().learned.effective_parameters);
-  }
-
   /// log p(y), where a flat direction has density 1 and the noise has density 1 / s2. Those heights are arbitrary, so
   /// compare fits by `model_probabilities`.
   [[nodiscard]] Scalar log_evidence() const {

@@ -29,6 +29,21 @@ inline List<std::pair<Real, Real>> gauss_rule(Index count) {
   return rule;
 }
 
+/// The sum of each feature over the rows, about these origins.
+inline WideMatrix sum_of_features(const Rows& rows, const List<double>& origins) {
+  WideMatrix sums(rows.layout->size, 1);
+  rows.for_each_block(origins, [&](RowReader& reader) {
+    for (Index j = 0; j < sums.rows(); ++j) {
+      const auto [hi, lo] = reader.block()[j];
+      DoubleDouble sum = sums(j);
+      for (Index i = 0; i < reader.block().rows(); ++i) sum = sum + widen(hi[i], lo != nullptr ? lo[i] : 0);
+      if (!is_finite(sum.hi.v)) reader.refuse(j);
+      sums.set(j, 0, sum);
+    }
+  });
+  return sums;
+}
+
 /// Makes the functionals of a fit, and answers them.
 template <class Basis>
 class Functionals {
@@ -106,7 +121,8 @@ class Functionals {
     return c;
   }
 
-  [[nodiscard]] PointPrediction<Scalar> answer(const WideMatrix& c) const {
+  /// @param observations how many new ones, each with its noise, the answer is a sum of.
+  [[nodiscard]] PointPrediction<Scalar> answer(const WideMatrix& c, Index observations = 0) const {
     if (state_.noise.dof <= 0)
       refuse_value(where_, {"the noise is unknown, since the fit has no degrees of freedom left; add data"});
     Real norm = 0;
@@ -116,7 +132,9 @@ class Functionals {
         state_.learned_noise != nullptr ? state_.learned_noise->scatter_of(c).value_or(plain) : plain;
     return Access::make<PointPrediction<Scalar>>(
         round_to<Scalar>(where_, "the answer", rounded(dot(posterior_.working_mean(), c.col(0), c.rows()))),
-        narrow<Scalar>(where_, "its variance", doubt.squared_scale), Scalar{0}, static_cast<Scalar>(doubt.dof));
+        narrow<Scalar>(where_, "its variance", doubt.squared_scale),
+        narrow<Scalar>(where_, "its noise", static_cast<Real>(observations) * state_.noise.variance),
+        static_cast<Scalar>(doubt.dof));
   }
 
  private:

@@ -1,37 +1,21 @@
-// Draws from a fit, and its joint predictive. With A^-1 = U U', the coefficients are m + s U z for standard normal z,
+// Draws from a fit. With A^-1 = U U', the coefficients are m + s U z for standard normal z,
 // so the curve at x is its mean plus s (U' phi(x)) . z. No covariance between inputs is formed, so it may be singular.
 #pragma once
 
 #include <cmath>
 #include <utility>
 
-#include "bayeslin/distributions/multivariate_normal.hpp"
+#include "bayeslin/detail/special/gamma_draw.hpp"
 #include "bayeslin/regression/predictor.hpp"
 
 namespace bayeslin::detail {
-
-/// A gamma variate of unit scale, by the rejection method of Marsaglia and Tsang.
-template <class Engine>
-Real draw_gamma(Engine& rng, Real shape) {
-  const Real boost = shape < 1 ? std::pow(Real{draw_uniform(rng).v}, 1 / shape) : 1;
-  const Real d = (shape < 1 ? shape + 1 : shape) - Real{1} / 3;
-  for (;;) {
-    double z = 0;
-    standard_normals(rng, &z, 1);
-    const Real t = z / std::sqrt(9 * d);
-    if (t <= -1) continue;
-    const Real excess = t * (3 + t * (3 + t));  // (1 + t)^3 - 1
-    if (std::log(draw_uniform(rng).v) < z * z / 2 + d * (3 * std::log1p(t) - excess)) return boost * d * (1 + excess);
-  }
-}
 
 /// Fills `z` and returns s, which is itself drawn if the noise is not known: s2 is then scaled inverse chi-square.
 template <class Engine>
 Real draw_standard(Engine& rng, const Estimate& estimate, List<double>& z) {
   const Noise noise = estimate.noise;
   standard_normals(rng, z.data(), z.size());
-  const Real shape = noise.dof / 2;
-  const Real s = std::sqrt(is_finite(shape) ? noise.variance * shape / draw_gamma(rng, shape) : noise.variance);
+  const Real s = std::sqrt(noise.variance) * draw_t_factor(rng, noise.dof);
   const auto uniform = [&rng] { return draw_uniform(rng).v; };
   const auto normal = [&rng] {
     double value = 0;
@@ -104,24 +88,6 @@ Matrix<typename Basis::Scalar> draw_curves(Where where, const PredictorState<Bas
       draws(i, j) = round_to<Scalar>(where, "a draw", mean(j) + scales[i] * (Real{draws(i, j)} + errors[i]));
   }
   return draws;
-}
-
-/// N(curve, s2 (Z Z' + I)), where Z has the rows U' phi(x).
-template <class Basis, class Derived>
-MultivariateNormal<typename Basis::Scalar> joint_predictive(Where where, const PredictorState<Basis>& predictor,
-                                                            Real noise_variance, const Eigen::MatrixBase<Derived>& x) {
-  using Scalar = typename Basis::Scalar;
-  check_dimension(where, "the number of rows of x", x.rows());
-  const Vector<Scalar> mean = predictor.predict_mean(where, x);
-  const auto s = narrow<Scalar>(where, "the noise", std::sqrt(noise_variance));
-  const Index size = predictor.basis.size();
-  Matrix<Scalar> root = Matrix<Scalar>::Constant(x.rows(), size + 1, s);
-  for_each_whitened(where, predictor, x, [&](Index first, const Matrix<Scalar>& whitened) {
-    root.block(first, 0, whitened.rows(), size) = s * whitened;
-  });
-  return Access::make<MultivariateNormal<Scalar>>(
-      join({where.first, "::", where.second}).c_str(), mean,
-      &RootFactories<Scalar, Eigen::Dynamic>::template from_low_rank<Matrix<Scalar>>, root);
 }
 
 }  // namespace bayeslin::detail

@@ -81,8 +81,6 @@ struct Estimate {
         noise(assumptions.noise_after(posterior.misfit(), free_rows())) {}
   BAYESLIN_NOINLINE_COPIES(Estimate);
 
-  [[nodiscard]] Real reported_variance() const { return learned_noise ? learned_noise->variance : noise.variance; }
-
   /// For what needs the sums of the rows alone, or a prediction from the features alone.
   void require_white_noise(Where where, const char* remedy) const {
     if (learned_noise)
@@ -121,6 +119,17 @@ struct Estimate {
 /// `LearnedNoise::scatter_of` each of the basis's own coefficients. Empty if that gives nothing.
 BAYESLIN_DECL List<Scatter<Real>> coefficient_scatters(const Estimate& estimate);
 
+struct SumsOfSquares {
+  Real residual;
+  Real total;
+};
+
+/// Of the rows as they were given. The total is about their mean if the basis `has_constant`, or the features span one.
+BAYESLIN_DECL SumsOfSquares sums_of_squares(const Estimate& estimate, bool has_constant);
+
+/// What it has learned of them, or else tr(A^-1 Phi'Phi).
+BAYESLIN_DECL Real effective_parameters_of(const Estimate& estimate);
+
 /// What a fit had learned, for `later`, which has more rows under the same prior and noise.
 BAYESLIN_DECL Learned carried_over(Learned learned, const Estimate& later);
 
@@ -155,6 +164,39 @@ BAYESLIN_DECL List<Scatter<Real>> coefficient_scatters(const Estimate& estimate)
     all.push_back(*own);
   }
   return all;
+}
+
+BAYESLIN_DECL SumsOfSquares sums_of_squares(const Estimate& estimate, bool has_constant) {
+  const Posterior& posterior = estimate.posterior;
+  const bool about_mean = has_constant || posterior.spans_constant();
+  if (!estimate.learned_noise) {
+    const bool least_squares = estimate.flat() == posterior.size() && estimate.assumptions.constraints == 0;
+    return {least_squares ? posterior.misfit() : posterior.residual_sum(),
+            total_sum(posterior.sums(), posterior.y(), about_mean)};
+  }
+  Moments plain = estimate.learned_noise->plain;
+  plain.unshift();
+  const Index y = plain.features();
+  return {residual_sum(plain.gram, y, posterior.mean(plain.origins).col(0), y), total_sum(plain, y, about_mean)};
+}
+
+BAYESLIN_DECL Real effective_parameters_of(const Estimate& estimate) {
+  const Learned& learned = estimate.learned;
+  const Index constraints = estimate.assumptions.constraints;
+  if (constraints == 0 && (!learned.variances.empty() || !learned.by_block.empty()))
+    return learned.effective_parameters;
+  const Posterior& posterior = estimate.posterior;
+  if (estimate.flat() == posterior.size()) return static_cast<Real>(posterior.size() - constraints);
+  const Gram& gram = posterior.sums().gram;
+  Real trace = 0;
+  for (Index k = 0; k < posterior.size(); ++k) {
+    WideMatrix scaled(k + 1, 1);  // Column k of U, as the scaled sums need it.
+    for (Index j = 0; j <= k; ++j) scaled.set(j, 0, ldexp((posterior.working_root(k) + j).load(), gram.exponent(j)));
+    DoubleDouble sum{};
+    for (Index j = 0; j <= k; ++j) sum = mul_add(scaled(j), dot(gram.scaled.col(j), scaled.col(0), k + 1), sum);
+    trace += rounded(sum);
+  }
+  return trace;
 }
 
 BAYESLIN_DECL Learned carried_over(Learned learned, const Estimate& later) {

@@ -7,8 +7,10 @@
 #include <utility>
 
 #include "bayeslin/detail/fit/draws.hpp"
+#include "bayeslin/detail/fit/joint.hpp"
 #include "bayeslin/detail/fit/point_fit.hpp"
 #include "bayeslin/detail/fit/sparse_rows.hpp"
+#include "bayeslin/distributions/multivariate_student_t.hpp"
 
 namespace bayeslin::detail {
 
@@ -71,6 +73,55 @@ class UncertainFit : public PointFit<Basis> {
                               : this->state_->predictor().predict_one(caller, as_point(x));
   }
 
+  /// The joint distribution of new observations of weight 1 at the rows of `x`, at most `max_features` of them. Its
+  /// marginals are those of `predict`.
+  template <class X, IfData<X> = 0>
+  [[nodiscard]] MultivariateStudentT<Scalar> predict_joint(const X& x) const {
+    const Where caller = needing_noise("predict_joint");
+    this->brief().require_white_noise(caller, "use predict, or sample_functions for the curve");
+    return {this->state_->noise.dof,
+            joint_predictive(caller, this->state_->predictor(), this->state_->noise.variance, as_matrix(x))};
+  }
+
+  /// The same for the curve itself, without the noise. Its rank is at most the number of features, so at more inputs
+  /// than that it is singular.
+  template <class X, IfData<X> = 0>
+  [[nodiscard]] MultivariateStudentT<Scalar> predict_joint_function(const X& x) const {
+    const Where caller = needing_noise("predict_joint_function");
+    if (has_own_tails()) this->brief().require_white_noise(caller, "use sample_functions");
+    return {this->state_->noise.dof,
+            joint_curve(caller, this->state_->predictor(), this->state_->noise.variance, as_matrix(x))};
+  }
+
+  /// The distribution of the coefficients, built on each call in O(D^3). Its scale matrix is `covariance()`. For least
+  /// squares the prior is p(w, s2) = 1 / s2. Where the coefficients differ in their degrees of freedom, it has the
+  /// fewest.
+  [[nodiscard]] MultivariateStudentT<Scalar, Basis::SizeAtCompileTime> posterior() const {
+    needing_noise("posterior");
+    const Estimate& estimate = this->estimate();
+    return {coefficient_degrees_of_freedom().minCoeff(),
+            scaled_posterior(has_own_tails() ? estimate.central : estimate.posterior)};
+  }
+
+  /// s2, or its estimate: with a flat prior RSS / (N - D). Each kind of noise says what it is for that kind.
+  [[nodiscard]] Scalar noise_variance() const {
+    const FitState<Basis>& state = *this->state_;
+    return narrow<Scalar>(needing_noise("noise_variance"), "the variance",
+                          state.learned_noise != nullptr ? state.learned_noise->variance : state.noise.variance);
+  }
+
+  /// What is known of the noise, in the units of the data. Each kind of noise lists its names; without `with_noise`
+  /// there is just "white sd".
+  [[nodiscard]] std::map<std::string, Scalar> noise_parameters() const {
+    const Where caller = needing_noise("noise_parameters");
+    const FitState<Basis>& state = *this->state_;
+    if (state.learned_noise == nullptr) return {{"white sd", static_cast<Scalar>(std::sqrt(state.noise.variance))}};
+    std::map<std::string, Scalar> named;
+    for (const auto& [name, value] : state.learned_noise->parameters)
+      named[name] = round_to<Scalar>(caller, name, value);
+    return named;
+  }
+
   /// A copy of just what prediction needs.
   [[nodiscard]] Predictor<Basis> predictor() const {
     const Where caller = needing_noise("predictor");
@@ -106,15 +157,9 @@ class UncertainFit : public PointFit<Basis> {
   [[nodiscard]] Matrix<Scalar, Basis::SizeAtCompileTime> covariance() const {
     const Where caller = needing_noise("covariance");
     check_dense(caller, this->coefficients().size());
-    const Coefficients errors = standard_errors();
-    for (const Scalar error : errors) narrow<Scalar>(caller, "a variance", square(Real{error}));
-    // Where each coefficient has tails of its own, the correlations are those under the most probable noise.
+    for (const Scalar error : standard_errors()) narrow<Scalar>(caller, "a variance", square(Real{error}));
     const Estimate& estimate = this->estimate();
-    const bool own_tails = estimate.learned_noise && estimate.learned_noise->scatter_of(WideMatrix(errors.size(), 1));
-    Matrix<Scalar> root = covariance_root(caller, own_tails ? estimate.central : estimate.posterior);
-    for (Index j = 0; own_tails && j < errors.size(); ++j) {
-      if (errors(j) > 0) root.row(j) *= errors(j) / root.row(j).norm();
-    }
+    const Matrix<Scalar> root = covariance_root(caller, has_own_tails() ? estimate.central : estimate.posterior);
     const Matrix<Scalar> product = root * root.transpose();
     return product.template selfadjointView<Eigen::Lower>();
   }
@@ -223,23 +268,39 @@ class UncertainFit : public PointFit<Basis> {
     return errors;
   }
 
-  /// What was learned of the noise, by name.
-  [[nodiscard]] std::map<std::string, Scalar> named_noise() const {
-    const Estimate& estimate = this->brief();
-    if (!estimate.learned_noise) return {{"white sd", static_cast<Scalar>(std::sqrt(estimate.noise.variance))}};
-    std::map<std::string, Scalar> named;
-    for (const auto& [name, value] : estimate.learned_noise->parameters)
-      named[name] = round_to<Scalar>(this->where("noise_parameters"), name, value);
-    return named;
+  /// N(coefficients, `covariance()`), with the root of this posterior.
+  [[nodiscard]] MultivariateNormal<Scalar, Basis::SizeAtCompileTime> scaled_posterior(
+      const Posterior& posterior) const {
+    const Where caller = this->where("posterior");
+    const Matrix<Scalar> root = covariance_root(caller, posterior);
+    if (this->estimate().assumptions.constraints == 0 && this->state_->noise.variance > 0)
+      return gaussian_from_root<Scalar, Basis::SizeAtCompileTime>(join({caller.first, "::posterior"}).c_str(),
+                                                                  this->coefficients(), root);
+    return gaussian_of_rows(caller, this->coefficients(), root.cols(), [&](const auto& set_row) {
+      for (Index j = 0; j < root.rows(); ++j) set_row(j, 1, root.row(j));
+    });
   }
 
-  /// R, with R R' = `covariance()`.
+ private:
+  /// Whether each answer has a spread and degrees of freedom of its own, which allow for the doubt about the noise.
+  [[nodiscard]] bool has_own_tails() const {
+    const LearnedNoise* noise = this->state_->learned_noise;
+    return noise != nullptr && noise->scatter_of(WideMatrix(this->coefficients().size(), 1));
+  }
+
+  /// R, with R R' = `covariance()`. With own tails, the correlations are those under the most probable noise.
   [[nodiscard]] Matrix<Scalar> covariance_root(Where caller, const Posterior& posterior) const {
-    const WideMatrix root = posterior.root();
+    const WideMatrix exact = posterior.root();
     const Real scale = std::sqrt(this->estimate().noise.variance);
-    return Matrix<Scalar>::NullaryExpr(root.rows(), root.cols(), [&](Index i, Index j) {
-      return round_to<Scalar>(caller, "a standard error", scale * rounded(root(i, j)));
+    Matrix<Scalar> root = Matrix<Scalar>::NullaryExpr(exact.rows(), exact.cols(), [&](Index i, Index j) {
+      return round_to<Scalar>(caller, "a standard error", scale * rounded(exact(i, j)));
     });
+    if (!has_own_tails()) return root;
+    const Coefficients errors = standard_errors();
+    for (Index j = 0; j < errors.size(); ++j) {
+      if (errors(j) > 0) root.row(j) *= errors(j) / root.row(j).norm();
+    }
+    return root;
   }
 };
 

@@ -54,6 +54,21 @@ class PointFit {
   /// The number of observations of positive weight.
   [[nodiscard]] double count() const { return static_cast<double>(state_->count); }
 
+  /// RSS, the weighted sum of the squared residuals. Under `with_noise` they are those of the basis's curve alone.
+  [[nodiscard]] Scalar residual_sum_of_squares() const {
+    return narrow<Scalar>(where("residual_sum_of_squares"), "the sum", sums_of_squares(brief(), false).residual);
+  }
+
+  /// 1 - RSS / TSS. TSS is taken about the mean if the features span a constant, else about 0.
+  [[nodiscard]] Scalar r_squared() const {
+    const auto [residual, total] = sums_of_squares(brief(), !layout_of(state_->basis).constant.empty());
+    if (total == 0) refuse_value(where("r_squared"), {"y is constant, so there is no variation to explain"});
+    return static_cast<Scalar>(1 - residual / total);
+  }
+
+  /// How many coefficients the data determine rather than the prior, flat ones included: the trace of the hat matrix.
+  [[nodiscard]] Scalar effective_parameters() const { return static_cast<Scalar>(effective_parameters_of(brief())); }
+
   /// The fitted curve at each row of `x`. It is more accurate than the design matrix times `coefficients()`.
   template <class X, IfData<X> = 0>
   [[nodiscard]] Vector<Scalar> predict_mean(const X& x, Threads threads = {}) const {

@@ -9,6 +9,15 @@
 
 namespace bayeslin::detail {
 
+/// The sum of squares of column `y` of unshifted sums, about its mean or about 0.
+inline Real total_sum(const Moments& sums, Index y, bool about_mean) {
+  const Real squares = sums.gram(y, y);
+  if (!about_mean) return squares;
+  const Real scatter = above_rounding(sums.scatter(y, y), sums.gram.scales[y].magnitude);
+  const Real resolution = (std::min)(sums.resolution, resolution_of<double, double>);  // x may be coarser than y.
+  return only_rounding(scatter, squares, resolution) ? 0 : scatter;
+}
+
 /// N(m, s2 A^-1), for a noise variance s2 that it leaves to its owner. The targets of one pass share their `Solution`.
 class Posterior {
  public:
@@ -27,13 +36,7 @@ class Posterior {
   [[nodiscard]] Real residual_sum() const { return detail::residual_sum(sums().gram, y(), working_mean(), size()); }
 
   /// The sum of squares of the target: about its mean if the features span a constant, else about 0.
-  [[nodiscard]] Real total_sum() const {
-    const Real squares = sums().gram(y(), y());
-    if (!spans_constant()) return squares;
-    const Real scatter = above_rounding(sums().scatter(y(), y()), sums().gram.scales[y()].magnitude);
-    const Real resolution = (std::min)(sums().resolution, resolution_of<double, double>);  // x may be coarser than y.
-    return only_rounding(scatter, squares, resolution) ? 0 : scatter;
-  }
+  [[nodiscard]] Real total_sum() const { return detail::total_sum(sums(), y(), spans_constant()); }
 
   // For the basis's own coefficients.
 
