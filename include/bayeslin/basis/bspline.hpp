@@ -108,7 +108,7 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
     check_knots(where);
     extend_knots();
     if (!detail::is_finite(extended_.back() - extended_.front())) {
-      detail::refuse_value(where, {"the span of the knots overflows; rescale x"});
+      detail::refuse_value(where, {detail::Because::out_of_range, "the span of the knots overflows; rescale x"});
     }
   }
 
@@ -154,7 +154,8 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
     for (Index k = 1; k < t.size(); ++k) {
       if (t[k] != t[k - 1]) {
         if (Working{t[k]} - t[k - 1] >= (std::numeric_limits<Working>::min)()) continue;
-        detail::refuse_value(where, {"the gap between knots ", k - 1, " and ", k, " underflows; rescale x"});
+        detail::refuse_value(where, {detail::Because::out_of_range, "the gap between knots ", k - 1, " and ", k,
+                                     " underflows; rescale x"});
       }
       if (k == 1 || k == pieces()) {
         detail::refuse_value(where, {"the end knot ", t[k], " is repeated; give each end once"});

@@ -123,8 +123,8 @@ inline Probability slab_probability(const char* where, SlabGroup slabs, Real rou
   double sampled = 0;
   for (const SlabGroup& group : groups) {
     if (static_cast<Index>(group.size()) > max_box_dimension) {
-      refuse_shape(where,
-                   {"the box bounds ", group.size(), " correlated variables but the limit is ", max_box_dimension});
+      refuse_shape(where, {Because::too_large, "the box bounds ", group.size(),
+                           " correlated variables but the limit is ", max_box_dimension});
     }
     if (group.size() > 2) ++sampled;
   }

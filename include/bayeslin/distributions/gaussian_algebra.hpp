@@ -255,7 +255,8 @@ template <class Scalar, int Dim, class H, int Measured, class Y, detail::IfData<
   const auto values = detail::read_point<Scalar, Measured>(where, "y", detail::as_matrix(y), noise.dimension());
   for (Index i = 0; i < values.size(); ++i) {
     if (!detail::is_nan(values[i])) continue;
-    detail::refuse_value(where, {"y(", i, ") is nan, which is not finite; if it was not measured, pass Missing::skip"});
+    detail::refuse_value(where, {detail::Because::not_finite, "y(", detail::Place{i},
+                                 ") is nan, which is not finite; if it was not measured, pass Missing::skip"});
   }
   detail::check_finite(where, "y", values);
   return detail::update(where, "y is impossible", x, detail::Access::state(noise), values, detail::evaluated(h));

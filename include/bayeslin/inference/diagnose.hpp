@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bayeslin/detail/checks/residual_tests.hpp"
+#include "bayeslin/inference/finding.hpp"
 #include "bayeslin/regression/summary.hpp"
 
 namespace bayeslin {
@@ -46,53 +47,36 @@ class Diagnostics {
   /// The share of the residuals' sum of squares that a curve in the fitted values or an input explains.
   [[nodiscard]] TestResult missed_curve() const { return result(state_->curve); }
 
-  /// A sentence or two for each thing that is amiss: what was found, what it does to the intervals, and what to use.
-  /// Data that follow the model get a warning about one time in thirty. Effects too small to matter get none.
-  /// Inputs are named after `input_names`, if it has one for each column of x.
-  [[nodiscard]] std::vector<std::string> warnings(const std::vector<std::string>& input_names = {}) const {
-    const auto figure = &detail::rough_figure;
-    using detail::join;
+  /// What is amiss. Data that follow the model get a finding about one time in thirty. Effects too small to matter get
+  /// none.
+  [[nodiscard]] std::vector<Finding> findings() const {
+    using Kind = Finding::Kind;
     const State& s = *state_;
-    const auto along = [&](const detail::Finding& found) -> std::string {
-      if (found.place < 0) return "the fitted value";
-      return found.place < static_cast<Index>(input_names.size()) ? input_names.data()[found.place]
-                                                                  : join({"column ", found.place, " of x"});
+    std::vector<Finding> found;
+    const auto report = [&found](Kind kind, const detail::Tested& test, bool matters, Index place) {
+      const bool amiss = matters && test.p_value < level;
+      if (amiss) found.push_back({kind, place, result(test).statistic, result(test).p_value});
+      return amiss;
     };
-    std::vector<std::string> found;
-    if (s.curve.p_value < level && s.curve.statistic > 0.01L) {
-      found.push_back(
-          join({"The fit misses a curve in ", along(s.curve), ", which explains ", figure(100 * s.curve.statistic, 2),
-                "% of the residual sum of squares. Predictions are biased there, and ",
-                "their intervals do not allow for it. Give the basis more freedom, as with a BSpline."}));
-    }
-    if (s.serial.p_value < level && std::abs(s.serial.statistic) > 0.05L) {
-      found.push_back(join({"The residuals show serial correlation: ", figure(s.serial.statistic, 2),
-                            " between one row and the next. Intervals for the coefficients and for forecasts are too ",
-                            s.serial.statistic > 0 ? "narrow" : "wide",
-                            ". Use with_noise(SerialNoise(column)) if the rows are in time, or GroupedNoise if they ",
-                            "come in groups."}));
-    }
-    if (s.uneven.p_value < level && s.uneven.statistic > 1.15L) {
-      found.push_back(
-          join({"The variance of the noise is uneven: its spread changes ", figure(s.uneven.statistic, 2),
-                "-fold with ", along(s.uneven), ". Intervals are too narrow where it is large, and too wide ",
-                "elsewhere. Use with_noise(VaryingNoise())",
-                s.uneven.place < 0 ? "" : ", or give it a basis in that input", "."}));
-    }
-    if (s.outlier.p_value < level) {
-      found.push_back(join({"Row ", s.outlier.place, " is an outlier, ", figure(std::abs(s.outlier.statistic), 3),
-                            " standard deviations out. It pulls the fit toward it and widens every interval. Check ",
-                            "it. If such rows are to be expected, use with_noise(StudentNoise())."}));
-    } else if (s.tails.p_value < level && s.tails.statistic > 0.5L) {
-      found.push_back(join({"The residuals have heavy tails, with an excess kurtosis of ", figure(s.tails.statistic, 2),
-                            ". Far misses are more common than the intervals say. Use with_noise(StudentNoise())."}));
-    }
-    if (s.stated.p_value < level && std::abs(std::log(s.stated.statistic)) > 0.1L) {
-      found.push_back(join({"The residuals are ", figure(s.stated.statistic, 2),
-                            " times as large as the noise that was ", "given, so the intervals are too ",
-                            s.stated.statistic > 1 ? "narrow" : "wide", ". Let Regression learn the noise."}));
-    }
+    report(Kind::missed_curve, s.curve, s.curve.statistic > 0.01L, s.curve.place);
+    report(Kind::serial_correlation, s.serial, std::abs(s.serial.statistic) > 0.05L, -1);
+    report(Kind::uneven_variance, s.uneven, s.uneven.statistic > 1.15L, s.uneven.place);
+    if (!report(Kind::outlier, s.outlier, true, s.outlier.place))
+      report(Kind::heavy_tails, s.tails, s.tails.statistic > 0.5L, -1);
+    report(Kind::misstated_noise, s.stated, s.stated.p_value < level && std::abs(std::log(s.stated.statistic)) > 0.1L,
+           -1);
     return found;
+  }
+
+  /// The description and the advice of each finding. Inputs are named after `input_names`, if it has one for each
+  /// column of x.
+  [[nodiscard]] std::vector<std::string> warnings(const std::vector<std::string>& input_names = {}) const {
+    std::vector<std::string> all;
+    for (const Finding& found : findings()) {
+      const bool named = found.is_along_an_input() && found.place < static_cast<Index>(input_names.size());
+      all.push_back(found.description(named ? input_names.data()[found.place] : "") + " " + found.advice());
+    }
+    return all;
   }
 
  private:
@@ -102,13 +86,13 @@ class Diagnostics {
 
   struct State {
     Vector<Scalar> residuals, studentized, leverages, cooks, weights;
-    detail::Finding serial, uneven, outlier, tails, curve;
-    detail::Finding stated;  // The spread of the residuals over that of a noise that was given.
+    detail::Tested serial, uneven, outlier, tails, curve;
+    detail::Tested stated;  // The spread of the residuals over that of a noise that was given.
   };
 
   Diagnostics(const detail::Rows& rows, const detail::Estimate& estimate) : state_(examine(rows, estimate)) {}
 
-  static TestResult result(const detail::Finding& found) {
+  static TestResult result(const detail::Tested& found) {
     return {static_cast<double>(found.statistic), static_cast<double>(found.p_value)};
   }
 

@@ -17,7 +17,8 @@ struct ScaledResiduals {
   ScaledResiduals(const Rows& rows, const Estimate& estimate) : values(Vector<Scalar>::Zero(rows.count)) {
     estimate.require_white_noise(rows.where, "fit the targets without with_noise");
     if (estimate.noise.dof <= 0)
-      refuse_value(rows.where, {"no degrees of freedom are left to estimate the noise; add data"});
+      refuse_value(rows.where,
+                   {Because::too_few_rows, "no degrees of freedom are left to estimate the noise; add data"});
     const Residuals residuals(rows, estimate.posterior);
     Real squares = 0;
     for (const Residual& row : residuals.rows()) squares += square(Real{row.scaled});

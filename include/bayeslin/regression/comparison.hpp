@@ -51,8 +51,8 @@ Vector<Scalar> compare(const Fits& fits, const List<Real>& priors) {
   if (!alike && candidates[0].count() <= static_cast<Real>(training_rows)) {
     refuse_value(
         Candidate::where,
-        {"comparing a fit that has ", training_rows - 1, " flat coefficients needs at least ", training_rows + 1,
-         " observations, but there are ", candidates[0].count(), "; leave it out, or add data"});
+        {Because::too_few_rows, "comparing a fit that has ", training_rows - 1, " flat coefficients needs at least ",
+         training_rows + 1, " observations, but there are ", candidates[0].count(), "; leave it out, or add data"});
   }
   List<Real> log_evidences;
   for (const Candidate& candidate : candidates)

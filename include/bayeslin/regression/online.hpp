@@ -285,7 +285,8 @@ class OnlineRegression {
     detail::check_finite(where, "x", x);
     detail::check_finite(where, "y", y);
     detail::refuse_value(where,
-                         {status == RowStatus::ill_conditioned
+                         {detail::Because::out_of_range,
+                          status == RowStatus::ill_conditioned
                               ? "the features are so nearly dependent that rounding would show in the "
                                 "predictions; standardize the inputs, or drop a feature"
                               : "a feature, y or the weight is too large for the scalar type; rescale the data"});
@@ -301,7 +302,8 @@ class OnlineRegression {
     const auto epistemic = static_cast<Scalar>(row.epistemic);
     if (!clean || !detail::is_finite(mean) || !detail::is_finite(epistemic)) {
       detail::check_finite(where, "x", x);
-      detail::refuse_value(where, {"a feature, a mean or a variance is not finite at this x; rescale the data"});
+      detail::refuse_value(where, {detail::Because::out_of_range,
+                                   "a feature, a mean or a variance is not finite at this x; rescale the data"});
     }
     return detail::Access::make<PointPrediction<Scalar>>(mean, epistemic, static_cast<Scalar>(state_->noise_variance),
                                                          detail::infinity<Scalar>());

@@ -82,7 +82,8 @@ struct PredictorState {
   template <class Input>
   [[noreturn]] BAYESLIN_COLD void refuse(Where where, const Input& x) const {
     check_finite(where, "x", x);
-    refuse_value(where, {is_finite(form.noise_variance) ? "a feature, a mean or a variance is not finite at this x"
+    refuse_value(where, {Because::out_of_range,
+                         is_finite(form.noise_variance) ? "a feature, a mean or a variance is not finite at this x"
                                                         : "the noise variance is outside the range of the scalar type",
                          "; rescale the data"});
   }

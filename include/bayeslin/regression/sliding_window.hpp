@@ -116,15 +116,18 @@ class SlidingWindow {
     if (!detail::weight_counts(where, i, row(inputs + 1))) return;
     for (Index k = 0; k < inputs; ++k) {
       if (!detail::is_finite(row(k)))
-        detail::refuse_value(where, {"x(", i, ", ", k, ") is ", row(k), ", which is not finite"});
+        detail::refuse_value(where, {detail::Because::not_finite, "x(", detail::Place{i}, ", ", k, ") is ", row(k),
+                                     ", which is not finite"});
     }
     if (!detail::is_finite(row(inputs)))
-      detail::refuse_value(where, {"y(", i, ") is ", row(inputs), ", which is not finite"});
+      detail::refuse_value(
+          where, {detail::Because::not_finite, "y(", detail::Place{i}, ") is ", row(inputs), ", which is not finite"});
     detail::PointFeatures<Basis> features(basis_);
     const auto finite = [](T value) { return detail::is_finite(static_cast<Scalar>(value)); };
     const bool clean = detail::expand_point(where, basis_, row.head(inputs), nullptr, features.data());
     if (!clean || !std::all_of(features.data(), features.data() + basis_.size(), finite))
-      detail::refuse_value(where, {"a feature of row ", i, " is not finite; rescale the data"});
+      detail::refuse_value(where,
+                           {detail::Because::out_of_range, "a feature of row ", i, " is not finite; rescale the data"});
   }
 
   void push(const Vector<T>& row) {

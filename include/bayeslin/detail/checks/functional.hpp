@@ -124,7 +124,8 @@ class Functionals {
   /// @param observations how many new ones, each with its noise, the answer is a sum of.
   [[nodiscard]] PointPrediction<Scalar> answer(const WideMatrix& c, Index observations = 0) const {
     if (state_.noise.dof <= 0)
-      refuse_value(where_, {"the noise is unknown, since the fit has no degrees of freedom left; add data"});
+      refuse_value(where_, {Because::too_few_rows,
+                            "the noise is unknown, since the fit has no degrees of freedom left; add data"});
     Real norm = 0;
     for (Index k = 0; k < c.rows(); ++k) norm += square(rounded(dot(posterior_.working_root(k), c.col(0), k + 1)));
     const Scatter<Real> plain{state_.noise.variance * norm, state_.noise.dof};

@@ -18,7 +18,7 @@
 namespace bayeslin::detail {
 
 /// What a test found. One that the rows are too few for has the p-value 1.
-struct Finding {
+struct Tested {
   Real statistic = 0;
   Real p_value = 1;
   Index place = -1;  // The row, or the input; -1 stands for the fitted values.
@@ -33,11 +33,11 @@ class ResidualTests {
   Real effective_parameters = 0;  // The sum of the leverages.
   Real dof = 0;                   // The rows less that.
   Real residual_sum = 0;
-  Finding serial;     // The correlation of neighbouring residuals.
-  Finding uneven{1};  // The ratio of the noise's largest spread to its least, over the range of an input.
-  Finding outlier;    // The largest studentised residual.
-  Finding tails;      // The excess kurtosis.
-  Finding curve;      // The share of RSS that a curve in one input explains.
+  Tested serial;     // The correlation of neighbouring residuals.
+  Tested uneven{1};  // The ratio of the noise's largest spread to its least, over the range of an input.
+  Tested outlier;    // The largest studentised residual.
+  Tested tails;      // The excess kurtosis.
+  Tested curve;      // The share of RSS that a curve in one input explains.
 
   ResidualTests(const Residuals& residuals, const Estimate& estimate, const Rows& given)
       : residuals_(residuals),
@@ -208,7 +208,7 @@ class ResidualTests {
   }
 
   /// Keeps the most significant of the covariates' findings, with Bonferroni's allowance for their number.
-  void consider(Finding& best, Finding found) const {
+  void consider(Tested& best, Tested found) const {
     found.p_value = std::min<Real>(1, found.p_value * static_cast<Real>(covariates_.size()));
     // An input says more than the fitted values, which with one input may be the same thing.
     if (found.p_value < best.p_value * (best.place < 0 && best.p_value < 1 ? 2 : 1) || found.p_value == 0) best = found;

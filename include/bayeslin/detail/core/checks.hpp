@@ -12,7 +12,7 @@ namespace bayeslin::detail {
 
 template <class T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
 void check_finite(Where where, const char* name, T value) {
-  if (!is_finite(value)) refuse_value(where, {name, " is ", value, ", which is not finite"});
+  if (!is_finite(value)) refuse_value(where, {Because::not_finite, name, " is ", value, ", which is not finite"});
 }
 
 template <class Derived>
@@ -22,8 +22,8 @@ void check_finite(Where where, const char* name, const Eigen::MatrixBase<Derived
       const auto value = values.coeff(i, j);
       if (is_finite(value)) continue;
       if (Derived::IsVectorAtCompileTime)
-        refuse_value(where, {name, "(", i + j, ") is ", value, ", which is not finite"});
-      refuse_value(where, {name, "(", i, ", ", j, ") is ", value, ", which is not finite"});
+        refuse_value(where, {Because::not_finite, name, "(", Place{i + j}, ") is ", value, ", which is not finite"});
+      refuse_value(where, {Because::not_finite, name, "(", Place{i}, ", ", j, ") is ", value, ", which is not finite"});
     }
   }
 }
@@ -59,7 +59,7 @@ inline void check_at_least(Where where, const char* name, Index value, Index lea
 inline void check_dimension(Where where, const char* name, Index size, int fixed = Eigen::Dynamic,
                             Index limit = max_features) {
   check_at_least(where, name, size, 1);
-  if (size > limit) refuse_shape(where, {name, " is ", size, " but the limit is ", limit});
+  if (size > limit) refuse_shape(where, {Because::too_large, name, " is ", size, " but the limit is ", limit});
   if (fixed != Eigen::Dynamic && size != fixed)
     refuse_shape(where, {name, " is ", size, " but the type fixes it at ", fixed});
 }
@@ -67,8 +67,8 @@ inline void check_dimension(Where where, const char* name, Index size, int fixed
 /// For what needs a matrix with a row and a column for each feature.
 inline void check_dense(Where where, Index features) {
   if (features <= max_features) return;
-  refuse_shape(where, {"this needs a D x D matrix, and D is ", features, " but the limit is ", max_features,
-                       "; more features can only be fitted, in one call and on at most ", max_features,
+  refuse_shape(where, {Because::too_large, "this needs a D x D matrix, and D is ", features, " but the limit is ",
+                       max_features, "; more features can only be fitted, in one call and on at most ", max_features,
                        " rows and D / 2, under an isotropic, diagonal or standardized prior, and then predicted"});
 }
 
@@ -100,7 +100,8 @@ Scalar narrow(Where where, const char* name, Real value) {
   const Real size = std::abs(value);
   if (!is_finite(value) || size > (std::numeric_limits<Scalar>::max)() ||
       (size != 0 && size < (std::numeric_limits<Scalar>::min)())) {
-    refuse_value(where, {name, " is ", value, ", outside the range of the scalar type; rescale the data"});
+    refuse_value(where, {Because::out_of_range, name, " is ", value,
+                         ", outside the range of the scalar type; rescale the data"});
   }
   return static_cast<Scalar>(value);
 }

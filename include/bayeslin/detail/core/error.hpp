@@ -9,11 +9,20 @@
 #include <string>
 #include <type_traits>
 
+#include "bayeslin/core/refusal.hpp"
 #include "bayeslin/detail/core/compiler.hpp"
 
 namespace bayeslin::detail {
 
-/// A word or number of a message. It is formatted only on failure, so a check costs one branch.
+using Because = Refusal::Kind;
+
+/// The row or feature that a refusal is about.
+struct Place {
+  std::ptrdiff_t index;
+};
+
+/// A word or number of a message, or its kind, which is not shown. It is formatted only on failure, so a check costs
+/// one branch.
 class Piece {
  public:
   Piece(const char* text) : text_(text) {}                 // NOLINT(google-explicit-constructor)
@@ -21,6 +30,11 @@ class Piece {
   template <class T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
   Piece(T number)  // NOLINT(google-explicit-constructor)
       : number_(static_cast<long double>(number)), digits_(std::is_same_v<T, float> ? 7 : 15) {}
+  Piece(Place place)
+      : number_(static_cast<long double>(place.index)),
+        digits_(15),
+        is_place_(true) {}                         // NOLINT(google-explicit-constructor)
+  Piece(Because kind) : text_(""), kind_(kind) {}  // NOLINT(google-explicit-constructor)
 
   void append_to(std::string& message) const {
     std::array<char, 40> digits{};
@@ -29,9 +43,14 @@ class Piece {
   }
 
  private:
+  template <class>
+  friend class Refused;
+
   long double number_ = 0;
   const char* text_ = nullptr;
-  int digits_ = 0;
+  unsigned char digits_ = 0;
+  bool is_place_ = false;
+  Because kind_ = Because::bad_shape;  // That stands for none.
 };
 
 using Pieces = std::initializer_list<Piece>;
@@ -50,15 +69,32 @@ struct Where {
   const char* second;
 };
 
+/// What is thrown. `Error` is the standard exception.
+template <class Error>
+class Refused final : public Error, public Refusal {
+ public:
+  Refused(const std::string& caller, Pieces cause) : Error(caller + join(cause)) {
+    cause_begin_ = caller.size();
+    if (std::is_same_v<Error, std::invalid_argument>) kind_ = Kind::bad_shape;
+    for (const Piece& piece : cause) {
+      if (piece.kind_ != Kind::bad_shape) kind_ = piece.kind_;
+      if (piece.is_place_) place_ = static_cast<std::ptrdiff_t>(piece.number_);
+      if (piece.text_ == nullptr && !piece.is_place_ && figure_count_ < figures_.size())
+        figures_.data()[figure_count_++] = static_cast<double>(piece.number_);
+    }
+  }
+
+  [[nodiscard]] const char* what() const noexcept override { return Error::what(); }
+};
+
 #if BAYESLIN_MESSAGES
 template <class Error>
 [[noreturn]] BAYESLIN_COLD void refuse(Where where, Pieces cause) {
-  const std::string message =
-      join({"bayeslin::", where.first, *where.second != '\0' ? "::" : "", where.second, ": ", join(cause)});
+  const std::string caller = join({"bayeslin::", where.first, *where.second != '\0' ? "::" : "", where.second, ": "});
 #if BAYESLIN_EXCEPTIONS
-  throw Error(message);
+  throw Refused<Error>(caller, cause);
 #else
-  std::fprintf(stderr, "%s\n", message.c_str());
+  std::fprintf(stderr, "%s%s\n", caller.c_str(), join(cause).c_str());
   std::abort();
 #endif
 }

@@ -307,7 +307,8 @@ class BasisInterface {
           const auto value = static_cast<Scalar>(features[j].hi[i]);
           if (!is_finite(value)) {
             check_finite(where, "x", sliceable(rows));
-            refuse_value(where, {"feature ", j, " of row ", first + i, " is ", value, ", which is not finite"});
+            refuse_value(where, {Because::not_finite, "feature ", j, " of row ", Place{first + i}, " is ", value,
+                                 ", which is not finite"});
           }
           out(first + i, j) = value;
         }

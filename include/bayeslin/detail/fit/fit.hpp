@@ -232,8 +232,9 @@ class UncertainFit : public PointFit<Basis> {
   Where needing_noise(const char* member) const {  // NOLINT(modernize-use-nodiscard): it is also called for the check
     if (degrees_of_freedom() <= 0) {
       refuse_value(this->where(member),
-                   {"the noise is unknown, since ", this->count(), " observations leave no degrees of freedom beside ",
-                    this->coefficients().size(), " coefficients; add data, or give the noise (BayesianRegression)"});
+                   {Because::too_few_rows, "the noise is unknown, since ", this->count(),
+                    " observations leave no degrees of freedom beside ", this->coefficients().size(),
+                    " coefficients; add data, or give the noise (BayesianRegression)"});
     }
     return this->where(member);
   }

@@ -76,8 +76,9 @@ class HighestEvidence {
     const Index unknowns =
         (objective.noise == NoiseIs::learned ? 1 : 0) + (flat < data.features() || fixed_prior_ ? 1 : 0);
     if (objective.dof < static_cast<Real>(unknowns)) {
-      refuse_value(where_, {"learning the spreads beside ", flat, " flat coefficient", plural(flat), " needs at least ",
-                            flat + unknowns, " observations, but there are ", data.count});
+      refuse_value(where_,
+                   {Because::too_few_rows, "learning the spreads beside ", flat, " flat coefficient", plural(flat),
+                    " needs at least ", flat + unknowns, " observations, but there are ", data.count});
     }
     return per_feature_ ? Relevance(where_, data, shape, objective, prior.origins(data)).maximize()
                         : BlockEvidence(where_, data, prior, objective).maximize();

@@ -99,7 +99,8 @@ struct PredictorArray {
     if (count != size_for(size))
       refuse_shape(where, {"the array has ", count, " numbers but must have ", size_for(size)});
     for (Index i = 0; i < count; ++i) {
-      if (!is_finite(numbers[i])) refuse_value(where, {"numbers[", i, "] is ", numbers[i], ", which is not finite"});
+      if (!is_finite(numbers[i]))
+        refuse_value(where, {Because::not_finite, "numbers[", i, "] is ", numbers[i], ", which is not finite"});
       if (i < level && numbers[i] < 0)
         refuse_value(where, {"numbers[", i, "] is ", numbers[i], " but must not be negative"});
     }

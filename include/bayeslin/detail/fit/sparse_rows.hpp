@@ -76,12 +76,14 @@ struct SparseRows {
     for (Index i = 0; i < ends.size(); ++i) {
       const double weight = weights.empty() ? 1 : weights[i];
       if (!weight_counts(where, i, weight, is_finite(least) ? (std::max)(least, 0.0) : 0)) continue;
-      if (!is_finite(y[i])) refuse_value(where, {"y(", i, ") is ", y[i], ", which is not finite"});
+      if (!is_finite(y[i]))
+        refuse_value(where, {Because::not_finite, "y(", Place{i}, ") is ", y[i], ", which is not finite"});
       runs.clear();
       if (size > inputs) put(0, 1);
       for (Index k = begin(i); k < ends[i]; ++k) {
         if (!is_finite(values[k]))
-          refuse_value(where, {"x(", i, ", ", columns[k], ") is ", values[k], ", which is not finite"});
+          refuse_value(where, {Because::not_finite, "x(", Place{i}, ", ", columns[k], ") is ", values[k],
+                               ", which is not finite"});
         put(size - inputs + columns[k], values[k]);
       }
       put(size, y[i]);
@@ -117,7 +119,8 @@ struct SparseRows {
   }
 
   [[noreturn]] static void refuse_range(Where where) {
-    refuse_value(where, {"sparse data must have weighted columns of a size from 1e-45 to 1e45; rescale them"});
+    refuse_value(where, {Because::out_of_range,
+                         "sparse data must have weighted columns of a size from 1e-45 to 1e45; rescale them"});
   }
 };
 

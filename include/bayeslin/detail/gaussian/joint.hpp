@@ -86,7 +86,8 @@ struct Joint {
       if (known == Rank::exact) size = static_cast<T>(length_of(a + j * rows, rows));
       centre[j] = static_cast<Scalar>(mean[observed + j]);
       if (is_finite(centre[j]) && is_finite(static_cast<Scalar>(size))) continue;
-      refuse_value(where, {"the result is outside the range of the scalar type; rescale the data"});
+      refuse_value(where,
+                   {Because::out_of_range, "the result is outside the range of the scalar type; rescale the data"});
     }
     if (known != Rank::full) {
       CovarianceRoot<Scalar, Dim> root(Form::semidefinite, n, 0);

@@ -13,8 +13,9 @@ inline constexpr double least_share = 1e-24;
 
 [[noreturn]] BAYESLIN_COLD inline void refuse_too_few(Where where, const Moments& points, bool shrunk) {
   const bool one = points.features() == 1;
-  refuse_value(where, {one ? "a variance" : "a covariance", " needs at least ", shrunk ? 2 : points.features() + 1,
-                       " observations but there are ", points.count, one || shrunk ? "" : "; with a Shrinkage, 2 do"});
+  refuse_value(where, {Because::too_few_rows, one ? "a variance" : "a covariance", " needs at least ",
+                       shrunk ? 2 : points.features() + 1, " observations but there are ", points.count,
+                       one || shrunk ? "" : "; with a Shrinkage, 2 do"});
 }
 
 inline bool is_constant(const Moments& points, Index j) {

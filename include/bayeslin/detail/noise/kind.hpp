@@ -45,9 +45,10 @@ struct NoiseProblem {
   /// Refuses too few rows for the flat coefficients of `fit` and so many `unknowns` of the noise.
   void require_rows(const Estimate& fit, Index unknowns) const {
     if (fit.free_rows() >= static_cast<Real>(unknowns)) return;
-    refuse_value(rows.where, {"this noise has ", unknowns, " numbers to learn, which beside ", fit.flat(),
-                              " flat coefficient", plural(fit.flat()), " needs at least ", fit.flat() + unknowns,
-                              " observations, but there are ", plain.count, "; add data, or leave out with_noise"});
+    refuse_value(rows.where,
+                 {Because::too_few_rows, "this noise has ", unknowns, " numbers to learn, which beside ", fit.flat(),
+                  " flat coefficient", plural(fit.flat()), " needs at least ", fit.flat() + unknowns,
+                  " observations, but there are ", plain.count, "; add data, or leave out with_noise"});
   }
 };
 

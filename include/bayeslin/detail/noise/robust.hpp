@@ -201,8 +201,8 @@ class RobustFit {
     if (!(exact || readings.has_a_floor()) || missed <= (exact && readings.has_a_floor() ? 0 : plain.count / 4)) return;
     refuse_value(
         problem_->rows.where,
-        {exact ? on_curve : std::round(readings.tied_share * plain.count), " of the ", plain.count, " rows are ties, ",
-         tied ? join({"with y = ", readings.commonest}) : "exactly on one curve",
+        {Because::ties, exact ? on_curve : std::round(readings.tied_share * plain.count), " of the ", plain.count,
+         " rows are ties, ", tied ? join({"with y = ", readings.commonest}) : "exactly on one curve",
          ", and would leave Student noise no scale for the rest; leave out with_noise, or fit the other rows apart"});
   }
 

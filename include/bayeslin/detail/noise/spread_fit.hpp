@@ -155,9 +155,9 @@ class SpreadFit {
       loudest = (std::max)(loudest, eta_[i]);
     }
     if (quietest < 0 || loudest - eta_[quietest] < (readings_.has_a_floor() ? 5 : SpreadCurve::farthest)) return;
-    refuse_value(problem_.rows.where,
-                 {"row ", quietest, " and those like it are ties, or lie on the curve, so their noise would be 0; ",
-                  "fit them apart, or give VaryingNoise a basis that does not single them out"});
+    refuse_value(problem_.rows.where, {Because::ties, "row ", quietest,
+                                       " and those like it are ties, or lie on the curve, so their noise would be 0; ",
+                                       "fit them apart, or give VaryingNoise a basis that does not single them out"});
   }
 
   /// Moves eta toward `scored`, by at most 1 in any row. Returns the square of the whole way, in standard errors.

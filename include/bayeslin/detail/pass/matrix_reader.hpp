@@ -94,11 +94,10 @@ class MatrixReader final : public RowReader {
         if (is_finite(data_[j].hi[i])) continue;
         const bool input = j < rows_.inputs;
         const bool vector = input ? rows_.inputs == 1 : rows_.targets == 1 && rows_.first_target < 0;
-        const std::string place =
-            vector ? join({row(i)})
-                   : join({row(i), ", ", input ? j : j - rows_.inputs + std::max<Index>(rows_.first_target, 0)});
-        refuse_value(rows_.where,
-                     {input ? rows_.name : "y", "(", place, ") is ", data_[j].hi[i], ", which is not finite"});
+        const std::string column_of =
+            vector ? "" : join({", ", input ? j : j - rows_.inputs + std::max<Index>(rows_.first_target, 0)});
+        refuse_value(rows_.where, {Because::not_finite, input ? rows_.name : "y", "(", Place{row(i)}, column_of,
+                                   ") is ", data_[j].hi[i], ", which is not finite"});
       }
     }
     const Index features = features_.cols() - rows_.targets;
@@ -108,7 +107,8 @@ class MatrixReader final : public RowReader {
     for (Index i = 0; column < features && features_[column].hi != nullptr && i < data_.rows(); ++i) {
       const T value = features_[column].hi[i];
       if (!is_finite(value))
-        refuse_value(rows_.where, {name, " of row ", row(i), " is ", value, ", which is not finite"});
+        refuse_value(rows_.where,
+                     {Because::not_finite, name, " of row ", Place{row(i)}, " is ", value, ", which is not finite"});
     }
     refuse_range(rows_.where, name, join({" near row ", row(0)}));
   }

@@ -34,8 +34,8 @@ T typical_value(const T* column, Index rows) {
 /// For a column whose sums cannot be kept.
 [[noreturn]] BAYESLIN_COLD inline void refuse_range(Where where, const std::string& name,
                                                     const std::string& place = "") {
-  refuse_value(where, {name, " is outside the range ", real_holds_squares ? "1e-289 to 1e307" : "1e-120 to 1e120",
-                       place, "; rescale the data"});
+  refuse_value(where, {Because::out_of_range, name, " is outside the range ",
+                       real_holds_squares ? "1e-289 to 1e307" : "1e-120 to 1e120", place, "; rescale the data"});
 }
 
 /// Holds one block of rows at a time. Each thread has its own.

@@ -179,7 +179,7 @@ BAYESLIN_DECL Gram Penalty::gram(Where where) const {
     }
     Accumulator sums(block, Accumulator::Mode::unshifted);
     if (sums.add(block, {}) >= 0)
-      refuse_value(where, {"the prior is outside the range of double; rescale the features"});
+      refuse_value(where, {Because::out_of_range, "the prior is outside the range of double; rescale the features"});
     result.add_at(index_range(0, size), std::move(sums).gram().select(index_range(0, size)));
   }
   for (Index j = 0; j < mean.size(); ++j) result.add_multiple(size, widen(mean[j]), j);

@@ -23,7 +23,7 @@ struct Tuning {
   const Index y = data.features();
   const bool constant = above_rounding(data.scatter(y, y), data.gram.scales[y].magnitude) == 0;
   refuse_value(
-      where, {constant ? "y is constant, a perfect fit" : "the features fit y perfectly",
+      where, {Because::exact_fit, constant ? "y is constant, a perfect fit" : "the features fit y perfectly",
               ", and the evidence is highest with no noise at all; give the noise with with_fixed_noise, or add data"});
 }
 

@@ -50,20 +50,23 @@ inline List<Index> features_that_span(const Solution& s, const Gram& a, Index j)
                 : "drop it, or give a prior (MapRegression), or learn one (Regression with Prior::standardized())";
   if (!has_prior && data.count < static_cast<Real>(s.size())) {
     refuse_value(where,
-                 {s.size(), " coefficients need at least as many observations, but there are ", data.count,
+                 {Because::too_few_rows, s.size(), " coefficients need at least as many observations, but there are ",
+                  data.count,
                   "; add data, or give a prior (MapRegression), or learn one (Regression with Prior::standardized())"});
   }
   if (data.count == 0)
-    refuse_value(where, {"there are no data, and the prior is flat in coefficient ", j, "; give it a proper prior"});
+    refuse_value(where, {Because::too_few_rows, "there are no data, and the prior is flat in coefficient ", j,
+                         "; give it a proper prior"});
   const List<Index> others = features_that_span(s, a, j);
+  const Because kind = data.layout->features[j].is_wave() ? Because::dependent_wave : Because::dependent_feature;
   const char* more =
-      data.layout->features[j].is_wave() ? "; for a level at each step of a period, use Fourier::season" : "";
+      kind == Because::dependent_wave ? "; for a level at each step of a period, use Fourier::season" : "";
   if (others.empty() && a(j, j) == 0 && !data.subtracted)
-    refuse_value(where, {"feature ", j, " is 0 in every row; ", remedy, more});
+    refuse_value(where, {kind, "feature ", Place{j}, " is 0 in every row; ", remedy, more});
   const bool constant = !others.empty() && others == data.layout->constant;
   const bool nearly = constant && data.scatter(j, j) > 1e-30L * data.gram.scales[j].magnitude;
   if (nearly) more = "; or centre it, with standardize";
-  refuse_value(where, {"feature ", j,
+  refuse_value(where, {kind, "feature ", Place{j},
                        nearly     ? " is nearly constant, and so"
                        : constant ? " is constant, and so"
                                   : "",

@@ -154,7 +154,8 @@ struct Solution {
       const double scaled = means(j, t).hi.v;
       const Real value = times_two_to(Real{scaled}, a.exponent(y) - a.exponent(j));
       if (refuse_underflow && std::abs(value) < smallest && square(scaled) * a.scaled(j, j).hi.v > 1e-58 * terms)
-        refuse_value(where, {"a coefficient is ", value, ", too small to keep its digits; rescale the data"});
+        refuse_value(where, {Because::out_of_range, "a coefficient is ", value,
+                             ", too small to keep its digits; rescale the data"});
       means.set(j, t, ldexp(means(j, t), a.exponent(y) - a.exponent(j)));
     }
     if (data.subtracted && least.hi.v < 1e-26 * terms && terms > 1e4 * kept_terms)

@@ -34,7 +34,8 @@ inline void check_ratios(Where where, const Moments& data) {
       const Real a = std::sqrt(data.gram.scales[j].magnitude);
       const Real b = std::sqrt(data.gram.scales[y].magnitude);
       if (a == 0 || b == 0 || (a < 1e121L * b && b < 1e121L * a)) continue;
-      refuse_value(where, {"y and feature ", j, " differ in size by more than 1e120; rescale the data"});
+      refuse_value(
+          where, {Because::out_of_range, "y and feature ", j, " differ in size by more than 1e120; rescale the data"});
     }
   }
 }

@@ -137,11 +137,12 @@ std::shared_ptr<const WideRows> read_wide(Where where, const Basis& basis, const
     return weight_counts(where, i, precisions[i], is_finite(least) ? (std::max)(least, 0.0) : 0);
   };
   for_each_point(where, basis, x, counts, [&](Index i, const double* features) {
-    if (!is_finite(targets[i])) refuse_value(where, {"y(", i, ") is ", targets[i], ", which is not finite"});
+    if (!is_finite(targets[i]))
+      refuse_value(where, {Because::not_finite, "y(", Place{i}, ") is ", targets[i], ", which is not finite"});
     if (!is_finite(plain_dot(features, features, layout->size))) {
       for (Index k = 0; layout->size > max_features && k < x.cols(); ++k) {
         if (const auto value = sliceable(x).coeff(i, k); !is_finite(value))
-          refuse_value(where, {"x(", i, ", ", k, ") is ", value, ", which is not finite"});
+          refuse_value(where, {Because::not_finite, "x(", Place{i}, ", ", k, ") is ", value, ", which is not finite"});
       }
     }
     double* row = rows->row(rows->count++);
@@ -151,7 +152,8 @@ std::shared_ptr<const WideRows> read_wide(Where where, const Basis& basis, const
   });
   if (rows->count > 0 && rows->measure()) return rows;
   if (layout->size > max_features)
-    refuse_value(where, {"with this many features, some row must have weight, and each feature a size of 1e-45 to "
+    refuse_value(where, {Because::out_of_range,
+                         "with this many features, some row must have weight, and each feature a size of 1e-45 to "
                          "1e45; rescale the data"});
   return nullptr;
 }

@@ -1,0 +1,86 @@
+/// @file
+/// One thing that `diagnose` finds amiss, as data and as sentences.
+#pragma once
+
+#include <cmath>
+#include <string>
+
+#include "bayeslin/regression/summary.hpp"
+
+namespace bayeslin {
+
+/// A way in which the data disagree with their model.
+struct Finding {
+  /// What was found, and what the statistic is.
+  enum class Kind {
+    missed_curve,        ///< The share of the residual sum of squares that a curve along the place explains.
+    serial_correlation,  ///< The correlation of each residual with the next.
+    uneven_variance,     ///< The noise's largest spread along the place, over its least.
+    outlier,             ///< The studentised residual of the row at the place.
+    heavy_tails,         ///< The excess kurtosis.
+    misstated_noise,     ///< The spread of the residuals, over that of the noise that was given.
+  };
+
+  Kind kind;         ///< What was found.
+  Index place;       ///< The row of an outlier. Else a column of x, or -1 for the fitted value or for no place.
+  double statistic;  ///< As its kind says.
+  double p_value;    ///< The chance of so extreme a statistic, were the model true.
+
+  /// Whether the place is a column of x.
+  [[nodiscard]] bool is_along_an_input() const { return kind != Kind::outlier && place >= 0; }
+
+  /// What was found and what it does to the intervals, with no word of C++. The place is called `name`, if that is
+  /// given.
+  [[nodiscard]] std::string description(std::string name = "") const {
+    using detail::join;
+    const auto figure = &detail::rough_figure;
+    if (name.empty())
+      name = kind == Kind::outlier ? join({"Row ", place})
+             : place < 0           ? "the fitted value"
+                                   : join({"column ", place, " of x"});
+    switch (kind) {
+      case Kind::missed_curve:
+        return join({"The fit misses a curve in ", name, ", which explains ", figure(100 * statistic, 2),
+                     "% of the residual sum of squares. Predictions are biased there, and their intervals do not allow "
+                     "for it."});
+      case Kind::serial_correlation:
+        return join({"The residuals show serial correlation: ", figure(statistic, 2),
+                     " between one row and the next. Intervals for the coefficients and for forecasts are too ",
+                     statistic > 0 ? "narrow." : "wide."});
+      case Kind::uneven_variance:
+        return join({"The variance of the noise is uneven: its spread changes ", figure(statistic, 2), "-fold with ",
+                     name, ". Intervals are too narrow where it is large, and too wide elsewhere."});
+      case Kind::outlier:
+        return join({name, " is an outlier, ", figure(std::abs(statistic), 3),
+                     " standard deviations out. It pulls the fit toward it and widens every interval. Check it."});
+      case Kind::heavy_tails:
+        return join({"The residuals have heavy tails, with an excess kurtosis of ", figure(statistic, 2),
+                     ". Far misses are more common than the intervals say."});
+      default:
+        return join({"The residuals are ", figure(statistic, 2),
+                     " times as large as the noise that was given, so the intervals are too ",
+                     statistic > 1 ? "narrow." : "wide."});
+    }
+  }
+
+  /// What to use, in C++.
+  [[nodiscard]] std::string advice() const {
+    switch (kind) {
+      case Kind::missed_curve:
+        return "Give the basis more freedom, as with a BSpline.";
+      case Kind::serial_correlation:
+        return "Use with_noise(SerialNoise(column)) if the rows are in time, or GroupedNoise if they come in groups.";
+      case Kind::uneven_variance:
+        return place < 0 ? "Use with_noise(VaryingNoise())."
+                         : "Use with_noise(VaryingNoise()), or give it a basis in that input.";
+      case Kind::outlier:
+        return "If such rows are to be expected, use with_noise(StudentNoise()).";
+      case Kind::heavy_tails:
+        return "Use with_noise(StudentNoise()).";
+      default:
+        return "Let Regression learn the noise.";
+    }
+  }
+};
+
+}  // namespace bayeslin
