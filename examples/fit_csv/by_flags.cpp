@@ -7,6 +7,7 @@ namespace fit_csv {
 namespace {
 
 using Prior = bl::Prior<double>;
+using Refused = bl::Refusal::Kind;
 using support::cited;
 
 bool has_categories(const std::vector<Variable>& inputs) {
@@ -33,13 +34,12 @@ Prior prior_shape(const Table& table, Index features, const Options& options) {
   return Prior::diagonal(spreads).with_flat_intercept();
 }
 
-/// What to do, in terms of flags, about a fit that the library has refused with this message.
-std::string remedy(const std::string& message, const Options& options) {
-  const auto says = [&message](const char* words) { return message.find(words) != message.npos; };
-  if (says("rescale")) return "rescale the data";
-  if (says("with_fixed_noise")) return "give the noise with --noise-sd";
+/// What to do, in terms of flags, about a fit that the library has refused.
+std::string remedy(Refused kind, const Options& options) {
+  if (kind == Refused::out_of_range) return "rescale the data";
+  if (kind == Refused::exact_fit) return "give the noise with --noise-sd";
   if (options.model == "mle") {
-    if (!options.season || !says("Fourier::season")) return "use fewer features, or --model evidence";
+    if (!options.season || kind != Refused::dependent_wave) return "use fewer features, or --model evidence";
     return "use fewer harmonics, or --model evidence. If the input moves in equal steps, such as the 12 months of a "
            "year, --full-season PERIOD STEPS in place of --season gives all the waves that they can show";
   }
@@ -57,11 +57,10 @@ AnyFit fit_on(const Basis& basis, Table& table, const Options& options) {
     if (options.model == "bayes") return bl::BayesianRegression(basis, given_prior(options), noise).fit(sums);
     const bl::EvidenceRegression evidence(basis, prior_shape(table, basis.size(), options));
     return (options.noise_sd ? evidence.with_fixed_noise(noise) : evidence).fit(sums);
-  } catch (const std::domain_error& error) {
-    // The library numbers the features, and its remedy, after a semicolon, is for C++.
-    const std::string refusal = error.what();
-    std::string message = refusal.substr(0, refusal.find(';')) + "; " + remedy(refusal, options);
-    if (message.find("feature ") != message.npos) {
+  } catch (const bl::Refusal& refusal) {
+    std::string message = refusal.cause() + "; " + remedy(refusal.kind(), options);
+    if (refusal.kind() == Refused::dependent_feature ||
+        refusal.kind() == Refused::dependent_wave) {  // The library numbers them.
       message += "\nThe features are:";
       int j = 0;
       for (const std::string& name : basis.feature_names(table.columns().labels())) {

@@ -55,23 +55,27 @@ Regression with_noise(const Regression& model, const Columns& columns, const Opt
   return model.with_noise(bl::SerialNoise(last));
 }
 
-/// The library's words, with flags in place of its C++.
-std::string in_flags(std::string text, const Columns& columns, const Options& options) {
-  if (const std::size_t advice = std::min(text.find(" Use with_noise"), text.find(" If such rows"));
-      advice != text.npos && !options.noise.empty())
-    return text.substr(0, advice) + " That is what --noise " + options.noise + " leaves.";
-  const std::pair<std::string, std::string> changes[] = {
-      {"with_noise(SerialNoise(column))", "--noise serial TIME"},
-      {"or GroupedNoise", "or --noise grouped GROUP"},
-      {"with_noise(VaryingNoise())",
-       columns.target.logged ? "--noise varying" : "the log of the target or --noise varying"},
-      {"a basis in that input", "that column"},
-      {"with_noise(StudentNoise())", "--noise robust"},
-      {"Give the basis more freedom, as with a BSpline", "Give the formula more freedom, as with s()"}};
-  for (const auto& [from, to] : changes) {
-    if (const std::size_t at = text.find(from); at != text.npos) text.replace(at, from.size(), to);
+/// What to do about a finding, in terms of flags.
+std::string advice_on(const bl::Finding& found, const Columns& columns, const Options& options) {
+  using Kind = bl::Finding::Kind;
+  if (found.kind == Kind::missed_curve) return "Give the formula more freedom, as with s().";
+  if (!options.noise.empty()) return "That is what --noise " + options.noise + " leaves.";
+  if (found.kind == Kind::serial_correlation)
+    return "Use --noise serial TIME if the rows are in time, or --noise grouped GROUP if they come in groups.";
+  if (found.kind == Kind::uneven_variance) {
+    return std::string(columns.target.logged ? "Use" : "Use the log of the target or") + " --noise varying" +
+           (found.is_along_an_input() ? ", or give it that column." : ".");
   }
-  return text;
+  return found.kind == Kind::outlier ? "If such rows are to be expected, use --noise robust." : "Use --noise robust.";
+}
+
+/// The same about a fit that the library has refused.
+std::string remedy_for(const bl::Refusal& refusal, const Options& options) {
+  if (refusal.kind() == bl::Refusal::Kind::out_of_range) return "rescale the data";
+  const bool few = refusal.kind() == bl::Refusal::Kind::too_few_rows;
+  if (!options.noise.empty() && refusal.kind() != bl::Refusal::Kind::too_large)
+    return few ? "add rows, or leave out --noise" : "leave out --noise, or choose another";
+  return few ? "add rows, or use fewer terms" : "use fewer terms";
 }
 
 /// What is amiss with `fit`, whose rows are `rows`.
@@ -80,18 +84,20 @@ std::vector<std::string> warnings_of(const FormulaFit& fit, const Rows& rows, co
   const auto found = bl::diagnose(fit, rows.x, rows.y, rows.weights);
   const std::string sample =
       rows.y.size() < table.count() ? " (in a sample of " + std::to_string(rows.y.size()) + " rows)" : "";
-  std::vector<std::string> warnings = found.warnings(table.columns().labels());
-  for (std::string& warning : warnings) {
-    if (warning.rfind("Row ", 0) == 0) {
-      const double line = rows.lines[std::stol(warning.substr(4))];
-      warning.replace(0, warning.find(' ', 4), "Line " + std::to_string(static_cast<std::size_t>(line)));
-    }
-    warning = "warning" + sample + ": " + in_flags(warning, table.columns(), options);
+  const Columns columns = table.columns();
+  std::vector<std::string> warnings;
+  for (const bl::Finding& finding : found.findings()) {
+    std::string place;
+    if (finding.is_along_an_input()) place = columns.labels().at(static_cast<std::size_t>(finding.place));
+    if (finding.kind == bl::Finding::Kind::outlier)
+      place = "Line " + std::to_string(static_cast<std::size_t>(rows.lines[finding.place]));
+    warnings.push_back("warning" + sample + ": " + finding.description(place) + " " +
+                       advice_on(finding, columns, options));
   }
   return warnings;
 }
 
-Model fit_and_check(const Formula& formula, Table& table, const Options& options) {
+Model fit_and_check(const Formula& formula, Table& table, const Options& options) try {
   Basis basis = basis_of_formula(formula, table);
   bl::Statistics<double> sums = sum_rows(basis, table);
   if (const std::vector<Index> gone = model_of(basis, options).dependent_features(sums); !gone.empty()) {
@@ -118,6 +124,8 @@ Model fit_and_check(const Formula& formula, Table& table, const Options& options
     result.warnings = warnings_of(model_of(seen, options).fit(rows.x, rows.y, rows.weights), rows, table, options);
   }
   return result;
+} catch (const bl::Refusal& refusal) {
+  throw std::runtime_error(refusal.cause() + "; " + remedy_for(refusal, options));
 }
 
 }  // namespace
