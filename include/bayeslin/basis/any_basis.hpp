@@ -7,22 +7,11 @@
 #include <utility>
 #include <vector>
 
-#include "bayeslin/basis/bspline.hpp"
-#include "bayeslin/basis/categorical.hpp"
-#include "bayeslin/basis/chebyshev.hpp"
 #include "bayeslin/basis/concat.hpp"
-#include "bayeslin/basis/fourier.hpp"
-#include "bayeslin/basis/gaussian_radial.hpp"
 #include "bayeslin/basis/intercept.hpp"
-#include "bayeslin/basis/legendre.hpp"
-#include "bayeslin/basis/linear.hpp"
-#include "bayeslin/basis/multivariate_polynomial.hpp"
-#include "bayeslin/basis/polynomial.hpp"
 #include "bayeslin/basis/product.hpp"
-#include "bayeslin/basis/random_fourier.hpp"
 #include "bayeslin/basis/select_columns.hpp"
 #include "bayeslin/basis/select_features.hpp"
-#include "bayeslin/basis/sigmoid.hpp"
 #include "bayeslin/basis/standardize.hpp"
 #include "bayeslin/detail/features/held_basis.hpp"
 
@@ -48,48 +37,8 @@ class Joined
 // types are left that each is compiled once, and a file can name them all.
 
 template <class Basis>
-Basis loosened(const Basis& basis) {
-  return basis;
-}
-template <class S, int N>
-Linear<S> loosened(const Linear<S, N>& b) {
-  return Linear<S>(b.size());
-}
-template <class S, int N>
-Polynomial<S> loosened(const Polynomial<S, N>& b) {
-  return Polynomial<S>(b.degree());
-}
-template <class S, int N>
-MultivariatePolynomial<S> loosened(const MultivariatePolynomial<S, N>& b) {
-  return {b.input_size(), b.degree(), Access::state(b).terms};
-}
-template <class S, int N>
-Chebyshev<S> loosened(const Chebyshev<S, N>& b) {
-  return {b.domain().lower, b.domain().upper, b.degree()};
-}
-template <class S, int N>
-Legendre<S> loosened(const Legendre<S, N>& b) {
-  return {b.domain().lower, b.domain().upper, b.degree()};
-}
-template <class S, int N>
-Fourier<S> loosened(const Fourier<S, N>& b) {
-  return Fourier<S>::season(b.period(), b.size() + 1, Access::state(b).crest);
-}
-template <class S, int N>
-GaussianRadial<S> loosened(const GaussianRadial<S, N>& b) {
-  return {b.centres(), b.width()};
-}
-template <class S, int N>
-Sigmoid<S> loosened(const Sigmoid<S, N>& b) {
-  return {b.centres(), b.width()};
-}
-template <class S, int N>
-BSpline<S> loosened(const BSpline<S, N>& b) {
-  return BSpline<S>(Access::state(b).knots, b.degree(), b.extension());
-}
-template <class S, int N>
-RandomFourier<S> loosened(const RandomFourier<S, N>& b) {
-  return Access::make<RandomFourier<S>>(StateOf<RandomFourier<S>>{Access::state(b).draws, b.length_scale()});
+auto loosened(const Basis& basis) {
+  return Access::loosened(basis);
 }
 template <class Inner, class Any = AnyBasis<typename Inner::Scalar>>
 WithIntercept<Any> loosened(const WithIntercept<Inner>& b) {

@@ -228,6 +228,8 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
     return layout;
   }
 
+  [[nodiscard]] BSpline<Scalar> loosened() const { return BSpline<Scalar>(state_->knots, degree(), extension()); }
+
   [[nodiscard]] detail::Names name_features(const detail::Names& inputs) const {
     detail::Names names;
     for (Index j = 0; j < size(); ++j) names.push_back(detail::join({"B", j, "(", inputs[0], ")"}));

@@ -45,6 +45,9 @@ struct Indicators : InDouble {
       lanes.out[(as_band ? 1 : place) * lanes.out_step + k] = static_cast<Stored>(as_band ? place : 1);
     }
   }
+
+  /// No input can move from its level.
+  [[nodiscard]] Real reach(const Jet* x) const { return reach_of(0, x->slope); }
 };
 
 }  // namespace detail

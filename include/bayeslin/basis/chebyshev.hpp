@@ -29,6 +29,13 @@ class Chebyshev : public detail::OrthogonalPolynomials<Chebyshev<Scalar, Size>, 
   /// @throws std::domain_error if the domain is empty or not finite.
   Chebyshev(detail::AtLeastDouble<Scalar> lower, detail::AtLeastDouble<Scalar> upper, Index degree = Size - 1)
       : Chebyshev::OrthogonalPolynomials(lower, upper, degree) {}
+
+ private:
+  friend detail::Access;
+
+  [[nodiscard]] Chebyshev<Scalar> loosened() const {
+    return {this->domain().lower, this->domain().upper, this->degree()};
+  }
 };
 
 /// `Chebyshev(0, 10, 5)` is a `Chebyshev<double>`.

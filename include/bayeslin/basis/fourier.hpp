@@ -39,6 +39,10 @@ struct Harmonics : InDouble {
     const P turns = opaque(phase - P::all(crest)) * P::all(static_cast<T>(k)) / opaque(length);
     lanes.put(outputs - 1, sin_cos_turns(opaque(turns)).cos);
   }
+
+  [[nodiscard]] Real reach(const Jet* x) const {
+    return reach_of(2, pi<Real> * static_cast<Real>(outputs + 1) / period * x->slope);
+  }
 };
 
 }  // namespace detail
@@ -110,6 +114,8 @@ class Fourier
     layout.cycles.push_back({inputs(0).column, period() / inputs(0).scale});
     return layout;
   }
+
+  [[nodiscard]] Fourier<Scalar> loosened() const { return Fourier<Scalar>::season(period(), size() + 1, state_.crest); }
 
   [[nodiscard]] detail::Names name_features(const detail::Names& inputs) const {
     detail::Names names;

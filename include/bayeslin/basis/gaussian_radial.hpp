@@ -25,6 +25,20 @@ struct Bumps : AboutCentres<Scalar> {
       lanes.put(j, decay(sum * P::all(0.5)));
     }
   }
+
+  [[nodiscard]] Real reach(const Jet* x) const {
+    Real nearest = 0;
+    Real speed = 0;
+    for (Index k = 0; k < this->inputs; ++k) speed += square(x[k].slope);
+    for (Index j = 0; j < this->outputs; ++j) {
+      Real squared = 0;
+      for (Index k = 0; k < this->inputs; ++k)
+        squared += square((x[k] - Jet(this->centres[j + k * this->outputs])).value());
+      nearest = j == 0 ? squared : (std::min)(nearest, squared);
+    }
+    return reach_of(std::max<Real>(0.5L, std::sqrt(nearest) * this->inverse_width - level_beyond),
+                    std::sqrt(speed) * this->inverse_width);
+  }
 };
 
 }  // namespace detail
@@ -43,6 +57,11 @@ class GaussianRadial : public detail::CentredBasis<GaussianRadial<Scalar, Size>,
 
   /// The centres, one a row.
   [[nodiscard]] Matrix<Scalar> centres() const { return this->state_->centres; }
+
+ private:
+  friend detail::Access;
+
+  [[nodiscard]] GaussianRadial<Scalar> loosened() const { return {centres(), this->width()}; }
 };
 
 /// The scalar type is that of the centres.

@@ -29,6 +29,13 @@ class Legendre : public detail::OrthogonalPolynomials<Legendre<Scalar, Size>, Sc
   /// @throws std::domain_error if the domain is empty or not finite.
   Legendre(detail::AtLeastDouble<Scalar> lower, detail::AtLeastDouble<Scalar> upper, Index degree = Size - 1)
       : Legendre::OrthogonalPolynomials(lower, upper, degree) {}
+
+ private:
+  friend detail::Access;
+
+  [[nodiscard]] Legendre<Scalar> loosened() const {
+    return {this->domain().lower, this->domain().upper, this->degree()};
+  }
 };
 
 /// `Legendre(0, 10, 5)` is a `Legendre<double>`.

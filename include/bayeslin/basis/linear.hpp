@@ -39,6 +39,8 @@ class Linear : public detail::BasisInterface<Linear<Scalar, Size>, Scalar, Size,
     return layout;
   }
 
+  [[nodiscard]] Linear<Scalar> loosened() const { return Linear<Scalar>(size()); }
+
   [[nodiscard]] detail::Names name_features(const detail::Names& inputs) const { return inputs; }
 
   Index state_;

@@ -125,6 +125,10 @@ class MultivariatePolynomial : public detail::BasisInterface<MultivariatePolynom
     }
   }
 
+  [[nodiscard]] MultivariatePolynomial<Scalar> loosened() const {
+    return {input_size(), degree(), detail::Access::state(*this).terms};
+  }
+
   [[nodiscard]] detail::Names name_features(const detail::Names& inputs) const {
     detail::Names names{"1"};
     for (Index j = 1; j < size(); ++j) {

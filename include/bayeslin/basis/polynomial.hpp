@@ -73,6 +73,8 @@ class Polynomial
     return layout;
   }
 
+  [[nodiscard]] Polynomial<Scalar> loosened() const { return Polynomial<Scalar>(degree()); }
+
   [[nodiscard]] detail::Names name_features(const detail::Names& inputs) const {
     detail::Names names;
     for (Index k = 0; k < size(); ++k) names.push_back(detail::power_name(inputs[0], k));

@@ -31,6 +31,16 @@ struct PlaneWaves : InDouble {
       lanes.put(2 * j + 1, wave.cos * P::all(amplitude));
     }
   }
+
+  [[nodiscard]] Real reach(const Jet* x) const {
+    Real fastest = 0;
+    for (Index j = 0; 2 * j < outputs; ++j) {
+      Real speed = 0;
+      for (Index k = 0; k < inputs; ++k) speed += x[k].slope * draws[k + j * inputs];
+      fastest = (std::max)(fastest, std::abs(speed));
+    }
+    return reach_of(2, 2 * pi<Real> * rate * fastest);
+  }
 };
 
 }  // namespace detail
@@ -101,6 +111,11 @@ class RandomFourier
     for (Index i = 0; i < state_->draws.size(); ++i) family = family.with(static_cast<float>(state_->draws(i)));
     layout.number_features(family);
     return layout;
+  }
+
+  [[nodiscard]] RandomFourier<Scalar> loosened() const {
+    return detail::Access::make<RandomFourier<Scalar>>(
+        detail::StateOf<RandomFourier<Scalar>>{state_->draws, length_scale()});
   }
 
   [[nodiscard]] detail::Names name_features(const detail::Names& inputs) const {

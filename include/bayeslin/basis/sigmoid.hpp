@@ -23,6 +23,12 @@ struct LogisticSteps : AboutCentres<Scalar> {
       lanes.put(j, if_negative(u, tail, one) / (one + tail));
     }
   }
+
+  [[nodiscard]] Real reach(const Jet* x) const {
+    Real nearest = abs(*x - Jet(this->centres[0])).value();
+    for (Index j = 1; j < this->outputs; ++j) nearest = (std::min)(nearest, abs(*x - Jet(this->centres[j])).value());
+    return reach_of(std::max<Real>(1, nearest * this->inverse_width - level_beyond), x->slope * this->inverse_width);
+  }
 };
 
 }  // namespace detail
@@ -43,6 +49,11 @@ class Sigmoid : public detail::CentredBasis<Sigmoid<Scalar, Size>, Scalar, Size,
 
   /// Where each feature is 1/2.
   [[nodiscard]] Vector<Scalar> centres() const { return this->state_->centres; }
+
+ private:
+  friend detail::Access;
+
+  [[nodiscard]] Sigmoid<Scalar> loosened() const { return {centres(), this->width()}; }
 };
 
 /// The scalar type is that of the centres.

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <utility>
 
-#include "bayeslin/detail/features/jets.hpp"
+#include "bayeslin/detail/features/jet_sink.hpp"
 #include "bayeslin/detail/fit/fit.hpp"
 
 namespace bayeslin::detail {
@@ -55,7 +55,7 @@ class Functionals {
 
   /// A number, or a row or column with an entry for each input. Columns that only the noise reads may follow.
   template <class Input>
-  [[nodiscard]] List<Moving> point(const Input& x) const {
+  [[nodiscard]] List<Jet> point(const Input& x) const {
     Reals entries;
     if constexpr (std::is_arithmetic_v<Input>) {
       entries.push_back(static_cast<Real>(x));
@@ -68,30 +68,31 @@ class Functionals {
     if (entries.size() != inputs && !with_noise)
       refuse_shape(where_, {"an input has ", entries.size(), " number", plural(entries.size()), " but the basis takes ",
                             inputs});
-    List<Moving> result;
-    for (Index k = 0; k < inputs; ++k) result.push_back({entries[k]});
+    List<Jet> result;
+    for (Index k = 0; k < inputs; ++k) result.emplace_back(entries[k]);
     return result;
   }
 
-  [[nodiscard]] WideMatrix value(const List<Moving>& x) const { return column(expanded(x).features, &Jet::value); }
+  [[nodiscard]] WideMatrix value(const List<Jet>& x) const { return column(expanded(x).features); }
 
-  [[nodiscard]] WideMatrix slope(List<Moving> x, Index input) const {
+  [[nodiscard]] WideMatrix slope(List<Jet> x, Index input) const {
     along(x, input).slope = 1;
-    return column(expanded(x).features, &Jet::slope);
+    List<Jet> slopes = expanded(x).features;
+    for (Jet& feature : slopes) feature = Jet(feature.slope);
+    return column(slopes);
   }
 
   /// By Gauss's rule on each stretch that is smooth, with nodes enough to be exact for polynomials, and for all else to
   /// rounding.
-  [[nodiscard]] WideMatrix integral(List<Moving> x, Index input, Real from, Real to) const {
+  [[nodiscard]] WideMatrix integral(List<Jet> x, Index input, Real from, Real to) const {
     constexpr Index most_stretches = 200'000;
     check_finite(where_, "from", from);
     check_finite(where_, "to", to);
-    Moving& moving = along(x, input) = {(std::max)(from, to), 0, 1};
+    Jet& moving = along(x, input) = {(std::max)(from, to), 0, 1, 1};
     static_cast<void>(expanded(x));  // It refuses an end that is outside the basis's domain.
     moving.start = (std::min)(from, to);
     const Real length = std::abs(to - from);
-    const List<std::pair<Real, Real>> rule =
-        gauss_rule((std::min)(expanded(x).smoothness.degree, 2 * max_features) / 2 + 12);
+    List<std::pair<Real, Real>> rule;
     List<Jet> sum(posterior_.size());
     Index stretches = 0;
     for (Real done = 0; done < length; ++stretches) {
@@ -99,16 +100,20 @@ class Functionals {
         refuse_value(where_,
                      {"the features turn more than ", most_stretches, " times on the way; integrate over less"});
       moving.moved = done;
-      const Real end = (std::min)(length, done + (std::min)(length, expanded(x).smoothness.reach));
+      const Real end = (std::min)(length, done + (std::min)(length, expanded(x).reach));
+      moving.moved = (done + end) / 2;
+      Index degree = 0;
+      for (const Jet& feature : expanded(x).features) degree = std::clamp(feature.degree, degree, 2 * max_features);
+      if (rule.size() < degree / 2 + 12) rule = gauss_rule(degree / 2 + 12);
       for (const auto& [node, weight] : rule) {
         moving.moved = done + node * (end - done);
         const List<Jet> features = expanded(x).features;
         for (Index j = 0; j < sum.size(); ++j)
-          sum[j] = sum[j] + (to > from ? weight : -weight) * (end - done) * features[j];
+          sum[j] = sum[j] + Jet((to > from ? weight : -weight) * (end - done)) * features[j];
       }
       done = end;
     }
-    return column(sum, &Jet::value);
+    return column(sum);
   }
 
   /// From a number for each of the basis's own coefficients.
@@ -139,22 +144,22 @@ class Functionals {
   }
 
  private:
-  Moving& along(List<Moving>& x, Index input) const {
+  Jet& along(List<Jet>& x, Index input) const {
     if (input < 0 || input >= x.size())
       refuse_shape(where_, {"input is ", input, " but the inputs are 0 to ", x.size() - 1});
     return x[input];
   }
 
-  [[nodiscard]] JetSink<Scalar> expanded(const List<Moving>& x) const {
+  [[nodiscard]] JetSink<Scalar> expanded(const List<Jet>& x) const {
     JetSink<Scalar> sink(where_, posterior_.origins().data());
     expand(
         state_.basis, [&x](Index k) { return x[k]; }, sink);
     return sink;
   }
 
-  static WideMatrix column(const List<Jet>& features, Real Jet::*part) {
+  static WideMatrix column(const List<Jet>& features) {
     WideMatrix c(features.size(), 1);
-    for (Index j = 0; j < features.size(); ++j) c.set(j, 0, widen(features[j].*part));
+    for (Index j = 0; j < features.size(); ++j) c.set(j, 0, widen(features[j].value()));
     return c;
   }
 

@@ -44,6 +44,11 @@ struct Access {
     return basis.name_features(inputs);
   }
 
+  template <class Basis>
+  static auto loosened(const Basis& basis) {
+    return basis.loosened();
+  }
+
   template <class Basis, class Request>
   static void grant(Basis& basis, const Request* parts) {
     basis.grant(parts);

@@ -337,6 +337,8 @@ class BasisInterface {
   friend Access;
 
   static void grant(const Request* /*parts*/) {}
+  /// The same features from a type of dynamic size, which is how an `AnyBasis` holds and saves them.
+  [[nodiscard]] Derived loosened() const { return self(); }
 
   [[nodiscard]] const Derived& self() const { return static_cast<const Derived&>(*this); }
 };

@@ -16,6 +16,9 @@ BAYESLIN_INLINE P decay(const P& a) {
   return if_negative(room, P{}, exp(-if_negative(room, limit, a)));
 }
 
+/// A bump or a step is level, to every digit, from this many widths away.
+inline constexpr Real level_beyond = 48;
+
 /// The numbers of a formula with centres, which are column-major.
 template <class Scalar>
 struct AboutCentres : InDouble {

@@ -1,6 +1,7 @@
 // The values of B-splines, by the recurrence of Cox and de Boor (de Boor, A Practical Guide to Splines, ch. X).
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "bayeslin/basis/extension.hpp"
@@ -69,6 +70,17 @@ struct DeBoor : InDouble {
     } else {
       spread(b, piece, lanes);
     }
+  }
+
+  /// To the next knot. The point must not move to the left.
+  [[nodiscard]] Real reach(const Jet* x) const {
+    const bool periodic = extension == Extension::periodic;
+    const Real span = Real{t[pieces]} - t[0];
+    const Real place = ((periodic ? wrap(*x) : *x) - Jet(t[0])).value();
+    const Real ahead = place + 1e-17L * span;  // A step that ends at a knot may fall short by its rounding.
+    const T* next = std::upper_bound(t, t + pieces + 1, ahead, [&](Real a, T b) { return a < Real{b} - t[0]; });
+    if (next <= t + pieces) return reach_of(Real{*next} - t[0] - place, x->slope);
+    return reach_of(Real{t[1]} - t[0] + span - place, periodic ? x->slope : 0);
   }
 
   template <class P, class L>

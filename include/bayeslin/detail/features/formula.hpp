@@ -12,6 +12,10 @@
 // A formula has `inputs` and `outputs` counts and a call operator that takes `lanes`: it reads `lanes.input(k)`, and
 // writes `lanes.put(j, number)`, for a pack of rows at a time. If it is `monomial`, its inputs come less their origins,
 // and in a fit as double-double. If it derives from `InDouble`, float data reach it as packs of double.
+//
+// The same call on a `Jet` gives the slopes. For integrals, a formula that is not a polynomial also has
+// `reach(inputs)`: how far the point can go while each feature is a polynomial times something that turns by a radian
+// or two.
 #pragma once
 
 #include <algorithm>
@@ -20,7 +24,7 @@
 
 #include "bayeslin/core/types.hpp"
 #include "bayeslin/detail/core/list.hpp"
-#include "bayeslin/detail/kernels/wide.hpp"
+#include "bayeslin/detail/features/jet.hpp"
 
 namespace bayeslin::detail {
 

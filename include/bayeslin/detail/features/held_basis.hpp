@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "bayeslin/detail/features/jets.hpp"
+#include "bayeslin/detail/features/jet_sink.hpp"
 #include "bayeslin/detail/features/point_features.hpp"
 
 namespace bayeslin::detail {
