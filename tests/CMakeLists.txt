@@ -42,7 +42,7 @@ foreach(source IN LISTS sources)
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP unit_${group})
 endforeach()
 
-bayeslin_add_test_program(bayeslin_tests main.cpp shared.cpp ${sources})
+bayeslin_add_test_program(bayeslin_tests main.cpp ${sources})
 bayeslin_use_compiled(bayeslin_tests)
 target_link_libraries(bayeslin_tests PRIVATE Catch2::Catch2 nlohmann_json::nlohmann_json)
 target_compile_definitions(bayeslin_tests PRIVATE BAYESLIN_CATCH_MAJOR=${Catch2_VERSION_MAJOR} CATCH_CONFIG_FAST_COMPILE)
@@ -50,7 +50,7 @@ set_target_properties(bayeslin_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE 
 if(NOT BAYESLIN_LINT)
   target_precompile_headers(bayeslin_tests PRIVATE support/precompiled.hpp)
 endif()
-set_source_files_properties(main.cpp shared.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS $<$<NOT:$<BOOL:${MSVC}>>:-O0>)
 
 # Registers the cases that match a Catch2 `filter` as <name>.<path>. Further arguments are test properties.

@@ -1,10 +1,7 @@
-// What nearly every test includes. It is parsed once, and what shared.cpp compiles is left to that file.
+// What nearly every test includes. It is parsed once.
 #pragma once
 
 #include <bayeslin/bayeslin.hpp>
 #include <random>
 
 #include "support/catch.hpp"
-
-#define BAYESLIN_INSTANCE extern template
-#include "support/instances.hpp"

@@ -34,14 +34,14 @@ template <class Basis>
 class BandCountingMle : public bayeslin::MleRegression<Basis> {
  public:
   explicit BandCountingMle(const Basis& basis) : bayeslin::MleRegression<Basis>(basis) {
-    auto layout = std::make_shared<bayeslin::detail::Layout>(*this->layout_);
+    auto layout = std::make_shared<bayeslin::detail::Layout>(*this->problem_.layout);
     if (layout->banded_sums != nullptr) {
       layout->banded_sums = [](const auto& sample, auto root_weights) {
         ++made();
-        return bayeslin::detail::BandedAccumulator::make(sample, root_weights);
+        return bayeslin::detail::make_banded_sums(sample, root_weights);
       };
     }
-    this->layout_ = layout;
+    this->problem_.layout = layout;
     made() = 0;
   }
 

@@ -9,7 +9,11 @@
 #include "bayeslin/detail/core/reals.hpp"
 #include "bayeslin/detail/features/basis.hpp"
 #include "bayeslin/detail/features/de_boor.hpp"
+#include "bayeslin/detail/pass/block_sums.hpp"
+
+#if BAYESLIN_BODIES
 #include "bayeslin/detail/pass/banded_accumulator.hpp"
+#endif
 
 namespace bayeslin {
 
@@ -224,7 +228,7 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
     if (degree() == 0 && layout.parts[0].periodic)
       layout.parts[0].gaps.back() += detail::Real{extended_[1]} - extended_[0];
     layout.supports.push_back(detail::Support::of(inputs(0), state_->knots.front(), state_->knots.back()));
-    layout.banded_sums = &detail::BandedAccumulator::make;
+    layout.banded_sums = &detail::make_banded_sums;
     return layout;
   }
 

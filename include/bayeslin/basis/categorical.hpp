@@ -11,7 +11,11 @@
 
 #include "bayeslin/detail/core/reals.hpp"
 #include "bayeslin/detail/features/basis.hpp"
+#include "bayeslin/detail/pass/block_sums.hpp"
+
+#if BAYESLIN_BODIES
 #include "bayeslin/detail/pass/banded_accumulator.hpp"
+#endif
 
 namespace bayeslin {
 namespace detail {
@@ -195,7 +199,7 @@ class Categorical
     if (!state_->all) layout.parts[0].implied = detail::fingerprint_of("Categorical", inputs).with(state_->levels[0]);
     layout.categories.push_back(inputs(0).column);
     layout.spare = 1;
-    layout.banded_sums = &detail::BandedAccumulator::make;
+    layout.banded_sums = &detail::make_banded_sums;
     return layout;
   }
 

@@ -7,8 +7,13 @@
 #include <limits>
 #include <vector>
 
-#include "bayeslin/detail/box/box_sampler.hpp"
+#include "bayeslin/detail/box/truncated_normal.hpp"
+#include "bayeslin/detail/core/reals.hpp"
 #include "bayeslin/distributions/multivariate_normal.hpp"
+
+#if BAYESLIN_BODIES
+#include "bayeslin/detail/box/box_sampler.hpp"
+#endif
 
 namespace bayeslin {
 
@@ -34,7 +39,7 @@ namespace detail {
 /// Bounds on correlated variables, with normals of unit length.
 using SlabGroup = std::vector<Slab<Real>>;
 
-inline constexpr Index least_box_points = 16 * BoxSampler::replicates;
+inline constexpr Index least_box_points = 256;
 
 inline void check_options(const char* where, const ProbabilityOptions& options) {
   const auto check_tolerance = [&](const char* name, double value) {
@@ -44,10 +49,6 @@ inline void check_options(const char* where, const ProbabilityOptions& options) 
   check_tolerance("options.relative_tolerance", options.relative_tolerance);
   check_tolerance("options.absolute_tolerance", options.absolute_tolerance);
   check_at_least(where, "options.max_points", options.max_points, least_box_points);
-}
-
-inline bool is_converged(const Approximation& p, const ProbabilityOptions& options) {
-  return p.error <= std::max<Real>(options.absolute_tolerance, options.relative_tolerance * p.value);
 }
 
 /// [lower, upper] in standard deviations from the mean, cut at the horizon.
@@ -60,90 +61,8 @@ inline Span<Real> standard_span(Real lower, Real upper, Real mean, Real std_dev)
   return span.within(whole_line);
 }
 
-/// Splits the slabs into groups that involve no Z_j in common, and so are independent.
-inline std::vector<SlabGroup> independent_groups(SlabGroup slabs) {
-  std::vector<SlabGroup> groups;
-  while (!slabs.empty()) {
-    SlabGroup group;
-    group.push_back(std::move(slabs.back()));
-    slabs.pop_back();
-    std::vector<char> involved(group[0].normal.size());
-    for (std::size_t member = 0; member < group.size(); ++member) {
-      for (std::size_t j = 0; j < involved.size(); ++j) {
-        if (involved[j] != 0 || group[member].normal[j] == 0) continue;
-        involved[j] = 1;
-        const auto joining = std::partition(slabs.begin(), slabs.end(), [&](auto& s) { return s.normal[j] == 0; });
-        for (auto slab = joining; slab != slabs.end(); ++slab) group.push_back(std::move(*slab));
-        slabs.erase(joining, slabs.end());
-      }
-    }
-    groups.push_back(std::move(group));
-  }
-  return groups;
-}
-
-inline Approximation sampled_mass(Stages stages, const ProbabilityOptions& options) {
-  BoxSampler sampler(std::move(stages));
-  const Index most = options.max_points / BoxSampler::replicates;
-  for (Index count = most < 64 ? least_box_points / BoxSampler::replicates : 64;; count *= 2) {
-    const Approximation p = sampler.extend_to(count);
-    if (is_converged(p, options) || 2 * count > most) return p;
-  }
-}
-
-/// `rounding` is the relative error of the normals.
-inline Approximation group_mass(const SlabGroup& group, Real rounding, const ProbabilityOptions& options) {
-  const Slab<Real>& first = group[0];
-  const Real negligible = 8 * rounding;
-  Span<Real> common = first.span;
-  for (std::size_t i = 1; i < group.size(); ++i) {
-    std::vector<Real> rest = group[i].normal;
-    const Real r = project_out(rest, first.normal);
-    const Real s = std::sqrt(inner(rest, rest));
-    const Span<Real> span = group[i].span.over(r < 0 ? -1 : 1);
-    if (s <= negligible) {
-      common = common.within(span);
-    } else if (group.size() == 2) {
-      const Approximation p = rectangle_mass(first.span, span, std::abs(r), s);
-      const Real slope = rectangle_slope(first.span, span, std::abs(r), (std::max)(s, std::sqrt(rounding)));
-      return {p.value, p.error + 2 * rounding * std::abs(r * slope)};
-    } else {
-      return sampled_mass(separate(group, negligible), options);
-    }
-  }
-  // All are one variable. Ends that come from different slabs are rounded apart.
-  const auto end_error = [&](Real z) { return rounding * std::abs(z) * std::exp(normal_log_pdf(z)); };
-  const bool may_cancel = group.size() > 1 && common.width > -negligible * std::abs(common.lower);
-  return {normal_mass(common), may_cancel ? end_error(common.lower) + end_error(common.upper) : 0};
-}
-
-inline Probability slab_probability(const char* where, SlabGroup slabs, Real rounding,
-                                    const ProbabilityOptions& options) {
-  const std::vector<SlabGroup> groups = independent_groups(std::move(slabs));
-  double sampled = 0;
-  for (const SlabGroup& group : groups) {
-    if (static_cast<Index>(group.size()) > max_box_dimension) {
-      refuse_shape(where, {Because::too_large, "the box bounds ", group.size(),
-                           " correlated variables but the limit is ", max_box_dimension});
-    }
-    if (group.size() > 2) ++sampled;
-  }
-  // The groups that are sampled share the tolerances, less a tenth for rounding.
-  const double share = 0.9 / (std::max)(sampled, 1.0);
-  const ProbabilityOptions each{share * options.relative_tolerance, share * options.absolute_tolerance,
-                                options.max_points};
-  Approximation total{1, 0};
-  for (const SlabGroup& group : groups) {
-    Approximation p = group_mass(group, rounding, each);
-    // A tail magnifies the rounding of a standard deviation by z^2, which is about -2 log p.
-    if (p.value > 0) p.error += 2 * rounding * p.value * (1 + 2 * std::abs(std::log(p.value)));
-    total = {total.value * p.value, total.error * (p.value + p.error) + total.value * p.error};
-  }
-  const auto value = static_cast<double>(std::min<Real>(total.value, 1));
-  const bool underflows = total.value > 0 && value < (std::numeric_limits<double>::min)();
-  const double error = static_cast<double>(total.error) + (underflows ? std::numeric_limits<double>::denorm_min() : 0);
-  return {value, error, is_converged({value, error}, options)};
-}
+BAYESLIN_DECL Probability slab_probability(const char* where, SlabGroup slabs, Real rounding,
+                                           const ProbabilityOptions& options);
 
 template <class Derived>
 Reals read_bounds(const char* where, const char* name, const Eigen::MatrixBase<Derived>& bounds, Index size) {
@@ -181,6 +100,100 @@ Probability gaussian_box(const char* where, const MultivariateNormal<Scalar, Dim
   }
   return slab_probability(where, std::move(slabs), std::max<Real>(epsilon<Scalar>, epsilon<double>), options);
 }
+
+#if BAYESLIN_BODIES
+
+inline bool is_converged(const Approximation& p, const ProbabilityOptions& options) {
+  return p.error <= std::max<Real>(options.absolute_tolerance, options.relative_tolerance * p.value);
+}
+
+/// Splits the slabs into groups that involve no Z_j in common, and so are independent.
+inline std::vector<SlabGroup> independent_groups(SlabGroup slabs) {
+  std::vector<SlabGroup> groups;
+  while (!slabs.empty()) {
+    SlabGroup group;
+    group.push_back(std::move(slabs.back()));
+    slabs.pop_back();
+    std::vector<char> involved(group[0].normal.size());
+    for (std::size_t member = 0; member < group.size(); ++member) {
+      for (std::size_t j = 0; j < involved.size(); ++j) {
+        if (involved[j] != 0 || group[member].normal[j] == 0) continue;
+        involved[j] = 1;
+        const auto joining = std::partition(slabs.begin(), slabs.end(), [&](auto& s) { return s.normal[j] == 0; });
+        for (auto slab = joining; slab != slabs.end(); ++slab) group.push_back(std::move(*slab));
+        slabs.erase(joining, slabs.end());
+      }
+    }
+    groups.push_back(std::move(group));
+  }
+  return groups;
+}
+
+inline Approximation sampled_mass(Stages stages, const ProbabilityOptions& options) {
+  static_assert(least_box_points == 16 * BoxSampler::replicates);
+  BoxSampler sampler(std::move(stages));
+  const Index most = options.max_points / BoxSampler::replicates;
+  for (Index count = most < 64 ? least_box_points / BoxSampler::replicates : 64;; count *= 2) {
+    const Approximation p = sampler.extend_to(count);
+    if (is_converged(p, options) || 2 * count > most) return p;
+  }
+}
+
+/// `rounding` is the relative error of the normals.
+inline Approximation group_mass(const SlabGroup& group, Real rounding, const ProbabilityOptions& options) {
+  const Slab<Real>& first = group[0];
+  const Real negligible = 8 * rounding;
+  Span<Real> common = first.span;
+  for (std::size_t i = 1; i < group.size(); ++i) {
+    std::vector<Real> rest = group[i].normal;
+    const Real r = project_out(rest, first.normal);
+    const Real s = std::sqrt(inner(rest, rest));
+    const Span<Real> span = group[i].span.over(r < 0 ? -1 : 1);
+    if (s <= negligible) {
+      common = common.within(span);
+    } else if (group.size() == 2) {
+      const Approximation p = rectangle_mass(first.span, span, std::abs(r), s);
+      const Real slope = rectangle_slope(first.span, span, std::abs(r), (std::max)(s, std::sqrt(rounding)));
+      return {p.value, p.error + 2 * rounding * std::abs(r * slope)};
+    } else {
+      return sampled_mass(separate(group, negligible), options);
+    }
+  }
+  // All are one variable. Ends that come from different slabs are rounded apart.
+  const auto end_error = [&](Real z) { return rounding * std::abs(z) * std::exp(normal_log_pdf(z)); };
+  const bool may_cancel = group.size() > 1 && common.width > -negligible * std::abs(common.lower);
+  return {normal_mass(common), may_cancel ? end_error(common.lower) + end_error(common.upper) : 0};
+}
+
+BAYESLIN_DECL Probability slab_probability(const char* where, SlabGroup slabs, Real rounding,
+                                           const ProbabilityOptions& options) {
+  const std::vector<SlabGroup> groups = independent_groups(std::move(slabs));
+  double sampled = 0;
+  for (const SlabGroup& group : groups) {
+    if (static_cast<Index>(group.size()) > max_box_dimension) {
+      refuse_shape(where, {Because::too_large, "the box bounds ", group.size(),
+                           " correlated variables but the limit is ", max_box_dimension});
+    }
+    if (group.size() > 2) ++sampled;
+  }
+  // The groups that are sampled share the tolerances, less a tenth for rounding.
+  const double share = 0.9 / (std::max)(sampled, 1.0);
+  const ProbabilityOptions each{share * options.relative_tolerance, share * options.absolute_tolerance,
+                                options.max_points};
+  Approximation total{1, 0};
+  for (const SlabGroup& group : groups) {
+    Approximation p = group_mass(group, rounding, each);
+    // A tail magnifies the rounding of a standard deviation by z^2, which is about -2 log p.
+    if (p.value > 0) p.error += 2 * rounding * p.value * (1 + 2 * std::abs(std::log(p.value)));
+    total = {total.value * p.value, total.error * (p.value + p.error) + total.value * p.error};
+  }
+  const auto value = static_cast<double>(std::min<Real>(total.value, 1));
+  const bool underflows = total.value > 0 && value < (std::numeric_limits<double>::min)();
+  const double error = static_cast<double>(total.error) + (underflows ? std::numeric_limits<double>::denorm_min() : 0);
+  return {value, error, is_converged({value, error}, options)};
+}
+
+#endif
 
 }  // namespace detail
 

@@ -5,9 +5,13 @@
 #include <string>
 #include <utility>
 
-#include "bayeslin/detail/checks/constrain.hpp"
+#include "bayeslin/detail/checks/constraint.hpp"
 #include "bayeslin/detail/checks/functional.hpp"
 #include "bayeslin/regression/summary.hpp"
+
+#if BAYESLIN_BODIES
+#include "bayeslin/detail/checks/constrain.hpp"
+#endif
 
 namespace bayeslin {
 

@@ -2,8 +2,6 @@
 /// Noise that is shared within groups.
 #pragma once
 
-#include <memory>
-
 #include "bayeslin/detail/noise/settings.hpp"
 
 #if BAYESLIN_BODIES
@@ -25,8 +23,8 @@ class GroupedNoise {
  private:
   friend detail::Access;
 
-  [[nodiscard]] std::shared_ptr<const detail::NoiseModel> model() const {
-    return detail::noise_model("GroupedNoise", column_ + 1, detail::GroupSettings{column_});
+  [[nodiscard]] detail::NoiseChoice<detail::GroupSettings> choice() const {
+    return {"GroupedNoise", column_ + 1, {column_}};
   }
 
   Index column_;

@@ -50,9 +50,9 @@ class KnownNoise {
  private:
   friend detail::Access;
 
-  [[nodiscard]] std::shared_ptr<const detail::NoiseModel> model() const {
+  [[nodiscard]] detail::NoiseChoice<std::shared_ptr<const detail::Triangle>> choice() const {
     if (covariance_ == nullptr) detail::refuse_moved_from();
-    return detail::noise_model("KnownNoise", 0, covariance_);
+    return {"KnownNoise", 0, covariance_};
   }
 
   std::shared_ptr<const detail::Triangle> covariance_;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <initializer_list>
-#include <memory>
 
 #include "bayeslin/core/spread.hpp"
 #include "bayeslin/detail/noise/settings.hpp"
@@ -72,9 +71,9 @@ class SerialNoise {
     return settings_.variances.at(static_cast<std::size_t>(term));
   }
 
-  [[nodiscard]] std::shared_ptr<const detail::NoiseModel> model() const {
+  [[nodiscard]] detail::NoiseChoice<detail::SerialSettings> choice() const {
     if (settings_.variances.empty()) detail::refuse_moved_from();
-    return detail::noise_model("SerialNoise", settings_.column + 1, settings_);
+    return {"SerialNoise", settings_.column + 1, settings_};
   }
 
   detail::SerialSettings settings_;

@@ -2,8 +2,6 @@
 /// Noise with heavy tails.
 #pragma once
 
-#include <memory>
-
 #include "bayeslin/detail/noise/settings.hpp"
 
 #if BAYESLIN_BODIES
@@ -32,9 +30,7 @@ class StudentNoise {
  private:
   friend detail::Access;
 
-  [[nodiscard]] std::shared_ptr<const detail::NoiseModel> model() const {
-    return detail::noise_model("StudentNoise", 0, detail::StudentSettings{dof_});
-  }
+  [[nodiscard]] detail::NoiseChoice<detail::StudentSettings> choice() const { return {"StudentNoise", 0, {dof_}}; }
 
   double dof_ = 0;
 };

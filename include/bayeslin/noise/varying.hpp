@@ -63,9 +63,9 @@ class VaryingNoise {
  private:
   friend detail::Access;
 
-  [[nodiscard]] std::shared_ptr<const detail::NoiseModel> model() const {
+  [[nodiscard]] detail::NoiseChoice<detail::SpreadBasis> choice() const {
     if (basis_.any == nullptr && basis_.expand != nullptr) detail::refuse_moved_from();
-    return detail::noise_model("VaryingNoise", basis_.inputs, basis_);
+    return {"VaryingNoise", basis_.inputs, basis_};
   }
 
   detail::SpreadBasis basis_{};

@@ -50,7 +50,9 @@ template <class Basis>
 class MleRegression : public detail::Model<Basis, MleFit<Basis>> {
  public:
   /// On the features of `basis`.
-  explicit MleRegression(Basis basis) : MleRegression::Model("MleRegression", std::move(basis)) { this->assume({}); }
+  explicit MleRegression(Basis basis) : MleRegression::Model("MleRegression", std::move(basis)) {
+    this->template assume<true>({});
+  }
 };
 
 /// The basis decides the type.

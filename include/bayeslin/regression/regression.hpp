@@ -64,7 +64,7 @@ class Regression
   /// features share a scale; all else is flat, and with only that the fit is least squares.
   explicit Regression(Basis basis) : Regression::Model("Regression", std::move(basis)) {
     if constexpr (detail::is_unshrunk<Basis>()) {
-      this->assume({detail::flat_parts(this->where(), *this->layout())});
+      this->template assume<true>({detail::flat_parts(*this->layout())});
     } else {
       average_over(detail::PriorRecipe::of(detail::NaturalPriors{}).on(this->where(), {*this->layout(), true}));
     }
@@ -97,7 +97,7 @@ class Regression
   /// The searches are reached only from here, so a program that never has anything to average compiles none.
   void average_over(std::shared_ptr<const detail::Penalties> shape) {
     static_cast<void>(this->layout());
-    if (shape->rank() == 0 && !this->problem_.noise) return this->assume({std::move(shape)});
+    if (shape->rank() == 0 && !this->problem_.noise) return this->template assume<true>({std::move(shape)});
     this->template learn<detail::average, detail::average_wide>(std::move(shape));
   }
 };

@@ -13,13 +13,6 @@
 
 namespace bayeslin::detail {
 
-/// The event that normal . Z lies in `span`.
-template <class T>
-struct Slab {
-  std::vector<T> normal;
-  Span<T> span;
-};
-
 /// Stage k lists events Z_k + normal . (Z_0, ..., Z_k-1) in span: one, and more if the covariance is singular.
 using Stages = std::vector<std::vector<Slab<double>>>;
 

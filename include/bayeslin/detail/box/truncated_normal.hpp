@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "bayeslin/detail/special/standard_normal.hpp"
 
@@ -107,6 +108,13 @@ class TruncatedNormal {
   T log_below_;   // log Phi(upper)
   T log_mass_ = log_below_;
   T share_ = 1;  // mass / Phi(upper)
+};
+
+/// The event that normal . Z lies in `span`.
+template <class T>
+struct Slab {
+  std::vector<T> normal;
+  Span<T> span;
 };
 
 }  // namespace bayeslin::detail

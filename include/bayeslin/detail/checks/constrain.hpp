@@ -51,23 +51,6 @@ inline Index impose(Where where, Solution& s, const List<Constraint>& constraint
   return imposed.count();
 }
 
-/// Each constraint counts as an observation with no noise, and so adds a degree of freedom.
-inline Estimate conditioned(Where where, const Estimate& given, const List<Constraint>& constraints) {
-  given.require_white_noise(where, "leave out with_noise");
-  Solution central = given.central.own_solution();
-  Assumptions assumed = given.assumptions;
-  assumed.constraints += impose(where, central, constraints);
-  Estimate result(Posterior(std::move(central)), assumed);
-  result.learned = given.learned;
-  if (!given.learned.log_evidence) return result;
-  Solution average = given.posterior.own_solution();
-  average.misfits[0] = given.noise.variance * given.noise.dof;
-  impose(where, average, constraints);
-  result.noise.variance = average.misfits[0] / result.noise.dof;
-  result.posterior = Posterior(std::move(average));
-  return result;
-}
-
 /// Finds the inequalities that bind at the mode: the least |z|, by the dual method of Goldfarb and Idnani (1983).
 class BindingSearch {
  public:
@@ -197,12 +180,31 @@ class BindingSearch {
   List<Reals> triangle_;  // Column by column.
 };
 
-/// The estimate whose mean is the mode under these inequalities.
-inline Estimate bounded(Where where, const Estimate& given, const List<Constraint>& constraints) {
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL Estimate conditioned(Where where, const Estimate& given, const List<Constraint>& constraints) {
+  given.require_white_noise(where, "leave out with_noise");
+  Solution central = given.central.own_solution();
+  Assumptions assumed = given.assumptions;
+  assumed.constraints += impose(where, central, constraints);
+  Estimate result(Posterior(std::move(central)), assumed);
+  result.learned = given.learned;
+  if (!given.learned.log_evidence) return result;
+  Solution average = given.posterior.own_solution();
+  average.misfits[0] = given.noise.variance * given.noise.dof;
+  impose(where, average, constraints);
+  result.noise.variance = average.misfits[0] / result.noise.dof;
+  result.posterior = Posterior(std::move(average));
+  return result;
+}
+
+BAYESLIN_DECL Estimate bounded(Where where, const Estimate& given, const List<Constraint>& constraints) {
   List<Constraint> binding;
   for (const Index i : BindingSearch(where, given.posterior.own_solution(), constraints).binding())
     binding.push_back(constraints[i]);
   return conditioned(where, given, binding);
 }
+
+#endif
 
 }  // namespace bayeslin::detail

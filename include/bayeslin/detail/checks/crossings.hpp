@@ -13,23 +13,7 @@
 namespace bayeslin::detail {
 
 /// An even grid over the range, and a finer one wherever the features of `layout` have their detail.
-inline List<double> search_grid(const Layout& layout, double from, double to) {
-  constexpr int cells = 512;
-  List<double> nodes;
-  const auto cover = [&](double lower, double upper) {
-    for (int k = 0; lower < upper && k <= cells; ++k)
-      nodes.push_back(k == cells ? upper : lower + (upper - lower) / cells * k);
-  };
-  cover(from, to);
-  for (const Support& support : layout.supports) {
-    if (4 * (support.upper - support.lower) < Real{to} - from)
-      cover(static_cast<double>(std::max<Real>(from, support.lower)),
-            static_cast<double>(std::min<Real>(to, support.upper)));
-  }
-  std::sort(nodes.begin(), nodes.end());
-  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
-  return nodes;
-}
+BAYESLIN_DECL List<double> search_grid(const Layout& layout, double from, double to);
 
 class Crossings {
  public:
@@ -38,16 +22,7 @@ class Crossings {
       : where_(where), f_(f), negligible_(negligible) {}
 
   /// In rising order.
-  [[nodiscard]] List<double> among(const List<double>& nodes) && {
-    Sample left = at(nodes[0]);
-    if (left.value == 0) found_.push_back(left.x);
-    for (Index k = 1; k < nodes.size(); ++k) {
-      const Sample right = at(nodes[k]);
-      search(left, between(left, right), right);
-      left = right;
-    }
-    return std::move(found_);
-  }
+  [[nodiscard]] BAYESLIN_DECL List<double> among(const List<double>& nodes) &&;
 
  private:
   static constexpr Index most_samples = 1'000'000;
@@ -97,5 +72,38 @@ class Crossings {
   Index samples_ = 0;
   List<double> found_;
 };
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL List<double> search_grid(const Layout& layout, double from, double to) {
+  constexpr int cells = 512;
+  List<double> nodes;
+  const auto cover = [&](double lower, double upper) {
+    for (int k = 0; lower < upper && k <= cells; ++k)
+      nodes.push_back(k == cells ? upper : lower + (upper - lower) / cells * k);
+  };
+  cover(from, to);
+  for (const Support& support : layout.supports) {
+    if (4 * (support.upper - support.lower) < Real{to} - from)
+      cover(static_cast<double>(std::max<Real>(from, support.lower)),
+            static_cast<double>(std::min<Real>(to, support.upper)));
+  }
+  std::sort(nodes.begin(), nodes.end());
+  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+  return nodes;
+}
+
+BAYESLIN_DECL List<double> Crossings::among(const List<double>& nodes) && {
+  Sample left = at(nodes[0]);
+  if (left.value == 0) found_.push_back(left.x);
+  for (Index k = 1; k < nodes.size(); ++k) {
+    const Sample right = at(nodes[k]);
+    search(left, between(left, right), right);
+    left = right;
+  }
+  return std::move(found_);
+}
+
+#endif
 
 }  // namespace bayeslin::detail

@@ -9,16 +9,10 @@
 #include <cmath>
 #include <utility>
 
+#include "bayeslin/detail/checks/constraint.hpp"
 #include "bayeslin/detail/solver/solution.hpp"
 
 namespace bayeslin::detail {
-
-/// c . w = `value`, or at least that, for a column c of working features.
-struct Constraint {
-  WideMatrix c;
-  Real value;
-  Index zeroed = -1;  // The coefficient that it sets to 0, if that is all it does.
-};
 
 /// A constraint, less the multiples of earlier ones that make it 0 at their pivots.
 struct Reduced {

@@ -11,23 +11,7 @@
 namespace bayeslin::detail {
 
 /// The nodes on [0, 1] and the weights of Gauss's rule, by Newton's method on Legendre's polynomial.
-inline List<std::pair<Real, Real>> gauss_rule(Index count) {
-  List<std::pair<Real, Real>> rule;
-  const auto n = static_cast<Real>(count);
-  for (Index k = 0; k < count; ++k) {
-    Real x = std::cos(pi<Real> * (static_cast<Real>(k) + 0.75L) / (n + 0.5L));
-    Real slope = 1;
-    for (int step = 0; step < 6; ++step) {
-      Real before = 0;
-      Real value = 1;
-      for (Real j = 0; j < n; ++j) before = std::exchange(value, ((2 * j + 1) * x * value - j * before) / (j + 1));
-      slope = n * (before - x * value) / (1 - x * x);
-      x -= value / slope;
-    }
-    rule.push_back({(1 - x) / 2, 1 / ((1 - x * x) * slope * slope)});
-  }
-  return rule;
-}
+BAYESLIN_DECL List<std::pair<Real, Real>> gauss_rule(Index count);
 
 /// The sum of each feature over the rows, about these origins.
 inline WideMatrix sum_of_features(const Rows& rows, const List<double>& origins) {
@@ -167,5 +151,27 @@ class Functionals {
   const FitState<Basis>& state_;
   const Posterior& posterior_;
 };
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL List<std::pair<Real, Real>> gauss_rule(Index count) {
+  List<std::pair<Real, Real>> rule;
+  const auto n = static_cast<Real>(count);
+  for (Index k = 0; k < count; ++k) {
+    Real x = std::cos(pi<Real> * (static_cast<Real>(k) + 0.75L) / (n + 0.5L));
+    Real slope = 1;
+    for (int step = 0; step < 6; ++step) {
+      Real before = 0;
+      Real value = 1;
+      for (Real j = 0; j < n; ++j) before = std::exchange(value, ((2 * j + 1) * x * value - j * before) / (j + 1));
+      slope = n * (before - x * value) / (1 - x * x);
+      x -= value / slope;
+    }
+    rule.push_back({(1 - x) / 2, 1 / ((1 - x * x) * slope * slope)});
+  }
+  return rule;
+}
+
+#endif
 
 }  // namespace bayeslin::detail

@@ -57,7 +57,7 @@ struct Access {
   /// A kind of noise, as a model holds it.
   template <class Noise>
   static auto noise_model(const Noise& noise) {
-    return noise.model();
+    return noise.choice().model();
   }
 };
 

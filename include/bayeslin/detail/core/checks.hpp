@@ -106,4 +106,6 @@ Scalar narrow(Where where, const char* name, Real value) {
   return static_cast<Scalar>(value);
 }
 
+BAYESLIN_INSTANCE(double narrow<double>(Where, const char*, Real));
+
 }  // namespace bayeslin::detail

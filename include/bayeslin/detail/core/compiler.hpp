@@ -60,6 +60,16 @@
 #define BAYESLIN_BODIES 0
 #endif
 
+// BAYESLIN_INSTANCE names the instance of a template that most programs need, so that the same file compiles it. None
+// may allocate an Eigen object: that file may be built for another alignment than the one that frees it.
+#if !defined(BAYESLIN_SEPARATE_COMPILATION)
+#define BAYESLIN_INSTANCE(...) static_assert(true)
+#elif BAYESLIN_BODIES
+#define BAYESLIN_INSTANCE(...) template __VA_ARGS__
+#else
+#define BAYESLIN_INSTANCE(...) extern template __VA_ARGS__
+#endif
+
 // The usual copies, moves and destructor, compiled once: inlined at every use and every unwinding, they add up.
 #define BAYESLIN_NOINLINE_COPIES(Type)                          \
   BAYESLIN_NOINLINE Type(const Type&) = default;                \

@@ -98,6 +98,9 @@ template <class Error>
   std::abort();
 #endif
 }
+
+BAYESLIN_INSTANCE(void refuse<std::invalid_argument>(Where, Pieces));
+BAYESLIN_INSTANCE(void refuse<std::domain_error>(Where, Pieces));
 #else
 template <class Error>
 [[noreturn]] BAYESLIN_INLINE void refuse(Where /*where*/, Pieces /*cause*/) {

@@ -61,4 +61,7 @@ class Workspace {
   T* heap_;
 };
 
+BAYESLIN_INSTANCE(class List<double>);
+BAYESLIN_INSTANCE(class List<Index>);
+
 }  // namespace bayeslin::detail

@@ -43,16 +43,7 @@ inline bool can_be_borrowed(const Layout& layout, Index j) {
 }
 
 /// What the product of two factors lacks for the powers in the first. Nothing if no part could supply it.
-inline List<Fingerprint> lacked_by(const Layout& factor, const Layout& other) {
-  List<Fingerprint> own(plain_features(factor).empty() ? 0 : 1, Feature::exact().print);
-  for (const Part& part : factor.parts) own.insert(own.end(), part.lacks.begin(), part.lacks.end());
-  List<Fingerprint> all;
-  for (Index j = 0; j < other.size && !own.empty(); ++j) {
-    if (!can_be_borrowed(other, j)) return {};
-    for (const Fingerprint g : own) all.push_back(g * other.features[j].print);
-  }
-  return all;
-}
+BAYESLIN_DECL List<Fingerprint> lacked_by(const Layout& factor, const Layout& other);
 
 /// Passes a request to borrow on to the parts of `basis` that lack anything. `asked(k)` says whether part k is meant.
 template <class Basis, class Asked>
@@ -220,6 +211,17 @@ BAYESLIN_DECL Layout selected_layout(Layout whole, const List<Index>& kept, cons
     result.parts.push_back(std::move(part));
   }
   return result;
+}
+
+BAYESLIN_DECL List<Fingerprint> lacked_by(const Layout& factor, const Layout& other) {
+  List<Fingerprint> own(plain_features(factor).empty() ? 0 : 1, Feature::exact().print);
+  for (const Part& part : factor.parts) own.insert(own.end(), part.lacks.begin(), part.lacks.end());
+  List<Fingerprint> all;
+  for (Index j = 0; j < other.size && !own.empty(); ++j) {
+    if (!can_be_borrowed(other, j)) return {};
+    for (const Fingerprint g : own) all.push_back(g * other.features[j].print);
+  }
+  return all;
 }
 
 #endif

@@ -21,7 +21,21 @@ struct Noise {
 };
 
 struct Estimate;
-class WideFit;
+
+/// A posterior with far more features than rows, held in the coordinates of the rows' own space.
+class DualForm {
+ public:
+  virtual ~DualForm() = default;
+
+  /// The coefficients.
+  [[nodiscard]] virtual const WideMatrix& mean() const = 0;
+  /// The variance of each, in O(N^2 D).
+  [[nodiscard]] virtual Reals variances() const = 0;
+  /// The curve at these padded features, and if asked, its variance.
+  [[nodiscard]] virtual Predicted at(const double* features, bool with_variance) const = 0;
+  /// The same fit with a D x D matrix, for what needs one.
+  [[nodiscard]] virtual Estimate dense(Where where) const = 0;
+};
 
 struct Assumptions {
   enum class NoiseIs {
@@ -61,6 +75,8 @@ struct Assumptions {
 
   /// One for each target of a solution under `weighted_prior()`.
   [[nodiscard]] BAYESLIN_DECL List<Estimate> estimates(Solution&& solution) const;
+  /// The same if the prior holds nothing exactly.
+  [[nodiscard]] BAYESLIN_DECL List<Estimate> estimates_as_solved(Solution&& solution) const;
   /// For sums of one target.
   [[nodiscard]] BAYESLIN_DECL Estimate estimate(Where where, Moments sums) const;
 };
@@ -72,7 +88,8 @@ struct Estimate {
   Noise noise;
   Learned learned;
   std::shared_ptr<const LearnedNoise> learned_noise;  // Null if the noise is white. Else the sums are whitened.
-  std::shared_ptr<const WideFit> wide;  // If there is one, the rest is of its reduced features, and not of the basis's.
+  std::shared_ptr<const DualForm>
+      wide;  // If there is one, the rest is of its reduced features, and not of the basis's.
 
   Estimate(Posterior given, Assumptions assumed)
       : posterior(given),
@@ -95,10 +112,7 @@ struct Estimate {
   }
 
   /// The `volume` of `Assumptions::log_marginal`.
-  [[nodiscard]] Real volume() const {
-    return central.sums().log_weight_sum + PriorVolume("log_evidence", assumptions.weighted_prior()).log_determinant -
-           central.log_det();
-  }
+  [[nodiscard]] BAYESLIN_DECL Real volume() const;
 
   [[nodiscard]] Real log_evidence() const {
     return learned.log_evidence ? *learned.log_evidence
@@ -107,13 +121,7 @@ struct Estimate {
 
   /// The posterior with what the prior holds exactly held only by a very narrow prior. It is not singular, and so can
   /// serve as the next prior.
-  [[nodiscard]] Posterior nonsingular(Where where) const {
-    for (Index k = 0; assumptions.prior && k < assumptions.prior->blocks().size(); ++k) {
-      if (!assumptions.prior->blocks()[k].held.empty())
-        return Posterior(solve(where, posterior.own_sums(), assumptions.weighted_prior()));
-    }
-    return posterior;
-  }
+  [[nodiscard]] BAYESLIN_DECL Posterior nonsingular(Where where) const;
 };
 
 /// `LearnedNoise::scatter_of` each of the basis's own coefficients. Empty if that gives nothing.
@@ -137,6 +145,10 @@ BAYESLIN_DECL Learned carried_over(Learned learned, const Estimate& later);
 
 BAYESLIN_DECL List<Estimate> Assumptions::estimates(Solution&& solution) const {
   if (prior) hold(solution, weighted_prior());
+  return estimates_as_solved(std::move(solution));
+}
+
+BAYESLIN_DECL List<Estimate> Assumptions::estimates_as_solved(Solution&& solution) const {
   const auto shared = std::make_shared<const Solution>(std::move(solution));
   List<Estimate> result;
   for (Index t = 0; t < shared->data.targets(); ++t) {
@@ -208,6 +220,19 @@ BAYESLIN_DECL Learned carried_over(Learned learned, const Estimate& later) {
       learned.effective_parameters += shares_of(solution, prior, k).determined;
   }
   return learned;
+}
+
+BAYESLIN_DECL Real Estimate::volume() const {
+  return central.sums().log_weight_sum + PriorVolume("log_evidence", assumptions.weighted_prior()).log_determinant -
+         central.log_det();
+}
+
+BAYESLIN_DECL Posterior Estimate::nonsingular(Where where) const {
+  for (Index k = 0; assumptions.prior && k < assumptions.prior->blocks().size(); ++k) {
+    if (!assumptions.prior->blocks()[k].held.empty())
+      return Posterior(solve(where, posterior.own_sums(), assumptions.weighted_prior()));
+  }
+  return posterior;
 }
 
 #endif

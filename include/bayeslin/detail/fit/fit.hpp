@@ -61,16 +61,16 @@ class UncertainFit : public PointFit<Basis> {
   template <class X, IfData<X> = 0>
   void predict(const X& x, Prediction<Scalar>& prediction, Threads threads = {}) const {
     const Where caller = needing_noise("predict");
-    if (!this->is_special()) return this->state_->predictor().predict(caller, as_matrix(x), prediction, threads);
-    prediction = Access::make<Prediction<Scalar>>(this->special(caller, as_matrix(x), true));
+    if (this->has_predictor()) return this->state_->predictor().predict(caller, as_matrix(x), prediction, threads);
+    prediction = Access::make<Prediction<Scalar>>(this->predict_by_form(caller, as_matrix(x), true));
   }
 
   /// The predictive distribution at one input: a number, or a vector with an entry for each input.
   template <class Input = Braces>
   [[nodiscard]] PointPrediction<Scalar> predict_one(const Input& x) const {
     const Where caller = needing_noise("predict_one");
-    return this->is_special() ? one_special(caller, as_point(x))
-                              : this->state_->predictor().predict_one(caller, as_point(x));
+    return !this->has_predictor() ? predict_one_by_form(caller, as_point(x))
+                                  : this->state_->predictor().predict_one(caller, as_point(x));
   }
 
   /// The joint distribution of new observations of weight 1 at the rows of `x`, at most `max_features` of them. Its
@@ -240,18 +240,17 @@ class UncertainFit : public PointFit<Basis> {
   }
 
   template <class Input>
-  [[nodiscard]] BAYESLIN_COLD PointPrediction<Scalar> one_special(Where caller, const Input& x) const {
+  [[nodiscard]] BAYESLIN_COLD PointPrediction<Scalar> predict_one_by_form(Where caller, const Input& x) const {
     using T = AtLeastDouble<Scalar>;
-    Matrix<T> row;
     if constexpr (std::is_arithmetic_v<Input>) {
-      row.resize(1, 1);
-      row(0, 0) = static_cast<T>(x);
+      const auto value = static_cast<T>(x);
+      return Access::make<Prediction<Scalar>>(
+          this->predict_by_form(caller, Eigen::Map<const Vector<T>>(&value, 1), true))[0];
     } else {
       const List<T> entries = entries_of<T>(caller, "x", x, x.size());
-      row.resize(1, entries.size());
-      std::copy(entries.begin(), entries.end(), row.data());
+      const Eigen::Map<const Matrix<T>> row(entries.data(), 1, entries.size());
+      return Access::make<Prediction<Scalar>>(this->predict_by_form(caller, row, true))[0];
     }
-    return Access::make<Prediction<Scalar>>(this->special(caller, row, true))[0];
   }
 
   /// From a root of A^-1.

@@ -13,6 +13,10 @@ namespace bayeslin::detail {
 
 #if BAYESLIN_BODIES
 
+BAYESLIN_DECL List<Estimate> least_squares(Where where, const Problem& problem, Sample& sample) {
+  return problem.assumed.estimates_as_solved(solve_flat(where, sample.take_sums()));
+}
+
 BAYESLIN_DECL List<Estimate> solve_given(Where where, const Problem& problem, Sample& sample) {
   return problem.assumed.estimates(solve(where, sample.take_sums(), problem.assumed.weighted_prior()));
 }

@@ -154,15 +154,17 @@ class Model {
   }
 
   /// Makes it a model that learns no scale of its prior.
+  /// @tparam Flat whether the prior is known to be.
+  template <bool Flat = false>
   void assume(Assumptions assumptions) {
     constexpr int size = Basis::SizeAtCompileTime;
     problem_.assumed = std::move(assumptions);
     if constexpr (is_polynomial<Basis> || (size != Eigen::Dynamic && size < 32)) {
-      problem_.method = solve_given;
+      problem_.method = Flat ? least_squares : solve_given;
     } else {
       problem_.method = solve_given_refined;
     }
-    if constexpr (may_be_wide<Basis>) problem_.wide_method = solve_given_wide;
+    if constexpr (may_be_wide<Basis> && !Flat) problem_.wide_method = solve_given_wide;
     if constexpr (OnStack) {
       if (layout()->size <= small_capacity<Basis>) problem_.on_stack = SmallModel::of(layout(), problem_.assumed);
     }

@@ -34,6 +34,25 @@ Result made_from_rows(Where where, const Fit& fit, const Eigen::MatrixBase<X>& x
   return std::move(*result);
 }
 
+/// The prediction for each of `rows`, which have no targets.
+template <class Scalar>
+std::vector<PointPrediction<Scalar>> forecasts(const LearnedNoise& noise, const Rows& rows) {
+  std::vector<PointPrediction<Scalar>> points;
+  points.reserve(static_cast<std::size_t>(rows.count));
+  const auto rounded = [&](Scatter<Real> part) {
+    return Scatter<Scalar>{round_to<Scalar>(rows.where, "a variance", part.squared_scale),
+                           static_cast<Scalar>(part.dof)};
+  };
+  noise.predict(rows, [&](Index /*i*/, const Forecast& row) {
+    narrow<Scalar>(rows.where, "the noise variance", row.noise.squared_scale);
+    points.push_back(Access::make<PointPrediction<Scalar>>(round_to<Scalar>(rows.where, "a mean", row.mean),
+                                                           rounded(row.curve), rounded(row.noise), rounded(row.both)));
+  });
+  return points;
+}
+
+BAYESLIN_INSTANCE(std::vector<PointPrediction<double>> forecasts(const LearnedNoise&, const Rows&));
+
 /// The members of every fit.
 template <class Basis>
 class PointFit {
@@ -72,7 +91,7 @@ class PointFit {
   /// The fitted curve at each row of `x`. It is more accurate than the design matrix times `coefficients()`.
   template <class X, IfData<X> = 0>
   [[nodiscard]] Vector<Scalar> predict_mean(const X& x, Threads threads = {}) const {
-    if (is_special()) return special(where("predict_mean"), as_matrix(x), false).mean;
+    if (!has_predictor()) return predict_by_form(where("predict_mean"), as_matrix(x), false).mean;
     return state_->predictor().predict_mean(where("predict_mean"), as_matrix(x), threads);
   }
 
@@ -110,14 +129,14 @@ class PointFit {
     return where("leave_one_out");
   }
 
-  /// Whether it predicts otherwise than by its `predictor`.
-  [[nodiscard]] BAYESLIN_INLINE bool is_special() const {
-    return state_->learned_noise != nullptr || state_->wide != nullptr;
+  /// Whether its `predictor` says all. Else it has a dual form or a noise model, and `predict_by_form` asks that.
+  [[nodiscard]] BAYESLIN_INLINE bool has_predictor() const {
+    return state_->learned_noise == nullptr && state_->wide == nullptr;
   }
 
   template <class Derived>
-  [[nodiscard]] PredictionState<Scalar> special(Where caller, const Eigen::MatrixBase<Derived>& x,
-                                                [[maybe_unused]] bool with_variances) const {
+  [[nodiscard]] PredictionState<Scalar> predict_by_form(Where caller, const Eigen::MatrixBase<Derived>& x,
+                                                        [[maybe_unused]] bool with_variances) const {
     if constexpr (may_be_wide<Basis>) {
       if (state_->wide != nullptr) return when_wide(caller, x, with_variances);
     }
@@ -147,22 +166,12 @@ class PointFit {
   /// The predictions of a fit whose noise is not white.
   template <class Derived>
   [[nodiscard]] PredictionState<Scalar> under_noise(Where caller, const Eigen::MatrixBase<Derived>& x) const {
-    const LearnedNoise& noise = *estimate().learned_noise;
     PredictionState<Scalar> out;
     out.mean.resize(x.rows());
-    out.dof = static_cast<Scalar>(estimate().noise.dof);
-    out.points.reserve(static_cast<std::size_t>(x.rows()));
-    const auto write = [&](Index i, const Forecast& row) {
-      out.mean(i) = round_to<Scalar>(caller, "a mean", row.mean);
-      const auto rounded = [&](Scatter<Real> part) {
-        return Scatter<Scalar>{round_to<Scalar>(caller, "a variance", part.squared_scale),
-                               static_cast<Scalar>(part.dof)};
-      };
-      narrow<Scalar>(caller, "the noise variance", row.noise.squared_scale);
-      out.points.push_back(Access::make<PointPrediction<Scalar>>(out.mean(i), rounded(row.curve), rounded(row.noise),
-                                                                 rounded(row.both)));
-    };
-    read_again(caller, *this, x, Absent{}, Absent{}, [&](const Rows& rows) { noise.predict(rows, write); });
+    out.dof = static_cast<Scalar>(state_->noise.dof);
+    read_again(caller, *this, x, Absent{}, Absent{},
+               [&](const Rows& rows) { out.points = forecasts<Scalar>(*state_->learned_noise, rows); });
+    for (Index i = 0; i < x.rows(); ++i) out.mean(i) = out.points.data()[i].mean();
     return out;
   }
 
@@ -171,7 +180,7 @@ class PointFit {
   [[nodiscard]] Prediction<Scalar> plug_in(const Eigen::MatrixBase<Derived>& x, Real variance) const {
     const Where caller = where("predict_plug_in");
     return Access::make<Prediction<Scalar>>(PredictionState<Scalar>{
-        state_->wide != nullptr ? special(caller, x, false).mean : state_->predictor().predict_mean(caller, x),
+        state_->wide != nullptr ? predict_by_form(caller, x, false).mean : state_->predictor().predict_mean(caller, x),
         Vector<Scalar>::Zero(x.rows()), narrow<Scalar>(caller, "the noise variance", variance)});
   }
 

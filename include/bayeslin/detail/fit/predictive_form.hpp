@@ -43,35 +43,11 @@ struct PredictiveForm {
   /// From a `Posterior`, or a `SmallPosterior`.
   template <class AnyPosterior>
   PredictiveForm(Where where, const AnyPosterior& posterior, Noise noise) : PredictiveForm(posterior.size()) {
-    const Index size = posterior.size();
-    for (Index k = 0; k < posterior.layout().origins; ++k) origins(k) = posterior.origins()[k];
-    for (Index j = 0; j < size; ++j) {
-      const Real weight = rounded((posterior.working_mean() + j).load());
-      const bool negligible =
-          square(weight) * posterior.norm(j) < square(Real{epsilon<Scalar>}) * posterior.norm(posterior.y());
-      weights(j) = negligible ? round_to<Scalar>(where, "a coefficient", weight)
-                              : narrow<Scalar>(where, "a coefficient", weight);
-      const auto column = posterior.working_root(j);
-      for (Index i = 0; i <= j; ++i) upper(i, j) = rounded<Scalar>((column + i).load());
-      centred = centred || far_from_zero(posterior, j);
-    }
-    if (centred) {
-      constexpr auto room = static_cast<int>(WideMatrix::space_for(Size == Eigen::Dynamic ? 1 : Size, 1));
-      Workspace<double, room> space(static_cast<Index>(WideMatrix::space_for(size, 1)));
-      WideMatrix exact(size, 1, space.data());
-      for (Index j = 0; j < size; ++j) {
-        centre(j) = static_cast<Scalar>(posterior.product(j, posterior.ones()) /
-                                        posterior.product(posterior.ones(), posterior.ones()));
-        exact.set(j, 0, widen(centre(j)));
-      }
-      for (Index j = 0; j < size; ++j) offset(j) = rounded<Scalar>(dot(posterior.working_root(j), exact.col(0), j + 1));
-      level = rounded<Scalar>(dot(posterior.working_mean(), exact.col(0), size));
-    }
-    const bool fits = noise.variance == 0 || (noise.variance >= (std::numeric_limits<Scalar>::min)() &&
-                                              noise.variance <= (std::numeric_limits<Scalar>::max)());
-    noise_variance = fits ? static_cast<Scalar>(noise.variance) : infinity<Scalar>();
-    dof = static_cast<Scalar>(noise.dof);
+    fill(where, posterior, noise);
   }
+
+  template <class AnyPosterior>
+  void fill(Where where, const AnyPosterior& posterior, Noise noise);
 
   [[nodiscard]] BAYESLIN_INLINE MappedPoint<Scalar> at(const Scalar* features) const {
     return map_point<Size>({weights.size(), upper.data(), centre.data(), offset.data(), weights.data()}, features);
@@ -118,5 +94,40 @@ struct PredictiveForm {
     return sum != weight && 17 * square(sum) > 16 * posterior.product(j, j) * weight;
   }
 };
+
+template <class Scalar, int Size>
+template <class AnyPosterior>
+void PredictiveForm<Scalar, Size>::fill(Where where, const AnyPosterior& posterior, Noise noise) {
+  const Index size = posterior.size();
+  for (Index k = 0; k < posterior.layout().origins; ++k) origins(k) = posterior.origins()[k];
+  for (Index j = 0; j < size; ++j) {
+    const Real weight = rounded((posterior.working_mean() + j).load());
+    const bool negligible =
+        square(weight) * posterior.norm(j) < square(Real{epsilon<Scalar>}) * posterior.norm(posterior.y());
+    weights(j) =
+        negligible ? round_to<Scalar>(where, "a coefficient", weight) : narrow<Scalar>(where, "a coefficient", weight);
+    const auto column = posterior.working_root(j);
+    for (Index i = 0; i <= j; ++i) upper(i, j) = rounded<Scalar>((column + i).load());
+    centred = centred || far_from_zero(posterior, j);
+  }
+  if (centred) {
+    constexpr auto room = static_cast<int>(WideMatrix::space_for(Size == Eigen::Dynamic ? 1 : Size, 1));
+    Workspace<double, room> space(static_cast<Index>(WideMatrix::space_for(size, 1)));
+    WideMatrix exact(size, 1, space.data());
+    for (Index j = 0; j < size; ++j) {
+      centre(j) = static_cast<Scalar>(posterior.product(j, posterior.ones()) /
+                                      posterior.product(posterior.ones(), posterior.ones()));
+      exact.set(j, 0, widen(centre(j)));
+    }
+    for (Index j = 0; j < size; ++j) offset(j) = rounded<Scalar>(dot(posterior.working_root(j), exact.col(0), j + 1));
+    level = rounded<Scalar>(dot(posterior.working_mean(), exact.col(0), size));
+  }
+  const bool fits = noise.variance == 0 || (noise.variance >= (std::numeric_limits<Scalar>::min)() &&
+                                            noise.variance <= (std::numeric_limits<Scalar>::max)());
+  noise_variance = fits ? static_cast<Scalar>(noise.variance) : infinity<Scalar>();
+  dof = static_cast<Scalar>(noise.dof);
+}
+
+BAYESLIN_INSTANCE(void PredictiveForm<double, Eigen::Dynamic>::fill(Where, const Posterior&, Noise));
 
 }  // namespace bayeslin::detail

@@ -30,8 +30,9 @@ struct Problem {
   std::shared_ptr<const SmallModel> on_stack{};  // Null unless its fits of a few rows need no heap.
 };
 
-// The methods. The first three learn nothing but the coefficients, and perhaps the size of a white noise.
+// The methods. The first four learn nothing but the coefficients, and perhaps the size of a white noise.
 
+BAYESLIN_DECL List<Estimate> least_squares(Where where, const Problem& problem, Sample& sample);
 BAYESLIN_DECL List<Estimate> solve_given(Where where, const Problem& problem, Sample& sample);
 BAYESLIN_DECL List<Estimate> solve_given_refined(Where where, const Problem& problem, Sample& sample);
 BAYESLIN_DECL std::optional<Estimate> solve_given_wide(Where where, const Problem& problem,

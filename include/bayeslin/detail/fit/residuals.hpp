@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "bayeslin/detail/fit/estimate.hpp"
-#include "bayeslin/detail/pass/pass.hpp"
+#include "bayeslin/detail/pass/sum_rows.hpp"
 
 namespace bayeslin::detail {
 

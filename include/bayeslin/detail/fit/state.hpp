@@ -9,7 +9,7 @@
 
 #include "bayeslin/detail/core/lazy.hpp"
 #include "bayeslin/detail/fit/small_fit.hpp"
-#include "bayeslin/detail/wide/fit.hpp"
+#include "bayeslin/detail/wide/rows.hpp"
 #include "bayeslin/regression/predictor.hpp"
 
 namespace bayeslin::detail {
@@ -50,7 +50,13 @@ class FitState {
   }
 
   FitState(const char* fit_name, Where where, const Basis& given, const Small& fit)
-      : name(fit_name), basis(given), noise(fit.noise), count(fit.counts.count), on_stack(fit) {
+      : name(fit_name),
+        basis(given),
+        noise(fit.noise),
+        count(fit.counts.count),
+        on_stack(fit),
+        unpack_(&FitState::unpacked) {
+    if constexpr (size == Eigen::Dynamic) make_predictor_ = &FitState::predictor_on_stack;
     std::array<double, WideMatrix::space_for(capacity, 1)> space;
     WideMatrix mean(fit.size(), 1, space.data());
     fit.unpack_mean(mean);
@@ -62,7 +68,7 @@ class FitState {
 
   /// Its noise, its evidence and what it learned are the fit's. So are its coefficients, unless the fit is wide.
   [[nodiscard]] const Estimate& brief() const {
-    return brief_.get([this] { return on_stack.estimate(name, std::is_same_v<Scalar, float>); });
+    return brief_.get([this] { return (this->*unpack_)(); });
   }
 
   [[nodiscard]] const Estimate& estimate() const {
@@ -76,12 +82,7 @@ class FitState {
     if constexpr (size != Eigen::Dynamic) {
       return *predictor_;
     } else {
-      return predictor_.get([this]() -> PredictorState<Basis> {
-        if constexpr (capacity > 0) {
-          if (on_stack.model) return {basis, {name, SmallPosterior(on_stack), noise}};
-        }
-        return {basis, {name, estimate().posterior, noise}};
-      });
+      return predictor_.get([this] { return (this->*make_predictor_)(); });
     }
   }
 
@@ -91,10 +92,18 @@ class FitState {
   Noise noise;
   Real count;
   const LearnedNoise* learned_noise = nullptr;  // These two are kept alive by `brief()`.
-  const WideFit* wide = nullptr;
+  const DualForm* wide = nullptr;
   Small on_stack;
 
  private:
+  [[nodiscard]] Estimate unpacked() const { return on_stack.estimate(name, std::is_same_v<Scalar, float>); }
+  [[nodiscard]] PredictorState<Basis> predictor_on_stack() const {
+    return {basis, {name, SmallPosterior(on_stack), noise}};
+  }
+  [[nodiscard]] PredictorState<Basis> predictor_of_estimate() const {
+    return {basis, {name, estimate().posterior, noise}};
+  }
+
   void keep(PredictorState<Basis>&& predictor) {
     if constexpr (size != Eigen::Dynamic) {
       predictor_ = std::move(predictor);
@@ -107,6 +116,9 @@ class FitState {
       predictor_;
   Lazy<Estimate> brief_;
   Lazy<Estimate> dense_;
+  // These are pointers so that only a program with fits on the stack compiles their code.
+  Estimate (FitState::*unpack_)() const = nullptr;
+  PredictorState<Basis> (FitState::*make_predictor_)() const = &FitState::predictor_of_estimate;
 };
 
 }  // namespace bayeslin::detail

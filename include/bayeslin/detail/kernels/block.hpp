@@ -167,4 +167,6 @@ class Block {
   Index rows_ = 0;
 };
 
+BAYESLIN_INSTANCE(class Block<double>);
+
 }  // namespace bayeslin::detail

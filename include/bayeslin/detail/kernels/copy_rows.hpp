@@ -114,4 +114,6 @@ void place_deferred(Block<T>& features) {
   if (!one_run) settle(features);
 }
 
+BAYESLIN_INSTANCE(void settle(Block<double>&));
+
 }  // namespace bayeslin::detail

@@ -53,4 +53,6 @@ void read_rows(const Eigen::MatrixBase<Derived>& x, Index first, Block<T>& block
   }
 }
 
+BAYESLIN_INSTANCE(void read_rows(const Strided<double>&, Index, Block<double>&));
+
 }  // namespace bayeslin::detail

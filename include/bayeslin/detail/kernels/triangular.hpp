@@ -240,4 +240,8 @@ void map_panel(const TriangularMap<T>& map, const T* panel, T* out, Index out_st
   dispatch<MapPanel, T>(map, panel, out, out_step, more ? row_granule : Index{0});
 }
 
+BAYESLIN_INSTANCE(bool squared_norms(const TriangularMap<double>&, Block<double>&, RowOutput<double>,
+                                     RowOutput<double>));
+BAYESLIN_INSTANCE(bool squared_norms(const TriangularMap<float>&, Block<float>&, RowOutput<float>, RowOutput<float>));
+
 }  // namespace bayeslin::detail

@@ -82,13 +82,20 @@ struct MapPoint {
   }
 };
 
+template <class T>
+MappedPoint<T> map_point_of_any_size(const TriangularMap<T>& map, const T* x) {
+  return dispatch<MapPoint, T>(&map, x);
+}
+
+BAYESLIN_INSTANCE(MappedPoint<double> map_point_of_any_size(const TriangularMap<double>&, const double*));
+
 /// `Size` is the map's size, if that is fixed. A point that is not finite gives a norm that is not.
 template <int Size, class T>
 BAYESLIN_INLINE MappedPoint<T> map_point(const TriangularMap<T>& map, const T* x) {
   using P = PackOf<PortablePath, T>;
   constexpr int unrolled_size = 12;  // Up to this, straight-line code beats a call.
   if constexpr (Size == Eigen::Dynamic || Size > unrolled_size) {
-    return dispatch<MapPoint, T>(&map, x);
+    return map_point_of_any_size(map, x);
   } else if constexpr (P::lanes > 1 && Size % P::lanes == 0) {
     const TriangularMap<T> fixed{Size, map.upper, map.centre, map.offset, map.weights};
     MappedPoint<P> sums{};

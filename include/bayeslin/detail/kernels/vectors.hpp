@@ -24,7 +24,7 @@ struct PlainDot {
   }
 };
 
-inline double plain_dot(const double* x, const double* y, Index n) { return dispatch<PlainDot>(x, y, n); }
+BAYESLIN_DECL double plain_dot(const double* x, const double* y, Index n);
 
 struct PlainAdd {
   template <class Path>
@@ -37,6 +37,16 @@ struct PlainAdd {
 };
 
 /// y += factor x
-inline void plain_add(double* y, double factor, const double* x, Index n) { dispatch<PlainAdd>(y, factor, x, n); }
+BAYESLIN_DECL void plain_add(double* y, double factor, const double* x, Index n);
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL double plain_dot(const double* x, const double* y, Index n) { return dispatch<PlainDot>(x, y, n); }
+
+BAYESLIN_DECL void plain_add(double* y, double factor, const double* x, Index n) {
+  dispatch<PlainAdd>(y, factor, x, n);
+}
+
+#endif
 
 }  // namespace bayeslin::detail

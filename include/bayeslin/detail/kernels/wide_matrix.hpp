@@ -108,9 +108,7 @@ struct Mirror {
 };
 
 /// Copies the upper triangle of a square matrix to the lower.
-inline void mirror(WideMatrix& m) {
-  for (double* words : {m.col(0).hi, m.col(0).lo()}) dispatch<Mirror>(words, m.rows(), m.stride());
-}
+BAYESLIN_DECL void mirror(WideMatrix& m);
 
 /// Adds in plain double. The entry is not a proper double-double again until `CarryLowWords`.
 template <class P>
@@ -142,9 +140,7 @@ struct AddScaled {
 };
 
 /// y += factor x on `n` entries and their padding.
-inline void add_scaled(WidePointer<double> y, const DoubleDouble& factor, WidePointer<const double> x, Index n) {
-  dispatch<AddScaled>(y, factor.hi.v, factor.lo.v, x, n);
-}
+BAYESLIN_DECL void add_scaled(WidePointer<double> y, const DoubleDouble& factor, WidePointer<const double> x, Index n);
 
 /// The entries of a square matrix that matter. Work on them may reach the rest of their packs.
 enum class Entries { all, upper };
@@ -188,9 +184,7 @@ struct Dot {
 };
 
 /// x . y over `n` entries and their padding, which must be zero in one of them.
-inline DoubleDouble dot(WidePointer<const double> x, WidePointer<const double> y, Index n) {
-  return dispatch<Dot>(x, y, n);
-}
+BAYESLIN_DECL DoubleDouble dot(WidePointer<const double> x, WidePointer<const double> y, Index n);
 
 struct MixedDot {
   template <class Path>
@@ -206,8 +200,26 @@ struct MixedDot {
 };
 
 /// The same for a plain x.
-inline DoubleDouble mixed_dot(const double* x, WidePointer<const double> y, Index n) {
+BAYESLIN_DECL DoubleDouble mixed_dot(const double* x, WidePointer<const double> y, Index n);
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL void mirror(WideMatrix& m) {
+  for (double* words : {m.col(0).hi, m.col(0).lo()}) dispatch<Mirror>(words, m.rows(), m.stride());
+}
+
+BAYESLIN_DECL void add_scaled(WidePointer<double> y, const DoubleDouble& factor, WidePointer<const double> x, Index n) {
+  dispatch<AddScaled>(y, factor.hi.v, factor.lo.v, x, n);
+}
+
+BAYESLIN_DECL DoubleDouble dot(WidePointer<const double> x, WidePointer<const double> y, Index n) {
+  return dispatch<Dot>(x, y, n);
+}
+
+BAYESLIN_DECL DoubleDouble mixed_dot(const double* x, WidePointer<const double> y, Index n) {
   return dispatch<MixedDot>(x, y, n);
 }
+
+#endif
 
 }  // namespace bayeslin::detail

@@ -62,11 +62,26 @@ BAYESLIN_DECL List<Estimate> learn_noise_of_each(Sample& sample, Learn learn, bo
                                                  FunctionRef<Estimate(const NoiseProblem&)> learn_one);
 
 template <class Settings>
+class NoiseKind;
+
+/// What the private `choice()` of a kind of noise gives to `with_noise`.
+template <class Settings>
+struct NoiseChoice {
+  const char* name;
+  Index inputs;  // The columns of x that it reads.
+  Settings settings;
+
+  [[nodiscard]] std::shared_ptr<const NoiseModel> model() const {
+    return std::make_shared<const NoiseKind<Settings>>(*this);
+  }
+};
+
+template <class Settings>
 class NoiseKind final : public NoiseModel {
  public:
-  NoiseKind(const char* name, Index columns, Settings settings) : settings_(std::move(settings)) {
-    kind = name;
-    inputs = columns;
+  explicit NoiseKind(NoiseChoice<Settings> choice) : settings_(std::move(choice.settings)) {
+    kind = choice.name;
+    inputs = choice.inputs;
   }
 
   [[nodiscard]] List<Estimate> estimates(Sample& sample, Learn learn, bool averaged) const override {
@@ -77,12 +92,6 @@ class NoiseKind final : public NoiseModel {
  private:
   Settings settings_;
 };
-
-/// The noise that reads so many `columns` of x.
-template <class Settings>
-std::shared_ptr<const NoiseModel> noise_model(const char* name, Index columns, Settings settings) {
-  return std::make_shared<const NoiseKind<Settings>>(name, columns, std::move(settings));
-}
 
 /// The index of a column of x that holds times or labels.
 inline Index checked_column(Where where, Index column) {

@@ -13,9 +13,6 @@ namespace bayeslin::detail {
 /// block, whose exact sums then go to their places in the whole.
 class BandedAccumulator final : public BlockSums {
  public:
-  /// The sums that suit the bands of `sample`.
-  static inline std::unique_ptr<BlockSums> make(const Block<double>& sample, Column<double> root);
-
   BandedAccumulator(const Block<double>& sample, Column<double> root)
       : BlockSums(sample.cols()),
         width_(sample.bands[0].width()),
@@ -201,7 +198,9 @@ class SparseAccumulator final : public BlockSums {
   ScatteredSums sums_;
 };
 
-inline std::unique_ptr<BlockSums> BandedAccumulator::make(const Block<double>& sample, Column<double> root) {
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL std::unique_ptr<BlockSums> make_banded_sums(const Block<double>& sample, Column<double> root) {
   constexpr Index most_beside = 24;  // Each bin has room for every such column.
   constexpr Index most_bins = 512;
   const Index size = sample.bands[0].size;
@@ -209,5 +208,7 @@ inline std::unique_ptr<BlockSums> BandedAccumulator::make(const Block<double>& s
     return std::make_unique<BandedAccumulator>(sample, root);
   return std::make_unique<SparseAccumulator>(sample);
 }
+
+#endif
 
 }  // namespace bayeslin::detail

@@ -1,6 +1,8 @@
 // What a pass over the data needs of an accumulator.
 #pragma once
 
+#include <memory>
+
 #include "bayeslin/detail/kernels/block.hpp"
 #include "bayeslin/detail/pass/gram.hpp"
 
@@ -30,5 +32,8 @@ class BlockSums {
   List<double> shifts_;
   List<Index> slots_;
 };
+
+/// The sums that suit the bands of `sample`. Its body is in banded_accumulator.hpp.
+BAYESLIN_DECL std::unique_ptr<BlockSums> make_banded_sums(const Block<double>& sample, Column<double> root);
 
 }  // namespace bayeslin::detail

@@ -6,7 +6,11 @@
 #include <type_traits>
 
 #include "bayeslin/detail/pass/matrix_reader.hpp"
+#include "bayeslin/detail/pass/sum_rows.hpp"
+
+#if BAYESLIN_BODIES
 #include "bayeslin/detail/pass/pass.hpp"
+#endif
 
 namespace bayeslin::detail {
 

@@ -181,15 +181,7 @@ class Gram {
 };
 
 /// Whether kappa of the columns that are not 0 is at most `limit`. A constant one is its shift times the ones, exactly.
-inline bool well_conditioned(const Gram& gram, double limit) {
-  List<Index> varying;
-  for (Index k = 0; k < gram.size(); ++k) {
-    if (gram.scales[k].magnitude != 0) varying.push_back(k);
-  }
-  TallMatrix tall(varying.size(), varying.size(), Words::high);
-  if (tall.size == gram.size()) return gram.factor<false>(tall, limit) == tall.size;
-  return gram.select(varying).factor<false>(tall, limit) == tall.size;
-}
+BAYESLIN_DECL bool well_conditioned(const Gram& gram, double limit);
 
 #if BAYESLIN_BODIES
 
@@ -200,6 +192,16 @@ BAYESLIN_DECL void Gram::add_multiple(Index target, const DoubleDouble& factor, 
   add_scaled(scaled.col(target), f, scaled.col(source), size());
   scaled.set(target, target, mul_add(f, scaled(source, target), scaled(target, target)));
   for (Index i = 0; i < size(); ++i) scaled.set(target, i, scaled(i, target));
+}
+
+BAYESLIN_DECL bool well_conditioned(const Gram& gram, double limit) {
+  List<Index> varying;
+  for (Index k = 0; k < gram.size(); ++k) {
+    if (gram.scales[k].magnitude != 0) varying.push_back(k);
+  }
+  TallMatrix tall(varying.size(), varying.size(), Words::high);
+  if (tall.size == gram.size()) return gram.factor<false>(tall, limit) == tall.size;
+  return gram.select(varying).factor<false>(tall, limit) == tall.size;
 }
 
 #endif

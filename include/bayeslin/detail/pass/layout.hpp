@@ -128,20 +128,8 @@ struct Layout {
 
   /// `values`, one for each origin of `other`, as those of the same origins here, and 0 for the rest. Nothing unless
   /// each of its polynomials is one of these.
-  [[nodiscard]] std::optional<List<double>> origins_from(const Layout& other, const List<double>& values) const {
-    if (other.origins == origins && other.chains == chains) return values;
-    List<double> result(origins);
-    List<Index> sources(origins, -1);
-    for (const Chain& theirs : other.chains) {
-      const auto ours =
-          std::find_if(chains.begin(), chains.end(), [&](const Chain& chain) { return chain.has_same_powers(theirs); });
-      if (ours == chains.end()) return std::nullopt;
-      result[ours->origin] = values[sources[ours->origin] = theirs.origin];
-    }
-    const Index matched =
-        std::count_if(chains.begin(), chains.end(), [&](const Chain& chain) { return sources[chain.origin] >= 0; });
-    return matched == other.chains.size() ? std::optional(result) : std::nullopt;
-  }
+  [[nodiscard]] BAYESLIN_DECL std::optional<List<double>> origins_from(const Layout& other,
+                                                                       const List<double>& values) const;
 
   /// A number for each origin, from those that a file of version 1 has.
   [[nodiscard]] List<double> from_version_1(const double* values) const {
@@ -325,6 +313,25 @@ BAYESLIN_DECL void Layout::for_each_step(const double* from, const double* to, b
   }
 }
 
+BAYESLIN_DECL std::optional<List<double>> Layout::origins_from(const Layout& other, const List<double>& values) const {
+  if (other.origins == origins && other.chains == chains) return values;
+  List<double> result(origins);
+  List<Index> sources(origins, -1);
+  for (const Chain& theirs : other.chains) {
+    const auto ours =
+        std::find_if(chains.begin(), chains.end(), [&](const Chain& chain) { return chain.has_same_powers(theirs); });
+    if (ours == chains.end()) return std::nullopt;
+    result[ours->origin] = values[sources[ours->origin] = theirs.origin];
+  }
+  const Index matched =
+      std::count_if(chains.begin(), chains.end(), [&](const Chain& chain) { return sources[chain.origin] >= 0; });
+  return matched == other.chains.size() ? std::optional(result) : std::nullopt;
+}
+
 #endif
+
+BAYESLIN_INSTANCE(class List<Feature>);
+BAYESLIN_INSTANCE(class List<Part>);
+BAYESLIN_INSTANCE(class List<Chain>);
 
 }  // namespace bayeslin::detail

@@ -183,4 +183,7 @@ class MatrixReader final : public RowReader {
   List<Index> kept_;  // The rows that count, if any does not.
 };
 
+BAYESLIN_INSTANCE(class MatrixReader<double, false>);
+BAYESLIN_INSTANCE(class MatrixReader<double, true>);
+
 }  // namespace bayeslin::detail

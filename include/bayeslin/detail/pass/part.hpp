@@ -20,15 +20,7 @@ inline SparseRow sum_of(const List<Index>& indices) {
 }
 
 /// The same combination with each index once and in order, and no factor of 0.
-inline SparseRow tidied(SparseRow row) {
-  std::sort(row.begin(), row.end());
-  SparseRow result;
-  for (const auto& [j, factor] : row) {
-    if (result.empty() || result.back().first != j) result.emplace_back(j, 0);
-    if ((result.back().second += factor) == 0) result.pop_back();
-  }
-  return result;
-}
+BAYESLIN_DECL SparseRow tidied(SparseRow row);
 
 /// The prior that suits a part when the user gives none.
 enum class NaturalPrior {
@@ -87,5 +79,19 @@ struct Part {
     size = new_size;
   }
 };
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL SparseRow tidied(SparseRow row) {
+  std::sort(row.begin(), row.end());
+  SparseRow result;
+  for (const auto& [j, factor] : row) {
+    if (result.empty() || result.back().first != j) result.emplace_back(j, 0);
+    if ((result.back().second += factor) == 0) result.pop_back();
+  }
+  return result;
+}
+
+#endif
 
 }  // namespace bayeslin::detail

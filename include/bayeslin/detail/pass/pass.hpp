@@ -13,19 +13,9 @@
 #include "bayeslin/detail/pass/accumulator.hpp"
 #include "bayeslin/detail/pass/moments.hpp"
 #include "bayeslin/detail/pass/rows.hpp"
+#include "bayeslin/detail/pass/sum_rows.hpp"
 
 namespace bayeslin::detail {
-
-enum class Sums {
-  exact,    // Double-double: safe to subtract from.
-  fastest,  // Plain double for a large batch that proves well conditioned, else double-double.
-};
-
-/// Fewer rows than this are always summed in double-double.
-inline constexpr Index large_batch = 4096;
-
-/// With this many features, the zeros of a band are worth skipping in any number of rows.
-inline constexpr Index many_features = 128;
 
 /// What a pass over a large batch may try, to save time.
 struct Shortcuts {
@@ -165,8 +155,6 @@ class Pass {
   Real log_weight_sum_ = 0;
   List<Index> slots_;  // Empty if each column has a place of its own in `total_`.
 };
-
-BAYESLIN_DECL Moments sum_rows(const Rows& rows, Sums sums, Threads threads = {});
 
 #if BAYESLIN_BODIES
 

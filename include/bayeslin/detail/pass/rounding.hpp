@@ -105,52 +105,7 @@ inline bool was_removed(const Moments& data, const Perturbation& p) {
 /// sums of products of the perturbations: then u'B u is the share of that norm which could be rounding.
 /// @param tall the factor of `a`, which is A, in the units of `a.scaled`.
 /// @return the first column at which those shares add up to `limit`, or the size if none does.
-inline Index first_lost_in_rounding(const Moments& data, const Gram& a, const TallMatrix& tall, Real limit = 1) {
-  if (data.resolution == 0 || data.weight_sum() <= 0) return tall.size;
-  const auto u = [&](Index j, Index k) { return tall.inverse_col(k).hi[j]; };
-
-  // The diagonal of B gives a quick bound, which is nearly always enough.
-  Real bound = 0;
-  for_each_perturbation(data, [&](const Perturbation& p) {
-    double inverse = 0;
-    for (Index k = p.feature; k < tall.size; ++k) inverse += square(u(p.feature, k));
-    const Real norm =
-        square(p.own) * data.gram.scales[p.feature].magnitude + square(p.other) * data.gram.scales[p.source].magnitude;
-    bound += 2 * times_two_to(norm, -2 * a.exponent(p.feature)) * inverse;
-  });
-  if (bound * static_cast<Real>(tall.size) < limit) return tall.size;
-
-  List<Perturbation> all;
-  for_each_perturbation(data, [&](const Perturbation& p) {
-    if (!was_removed(data, p)) all.push_back(p);
-  });
-  // The features of a spline sum to 1 however x is rounded, so only a combination's departure from its level counts.
-  List<char> levelled(tall.size);
-  List<Real> levels(tall.size);
-  for (const Index j : data.layout->constant) {
-    levelled[j] = data.layout->features[j].kind == Feature::Kind::spline ? 1 : 0;
-    for (Index k = j; levelled[j] != 0 && k < tall.size; ++k)
-      levels[k] += data.mean(j) * times_two_to(rounded((tall.inverse_col(k) + j).load()), -a.exponent(j));
-  }
-  const auto entry = [&](Index j, Index k) {
-    return rounded((tall.inverse_col(k) + j).load()) - (levelled[j] != 0 ? times_two_to(levels[k], a.exponent(j)) : 0);
-  };
-  List<Real> shares(tall.size);
-  for (Index i = 0; i < all.size(); ++i) {
-    for (Index j = i; j < all.size() && all[j].cause == all[i].cause; ++j) {
-      const Index p = all[i].feature;
-      const Index q = all[j].feature;
-      const Real b = (i == j ? 1 : 2) * times_two_to(all[i].times(all[j], data.gram), -a.exponent(p) - a.exponent(q));
-      for (Index k = (std::max)(p, q); k < tall.size; ++k) shares[k] += b * entry(p, k) * entry(q, k);
-    }
-  }
-  Index k = 0;
-  for (Real total = 0; k < tall.size; ++k) {
-    total += shares[k];
-    if (total >= limit) break;
-  }
-  return k;
-}
+BAYESLIN_DECL Index first_lost_in_rounding(const Moments& data, const Gram& a, const TallMatrix& tall, Real limit = 1);
 
 #if BAYESLIN_BODIES
 
@@ -203,6 +158,53 @@ BAYESLIN_DECL bool remove_rounding(Moments& data) {
     }
   }
   return changed;
+}
+
+BAYESLIN_DECL Index first_lost_in_rounding(const Moments& data, const Gram& a, const TallMatrix& tall, Real limit) {
+  if (data.resolution == 0 || data.weight_sum() <= 0) return tall.size;
+  const auto u = [&](Index j, Index k) { return tall.inverse_col(k).hi[j]; };
+
+  // The diagonal of B gives a quick bound, which is nearly always enough.
+  Real bound = 0;
+  for_each_perturbation(data, [&](const Perturbation& p) {
+    double inverse = 0;
+    for (Index k = p.feature; k < tall.size; ++k) inverse += square(u(p.feature, k));
+    const Real norm =
+        square(p.own) * data.gram.scales[p.feature].magnitude + square(p.other) * data.gram.scales[p.source].magnitude;
+    bound += 2 * times_two_to(norm, -2 * a.exponent(p.feature)) * inverse;
+  });
+  if (bound * static_cast<Real>(tall.size) < limit) return tall.size;
+
+  List<Perturbation> all;
+  for_each_perturbation(data, [&](const Perturbation& p) {
+    if (!was_removed(data, p)) all.push_back(p);
+  });
+  // The features of a spline sum to 1 however x is rounded, so only a combination's departure from its level counts.
+  List<char> levelled(tall.size);
+  List<Real> levels(tall.size);
+  for (const Index j : data.layout->constant) {
+    levelled[j] = data.layout->features[j].kind == Feature::Kind::spline ? 1 : 0;
+    for (Index k = j; levelled[j] != 0 && k < tall.size; ++k)
+      levels[k] += data.mean(j) * times_two_to(rounded((tall.inverse_col(k) + j).load()), -a.exponent(j));
+  }
+  const auto entry = [&](Index j, Index k) {
+    return rounded((tall.inverse_col(k) + j).load()) - (levelled[j] != 0 ? times_two_to(levels[k], a.exponent(j)) : 0);
+  };
+  List<Real> shares(tall.size);
+  for (Index i = 0; i < all.size(); ++i) {
+    for (Index j = i; j < all.size() && all[j].cause == all[i].cause; ++j) {
+      const Index p = all[i].feature;
+      const Index q = all[j].feature;
+      const Real b = (i == j ? 1 : 2) * times_two_to(all[i].times(all[j], data.gram), -a.exponent(p) - a.exponent(q));
+      for (Index k = (std::max)(p, q); k < tall.size; ++k) shares[k] += b * entry(p, k) * entry(q, k);
+    }
+  }
+  Index k = 0;
+  for (Real total = 0; k < tall.size; ++k) {
+    total += shares[k];
+    if (total >= limit) break;
+  }
+  return k;
 }
 
 #endif

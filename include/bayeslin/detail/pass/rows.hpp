@@ -95,4 +95,6 @@ struct Rows {
   }
 };
 
+BAYESLIN_INSTANCE(double typical_value(const double*, Index));
+
 }  // namespace bayeslin::detail

@@ -5,8 +5,12 @@
 #include <cmath>
 #include <utility>
 
-#include "bayeslin/detail/prior/anatomy.hpp"
+#include "bayeslin/detail/pass/layout.hpp"
 #include "bayeslin/detail/prior/roots.hpp"
+
+#if BAYESLIN_BODIES
+#include "bayeslin/detail/prior/anatomy.hpp"
+#endif
 
 namespace bayeslin::detail {
 

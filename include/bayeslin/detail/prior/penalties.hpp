@@ -17,6 +17,11 @@ class Penalties {
   /// Flat.
   Penalties() = default;
 
+  /// The same, with a block for each part of the layout.
+  explicit Penalties(const Layout& layout) : grams_(layout.parts.size()) {
+    for (const Part& part : layout.parts) blocks_.emplace_back(Penalty::diagonal(Reals(part.size))).first = part.first;
+  }
+
   /// @param origins those of the polynomials on whose coefficients the blocks are; empty for the basis's own.
   BAYESLIN_DECL Penalties(Where where, List<Penalty> blocks, List<double> origins = {});
 
@@ -54,19 +59,7 @@ class Penalties {
   }
 
   /// The sums of `data`, with the pseudo-observations of block k added `weights[k]` times.
-  [[nodiscard]] Gram added_to(const Moments& data, const Reals& weights) const {
-    Gram sum = data.gram;
-    if (data.origins.empty() || origins(data) == data.origins) {
-      add_blocks(sum, data, weights);
-      return sum;
-    }
-    Moments alone = data.cleared();
-    alone.origins = origins(data);
-    add_blocks(alone.gram, data, weights);
-    alone.move_origins(data.origins);
-    sum.add(alone.gram);
-    return sum;
-  }
+  [[nodiscard]] BAYESLIN_DECL Gram added_to(const Moments& data, const Reals& weights) const;
 
   [[nodiscard]] bool is_flat_along(const SparseRow& direction) const {
     for (Index k = 0; k < blocks_.size(); ++k) {
@@ -134,6 +127,20 @@ BAYESLIN_DECL Penalties::Penalties(Where where, List<Penalty> blocks, List<doubl
     if (!blocks_[k].rows.empty()) grams_[k] = blocks_[k].gram(where);
     rank_ += joint_rank(k);
   }
+}
+
+BAYESLIN_DECL Gram Penalties::added_to(const Moments& data, const Reals& weights) const {
+  Gram sum = data.gram;
+  if (data.origins.empty() || origins(data) == data.origins) {
+    add_blocks(sum, data, weights);
+    return sum;
+  }
+  Moments alone = data.cleared();
+  alone.origins = origins(data);
+  add_blocks(alone.gram, data, weights);
+  alone.move_origins(data.origins);
+  sum.add(alone.gram);
+  return sum;
 }
 
 #endif

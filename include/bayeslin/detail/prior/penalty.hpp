@@ -7,8 +7,11 @@
 
 #include "bayeslin/detail/core/checks.hpp"
 #include "bayeslin/detail/core/reals.hpp"
-#include "bayeslin/detail/pass/accumulator.hpp"
 #include "bayeslin/detail/pass/gram.hpp"
+
+#if BAYESLIN_BODIES
+#include "bayeslin/detail/pass/accumulator.hpp"
+#endif
 
 namespace bayeslin::detail {
 
@@ -83,31 +86,7 @@ struct Penalty {
   }
 
   /// Adds to the coefficients `direction` times an independent variable of this `precision`, which may be 0.
-  void loosen(const Reals& direction, Real precision) {
-    write_out();
-    Reals fresh = direction;
-    orthogonalize(fresh, flat);
-    const Real length = inner(fresh, fresh);
-    if (length <= 1e-20L) return;
-    // Rotate the rows until only that of the variable meets the direction, and drop that one.
-    const Index axis = std::count(direction.begin(), direction.end(), Real{0}) + 1 == size && precision == 0
-                           ? std::find_if(direction.begin(), direction.end(), [](Real entry) { return entry != 0; }) -
-                                 direction.begin()
-                           : -1;
-    Reals last(size);
-    Real met = std::sqrt(precision);
-    List<Reals> rest;
-    for (Reals& row : rows) {
-      const Real meets = inner(row, direction);
-      const bool first_met = meets != 0 && met == 0;
-      if (meets != 0) met = rotate(last, met, row, meets);
-      if (axis >= 0) row[axis] = 0;
-      if (!first_met) rest.push_back(std::move(row));
-    }
-    rows = std::move(rest);
-    log_det += std::log((precision > 0 ? precision : length) / square(met));
-    if (precision == 0) add_flat(std::move(fresh));
-  }
+  BAYESLIN_DECL void loosen(const Reals& direction, Real precision);
 
   /// Its own coefficients among those of all the features, less their part along `flat`. R sees the same in them, but
   /// without the rounding of its own entries times a large flat part.
@@ -140,16 +119,7 @@ struct Penalty {
   }
 
   /// Turns a diagonal into rows.
-  void write_out() {
-    check_dense("Prior", size);
-    log_det = log_pseudo_determinant();
-    for (Index j = 0; j < precisions.size(); ++j) {
-      List<Reals>& kind = precisions[j] != 0 ? rows : flat;
-      kind.emplace_back(size);
-      kind.back()[j] = precisions[j] != 0 ? std::sqrt(precisions[j]) : 1;
-    }
-    precisions.clear();
-  }
+  BAYESLIN_DECL void write_out();
 
   /// Gives every row an infinite precision.
   void hold_all() {
@@ -184,6 +154,43 @@ BAYESLIN_DECL Gram Penalty::gram(Where where) const {
   }
   for (Index j = 0; j < mean.size(); ++j) result.add_multiple(size, widen(mean[j]), j);
   return result;
+}
+
+BAYESLIN_DECL void Penalty::loosen(const Reals& direction, Real precision) {
+  write_out();
+  Reals fresh = direction;
+  orthogonalize(fresh, flat);
+  const Real length = inner(fresh, fresh);
+  if (length <= 1e-20L) return;
+  // Rotate the rows until only that of the variable meets the direction, and drop that one.
+  const Index axis =
+      std::count(direction.begin(), direction.end(), Real{0}) + 1 == size && precision == 0
+          ? std::find_if(direction.begin(), direction.end(), [](Real entry) { return entry != 0; }) - direction.begin()
+          : -1;
+  Reals last(size);
+  Real met = std::sqrt(precision);
+  List<Reals> rest;
+  for (Reals& row : rows) {
+    const Real meets = inner(row, direction);
+    const bool first_met = meets != 0 && met == 0;
+    if (meets != 0) met = rotate(last, met, row, meets);
+    if (axis >= 0) row[axis] = 0;
+    if (!first_met) rest.push_back(std::move(row));
+  }
+  rows = std::move(rest);
+  log_det += std::log((precision > 0 ? precision : length) / square(met));
+  if (precision == 0) add_flat(std::move(fresh));
+}
+
+BAYESLIN_DECL void Penalty::write_out() {
+  check_dense("Prior", size);
+  log_det = log_pseudo_determinant();
+  for (Index j = 0; j < precisions.size(); ++j) {
+    List<Reals>& kind = precisions[j] != 0 ? rows : flat;
+    kind.emplace_back(size);
+    kind.back()[j] = precisions[j] != 0 ? std::sqrt(precisions[j]) : 1;
+  }
+  precisions.clear();
 }
 
 #endif

@@ -223,7 +223,7 @@ struct NaturalPriors : KeepsDrops {
 };
 
 /// A flat block for each part.
-BAYESLIN_DECL std::shared_ptr<const Penalties> flat_parts(Where where, const Layout& layout);
+BAYESLIN_DECL std::shared_ptr<const Penalties> flat_parts(const Layout& layout);
 
 #if BAYESLIN_BODIES
 
@@ -231,10 +231,8 @@ BAYESLIN_DECL std::shared_ptr<const Penalties> PriorRecipe::on(Where where, cons
   return std::make_shared<const Penalties>(where, penalties(where, subject));
 }
 
-BAYESLIN_DECL std::shared_ptr<const Penalties> flat_parts(Where where, const Layout& layout) {
-  List<Penalty> flat;
-  for (const Part& part : layout.parts) flat.emplace_back(Penalty::diagonal(Reals(part.size))).first = part.first;
-  return std::make_shared<const Penalties>(where, std::move(flat));
+BAYESLIN_DECL std::shared_ptr<const Penalties> flat_parts(const Layout& layout) {
+  return std::make_shared<const Penalties>(layout);
 }
 
 #endif

@@ -51,22 +51,44 @@ Penalty gaussian_penalty(const Eigen::MatrixBase<Mean>& mean, const Eigen::Matri
 
 /// From rows that are each 0 at the pivots of the rows before. With the pivot columns first, R = [T B]; the columns of
 /// N = [-T^-1 B; I] span its null space, and det R R' = (det T)^2 det N'N.
-inline Penalty echelon_penalty(Index size, List<Reals> rows, const List<Index>& pivots) {
-  Penalty result;
-  result.size = size;
-  for (Index k = 0; k < rows.size(); ++k) result.log_det += 2 * std::log(std::abs(rows[k][pivots[k]]));
-  for (Index j = 0; j < size; ++j) {
-    if (std::find(pivots.begin(), pivots.end(), j) != pivots.end()) continue;
-    Reals null(size);
-    null[j] = 1;
-    for (Index k = rows.size() - 1; k >= 0; --k) null[pivots[k]] = -inner(rows[k], null) / rows[k][pivots[k]];
-    orthogonalize(null, result.flat);
-    result.log_det += std::log(inner(null, null));
-    result.add_flat(std::move(null));
+BAYESLIN_DECL Penalty echelon_penalty(Index size, List<Reals> rows, const List<Index>& pivots);
+
+/// The penalty w'Qw, for a `q` whose entries have the relative error `rounding`.
+///
+/// The real pivots of a smoothing penalty can be as small as those that rounding makes of zeros, so no threshold tells
+/// them apart. The rank is where the pivots drop abruptly, and a matrix whose pivots only fade away is refused.
+BAYESLIN_DECL Penalty semidefinite_penalty(Where where, List<Reals> q, Real rounding);
+
+template <class Scalar, class Derived>
+Penalty precision_penalty(Where where, const Eigen::MatrixBase<Derived>& precision) {
+  const Index size = precision.rows();
+  check_dimension(where, "the size of precision", size);
+  check_shape(where, "precision", precision, size, size);
+  const auto& given = evaluated(precision);
+  check_finite(where, "precision", given);
+  List<Reals> q(size, Reals(size));
+  Real rounding = epsilon<Scalar>;  // Entries that all fit in a `Scalar` may have been rounded to one.
+  for (Index i = 0; i < size; ++i) {
+    for (Index j = 0; j < size; ++j) {
+      q[i][j] = static_cast<Real>(given(i, j));
+      if (static_cast<Scalar>(q[i][j]) != q[i][j]) rounding = 0;
+    }
   }
-  result.rows = std::move(rows);
-  return result;
+  return semidefinite_penalty(where, std::move(q),
+                              std::max<Real>(rounding, epsilon<Floating<typename Derived::Scalar>>));
 }
+
+/// From the rows of an upper triangle, of which some are empty.
+BAYESLIN_DECL Penalty triangular_penalty(List<Reals> triangle);
+
+/// Unit precision on the differences along a sequence of coefficients, in which -1 stands for a coefficient fixed at 0.
+BAYESLIN_DECL Penalty difference_penalty(Index size, const List<Index>& sequence, Index order, bool periodic);
+
+/// The sum of the squares of these combinations, of which some may follow from others. Each is rotated into a triangle,
+/// and what is left of one that follows is only rounding (Heath, 1982).
+BAYESLIN_DECL Penalty penalty_of_rows(Index size, List<SparseRow> given);
+
+#if BAYESLIN_BODIES
 
 /// Cholesky's method in double-double, with the largest pivot first. Entries are measured as shares: as they would be
 /// had the matrix a unit diagonal. Unlike `factor_semidefinite` it skips zeros, which most of a large penalty are.
@@ -152,54 +174,6 @@ class PivotedCholesky {
   List<List<DoubleDouble>> rest_;  // The lower triangle of Q - R'R, in those units.
 };
 
-/// The penalty w'Qw, for a `q` whose entries have the relative error `rounding`.
-///
-/// The real pivots of a smoothing penalty can be as small as those that rounding makes of zeros, so no threshold tells
-/// them apart. The rank is where the pivots drop abruptly, and a matrix whose pivots only fade away is refused.
-BAYESLIN_DECL Penalty semidefinite_penalty(Where where, List<Reals> q, Real rounding);
-
-template <class Scalar, class Derived>
-Penalty precision_penalty(Where where, const Eigen::MatrixBase<Derived>& precision) {
-  const Index size = precision.rows();
-  check_dimension(where, "the size of precision", size);
-  check_shape(where, "precision", precision, size, size);
-  const auto& given = evaluated(precision);
-  check_finite(where, "precision", given);
-  List<Reals> q(size, Reals(size));
-  Real rounding = epsilon<Scalar>;  // Entries that all fit in a `Scalar` may have been rounded to one.
-  for (Index i = 0; i < size; ++i) {
-    for (Index j = 0; j < size; ++j) {
-      q[i][j] = static_cast<Real>(given(i, j));
-      if (static_cast<Scalar>(q[i][j]) != q[i][j]) rounding = 0;
-    }
-  }
-  return semidefinite_penalty(where, std::move(q),
-                              std::max<Real>(rounding, epsilon<Floating<typename Derived::Scalar>>));
-}
-
-/// From the rows of an upper triangle, of which some are empty.
-inline Penalty triangular_penalty(List<Reals> triangle) {
-  const Index size = triangle.size();
-  List<Reals> rows;
-  List<Index> pivots;
-  for (Index j = 0; j < size; ++j) {
-    if (triangle[j].empty()) continue;
-    std::fill_n(triangle[j].begin(), j, Real{0});
-    rows.push_back(std::move(triangle[j]));
-    pivots.push_back(j);
-  }
-  return echelon_penalty(size, std::move(rows), pivots);
-}
-
-/// Unit precision on the differences along a sequence of coefficients, in which -1 stands for a coefficient fixed at 0.
-BAYESLIN_DECL Penalty difference_penalty(Index size, const List<Index>& sequence, Index order, bool periodic);
-
-/// The sum of the squares of these combinations, of which some may follow from others. Each is rotated into a triangle,
-/// and what is left of one that follows is only rounding (Heath, 1982).
-BAYESLIN_DECL Penalty penalty_of_rows(Index size, List<SparseRow> given);
-
-#if BAYESLIN_BODIES
-
 BAYESLIN_DECL Penalty semidefinite_penalty(Where where, List<Reals> q, Real rounding) {
   constexpr Real clear_gap = 1e3L;    // The least drop that can mark the rank.
   constexpr Real certain_gap = 1e6L;  // One that marks it whatever follows.
@@ -284,6 +258,36 @@ BAYESLIN_DECL Penalty penalty_of_rows(Index size, List<SparseRow> given) {
     }
   }
   return triangular_penalty(std::move(triangle));
+}
+
+BAYESLIN_DECL Penalty echelon_penalty(Index size, List<Reals> rows, const List<Index>& pivots) {
+  Penalty result;
+  result.size = size;
+  for (Index k = 0; k < rows.size(); ++k) result.log_det += 2 * std::log(std::abs(rows[k][pivots[k]]));
+  for (Index j = 0; j < size; ++j) {
+    if (std::find(pivots.begin(), pivots.end(), j) != pivots.end()) continue;
+    Reals null(size);
+    null[j] = 1;
+    for (Index k = rows.size() - 1; k >= 0; --k) null[pivots[k]] = -inner(rows[k], null) / rows[k][pivots[k]];
+    orthogonalize(null, result.flat);
+    result.log_det += std::log(inner(null, null));
+    result.add_flat(std::move(null));
+  }
+  result.rows = std::move(rows);
+  return result;
+}
+
+BAYESLIN_DECL Penalty triangular_penalty(List<Reals> triangle) {
+  const Index size = triangle.size();
+  List<Reals> rows;
+  List<Index> pivots;
+  for (Index j = 0; j < size; ++j) {
+    if (triangle[j].empty()) continue;
+    std::fill_n(triangle[j].begin(), j, Real{0});
+    rows.push_back(std::move(triangle[j]));
+    pivots.push_back(j);
+  }
+  return echelon_penalty(size, std::move(rows), pivots);
 }
 
 #endif

@@ -8,18 +8,8 @@
 namespace bayeslin::detail {
 
 /// Column j is row `first` + j of the upper triangular `size` x `size` matrix at `root`, times 2^exponents[j].
-inline WideMatrix scaled_rows(WidePointer<const double> root, Index stride, Index size, Index first,
-                              const List<int>& exponents) {
-  WideMatrix rows(size, exponents.size());
-  for (Index j = 0; j < rows.cols(); ++j) {
-    // In two halves, since the power may be out of range where the product is not.
-    const Pack<double, 1> half{times_two_to(1.0, exponents[j] / 2)};
-    const Pack<double, 1> rest{times_two_to(1.0, exponents[j] - exponents[j] / 2)};
-    for (Index k = first + j; k < size; ++k)
-      rows.set(k, j, scaled(scaled((root + k * stride + first + j).load(), half), rest));
-  }
-  return rows;
-}
+BAYESLIN_DECL WideMatrix scaled_rows(WidePointer<const double> root, Index stride, Index size, Index first,
+                                     const List<int>& exponents);
 
 /// For a block of precision Q and weight lambda.
 struct Shares {
@@ -76,6 +66,19 @@ BAYESLIN_DECL Shares shares_of(const Solution& solution, const WeightedPrior& pr
   Shares shares = shares_of(solution, prior, k);
   if (prior.penalties->blocks()[k].shared) shares.determined -= shares_of(*volume.alone, prior, k).determined;
   return shares;
+}
+
+BAYESLIN_DECL WideMatrix scaled_rows(WidePointer<const double> root, Index stride, Index size, Index first,
+                                     const List<int>& exponents) {
+  WideMatrix rows(size, exponents.size());
+  for (Index j = 0; j < rows.cols(); ++j) {
+    // In two halves, since the power may be out of range where the product is not.
+    const Pack<double, 1> half{times_two_to(1.0, exponents[j] / 2)};
+    const Pack<double, 1> rest{times_two_to(1.0, exponents[j] - exponents[j] / 2)};
+    for (Index k = first + j; k < size; ++k)
+      rows.set(k, j, scaled(scaled((root + k * stride + first + j).load(), half), rest));
+  }
+  return rows;
 }
 
 #endif

@@ -69,14 +69,7 @@ struct Solution {
   }
 
   /// Columns of working coefficients, as those of the features about `origins`.
-  [[nodiscard]] WideMatrix about(const List<double>& origins, WideMatrix coefficients) const {
-    if (!zeros.empty()) data.layout->convert(coefficients, data.origins, zeros_origins);
-    for (const Index j : zeros) {  // Rounding would leave 1e-32 of them.
-      for (Index k = 0; k < coefficients.cols(); ++k) coefficients.set(j, k, {});
-    }
-    data.layout->convert(coefficients, zeros.empty() ? data.origins : zeros_origins, origins);
-    return coefficients;
-  }
+  [[nodiscard]] BAYESLIN_DECL WideMatrix about(const List<double>& origins, WideMatrix coefficients) const;
 
   /// The upper triangular R, with R R' = A^-1 for the features about `origins`.
   [[nodiscard]] BAYESLIN_DECL WideMatrix root(const List<double>& origins) const;
@@ -93,49 +86,21 @@ struct Solution {
 
   /// Factors the first columns of `a`, which are A.
   /// @return the first column that the ones before it determine, to rounding; the size if there is none.
-  Index factor(const Gram& a, Real rounding_limit = 1) {
-    const Index dependent =
-        exact ? a.factor(tall, data.rank_limit()) : a.factor<false>(tall, Gram::plain_limit * (data.refined ? 10 : 1));
-    return dependent < size() ? dependent : first_lost_in_rounding(data, a, tall, rounding_limit);
-  }
+  BAYESLIN_DECL Index factor(const Gram& a, Real rounding_limit = 1);
 
   /// Solves for the other columns of `a`. With c = L^-1 b, the coefficients are U c and the minimum is y'y - c'c.
   /// @return false if a factor in plain double proves too coarse for those differences.
-  bool substitute(Where where, const Gram& a, bool refuse_underflow) {
-    bool clear = true;
-    for (Index t = 0; t < data.targets(); ++t) clear = substitute_target(where, a, t, refuse_underflow) && clear;
-    if (data.layout->constant.empty()) {  // What is left of the column of ones tells whether the features span it.
-      const double left = minimum(a, data.ones(), {}).hi.v;
-      spans_constant = left * data.rank_limit() <= a.scaled_magnitude(data.ones());
-      // Refined sums have 13 digits, and all that is asked of them here is whether `left` is 0.
-      clear = clear && a.scaled_magnitude(data.ones()) <= (data.refined ? 1e9 : Gram::plain_limit) * left;
-    }
-    found = clear || exact;
-    if (found) unscale(a);
-    return found;
-  }
+  BAYESLIN_DECL bool substitute(Where where, const Gram& a, bool refuse_underflow);
 
   /// Conditions on c'w = `value`, by Carlson's update, which keeps U triangular. `c` is a column of working features,
   /// scaled so that c'A^-1 c is not far from 1. L is left as it was.
   BAYESLIN_DECL void condition(const WideMatrix& c, Real value);
 
  private:
-  DoubleDouble minimum(const Gram& a, Index y, WidePointer<double> at) const {
-    return dispatch<SubstituteBack>(&tall, y, a.scaled.col(y) + y, at);
-  }
+  BAYESLIN_DECL DoubleDouble minimum(const Gram& a, Index y, WidePointer<double> at) const;
 
   /// The same from a plain factor, by one step of refinement with the residual of A w = b in double-double.
-  DoubleDouble refined_minimum(const Gram& a, Index y, WidePointer<double> at) const {
-    WideMatrix w(size(), 1);
-    apply_inverse(a.scaled.col(y).hi, w.col(0).hi);
-    List<double> residual(size());
-    List<double> step(size());
-    for (Index j = 0; j < size(); ++j)
-      residual[j] = (a.scaled(j, y) - mixed_dot(w.col(0).hi, a.scaled.col(j), size())).hi.v;
-    apply_inverse(residual.data(), step.data());
-    for (Index j = 0; j < size(); ++j) (at + j).store(w(j) + widen(step[j]));
-    return a.scaled(y, y) - dot(at, a.scaled.col(y), size());
-  }
+  BAYESLIN_DECL DoubleDouble refined_minimum(const Gram& a, Index y, WidePointer<double> at) const;
 
   bool substitute_target(Where where, const Gram& a, Index t, bool refuse_underflow) {
     const Index y = size() + t;
@@ -223,6 +188,51 @@ BAYESLIN_DECL void Solution::condition(const WideMatrix& c, Real value) {
     misfits[t] += square(rounded(miss)) / rounded(variance);
   }
   multiply_determinant(rounded(variance));
+}
+
+BAYESLIN_DECL WideMatrix Solution::about(const List<double>& origins, WideMatrix coefficients) const {
+  if (!zeros.empty()) data.layout->convert(coefficients, data.origins, zeros_origins);
+  for (const Index j : zeros) {  // Rounding would leave 1e-32 of them.
+    for (Index k = 0; k < coefficients.cols(); ++k) coefficients.set(j, k, {});
+  }
+  data.layout->convert(coefficients, zeros.empty() ? data.origins : zeros_origins, origins);
+  return coefficients;
+}
+
+BAYESLIN_DECL Index Solution::factor(const Gram& a, Real rounding_limit) {
+  const Index dependent =
+      exact ? a.factor(tall, data.rank_limit()) : a.factor<false>(tall, Gram::plain_limit * (data.refined ? 10 : 1));
+  return dependent < size() ? dependent : first_lost_in_rounding(data, a, tall, rounding_limit);
+}
+
+BAYESLIN_DECL bool Solution::substitute(Where where, const Gram& a, bool refuse_underflow) {
+  bool clear = true;
+  for (Index t = 0; t < data.targets(); ++t) clear = substitute_target(where, a, t, refuse_underflow) && clear;
+  if (data.layout->constant.empty()) {  // What is left of the column of ones tells whether the features span it.
+    const double left = minimum(a, data.ones(), {}).hi.v;
+    spans_constant = left * data.rank_limit() <= a.scaled_magnitude(data.ones());
+    // Refined sums have 13 digits, and all that is asked of them here is whether `left` is 0.
+    clear = clear && a.scaled_magnitude(data.ones()) <= (data.refined ? 1e9 : Gram::plain_limit) * left;
+  }
+  found = clear || exact;
+  if (found) unscale(a);
+  return found;
+}
+
+BAYESLIN_DECL DoubleDouble Solution::minimum(const Gram& a, Index y, WidePointer<double> at) const {
+  return dispatch<SubstituteBack>(&tall, y, a.scaled.col(y) + y, at);
+}
+
+BAYESLIN_DECL DoubleDouble Solution::refined_minimum(const Gram& a, Index y, WidePointer<double> at) const {
+  WideMatrix w(size(), 1);
+  apply_inverse(a.scaled.col(y).hi, w.col(0).hi);
+  List<double> residual(size());
+  List<double> step(size());
+  for (Index j = 0; j < size(); ++j)
+    residual[j] = (a.scaled(j, y) - mixed_dot(w.col(0).hi, a.scaled.col(j), size())).hi.v;
+  apply_inverse(residual.data(), step.data());
+  for (Index j = 0; j < size(); ++j) (at + j).store(w(j) + widen(step[j]));
+  return a.scaled(y, y) - dot(at, a.scaled.col(y), size());
 }
 
 #endif

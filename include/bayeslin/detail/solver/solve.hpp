@@ -5,7 +5,11 @@
 #include <optional>
 #include <utility>
 
+#include "bayeslin/detail/solver/solution.hpp"
+
+#if BAYESLIN_BODIES
 #include "bayeslin/detail/solver/rank_refusal.hpp"
+#endif
 
 namespace bayeslin::detail {
 
@@ -18,14 +22,20 @@ enum class Attempt {
 /// Makes the `held` rows of a prior hold exactly. They are in A already, at a finite precision that no longer matters.
 BAYESLIN_DECL void hold(Solution& s, const WeightedPrior& prior);
 
-/// Changes `data` so that a solve that failed may succeed. False if nothing is left to try.
-inline bool prepare_retry(Moments& data, bool was_exact, const WeightedPrior& prior) {
-  if (!was_exact) return std::exchange(data.plain_sums, false);
-  // A prior on the basis's own powers is itself ill conditioned about a far origin, and may outweigh the data.
-  if (prior.rank() == 0 || data.origins == prior.penalties->origins(data)) return false;
-  data.move_origins(prior.penalties->origins(data));
-  return true;
-}
+/// The posterior N(m_N, S_N) under the prior N(m0, Q^-1) and the noise variance s2, which is the prior's weight.
+/// These are Bishop's equations 3.54 and 3.53, each multiplied by s2:
+///
+///     A = s2 S_N^-1 = Phi'Phi + s2 Q          A m_N = Phi'y + s2 Q m0
+BAYESLIN_DECL Solution solve(Where where, Moments data, const WeightedPrior& prior = {},
+                             Attempt attempt = Attempt::required);
+
+/// The same with no prior.
+BAYESLIN_DECL Solution solve_flat(Where where, Moments data);
+
+/// The coefficients that `solve` would refuse, each once those before it are left out. `data` are unshifted.
+BAYESLIN_DECL List<Index> undetermined(const Moments& data, const WeightedPrior& prior);
+
+#if BAYESLIN_BODIES
 
 /// Where `Real` is only a double, it must still hold the square of a coefficient: of a target over a feature.
 inline void check_ratios(Where where, const Moments& data) {
@@ -39,9 +49,6 @@ inline void check_ratios(Where where, const Moments& data) {
     }
   }
 }
-
-/// Many plain sums are first factored in plain double too, which is kept if it passes the test that the sums passed.
-BAYESLIN_DECL Solution factor_and_substitute(Where where, Moments data, const WeightedPrior& prior, Attempt attempt);
 
 /// The part of each target's coefficients along the combinations in which the prior is flat. Nothing unless it is so
 /// large, as under an offset in y, that the rounding of the penalty on it would show in the misfit.
@@ -69,27 +76,6 @@ inline std::optional<WideMatrix> large_flat_part(const Solution& s, const Penalt
   return part;
 }
 
-/// The posterior N(m_N, S_N) under the prior N(m0, Q^-1) and the noise variance s2, which is the prior's weight.
-/// These are Bishop's equations 3.54 and 3.53, each multiplied by s2:
-///
-///     A = s2 S_N^-1 = Phi'Phi + s2 Q          A m_N = Phi'y + s2 Q m0
-BAYESLIN_DECL Solution solve(Where where, Moments data, const WeightedPrior& prior = {},
-                             Attempt attempt = Attempt::required);
-
-/// The coefficients that `solve` would refuse, each once those before it are left out. `data` are unshifted.
-inline List<Index> undetermined(const Moments& data, const WeightedPrior& prior) {
-  Gram a = prior.penalties->added_to(data, prior.weights);
-  List<Index> found;
-  for (Index j = 0; (j = Solution(Moments(data)).factor(a)) < data.features() && (found.empty() || j > found.back());) {
-    found.push_back(j);
-    a.clear_column(j);
-    a.add_diagonal(j, a.scales[j].magnitude > 0 ? 1e30L * a.scales[j].magnitude : 1);
-  }
-  return found;
-}
-
-#if BAYESLIN_BODIES
-
 BAYESLIN_DECL void hold(Solution& s, const WeightedPrior& prior) {
   for (Index k = 0; k < prior.weights.size(); ++k) {
     const Penalty& block = prior.penalties->blocks()[k];
@@ -113,42 +99,68 @@ BAYESLIN_DECL void hold(Solution& s, const WeightedPrior& prior) {
   }
 }
 
-BAYESLIN_DECL Solution factor_and_substitute(Where where, Moments data, const WeightedPrior& prior, Attempt attempt) {
+/// Many plain sums are first factored in plain double too, which is kept if it passes the test that the sums passed.
+/// @tparam HasPrior whether the prior has a rank. It is part of the type so that least squares compiles no prior.
+template <bool HasPrior>
+Solution factor_and_substitute(Where where, Moments data, const WeightedPrior& prior, Attempt attempt) {
   constexpr Index large_solve = 128;
-  const bool has_prior = prior.rank() > 0;
   data.unshift();
   if constexpr (!real_holds_squares) check_ratios(where, data);
   Solution s(std::move(data));
   s.exact = attempt == Attempt::exact || (attempt == Attempt::required && !s.data.plain_sums) ||
             (s.size() < large_solve && !s.data.refined);
 
-  const Gram penalised = has_prior ? prior.penalties->added_to(s.data, prior.weights) : Gram();
-  const Gram& a = has_prior ? penalised : s.data.gram;  // A, with the right-hand side beside it.
+  Gram penalised;
+  if constexpr (HasPrior) penalised = prior.penalties->added_to(s.data, prior.weights);
+  const Gram& a = HasPrior ? penalised : s.data.gram;  // A, with the right-hand side beside it.
   const Index dependent = s.factor(a, prior.rounding_limit);
   if (dependent == s.size() && s.substitute(where, a, attempt == Attempt::required)) return s;
 
   if (attempt == Attempt::quick && !s.exact)
-    return factor_and_substitute(where, std::move(s.data), prior, Attempt::exact);
-  if (prepare_retry(s.data, s.exact, prior)) return factor_and_substitute(where, std::move(s.data), prior, attempt);
-  if (attempt == Attempt::required) refuse_rank(where, s, a, dependent, has_prior);
+    return factor_and_substitute<HasPrior>(where, std::move(s.data), prior, Attempt::exact);
+  bool again = !s.exact && std::exchange(s.data.plain_sums, false);
+  if constexpr (HasPrior) {
+    // A prior on the basis's own powers is itself ill conditioned about a far origin, and may outweigh the data.
+    if (s.exact && s.data.origins != prior.penalties->origins(s.data)) {
+      s.data.move_origins(prior.penalties->origins(s.data));
+      again = true;
+    }
+  }
+  if (again) return factor_and_substitute<HasPrior>(where, std::move(s.data), prior, attempt);
+  if (attempt == Attempt::required) refuse_rank(where, s, a, dependent, HasPrior);
   return s;
 }
 
+BAYESLIN_DECL Solution solve_flat(Where where, Moments data) {
+  return factor_and_substitute<false>(where, std::move(data), {}, Attempt::required);
+}
+
 BAYESLIN_DECL Solution solve(Where where, Moments data, const WeightedPrior& prior, Attempt attempt) {
-  Solution first = factor_and_substitute(where, std::move(data), prior, attempt);
-  const std::optional<WideMatrix> part =
-      first && prior.rank() > 0 ? large_flat_part(first, *prior.penalties) : std::nullopt;
+  if (prior.rank() == 0) return factor_and_substitute<false>(where, std::move(data), prior, attempt);
+  Solution first = factor_and_substitute<true>(where, std::move(data), prior, attempt);
+  const std::optional<WideMatrix> part = first ? large_flat_part(first, *prior.penalties) : std::nullopt;
   if (!part) return first;
   // The prior is the same about any point along its flat directions, so solve for what that part leaves of y.
   Moments rest = first.data;
   for (Index t = 0; t < part->cols(); ++t) {
     for (Index j = 0; j < first.size(); ++j) rest.gram.add_multiple(first.size() + t, -(*part)(j, t), j);
   }
-  Solution second = factor_and_substitute(where, std::move(rest), prior, attempt);
+  Solution second = factor_and_substitute<true>(where, std::move(rest), prior, attempt);
   for (Index t = 0; t < part->cols(); ++t) add_scaled(second.means.col(t), widen(1.0), part->col(t), first.size());
   second.data = std::move(first.data);
   second.norms = std::move(first.norms);
   return second;
+}
+
+BAYESLIN_DECL List<Index> undetermined(const Moments& data, const WeightedPrior& prior) {
+  Gram a = prior.penalties->added_to(data, prior.weights);
+  List<Index> found;
+  for (Index j = 0; (j = Solution(Moments(data)).factor(a)) < data.features() && (found.empty() || j > found.back());) {
+    found.push_back(j);
+    a.clear_column(j);
+    a.add_diagonal(j, a.scales[j].magnitude > 0 ? 1e30L * a.scales[j].magnitude : 1);
+  }
+  return found;
 }
 
 #endif

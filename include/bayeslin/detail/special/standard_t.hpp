@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 
+#include "bayeslin/detail/core/compiler.hpp"
 #include "bayeslin/detail/special/log_gamma.hpp"
 #include "bayeslin/detail/special/standard_normal.hpp"
 
@@ -189,5 +190,9 @@ template <class T>
 T t_quantile(T p, T dof) {
   return StandardT<T>(dof).quantile(p);
 }
+
+BAYESLIN_INSTANCE(double t_log_pdf(double, double));
+BAYESLIN_INSTANCE(double t_cdf(double, double));
+BAYESLIN_INSTANCE(double t_quantile(double, double));
 
 }  // namespace bayeslin::detail

@@ -104,7 +104,7 @@ class Reduction {
   List<double> features_;  // Row after row.
 };
 
-class WideFit {
+class WideFit final : public DualForm {
  public:
   /// Fits the sums of the features themselves, for what needs a D x D matrix.
   using Dense = std::function<Estimate(Where, Moments)>;
@@ -129,18 +129,16 @@ class WideFit {
     add_to_mean(posterior_.working_mean().hi, {});
   }
 
-  [[nodiscard]] const WideMatrix& mean() const { return mean_; }
-  [[nodiscard]] Estimate dense(Where where) const { return dense_(where, problem_.given->dense_sums(where)); }
+  [[nodiscard]] const WideMatrix& mean() const override { return mean_; }
+  [[nodiscard]] Estimate dense(Where where) const override { return dense_(where, problem_.given->dense_sums(where)); }
 
-  /// The curve at these padded features, and if asked, its variance.
-  [[nodiscard]] Predicted at(const double* features, bool with_variance) const {
+  [[nodiscard]] Predicted at(const double* features, bool with_variance) const override {
     const Real mean = rounded(mixed_dot(features, mean_.col(0), mean_.rows()));
     if (!with_variance) return {mean};
     return {mean, variance_of(features), variance_};
   }
 
-  /// That of each coefficient, in O(N^2 D).
-  [[nodiscard]] Reals variances() const {
+  [[nodiscard]] Reals variances() const override {
     const Index size = mean_.rows();
     Reals result(size);
     List<double> axis(problem_.rows->stride);

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <functional>
 #include <memory>
-#include <tuple>
 
 #include "bayeslin/detail/features/point_features.hpp"
 #include "bayeslin/detail/fit/sample.hpp"
@@ -41,14 +40,7 @@ struct WideRows {
   BAYESLIN_DECL bool measure();
 
   /// A copy in which each feature has lost its entry of `origins`.
-  [[nodiscard]] std::shared_ptr<const WideRows> about(const List<double>& origins) const {
-    const auto moved = std::make_shared<WideRows>(layout, count);
-    std::tie(moved->count, moved->y, moved->weights, moved->single_precision, moved->variances) =
-        std::tie(count, y, weights, single_precision, variances);
-    for (Index i = 0; i < count; ++i)
-      std::transform(row(i), row(i) + stride, origins.begin(), moved->row(i), std::minus());
-    return moved;
-  }
+  [[nodiscard]] BAYESLIN_DECL std::shared_ptr<const WideRows> about(const List<double>& origins) const;
 
   /// Calls `use` with these rows under the features `of`, where those of row i are at `data + i * step`.
   BAYESLIN_DECL void read(Where where, const std::shared_ptr<const Layout>& of, const double* data, Index step,
@@ -204,6 +196,18 @@ BAYESLIN_DECL void WideRows::read(Where where, const std::shared_ptr<const Layou
   };
   use({where, of, count, of->size, 1, true,
        single_precision ? std::numeric_limits<float>::digits : std::numeric_limits<double>::digits, error, open});
+}
+
+BAYESLIN_DECL std::shared_ptr<const WideRows> WideRows::about(const List<double>& origins) const {
+  const auto moved = std::make_shared<WideRows>(layout, count);
+  moved->count = count;
+  moved->y = y;
+  moved->weights = weights;
+  moved->single_precision = single_precision;
+  moved->variances = variances;
+  for (Index i = 0; i < count; ++i)
+    std::transform(row(i), row(i) + stride, origins.begin(), moved->row(i), std::minus());
+  return moved;
 }
 
 #endif
