@@ -5,18 +5,44 @@
 
 namespace bench::everyday {
 
-void posterior(Contest& contest) {
-  const Regression problem(contest.size());
-  const auto model = problem.model();
+/// `model` has this ridge.
+template <class Model>
+void against_normal_equations(Contest& contest, const Regression& problem, const Model& model, double ridge) {
   const Index size = std::min(problem.x.rows(), problem.x.cols());
   VectorXd work(2 * size * size + size);
   VectorXd w(problem.x.cols());
   const auto peer = [&](peers::Library library) {
-    peers::posterior(library, rows_of(problem.x), problem.y.data(), Regression::ridge, work.data(), w.data());
+    peers::posterior(library, rows_of(problem.x), problem.y.data(), ridge, work.data(), w.data());
   };
   const auto answer = [&] { return w; };
   contest.run({"ours", [&] { w = model.fit(problem.x, problem.y).coefficients(); }, answer}, each_library(peer, answer),
               1e-7);
+}
+
+void posterior(Contest& contest) {
+  const Regression problem(contest.size());
+  against_normal_equations(contest, problem, problem.model(), Regression::ridge);
+}
+
+void recommended(Contest& contest) {
+  const Regression problem(contest.size());
+  against_normal_equations(contest, problem, bl::Regression(bl::Linear(problem.x.cols())), 0);
+}
+
+/// A cubic on years, whose noise is 1e-6 of the signal. No plain solve is certified there. The answer is the cubic
+/// term's error.
+void calibration(Contest& contest) {
+  const Index rows = contest.size().rows;
+  const MatrixXd years = VectorXd::LinSpaced(rows, 2000, 2020);
+  const VectorXd y = ((years.array() - 1990) / 30).cube().matrix() + 1e-6 * random_matrix(rows, 1, 1);
+  const bl::Regression model(bl::Polynomial(3));
+  VectorXd work(5 * rows);
+  VectorXd errors(4);
+  const auto answer = [&] { return VectorXd(errors.tail(1)); };
+  contest.run(
+      {"ours", [&] { errors = model.fit(years, y).standard_errors(); }, answer},
+      {{"Householder QR", [&] { peers::cubic_by_qr(rows_of(years), y.data(), work.data(), errors.data()); }, answer}},
+      1e-7);
 }
 
 void many_targets(Contest& contest) {
@@ -75,8 +101,23 @@ const Job posterior_job("everyday",
                          {4000, 256},
                          {1000, 500},
                          {3000, 1000},
-                         {200, 1500}},
+                         {200, 1500},
+                         {20, 64}},
                         posterior);
+const Job recommended_job("everyday Regression",
+                          {{20, 3},
+                           {21, 4},
+                           {100, 10},
+                           {101, 11},
+                           {1000, 16},
+                           {1001, 17},
+                           {400, 50},
+                           {3000, 64},
+                           {4000, 256},
+                           {1000, 500},
+                           {3000, 1000}},
+                          recommended);
+const Job calibration_job("calibration", {{20, 4}, {1000, 4}}, calibration);
 const Job targets_job("1000 targets", {{10'000, 5}}, many_targets);
 const Job sparse_job("sparse", {{100'000, 500}}, sparse);
 const Job joint_job("joint prediction", {{1000, 10}, {2000, 10}}, joint);

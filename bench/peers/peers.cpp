@@ -85,6 +85,19 @@ void solve_by_qr(Rows x, const double* y, double ridge, double* work, double* co
       stacked.topLeftCorner(d, d).triangularView<Eigen::Upper>().solve(stacked.col(d).head(d));
 }
 
+void cubic_by_qr(Rows x, const double* y, double* work, double* errors) {
+  auto design = MatrixXd::Map(work, x.rows, 5);
+  design.col(0).setOnes();
+  for (Index k = 1; k < 4; ++k)
+    design.col(k) = design.col(k - 1).array() * (VectorXd::Map(x.data, x.rows).array() - x.data[0]);
+  design.col(4) = VectorXd::Map(y, x.rows);
+  const Eigen::HouseholderQR<Eigen::Ref<MatrixXd>> in_place(design);
+  const MatrixXd inverse = design.topLeftCorner(4, 4).triangularView<Eigen::Upper>().solve(MatrixXd::Identity(4, 4));
+  VectorXd::Map(work + 4 * x.rows + 5, 4) = inverse * design.col(4).head(4);
+  VectorXd::Map(errors, 4) =
+      inverse.rowwise().norm() * (std::abs(design(4, 4)) / std::sqrt(static_cast<double>(x.rows - 4)));
+}
+
 void log_pdf_points(Index size, Index count, const double* points, const double* mean, const double* covariance,
                     double* out) {
   (size == 3 ? log_pdf_fixed<3> : log_pdf_fixed<6>)(count, points, mean, covariance, out);

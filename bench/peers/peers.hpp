@@ -54,6 +54,10 @@ void posterior(Library library, Rows x, const double* y, double ridge, double* w
 /// The same coefficients by Eigen's Householder QR of [X y; sqrt(ridge) I 0], in `work` of that size.
 void solve_by_qr(Rows x, const double* y, double ridge, double* work, double* coefficients);
 
+/// A cubic in one column less its first entry, by Householder QR in `work` of 5 numbers a row. It gives the four
+/// standard errors.
+void cubic_by_qr(Rows x, const double* y, double* work, double* errors);
+
 /// For each row, mean = x'w and variance = noise + |L^-1 x|^2, given the lower triangle L^-1.
 void predict(Blocking blocking, Rows x, const double* w, const double* inverse_factor, double noise, double* mean,
              double* variance);
