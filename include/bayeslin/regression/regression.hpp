@@ -54,9 +54,7 @@ class RegressionFit : public detail::UncertainFit<Basis> {
 /// The noise is integrated out. Each block of the prior has a scale, whose ratio to the noise has a half-Cauchy prior
 /// and is averaged over.
 template <class Basis>
-class Regression
-    : public detail::Model<Basis, RegressionFit<Basis>,
-                           Basis::SizeAtCompileTime != Eigen::Dynamic && detail::small_capacity<Basis> != 0> {
+class Regression : public detail::Model<Basis, RegressionFit<Basis>> {
  public:
   using typename Regression::Model::Scalar;
 

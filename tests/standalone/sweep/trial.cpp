@@ -13,7 +13,6 @@ namespace {
 constexpr Real wide_error = 1e-29L;
 constexpr Real rank_limit = 1e24L;
 constexpr Real float_rank_limit = 1e12L;
-constexpr Index large_batch = 4096;
 constexpr Index refined_size = 32;
 constexpr Real clear_signal = 10;  // So many times the resolution of the inputs is not rounding.
 
@@ -187,7 +186,7 @@ class Trial {
 
   /// The errors of the sums and of the solver, and to first order those of the features and of the prior.
   [[nodiscard]] Slack slack() const {
-    const Real eta = p_.x.rows() >= large_batch && p_.chunk_ends.empty() ? 1e-11L : 1e-17L;
+    const Real eta = p_.chunk_ends.empty() ? 1e-11L : 1e-17L;
     const bool moved = p_.basis == Basis::polynomial && p_.chunk_ends.size() > 1;
     const Real epsilon = wide_error * (moved ? std::pow(Real{9}, p_.size - 1) : 1);
     Slack s{epsilon * t_.kappa + eta, epsilon * t_.total + eta * t_.misfit};

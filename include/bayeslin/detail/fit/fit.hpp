@@ -135,6 +135,12 @@ class UncertainFit : public PointFit<Basis> {
     const Where caller = needing_noise("standard_errors");
     const FitState<Basis>& state = *this->state_;
     if constexpr (small_capacity < Basis >> 0) {
+      if (state.on_stack.plain) {
+        return Coefficients::NullaryExpr(state.coefficients.size(), [&](Index j) {
+          return narrow<Scalar>(caller, "a standard error",
+                                std::sqrt(state.on_stack.variance(j) * state.noise.variance));
+        });
+      }
       if (state.on_stack.model) return errors_from(caller, SmallPosterior(state.on_stack).take_root());
     }
     if constexpr (may_be_wide<Basis>) {

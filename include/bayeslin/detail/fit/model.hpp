@@ -216,8 +216,13 @@ class Model {
     const auto& x = sliceable(given);
     if constexpr (OnStack) {
       if (problem_.on_stack && x.rows() > 0 && x.rows() < large_batch && x.cols() == basis_->input_size()) {
-        SmallSums<Basis> sums(basis_->size());
         typename FitState<Basis>::Small on_stack;
+        if constexpr (passes_inputs<Basis> && std::is_same_v<W, Absent>) {
+          if (on_stack.solve(problem_.on_stack, PlainSums<small_capacity<Basis>>(
+                                                    basis_->size(), x, beside_inputs(caller, "y", y, x.rows()))))
+            return Access::make<Fit>(caller, *basis_, std::as_const(on_stack));
+        }
+        SmallSums<Basis> sums(basis_->size());
         if (sums.read(caller, *basis_, *problem_.layout, x, beside_inputs(caller, "y", y, x.rows()),
                       beside_inputs(caller, "weights", weights, x.rows())) &&
             on_stack.solve(problem_.on_stack, sums)) {

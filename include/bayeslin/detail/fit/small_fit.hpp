@@ -1,5 +1,6 @@
-// A fit of a few features that uses no heap: the same sums and the same factor as any other, with none of the
-// rescaling. It takes only ordinary data, and leaves the rest, and every refusal, to the general solver.
+// A fit of a few features that uses no heap: in plain double if that is certified, and else with the same sums and the
+// same factor as any other, but none of the rescaling. It takes only ordinary data, and leaves the rest, and every
+// refusal, to the general solver.
 #pragma once
 
 #include <algorithm>
@@ -7,7 +8,7 @@
 #include <memory>
 
 #include "bayeslin/detail/fit/estimate.hpp"
-#include "bayeslin/detail/fit/small_sums.hpp"
+#include "bayeslin/detail/fit/plain_sums.hpp"
 
 namespace bayeslin::detail {
 
@@ -75,12 +76,41 @@ class SmallFit {
     model = other.model;
     counts = other.counts;
     noise = other.noise;
-    std::copy_n(other.words_.data(), model ? place(size()).end : 0, words_.data());
+    plain = other.plain;
+    std::copy_n(other.words_.data(), !model ? 0 : plain ? place(size()).end : place(size()).shifts, words_.data());
     return *this;
   }
   ~SmallFit() = default;
 
-  /// Solves `given`. False, and it stays empty, unless that is plainly safe.
+  /// Solves `given` in plain double. False, and it stays empty, unless that keeps 13 digits.
+  bool solve(const std::shared_ptr<const SmallModel>& of, const PlainSums<Capacity>& given) {
+    static_assert(Capacity <= most_on_stack);
+    const Index size = of->layout->size;
+    const Index rank = of->assumptions.prior ? of->assumptions.prior->rank() : 0;
+    PlainSolution found;
+    if (!found.solve(given.sums, given.shifts.data(), given.counts, !of->layout->constant.empty(),
+                     rank > 0 ? &of->prior.scaled : nullptr))
+      return false;
+    double* next = words_.data();
+    for (Index k = 0; k < size; ++k) {
+      for (Index j = 0; j <= k; ++j) put(next, widen(found.root(j, k)));
+    }
+    for (Index j = 0; j < size; ++j) put(next, widen(found.mean.data()[j]));
+    for (Index j = 0; j < size + 2; ++j) {
+      for (Index i = 0; i <= j; ++i) put(next, widen(given.sums.col(j).lo()[i]));
+    }
+    for (Index j = 0; j <= size; ++j)
+      *next++ = found.norms.data()[j] + square(given.shifts.data()[j]) * static_cast<double>(given.counts.count);
+    next = std::fill_n(next, size, 0.0);
+    std::copy_n(found.variances.data(), size, std::copy_n(given.shifts.data(), size + 2, next));
+    model = of;
+    counts = given.counts;
+    plain = true;
+    noise = of->assumptions.noise_after(found.misfit, counts.count - static_cast<Real>(size - rank));
+    return true;
+  }
+
+  /// Solves `given` exactly. False, and it stays empty, unless that is plainly safe.
   template <class Basis>
   bool solve(const std::shared_ptr<const SmallModel>& of, const SmallSums<Basis>& given) {
     constexpr bool single = std::is_same_v<typename Basis::Scalar, float>;
@@ -137,15 +167,26 @@ class SmallFit {
   [[nodiscard]] Index size() const { return model->layout->size; }
   [[nodiscard]] const double* origins() const { return words_.data() + place(size()).origins; }
   [[nodiscard]] double norm(Index j) const { return words_.data()[place(size()).norms + j]; }
-  [[nodiscard]] DoubleDouble sum(Index i, Index j) const { return get(place(size()).sums + j * (j + 1) + 2 * i); }
+  /// Entry j of the diagonal of A^-1, if the fit is `plain`.
+  [[nodiscard]] double variance(Index j) const { return words_.data()[place(size()).variances + j]; }
+
+  /// The sum of the products of columns i <= j.
+  [[nodiscard]] Real product(Index i, Index j) const {
+    const Index ones = size() + 1;
+    return rounded(sum(i, j)) + shift(i) * rounded(sum(j, ones)) +
+           shift(j) * (rounded(sum(i, ones)) + shift(i) * counts.count);
+  }
 
   /// Each writes to a matrix of zeros, in the working coordinates.
   void unpack_mean(WideMatrix& mean) const {
     for (Index j = 0; j < size(); ++j) mean.set(j, 0, get(place(size()).mean + 2 * j));
+    if (shift(size()) != 0) mean.set(0, 0, mean(0) + widen(shift(size())));
+    unshift(mean, 0, size());
   }
   void unpack_root(WideMatrix& root) const {
     for (Index k = 0; k < size(); ++k) {
       for (Index j = 0; j <= k; ++j) root.set(j, k, get(k * (k + 1) + 2 * j));
+      unshift(root, k, k + 1);
     }
   }
 
@@ -158,6 +199,8 @@ class SmallFit {
       sums.gram.scales[j].magnitude = rounded(sum(j, j));
     }
     mirror(sums.gram.scaled);
+    for (Index j = 0; j <= size(); ++j) sums.shifts[j] = shift(j);
+    sums.plain_sums = plain;
     sums.count = counts.count;
     sums.log_weight_sum = counts.log_weight_sum;
     sums.resolution = counts.resolution;
@@ -168,16 +211,24 @@ class SmallFit {
   std::shared_ptr<const SmallModel> model;  // Null if it is empty.
   SmallCounts counts;
   Noise noise{0};
+  bool plain = false;  // Whether it is in plain double, and for shifted columns.
 
  private:
   struct Places {
-    Index root, mean, sums, norms, origins, end;
+    Index root, mean, sums, norms, origins, shifts, variances, end;
   };
 
   static constexpr Places place(Index size) {
     const Index sums = size * (size + 3);
     const Index norms = sums + (size + 2) * (size + 3);
-    return {0, size * (size + 1), sums, norms, norms + size + 1, norms + 2 * size + 1};
+    return {0,
+            size * (size + 1),
+            sums,
+            norms,
+            norms + size + 1,
+            norms + 2 * size + 1,
+            norms + 3 * size + 3,
+            norms + 4 * size + 3};
   }
 
   static void put(double*& next, const DoubleDouble& value) {
@@ -187,6 +238,16 @@ class SmallFit {
 
   [[nodiscard]] DoubleDouble get(Index at) const { return widen(words_.data()[at], words_.data()[at + 1]); }
 
+  [[nodiscard]] DoubleDouble sum(Index i, Index j) const { return get(place(size()).sums + j * (j + 1) + 2 * i); }
+  [[nodiscard]] double shift(Index j) const { return plain ? words_.data()[place(size()).shifts + j] : 0; }
+
+  /// Turns column k of `w`, which has `count` coefficients of the shifted features, into those of the features.
+  void unshift(WideMatrix& w, Index k, Index count) const {
+    for (Index j = 1; plain && j < count; ++j) {
+      if (shift(j) != 0) w.set(0, k, mul_add(widen(-shift(j)), w(j, k), w(0, k)));
+    }
+  }
+
   /// The upper triangle of `a` becomes `g` plus the prior, which is first moved to `origins` as `Gram::add_multiple`
   /// would.
   static void add_prior(const SmallModel& of, const double* origins, const WideMatrix& g, WideMatrix& a,
@@ -194,7 +255,7 @@ class SmallFit {
     const Index size = a.cols();
     const WideMatrix* prior = &of.prior.scaled;
     for (Index j = 0; j < size; ++j) magnitudes[j] = static_cast<double>(of.prior.scales[j].magnitude);
-    if (of.layout->origins > 0 && of.assumptions.prior) {
+    if (of.layout->origins > 0 && of.assumptions.prior && of.assumptions.prior->rank() > 0) {
       for (Index j = 0; j < size; ++j) {
         for (Index i = 0; i < size; ++i) a.set(i, j, (*prior)(i, j));
       }
@@ -231,7 +292,7 @@ class SmallPosterior {
   [[nodiscard]] const Layout& layout() const { return *fit_.model->layout; }
   [[nodiscard]] const double* origins() const { return fit_.origins(); }
   [[nodiscard]] Real norm(Index j) const { return fit_.norm(j); }
-  [[nodiscard]] Real product(Index i, Index j) const { return rounded(fit_.sum(i, j)); }
+  [[nodiscard]] Real product(Index i, Index j) const { return fit_.product(i, j); }
   [[nodiscard]] WidePointer<const double> working_mean() const { return mean_.col(0); }
   [[nodiscard]] WidePointer<const double> working_root(Index k) const { return root_.col(k); }
 

@@ -70,6 +70,19 @@ class WordSink : public PointSink<Scalar, double> {
   const double* origins_;
 };
 
+/// Turns column 1 of a short panel into the powers of itself less an origin, with their low words.
+template <Index Stride>
+struct RaisePanel {
+  template <class Path>
+  BAYESLIN_INLINE static void run(Panel panel, const double* origin) {
+    using P = PackOf<Path>;
+    const double* x = panel.hi + Stride;
+    for (Index i = 0; i < panel.rows; i += P::lanes)
+      Powers{panel.cols -
+             3}(Lanes<P, true, ColumnsAt<double>>{{&x, i}, origin, panel.hi + Stride + i, Stride, panel.lo - panel.hi});
+  }
+};
+
 /// Adds the exact products of the columns of a short panel, after it has weighted them.
 template <Index Stride>
 struct AddShortPanel {
@@ -106,6 +119,17 @@ struct AddShortPanel {
   }
 };
 
+/// Where `count` entries of column k of `x` lie, from row `first` on: in `x`, or else in `room` once they are copied
+/// there.
+template <class X>
+const double* column_at(const X& x, Index first, Index k, Index count, double* room) {
+  if constexpr (has_true_strides<X> && std::is_same_v<typename X::Scalar, double>) {
+    if (x.rowStride() == 1) return x.data() + k * x.colStride() + first;
+  }
+  for (Index i = 0; i < count; ++i) room[i] = static_cast<double>(x.coeff(first + i, k));
+  return room;
+}
+
 /// What a `Moments` holds beside its sums, for a small fit.
 struct SmallCounts {
   Real count = 0;
@@ -136,14 +160,14 @@ class SmallSums {
     const bool low_words = weighted || layout.origins > 0;
     Panel panel{words.data(), low_words ? words.data() + words.size() / 2 : nullptr, nullptr, 0, size + 2};
     for (Index next = 0; next < x.rows();) {
-      if (low_words) std::fill_n(panel.lo, panel.cols * stride, 0.0);
-      if constexpr (passes_inputs<Basis> && !weighted) {
+      if constexpr ((passes_inputs<Basis> || is_polynomial<Basis>)&&!weighted) {
         panel.rows = (std::min)(rows, x.rows() - next);
-        if (size > x.cols()) std::fill_n(panel.hi, panel.rows, 1.0);
-        for (Index k = 0; k < x.cols(); ++k) copy(x, next, k, panel.rows, panel.hi + (size - x.cols() + k) * stride);
+        if (is_polynomial<Basis> && size == 1) return false;  // No feature would show an x that is not finite.
+        add_columns(x, next, panel);
         copy(y, next, 0, panel.rows, panel.hi + size * stride);
         next += panel.rows;
       } else {
+        if (low_words) std::fill_n(panel.lo, panel.cols * stride, 0.0);
         row_weights.fill(1);
         for (panel.rows = 0; panel.rows < rows && next < x.rows(); ++next) {
           if constexpr (weighted) {
@@ -176,10 +200,22 @@ class SmallSums {
 
   template <class X>
   static void copy(const X& x, Index first, Index k, Index count, double* to) {
-    if constexpr (has_true_strides<X> && std::is_same_v<typename X::Scalar, double>) {
-      if (x.rowStride() == 1) return static_cast<void>(std::copy_n(x.data() + k * x.colStride() + first, count, to));
+    if (const double* from = column_at(x, first, k, count, to); from != to) std::copy_n(from, count, to);
+  }
+
+  /// Fills the features of the panel from the rows of `x` from `first` on.
+  template <class X>
+  void add_columns(const X& x, Index first, const Panel& panel) const {
+    const Index size = panel.cols - 2;
+    if (is_polynomial<Basis> || size > x.cols()) std::fill_n(panel.hi, panel.rows, 1.0);
+    if constexpr (is_polynomial<Basis>) {
+      for (const Index j : {Index{0}, size, size + 1}) std::fill_n(panel.lo + j * stride, panel.rows, 0.0);
+      copy(x, first, 0, panel.rows, panel.hi + stride);
+      std::fill_n(panel.hi + stride + panel.rows, wide_granule, origins[0]);
+      dispatch<RaisePanel<stride>>(panel, origins.data());
+    } else {
+      for (Index k = 0; k < x.cols(); ++k) copy(x, first, k, panel.rows, panel.hi + (size - x.cols() + k) * stride);
     }
-    for (Index i = 0; i < count; ++i) to[i] = static_cast<double>(x.coeff(first + i, k));
   }
 
   template <class Row>

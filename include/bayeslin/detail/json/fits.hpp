@@ -294,7 +294,12 @@ struct FitFormat {
   static Json write(const Fit<Basis>& fit) {
     Json content = Saved::write(Access::state(fit).estimate());
     content["basis"] = json::write(Access::state(fit).basis);
-    content["coefficients"] = numbers(fit.coefficients());
+    // A fit on the stack may differ in its last digits from what a loaded one solves for.
+    const auto& state = Access::state(fit);
+    using Scalar = typename Basis::Scalar;
+    content["coefficients"] = numbers(state.on_stack.plain ? rounded_column<Scalar, Basis::SizeAtCompileTime>(
+                                                                 "to_json", state.estimate().posterior.mean())
+                                                           : fit.coefficients());
     return content;
   }
 

@@ -28,7 +28,7 @@ struct Moments {
   bool single_precision = false;  // The data were float, so a rounded combination of columns is a coarser thing.
   bool subtracted = false;        // Rows were removed, so digits may be lost where the data are well conditioned.
   Gram squared_weights;           // The sum of w^2, as a 1 x 1 matrix. Only `sum_points` starts one.
-  bool plain_sums = false;        // All of them were summed in plain double, so a plain solve may lose nothing more.
+  bool plain_sums = false;        // Some were summed in plain double, so a plain solve may lose nothing more.
   bool refined = false;           // Those of the targets were then corrected, so as to be exact at the solution.
 
   Moments() = default;
@@ -157,7 +157,8 @@ BAYESLIN_DECL void Moments::add(Where where, Moments other, Real factor) {
   log_weight_sum += factor * other.log_weight_sum;
   resolution = (std::max)(resolution, other.resolution);
   turns = (std::max)(turns, other.turns);
-  plain_sums = refined = false;
+  plain_sums = plain_sums || other.plain_sums;
+  refined = false;
   subtracted = subtracted || other.subtracted || factor < 0;
 }
 

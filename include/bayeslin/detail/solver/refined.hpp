@@ -1,4 +1,5 @@
-// A fit of a few thousand rows or fewer in plain double, with the digits won back by one more reading of the rows.
+// A fit of a few thousand rows or fewer in plain double. If its `Certificate` fails, one more reading of the rows wins
+// back the digits.
 //
 // The plain sums G and factor give a first solution w. The rows then give its residuals r, and the exact sums Phi'r and
 // r'r. From those, the sums of the target are rewritten as Phi'y = Phi'r + G w and y'y = r'r + 2 w'Phi'r + w'G w. The
@@ -14,6 +15,7 @@
 #include <utility>
 
 #include "bayeslin/detail/pass/pass.hpp"
+#include "bayeslin/detail/solver/certificate.hpp"
 #include "bayeslin/detail/solver/solve.hpp"
 
 namespace bayeslin::detail {
@@ -104,32 +106,49 @@ struct AddResidualProducts {
   }
 };
 
-/// Whether an error of one epsilon in each sum leaves 13 digits in A^-1. It does if, with A scaled to a unit diagonal,
-/// the largest eigenvalue of the inverse is small. Its trace is a bound; else the power method finds it.
-inline bool keeps_13_digits(const Solution& s, const Gram& a) {
-  constexpr double limit = 300;
-  const Index size = s.size();
-  List<double> v(size);
-  for (Index k = 0; k < size; ++k) {
-    const double* u = s.tall.inverse_col(k).hi;
-    for (Index j = 0; j <= k; ++j) v[j] += u[j] * u[j];
+/// Whether the `Certificate` covers the target in column `y` of a plain factor.
+inline bool is_certified(const Solution& s, const Gram& a, Index y, const List<double>& variances, double growth) {
+  List<double> w(s.size());
+  s.apply_inverse(a.scaled.col(y).hi, w.data());
+  const double misfit = a.scaled(y, y).hi.v - plain_dot(w.data(), a.scaled.col(y).hi, s.size());
+  Certificate certificate{growth, a.scaled_magnitude(y), misfit, static_cast<double>(s.data.count)};
+  for (Index j = 0; j < s.size(); ++j) certificate.terms += square(w[j]) * a.scaled_magnitude(j);
+  for (Index j = 0; j < s.size(); ++j) {
+    if (!certificate.covers(w[j], variances[j])) return false;
   }
+  return certificate.covers_error_bars();
+}
+
+/// The diagonal of A^-1.
+inline List<double> plain_variances(const Solution& s) {
+  List<double> variances(s.size());
+  for (Index k = 0; k < s.size(); ++k) {
+    const double* u = s.tall.inverse_col(k).hi;
+    for (Index j = 0; j <= k; ++j) variances[j] += u[j] * u[j];
+  }
+  return variances;
+}
+
+/// The `Certificate::growth`, from the diagonal `v` of A^-1. Its trace gives a bound; if that is loose, the power
+/// method finds it.
+inline double growth_of(const Solution& s, const Gram& a, List<double> v) {
+  const Index size = s.size();
   List<double> norms(size);
-  double growth = 0;
+  double growth = 2 - static_cast<double>(size);
   for (Index j = 0; j < size; ++j) {
     norms[j] = std::sqrt(a.scaled_magnitude(j));
     growth += v[j] *= square(norms[j]);
     v[j] = std::sqrt(v[j]) * std::cos(static_cast<double>(j * j));  // A start that no pattern in the data cancels.
   }
   List<double> image(size);
-  for (int step = 0; step < 3 && (step > 0 || growth > limit); ++step) {
+  for (int step = 0; step < 3 && (step > 0 || growth > 4); ++step) {
     const double length = std::sqrt(inner(v, v));
     for (Index j = 0; j < size; ++j) v[j] *= norms[j] / length;
     s.apply_inverse(v.data(), image.data());
     for (Index j = 0; j < size; ++j) v[j] = image[j] * norms[j];
     growth = std::sqrt(inner(v, v));
   }
-  return growth <= limit;
+  return growth;
 }
 
 /// Rewrites the sums of each target, in `s.data` and in `a`, about the solution of the factor in `s`.
@@ -185,7 +204,7 @@ BAYESLIN_DECL std::optional<Solution> solve_refined(const Rows& rows, Threads th
 #if BAYESLIN_BODIES
 
 BAYESLIN_DECL std::optional<Solution> solve_refined(const Rows& rows, Threads threads, const WeightedPrior& prior) {
-  constexpr Index least_features = 32;
+  constexpr Index least_features = 18;  // Fewer are fitted on the stack, or cost little exactly.
   const Index size = rows.layout->size;
   if (size < least_features || size > max_features || 2 * rows.count < size ||
       rows.count >= (std::max)(large_batch, 2 * size + 4) || rows.digits > std::numeric_limits<double>::digits ||
@@ -204,8 +223,13 @@ BAYESLIN_DECL std::optional<Solution> solve_refined(const Rows& rows, Threads th
   for (Index j = 0; j < a.size(); ++j) {
     if (a.exponent(j) != 0 || s.data.gram.exponent(j) != 0) return std::nullopt;
   }
-  if (s.factor(a) < size || !keeps_13_digits(s, a)) return std::nullopt;
-  refine_sums(rows, s, a);
+  if (s.factor(a) < size) return std::nullopt;
+  const List<double> variances = plain_variances(s);
+  const double growth = growth_of(s, a, variances);
+  if (growth > Certificate::limit) return std::nullopt;
+  bool certified = true;
+  for (Index y = size; y < s.data.ones(); ++y) certified = certified && is_certified(s, a, y, variances, growth);
+  if (!certified) refine_sums(rows, s, a);
   return s.substitute(rows.where, a, true) ? std::optional(std::move(s)) : std::nullopt;
 }
 

@@ -102,12 +102,13 @@ BAYESLIN_DECL void hold(Solution& s, const WeightedPrior& prior) {
 /// Many plain sums are first factored in plain double too, which is kept if it passes the test that the sums passed.
 /// @tparam HasPrior whether the prior has a rank. It is part of the type so that least squares compiles no prior.
 template <bool HasPrior>
-Solution factor_and_substitute(Where where, Moments data, const WeightedPrior& prior, Attempt attempt) {
+Solution factor_and_substitute(Where where, Moments data, const WeightedPrior& prior, Attempt attempt,
+                               bool again = false) {
   constexpr Index large_solve = 128;
   data.unshift();
   if constexpr (!real_holds_squares) check_ratios(where, data);
   Solution s(std::move(data));
-  s.exact = attempt == Attempt::exact || (attempt == Attempt::required && !s.data.plain_sums) ||
+  s.exact = again || attempt == Attempt::exact || (attempt == Attempt::required && !s.data.plain_sums) ||
             (s.size() < large_solve && !s.data.refined);
 
   Gram penalised;
@@ -116,17 +117,14 @@ Solution factor_and_substitute(Where where, Moments data, const WeightedPrior& p
   const Index dependent = s.factor(a, prior.rounding_limit);
   if (dependent == s.size() && s.substitute(where, a, attempt == Attempt::required)) return s;
 
-  if (attempt == Attempt::quick && !s.exact)
-    return factor_and_substitute<HasPrior>(where, std::move(s.data), prior, Attempt::exact);
-  bool again = !s.exact && std::exchange(s.data.plain_sums, false);
+  if (!s.exact) return factor_and_substitute<HasPrior>(where, std::move(s.data), prior, attempt, true);
   if constexpr (HasPrior) {
     // A prior on the basis's own powers is itself ill conditioned about a far origin, and may outweigh the data.
-    if (s.exact && s.data.origins != prior.penalties->origins(s.data)) {
+    if (s.data.origins != prior.penalties->origins(s.data)) {
       s.data.move_origins(prior.penalties->origins(s.data));
-      again = true;
+      return factor_and_substitute<HasPrior>(where, std::move(s.data), prior, attempt, true);
     }
   }
-  if (again) return factor_and_substitute<HasPrior>(where, std::move(s.data), prior, attempt);
   if (attempt == Attempt::required) refuse_rank(where, s, a, dependent, HasPrior);
   return s;
 }
