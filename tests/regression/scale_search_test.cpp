@@ -43,7 +43,7 @@ TEST_CASE("The bound between probes holds, and the search finds the highest maxi
   for (int trial = 0; trial < 150; ++trial) {
     CAPTURE(trial);
     const Spectrum spectrum(seeded);
-    const Objective objective{static_cast<Objective::NoiseIs>(trial % 3), 26, 1};
+    const Objective objective{{static_cast<Objective::Size>(trial % 3), 26, 1}};
     Real excess = -1;
     for (const Real width : {0.1L, 0.5L, 1.5L, 3.L, 12.L}) {
       const Real start = 4 * seeded.normal();

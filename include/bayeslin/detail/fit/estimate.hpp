@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "bayeslin/detail/fit/learned_noise.hpp"
+#include "bayeslin/detail/search/evidence.hpp"
 #include "bayeslin/detail/search/learned.hpp"
 #include "bayeslin/detail/search/shares.hpp"
 #include "bayeslin/detail/solver/posterior.hpp"
@@ -62,12 +63,11 @@ struct Assumptions {
     return dof > 0 ? Noise{(2 * scale + misfit) / dof, dof} : Noise{0, 0};
   }
 
-  /// With E the misfit and n the free rows,
-  ///   2 log p(y | s2) = sum log weights + log pdet (s2 Q) - log det A - n log (2 pi s2) - E / s2.
-  /// The first three terms, the `volume`, depend on s2 only through the product s2 Q, so that s2 can be integrated out.
+  /// log p(y): the `Evidence` at the known s2, or integrated over its prior.
   [[nodiscard]] Real log_marginal(Real volume, Real free_rows, Real misfit) const {
     const Real half = free_rows / 2;
-    if (noise == NoiseIs::known) return (volume - misfit / weight) / 2 - half * (log_two_pi<Real> + std::log(weight));
+    if (noise == NoiseIs::known)
+      return Evidence{Evidence::Size::fixed, free_rows, weight}.value(0, volume, misfit) / 2 - half * log_two_pi<Real>;
     const Real common = volume / 2 - half * (log_two_pi<Real> + std::log(scale + misfit / 2));
     return common +
            (shape == 0 ? log_gamma(half) : log_gamma_ratio(shape, half) - shape * std::log1p(misfit / (2 * scale)));
@@ -111,7 +111,7 @@ struct Estimate {
     return posterior.count() - static_cast<Real>(flat() - assumptions.constraints);
   }
 
-  /// The `volume` of `Assumptions::log_marginal`.
+  /// The volume in its `Evidence`.
   [[nodiscard]] BAYESLIN_DECL Real volume() const;
 
   [[nodiscard]] Real log_evidence() const {

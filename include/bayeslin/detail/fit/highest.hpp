@@ -61,7 +61,7 @@ class HighestEvidence {
 
  private:
   [[nodiscard]] Tuning tune(const Moments& data, const Penalties& prior, Real known_variance) const {
-    using NoiseIs = Objective::NoiseIs;
+    using Size = Evidence::Size;
     if (fixed_prior_ && known_variance > 0)
       refuse_shape(where_, {"a fixed prior needs a noise whose size is learned; leave out with_fixed_prior"});
     const Index flat = data.features() - prior.rank();
@@ -69,12 +69,12 @@ class HighestEvidence {
     for (Index k = 0; k < prior.blocks().size(); ++k) {
       for (Index j = 0; j < prior.blocks()[k].size; ++j) shape[prior.blocks()[k].first + j] = prior.diagonal(k, j);
     }
-    const Objective objective{fixed_prior_         ? NoiseIs::scale
-                              : known_variance > 0 ? NoiseIs::fixed
-                                                   : NoiseIs::learned,
-                              data.count - static_cast<Real>(flat), known_variance};
+    const Objective objective{{fixed_prior_         ? Size::scale
+                               : known_variance > 0 ? Size::fixed
+                                                    : Size::learned,
+                               data.count - static_cast<Real>(flat), known_variance}};
     const Index unknowns =
-        (objective.noise == NoiseIs::learned ? 1 : 0) + (flat < data.features() || fixed_prior_ ? 1 : 0);
+        (objective.noise == Size::learned ? 1 : 0) + (flat < data.features() || fixed_prior_ ? 1 : 0);
     if (objective.dof < static_cast<Real>(unknowns)) {
       refuse_value(where_,
                    {Because::too_few_rows, "learning the spreads beside ", flat, " flat coefficient", plural(flat),

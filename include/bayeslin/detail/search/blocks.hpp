@@ -60,7 +60,7 @@ class BlockEvidence {
 
   /// Starts where each prior is worth about one row, or at the nearest scale that the solver accepts.
   void start() {
-    const bool together = objective_.noise == Objective::NoiseIs::scale;
+    const bool together = objective_.noise == Evidence::Size::scale;
     Reals guess(blocks_.size());
     for (const Index k : proper_) {
       Real sum = 0;
@@ -98,7 +98,7 @@ class BlockEvidence {
   }
 
   bool search() {
-    if (proper_.size() == 1 || objective_.noise == Objective::NoiseIs::scale) {
+    if (proper_.size() == 1 || objective_.noise == Evidence::Size::scale) {
       const bool certain = improve(proper_, true).certain;
       return at_summit() && certain;
     }
@@ -130,7 +130,7 @@ class BlockEvidence {
     const Solution solution = solve(where_, data_, weighted(t_));
     const Real scatter = std::abs(data_.scatter(data_.features(), data_.features()));
     const Real rss = residual_sum(solution.data.gram, solution.size(), solution.means.col(0), solution.size());
-    if (objective_.noise != Objective::NoiseIs::fixed && rss <= perfect_fit * scatter) refuse_zero_noise(where_, data_);
+    if (objective_.noise != Evidence::Size::fixed && rss <= perfect_fit * scatter) refuse_zero_noise(where_, data_);
     return false;
   }
 
@@ -215,7 +215,7 @@ BAYESLIN_DECL Tuning BlockEvidence::maximize() {
   const Solution solution = solve(where_, data_, weighted(t_));
   Tuning result;
   result.learned.converged = converged;
-  if (proper_.empty() && objective_.noise == Objective::NoiseIs::scale) objective_.noise = Objective::NoiseIs::learned;
+  if (proper_.empty() && objective_.noise == Evidence::Size::scale) objective_.noise = Evidence::Size::learned;
   result.noise_variance = objective_.noise_variance(proper_.empty() ? 0 : t_[proper_[0]], solution.misfits[0]);
   if (result.noise_variance == 0) refuse_zero_noise(where_, data_);
   result.learned.effective_parameters = static_cast<Real>(solution.size());

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "bayeslin/detail/prior/shape.hpp"
+#include "bayeslin/detail/search/evidence.hpp"
 #include "bayeslin/detail/search/shares.hpp"
 #include "bayeslin/detail/search/whitening.hpp"
 #include "bayeslin/detail/solver/solve.hpp"
@@ -67,7 +68,7 @@ class JointEvidence {
       if (left > 0.5L && !exact_at_) exact_at_ = t;
       return std::nullopt;
     }
-    result.fit = -(known_variance() > 0 ? misfit / variance : free_rows_ * std::log(misfit)) / 2;
+    result.fit = evidence().value(0, 0, misfit) / 2;
     result.value += result.fit;
     return result;
   }
@@ -81,8 +82,10 @@ class JointEvidence {
   [[nodiscard]] Real known_variance() const { return noise_ != nullptr ? noise_->known_variance : 0; }
 
   /// s2, at the latest height.
-  [[nodiscard]] Real noise_variance() const {
-    return known_variance() > 0 ? known_variance() : solution_->misfits[0] / free_rows_;
+  [[nodiscard]] Real noise_variance() const { return evidence().noise_variance(0, solution_->misfits[0]); }
+
+  [[nodiscard]] Evidence evidence() const {
+    return {known_variance() > 0 ? Evidence::Size::fixed : Evidence::Size::learned, free_rows_, known_variance()};
   }
 
   [[nodiscard]] Reals theta_of(const Reals& t) const { return std::vector<Real>(t.begin() + learned_.size(), t.end()); }

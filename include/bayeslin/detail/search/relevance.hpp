@@ -70,7 +70,7 @@ class Relevance {
       converged_ = sweep(solution) < settled;
 
       // Features can take over from the noise, one by one and ever more slowly, until the fit meets every row.
-      if (sweeps_ >= many_sweeps && objective_.noise == Objective::NoiseIs::learned && data_.count - determined() < 1) {
+      if (sweeps_ >= many_sweeps && objective_.noise == Evidence::Size::learned && data_.count - determined() < 1) {
         refuse_value(where_, {"with a scale for each feature the fit passes through all ", data_.count,
                               " rows, and leaves nothing to learn the noise from; give it with with_fixed_noise"});
       }
@@ -266,7 +266,7 @@ BAYESLIN_DECL Tuning Relevance::maximize() const {
   }
   Relevance tight = *this;
   if (!tight.climb()) {
-    if (tight.sweeps_ > 0 && objective_.noise == Objective::NoiseIs::learned) refuse_zero_noise(where_, data_);
+    if (tight.sweeps_ > 0 && objective_.noise == Evidence::Size::learned) refuse_zero_noise(where_, data_);
     tight.solved(Attempt::required);  // Throws, with the cause.
   }
   for (const Real factor : {1e-18L, 1e-9L}) {

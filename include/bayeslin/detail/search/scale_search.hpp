@@ -14,6 +14,7 @@
 #include "bayeslin/detail/core/floating.hpp"
 #include "bayeslin/detail/core/function_ref.hpp"
 #include "bayeslin/detail/core/list.hpp"
+#include "bayeslin/detail/search/evidence.hpp"
 
 namespace bayeslin::detail {
 
@@ -32,30 +33,14 @@ struct Probe {
   Real penalty;     // dE/dt
 };
 
-/// Twice the log evidence, less a constant.
-struct Objective {
-  enum class NoiseIs {
-    learned,  // s2 = E / n
-    fixed,    // s2 = `variance`
-    scale,    // s2 = lambda: the prior is fixed.
-  };
-  NoiseIs noise;
-  Real dof;  // n
-  Real variance;
-
-  [[nodiscard]] Real noise_variance(Real t, Real misfit) const {
-    return noise == NoiseIs::learned ? misfit / dof : noise == NoiseIs::fixed ? variance : std::exp(t);
-  }
-
-  [[nodiscard]] Real value(Real t, Real volume, Real misfit) const {
-    const Real s2 = noise_variance(t, misfit);
-    return volume - dof * std::log(s2) - misfit / s2;
-  }
+/// The `Evidence` along one scale, with what a search can know of it between probes.
+struct Objective : Evidence {
+  using Evidence::value;
   [[nodiscard]] Real value(const Probe& p) const { return value(p.t, p.volume, p.misfit); }
 
   /// Whether the fit passes through every row. The evidence then levels off as the noise goes to 0.
   [[nodiscard]] bool interpolates(const Probe& p) const {
-    return noise != NoiseIs::fixed && std::abs(dof - p.determined) < no_direction &&
+    return noise != Size::fixed && std::abs(dof - p.determined) < no_direction &&
            p.misfit - p.penalty < no_direction * p.misfit;
   }
 
@@ -63,15 +48,15 @@ struct Objective {
   [[nodiscard]] Real balance(const Probe& p) const {
     constexpr Real tiny = 1e-300L;
     const Real s2 = noise_variance(p.t, p.misfit);
-    const Real up = noise == NoiseIs::scale ? p.determined + (p.misfit - p.penalty) / s2 : p.determined;
-    const Real down = noise == NoiseIs::scale ? dof : p.penalty / s2;
+    const Real up = noise == Size::scale ? p.determined + (p.misfit - p.penalty) / s2 : p.determined;
+    const Real down = noise == Size::scale ? dof : p.penalty / s2;
     return std::log((std::max)(up, tiny) / (std::max)(down, tiny));
   }
 
   /// An upper bound between two probes.
   [[nodiscard]] Real bound(const Probe& a, const Probe& b) const {
     const Real coarse = concave_bound(a, b);
-    return noise == NoiseIs::scale ? coarse : smooth_bound(a, b, coarse);
+    return noise == Size::scale ? coarse : smooth_bound(a, b, coarse);
   }
 
   /// V' and E are sums of logistic functions of t, so within a width h, |V''''| and |E''''| are at most the change in
@@ -141,7 +126,7 @@ class ScaleSearch {
     reach_end(-first_step);
     if (unbounded_) return {probes_[0].t, Maximum::At::zero_noise, true};
     // If the data determine nothing at any scale, as with constant features, the evidence is level but for rounding.
-    if (probes_[0].determined < no_direction && objective_.noise != Objective::NoiseIs::scale)
+    if (probes_[0].determined < no_direction && objective_.noise != Evidence::Size::scale)
       return {probes_.back().t, Maximum::At::infinite_precision, true};
     const Maximum first = climb(best());  // With a summit among the probes, few more are needed to rule out the rest.
     const Real height = objective_.value(probes_[best()]);
@@ -166,15 +151,14 @@ class ScaleSearch {
   static constexpr Index most_probes = 400;
 
   [[nodiscard]] bool exact_fit(const Probe& p) const {
-    return objective_.noise == Objective::NoiseIs::learned && p.misfit == 0;
+    return objective_.noise == Evidence::Size::learned && p.misfit == 0;
   }
 
   /// Whether nothing higher can lie beyond this end. Once lambda is past every d_i, the slope keeps its sign.
   [[nodiscard]] bool settled(const Probe& p, bool upper) const {
     if (!upper)
       return objective_.interpolates(p) || (rank_ - p.determined < few_directions && objective_.balance(p) > 1);
-    if (objective_.noise == Objective::NoiseIs::scale)
-      return p.determined < few_directions && objective_.balance(p) < -1;
+    if (objective_.noise == Evidence::Size::scale) return p.determined < few_directions && objective_.balance(p) < -1;
     return p.determined < negligible_;
   }
 
@@ -182,11 +166,11 @@ class ScaleSearch {
   bool extend(Real& step) {
     const Probe& end = step > 0 ? probes_.back() : probes_.front();
     if (settled(end, step > 0) || std::abs(end.t) > farthest) return false;
-    if (step > 0 && objective_.noise != Objective::NoiseIs::scale) {
+    if (step > 0 && objective_.noise != Evidence::Size::scale) {
       step = (std::min)(step, std::log(end.determined / negligible_) + 1);  // Further would only cost digits.
     }
     const std::optional<Probe> p = evaluate_(end.t + step);
-    const bool vanished = p && p->misfit == 0 && objective_.noise != Objective::NoiseIs::fixed;
+    const bool vanished = p && p->misfit == 0 && objective_.noise != Evidence::Size::fixed;
     // The misfit is lost in rounding. If the evidence was still climbing as 1 / s or faster, it has no maximum.
     if (vanished && step < 0 && objective_.dof - p->determined > 0.5L) unbounded_ = true;
     if (!p || (vanished && step < 0)) {
@@ -256,7 +240,7 @@ class ScaleSearch {
   /// A maximum where the data determine next to nothing is the limit of infinite precision.
   Maximum ending(Probe p, Real next_to_nothing = surely_no_direction) {
     if (objective_.interpolates(p)) return {p.t, Maximum::At::zero_noise, certain_};
-    if (p.determined > next_to_nothing || objective_.noise == Objective::NoiseIs::scale)
+    if (p.determined > next_to_nothing || objective_.noise == Evidence::Size::scale)
       return {p.t, Maximum::At::interior, certain_};
     reach_end(first_step);
     return {probes_.back().t, Maximum::At::infinite_precision, certain_};
