@@ -45,18 +45,24 @@ void calibration(Contest& contest) {
       1e-7);
 }
 
+/// As many targets as make 600,000 numbers. The answer is their standard errors.
 void many_targets(Contest& contest) {
-  constexpr Index targets = 1000;
   const Regression problem(contest.size());
-  const MatrixXd y = random_matrix(problem.x.rows(), targets, 4).colwise() + problem.y;
-  const auto model = problem.model();
-  VectorXd w;
-  const auto loop = [&] {
-    for (Index t = 0; t < targets; ++t) w = model.fit(problem.x, y.col(t)).coefficients();
+  const MatrixXd y = random_matrix(problem.x.rows(), 600'000 / problem.x.rows(), 4).colwise() + problem.y;
+  const bl::Regression model(bl::Linear(problem.x.cols()));
+  MatrixXd work(y.rows(), y.cols());
+  MatrixXd w(y.cols(), problem.x.cols());
+  MatrixXd errors(y.cols(), problem.x.cols());
+  const auto ours = [&] {
+    const auto fits = model.fit_each(problem.x, y);
+    w = fits.coefficients();
+    errors = fits.standard_errors();
   };
-  const auto answer = [&] { return w; };
-  contest.run({"ours", [&] { w = model.fit_each(problem.x, y).back().coefficients(); }, answer},
-              {{"a loop of fit", loop, answer}});
+  const auto answer = [&] { return VectorXd(errors.reshaped()); };
+  contest.run(
+      {"ours", ours, answer},
+      {{"Eigen", [&] { peers::solve_each(rows_of(problem.x), rows_of(y), work.data(), w.data(), errors.data()); },
+        answer}});
 }
 
 /// Eight nonzeros a row.
@@ -118,7 +124,7 @@ const Job recommended_job("everyday Regression",
                            {3000, 1000}},
                           recommended);
 const Job calibration_job("calibration", {{20, 4}, {1000, 4}}, calibration);
-const Job targets_job("1000 targets", {{10'000, 5}}, many_targets);
+const Job targets_job("many targets", {{20, 3}, {1000, 10}}, many_targets);
 const Job sparse_job("sparse", {{100'000, 500}}, sparse);
 const Job joint_job("joint prediction", {{1000, 10}, {2000, 10}}, joint);
 

@@ -85,6 +85,20 @@ void solve_by_qr(Rows x, const double* y, double ridge, double* work, double* co
       stacked.topLeftCorner(d, d).triangularView<Eigen::Upper>().solve(stacked.col(d).head(d));
 }
 
+void solve_each(Rows x, Rows y, double* work, double* coefficients, double* errors) {
+  const auto design = MatrixXd::Map(x.data, x.rows, x.columns);
+  const Eigen::LLT<MatrixXd> factor(design.transpose() * design);
+  auto residuals = MatrixXd::Map(work, y.rows, y.columns) = MatrixXd::Map(y.data, y.rows, y.columns);
+  auto w = MatrixXd::Map(coefficients, x.columns, y.columns);
+  w.noalias() = design.transpose() * residuals;
+  factor.solveInPlace(w);
+  residuals.noalias() -= design * w;
+  const VectorXd variances =
+      factor.solve(MatrixXd::Identity(x.columns, x.columns)).diagonal() / static_cast<double>(x.rows - x.columns);
+  MatrixXd::Map(errors, y.columns, x.columns).noalias() =
+      residuals.colwise().norm().transpose().eval() * variances.cwiseSqrt().transpose();
+}
+
 void cubic_by_qr(Rows x, const double* y, double* work, double* errors) {
   auto design = MatrixXd::Map(work, x.rows, 5);
   design.col(0).setOnes();

@@ -54,6 +54,9 @@ void posterior(Library library, Rows x, const double* y, double ridge, double* w
 /// The same coefficients by Eigen's Householder QR of [X y; sqrt(ridge) I 0], in `work` of that size.
 void solve_by_qr(Rows x, const double* y, double ridge, double* work, double* coefficients);
 
+/// One solve of the normal equations for all the columns of `y`, and the standard errors from their residuals.
+void solve_each(Rows x, Rows y, double* work, double* coefficients, double* errors);
+
 /// A cubic in one column less its first entry, by Householder QR in `work` of 5 numbers a row. It gives the four
 /// standard errors.
 void cubic_by_qr(Rows x, const double* y, double* work, double* errors);

@@ -72,6 +72,41 @@ TEST_CASE("Plain fits keep 13 digits or nearly QR's, and so do their predictions
   CHECK((plain > runs / 2 && plain < 5 * runs / 2));
 }
 
+TEST_CASE("Many targets share a factor, and give what each gives alone") {
+  Seeded seeded(3);
+  const MatrixXd x = 2000 + 3 * seeded.normal(20, 1).array();
+  MatrixXd y = seeded.normal(20, 101).colwise() + (x.col(0).array() - 2000).matrix();
+  y.col(40) = x;  // These are not certified.
+  y.col(41).array() += 1e9;
+  y.col(100) *= 1e-100;
+  VectorXd weights = seeded.uniform(20, 1, 0.1, 3);
+  weights(4) = 0;
+  y(4, 7) = NAN;
+  const auto check = [&](const auto& model) {
+    const auto fits = model.fit_each(x, y, weights);
+    const MatrixXd coefficients = fits.coefficients();
+    const MatrixXd errors = fits.standard_errors();
+    const std::vector<typename decltype(fits)::value_type> whole = fits;
+    REQUIRE((fits.size() == 101 && whole.size() == 101));
+    for (const Index t : {0, 7, 31, 32, 40, 41, 42, 99, 100}) {
+      CAPTURE(t);
+      const auto exact = model.fit(model.statistics(x, y.col(t), weights));
+      const auto& fit = fits[static_cast<std::size_t>(t)];
+      const VectorXd allowed =
+          1e-13 * exact.coefficients().cwiseAbs().cwiseMax(exact.standard_errors()).array() + 1e-22;
+      CHECK(((coefficients.row(t).transpose() - exact.coefficients()).cwiseAbs().array() <= allowed.array()).all());
+      CHECK(((fit.coefficients() - exact.coefficients()).cwiseAbs().array() <= allowed.array()).all());
+      CHECK((errors.row(t).transpose() - exact.standard_errors()).norm() <= 1e-13 * exact.standard_errors().norm());
+      CHECK_ENTRYWISE(fit.r_squared(), exact.r_squared(), 1e-12);
+    }
+    CHECK(bl::detail::Access::state(fits)->whole.size() < 4);
+    CHECK_REFUSED(model.fit_each(x, y), std::domain_error, "y(4, 7) is nan");
+  };
+  check(bl::Regression(bl::Polynomial(2)));
+  check(bl::BayesianRegression(
+      bl::Polynomial(1), Prior::from_precision(1e-7 * MatrixXd::Identity(2, 2), seeded.normal(2, 1)), bl::StdDev{2}));
+}
+
 TEST_CASE("A plain fit still knows a row of leverage 1, and features that span a constant") {
   Seeded seeded(2);
   for (const Index inputs : {3, 40}) {

@@ -30,17 +30,17 @@ struct ScaledResiduals {
   Vector<Scalar> values;
 };
 
-template <class Fit, class X, class Y, class W, class Scalar = typename Fit::Scalar>
-Matrix<Scalar> covariance_of_noise(const std::vector<Fit>& fits, const X& x, const Y& y, const W& weights) {
-  static_assert(std::is_base_of_v<UncertainFit<decltype(fits[0].basis())>, Fit>,
+template <class Many, class X, class Y, class W, class Scalar = typename Many::value_type::Scalar>
+Matrix<Scalar> covariance_of_noise(const Many& fits, const X& x, const Y& y, const W& weights) {
+  static_assert(std::is_base_of_v<UncertainFit<decltype(fits[0].basis())>, typename Many::value_type>,
                 "bayeslin: a MapFit does not know its noise; use Regression or BayesianRegression");
   const auto count = static_cast<Index>(fits.size());
   check_shape("noise_covariance", "y", y, x.rows(), count);
   const auto& targets = sliceable(y);
   Matrix<AtLeastDouble<Scalar>> root(x.rows(), count);
   for (Index t = 0; t < count; ++t) {
-    root.col(t) = made_from_rows<ScaledResiduals<AtLeastDouble<Scalar>>>("noise_covariance", fits.data()[t], x,
-                                                                         targets.col(t), weights)
+    root.col(t) = made_from_rows<ScaledResiduals<AtLeastDouble<Scalar>>>(
+                      "noise_covariance", fits[static_cast<std::size_t>(t)], x, targets.col(t), weights)
                       .values;
   }
   const Matrix<Scalar> products = (root.transpose() * root).template cast<Scalar>();
@@ -49,19 +49,19 @@ Matrix<Scalar> covariance_of_noise(const std::vector<Fit>& fits, const X& x, con
 
 }  // namespace detail
 
-/// The covariance of the noise between the targets of `fits`, which `fit_each(x, y)` gave.
+/// The covariance of the noise between the targets of `fits`, which `fit_each(x, y)` gave. They may be in a vector.
 ///
 /// Its diagonal is the noise variance of each fit, and its correlations are those of the residuals. For least squares
 /// it is R'R / (N - D), where R holds the residuals.
 /// @throws std::domain_error if `x` and `y` are not the data of those fits.
-template <class Fit, class X, class Y, detail::IfData<X, Y> = 0>
-[[nodiscard]] Matrix<typename Fit::Scalar> noise_covariance(const std::vector<Fit>& fits, const X& x, const Y& y) {
+template <class Many, class X, class Y, class Fit = typename Many::value_type, detail::IfData<X, Y> = 0>
+[[nodiscard]] Matrix<typename Fit::Scalar> noise_covariance(const Many& fits, const X& x, const Y& y) {
   return detail::covariance_of_noise(fits, detail::as_matrix(x), detail::as_matrix(y), detail::Absent{});
 }
 
 /// The same for fits with weights: that of a row of weight 1.
-template <class Fit, class X, class Y, class W, detail::IfData<X, Y, W> = 0>
-[[nodiscard]] Matrix<typename Fit::Scalar> noise_covariance(const std::vector<Fit>& fits, const X& x, const Y& y,
+template <class Many, class X, class Y, class W, class Fit = typename Many::value_type, detail::IfData<X, Y, W> = 0>
+[[nodiscard]] Matrix<typename Fit::Scalar> noise_covariance(const Many& fits, const X& x, const Y& y,
                                                             const W& weights) {
   return detail::covariance_of_noise(fits, detail::as_matrix(x), detail::as_matrix(y),
                                      detail::one_column("noise_covariance", "weights", detail::as_matrix(weights)));

@@ -10,6 +10,7 @@
 #include "bayeslin/detail/fit/problem.hpp"
 #include "bayeslin/detail/fit/sparse_rows.hpp"
 #include "bayeslin/detail/fit/state.hpp"
+#include "bayeslin/regression/fits.hpp"
 #include "bayeslin/regression/prior.hpp"
 #include "bayeslin/statistics/statistics.hpp"
 
@@ -84,13 +85,13 @@ class Model {
   /// A fit for each column of `y`, in time that is linear in their number. A few targets at a time share a pass
   /// over the data, and a factorisation unless each learns a prior of its own.
   template <class X, class Y, IfData<X, Y> = 0>
-  [[nodiscard]] std::vector<Fit> fit_each(const X& x, const Y& y, Threads threads = {}) const {
+  [[nodiscard]] Fits<Fit> fit_each(const X& x, const Y& y, Threads threads = {}) const {
     return fit_all(as_matrix(x), as_matrix(y), Absent{}, threads);
   }
 
   /// The same with weights, which all the targets share.
   template <class X, class Y, class W, IfData<X, Y, W> = 0>
-  [[nodiscard]] std::vector<Fit> fit_each(const X& x, const Y& y, const W& weights, Threads threads = {}) const {
+  [[nodiscard]] Fits<Fit> fit_each(const X& x, const Y& y, const W& weights, Threads threads = {}) const {
     return fit_all(as_matrix(x), as_matrix(y), one_column(where("fit_each"), "weights", as_matrix(weights)), threads);
   }
 
@@ -159,6 +160,7 @@ class Model {
   void assume(Assumptions assumptions) {
     constexpr int size = Basis::SizeAtCompileTime;
     problem_.assumed = std::move(assumptions);
+    problem_.is_given = true;
     if constexpr (is_polynomial<Basis> || (size != Eigen::Dynamic && size < 32)) {
       problem_.method = Flat ? least_squares : solve_given;
     } else {
@@ -175,6 +177,7 @@ class Model {
   void learn(std::shared_ptr<const Penalties> shape) {
     problem_.assumed.prior = std::move(shape);
     problem_.scales = Problem::Scales::by_block;
+    problem_.is_given = false;
     problem_.method = Method;
     if constexpr (may_be_wide<Basis>) problem_.wide_method = WideMethod;
     problem_.on_stack = nullptr;
@@ -241,22 +244,65 @@ class Model {
     return fit_one(estimates("fit", x, y, weights, threads));
   }
 
-  /// The products of the targets with each other are of no use, so there are about as many in a group as features.
+  /// The targets that one factor can serve share it, and the others get whole fits.
   template <class X, class Y, class W>
-  [[nodiscard]] std::vector<Fit> fit_all(const Eigen::MatrixBase<X>& given, const Eigen::MatrixBase<Y>& targets,
-                                         const W& weights, Threads threads) const {
+  [[nodiscard]] Fits<Fit> fit_all(const Eigen::MatrixBase<X>& given, const Eigen::MatrixBase<Y>& targets,
+                                  const W& weights, Threads threads) const {
+    const Where caller = where("fit_each");
     const auto& x = sliceable(given);
     const auto& y = sliceable(targets);
-    check_at_least(where("fit_each"), "the number of targets", y.cols(), 1);
-    const Index together = round_up(2 * layout()->size + 6, 12) - problem_.layout->size - 1;
-    std::vector<Fit> fits;
-    fits.reserve(static_cast<std::size_t>(y.cols()));
-    for (Index first = 0; first < y.cols(); first += together) {
-      for (Estimate& estimate : estimates("fit_each", x, y.middleCols(first, (std::min)(together, y.cols() - first)),
-                                          weights, threads, y.cols() > 1 ? first : -1))
-        fits.push_back(Access::make<Fit>(where("fit_each"), *basis_, std::move(estimate)));
+    check_at_least(caller, "the number of targets", y.cols(), 1);
+    // The products of the targets with each other are of no use, so a pass has about as many of them as features.
+    const Index together = round_up(2 * layout()->size + 6, 12) - layout()->size - 1;
+    std::optional<ManyTargets> shared;
+    if (!std::is_same_v<Scalar, long double> && ManyTargets::suit(problem_, x.rows(), y.cols())) {
+      const auto factor = [&](const Rows& rows) { return ManyTargets::of(rows, problem_.assumed, y.cols()); };
+      shared = with_features(caller, *basis_, layout(), 0, x, y.middleCols(0, 1), weights, factor, 0);
     }
-    return fits;
+    Matrix<Scalar> coefficients = shared ? solve_tiles(*shared, y) : Matrix<Scalar>();
+    const auto is_left = [&](Index t) { return t < y.cols() && !(shared && shared->is_certified(t)); };
+    std::vector<Fit> whole;
+    for (Index first = 0; first < y.cols();) {
+      Index count = 0;
+      while (count < together && is_left(first + count)) ++count;
+      if (count == 0) {
+        ++first;
+        continue;
+      }
+      for (Estimate& estimate :
+           estimates("fit_each", x, y.middleCols(first, count), weights, threads, y.cols() > 1 ? first : -1)) {
+        whole.push_back(Access::make<Fit>(caller, *basis_, std::move(estimate)));
+        if (shared) coefficients.row(first) = whole.back().coefficients().transpose();
+        ++first;
+      }
+    }
+    return Access::make<Fits<Fit>>(caller, *basis_, std::move(whole), std::move(shared), std::move(coefficients));
+  }
+
+  /// Returns the coefficients, a row for each column of `y`.
+  template <class Y>
+  [[nodiscard]] Matrix<Scalar> solve_tiles(ManyTargets& shared, const Y& y) const {
+    constexpr Index tile = ManyTargets::tile;
+    const List<Index>& rows = shared.used_rows();
+    Matrix<Scalar> coefficients(y.cols(), basis_->size());
+    List<double> in(rows.size() * tile);
+    List<double> out(coefficients.cols() * tile);
+    for (Index first = 0; first < y.cols(); first += tile) {
+      const Index count = (std::min)(tile, y.cols() - first);
+      for (Index t = 0; t < tile; ++t) {
+        const Index column = first + (std::min)(t, count - 1);
+        for (Index i = 0; i < rows.size(); ++i) in[i * tile + t] = static_cast<double>(y.coeff(rows[i], column));
+      }
+      shared.solve(in.data(), out.data());
+      for (Index j = 0; j < coefficients.cols(); ++j) {
+        for (Index t = 0; t < count; ++t) {
+          coefficients(first + t, j) = static_cast<Scalar>(out[j * tile + t]);
+          if (!is_finite(coefficients(first + t, j)) && shared.is_certified(first + t))
+            narrow<Scalar>(where("fit_each"), "a coefficient", out[j * tile + t]);
+        }
+      }
+    }
+    return coefficients;
   }
 
   template <class X, class Y, class W>

@@ -21,6 +21,7 @@ struct Problem {
   std::shared_ptr<const Layout> layout;
   Assumptions assumed{};  // Where scales are learned, its prior is only the shape.
   Scales scales = Scales::none;
+  bool is_given = false;  // Whether `assumed` says all, so that `Assumptions::estimate` is its fit of any sums.
   std::shared_ptr<const NoiseModel> noise{};  // Null if it is white.
 
   /// An estimate for each target.
