@@ -74,6 +74,8 @@ class Fits {
   [[nodiscard]] const Fit& front() const { return all().front(); }
   /// That of the last.
   [[nodiscard]] const Fit& back() const { return all().back(); }
+  /// The first of them, which the others follow.
+  [[nodiscard]] const Fit* data() const { return all().data(); }
   /// For a loop over them.
   [[nodiscard]] typename std::vector<Fit>::const_iterator begin() const { return all().begin(); }
   /// Its end.
