@@ -86,7 +86,7 @@ void draw_map(const std::string& path) {
   for (const Index rows : {20, 100, 500, 2500, 12'500, 62'500, 312'500}) {
     for (const Index columns : {4, 16, 64, 256, 1024}) {
       if (rows * columns > 25'000'000) continue;
-      const auto [ours, theirs] = measure("everyday", {rows, columns}, "");
+      const auto [ours, theirs] = measure(rows > 2 * columns ? "everyday Regression" : "everyday", {rows, columns}, "");
       const double ratio = theirs / ours;
       const auto n = static_cast<double>(rows);
       const auto d = static_cast<double>(columns);

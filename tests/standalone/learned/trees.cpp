@@ -158,7 +158,7 @@ class Tree {
       case Kind::polynomial:
         return bl::Polynomial(2);
       case Kind::selected:
-        return bl::select_features(Any(bl::Polynomial(3)), {0, 1});
+        return bl::with_intercept(Any(bl::select_features(Any(bl::Polynomial(3)), {1, 2})));
       case Kind::standardized:
         return bl::standardize(Any(bl::Polynomial(2)), own);
       case Kind::plain:
