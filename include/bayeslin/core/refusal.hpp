@@ -17,8 +17,8 @@ class Refusal {
   enum class Kind {
     bad_shape,          ///< A size or an index is wrong, or the call does not suit the object.
     too_large,          ///< A size is past a stated limit.
-    bad_value,          ///< A value is wrong in some way that is not listed here.
-    not_finite,         ///< The data hold a NaN or an infinity. The place is its row.
+    bad_value,          ///< A value is wrong in some way that is not listed here. For a weight, the place is its row.
+    not_finite,         ///< The data hold a NaN or an infinity. The place is its row, if there are rows.
     out_of_range,       ///< A number is too large or too small to be held. Other units would mend it.
     too_few_rows,       ///< There are too few rows for all that is unknown.
     dependent_feature,  ///< The feature at the place is 0, or a combination of those before it.

@@ -19,6 +19,7 @@ template <class Basis, class X, detail::IfData<X> = 0>
   const auto& given_x = detail::as_matrix(x);
   const detail::Functionals<Basis> of("derivative", fit);
   const auto& rows = detail::sliceable(given_x);
+  detail::check_finite("derivative", "x", rows.leftCols((std::min)(rows.cols(), fit.basis().input_size())));
   detail::PredictionState<typename Basis::Scalar> out;
   out.mean.resize(given_x.rows());
   out.dof = fit.degrees_of_freedom();

@@ -37,7 +37,8 @@ BAYESLIN_INLINE bool weight_counts(Where where, Index row, T weight, T least = 0
   const auto value = static_cast<double>(weight);
   if (is_finite(value) && weight >= 0 && weight <= least) return false;
   if (is_finite(value) && value > 0 && value < 0x1p960) return true;
-  refuse_value(where, {"weights(", row, ") is ", weight, " but must be 0, or a positive double below 1e289"});
+  refuse_value(where, {is_finite(weight) ? Because::bad_value : Because::not_finite, "weights(", Place{row}, ") is ",
+                       weight, " but must be 0, or a positive double below 1e289"});
 }
 
 /// `Weighted` is part of the type so that only a program with weights compiles their code.
@@ -94,10 +95,14 @@ class MatrixReader final : public RowReader {
         if (is_finite(data_[j].hi[i])) continue;
         const bool input = j < rows_.inputs;
         const bool vector = input ? rows_.inputs == 1 : rows_.targets == 1 && rows_.first_target < 0;
-        const std::string column_of =
-            vector ? "" : join({", ", input ? j : j - rows_.inputs + std::max<Index>(rows_.first_target, 0)});
-        refuse_value(rows_.where, {Because::not_finite, input ? rows_.name : "y", "(", Place{row(i)}, column_of,
-                                   ") is ", data_[j].hi[i], ", which is not finite"});
+        const char* name = input ? rows_.name : "y";
+        const T value = data_[j].hi[i];
+        if (vector)
+          refuse_value(rows_.where,
+                       {Because::not_finite, name, "(", Place{row(i)}, ") is ", value, ", which is not finite"});
+        refuse_value(rows_.where, {Because::not_finite, name, "(", Place{row(i)}, ", ",
+                                   input ? j : j - rows_.inputs + std::max<Index>(rows_.first_target, 0), ") is ",
+                                   value, ", which is not finite"});
       }
     }
     const Index features = features_.cols() - rows_.targets;
