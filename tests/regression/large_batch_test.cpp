@@ -105,7 +105,7 @@ TEST_CASE("The error of plain sums does not grow with the rows", "[large batch]"
   const bl::MleRegression model{bl::Linear<>(2)};
   const auto fit = model.fit(few.x.replicate(repeats, 1), few.y.replicate(repeats, 1));
   REQUIRE(sums_of(fit).plain_sums);
-  const auto once = model.fit(few.x, few.y);
+  const auto once = model.fit(model.statistics(few.x, few.y));
   for (Index j = 0; j < 3; ++j) CHECK_ENTRYWISE(sums_of(fit).gram(j, j), repeats * sums_of(once).gram(j, j), 5e-16);
 }
 

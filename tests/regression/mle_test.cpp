@@ -25,7 +25,7 @@ TEST_CASE("Weighted least squares equals the textbook formulas at any size", "[r
     const bl::Index n = 2 * cols + 3 + seeded.below(300);
     CAPTURE(n, cols);
     const Observations data = seeded.observations(n, cols);
-    const auto fit = affine(cols).fit(data.x, data.y, data.weights);
+    const auto fit = affine(cols).fit(affine(cols).statistics(data.x, data.y, data.weights));
 
     const oracle::Regression problem{oracle::with_ones(widened(data.x)), widened(data.y), widened(data.weights)};
     const oracle::Gaussian expected = problem.least_squares();

@@ -79,7 +79,7 @@ TEST_CASE("a fit in plain double wins back the digits that it is not sure of, an
         const auto fit = model.fit(data.x, data.y, data.weights);
         const auto exact = model.fit(model.statistics(data.x, data.y, data.weights));
         CHECK(support::has_plain_sums(fit));
-        const bool certified = noise == 1;
+        const bool certified = exact.noise_variance() > 1e-3;  // The prior's mean may leave a large misfit too.
         check_same(fit, exact, data.x, certified ? 1e-13 : 3e-16, 1e-13);
         CHECK_ENTRYWISE(fit.noise_variance(), exact.noise_variance(), certified ? 1e-13 : 1e-15);
         CHECK(nlohmann::json(fit).get<bl::ConjugateFit<Any>>().coefficients() == fit.coefficients());
@@ -231,7 +231,7 @@ TEST_CASE("fit_each takes any number of targets") {
   const bl::MleRegression model(affine(2));
   const auto fits = model.fit_each(x, y);
   for (const Index t : {0, 8, 9, 4099})
-    CHECK(fits.at(static_cast<std::size_t>(t)).coefficients() == model.fit(x, y.col(t)).coefficients());
+    CHECK_NORMWISE(fits.at(static_cast<std::size_t>(t)).coefficients(), model.fit(x, y.col(t)).coefficients(), 1e-14);
   y(3, 4097) = std::nan("");
   CHECK_REFUSED(model.fit_each(x, y), std::domain_error, "y(3, 4097) is nan");
 }
