@@ -1,5 +1,5 @@
 /// @file
-/// A basis that is chosen at run time.
+/// A basis that is chosen at run time, and the built-in bases to choose from.
 #pragma once
 
 #include <tuple>
@@ -7,11 +7,22 @@
 #include <utility>
 #include <vector>
 
+#include "bayeslin/basis/bspline.hpp"
+#include "bayeslin/basis/categorical.hpp"
+#include "bayeslin/basis/chebyshev.hpp"
 #include "bayeslin/basis/concat.hpp"
+#include "bayeslin/basis/fourier.hpp"
+#include "bayeslin/basis/gaussian_radial.hpp"
 #include "bayeslin/basis/intercept.hpp"
+#include "bayeslin/basis/legendre.hpp"
+#include "bayeslin/basis/linear.hpp"
+#include "bayeslin/basis/multivariate_polynomial.hpp"
+#include "bayeslin/basis/polynomial.hpp"
 #include "bayeslin/basis/product.hpp"
+#include "bayeslin/basis/random_fourier.hpp"
 #include "bayeslin/basis/select_columns.hpp"
 #include "bayeslin/basis/select_features.hpp"
+#include "bayeslin/basis/sigmoid.hpp"
 #include "bayeslin/basis/standardize.hpp"
 #include "bayeslin/detail/features/held_basis.hpp"
 
