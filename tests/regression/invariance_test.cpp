@@ -101,7 +101,7 @@ TEST_CASE("An input has no origin if another part has what it multiplies") {
 TEST_CASE("A slope for each level has no origin beside the levels, whichever is the reference") {
   Surface near;
   Surface years(1, 2010);
-  for (Index i = 0; i < 200; ++i) near.x(i, 1) = years.x(i, 1) = static_cast<double>(i / 70);
+  for (Index i = 0; i < 200; ++i) near.x(i, 1) = years.x(i, 1) = std::floor(static_cast<double>(i) / 70);
   const bl::Categorical<> levels(3);
   const Any slopes = bl::product(on(levels.all_levels(), 1), on(bl::Linear(1), 0));
   const bl::Regression first(bl::concat(on(levels, 1), slopes), Prior::standardized());

@@ -41,8 +41,8 @@ struct Finding {
     switch (kind) {
       case Kind::missed_curve:
         return join({"The fit misses a curve in ", name, ", which explains ", figure(100 * statistic, 2),
-                     "% of the residual sum of squares. Predictions are biased there, and their intervals do not allow "
-                     "for it."});
+                     "% of the residual sum of squares. ",
+                     "Predictions are biased there, and their intervals do not allow for it."});
       case Kind::serial_correlation:
         return join({"The residuals show serial correlation: ", figure(statistic, 2),
                      " between one row and the next. Intervals for the coefficients and for forecasts are too ",

@@ -25,16 +25,14 @@ struct Place {
 /// one branch.
 class Piece {
  public:
-  Piece(const char* text) : text_(text) {}                 // NOLINT(google-explicit-constructor)
-  Piece(const std::string& text) : text_(text.c_str()) {}  // NOLINT(google-explicit-constructor)
+  // NOLINTBEGIN(google-explicit-constructor)
+  Piece(const char* text) : text_(text) {}
+  Piece(const std::string& text) : text_(text.c_str()) {}
   template <class T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
-  Piece(T number)  // NOLINT(google-explicit-constructor)
-      : number_(static_cast<long double>(number)), digits_(std::is_same_v<T, float> ? 7 : 15) {}
-  Piece(Place place)
-      : number_(static_cast<long double>(place.index)),
-        digits_(15),
-        is_place_(true) {}                         // NOLINT(google-explicit-constructor)
-  Piece(Because kind) : text_(""), kind_(kind) {}  // NOLINT(google-explicit-constructor)
+  Piece(T number) : number_(static_cast<long double>(number)), digits_(std::is_same_v<T, float> ? 7 : 15) {}
+  Piece(Place place) : number_(static_cast<long double>(place.index)), digits_(15), is_place_(true) {}
+  Piece(Because kind) : text_(""), kind_(kind) {}
+  // NOLINTEND(google-explicit-constructor)
 
   void append_to(std::string& message) const {
     std::array<char, 40> digits{};
