@@ -29,14 +29,14 @@ class Piece {
   Piece(const char* text) : text_(text) {}
   Piece(const std::string& text) : text_(text.c_str()) {}
   template <class T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
-  Piece(T number) : number_(static_cast<long double>(number)), digits_(std::is_same_v<T, float> ? 7 : 15) {}
-  Piece(Place place) : number_(static_cast<long double>(place.index)), digits_(15), is_place_(true) {}
+  Piece(T number) : number_(static_cast<long double>(number)), is_float_(std::is_same_v<T, float>) {}
+  Piece(Place place) : number_(static_cast<long double>(place.index)), is_place_(true) {}
   Piece(Because kind) : text_(""), kind_(kind) {}
   // NOLINTEND(google-explicit-constructor)
 
   void append_to(std::string& message) const {
     std::array<char, 40> digits{};
-    if (text_ == nullptr) std::snprintf(digits.data(), digits.size(), "%.*Lg", digits_, number_);
+    if (text_ == nullptr) std::snprintf(digits.data(), digits.size(), "%.*Lg", is_float_ ? 7 : 15, number_);
     message += text_ != nullptr ? text_ : digits.data();
   }
 
@@ -46,7 +46,7 @@ class Piece {
 
   long double number_ = 0;
   const char* text_ = nullptr;
-  unsigned char digits_ = 0;
+  bool is_float_ = false;
   bool is_place_ = false;
   Because kind_ = Because::bad_shape;  // That stands for none.
 };
