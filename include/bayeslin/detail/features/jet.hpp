@@ -7,6 +7,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "bayeslin/core/types.hpp"
 #include "bayeslin/detail/kernels/elementary.hpp"
 
 namespace bayeslin::detail {
