@@ -51,10 +51,10 @@ class Fits {
         errors.row(t) = (next++)->standard_errors().transpose();
         continue;
       }
-      const detail::Real variance = s.shared->noise_variance(t);
+      const detail::Real noise = std::sqrt(s.shared->noise_variance(t));
       for (Index j = 0; j < errors.cols(); ++j)
-        errors(t, j) = detail::narrow<Scalar>("Fits::standard_errors", "a standard error",
-                                              std::sqrt(variance * s.shared->variances()[j]));
+        errors(t, j) =
+            detail::narrow<Scalar>("Fits::standard_errors", "a standard error", noise * s.shared->unit_errors()[j]);
     }
     return errors;
   }

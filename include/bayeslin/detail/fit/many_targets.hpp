@@ -45,13 +45,13 @@ class ManyTargets {
   [[nodiscard]] Real noise_variance(Index t) const {
     return blank_.assumptions.noise_after(kept(t, 2 * size()), blank_.free_rows()).variance;
   }
-  /// The diagonal of A^-1 for the basis's own coefficients.
-  [[nodiscard]] const Reals& variances() const { return variances_; }
+  /// The standard errors of the basis's own coefficients if s2 were 1: the roots of the diagonal of A^-1.
+  [[nodiscard]] const Reals& unit_errors() const { return unit_errors_; }
   [[nodiscard]] BAYESLIN_DECL Estimate estimate(Where where, Index t) const;
 
  private:
   ManyTargets(Estimate blank, Index targets)
-      : blank_(std::move(blank)), variances_(size()), kept_(round_up(targets, tile) * (2 * size() + 2)) {}
+      : blank_(std::move(blank)), unit_errors_(size()), kept_(round_up(targets, tile) * (2 * size() + 2)) {}
 
   [[nodiscard]] Index size() const { return blank_.posterior.size(); }
   /// Number k of those that a target keeps: w, Phi'r, r'r and 1'r.
@@ -66,7 +66,7 @@ class ManyTargets {
   List<double> whitened_;    // Phi U, likewise.
   List<double> to_working_;  // For each working coefficient, its row of U and then that of `blank_`;
   List<double> to_own_;      // and the same for the basis's own.
-  Reals variances_;
+  Reals unit_errors_;
   Buffer<double> kept_;  // A tile after a tile.
   List<char> certified_;
 };
@@ -147,7 +147,9 @@ BAYESLIN_DECL std::optional<ManyTargets> ManyTargets::of(const Rows& rows, const
   keep(posterior.root(origins), posterior.mean(origins), all.to_working_);
   keep(posterior.root(), posterior.mean(), all.to_own_);
   for (Index j = 0; j < size; ++j) {
-    for (Index k = 0; k < size; ++k) all.variances_[j] += square(Real{all.to_own_[j * (size + 1) + k]});
+    Real variance = 0;
+    for (Index k = 0; k < size; ++k) variance += square(Real{all.to_own_[j * (size + 1) + k]});
+    all.unit_errors_[j] = std::sqrt(variance);
   }
   return all;
 }
