@@ -91,6 +91,11 @@ class SmallFit {
     if (!found.solve(given.sums, given.shifts.data(), given.counts, !of->layout->constant.empty(),
                      rank > 0 ? &of->prior.scaled : nullptr))
       return false;
+    // A shift hides how near a feature is to the constant. The general solver, which later questions go to, sees it.
+    for (Index j = 1; j < size; ++j) {
+      const double hidden = square(given.shifts.data()[j]) * static_cast<double>(given.counts.count);
+      if (hidden * found.variances.data()[j] > 1e14) return false;
+    }
     double* next = words_.data();
     for (Index k = 0; k < size; ++k) {
       for (Index j = 0; j <= k; ++j) put(next, widen(found.root(j, k)));
