@@ -261,4 +261,14 @@ TEST_CASE("The degree of a polynomial is chosen by fractional Bayes factors, in 
   CHECK(chances((6 * x.array()).sin())(1) > 0.99);
 }
 
+TEST_CASE("A feature that no row shows has no say in the scale of the prior") {
+  MatrixXd x = MatrixXd::Zero(12, 2);
+  x.col(0) = VectorXd::LinSpaced(12, 0, 1);
+  const VectorXd y = x.col(0) + tabulated(12, ripple) / 2;
+  const bl::Regression model(Any(bl::with_intercept(bl::Linear(2))),
+                             Prior::isotropic(bl::StdDev{1}).with_flat_intercept());
+  const MatrixXd tiny = 1e-6 * x;
+  CHECK_NORMWISE(model.fit(tiny, y).predict_mean(tiny), model.fit(x, y).predict_mean(x), 1e-6);
+}
+
 }  // namespace invariance_test

@@ -22,7 +22,7 @@ Real bilinear(const SparseRow& a, const SparseRow& b, const Product& product) {
 }
 
 /// The mean spread of some combinations of features: about their means, if a constant can take those up. Features that
-/// do not vary have only their size to go by, or none.
+/// do not vary have only their size to go by, which may be 0.
 inline Real variance_of(const Moments& data, const List<SparseRow>& features) {
   Real variance = 0;
   Real squared_mean = 0;
@@ -38,7 +38,7 @@ inline Real variance_of(const Moments& data, const List<SparseRow>& features) {
     squared_mean += square(mean);
   }
   if (variance == 0 || data.layout->constant.empty()) variance += squared_mean;
-  return variance > 0 ? variance / static_cast<Real>(features.size()) : 1;
+  return variance / static_cast<Real>(features.size());
 }
 
 inline Real variance_of(const Moments& data, Index j) {
@@ -168,7 +168,10 @@ BAYESLIN_DECL PriorShape::Blocks PriorShape::blocks(Where where, const Moments& 
   centred.unshift();
   List<double> centres = centres_of(centred, blocks);
   centred.move_origins(centres);
-  const auto variance = [&](const List<SparseRow>& features) { return variance_of(centred, features); };
+  const auto variance = [&](const List<SparseRow>& features) {
+    const Real found = variance_of(centred, features);
+    return found > 0 ? found : 1;
+  };
   const auto squares = [&](const List<SparseRow>& features) {
     Real sum = 0;
     for (const SparseRow& feature : features) sum += bilinear(feature, feature, centred.gram);

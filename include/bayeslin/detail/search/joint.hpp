@@ -143,7 +143,7 @@ BAYESLIN_DECL Reals reference_weights(Where where, const Moments& data, const Pe
       references[k] += variance_of(own, blocks[k].first + j) / shape.diagonal(k, j);
       ++count;
     }
-    references[k] = (count > 0 ? references[k] / count : 1) * data.weight_sum() / data.count;
+    references[k] = (references[k] > 0 ? references[k] / count : 1) * data.weight_sum() / data.count;
     references[k] = references[shape.leader(k)];  // The directions of a product are in proportion already.
     if (!standardized && !blocks[k].rows.empty()) dense.push_back(k);
   }
