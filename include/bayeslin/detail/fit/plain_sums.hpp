@@ -13,6 +13,9 @@ namespace bayeslin::detail {
 /// The most features of a fit on the stack.
 inline constexpr Index most_on_stack = 31;
 
+/// A kappa so far under the limit of the general solver that it is sure to accept the same sums.
+inline constexpr double safe_kappa = 1e14;
+
 /// Adds the products of some columns, less their shifts, and of a last column of ones.
 struct AddPlainPanel {
   static constexpr Index rows = 128;
@@ -201,8 +204,10 @@ BAYESLIN_DECL bool PlainSolution::solve(const WideMatrix& sums, const double* sh
     const double squares = sums.col(j).lo()[j];
     const double scatter = squares - square(sums.col(ones).lo()[j]) / count;
     const double rounding = blur * (squares + square(shifts[j]) * count);
-    if (scatter * Gram::plain_limit < squares || rounding > scatter || (j < size_ && rounding * shifted.data()[j] > 1))
-      return false;
+    if (scatter * Gram::plain_limit < squares || rounding > scatter) return false;
+    // A shift hides how near a feature is to the constant. The general solver, which later questions go to, sees it.
+    const double hidden = square(shifts[j]) * count / safe_kappa;
+    if (j < size_ && (std::max)(rounding, hidden) * shifted.data()[j] > 1) return false;
   }
   return certificate.covers_error_bars();
 }

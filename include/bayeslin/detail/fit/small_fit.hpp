@@ -19,50 +19,17 @@ struct SmallModel {
   Gram prior;  // Its pseudo-observations, as sums of [features, y, 1].
 
   /// Null if the prior is too wide or too narrow to be added as it is.
-  static std::shared_ptr<const SmallModel> of(const std::shared_ptr<const Layout>& layout,
-                                              const Assumptions& assumptions) {
-    const Moments none = Moments::empty(layout, 1, false);
-    Gram prior =
-        assumptions.prior ? assumptions.prior->added_to(none, assumptions.weighted_prior().weights) : none.gram;
-    for (const Gram::Scale& scale : prior.scales) {
-      if (scale.exponent != 0) return nullptr;
-    }
-    return std::make_shared<const SmallModel>(SmallModel{layout, assumptions, std::move(prior)});
-  }
+  BAYESLIN_DECL static std::shared_ptr<const SmallModel> of(const std::shared_ptr<const Layout>& layout,
+                                                            const Assumptions& assumptions);
 
   /// Whether rounding in the inputs is far too small to account for any feature or combination. It bounds from above
   /// what rounding.hpp measures. `inverse` is the diagonal of A^-1.
-  [[nodiscard]] bool clear_of_rounding(const WideMatrix& g, const double* origins, const SmallCounts& counts,
-                                       const double* inverse) const {
-    const Index ones = layout->size + 1;
-    const double weight = g(ones, ones).hi.v;
-    const auto e = static_cast<double>(counts.resolution);
-    const auto clear = [&](Index j, double blur) {  // `blur` is the sum of the squared perturbations.
-      const double norm = g(j, j).hi.v;
-      double scatter = norm - square(g(j, ones).hi.v) / weight;
-      if (scatter < 1e-12 * norm) scatter = (g(j, j) - g(j, ones) * (g(j, ones) / g(ones, ones))).hi.v;
-      return 1e4 * blur < scatter && 1e4 * blur * inverse[j] < 1;
-    };
-    for (Index j = 0; j < layout->size; ++j) {
-      const Feature& feature = layout->features[j];
-      if (feature.kind == Feature::Kind::exact) continue;
-      const double blur =
-          feature.kind == Feature::Kind::given
-              ? 2 * e * e * (g(j, j).hi.v + square(static_cast<double>(feature.offset)) * weight)
-              : static_cast<double>(square(spline_steepness * blur_of(feature, 0, e, counts.turns))) * weight;
-      if (!clear(j, blur)) return false;
-    }
-    for (const Chain& chain : layout->chains) {
-      for (Index k = 1; k < chain.features.size(); ++k) {
-        const Index j = chain.features[k];
-        const Index lower = chain.features[k - 1] == Chain::one ? ones : chain.features[k - 1];
-        const double origin = origins[chain.origin] + static_cast<double>(chain.offset);
-        if (!clear(j, 2 * square(e * static_cast<double>(k)) * (g(j, j).hi.v + square(origin) * g(lower, lower).hi.v)))
-          return false;
-      }
-    }
-    return true;
-  }
+  [[nodiscard]] BAYESLIN_DECL bool clear_of_rounding(const WideMatrix& g, const double* origins,
+                                                     const SmallCounts& counts, const double* inverse) const;
+
+  /// The upper triangle of `a` becomes `g` plus the prior, which is first moved to `origins` as `Gram::add_multiple`
+  /// would.
+  BAYESLIN_DECL void add_prior(const double* origins, const WideMatrix& g, WideMatrix& a, double* magnitudes) const;
 };
 
 /// The sums, the mean and the root of a small fit, packed so that a copy costs only what is used.
@@ -91,11 +58,6 @@ class SmallFit {
     if (!found.solve(given.sums, given.shifts.data(), given.counts, !of->layout->constant.empty(),
                      rank > 0 ? &of->prior.scaled : nullptr))
       return false;
-    // A shift hides how near a feature is to the constant. The general solver, which later questions go to, sees it.
-    for (Index j = 1; j < size; ++j) {
-      const double hidden = square(given.shifts.data()[j]) * static_cast<double>(given.counts.count);
-      if (hidden * found.variances.data()[j] > 1e14) return false;
-    }
     double* next = words_.data();
     for (Index k = 0; k < size; ++k) {
       for (Index j = 0; j <= k; ++j) put(next, widen(found.root(j, k)));
@@ -128,7 +90,7 @@ class SmallFit {
     alignas(cache_line) std::array<double, WideMatrix::space_for(Capacity + 1, Capacity + 1)> a_space;
     WideMatrix a(size + 1, size + 1, a_space.data());
     std::array<double, round_up(Capacity + 1, wide_granule)> magnitudes{};
-    add_prior(*of, given.origins.data(), g, a, magnitudes.data());
+    of->add_prior(given.origins.data(), g, a, magnitudes.data());
     const double y_magnitude = std::exchange(magnitudes.data()[size], 0);
 
     alignas(cache_line) std::array<double, WideMatrix::space_for(round_up(Capacity + 1, wide_granule) + Capacity,
@@ -138,11 +100,10 @@ class SmallFit {
     for (Index j = 0; j < size; ++j) {
       for (Index i = j; i <= size; ++i) tall.m.set(i, j, a(j, i));
     }
-    if (dispatch<Cholesky<true>>(&tall, std::as_const(magnitudes).data(), single ? 1e10 : 1e14) < size) return false;
+    if (factor_exactly(tall, magnitudes.data(), single ? 1e10 : safe_kappa) < size) return false;
     std::array<double, WideMatrix::space_for(Capacity, 1)> mean_space;
     WideMatrix mean(size, 1, mean_space.data());
-    const DoubleDouble least =
-        dispatch<SubstituteBack>(&std::as_const(tall), size, std::as_const(a).col(size) + size, mean.col(0));
+    const DoubleDouble least = substitute_back(tall, size, std::as_const(a).col(size) + size, mean.col(0));
 
     const Places at = place(size);
     std::array<double, Capacity> inverse{};
@@ -253,31 +214,6 @@ class SmallFit {
     }
   }
 
-  /// The upper triangle of `a` becomes `g` plus the prior, which is first moved to `origins` as `Gram::add_multiple`
-  /// would.
-  static void add_prior(const SmallModel& of, const double* origins, const WideMatrix& g, WideMatrix& a,
-                        double* magnitudes) {
-    const Index size = a.cols();
-    const WideMatrix* prior = &of.prior.scaled;
-    for (Index j = 0; j < size; ++j) magnitudes[j] = static_cast<double>(of.prior.scales[j].magnitude);
-    if (of.layout->origins > 0 && of.assumptions.prior && of.assumptions.prior->rank() > 0) {
-      for (Index j = 0; j < size; ++j) {
-        for (Index i = 0; i < size; ++i) a.set(i, j, (*prior)(i, j));
-      }
-      of.layout->for_each_step(nullptr, origins, false, [&](const Layout::Step& step) {
-        magnitudes[step.target] += square(step.factor.hi.v) * magnitudes[step.source];
-        add_scaled(a.col(step.target), step.factor, a.col(step.source), size);
-        a.set(step.target, step.target, mul_add(step.factor, a(step.source, step.target), a(step.target, step.target)));
-        for (Index i = 0; i < size; ++i) a.set(step.target, i, a(i, step.target));
-      });
-      prior = &a;
-    }
-    for (Index j = 0; j < size; ++j) {
-      for (Index i = 0; i <= j; ++i) a.set(i, j, (*prior)(i, j).hi.v != 0 ? (*prior)(i, j) + g(i, j) : g(i, j));
-      magnitudes[j] += g(j, j).hi.v;
-    }
-  }
-
   std::array<double, static_cast<std::size_t>(place(Capacity).end)> words_;
 };
 
@@ -314,5 +250,74 @@ class SmallPosterior {
   WideMatrix mean_;
   WideMatrix root_;
 };
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL std::shared_ptr<const SmallModel> SmallModel::of(const std::shared_ptr<const Layout>& layout,
+                                                               const Assumptions& assumptions) {
+  const Moments none = Moments::empty(layout, 1, false);
+  Gram prior = assumptions.prior ? assumptions.prior->added_to(none, assumptions.weighted_prior().weights) : none.gram;
+  for (const Gram::Scale& scale : prior.scales) {
+    if (scale.exponent != 0) return nullptr;
+  }
+  return std::make_shared<const SmallModel>(SmallModel{layout, assumptions, std::move(prior)});
+}
+
+BAYESLIN_DECL bool SmallModel::clear_of_rounding(const WideMatrix& g, const double* origins, const SmallCounts& counts,
+                                                 const double* inverse) const {
+  const Index ones = layout->size + 1;
+  const double weight = g(ones, ones).hi.v;
+  const auto e = static_cast<double>(counts.resolution);
+  const auto clear = [&](Index j, double blur) {  // `blur` is the sum of the squared perturbations.
+    const double norm = g(j, j).hi.v;
+    double scatter = norm - square(g(j, ones).hi.v) / weight;
+    if (scatter < 1e-12 * norm) scatter = (g(j, j) - g(j, ones) * (g(j, ones) / g(ones, ones))).hi.v;
+    return 1e4 * blur < scatter && 1e4 * blur * inverse[j] < 1;
+  };
+  for (Index j = 0; j < layout->size; ++j) {
+    const Feature& feature = layout->features[j];
+    if (feature.kind == Feature::Kind::exact) continue;
+    const double blur =
+        feature.kind == Feature::Kind::given
+            ? 2 * e * e * (g(j, j).hi.v + square(static_cast<double>(feature.offset)) * weight)
+            : static_cast<double>(square(spline_steepness * blur_of(feature, 0, e, counts.turns))) * weight;
+    if (!clear(j, blur)) return false;
+  }
+  for (const Chain& chain : layout->chains) {
+    for (Index k = 1; k < chain.features.size(); ++k) {
+      const Index j = chain.features[k];
+      const Index lower = chain.features[k - 1] == Chain::one ? ones : chain.features[k - 1];
+      const double origin = origins[chain.origin] + static_cast<double>(chain.offset);
+      if (!clear(j, 2 * square(e * static_cast<double>(k)) * (g(j, j).hi.v + square(origin) * g(lower, lower).hi.v)))
+        return false;
+    }
+  }
+  return true;
+}
+
+BAYESLIN_DECL void SmallModel::add_prior(const double* origins, const WideMatrix& g, WideMatrix& a,
+                                         double* magnitudes) const {
+  const Index size = a.cols();
+  const WideMatrix* moved = &prior.scaled;
+  for (Index j = 0; j < size; ++j) magnitudes[j] = static_cast<double>(prior.scales[j].magnitude);
+  if (layout->origins > 0 && assumptions.prior && assumptions.prior->rank() > 0) {
+    for (Index j = 0; j < size; ++j) {
+      for (Index i = 0; i < size; ++i) a.set(i, j, (*moved)(i, j));
+    }
+    layout->for_each_step(nullptr, origins, false, [&](const Layout::Step& step) {
+      magnitudes[step.target] += square(step.factor.hi.v) * magnitudes[step.source];
+      add_scaled(a.col(step.target), step.factor, a.col(step.source), size);
+      a.set(step.target, step.target, mul_add(step.factor, a(step.source, step.target), a(step.target, step.target)));
+      for (Index i = 0; i < size; ++i) a.set(step.target, i, a(i, step.target));
+    });
+    moved = &a;
+  }
+  for (Index j = 0; j < size; ++j) {
+    for (Index i = 0; i <= j; ++i) a.set(i, j, (*moved)(i, j).hi.v != 0 ? (*moved)(i, j) + g(i, j) : g(i, j));
+    magnitudes[j] += g(j, j).hi.v;
+  }
+}
+
+#endif
 
 }  // namespace bayeslin::detail

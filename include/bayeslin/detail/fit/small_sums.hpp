@@ -119,6 +119,25 @@ struct AddShortPanel {
   }
 };
 
+/// Those two kernels, as functions whose instances can be compiled once.
+template <Index Stride>
+void raise_panel(Panel panel, const double* origin) {
+  dispatch<RaisePanel<Stride>>(panel, origin);
+}
+
+template <Index Stride>
+void add_short_panel(Panel panel, const double* weights, double* norms, WideMatrix& sums) {
+  dispatch<AddShortPanel<Stride>>(panel, weights, norms, &sums);
+}
+
+/// The rows of a short panel, for a basis of dynamic size and of fixed size.
+inline constexpr Index dynamic_panel_rows = 128;
+inline constexpr Index fixed_panel_rows = 64;
+
+BAYESLIN_INSTANCE(void raise_panel<dynamic_panel_rows + wide_granule>(Panel, const double*));
+BAYESLIN_INSTANCE(void add_short_panel<dynamic_panel_rows + wide_granule>(Panel, const double*, double*, WideMatrix&));
+BAYESLIN_INSTANCE(void add_short_panel<fixed_panel_rows + wide_granule>(Panel, const double*, double*, WideMatrix&));
+
 /// Where `count` entries of column k of `x` lie, from row `first` on: in `x`, or else in `room` once they are copied
 /// there.
 template <class X>
@@ -182,8 +201,7 @@ class SmallSums {
           std::fill_n(panel.hi + j * stride + panel.rows, wide_granule, 0.0);
       }
       std::fill_n(panel.hi + (size + 1) * stride, panel.rows, 1.0);
-      dispatch<AddShortPanel<stride>>(panel, weighted ? std::as_const(row_weights).data() : nullptr, norms.data(),
-                                      &sums);
+      add_short_panel<stride>(panel, weighted ? row_weights.data() : nullptr, norms.data(), sums);
       counts.count += static_cast<Real>(panel.rows);
     }
     return true;
@@ -193,7 +211,7 @@ class SmallSums {
   std::array<double, capacity> origins{};
 
  private:
-  static constexpr Index rows = Basis::SizeAtCompileTime == Eigen::Dynamic ? 128 : 64;  // At a time.
+  static constexpr Index rows = Basis::SizeAtCompileTime == Eigen::Dynamic ? dynamic_panel_rows : fixed_panel_rows;
   static constexpr Index stride = rows + wide_granule;
   static constexpr Index columns = round_up(capacity + 2, wide_granule);
   static constexpr int room = capacity + spare_features<Basis>();
@@ -212,7 +230,7 @@ class SmallSums {
       for (const Index j : {Index{0}, size, size + 1}) std::fill_n(panel.lo + j * stride, panel.rows, 0.0);
       copy(x, first, 0, panel.rows, panel.hi + stride);
       std::fill_n(panel.hi + stride + panel.rows, wide_granule, origins[0]);
-      dispatch<RaisePanel<stride>>(panel, origins.data());
+      raise_panel<stride>(panel, origins.data());
     } else {
       for (Index k = 0; k < x.cols(); ++k) copy(x, first, k, panel.rows, panel.hi + (size - x.cols() + k) * stride);
     }

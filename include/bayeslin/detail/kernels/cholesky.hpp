@@ -149,4 +149,22 @@ struct SubstituteBack {
   }
 };
 
+/// `Cholesky` in double-double, and `SubstituteBack`.
+BAYESLIN_DECL Index factor_exactly(TallMatrix& tall, const double* magnitudes, double limit);
+BAYESLIN_DECL DoubleDouble substitute_back(const TallMatrix& tall, Index row, WidePointer<const double> square,
+                                           WidePointer<double> solution);
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL Index factor_exactly(TallMatrix& tall, const double* magnitudes, double limit) {
+  return dispatch<Cholesky<true>>(&tall, magnitudes, limit);
+}
+
+BAYESLIN_DECL DoubleDouble substitute_back(const TallMatrix& tall, Index row, WidePointer<const double> square,
+                                           WidePointer<double> solution) {
+  return dispatch<SubstituteBack>(&tall, row, square, solution);
+}
+
+#endif
+
 }  // namespace bayeslin::detail

@@ -220,7 +220,7 @@ BAYESLIN_DECL bool Solution::substitute(Where where, const Gram& a, bool refuse_
 }
 
 BAYESLIN_DECL DoubleDouble Solution::minimum(const Gram& a, Index y, WidePointer<double> at) const {
-  return dispatch<SubstituteBack>(&tall, y, a.scaled.col(y) + y, at);
+  return substitute_back(tall, y, a.scaled.col(y) + y, at);
 }
 
 BAYESLIN_DECL DoubleDouble Solution::refined_minimum(const Gram& a, Index y, WidePointer<double> at) const {
