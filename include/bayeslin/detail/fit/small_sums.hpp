@@ -79,16 +79,23 @@ struct RaisePanel {
     const double* x = panel.hi + Stride;
     for (Index i = 0; i < panel.rows; i += P::lanes)
       Powers{panel.cols -
-             3}(Lanes<P, true, ColumnsAt<double>>{{&x, i}, origin, panel.hi + Stride + i, Stride, panel.lo - panel.hi});
+             2}(Lanes<P, true, ColumnsAt<double>>{{&x, i}, origin, panel.hi + Stride + i, Stride, panel.lo - panel.hi});
   }
+};
+
+struct ShortPanel {
+  Panel panel;
+  const double* weights;  // Null for none; else the panel has low words.
+  Index degree;           // If the columns begin 1, x, ..., x^degree, only enough products to imply the rest.
+  bool fresh;             // Whether the columns that complete the last tiles have yet to be made 0.
 };
 
 /// Adds the exact products of the columns of a short panel, after it has weighted them.
 template <Index Stride>
 struct AddShortPanel {
-  /// @param weights null for none; else the panel has low words.
   template <class Path>
-  BAYESLIN_INLINE static void run(Panel panel, const double* weights, double* norms, WideMatrix* sums) {
+  BAYESLIN_INLINE static void run(const ShortPanel* input, double* norms, WideMatrix* sums) {
+    const auto [panel, weights, degree, fresh] = *input;
     using P = PackOf<Path>;
     for (Index i = 0; weights != nullptr && i < panel.rows; i += P::lanes) {
       const Wide<P> weight{P::load(weights + i), P{}};
@@ -99,7 +106,7 @@ struct AddShortPanel {
       }
     }
     const Index used = round_up(panel.cols, P::lanes);
-    for (Index j = 0; j < used; ++j) {
+    for (Index j = 0; j < (fresh ? used : panel.cols); ++j) {
       const Index filled = j < panel.cols ? panel.rows : 0;
       for (Index i = filled; i <= panel.rows; i += P::lanes) {
         P{}.store(panel.hi + j * Stride + i);
@@ -113,9 +120,12 @@ struct AddShortPanel {
       norms[j] = sum_of_lanes(squares);
     }
     for (Index j = 0; j < used; j += P::lanes) sqrt(P::load(norms + j)).store(norms + j);
-    if (panel.lo != nullptr)
-      return AddProducts<Products::with_low_words, Stride>::template run<Path>(panel, norms, sums, 0, {});
-    AddProducts<Products::exact, Stride>::template run<Path>(panel, norms, sums, 0, {});
+    if (panel.lo == nullptr) return AddProducts<Products::exact, Stride>::template run<Path>(panel, norms, sums, 0, {});
+    Panel part = panel;
+    for (Index first = degree; first >= 0; first -= (std::max)(degree, Index{1})) {
+      AddProducts<Products::with_low_words, Stride>::template run<Path>(part, norms, sums, first, {});
+      part.cols = degree / 2 + 1;
+    }
   }
 };
 
@@ -126,8 +136,8 @@ void raise_panel(Panel panel, const double* origin) {
 }
 
 template <Index Stride>
-void add_short_panel(Panel panel, const double* weights, double* norms, WideMatrix& sums) {
-  dispatch<AddShortPanel<Stride>>(panel, weights, norms, &sums);
+void add_short_panel(const ShortPanel& input, double* norms, WideMatrix& sums) {
+  dispatch<AddShortPanel<Stride>>(&input, norms, &sums);
 }
 
 /// The rows of a short panel, for a basis of dynamic size and of fixed size.
@@ -135,8 +145,8 @@ inline constexpr Index dynamic_panel_rows = 128;
 inline constexpr Index fixed_panel_rows = 64;
 
 BAYESLIN_INSTANCE(void raise_panel<dynamic_panel_rows + wide_granule>(Panel, const double*));
-BAYESLIN_INSTANCE(void add_short_panel<dynamic_panel_rows + wide_granule>(Panel, const double*, double*, WideMatrix&));
-BAYESLIN_INSTANCE(void add_short_panel<fixed_panel_rows + wide_granule>(Panel, const double*, double*, WideMatrix&));
+BAYESLIN_INSTANCE(void add_short_panel<dynamic_panel_rows + wide_granule>(const ShortPanel&, double*, WideMatrix&));
+BAYESLIN_INSTANCE(void add_short_panel<fixed_panel_rows + wide_granule>(const ShortPanel&, double*, WideMatrix&));
 
 /// Where `count` entries of column k of `x` lie, from row `first` on: in `x`, or else in `room` once they are copied
 /// there.
@@ -177,12 +187,14 @@ class SmallSums {
     std::array<double, stride> row_weights;
     std::array<double, columns> norms;
     const bool low_words = weighted || layout.origins > 0;
-    Panel panel{words.data(), low_words ? words.data() + words.size() / 2 : nullptr, nullptr, 0, size + 2};
+    constexpr bool powers = is_polynomial<Basis> && !weighted;  // The first of those is the column of ones.
+    Panel panel{words.data(), low_words ? words.data() + words.size() / 2 : nullptr, nullptr, 0,
+                size + (powers ? 1 : 2)};
     for (Index next = 0; next < x.rows();) {
       if constexpr ((passes_inputs<Basis> || is_polynomial<Basis>)&&!weighted) {
         panel.rows = (std::min)(rows, x.rows() - next);
         if (is_polynomial<Basis> && size == 1) return false;  // No feature would show an x that is not finite.
-        add_columns(x, next, panel);
+        add_columns(x, next, size, panel);
         copy(y, next, 0, panel.rows, panel.hi + size * stride);
         next += panel.rows;
       } else {
@@ -200,10 +212,13 @@ class SmallSums {
         for (Index j = 0; weighted && j < panel.cols; ++j)
           std::fill_n(panel.hi + j * stride + panel.rows, wide_granule, 0.0);
       }
-      std::fill_n(panel.hi + (size + 1) * stride, panel.rows, 1.0);
-      add_short_panel<stride>(panel, weighted ? row_weights.data() : nullptr, norms.data(), sums);
+      if (!powers) std::fill_n(panel.hi + (size + 1) * stride, panel.rows, 1.0);
+      add_short_panel<stride>(
+          {panel, weighted ? row_weights.data() : nullptr, powers ? size - 1 : 0, counts.count == 0}, norms.data(),
+          sums);
       counts.count += static_cast<Real>(panel.rows);
     }
+    if (powers) fill_implied(size - 1);
     return true;
   }
 
@@ -223,17 +238,25 @@ class SmallSums {
 
   /// Fills the features of the panel from the rows of `x` from `first` on.
   template <class X>
-  void add_columns(const X& x, Index first, const Panel& panel) const {
-    const Index size = panel.cols - 2;
-    if (is_polynomial<Basis> || size > x.cols()) std::fill_n(panel.hi, panel.rows, 1.0);
+  void add_columns(const X& x, Index first, Index size, const Panel& panel) const {
+    if (first == 0 && (is_polynomial<Basis> || size > x.cols())) std::fill_n(panel.hi, panel.rows, 1.0);
     if constexpr (is_polynomial<Basis>) {
-      for (const Index j : {Index{0}, size, size + 1}) std::fill_n(panel.lo + j * stride, panel.rows, 0.0);
+      for (const Index j : {Index{0}, size}) std::fill_n(panel.lo + j * stride, first == 0 ? panel.rows : 0, 0.0);
       copy(x, first, 0, panel.rows, panel.hi + stride);
       std::fill_n(panel.hi + stride + panel.rows, wide_granule, origins[0]);
       raise_panel<stride>(panel, origins.data());
     } else {
       for (Index k = 0; k < x.cols(); ++k) copy(x, first, k, panel.rows, panel.hi + (size - x.cols() + k) * stride);
     }
+  }
+
+  /// The sum of x^i x^j is that of any two powers whose exponents add up to i + j.
+  void fill_implied(Index degree) {
+    for (Index j = degree / 2 + 1; j < degree; ++j) {
+      for (Index i = 0; i <= j; ++i)
+        sums.set(i, j, i + j >= degree ? sums(i + j - degree, degree) : sums((i + j) / 2, (i + j + 1) / 2));
+    }
+    for (Index i = 0; i <= degree + 2; ++i) sums.set(i, degree + 2, sums(0, i <= degree + 1 ? i : 0));
   }
 
   template <class Row>
