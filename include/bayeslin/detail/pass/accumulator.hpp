@@ -98,22 +98,26 @@ class Accumulator final : public BlockSums {
 
  private:
   /// Plain sums need columns about their middle, and 0 may be near enough: a shift has to be undone for the solver.
-  [[nodiscard]] static double shift_for_plain(const double* x, Index rows) {
-    std::array<double, 4> sums{};  // Each of every fourth row, so that none waits for another.
-    std::array<double, 4> sizes{};
-    const Index used = round_up(rows, 4);
-    for (Index i = 0; i < used; i += 4) {
-      BAYESLIN_UNROLL
-      for (Index k = 0; k < 4; ++k) {
-        sums.data()[k] += x[i + k] - x[0];
-        sizes.data()[k] += std::abs(x[i + k]);
+  struct PlainShift {
+    template <class Path>
+    BAYESLIN_INLINE static double run(const double* x, Index rows) {
+      using P = PackOf<Path>;
+      const P first = P::all(x[0]);
+      P sums{};
+      P sizes{};
+      const Index used = round_up(rows, wide_granule);
+      for (Index i = 0; i < used; i += 2 * P::lanes) {
+        const P a = P::load(x + i);
+        const P b = i + P::lanes < used ? P::load(x + i + P::lanes) : first;
+        sums = sums + (opaque(a - first) + opaque(b - first));
+        sizes = sizes + (abs(a) + abs(b));
       }
+      const double mean = x[0] + sum_of_lanes(sums) / static_cast<double>(used);
+      return is_finite(mean) && 4 * std::abs(mean) * static_cast<double>(used) > sum_of_lanes(sizes) ? mean : 0;
     }
-    const double mean = x[0] + (sums[0] + sums[1] + sums[2] + sums[3]) / static_cast<double>(used);
-    return is_finite(mean) && 4 * std::abs(mean) * static_cast<double>(used) > sizes[0] + sizes[1] + sizes[2] + sizes[3]
-               ? mean
-               : 0;
-  }
+  };
+
+  [[nodiscard]] static double shift_for_plain(const double* x, Index rows) { return dispatch<PlainShift>(x, rows); }
 
   /// Exact sums are faster unshifted, so they shift only a far-off column.
   [[nodiscard]] static double shift_for_exact(const double* x, Index rows) {

@@ -162,7 +162,11 @@ class Gram {
       if (Precise) std::copy(from.lo() + first, from.lo() + size(), to.lo() + first);
       magnitudes[j] = scaled_magnitude(j);
     }
-    return dispatch<Cholesky<Precise>>(&tall, static_cast<const double*>(magnitudes), limit);
+    if constexpr (Precise) {
+      return factor_exactly(tall, magnitudes, limit);
+    } else {
+      return dispatch<Cholesky<false>>(&tall, static_cast<const double*>(magnitudes), limit);
+    }
   }
 
   WideMatrix scaled;

@@ -49,7 +49,7 @@ class Pass {
         moments_ = moments_.cleared();
         return true;
       }
-      sample_ = (blocks_ / 2 + tried) % blocks_;
+      sample_ = ((blocks_ - 1) / 2 + tried) % blocks_;
       if (reader_->load(sample_, {moments_.origins.data(), !moments_.origins.empty()})) break;
     }
     moments_.resolution = rows_.resolution;
@@ -84,7 +84,7 @@ class Pass {
   bool work(Worker& worker) {
     const std::unique_ptr<RowReader> own = worker.is_caller() ? nullptr : rows_.open(shortcuts_.band);
     RowReader& reader = own ? *own : *reader_;
-    reader.load(sample_, {moments_.origins.data()});
+    if (own || !moments_.origins.empty()) reader.load(sample_, {moments_.origins.data()});
     if (banded_) {
       return sum_segments(worker, reader, *moments_.layout->banded_sums(reader.block(), reader.root_weights));
     }

@@ -33,6 +33,10 @@ inline Real blur_of(const Moments& data, const Chain& powers) {
 
 /// Whether feature j varies by no more than `blur`.
 inline bool is_still(const Moments& data, Index j, Real blur) {
+  // Most features plainly vary, which needs no exact arithmetic to show.
+  const Real squares = data.gram(j, j);
+  const Real rough = squares - square(data.gram(j, data.ones())) / data.weight_sum();
+  if (rough > 1e-6L * squares && rough > 2 * square(blur) * data.weight_sum()) return false;
   // Removed rows can leave an error in the scatter that hides real variation.
   const Real doubt = data.subtracted ? 1e-30L * data.gram.scales[j].magnitude : 0;
   return data.scatter(j, j) + doubt <= square(blur) * data.weight_sum();

@@ -119,13 +119,23 @@ inline bool is_certified(const Solution& s, const Gram& a, Index y, const List<d
   return certificate.covers_error_bars();
 }
 
+struct AddSquaresOfRoot {
+  template <class Path>
+  BAYESLIN_INLINE static void run(const TallMatrix* tall, double* sums) {
+    using P = PackOf<Path>;
+    for (Index k = 0; k < tall->size; ++k) {
+      const double* u = tall->inverse_col(k).hi;
+      for (Index j = 0; j <= k; j += P::lanes)
+        mul_add(P::load(u + j), P::load(u + j), P::load(sums + j)).store(sums + j);
+    }
+  }
+};
+
 /// The diagonal of A^-1.
 inline List<double> plain_variances(const Solution& s) {
-  List<double> variances(s.size());
-  for (Index k = 0; k < s.size(); ++k) {
-    const double* u = s.tall.inverse_col(k).hi;
-    for (Index j = 0; j <= k; ++j) variances[j] += u[j] * u[j];
-  }
+  List<double> variances(round_up(s.size(), wide_granule));
+  dispatch<AddSquaresOfRoot>(&s.tall, variances.data());
+  variances.resize(static_cast<std::size_t>(s.size()));
   return variances;
 }
 
@@ -138,7 +148,8 @@ inline double growth_of(const Solution& s, const Gram& a, List<double> v) {
   for (Index j = 0; j < size; ++j) {
     norms[j] = std::sqrt(a.scaled_magnitude(j));
     growth += v[j] *= square(norms[j]);
-    v[j] = std::sqrt(v[j]) * std::cos(static_cast<double>(j * j));  // A start that no pattern in the data cancels.
+    // A start that no pattern in the data cancels.
+    v[j] = std::sqrt(v[j]) * static_cast<double>((j * j * 7919 + j * 389 + 983) % 1009 - 504);
   }
   List<double> image(size);
   for (int step = 0; step < 3 && (step > 0 || growth > 4); ++step) {

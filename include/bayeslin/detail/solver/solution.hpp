@@ -37,6 +37,25 @@ inline void make_triangular(WideMatrix& u) {
   }
 }
 
+/// out = U U'v, from the high words of U.
+struct ApplyInverse {
+  template <class Path>
+  BAYESLIN_INLINE static void run(const TallMatrix* tall, const double* v, double* out) {
+    using P = PackOf<Path>;
+    const Index padded = round_up(tall->size, wide_granule);
+    Workspace<double, 3 * 64> space(3 * padded);
+    double* given = space.data();
+    double* parts = given + padded;
+    double* sum = parts + padded;
+    std::fill(std::copy_n(v, tall->size, given), sum + padded, 0.0);
+    for (Index k = 0; k < tall->size; ++k)
+      parts[k] = PlainDot::run<Path>(tall->inverse_col(k).hi, given, round_up(k + 1, P::lanes));
+    for (Index k = 0; k < tall->size; ++k)
+      PlainAdd::run<Path>(sum, parts[k], tall->inverse_col(k).hi, round_up(k + 1, P::lanes));
+    std::copy_n(sum, tall->size, out);
+  }
+};
+
 /// All of it is in the working coordinates of `data`, which are unshifted.
 struct Solution {
   Moments data;
@@ -75,11 +94,7 @@ struct Solution {
   [[nodiscard]] BAYESLIN_DECL WideMatrix root(const List<double>& origins) const;
 
   /// out = A^-1 v in plain double, before `unscale`.
-  void apply_inverse(const double* v, double* out) const {
-    std::fill_n(out, size(), 0.0);
-    for (Index k = 0; k < size(); ++k)
-      plain_add(out, plain_dot(tall.inverse_col(k).hi, v, k + 1), tall.inverse_col(k).hi, k + 1);
-  }
+  void apply_inverse(const double* v, double* out) const { dispatch<ApplyInverse>(&tall, v, out); }
 
   /// Replaces entry (j, k) of U.
   void set_root(Index j, Index k, const DoubleDouble& value) { tall.m.set(tall.inverse_row + j, k, value); }
