@@ -296,7 +296,8 @@ BAYESLIN_DECL std::optional<Estimate> WideFit::attach(Where where, Reduction red
   const Penalty& block = reduced.assumptions.prior->blocks()[0];
   const Real lambda = block.held.empty() ? reduced.assumptions.weight * block.precisions.back() : infinity<Real>();
   const Real ratio = is_finite(lambda) ? reduction.largest_row / lambda : 0;  // Error bars lose half its digits.
-  if (ratio > 1e12L && reduction.rows->size() <= max_features) return std::nullopt;
+  const Index size = reduction.rows->size();
+  if (ratio > (size < many_features ? 1e6L : 1e12L) && size <= max_features) return std::nullopt;
   if (ratio > 1e22L)
     refuse_value(
         where,
@@ -304,7 +305,8 @@ BAYESLIN_DECL std::optional<Estimate> WideFit::attach(Where where, Reduction red
   const auto fit = std::make_shared<WideFit>(std::move(reduction), reduced, std::move(dense));
   const bool averaged = reduced.learned.log_evidence.has_value();
   fit->outside_ = averaged ? reduced.learned.variances[0] : is_finite(lambda) ? reduced.noise.variance / lambda : 0;
-  if (!averaged && is_finite(lambda) && ratio <= 1e12L) fit->refine(lambda);
+  const bool as_good_as_qr = fit->problem_.space.is_well_conditioned() && fit->problem_.flat.empty();
+  if (!averaged && !as_good_as_qr && is_finite(lambda) && ratio <= 1e12L) fit->refine(lambda);
   fit->restore_intercept();
   reduced.wide = fit;
   return reduced;

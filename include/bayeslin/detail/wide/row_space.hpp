@@ -20,6 +20,7 @@ class RowSpace {
   BAYESLIN_DECL RowSpace(std::shared_ptr<const WideRows> given, List<double> scales);
 
   [[nodiscard]] Index rank() const { return rank_; }
+  [[nodiscard]] bool is_well_conditioned() const { return implicit_.has_value(); }
   [[nodiscard]] const List<double>& scales() const { return scales_; }
   /// Row i of L.
   [[nodiscard]] const double* lower(Index i) const { return &lower_[i * rows_->count]; }

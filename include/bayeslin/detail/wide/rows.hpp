@@ -23,9 +23,11 @@ struct WideRows {
   bool single_precision = false;
   Reals variances;  // Of each feature, as `variance_of` has them, but 0 for one that is always 0.
 
+  static constexpr Index least_features = 48;
+
   /// Whether so many rows of this layout are better fitted as wide ones.
   static bool suit(const Layout& layout, Index rows) {
-    return layout.size >= many_features && rows > 0 && 2 * rows <= layout.size && rows <= max_features &&
+    return layout.size >= least_features && rows > 0 && 2 * rows <= layout.size && rows <= max_features &&
            layout.chains.empty() && layout.cycles.empty();
   }
 
@@ -131,8 +133,8 @@ std::shared_ptr<const WideRows> read_wide(Where where, const Basis& basis, const
   for_each_point(where, basis, x, counts, [&](Index i, const double* features) {
     if (!is_finite(targets[i]))
       refuse_value(where, {Because::not_finite, "y(", Place{i}, ") is ", targets[i], ", which is not finite"});
-    if (!is_finite(plain_dot(features, features, layout->size))) {
-      for (Index k = 0; layout->size > max_features && k < x.cols(); ++k) {
+    if (layout->size > max_features && !is_finite(plain_dot(features, features, layout->size))) {
+      for (Index k = 0; k < x.cols(); ++k) {
         if (const auto value = sliceable(x).coeff(i, k); !is_finite(value))
           refuse_value(where, {Because::not_finite, "x(", Place{i}, ", ", k, ") is ", value, ", which is not finite"});
       }
