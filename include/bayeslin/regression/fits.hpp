@@ -45,16 +45,17 @@ class Fits {
     const State& s = state();
     if (!s.shared) return stacked([](const Fit& fit) { return fit.standard_errors(); });
     Matrix<Scalar> errors(s.coefficients.rows(), s.coefficients.cols());
+    const detail::List<double> factors = s.shared->noise_factors();
+    const auto by_target = Vector<double>::Map(factors.data(), errors.rows());
+    for (Index j = 0; j < errors.cols(); ++j) {
+      const detail::Real unit = s.shared->unit_errors()[j];
+      for (const double factor : {by_target.minCoeff(), by_target.maxCoeff()})
+        detail::narrow<Scalar>("Fits::standard_errors", "a standard error", factor * unit);
+      errors.col(j) = (static_cast<double>(unit) * by_target).template cast<Scalar>();
+    }
     auto next = s.whole.begin();
-    for (Index t = 0; t < errors.rows(); ++t) {
-      if (!s.shared->is_certified(t)) {
-        errors.row(t) = (next++)->standard_errors().transpose();
-        continue;
-      }
-      const detail::Real noise = std::sqrt(s.shared->noise_variance(t));
-      for (Index j = 0; j < errors.cols(); ++j)
-        errors(t, j) =
-            detail::narrow<Scalar>("Fits::standard_errors", "a standard error", noise * s.shared->unit_errors()[j]);
+    for (Index t = 0; next != s.whole.end(); ++t) {
+      if (!s.shared->is_certified(t)) errors.row(t) = (next++)->standard_errors().transpose();
     }
     return errors;
   }

@@ -33,6 +33,9 @@ class ManyTargets {
   /// Nothing unless the design is well conditioned, and of ordinary size. `rows` have one target, which is not used.
   BAYESLIN_DECL static std::optional<ManyTargets> of(const Rows& rows, const Assumptions& assumed, Index targets);
 
+  /// Makes the tile `y` from as many contiguous columns, `step` apart, if all their rows are used.
+  BAYESLIN_DECL void gather(const double* columns, Index step, double* y) const;
+
   /// Solves the next targets. The tile `y` has a row for each of `used_rows`, and is overwritten. The tile `out` gets
   /// the basis's own coefficients.
   BAYESLIN_DECL void solve(double* y, double* out);
@@ -41,11 +44,9 @@ class ManyTargets {
   [[nodiscard]] const List<Index>& used_rows() const { return rows_; }
   /// Whether the residuals of target t are clear of the rounding of its fitted values, so that it has 13 digits.
   [[nodiscard]] bool is_certified(Index t) const { return certified_[t] != 0; }
-  /// The estimate of s2, or the known one.
-  [[nodiscard]] Real noise_variance(Index t) const {
-    return blank_.assumptions.noise_after(kept(t, 2 * size()), blank_.free_rows()).variance;
-  }
-  /// The standard errors of the basis's own coefficients if s2 were 1: the roots of the diagonal of A^-1.
+  /// The standard error of the basis's own coefficient j is entry t of the first times entry j of the second. The
+  /// first is 1 for a target that is not certified.
+  [[nodiscard]] BAYESLIN_DECL List<double> noise_factors() const;
   [[nodiscard]] const Reals& unit_errors() const { return unit_errors_; }
   [[nodiscard]] BAYESLIN_DECL Estimate estimate(Where where, Index t) const;
 
@@ -54,6 +55,7 @@ class ManyTargets {
       : blank_(std::move(blank)), unit_errors_(size()), kept_(round_up(targets, tile) * (2 * size() + 2)) {}
 
   [[nodiscard]] Index size() const { return blank_.posterior.size(); }
+  [[nodiscard]] bool noise_is_known() const { return blank_.assumptions.noise == Assumptions::NoiseIs::known; }
   /// Number k of those that a target keeps: w, Phi'r, r'r and 1'r.
   [[nodiscard]] double kept(Index t, Index k) const {
     return kept_.data()[(t / tile * (2 * size() + 2) + k) * tile + t % tile];
@@ -149,9 +151,13 @@ BAYESLIN_DECL std::optional<ManyTargets> ManyTargets::of(const Rows& rows, const
   for (Index j = 0; j < size; ++j) {
     Real variance = 0;
     for (Index k = 0; k < size; ++k) variance += square(Real{all.to_own_[j * (size + 1) + k]});
-    all.unit_errors_[j] = std::sqrt(variance);
+    all.unit_errors_[j] = std::sqrt(variance) * (all.noise_is_known() ? std::sqrt(assumed.weight) : 1);
   }
   return all;
+}
+
+BAYESLIN_DECL void ManyTargets::gather(const double* columns, Index step, double* y) const {
+  dispatch<Transpose>(Strided<double>{columns, tile, rows_.size(), step, 1}, y, tile);
 }
 
 BAYESLIN_DECL void ManyTargets::solve(double* y, double* out) {
@@ -185,11 +191,24 @@ BAYESLIN_DECL void ManyTargets::solve(double* y, double* out) {
     const auto norm = static_cast<double>(blank_.posterior.norm(j));
     for (Index t = 0; t < tile; ++t) terms.data()[t] += norm * square(w[j * tile + t]);
   }
+  char* certified = &*certified_.insert(certified_.end(), tile, 0);
   for (Index t = 0; t < tile; ++t) {
     const bool ordinary = is_finite(squares[t] + terms.data()[t]) && squares[t] > 1 / Gram::range &&
                           squares[t] < 2 * (std::min)(most_residual.data()[t], Gram::range);
-    certified_.emplace_back(ordinary && terms.data()[t] < 1e5 * squares[t] ? 1 : 0);
+    certified[t] = ordinary && terms.data()[t] < 1e5 * squares[t] ? 1 : 0;
   }
+}
+
+BAYESLIN_DECL List<double> ManyTargets::noise_factors() const {
+  List<double> factors(certified_.size(), 1);
+  if (noise_is_known()) return factors;
+  const Noise of_none = blank_.assumptions.noise_after(0, blank_.free_rows());
+  const auto least = static_cast<double>(of_none.variance);
+  const auto share = static_cast<double>(1 / of_none.dof);
+  for (Index t = 0; t < factors.size(); ++t) {
+    if (is_certified(t)) factors[t] = std::sqrt(least + share * kept(t, 2 * size()));
+  }
+  return factors;
 }
 
 BAYESLIN_DECL Estimate ManyTargets::estimate(Where where, Index t) const {

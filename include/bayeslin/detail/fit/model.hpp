@@ -168,7 +168,8 @@ class Model {
     }
     if constexpr (may_be_wide<Basis> && !Flat) problem_.wide_method = solve_given_wide;
     if constexpr (OnStack) {
-      if (layout()->size <= small_capacity<Basis>) problem_.on_stack = SmallModel::of(layout(), problem_.assumed);
+      constexpr auto prepare = Flat ? SmallModel::of_flat : SmallModel::of;
+      if (layout()->size <= small_capacity<Basis>) problem_.on_stack = prepare(problem_);
     }
   }
 
@@ -289,17 +290,23 @@ class Model {
     List<double> out(coefficients.cols() * tile);
     for (Index first = 0; first < y.cols(); first += tile) {
       const Index count = (std::min)(tile, y.cols() - first);
-      for (Index t = 0; t < tile; ++t) {
+      bool gathered = false;
+      if constexpr (has_true_strides<Y> && std::is_same_v<typename Y::Scalar, double>) {
+        gathered = count == tile && rows.size() == y.rows() && y.rowStride() == 1;
+        if (gathered) shared.gather(y.data() + first * y.colStride(), y.colStride(), in.data());
+      }
+      for (Index t = 0; !gathered && t < tile; ++t) {
         const Index column = first + (std::min)(t, count - 1);
         for (Index i = 0; i < rows.size(); ++i) in[i * tile + t] = static_cast<double>(y.coeff(rows[i], column));
       }
       shared.solve(in.data(), out.data());
-      for (Index j = 0; j < coefficients.cols(); ++j) {
-        for (Index t = 0; t < count; ++t) {
-          coefficients(first + t, j) = static_cast<Scalar>(out[j * tile + t]);
-          if (!is_finite(coefficients(first + t, j)) && shared.is_certified(first + t))
-            narrow<Scalar>(where("fit_each"), "a coefficient", out[j * tile + t]);
-        }
+      auto block = coefficients.middleRows(first, count);
+      block = Eigen::Map<const Matrix<double>, 0, Eigen::OuterStride<tile>>(out.data(), count, block.cols())
+                  .template cast<Scalar>();
+      if (is_finite(block.sum())) continue;
+      for (Index k = 0; k < out.size(); ++k) {
+        if (shared.is_certified(first + k % tile) && !is_finite(static_cast<Scalar>(out[k])))
+          narrow<Scalar>(where("fit_each"), "a coefficient", out[k]);
       }
     }
     return coefficients;

@@ -9,6 +9,7 @@
 
 #include "bayeslin/detail/fit/estimate.hpp"
 #include "bayeslin/detail/fit/plain_sums.hpp"
+#include "bayeslin/detail/fit/problem.hpp"
 
 namespace bayeslin::detail {
 
@@ -18,9 +19,13 @@ struct SmallModel {
   Assumptions assumptions;
   Gram prior;  // Its pseudo-observations, as sums of [features, y, 1].
 
-  /// Null if the prior is too wide or too narrow to be added as it is.
-  BAYESLIN_DECL static std::shared_ptr<const SmallModel> of(const std::shared_ptr<const Layout>& layout,
-                                                            const Assumptions& assumptions);
+  /// The general solver. It is a pointer so that least squares compiles no prior.
+  List<Estimate> (*method)(Where, const Problem&, Sample&);
+
+  /// For a `problem` whose prior is flat, and for any. Null if the prior is too wide or too narrow to be added as it
+  /// is.
+  BAYESLIN_DECL static std::shared_ptr<const SmallModel> of_flat(const Problem& problem);
+  BAYESLIN_DECL static std::shared_ptr<const SmallModel> of(const Problem& problem);
 
   /// Whether rounding in the inputs is far too small to account for any feature or combination. It bounds from above
   /// what rounding.hpp measures. `inverse` is the diagonal of A^-1.
@@ -171,7 +176,8 @@ class SmallFit {
     sums.log_weight_sum = counts.log_weight_sum;
     sums.resolution = counts.resolution;
     sums.turns = counts.turns;
-    return model->assumptions.estimate(where, std::move(sums));
+    Sample given{nullptr, {}, std::move(sums)};
+    return std::move(model->method(where, {model->layout, model->assumptions}, given)[0]);
   }
 
   std::shared_ptr<const SmallModel> model;  // Null if it is empty.
@@ -253,14 +259,19 @@ class SmallPosterior {
 
 #if BAYESLIN_BODIES
 
-BAYESLIN_DECL std::shared_ptr<const SmallModel> SmallModel::of(const std::shared_ptr<const Layout>& layout,
-                                                               const Assumptions& assumptions) {
-  const Moments none = Moments::empty(layout, 1, false);
-  Gram prior = assumptions.prior ? assumptions.prior->added_to(none, assumptions.weighted_prior().weights) : none.gram;
+BAYESLIN_DECL std::shared_ptr<const SmallModel> SmallModel::of_flat(const Problem& problem) {
+  return std::make_shared<const SmallModel>(
+      SmallModel{problem.layout, problem.assumed, Gram(problem.layout->size + 2), least_squares});
+}
+
+BAYESLIN_DECL std::shared_ptr<const SmallModel> SmallModel::of(const Problem& problem) {
+  const Assumptions& assumed = problem.assumed;
+  const Moments none = Moments::empty(problem.layout, 1, false);
+  Gram prior = assumed.prior ? assumed.prior->added_to(none, assumed.weighted_prior().weights) : none.gram;
   for (const Gram::Scale& scale : prior.scales) {
     if (scale.exponent != 0) return nullptr;
   }
-  return std::make_shared<const SmallModel>(SmallModel{layout, assumptions, std::move(prior)});
+  return std::make_shared<const SmallModel>(SmallModel{problem.layout, assumed, std::move(prior), solve_given});
 }
 
 BAYESLIN_DECL bool SmallModel::clear_of_rounding(const WideMatrix& g, const double* origins, const SmallCounts& counts,
