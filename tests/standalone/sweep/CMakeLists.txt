@@ -4,6 +4,7 @@ if(BAYESLIN_BOOST_INCLUDE_DIR)
     main.cpp general_problem.cpp small_problem.cpp prior_matrix.cpp library.cpp
     features.cpp oracle.cpp learned.cpp trial.cpp)
   target_include_directories(standalone_sweep SYSTEM PRIVATE "${BAYESLIN_BOOST_INCLUDE_DIR}")
+  bayeslin_use_compiled(standalone_sweep)
   set_target_properties(standalone_sweep PROPERTIES UNITY_BUILD "${BAYESLIN_LINT}")
   if(NOT BAYESLIN_LINT)
     set_source_files_properties(oracle.cpp PROPERTIES COMPILE_OPTIONS -O2) # Nearly all the time goes there.
@@ -29,7 +30,7 @@ endforeach()
 
 # Problems that are at the edge of the rounding rule, or of a bound.
 if(BAYESLIN_BOOST_INCLUDE_DIR)
-  foreach(seed IN ITEMS 19327 35497 40957 47142 59392)
+  foreach(seed IN ITEMS 8833 9436 19327 35497 40957 47142 59392 9007566)
     add_test(NAME standalone.sweep.seed.${seed} COMMAND standalone_sweep ${seed} 1)
   endforeach()
 endif()

@@ -1,6 +1,7 @@
 // Holds answers and refusals to the promise of docs/accuracy.md.
 #include "trial.hpp"
 
+#include <Eigen/QR>
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -14,6 +15,7 @@ constexpr Real wide_error = 1e-29L;
 constexpr Real rank_limit = 1e24L;
 constexpr Real float_rank_limit = 1e12L;
 constexpr Index refined_size = 32;
+constexpr Index large_batch = 4096;
 constexpr Real clear_signal = 10;  // So many times the resolution of the inputs is not rounding.
 
 bool says(const Answer& answer, const char* words) { return answer.refusal.find(words) != std::string::npos; }
@@ -269,6 +271,8 @@ class Trial {
       }
       s2 = t_.misfit / dof;
       s2_bound = r / dof;
+      if (p_.family == Family::general && p_.basis != Basis::polynomial && p_.x.rows() < large_batch)
+        judge_beside_qr(std::sqrt(s2) * roots);
     } else if (p_.family != Family::online) {
       const Real terms = t_.count + static_cast<Real>(p_.size) + t_.log_weight_size;
       const Real determinant = prior_error_ * p_.prior_condition * static_cast<Real>(p_.size);
@@ -284,6 +288,30 @@ class Trial {
     const Real root_slack = std::sqrt(slack) * std::min(Real{1}, std::sqrt(slack / s2));
     judge("standard errors", got_.standard_errors, std::sqrt(s2) * roots,
           root_slack * roots + std::sqrt(s2) * rescaling.cwiseProduct(roots));
+  }
+
+  /// Short of a large batch, least squares has 13 digits beside the larger of a coefficient and its standard error, or
+  /// else at most one fewer than Householder's QR.
+  void judge_beside_qr(const Reals& standard_errors) {
+    RealMatrix rows(p_.x.rows(), p_.size + 1);
+    for (Index i = 0; i < rows.rows(); ++i) {
+      const Real weight = p_.weights.size() > 0 ? p_.weights(i) : 1;
+      rows.row(i) << features_of(p_, p_.x.row(i), 0).values.transpose(), p_.y(i);
+      rows.row(i) *= std::sqrt(weight);
+      if (weight == 0) rows.row(i).setZero();
+    }
+    // Powers of two keep QR in range, and change none of its digits.
+    const Reals units = rows.cwiseAbs().colwise().maxCoeff().unaryExpr(
+        [](Real peak) { return peak > 0 ? std::ldexp(Real{1}, std::ilogb(peak)) : 1; });
+    const Eigen::MatrixXd scaled = (rows * units.cwiseInverse().asDiagonal()).cast<double>();
+    const Eigen::VectorXd by_qr = scaled.leftCols(p_.size).householderQr().solve(scaled.col(p_.size));
+    const auto error_of = [&](const Reals& found) {
+      const Reals sizes = t_.coefficients.cwiseAbs().cwiseMax(standard_errors).array() + least_ / u_;
+      return (found - t_.coefficients).cwiseQuotient(sizes).cwiseAbs().maxCoeff();
+    };
+    const Real theirs = error_of(units(p_.size) * by_qr.cast<Real>().cwiseQuotient(units.head(p_.size)));
+    note_share("coefficients beside QR",
+               error_of(got_.coefficients.values.cast<Real>()) / std::max(1e-13L, 10 * theirs));
   }
 
   void judge_scales() {

@@ -73,6 +73,13 @@ inline std::optional<WideMatrix> large_flat_part(const Solution& s, const Penalt
     }
   }
   s.data.layout->convert(part, origins, s.data.origins);
+  // Among features of unlike sizes it may be far larger than the fit itself, and would cost more than it saves.
+  for (Index t = 0; t < part.cols(); ++t) {
+    Real excess = 0;
+    for (Index j = 0; j < s.size(); ++j)
+      excess += (square(rounded(part(j, t))) - 100 * square(rounded(s.means(j, t)))) * s.norms[j];
+    if (excess > 0) return std::nullopt;
+  }
   return part;
 }
 
