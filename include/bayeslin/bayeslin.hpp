@@ -63,6 +63,7 @@
 #include "bayeslin/regression/conjugate.hpp"
 #include "bayeslin/regression/evidence.hpp"
 #include "bayeslin/regression/fits.hpp"
+#include "bayeslin/regression/group_effects.hpp"
 #include "bayeslin/regression/leave_one_out.hpp"
 #include "bayeslin/regression/map.hpp"
 #include "bayeslin/regression/mle.hpp"

@@ -13,3 +13,4 @@
 #define BAYESLIN_SOURCE
 
 #include "bayeslin/bayeslin.hpp"
+#include "bayeslin/detail/noise/load.hpp"

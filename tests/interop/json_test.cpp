@@ -239,7 +239,7 @@ TEST_CASE("A bad document is refused with the cause, whatever its checksum") {
   const auto load = [&](const char* pointer, const json& value) { return resealed(saved, pointer, value).get<Fit>(); };
   CHECK_REFUSED(json(3).get<Fit>(), invalid_argument, "the document is of JSON type number");
   CHECK_REFUSED(json::object().get<Fit>(), invalid_argument, R"(has no field "format")");
-  CHECK_REFUSED(load("/version", 3), invalid_argument, "version 3 but this library reads up to 2");
+  CHECK_REFUSED(load("/version", 4), invalid_argument, "version 4 but this library reads up to 3");
   CHECK_REFUSED(load("/statistics/features", 1e9), invalid_argument, "is 1000000000 but the limit is 4096");
   CHECK_REFUSED(load("/statistics/features", 4000), invalid_argument, "shifts has size 3 but must have size 4001");
   CHECK_REFUSED(load("/basis/degree", 2), invalid_argument, "statistics were made with another basis");

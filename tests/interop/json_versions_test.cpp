@@ -59,6 +59,20 @@ TEST_CASE("Fits under each kind of noise load from version 2, with their own tai
   }
 }
 
+TEST_CASE("Sums of noises, and a robust fit with a rival, load with their intervals") {
+  for (const json& saved : {fixture("rival", "v2_"), fixture("noise", "v3_")}) {
+    const auto rows = saved["x"].get<std::vector<std::vector<double>>>();
+    const MatrixXd x = MatrixXd::NullaryExpr(static_cast<Eigen::Index>(rows.size()), 3, [&](auto i, auto k) {
+      return rows[static_cast<std::size_t>(i)][static_cast<std::size_t>(k)];
+    });
+    for (const json& each : saved["fits"]) {
+      const auto fit = each["fit"].get<bl::RegressionFit<saved_fits::Any>>();
+      CHECK_NORMWISE(fit.predict(MatrixXd(x.leftCols(each["inputs"].get<int>()))).interval(0.95).upper,
+                     saved_fits::column(each["upper"]), 1e-9);
+    }
+  }
+}
+
 TEST_CASE("A product that borrows its origin loads from files with and without one") {
   const saved_fits::Crossed data;
   for (const char* version : {"v1_", "v2_", "array3_"}) {

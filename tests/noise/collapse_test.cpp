@@ -334,8 +334,8 @@ TEST_CASE("An effect between four groups has the t test on their means, and draw
   const auto fit = Model(on(bl::Polynomial(1), 0)).with_noise(bl::GroupedNoise(1)).fit(x, y);
   CHECK_ENTRYWISE(width_of(fit, 1), 12.17, 0.1);
   CHECK_ENTRYWISE(fit.coefficient_degrees_of_freedom()(1), 2, 0.1);
-  CHECK_ENTRYWISE(bl::difference(fit, x.row(19), x.row(0)).interval(0.95).upper,
-                  fit.coefficient_intervals(0.95).upper(1), 1e-12);
+  CHECK_ENTRYWISE(bl::contrast(fit, vector_of({0, 1})).interval(0.95).upper, fit.coefficient_intervals(0.95).upper(1),
+                  1e-12);
   const auto predictions = fit.predict(MatrixXd{{0, 0}, {0, 9}});
   CHECK(predictions[0].degrees_of_freedom() > 14);
   CHECK((predictions[1].degrees_of_freedom() < 2.5 && predictions.degrees_of_freedom() < 2.5));

@@ -5,6 +5,7 @@
 #include <bayeslin/interop/json.hpp>
 #include <functional>
 #include <map>
+#include <random>
 
 #include "support/oracle.hpp"
 #include "support/seeded.hpp"
@@ -45,9 +46,16 @@ struct Dense {
     mean = product(features, coefficients) + product(cross, product(noise.matrix, residuals));
     variance = all.diagonal().tail(fresh.rows()) - support::oracle::quadratic_forms(cross, noise.matrix) +
                support::oracle::quadratic_forms(features - product(cross, solved), covariance);
+    const LongMatrix rest = features - product(cross, solved);
+    joint = all.bottomRightCorner(fresh.rows(), fresh.rows()) -
+            product(product(cross, noise.matrix), cross.transpose()) +
+            product(product(rest, covariance), rest.transpose());
+    precision = noise.matrix - product(product(solved, covariance), solved.transpose());
   }
 
   LongMatrix covariance;
+  LongMatrix joint;      // Of the whole curve at the new inputs.
+  LongMatrix precision;  // Of the rows, with the coefficients integrated out.
   LongVector coefficients, mean, variance;
   long double misfit, log_evidence;
 };
@@ -70,6 +78,20 @@ inline void check_dense(const Fit& fit, const support::Observations& data, const
   CHECK_NORMWISE(fit.predict(fresh).mean(), dense.mean, 1e-9);
   CHECK_ENTRYWISE(fit.predict(fresh).epistemic_variance(), dense.variance, 1e-8);
   if (!gaussian) return;
+  CHECK_NORMWISE(fit.predict_joint_function(fresh).covariance(), dense.joint, 1e-8);
+  CHECK_ENTRYWISE(bl::total(fit, fresh).mean(), dense.mean.sum(), 1e-9);
+  CHECK_ENTRYWISE(bl::total(fit, fresh).epistemic_variance(), dense.joint.sum(), 1e-8);
+  CHECK_ENTRYWISE(bl::total(fit, fresh).variance(), fit.predict_joint(fresh).covariance().sum(), 1e-8);
+  const auto apart = bl::difference(fit, fresh.row(0), fresh.row(1));
+  CHECK_ENTRYWISE(apart.mean(), dense.mean(0) - dense.mean(1), 1e-8);
+  CHECK_ENTRYWISE(apart.variance(), dense.joint(0, 0) + dense.joint(1, 1) - 2 * dense.joint(0, 1), 1e-8);
+  const LongVector pulls = support::oracle::product(dense.precision, support::widened(data.y));
+  CHECK_NORMWISE(fit.leave_one_out(data.x, data.y, data.weights).residuals(),
+                 LongVector(pulls.cwiseQuotient(dense.precision.diagonal())), 1e-8);
+  const LongVector gains = dense.joint.col(0) / dense.joint(0, 0);
+  const auto held = bl::through(fit, fresh.row(0), dense.mean(0) + 1).predict(fresh);
+  CHECK_NORMWISE(held.mean(), LongVector(dense.mean + gains), 1e-5);
+  CHECK_NORMWISE(held.epistemic_variance(), LongVector(dense.variance - gains.cwiseProduct(dense.joint.col(0))), 1e-5);
   CHECK_ENTRYWISE(fit.log_evidence(), dense.log_evidence, 1e-10);
   for (const std::string& name : learned) {
     for (const double factor : {0.99, 1.01}) {
@@ -88,12 +110,32 @@ void check_same_predictions(const char* route, const AnyFit& fit, const MatrixXd
   INFO(route);
   const bl::Prediction<double> found = fit.predict(at);
   CHECK_NORMWISE(VectorXd((found.mean().array() - origin) / unit), expected.mean(), tolerance);
-  CHECK_ENTRYWISE(VectorXd(found.std_dev() / unit), expected.std_dev(), tolerance);
+  CHECK_ENTRYWISE(VectorXd(found.scale() / unit), expected.scale(), tolerance);
 }
 
-/// Every route gives the same predictions. `by_rows` says that the noise was given for these very rows.
+/// The draws fall within the intervals as often as those say: of the curve, of a new observation, and of their total.
+template <class AnyFit>
+void check_draws(const AnyFit& fit, const MatrixXd& fresh) {
+  std::mt19937_64 engine(1);
+  const auto expected = fit.predict(fresh);
+  const MatrixXd curves = fit.sample_functions(fresh, engine, 3000);
+  const MatrixXd targets = fit.sample_targets(fresh, engine, 3000);
+  const auto check = [](const VectorXd& draws, const bl::Interval<double>& interval) {
+    CHECK_ENTRYWISE((draws.array() > interval.lower && draws.array() < interval.upper).cast<double>().mean(), 0.8,
+                    0.06);
+  };
+  for (Index i = 0; i < fresh.rows(); ++i) {
+    check(curves.col(i), expected[i].mean_interval(0.8));
+    check(targets.col(i), expected[i].interval(0.8));
+  }
+  check(targets.rowwise().sum(), bl::total(fit, fresh).interval(0.8));
+}
+
+/// Every route gives the same predictions. `by_rows` says that the noise was given for these very rows. Searches
+/// that start or round otherwise agree `within` so much.
 template <class Model>
-void check_routes(const Model& model, const support::Observations& data, const MatrixXd& fresh, bool by_rows) {
+void check_routes(const Model& model, const support::Observations& data, const MatrixXd& fresh, bool by_rows,
+                  double within = 1e-5) {
   const auto fit = model.fit(data.x, data.y, data.weights);
   const auto expected = fit.predict(fresh);
   const Index n = data.y.size();
@@ -114,26 +156,37 @@ void check_routes(const Model& model, const support::Observations& data, const M
   MatrixXd targets(n, 2);
   targets << data.y.reverse(), data.y;
   check_same_predictions("fit_each", model.fit_each(data.x, targets, data.weights, bl::Threads{2})[1], fresh, expected,
-                         1e-6);
+                         within / 10);
   CHECK_REFUSED(model.statistics(data.x, data.y), std::invalid_argument, "give all the rows to fit");
   CHECK_REFUSED(fit.predictor(), std::invalid_argument, "needs white noise");
-  CHECK_REFUSED(fit.leave_one_out(data.x, data.y, data.weights), std::invalid_argument, "needs white noise");
+  CHECK(std::isfinite(fit.leave_one_out(data.x, data.y, data.weights).log_score()));
+  check_draws(fit, fresh);
+
+  const auto level = bl::constrained(fit, MatrixXd{{0.0, 0.0, 1.0}}, VectorXd::Zero(1));
+  CHECK(level.standard_errors()(2) < 1e-12 * fit.standard_errors()(2));
+  CHECK_ENTRYWISE(bl::total(level, fresh).mean(), level.predict_mean(fresh).sum(), 1e-9);
+  check_same_predictions("constrained and saved", nlohmann::json(level).template get<std::decay_t<decltype(level)>>(),
+                         fresh, level.predict(fresh), 1e-9);
 
   // Timestamps, whose spacing is exact in double.
   MatrixXd moved = data.x;
   MatrixXd moved_fresh = fresh;
   for (MatrixXd* x : {&moved, &moved_fresh}) x->col(0) = 1.7e9 + 64 * x->col(0).array();
-  check_same_predictions("timestamps", model.fit(moved, data.y, data.weights), moved_fresh, expected, 1e-5);
+  check_same_predictions("timestamps", model.fit(moved, data.y, data.weights), moved_fresh, expected, within);
   if (by_rows) return;
 
+  check_same_predictions("updated",
+                         model.fit(data.x.topRows(n - 5), data.y.head(n - 5), data.weights.head(n - 5))
+                             .updated(data.x.bottomRows(5), data.y.tail(5), data.weights.tail(5)),
+                         fresh, expected, 100 * within);
   const VectorXd other_y = 1e-60 * (data.y.array() + 1e4);
-  check_same_predictions("units of y", model.fit(data.x, other_y, data.weights), fresh, expected, 1e-5, 1e-60, 1e-56);
+  check_same_predictions("units of y", model.fit(data.x, other_y, data.weights), fresh, expected, within, 1e-60, 1e-56);
   support::Observations more{MatrixXd(n + 1, data.x.cols()), VectorXd(n + 1), VectorXd(n + 1)};
   more.x << data.x.colwise().reverse(), MatrixXd::Constant(1, data.x.cols(), std::nan(""));
   more.y << data.y.reverse(), std::nan("");
   more.weights << data.weights.reverse(), 0;
   check_same_predictions("reversed, with a row of weight 0", model.fit(more.x, more.y, more.weights), fresh, expected,
-                         1e-5);
+                         within);
   CHECK_REFUSED(model.fit(data.x.topRows(4), data.y.head(4)), std::domain_error, "");
 }
 

@@ -64,9 +64,9 @@ TEST_CASE("serial noise is its dense formula: before the rows, at them, in gaps 
     const Covariance covariance = [&](const Fit& /*fit*/, const Named& p) { return serial(data, fresh, p); };
     check_dense(fit, data, fresh, covariance, true, learned, 2);
   };
-  check(bl::SerialNoise(0), {"white sd", "exponential sd", "time scale", "random walk sd"});
-  check(bl::SerialNoise(0).with(SerialTerm::integrated_walk, bl::StdDev{0.3}),
-        {"white sd", "exponential sd", "time scale"});
+  const bl::SerialNoise three(0, {SerialTerm::white, SerialTerm::exponential, SerialTerm::random_walk});
+  check(three, {"white sd", "exponential sd", "time scale", "random walk sd"});
+  check(three.with(SerialTerm::integrated_walk, bl::StdDev{0.3}), {"white sd", "exponential sd", "time scale"});
   check(bl::SerialNoise(0, {SerialTerm::white, SerialTerm::integrated_walk}), {"white sd", "slope walk sd"});
   check_routes(averaging().with_noise(bl::SerialNoise(0)), data, fresh, false);
   check_noise(bl::SerialNoise(0, {SerialTerm::white, SerialTerm::exponential}), data, fresh,
@@ -230,7 +230,10 @@ TEST_CASE("a variance that is best at 0 is 0, and an exact fit is an answer") {
   }
   const Fit white = maximising().fit(x.col(0), y);
   const Fit grouped = maximising().with_noise(bl::GroupedNoise(1)).fit(x, y);
-  const Fit serial_fit = maximising().with_noise(bl::SerialNoise(0)).fit(x.col(0), y);
+  const Fit serial_fit =
+      maximising()
+          .with_noise(bl::SerialNoise(0, {SerialTerm::white, SerialTerm::exponential, SerialTerm::random_walk}))
+          .fit(x.col(0), y);
   CHECK(grouped.noise_parameters().at("between sd") == 0);
   CHECK(serial_fit.noise_parameters().at("random walk sd") == 0);
   CHECK(serial_fit.noise_parameters().at("exponential sd") == 0);
@@ -314,8 +317,7 @@ TEST_CASE("what a noise cannot do is refused with the cause") {
   CHECK_REFUSED(maximising().with_fixed_noise(bl::StdDev{1}).with_noise(bl::StudentNoise()), invalid_argument,
                 "just one");
   const Fit fit = maximising().with_noise(bl::StudentNoise()).fit(x.col(0), y);
-  CHECK_REFUSED(fit.updated(x.col(0), y), invalid_argument, "fit all the rows again");
-  CHECK_REFUSED(fit.predict_joint(x.col(0)), invalid_argument, "needs white noise");
+  CHECK_REFUSED(nlohmann::json(fit).get<Fit>().updated(x.col(0), y), invalid_argument, "fit all the rows again");
   CHECK_REFUSED(bl::OnlineRegression<Any>(fit), invalid_argument, "needs white noise");
 }
 

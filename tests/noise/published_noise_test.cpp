@@ -75,4 +75,74 @@ TEST_CASE("a line under a known covariance is generalised least squares") {
                   0.2, 1e-14);
 }
 
+/// Checks each of `names`, R's and ours, to four digits; and the coefficients, in the order that R has them.
+void check_mixed(const char* of_case, const Fit& fit, const std::map<std::string, std::string>& names,
+                 const std::vector<std::string>& coefficients) {
+  CAPTURE(of_case);
+  const auto r = [&](const std::string& name) { return r_values(of_case, name, "mixed_values")(0); };
+  const Named p = fit.noise_parameters();
+  for (const auto& [theirs, ours] : names) {
+    CAPTURE(ours);
+    const double found = theirs == "phi" ? std::exp(-1 / p.at(ours)) : p.at(ours);
+    CHECK(std::abs(found - r(theirs)) < 1e-4 * (ours == "correlation" ? 1 : r(theirs)));
+  }
+  Index j = 0;
+  for (const std::string& name : coefficients) {
+    CHECK_ENTRYWISE(fit.coefficients()(j), r("coef." + name), 1e-4);
+    CHECK_ENTRYWISE(fit.standard_errors()(j++), r("se." + name), 1e-4);
+  }
+  CHECK_ENTRYWISE(fit.log_evidence(), r("logLik"), 1e-6);
+}
+
+bl::EvidenceRegression<Any> reml(const Any& basis) { return {basis, bl::Prior<double>::flat()}; }
+
+TEST_CASE("slopes, crossed groups and nested groups are lme4's", "[reference]") {
+  const MatrixXd sleep = r_data("sleepstudy");
+  const Fit fit = reml_line().with_noise(bl::GroupedNoise(1).with_slopes({0})).fit(sleep.rightCols(2), sleep.col(0));
+  check_mixed("sleepstudy", fit,
+              {{"Subject sd (Intercept)", "between sd"},
+               {"Subject sd Days", "slope sd"},
+               {"Subject correlation", "correlation"},
+               {"residual_sd", "within sd"}},
+              {"(Intercept)", "Days"});
+  CHECK_ENTRYWISE(fit.group_effects().effects(0, 1), r_values("sleepstudy", "subject_308.Days", "mixed_values")(0),
+                  1e-4);
+  const auto first = reml(bl::Polynomial(0)).with_noise(bl::GroupedNoise(0));
+  const MatrixXd plates = r_data("Penicillin");
+  check_mixed("Penicillin", first.with_noise(bl::GroupedNoise(1)).fit(plates.rightCols(2), plates.col(0)),
+              {{"plate sd (Intercept)", "x0: between sd"},
+               {"sample sd (Intercept)", "x1: between sd"},
+               {"residual_sd", "within sd"}},
+              {"(Intercept)"});
+  const MatrixXd pastes = r_data("Pastes");
+  check_mixed("Pastes", first.with_noise(bl::GroupedNoise(1).within(0)).fit(pastes.rightCols(2), pastes.col(0)),
+              {{"batch sd (Intercept)", "x0: between sd"}, {"cask:batch sd (Intercept)", "x1 within x0: between sd"}},
+              {"(Intercept)"});
+}
+
+TEST_CASE("a series for each subject is nlme's", "[reference]") {
+  const MatrixXd mares = r_data("Ovary");
+  const MatrixXd x = (MatrixXd(mares.rows(), 3) << mares.col(1), mares.col(0), mares.col(3)).finished();
+  const auto each = [](Index time) { return bl::SerialNoise(time, {bl::SerialTerm::exponential}).within(1); };
+  check_mixed("Ovary",
+              reml(bl::with_intercept(bl::Fourier(1.0, 1)))
+                  .with_noise(bl::GroupedNoise(1))
+                  .with_noise(each(2))
+                  .fit(x, mares.col(2)),
+              {{"mare_sd", "between sd"}, {"phi", "time scale"}, {"residual_sd", "exponential sd"}},
+              {"(Intercept)", "sin(2 * pi * Time)", "cos(2 * pi * Time)"});
+  const MatrixXd rats = r_data("BodyWeight");
+  const Any by_diet =
+      bl::product(bl::select_columns(Any(bl::Polynomial(1)), {0}, 3),
+                  bl::select_columns(Any(bl::Categorical<double>(std::vector<double>{1, 2, 3})), {2}, 3));
+  check_mixed(
+      "BodyWeight",
+      reml(by_diet)
+          .with_noise(each(0))
+          .with_noise(bl::GroupedNoise(1).with_slopes({0}))
+          .fit(rats.rightCols(3), rats.col(0)),
+      {{"intercept_sd", "between sd"}, {"slope_sd", "slope sd"}, {"correlation", "correlation"}, {"phi", "time scale"}},
+      {"(Intercept)", "Time", "Diet2", "Time:Diet2", "Diet3", "Time:Diet3"});
+}
+
 }  // namespace published_noise_test

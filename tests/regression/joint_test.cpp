@@ -96,7 +96,7 @@ TEST_CASE("Under a learned noise the posterior has the fit's covariance, and R s
   CHECK_NORMWISE(fit.posterior().scale_matrix(), fit.covariance(), 1e-12);
   CHECK(fit.posterior().degrees_of_freedom() == fit.coefficient_degrees_of_freedom().minCoeff());
   CHECK_ENTRYWISE(fit.residual_sum_of_squares(), (y - cubic(x) * fit.coefficients()).squaredNorm(), 1e-11);
-  CHECK_REFUSED(bl::total(fit, at), std::invalid_argument, "StudentNoise");
+  CHECK_ENTRYWISE(bl::total(fit, at).mean(), fit.predict_mean(at).sum(), 1e-12);
 }
 
 }  // namespace joint_test

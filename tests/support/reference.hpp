@@ -16,7 +16,7 @@ inline Eigen::MatrixXd read_coded(const std::string& path) {
     std::map<std::string, double> codes;
     for (Eigen::Index i = 0; i < values.rows(); ++i) {
       const std::string& cell = rows[static_cast<std::size_t>(i)].at(static_cast<std::size_t>(j));
-      const bool number = cell.find_first_not_of("0123456789.-+e") == std::string::npos;
+      const bool number = cell.find_first_not_of("0123456789.-+e") == std::string::npos && cell != "e";
       values(i, j) = number ? std::stod(cell) : codes.emplace(cell, codes.size()).first->second;
     }
   }
@@ -26,9 +26,10 @@ inline Eigen::MatrixXd read_coded(const std::string& path) {
 inline Eigen::MatrixXd r_data(const std::string& name) { return read_coded(reference_file("r/" + name + ".csv")); }
 
 /// The answer of this name, or all those of the form name[...], in the order of the file.
-inline Eigen::VectorXd r_values(const std::string& of_case, const std::string& name) {
+inline Eigen::VectorXd r_values(const std::string& of_case, const std::string& name,
+                                const std::string& file = "values") {
   std::vector<double> found;
-  for (Row row : read_table(reference_file("r/values.csv"))) {
+  for (Row row : read_table(reference_file("r/" + file + ".csv"))) {
     for (std::string& cell : row) cell.erase(std::remove(cell.begin(), cell.end(), '"'), cell.end());
     if (row[0] == of_case && (row[1] == name || row[1].rfind(name + "[", 0) == 0))
       found.push_back(std::stod(row.back()));

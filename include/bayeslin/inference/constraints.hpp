@@ -76,6 +76,17 @@ ConstrainedFit<Basis> under(Where where, const UncertainFit<Basis>& fit, const L
                                              conditioned(where, Access::state(fit).estimate(), constraints));
 }
 
+/// The same for what a question asks, which may include shared noise.
+template <class Basis>
+ConstrainedFit<Basis> under(Where where, const UncertainFit<Basis>& fit, const Question& question, Real value) {
+  check_finite(where, "the value", value);
+  const Estimate& given = Access::state(fit).estimate();
+  const auto whole =
+      given.learned_noise ? given.learned_noise->through(where, given, question.c, question.sites, value) : nullptr;
+  if (whole) return Access::make<ConstrainedFit<Basis>>(where, fit.basis(), std::move(*whole));
+  return under(where, fit, List<Constraint>(1, {question.c, value}));
+}
+
 template <class Basis>
 void describe(const ConstrainedFit<Basis>& fit, Report& report) {
   const Estimate& estimate = Access::state(fit).estimate();
@@ -96,7 +107,7 @@ void describe(const BoundedFit<Basis>& fit, Report& report) {
 }  // namespace detail
 
 /// The fit under a w = b, for its coefficients w. A constraint that follows from the others is passed over.
-/// @throws std::domain_error if they contradict each other, std::invalid_argument if the fit has a noise model.
+/// @throws std::domain_error if they contradict each other.
 template <class Basis, class A, class B, detail::IfData<B> = 0>
 [[nodiscard]] ConstrainedFit<Basis> constrained(const detail::UncertainFit<Basis>& fit, const Eigen::MatrixBase<A>& a,
                                                 const B& b) {
@@ -107,7 +118,7 @@ template <class Basis, class A, class B, detail::IfData<B> = 0>
 template <class Basis, class Point = detail::Braces>
 [[nodiscard]] ConstrainedFit<Basis> through(const detail::UncertainFit<Basis>& fit, const Point& x, long double y) {
   const detail::Functionals<Basis> of("through", fit);
-  return detail::under("through", fit, detail::List<detail::Constraint>(1, {of.value(of.point(x)), y}));
+  return detail::under("through", fit, of.value(of.point(x)), y);
 }
 
 /// The fit whose curve has this slope at `x`, along column `input`.
@@ -115,11 +126,11 @@ template <class Basis, class Point = detail::Braces>
 [[nodiscard]] ConstrainedFit<Basis> with_slope(const detail::UncertainFit<Basis>& fit, const Point& x,
                                                long double slope, Index input = 0) {
   const detail::Functionals<Basis> of("with_slope", fit);
-  return detail::under("with_slope", fit, detail::List<detail::Constraint>(1, {of.slope(of.point(x), input), slope}));
+  return detail::under("with_slope", fit, of.slope(of.point(x), input), slope);
 }
 
 /// The most probable coefficients w among those with a w >= b.
-/// @throws std::domain_error if there are none, std::invalid_argument if the fit has a noise model.
+/// @throws std::domain_error if there are none.
 template <class Basis, class A, class B, detail::IfData<B> = 0>
 [[nodiscard]] BoundedFit<Basis> at_least(const detail::PointFit<Basis>& fit, const Eigen::MatrixBase<A>& a,
                                          const B& b) {

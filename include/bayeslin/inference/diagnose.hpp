@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "bayeslin/detail/checks/residual_tests.hpp"
+#include "bayeslin/detail/checks/group_tests.hpp"
 #include "bayeslin/inference/finding.hpp"
 #include "bayeslin/regression/summary.hpp"
 
@@ -36,7 +36,8 @@ class Diagnostics {
   /// How far leaving out each row would move the fit, in units of its uncertainty.
   [[nodiscard]] Vector<Scalar> cooks_distances() const { return state_->cooks; }
 
-  /// The correlation of each residual with the next, in the order of the rows.
+  /// The correlation of each residual with the next, in the order of the rows: within each group, or in order of
+  /// time, if the noise has those. Rows that are sorted by their targets, and by no input, are not tested.
   [[nodiscard]] TestResult serial_correlation() const { return result(state_->serial); }
   /// The noise's spread where it is high over where it is low, along the fitted values or an input.
   [[nodiscard]] TestResult uneven_variance() const { return result(state_->uneven); }
@@ -47,18 +48,26 @@ class Diagnostics {
   /// The share of the residuals' sum of squares that a curve in the fitted values or an input explains.
   [[nodiscard]] TestResult missed_curve() const { return result(state_->curve); }
 
+  /// The share of it that a slope for each group explains, along an input in which a `GroupedNoise` has none.
+  [[nodiscard]] TestResult uneven_slopes() const { return result(state_->slopes); }
+
   /// What is amiss. Data that follow the model get a finding about one time in thirty. Effects too small to matter get
   /// none.
   [[nodiscard]] std::vector<Finding> findings() const {
     using Kind = Finding::Kind;
     const State& s = *state_;
     std::vector<Finding> found;
-    const auto report = [&found](Kind kind, const detail::Tested& test, bool matters, Index place) {
+    const auto report = [&](Kind kind, const detail::Tested& test, bool matters, Index place) {
+      const bool modelled = kind == Kind::serial_correlation ? s.has_series
+                            : kind == Kind::uneven_variance
+                                ? s.has_spread
+                                : (kind == Kind::outlier || kind == Kind::heavy_tails) && s.has_tails;
       const bool amiss = matters && test.p_value < level;
-      if (amiss) found.push_back({kind, place, result(test).statistic, result(test).p_value});
+      if (amiss) found.push_back({kind, place, result(test).statistic, result(test).p_value, test.groups, modelled});
       return amiss;
     };
     report(Kind::missed_curve, s.curve, s.curve.statistic > 0.01L, s.curve.place);
+    report(Kind::uneven_slopes, s.slopes, s.slopes.statistic > 0.01L, s.slopes.place);
     report(Kind::serial_correlation, s.serial, std::abs(s.serial.statistic) > 0.05L, -1);
     report(Kind::uneven_variance, s.uneven, s.uneven.statistic > 1.15L, s.uneven.place);
     if (!report(Kind::outlier, s.outlier, true, s.outlier.place))
@@ -88,6 +97,10 @@ class Diagnostics {
     Vector<Scalar> residuals, studentized, leverages, cooks, weights;
     detail::Tested serial, uneven, outlier, tails, curve;
     detail::Tested stated;  // The spread of the residuals over that of a noise that was given.
+    detail::Tested slopes{};
+    bool has_series = false;  // Each of these: or could take none.
+    bool has_spread = false;
+    bool has_tails = false;
   };
 
   Diagnostics(const detail::Rows& rows, const detail::Estimate& estimate) : state_(examine(rows, estimate)) {}
@@ -102,9 +115,19 @@ class Diagnostics {
     const detail::ResidualTests<Scalar> tests(residuals, estimate, rows);
     const Vector<Scalar> zeros = Vector<Scalar>::Zero(rows.count);
     State s{zeros, zeros, zeros, zeros, zeros, tests.serial, tests.uneven, tests.outlier, tests.tails, tests.curve, {}};
+    if (const detail::LearnedNoise* noise = estimate.learned_noise.get()) {
+      s.has_series = noise->has("SerialNoise");
+      s.has_spread = noise->has("VaryingNoise") || noise->has("KnownNoise");
+      s.has_tails = noise->has("StudentNoise") || noise->has("KnownNoise");
+      if (!noise->groupings.empty()) s.serial.groups = noise->groupings[0].labels[0];
+    }
+    if (!s.has_series && detail::is_sorted_by_target(rows, estimate)) s.serial = {};
+    s.slopes = detail::test_slopes(rows, estimate, residuals.rows(), tests.dof);
+    const bool mixed_weights = rows.mixing != nullptr && !rows.mixing->weights.empty();
     for (const detail::Residual& row : residuals.rows()) {
       s.studentized(row.index) = static_cast<Scalar>(tests.studentized(row));
-      s.weights(row.index) = static_cast<Scalar>(detail::square(row.root_weight));
+      s.weights(row.index) =
+          static_cast<Scalar>(mixed_weights ? rows.mixing->weights[row.index] : detail::square(row.root_weight));
       s.leverages(row.index) = static_cast<Scalar>(1 - row.slack);
       const Real squared = detail::square(tests.standardized(row)) * (1 - row.slack);
       if (squared > 0) s.cooks(row.index) = static_cast<Scalar>(squared / row.slack / tests.effective_parameters);

@@ -19,12 +19,15 @@ struct Finding {
     outlier,             ///< The studentised residual of the row at the place.
     heavy_tails,         ///< The excess kurtosis.
     misstated_noise,     ///< The spread of the residuals, over that of the noise that was given.
+    uneven_slopes,  ///< The share of the residual sum of squares that a slope along the place in each group explains.
   };
 
-  Kind kind;         ///< What was found.
-  Index place;       ///< The row of an outlier. Else a column of x, or -1 for the fitted value or for no place.
-  double statistic;  ///< As its kind says.
-  double p_value;    ///< The chance of so extreme a statistic, were the model true.
+  Kind kind;                 ///< What was found.
+  Index place;               ///< The row of an outlier. Else a column of x, or -1 for the fitted value or for no place.
+  double statistic;          ///< As its kind says.
+  double p_value;            ///< The chance of so extreme a statistic, were the model true.
+  Index groups = -1;         ///< The column that holds the labels of the groups within which it was found, if any.
+  bool is_modelled = false;  ///< Whether the fit's noise has the usual remedy already, or could not take it.
 
   /// Whether the place is a column of x.
   [[nodiscard]] bool is_along_an_input() const { return kind != Kind::outlier && place >= 0; }
@@ -44,8 +47,8 @@ struct Finding {
                      "% of the residual sum of squares. ",
                      "Predictions are biased there, and their intervals do not allow for it."});
       case Kind::serial_correlation:
-        return join({"The residuals show serial correlation: ", figure(statistic, 2),
-                     " between one row and the next. Intervals for the coefficients and for forecasts are too ",
+        return join({"The residuals show serial correlation: ", figure(statistic, 2), " between one row and the next",
+                     groups >= 0 ? " of its group" : "", ". Intervals for the coefficients and for forecasts are too ",
                      statistic > 0 ? "narrow." : "wide."});
       case Kind::uneven_variance:
         return join({"The variance of the noise is uneven: its spread changes ", figure(statistic, 2), "-fold with ",
@@ -56,6 +59,9 @@ struct Finding {
       case Kind::heavy_tails:
         return join({"The residuals have heavy tails, with an excess kurtosis of ", figure(statistic, 2),
                      ". Far misses are more common than the intervals say."});
+      case Kind::uneven_slopes:
+        return join({"The groups differ in their slopes along ", name, ", which explain ", figure(100 * statistic, 2),
+                     "% of the residual sum of squares. The interval for the common slope is too narrow."});
       default:
         return join({"The residuals are ", figure(statistic, 2),
                      " times as large as the noise that was given, so the intervals are too ",
@@ -65,10 +71,17 @@ struct Finding {
 
   /// What to use, in C++.
   [[nodiscard]] std::string advice() const {
+    using detail::join;
+    if (is_modelled)
+      return "The noise cannot take another term for this: give the one that it has more freedom, or check the rows.";
     switch (kind) {
+      case Kind::uneven_slopes:
+        return join({"Give the GroupedNoise of column ", groups, " with_slopes({", place, "})."});
       case Kind::missed_curve:
         return "Give the basis more freedom, as with a BSpline.";
       case Kind::serial_correlation:
+        if (groups >= 0)
+          return join({"Add with_noise(SerialNoise(column).within(", groups, ")), with the column of the times."});
         return "Use with_noise(SerialNoise(column)) if the rows are in time, or GroupedNoise if they come in groups.";
       case Kind::uneven_variance:
         return place < 0 ? "Use with_noise(VaryingNoise())."

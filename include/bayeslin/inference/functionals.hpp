@@ -2,7 +2,8 @@
 /// Slopes, integrals, totals and contrasts of a fitted curve, with their uncertainty.
 ///
 /// Each answer but a total is a prediction with no noise: `mean()` is the estimate, `standard_error()` its standard
-/// error, and `interval` its interval. They are of the curve of the basis alone, whatever the noise.
+/// error, and `interval` its interval. They are of the curve that `predict` gives, with the groups and the series of a
+/// noise. An input that has just the columns of the basis leaves out any term that reads another.
 #pragma once
 
 #include <type_traits>
@@ -11,7 +12,9 @@
 
 namespace bayeslin {
 
-/// The slope of the curve at each row of `x`, along column `input`. At a knot it is that to the right.
+/// The slope of the curve at each row of `x`, along column `input`. At a knot it is that to the right. It includes a
+/// group's own slope, and that of an integrated walk. The other terms of a series are too rough to have one, and are
+/// left out: for a change over a time, use `difference`.
 /// @throws std::invalid_argument if that input is categorical, or goes through a function or a basis of your own.
 template <class Basis, class X, detail::IfData<X> = 0>
 [[nodiscard]] Prediction<typename Basis::Scalar> derivative(const detail::UncertainFit<Basis>& fit, const X& x,
@@ -58,7 +61,7 @@ template <class Basis, class Values, detail::IfData<Values> = 0>
 [[nodiscard]] PointPrediction<typename Basis::Scalar> contrast(const detail::UncertainFit<Basis>& fit,
                                                                const Values& c) {
   const detail::Functionals<Basis> of("contrast", fit);
-  return of.answer(of.of_coefficients("c", detail::as_matrix(c)));
+  return of.answer({of.of_coefficients("c", detail::as_matrix(c))});
 }
 
 /// The curve at `a` less the curve at `b`. Each is a number, or a vector with an entry for each input.
@@ -66,23 +69,20 @@ template <class Basis, class A = detail::Braces, class B = detail::Braces>
 [[nodiscard]] PointPrediction<typename Basis::Scalar> difference(const detail::UncertainFit<Basis>& fit, const A& a,
                                                                  const B& b) {
   const detail::Functionals<Basis> of("difference", fit);
-  detail::WideMatrix c = of.value(of.point(a));
-  add_scaled(c.col(0), detail::widen(-1.0), of.value(of.point(b)).col(0), c.rows());
-  return of.answer(c);
+  return of.answer(of.difference(of.point(a), of.point(b)));
 }
 
-/// The sum of new observations of weight 1 at the rows of `x`, such as next year's sales from its twelve months. Their
-/// noises are independent, but they share the error of the curve. `mean_interval` is for the sum of the curve alone.
-/// @throws std::invalid_argument if the fit has a noise model.
+/// The sum of new observations of weight 1 at the rows of `x`, such as next year's sales from its twelve months. They
+/// share the error of the curve, and any noise that lingers. `mean_interval` is for the sum of the curve alone.
 template <class Basis, class X, detail::IfData<X> = 0>
 [[nodiscard]] PointPrediction<typename Basis::Scalar> total(const detail::UncertainFit<Basis>& fit, const X& x) {
   const detail::Estimate& estimate = detail::Access::state(fit).estimate();
-  estimate.require_white_noise("total", "use predict for each row");
-  return detail::read_again("total", fit, detail::as_matrix(x), detail::Absent{}, detail::Absent{},
-                            [&](const detail::Rows& rows) {
-                              return detail::Functionals<Basis>("total", fit)
-                                  .answer(detail::sum_of_features(rows, estimate.posterior.origins()), rows.count);
-                            });
+  const auto sum = [&](const detail::Rows& rows) {
+    const detail::WideMatrix c = detail::sum_of_features(rows, estimate.posterior.origins());
+    if (!estimate.learned_noise) return detail::Functionals<Basis>("total", fit).answer({c}, rows.count);
+    return detail::rounded_forecast<typename Basis::Scalar>("total", estimate.learned_noise->total(rows, c));
+  };
+  return detail::read_again("total", fit, detail::as_matrix(x), detail::Absent{}, detail::Absent{}, sum);
 }
 
 }  // namespace bayeslin

@@ -10,6 +10,7 @@
 
 #if BAYESLIN_BODIES
 #include "bayeslin/detail/noise/known_process.hpp"
+#include "bayeslin/detail/noise/shared_fit.hpp"
 #endif
 
 namespace bayeslin {
@@ -47,15 +48,52 @@ class KnownNoise {
     covariance_ = std::make_shared<const detail::Triangle>(std::move(lower));
   }
 
+  /// Independent noise, of this standard uncertainty in each row, in O(N) time and memory. Beside a `GroupedNoise` or a
+  /// `SerialNoise` it adds to what those learn.
+  /// @throws std::domain_error unless each is finite and positive.
+  template <class Values = detail::Braces, detail::IfData<Values> = 0>
+  [[nodiscard]] static KnownNoise independent(const Values& uncertainties) {
+    const char* where = "KnownNoise::independent";
+    const auto& given = detail::as_matrix(uncertainties);
+    KnownNoise noise;
+    noise.spreads_ = std::make_shared<const detail::List<double>>(
+        detail::finite_entries_of<double>(where, "uncertainties", given, given.size()));
+    for (Index i = 0; i < given.size(); ++i) {
+      if (const double u = (*noise.spreads_)[i]; u <= 0)
+        detail::refuse_value(where, {"uncertainties(", detail::Place{i}, ") is ", u, " but must be positive"});
+    }
+    return noise;
+  }
+
+  /// A copy that adds a white noise of learned size, "excess sd", for scatter that the uncertainties do not explain. A
+  /// prediction's aleatoric variance is that excess.
+  /// @throws std::invalid_argument unless this is `independent`.
+  [[nodiscard]] KnownNoise with_excess() const {
+    if (covariance_) detail::refuse_shape("KnownNoise::with_excess", {"this needs KnownNoise::independent"});
+    KnownNoise copy = *this;
+    copy.learn_ = detail::learn_shared;
+    return copy;
+  }
+
  private:
   friend detail::Access;
 
-  [[nodiscard]] detail::NoiseChoice<std::shared_ptr<const detail::Triangle>> choice() const {
-    if (covariance_ == nullptr) detail::refuse_moved_from();
-    return {"KnownNoise", 0, covariance_};
+  KnownNoise() = default;
+
+  [[nodiscard]] std::shared_ptr<const detail::NoiseModel> added_to(const detail::NoiseModel* others) const {
+    using Rank = detail::NoiseTerms::Rank;
+    if (covariance_ == nullptr && spreads_ == nullptr) detail::refuse_moved_from();
+    const auto terms = detail::copy_of(others);
+    detail::NoiseTerms::require_first("KnownNoise", terms->known || terms->covariance);
+    terms->covariance = covariance_;
+    terms->known = spreads_;
+    terms->add("KnownNoise", learn_ == detail::learn_known ? Rank::known : Rank::shared, learn_, {});
+    return terms;
   }
 
   std::shared_ptr<const detail::Triangle> covariance_;
+  std::shared_ptr<const detail::List<double>> spreads_;
+  detail::NoiseTerms::Method learn_ = detail::learn_known;
 };
 
 }  // namespace bayeslin

@@ -2,10 +2,12 @@
 /// Noise with heavy tails.
 #pragma once
 
+#include <memory>
+
 #include "bayeslin/detail/noise/settings.hpp"
 
 #if BAYESLIN_BODIES
-#include "bayeslin/detail/noise/robust.hpp"
+#include "bayeslin/detail/noise/shared_fit.hpp"
 #endif
 
 namespace bayeslin {
@@ -30,7 +32,13 @@ class StudentNoise {
  private:
   friend detail::Access;
 
-  [[nodiscard]] detail::NoiseChoice<detail::StudentSettings> choice() const { return {"StudentNoise", 0, {dof_}}; }
+  [[nodiscard]] std::shared_ptr<const detail::NoiseModel> added_to(const detail::NoiseModel* others) const {
+    const auto terms = detail::copy_of(others);
+    detail::NoiseTerms::require_first("StudentNoise", terms->tails.has_value());
+    terms->tails = {dof_};
+    terms->add("StudentNoise", detail::NoiseTerms::Rank::tails, detail::learn_tails, {});
+    return terms;
+  }
 
   double dof_ = 0;
 };

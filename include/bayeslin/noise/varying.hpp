@@ -63,9 +63,14 @@ class VaryingNoise {
  private:
   friend detail::Access;
 
-  [[nodiscard]] detail::NoiseChoice<detail::SpreadBasis> choice() const {
+  [[nodiscard]] std::shared_ptr<const detail::NoiseModel> added_to(const detail::NoiseModel* others) const {
     if (basis_.any == nullptr && basis_.expand != nullptr) detail::refuse_moved_from();
-    return {"VaryingNoise", basis_.inputs, basis_};
+    const auto terms = detail::copy_of(others);
+    detail::NoiseTerms::require_first("VaryingNoise", terms->spread.has_value());
+    terms->spread = basis_;
+    terms->add("VaryingNoise", detail::NoiseTerms::Rank::spread, detail::learn_spread,
+               detail::index_range(0, basis_.inputs));
+    return terms;
   }
 
   detail::SpreadBasis basis_{};

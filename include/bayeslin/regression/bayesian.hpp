@@ -25,13 +25,13 @@ class BayesianFit : public detail::UncertainFit<Basis> {
   /// The joint distribution of new observations of weight 1 at the rows of `x`, at most `max_features` of them.
   template <class X, detail::IfData<X> = 0>
   [[nodiscard]] MultivariateNormal<Scalar> predict_joint(const X& x) const {
-    return detail::UncertainFit<Basis>::predict_joint(x).gaussian();
+    return this->joint(detail::as_matrix(x), detail::Drawn::targets, true).gaussian();
   }
 
   /// The same for the curve itself, without the noise.
   template <class X, detail::IfData<X> = 0>
   [[nodiscard]] MultivariateNormal<Scalar> predict_joint_function(const X& x) const {
-    return detail::UncertainFit<Basis>::predict_joint_function(x).gaussian();
+    return this->joint(detail::as_matrix(x), detail::Drawn::functions, true).gaussian();
   }
 
   /// log p(y) = log N(y; Phi m0, Phi S0 Phi' + s2 I). A flat direction of the prior has density 1.
@@ -52,8 +52,11 @@ class BayesianFit : public detail::UncertainFit<Basis> {
   }
 
   /// The fit of the rows so far and these too, which may have `weights`. It equals one fit of them all, to rounding.
+  /// Under `with_noise`, the noise and the prior are learned again.
   template <class X, class Y, class... W, detail::IfRows<X, Y, W...> = 0>
   [[nodiscard]] BayesianFit updated(const X& x, const Y& y, const W&... weights) const {
+    if (this->state_->learned_noise != nullptr)
+      return BayesianFit(this->where("updated"), this->state_->basis, this->fitted_again(x, y, weights...));
     detail::Estimate all = this->assuming_the_same(this->sums_with(x, y, weights...));
     if (!this->brief().learned.variances.empty()) all.learned = detail::carried_over(this->brief().learned, all);
     return BayesianFit(this->where("updated"), this->state_->basis, std::move(all));

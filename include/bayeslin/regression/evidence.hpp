@@ -14,7 +14,8 @@
 
 namespace bayeslin {
 
-/// The Bayesian fit at the noise and prior that maximise the evidence. `updated` keeps those as they are.
+/// The Bayesian fit at the noise and prior that maximise the evidence. Under white noise, `updated` keeps those as they
+/// are.
 template <class Basis>
 class EvidenceFit : public BayesianFit<Basis> {
  public:
@@ -99,12 +100,13 @@ class EvidenceRegression : public detail::Model<Basis, EvidenceFit<Basis>, false
     return with_scales(Scales::by_feature, "with_scale_per_feature");
   }
 
-  /// A copy whose noise is a `SerialNoise`, `GroupedNoise`, `StudentNoise`, `VaryingNoise` or `KnownNoise`, in place of
-  /// the one that it had. With a flat prior, the highest evidence is what R calls REML.
+  /// A copy whose noise also has a `SerialNoise`, `GroupedNoise`, `StudentNoise`, `VaryingNoise` or `KnownNoise`. With
+  /// a flat prior, the highest evidence is what R calls REML.
+  /// @throws std::invalid_argument if that means nothing beside what it has.
   template <class Noise>
   [[nodiscard]] EvidenceRegression with_noise(const Noise& noise) const {
     EvidenceRegression copy = *this;
-    copy.problem_.noise = detail::Access::noise_model(noise);
+    copy.problem_.noise = detail::Access::noise_with(this->problem_.noise.get(), noise);
     return copy.checked("with_noise");
   }
 

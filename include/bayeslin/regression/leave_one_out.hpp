@@ -40,21 +40,18 @@ class LeaveOneOut {
   friend detail::Access;
 
   LeaveOneOut(const detail::Rows& rows, const detail::Estimate& estimate)
-      : LeaveOneOut(rows.where, rows.count, detail::HeldOut(rows, {estimate.central, estimate.assumptions})) {}
-
-  LeaveOneOut(detail::Where caller, Index size, const detail::HeldOut& held_out)
-      : residuals_(Vector<Scalar>(Vector<Scalar>::Zero(size))),
+      : residuals_(Vector<Scalar>(Vector<Scalar>::Zero(rows.count))),
         leverages_(*residuals_),
-        log_densities_(*residuals_),
-        why_no_density_(held_out.why_no_density()) {
+        log_densities_(*residuals_) {
+    const detail::HeldOut held_out(rows, estimate);
+    why_no_density_ = held_out.why_no_density;
     detail::Real squares = 0;
     detail::Real weights = 0;
-    for (const detail::Residual& row : held_out.rows()) {
-      const detail::Real scaled = row.scaled / row.slack;
-      (*residuals_)(row.index) = detail::round_to<Scalar>(caller, "a residual", scaled / row.root_weight);
-      (*leverages_)(row.index) = static_cast<Scalar>(1 - row.slack);
-      squares += detail::square(scaled);
-      weights += detail::square(row.root_weight);
+    for (const detail::LeftOut& row : held_out.rows) {
+      (*residuals_)(row.index) = detail::round_to<Scalar>(rows.where, "a residual", row.residual);
+      (*leverages_)(row.index) = static_cast<Scalar>(row.leverage);
+      squares += row.weight * detail::square(row.residual);
+      weights += row.weight;
     }
     rmse_ = static_cast<Scalar>(std::sqrt(squares / weights));
     if (!why_no_density_.empty()) return;

@@ -36,6 +36,8 @@ class RegressionFit : public detail::UncertainFit<Basis> {
   template <class X, class Y, class... W, detail::IfRows<X, Y, W...> = 0>
   [[nodiscard]] RegressionFit updated(const X& x, const Y& y, const W&... weights) const {
     const detail::Where caller = this->where("updated");
+    if (this->state_->learned_noise != nullptr)
+      return {caller, this->state_->basis, this->fitted_again(x, y, weights...)};
     detail::Sample all{nullptr, {}, this->sums_with(x, y, weights...)};
     const detail::Problem same{all.given.layout, {this->estimate().assumptions.prior}};
     return {caller, this->state_->basis, std::move(detail::average(caller, same, all)[0])};
@@ -81,12 +83,12 @@ class Regression : public detail::Model<Basis, RegressionFit<Basis>> {
     return detail::dependent_features(caller, this->problem_, this->sums_of(caller, statistics));
   }
 
-  /// A copy whose noise is a `SerialNoise`, `GroupedNoise`, `StudentNoise`, `VaryingNoise` or `KnownNoise`, in place of
-  /// the one that it had.
+  /// A copy whose noise also has a `SerialNoise`, `GroupedNoise`, `StudentNoise`, `VaryingNoise` or `KnownNoise`.
+  /// @throws std::invalid_argument if that means nothing beside what it has.
   template <class Noise>
   [[nodiscard]] Regression with_noise(const Noise& noise) const {
     Regression copy = *this;
-    copy.problem_.noise = detail::Access::noise_model(noise);
+    copy.problem_.noise = detail::Access::noise_with(this->problem_.noise.get(), noise);
     copy.average_over(this->problem_.assumed.prior);
     return copy;
   }

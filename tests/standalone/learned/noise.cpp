@@ -150,7 +150,8 @@ Verdict learn_serial_noise(Draws& draws, bool plant) {
            lingering * (-(times - times.transpose()).abs() / time_scale).exp();
   };
   return against_dense(
-      draws, plant, line, distinct, bl::SerialNoise(1), 3,
+      draws, plant, line, distinct,
+      bl::SerialNoise(1, {bl::SerialTerm::white, bl::SerialTerm::exponential, bl::SerialTerm::random_walk}), 3,
       [&](const VectorXd& theta) {
         return covariance(std::exp(theta(0)), 1, 3 * std::exp(theta(1)), std::exp(theta(2)) / times.maxCoeff());
       },

@@ -25,8 +25,10 @@ inline bool can_move(const Solution& s, const Reduced& constraint, const Reals& 
   return constraint.pivot >= 0 && inner(g, g) > 1e-26L * scale;
 }
 
-/// Conditions `s` on each constraint in turn. Returns how many did not follow from those before.
-inline Index impose(Where where, Solution& s, const List<Constraint>& constraints) {
+/// Conditions `s` on each constraint in turn. Returns those that did not follow from the ones before, each as a column
+/// c and then its value.
+inline List<WideMatrix> impose(Where where, Solution& s, const List<Constraint>& constraints) {
+  List<WideMatrix> kept;
   Elimination imposed(s);
   for (Index i = 0; i < constraints.size(); ++i) {
     Reduced rest = imposed.reduce(constraints[i]);
@@ -45,10 +47,12 @@ inline Index impose(Where where, Solution& s, const List<Constraint>& constraint
     WideMatrix c(s.size(), 1);
     for (Index j = 0; j < s.size(); ++j) c.set(j, 0, ldexp(rest.row(j), exponent));
     s.condition(c, std::ldexp(rounded(rest.row(s.size())), exponent));
+    WideMatrix& scaled = kept.emplace_back(s.size() + 1, 1);
+    for (Index j = 0; j <= s.size(); ++j) scaled.set(j, 0, ldexp(rest.row(j), exponent));
     imposed.add(std::move(rest));
   }
   imposed.substitute_back(s);
-  return imposed.count();
+  return kept;
 }
 
 /// Finds the inequalities that bind at the mode: the least |z|, by the dual method of Goldfarb and Idnani (1983).
@@ -183,18 +187,21 @@ class BindingSearch {
 #if BAYESLIN_BODIES
 
 BAYESLIN_DECL Estimate conditioned(Where where, const Estimate& given, const List<Constraint>& constraints) {
-  given.require_white_noise(where, "leave out with_noise");
   Solution central = given.central.own_solution();
   Assumptions assumed = given.assumptions;
-  assumed.constraints += impose(where, central, constraints);
+  const List<WideMatrix> imposed = impose(where, central, constraints);
+  assumed.constraints += imposed.size();
   Estimate result(Posterior(std::move(central)), assumed);
   result.learned = given.learned;
-  if (!given.learned.log_evidence) return result;
-  Solution average = given.posterior.own_solution();
-  average.misfits[0] = given.noise.variance * given.noise.dof;
-  impose(where, average, constraints);
-  result.noise.variance = average.misfits[0] / result.noise.dof;
-  result.posterior = Posterior(std::move(average));
+  if (given.learned.log_evidence || given.learned_noise) {
+    const bool known = !is_finite(given.noise.dof);
+    Solution average = given.posterior.own_solution();
+    if (!known) average.misfits[0] = given.noise.variance * given.noise.dof;
+    impose(where, average, constraints);
+    result.noise.variance = known ? given.noise.variance : average.misfits[0] / result.noise.dof;
+    result.posterior = Posterior(std::move(average));
+  }
+  if (given.learned_noise) result.learned_noise = given.learned_noise->constrained(imposed, result);
   return result;
 }
 

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <cmath>
+#include <optional>
 #include <utility>
+#include <vector>
 
 #include "bayeslin/detail/features/jet_sink.hpp"
 #include "bayeslin/detail/fit/fit.hpp"
@@ -28,6 +30,12 @@ inline WideMatrix sum_of_features(const Rows& rows, const List<double>& origins)
   return sums;
 }
 
+/// c . w, plus the shared noise at the sites.
+struct Question {
+  WideMatrix c;
+  Sites sites{};
+};
+
 /// Makes the functionals of a fit, and answers them.
 template <class Basis>
 class Functionals {
@@ -39,7 +47,7 @@ class Functionals {
 
   /// A number, or a row or column with an entry for each input. Columns that only the noise reads may follow.
   template <class Input>
-  [[nodiscard]] List<Jet> point(const Input& x) const {
+  [[nodiscard]] Reals point(const Input& x) const {
     Reals entries;
     if constexpr (std::is_arithmetic_v<Input>) {
       entries.push_back(static_cast<Real>(x));
@@ -52,23 +60,34 @@ class Functionals {
     if (entries.size() != inputs && !with_noise)
       refuse_shape(where_, {"an input has ", entries.size(), " number", plural(entries.size()), " but the basis takes ",
                             inputs});
-    List<Jet> result;
-    for (Index k = 0; k < inputs; ++k) result.emplace_back(entries[k]);
+    return entries;
+  }
+
+  [[nodiscard]] Question value(const Reals& x) const { return {column(expanded(jets(x)).features), site(x)}; }
+
+  [[nodiscard]] Question slope(const Reals& x, Index input) const {
+    List<Jet> moving = jets(x);
+    along(moving, input).slope = 1;
+    List<Jet> slopes = expanded(moving).features;
+    for (Jet& feature : slopes) feature = Jet(feature.slope);
+    Question result{column(slopes), site(x)};
+    result.sites.slope_along = input;
     return result;
   }
 
-  [[nodiscard]] WideMatrix value(const List<Jet>& x) const { return column(expanded(x).features); }
-
-  [[nodiscard]] WideMatrix slope(List<Jet> x, Index input) const {
-    along(x, input).slope = 1;
-    List<Jet> slopes = expanded(x).features;
-    for (Jet& feature : slopes) feature = Jet(feature.slope);
-    return column(slopes);
+  [[nodiscard]] Question difference(const Reals& a, const Reals& b) const {
+    if (a.size() != b.size()) refuse_shape(where_, {"one input has ", a.size(), " numbers and the other ", b.size()});
+    Question result = value(a);
+    add_scaled(result.c.col(0), widen(-1.0), value(b).c.col(0), result.c.rows());
+    result.sites.values.insert(result.sites.values.end(), b.begin(), b.end());
+    result.sites.factors.push_back(-1);
+    return result;
   }
 
   /// By Gauss's rule on each stretch that is smooth, with nodes enough to be exact for polynomials, and for all else to
   /// rounding.
-  [[nodiscard]] WideMatrix integral(List<Jet> x, Index input, Real from, Real to) const {
+  [[nodiscard]] Question integral(const Reals& at, Index input, Real from, Real to) const {
+    List<Jet> x = jets(at);
     constexpr Index most_stretches = 200'000;
     check_finite(where_, "from", from);
     check_finite(where_, "to", to);
@@ -97,7 +116,9 @@ class Functionals {
       }
       done = end;
     }
-    return column(sum);
+    if (state_.learned_noise == nullptr) return {column(sum), {}};
+    return {column(sum),
+            state_.learned_noise->along(where_, site(at), input, static_cast<double>(from), static_cast<double>(to))};
   }
 
   /// From a number for each of the basis's own coefficients.
@@ -110,24 +131,31 @@ class Functionals {
     return c;
   }
 
-  /// @param observations how many new ones, each with its noise, the answer is a sum of.
-  [[nodiscard]] PointPrediction<Scalar> answer(const WideMatrix& c, Index observations = 0) const {
+  /// @param observations how many new ones, each with its white noise, the answer is a sum of.
+  [[nodiscard]] PointPrediction<Scalar> answer(const Question& question, Index observations = 0) const {
+    const WideMatrix& c = question.c;
     if (state_.noise.dof <= 0)
       refuse_value(where_, {Because::too_few_rows,
                             "the noise is unknown, since the fit has no degrees of freedom left; add data"});
     Real norm = 0;
     for (Index k = 0; k < c.rows(); ++k) norm += square(rounded(dot(posterior_.working_root(k), c.col(0), k + 1)));
-    const Scatter<Real> plain{state_.noise.variance * norm, state_.noise.dof};
-    const Scatter<Real> doubt =
-        state_.learned_noise != nullptr ? state_.learned_noise->scatter_of(c).value_or(plain) : plain;
+    const std::optional<Forecast> own =
+        state_.learned_noise != nullptr ? state_.learned_noise->answer(where_, c, question.sites) : std::nullopt;
+    const Scatter<Real> doubt = own ? own->curve : Scatter<Real>{state_.noise.variance * norm, state_.noise.dof};
+    const Real mean =
+        own && question.sites.inputs > 0 ? own->mean : rounded(dot(posterior_.working_mean(), c.col(0), c.rows()));
     return Access::make<PointPrediction<Scalar>>(
-        round_to<Scalar>(where_, "the answer", rounded(dot(posterior_.working_mean(), c.col(0), c.rows()))),
-        narrow<Scalar>(where_, "its variance", doubt.squared_scale),
+        round_to<Scalar>(where_, "the answer", mean), narrow<Scalar>(where_, "its variance", doubt.squared_scale),
         narrow<Scalar>(where_, "its noise", static_cast<Real>(observations) * state_.noise.variance),
         static_cast<Scalar>(doubt.dof));
   }
 
  private:
+  /// One for each input. The basis reads only its own.
+  static List<Jet> jets(const Reals& x) { return std::vector<Jet>(x.begin(), x.end()); }
+
+  static Sites site(const Reals& x) { return {x.size(), std::vector<double>(x.begin(), x.end()), List<double>(1, 1)}; }
+
   Jet& along(List<Jet>& x, Index input) const {
     if (input < 0 || input >= x.size())
       refuse_shape(where_, {"input is ", input, " but the inputs are 0 to ", x.size() - 1});

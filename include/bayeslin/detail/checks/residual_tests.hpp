@@ -21,7 +21,8 @@ namespace bayeslin::detail {
 struct Tested {
   Real statistic = 0;
   Real p_value = 1;
-  Index place = -1;  // The row, or the input; -1 stands for the fitted values.
+  Index place = -1;   // The row, or the input; -1 stands for the fitted values.
+  Index groups = -1;  // The column of the labels within which it was made.
 };
 
 /// For a fit of this `Scalar`.

@@ -54,10 +54,10 @@ struct Access {
     basis.grant(parts);
   }
 
-  /// A kind of noise, as a model holds it.
-  template <class Noise>
-  static auto noise_model(const Noise& noise) {
-    return noise.choice().model();
+  /// The terms of a model's noise, which may be null, with this kind added.
+  template <class Noise, class Terms>
+  static auto noise_with(const Terms* terms, const Noise& noise) {
+    return noise.added_to(terms);
   }
 };
 

@@ -87,6 +87,13 @@
 #define BAYESLIN_UNROLL
 #endif
 
+// The same for a short loop whose length is known only in some instances of a template.
+#if BAYESLIN_GNU && !defined(__clang__) && !defined(__CUDACC__)
+#define BAYESLIN_UNROLL_FEW _Pragma("GCC unroll 3")
+#else
+#define BAYESLIN_UNROLL_FEW
+#endif
+
 // Ends the declaration of a function that stands for a common mistake, so that the first line of the error gives the
 // remedy. Clang shows this text. The others show the function's template arguments, so one of those spells it too.
 #if defined(__clang__)

@@ -99,7 +99,7 @@ BAYESLIN_DECL List<Estimate> average(Where where, const Problem& problem, Sample
   const auto learn = [&](const Moments& data, const Whitening* noise) {
     return ScaleAverage(where, data, *PriorShape(problem.assumed.prior).blocks(where, data), noise).estimate();
   };
-  return learn_each(sample, problem.noise.get(), learn, true);
+  return learn_each(sample, problem, learn, true);
 }
 
 /// The shape must be one diagonal block, beside flat ones.

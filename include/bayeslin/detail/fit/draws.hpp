@@ -10,29 +10,36 @@
 
 namespace bayeslin::detail {
 
-/// Fills `z` and returns s, which is itself drawn if the noise is not known: s2 is then scaled inverse chi-square.
+/// Calls `use` with the random numbers of `rng`.
 template <class Engine>
-Real draw_standard(Engine& rng, const Estimate& estimate, List<double>& z) {
-  const Noise noise = estimate.noise;
-  standard_normals(rng, z.data(), z.size());
-  const Real s = std::sqrt(noise.variance) * draw_t_factor(rng, noise.dof);
+void with_chance(Engine& rng, FunctionRef<void(const Chance&)> use) {
   const auto uniform = [&rng] { return draw_uniform(rng).v; };
   const auto normal = [&rng] {
     double value = 0;
     standard_normals(rng, &value, 1);
     return value;
   };
-  if (estimate.learned_noise && s > 0) estimate.learned_noise->redraw({uniform, normal}, s, z);
-  return s;
+  const auto t_factor = [&rng](Real dof) { return draw_t_factor(rng, dof); };
+  use({uniform, normal, t_factor});
+}
+
+/// The scale s is itself drawn if the noise is not known: s2 is then scaled inverse chi-square.
+template <class Engine>
+CoefficientDraw draw_standard(Engine& rng, const Estimate& estimate) {
+  CoefficientDraw draw{List<double>(estimate.posterior.size())};
+  standard_normals(rng, draw.z.data(), draw.z.size());
+  draw.scale = std::sqrt(estimate.noise.variance) * draw_t_factor(rng, estimate.noise.dof);
+  if (estimate.learned_noise && draw.scale > 0)
+    with_chance(rng, [&](const Chance& chance) { estimate.learned_noise->redraw(chance, draw); });
+  return draw;
 }
 
 /// One draw of the coefficients of the basis itself.
 template <class Engine>
 WideMatrix draw_coefficients(Engine& rng, const Estimate& estimate) {
-  List<double> z(estimate.posterior.size());
-  const Real s = draw_standard(rng, estimate, z);
-  Reals scaled(z.size());
-  for (Index k = 0; k < z.size(); ++k) scaled[k] = z[k] * s;
+  const CoefficientDraw draw = draw_standard(rng, estimate);
+  Reals scaled(draw.z.size());
+  for (Index k = 0; k < scaled.size(); ++k) scaled[k] = draw.z[k] * draw.scale;
   return estimate.posterior.point(scaled);
 }
 
@@ -70,12 +77,12 @@ Matrix<typename Basis::Scalar> draw_curves(Where where, const PredictorState<Bas
   const Vector<Scalar> mean = predictor.predict_mean(where, x);
   Matrix<Scalar> draws(count, x.rows());
 
-  List<double> z(predictor.basis.size());
   List<Real> scales(count);
-  Matrix<Scalar> standard(count, z.size());
+  Matrix<Scalar> standard(count, predictor.basis.size());
   for (Index i = 0; i < count; ++i) {
-    scales[i] = draw_standard(rng, estimate, z);
-    for (Index k = 0; k < z.size(); ++k) standard(i, k) = static_cast<Scalar>(z[k]);
+    const CoefficientDraw draw = draw_standard(rng, estimate);
+    scales[i] = draw.scale;
+    for (Index k = 0; k < draw.z.size(); ++k) standard(i, k) = static_cast<Scalar>(draw.z[k]);
   }
   for_each_whitened(where, predictor, x, [&](Index first, const Matrix<Scalar>& whitened) {
     draws.middleCols(first, whitened.rows()).noalias() = standard * whitened.transpose();
@@ -87,6 +94,21 @@ Matrix<typename Basis::Scalar> draw_curves(Where where, const PredictorState<Bas
     for (Index i = 0; i < count; ++i)
       draws(i, j) = round_to<Scalar>(where, "a draw", mean(j) + scales[i] * (Real{draws(i, j)} + errors[i]));
   }
+  return draws;
+}
+
+/// The same under a learned noise.
+template <class Scalar, class Engine>
+Matrix<Scalar> draw_curves(const Rows& rows, const Estimate& estimate, Engine& rng, Index count, Drawn drawn) {
+  check_at_least(rows.where, "count", count, 0);
+  List<CoefficientDraw> each;
+  for (Index i = 0; i < count; ++i) each.push_back(draw_standard(rng, estimate));
+  Matrix<Scalar> draws(count, rows.count);
+  with_chance(rng, [&](const Chance& chance) {
+    estimate.learned_noise->draw(rows, each, chance, drawn == Drawn::targets, [&](Index i, Index j, Real value) {
+      draws(i, j) = round_to<Scalar>(rows.where, "a draw", value);
+    });
+  });
   return draws;
 }
 

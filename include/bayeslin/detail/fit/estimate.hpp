@@ -124,7 +124,7 @@ struct Estimate {
   [[nodiscard]] BAYESLIN_DECL Posterior nonsingular(Where where) const;
 };
 
-/// `LearnedNoise::scatter_of` each of the basis's own coefficients. Empty if that gives nothing.
+/// `LearnedNoise::answer` for each of the basis's own coefficients. Empty if that gives nothing.
 BAYESLIN_DECL List<Scatter<Real>> coefficient_scatters(const Estimate& estimate);
 
 struct SumsOfSquares {
@@ -171,9 +171,9 @@ BAYESLIN_DECL List<Scatter<Real>> coefficient_scatters(const Estimate& estimate)
     WideMatrix c(posterior.size(), 1);
     c.set(j, 0, widen(1.0));
     posterior.layout().move_features(c, posterior.sums().no_origins(), posterior.origins());
-    const std::optional<Scatter<Real>> own = estimate.learned_noise->scatter_of(c);
+    const std::optional<Forecast> own = estimate.learned_noise->answer("standard_errors", c, {});
     if (!own) break;
-    all.push_back(*own);
+    all.push_back(own->curve);
   }
   return all;
 }

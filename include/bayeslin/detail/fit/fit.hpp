@@ -10,7 +10,7 @@
 #include "bayeslin/detail/fit/joint.hpp"
 #include "bayeslin/detail/fit/point_fit.hpp"
 #include "bayeslin/detail/fit/sparse_rows.hpp"
-#include "bayeslin/distributions/multivariate_student_t.hpp"
+#include "bayeslin/regression/group_effects.hpp"
 
 namespace bayeslin::detail {
 
@@ -74,23 +74,17 @@ class UncertainFit : public PointFit<Basis> {
   }
 
   /// The joint distribution of new observations of weight 1 at the rows of `x`, at most `max_features` of them. Its
-  /// marginals are those of `predict`.
+  /// marginals are those of `predict`. Where those differ in their degrees of freedom, it has the fewest.
   template <class X, IfData<X> = 0>
   [[nodiscard]] MultivariateStudentT<Scalar> predict_joint(const X& x) const {
-    const Where caller = needing_noise("predict_joint");
-    this->brief().require_white_noise(caller, "use predict, or sample_functions for the curve");
-    return {this->state_->noise.dof,
-            joint_predictive(caller, this->state_->predictor(), this->state_->noise.variance, as_matrix(x))};
+    return joint(as_matrix(x), Drawn::targets, false);
   }
 
-  /// The same for the curve itself, without the noise. Its rank is at most the number of features, so at more inputs
-  /// than that it is singular.
+  /// The same for the curve itself, without the noise. Under white noise its rank is at most the number of features,
+  /// so at more inputs than that it is singular.
   template <class X, IfData<X> = 0>
   [[nodiscard]] MultivariateStudentT<Scalar> predict_joint_function(const X& x) const {
-    const Where caller = needing_noise("predict_joint_function");
-    if (has_own_tails()) this->brief().require_white_noise(caller, "use sample_functions");
-    return {this->state_->noise.dof,
-            joint_curve(caller, this->state_->predictor(), this->state_->noise.variance, as_matrix(x))};
+    return joint(as_matrix(x), Drawn::functions, false);
   }
 
   /// The distribution of the coefficients, built on each call in O(D^3). Its scale matrix is `covariance()`. For least
@@ -118,8 +112,14 @@ class UncertainFit : public PointFit<Basis> {
     if (state.learned_noise == nullptr) return {{"white sd", static_cast<Scalar>(std::sqrt(state.noise.variance))}};
     std::map<std::string, Scalar> named;
     for (const auto& [name, value] : state.learned_noise->parameters)
-      named[name] = round_to<Scalar>(caller, name, value);
+      named[name] = round_to<Scalar>(caller, name.c_str(), value);
     return named;
+  }
+
+  /// The effects of each group of the `GroupedNoise` whose labels are in this column, or of the only one.
+  /// @throws std::invalid_argument if there is no such noise.
+  [[nodiscard]] GroupEffects<Scalar> group_effects(Index column = -1) const {
+    return effects_of<Scalar>(needing_noise("group_effects"), this->brief(), column);
   }
 
   /// A copy of just what prediction needs.
@@ -202,20 +202,17 @@ class UncertainFit : public PointFit<Basis> {
   }
 
   /// `count` whole curves, one a row, with a column for each row of `x`. They are the curves of `sample_coefficients`
-  /// with the same engine, whatever `x` is, but keep the digits that the design matrix times those would lose.
+  /// with the same engine, whatever `x` is, but keep the digits that the design matrix times those would lose. They
+  /// include the groups and the series of a noise, if `x` has their columns.
   template <class X, class Engine, IfData<X> = 0>
   [[nodiscard]] Matrix<Scalar> sample_functions(const X& x, Engine& rng, Index count) const {
-    return draw_curves(needing_noise("sample_functions"), this->state_->predictor(), this->estimate(), as_matrix(x),
-                       rng, count, Drawn::functions);
+    return drawn(needing_noise("sample_functions"), as_matrix(x), rng, count, Drawn::functions);
   }
 
   /// The same with noise added: each row is a set of new observations of weight 1.
   template <class X, class Engine, IfData<X> = 0>
   [[nodiscard]] Matrix<Scalar> sample_targets(const X& x, Engine& rng, Index count) const {
-    this->estimate().require_white_noise(this->where("sample_targets"),
-                                         "use predict, or sample_functions for the curve");
-    return draw_curves(needing_noise("sample_targets"), this->state_->predictor(), this->estimate(), as_matrix(x), rng,
-                       count, Drawn::targets);
+    return drawn(needing_noise("sample_targets"), as_matrix(x), rng, count, Drawn::targets);
   }
 
   /// Those that inform each coefficient. They differ only where `Regression` has learned a noise: an effect between
@@ -243,6 +240,39 @@ class UncertainFit : public PointFit<Basis> {
                     " coefficients; add data, or give the noise (BayesianRegression)"});
     }
     return this->where(member);
+  }
+
+  /// @param gaussian whether it is to be the Gaussian of the same variances.
+  template <class Derived>
+  [[nodiscard]] MultivariateStudentT<Scalar> joint(const Eigen::MatrixBase<Derived>& x, Drawn what,
+                                                   bool gaussian) const {
+    const Where caller = needing_noise(what == Drawn::targets ? "predict_joint" : "predict_joint_function");
+    const FitState<Basis>& state = *this->state_;
+    if (state.learned_noise != nullptr)
+      return read_inputs(caller, x, what, [&](const Rows& rows) {
+        return joint_forecast<Scalar>(rows, *state.learned_noise, what, gaussian);
+      });
+    return {state.noise.dof, what == Drawn::targets
+                                 ? joint_predictive(caller, state.predictor(), state.noise.variance, x)
+                                 : joint_curve(caller, state.predictor(), state.noise.variance, x)};
+  }
+
+  template <class Derived, class Engine>
+  [[nodiscard]] Matrix<Scalar> drawn(Where caller, const Eigen::MatrixBase<Derived>& x, Engine& rng, Index count,
+                                     Drawn what) const {
+    const Estimate& estimate = this->estimate();
+    if (!estimate.learned_noise) return draw_curves(caller, this->state_->predictor(), estimate, x, rng, count, what);
+    return read_inputs(caller, x, what,
+                       [&](const Rows& rows) { return draw_curves<Scalar>(rows, estimate, rng, count, what); });
+  }
+
+  /// Returns `use(rows)`, under a learned noise. For the curve alone, `x` may have just the columns of the basis.
+  template <class Derived, class Use>
+  [[nodiscard]] auto read_inputs(Where caller, const Eigen::MatrixBase<Derived>& x, Drawn what, const Use& use) const {
+    const FitState<Basis>& state = *this->state_;
+    const bool basis_alone = what == Drawn::functions && x.cols() == state.basis.input_size();
+    return with_features(caller, state.basis, state.learned_noise->plain.layout,
+                         basis_alone ? 0 : state.learned_noise->inputs, x, Absent{}, Absent{}, use);
   }
 
   template <class Input>
@@ -291,7 +321,7 @@ class UncertainFit : public PointFit<Basis> {
   /// Whether each answer has a spread and degrees of freedom of its own, which allow for the doubt about the noise.
   [[nodiscard]] bool has_own_tails() const {
     const LearnedNoise* noise = this->state_->learned_noise;
-    return noise != nullptr && noise->scatter_of(WideMatrix(this->coefficients().size(), 1));
+    return noise != nullptr && noise->has_own_tails;
   }
 
   /// R, with R R' = `covariance()`. With own tails, the correlations are those under the most probable noise.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <string>
 
 #include "bayeslin/detail/fit/residuals.hpp"
@@ -14,55 +15,55 @@ namespace bayeslin::detail {
 /// The rows of a fit, each checked to be dispensable.
 class HeldOut {
  public:
-  HeldOut(const Rows& given, const Estimate& estimate) : noise_(estimate.noise) {
-    const Residuals residuals(given, estimate.posterior);
+  HeldOut(const Rows& given, const Estimate& estimate) {
+    const Noise noise = Estimate(estimate.central, estimate.assumptions).noise;
+    if (noise.dof <= 1) why_no_density = "one row fewer leaves no degrees of freedom for the noise; add data";
+    if (!is_finite(noise.dof) && noise.variance <= 0)
+      why_no_density = "a Ridge gives no noise level; give a prior and the noise";
+    const Real least = 1e4L * epsilon<Real>;
+    if (estimate.learned_noise) {
+      rows = estimate.learned_noise->leave_out(given, estimate);
+      for (const LeftOut& row : rows) note_if_exact(row.index, row.spread.squared_scale <= 0);
+      return;
+    }
+    const Residuals residuals(given, estimate.central);
+    const bool known = !is_finite(noise.dof);
+    const Real misfit = known ? 0 : noise.variance * noise.dof;
+    const Real rounding =
+        (std::max)(residuals.sum_error(), least) * misfit + 1e-28L * estimate.central.norm(estimate.central.y());
     for (const Residual& row : residuals.rows()) {
-      if (!residuals.is_indispensable(row)) continue;
-      refuse_value(given.where, {"row ", row.index,
-                                 " has leverage 1, to rounding: it alone determines a coefficient, so the other rows ",
-                                 "cannot predict it; drop that feature, add data, or give a narrower prior"});
+      if (residuals.is_indispensable(row)) refuse_indispensable(given.where, row.index);
+      const Real left = misfit - square(row.scaled) / row.slack;
+      note_if_exact(row.index, !known && left <= rounding);
+      const Real s2 = known || noise.dof <= 1 ? noise.variance : left / (noise.dof - 1);
+      const Real weight = square(row.root_weight);
+      rows.push_back({row.index,
+                      weight,
+                      row.scaled / row.slack / row.root_weight,
+                      1 - row.slack,
+                      {s2 / row.slack / weight, known ? noise.dof : noise.dof - 1}});
     }
-    rows_ = residuals.rows();
-    sum_error_ = residuals.sum_error();
-    misfit_error_ = 1e-28L * estimate.posterior.norm(estimate.posterior.y());
-  }
-
-  [[nodiscard]] const List<Residual>& rows() const { return rows_; }
-
-  /// Empty if every row has a density.
-  [[nodiscard]] std::string why_no_density() const {
-    if (noise_.dof <= 1) return "one row fewer leaves no degrees of freedom for the noise; add data";
-    if (!is_finite(noise_.dof))
-      return noise_.variance > 0 ? "" : "a Ridge gives no noise level; give a prior and the noise";
-    const Real least = (std::max)(sum_error_, 1e4L * epsilon<Real>)*noise_.variance * noise_.dof + misfit_error_;
-    for (const Residual& row : rows_) {
-      if (misfit_without(row) <= least)
-        return join({"without row ", row.index, " the fit is exact to rounding, so there is no density"});
-    }
-    return "";
   }
 
   /// Calls `use(index, log p(y_index | the other rows))`.
   template <class Use>
   void for_each_log_density(const Use& use) const {
-    const bool known = !is_finite(noise_.dof);
-    const StandardT<Real> standard(known ? noise_.dof : noise_.dof - 1);
-    for (const Residual& row : rows_) {
-      const Real s2 = known ? noise_.variance : misfit_without(row) / (noise_.dof - 1);
-      const Real scale = std::sqrt(s2 / row.slack);
-      use(row.index, standard.log_pdf(row.scaled / row.slack / scale) - std::log(scale / row.root_weight));
+    std::optional<StandardT<Real>> standard;
+    for (Index i = 0; i < rows.size(); ++i) {
+      if (i == 0 || rows[i].spread.dof != rows[i - 1].spread.dof) standard.emplace(rows[i].spread.dof);
+      const Real scale = std::sqrt(rows[i].spread.squared_scale);
+      use(rows[i].index, standard->log_pdf(rows[i].residual / scale) - std::log(scale));
     }
   }
 
- private:
-  [[nodiscard]] Real misfit_without(const Residual& row) const {
-    return noise_.variance * noise_.dof - square(row.scaled) / row.slack;
-  }
+  List<LeftOut> rows;
+  std::string why_no_density;  // Empty if every row has one.
 
-  List<Residual> rows_;
-  Noise noise_;
-  Real sum_error_ = 0;
-  Real misfit_error_ = 0;
+ private:
+  void note_if_exact(Index row, bool exact) {
+    if (exact && why_no_density.empty())
+      why_no_density = join({"without row ", row, " the fit is exact to rounding, so there is no density"});
+  }
 };
 
 }  // namespace bayeslin::detail

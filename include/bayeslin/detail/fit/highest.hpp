@@ -18,7 +18,7 @@ class HighestEvidence {
   HighestEvidence(Where where, const Problem& problem)
       : where_(where),
         shape_(problem.assumed.prior),
-        noise_(problem.noise.get()),
+        problem_(problem),
         noise_variance_(problem.assumed.noise == Assumptions::NoiseIs::known ? problem.assumed.weight : 0),
         fixed_prior_(problem.scales == Problem::Scales::none),
         per_feature_(problem.scales == Problem::Scales::by_feature) {}
@@ -28,7 +28,7 @@ class HighestEvidence {
       const PriorShape::Blocks shape = shape_.blocks(where_, data);
       return noise != nullptr ? best_fit(data, *shape, *noise) : best_fit(data, *shape, noise_variance_);
     };
-    return learn_each(sample, noise_, learn, false);
+    return learn_each(sample, problem_, learn, false);
   }
 
   [[nodiscard]] std::optional<Estimate> estimate(const std::shared_ptr<const WideRows>& rows) const {
@@ -117,7 +117,7 @@ class HighestEvidence {
 
   Where where_;
   PriorShape shape_;
-  const NoiseModel* noise_;
+  const Problem& problem_;
   Real noise_variance_;  // 0 if it is to be learned.
   bool fixed_prior_;
   bool per_feature_;

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "bayeslin/detail/fit/draws.hpp"
-#include "bayeslin/distributions/multivariate_normal.hpp"
+#include "bayeslin/distributions/multivariate_student_t.hpp"
 
 namespace bayeslin::detail {
 
@@ -54,6 +54,20 @@ MultivariateNormal<typename Basis::Scalar> joint_predictive(Where where, const P
   return Access::make<MultivariateNormal<Scalar>>(
       join({where.first, "::", where.second}).c_str(), mean,
       &RootFactories<Scalar, Eigen::Dynamic>::template from_low_rank<Matrix<Scalar>>, root);
+}
+
+/// The same under a learned noise, with the degrees of freedom.
+template <class Scalar>
+MultivariateStudentT<Scalar> joint_forecast(const Rows& rows, const LearnedNoise& noise, Drawn drawn, bool gaussian) {
+  check_dimension(rows.where, "the number of rows of x", rows.count);
+  const JointForecast all = noise.joint(rows, drawn == Drawn::targets, gaussian);
+  Vector<Scalar> mean(rows.count);
+  for (Index i = 0; i < rows.count; ++i) mean(i) = round_to<Scalar>(rows.where, "a mean", all.mean[i]);
+  return {all.dof, gaussian_of_rows(rows.where, mean, all.sources, [&](const auto& set_row) {
+            for (Index i = 0; i < rows.count; ++i)
+              set_row(i, 1,
+                      [&](Index k) { return round_to<Scalar>(rows.where, "a spread", all.root[i * all.sources + k]); });
+          })};
 }
 
 }  // namespace bayeslin::detail

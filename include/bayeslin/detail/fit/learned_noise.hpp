@@ -1,6 +1,7 @@
-// What a fit knows of a noise that is not white. The kinds themselves are in noise/.
+// What a fit knows of a noise that is not white. `FittedNoise`, in detail/noise/, answers all of this.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -12,6 +13,7 @@
 namespace bayeslin::detail {
 
 struct Estimate;
+struct KeptRows;
 struct Record;
 
 /// A predictive distribution, before it is rounded.
@@ -33,36 +35,101 @@ struct Forecast {
 struct Chance {
   FunctionRef<double()> uniform;
   FunctionRef<double()> normal;
+  FunctionRef<Real(Real)> t_factor;  // What makes a normal a Student-t of these degrees of freedom.
+};
+
+/// The coefficients are the posterior's mean plus its root times `scale` z.
+struct CoefficientDraw {
+  List<double> z;
+  Real scale = 0;
+  Index member = 0;  // Of the mixture that it came from.
+};
+
+/// Inputs at which the noise that rows share is summed, each times a factor. A term that reads a column beyond `inputs`
+/// is left out.
+struct Sites {
+  Index inputs = 0;
+  List<double> values{};  // Site after site.
+  List<double> factors{};
+  Index slope_along = -1;  // A column, if it is the slopes along it that are summed.
+  Index grouping = -1;     // The only one that counts, if not all the terms do.
+};
+
+/// A joint distribution: `mean` plus `root`, row after row, times so many standard `sources`.
+struct JointForecast {
+  Reals mean;
+  List<double> root;
+  Index sources;
+  Real dof;
+};
+
+/// What the other rows say of one.
+struct LeftOut {
+  Index index;
+  Real weight;
+  Real residual;
+  Real leverage;
+  Scatter<Real> spread;  // Of that residual.
+};
+
+/// A grouping of the rows, by the columns of x that hold its labels and its slopes.
+struct GroupColumns {
+  List<Index> labels;
+  List<Index> slopes;
+  List<double> levels;  // The labels of each group in turn.
 };
 
 class LearnedNoise {
  public:
   virtual ~LearnedNoise() = default;
 
-  /// Calls `use(index, prediction)` for each of `rows`, which have no targets.
-  virtual void predict(const Rows& rows, FunctionRef<void(Index, const Forecast&)> use) const = 0;
+  // The `rows` of these have no targets.
 
-  /// The doubt about c . w, for a column of working features, with that about the noise in it. Nothing if the fit takes
-  /// the noise as it was learned, so that its posterior says all.
-  [[nodiscard]] virtual std::optional<Scatter<Real>> scatter_of(const WideMatrix& c) const = 0;
+  [[nodiscard]] virtual List<Forecast> predict(const Rows& rows) const = 0;
+  /// Of their sum. `c` is that of their features.
+  [[nodiscard]] virtual Forecast total(const Rows& rows, const WideMatrix& c) const = 0;
+  /// Its marginals have the scales of `predict`, or if it is to be `gaussian` the variances.
+  [[nodiscard]] virtual JointForecast joint(const Rows& rows, bool with_noise, bool gaussian) const = 0;
+  /// Calls `use(draw, row, value)` for the whole curve of each of `draws`.
+  virtual void draw(const Rows& rows, const List<CoefficientDraw>& draws, const Chance& chance, bool with_noise,
+                    FunctionRef<void(Index, Index, Real)> use) const = 0;
 
-  /// Makes standard normals `z` allow for the doubt about the noise, as `scatter_of` does. The draw of the coefficients
-  /// is the posterior's mean plus its root times `scale` z.
-  virtual void redraw(const Chance& chance, Real scale, List<double>& z) const = 0;
+  /// Of c . w, for a column of working features, plus the shared noise at `sites`. Nothing if the posterior says all.
+  [[nodiscard]] virtual std::optional<Forecast> answer(Where where, const WideMatrix& c, const Sites& sites) const = 0;
+  /// Those of an integral along a column, through one site.
+  [[nodiscard]] virtual Sites along(Where where, Sites at, Index input, double from, double to) const = 0;
+
+  /// Makes a draw from the posterior allow for the doubt about the noise, as `answer` does.
+  virtual void redraw(const Chance& chance, CoefficientDraw& draw) const = 0;
 
   /// Calls `use` with the rows of the fit, made independent and even.
   virtual void whiten(const Rows& rows, FunctionRef<void(const Rows&)> use) const = 0;
+  /// For those same rows, of which `estimate` is the fit.
+  [[nodiscard]] virtual List<LeftOut> leave_out(const Rows& rows, const Estimate& estimate) const = 0;
+
+  /// The same noise for `result`, which has been conditioned on each of `constraints`: a column c and then c . w.
+  [[nodiscard]] virtual std::shared_ptr<const LearnedNoise> constrained(const List<WideMatrix>& constraints,
+                                                                        const Estimate& result) const = 0;
+  /// `given`, once what `answer` is of is known to be `value`. Nothing if no shared noise is in that.
+  [[nodiscard]] virtual std::unique_ptr<Estimate> through(Where where, const Estimate& given, const WideMatrix& c,
+                                                          const Sites& site, Real value) const = 0;
 
   /// Adds all that is needed to make it again beside its estimate.
   virtual void save(Record& record) const = 0;
 
-  const char* kind = "";
-  Index inputs = 0;                               // The columns of x that it needs.
-  Moments plain;                                  // The sums of the rows as they were given.
-  Real variance = 0;                              // What the fit reports as its noise variance.
-  List<Index> labels;                             // The columns of x that it takes as the labels of groups,
+  [[nodiscard]] bool has(const char* name) const { return kind.find(name) != std::string::npos; }
+
+  std::string kind;            // The names of its kinds.
+  Index inputs = 0;            // The columns of x that it needs.
+  Moments plain;               // The sums of the rows as they were given.
+  Real variance = 0;           // What the fit reports as its noise variance.
+  bool has_own_tails = false;  // Whether each answer has degrees of freedom of its own.
+  bool is_given = false;       // Whether nothing of it was learned.
+  List<GroupColumns> groupings;
+  List<Index> labels;                             // The columns of x that it takes as the labels of groups or series,
   List<Index> categories;                         // and as those of a few levels.
-  List<std::pair<const char*, Real>> parameters;  // In the units of the data.
+  List<std::pair<std::string, Real>> parameters;  // In the units of the data.
+  std::shared_ptr<const KeptRows> kept;           // Null once it has been saved or constrained.
 };
 
 }  // namespace bayeslin::detail

@@ -3,8 +3,9 @@
 
 #include <optional>
 #include <utility>
+#include <vector>
 
-#include "bayeslin/detail/fit/sample.hpp"
+#include "bayeslin/detail/fit/problem.hpp"
 #include "bayeslin/detail/fit/state.hpp"
 #include "bayeslin/regression/leave_one_out.hpp"
 #include "bayeslin/regression/predictor.hpp"
@@ -34,20 +35,22 @@ Result made_from_rows(Where where, const Fit& fit, const Eigen::MatrixBase<X>& x
   return std::move(*result);
 }
 
+template <class Scalar>
+PointPrediction<Scalar> rounded_forecast(Where where, const Forecast& given) {
+  const auto rounded = [&](Scatter<Real> part) {
+    return Scatter<Scalar>{round_to<Scalar>(where, "a variance", part.squared_scale), static_cast<Scalar>(part.dof)};
+  };
+  narrow<Scalar>(where, "the noise variance", given.noise.squared_scale);
+  return Access::make<PointPrediction<Scalar>>(round_to<Scalar>(where, "a mean", given.mean), rounded(given.curve),
+                                               rounded(given.noise), rounded(given.both));
+}
+
 /// The prediction for each of `rows`, which have no targets.
 template <class Scalar>
 std::vector<PointPrediction<Scalar>> forecasts(const LearnedNoise& noise, const Rows& rows) {
   std::vector<PointPrediction<Scalar>> points;
   points.reserve(static_cast<std::size_t>(rows.count));
-  const auto rounded = [&](Scatter<Real> part) {
-    return Scatter<Scalar>{round_to<Scalar>(rows.where, "a variance", part.squared_scale),
-                           static_cast<Scalar>(part.dof)};
-  };
-  noise.predict(rows, [&](Index /*i*/, const Forecast& row) {
-    narrow<Scalar>(rows.where, "the noise variance", row.noise.squared_scale);
-    points.push_back(Access::make<PointPrediction<Scalar>>(round_to<Scalar>(rows.where, "a mean", row.mean),
-                                                           rounded(row.curve), rounded(row.noise), rounded(row.both)));
-  });
+  for (const Forecast& row : noise.predict(rows)) points.push_back(rounded_forecast<Scalar>(rows.where, row));
   return points;
 }
 
@@ -101,15 +104,13 @@ class PointFit {
   /// @throws std::domain_error if they are not, or if a row has leverage 1, so that the others cannot predict it.
   template <class X, class Y, IfData<X, Y> = 0>
   [[nodiscard]] LeaveOneOut<Scalar> leave_one_out(const X& x, const Y& y) const {
-    return made_from_rows<LeaveOneOut<Scalar>>(leaving_out(), *this, as_matrix(x), as_matrix(y), Absent{});
+    return left_out(as_matrix(x), as_matrix(y), Absent{});
   }
 
   /// The same for a fit with weights.
   template <class X, class Y, class W, IfData<X, Y, W> = 0>
   [[nodiscard]] LeaveOneOut<Scalar> leave_one_out(const X& x, const Y& y, const W& weights) const {
-    const Where caller = leaving_out();
-    return made_from_rows<LeaveOneOut<Scalar>>(caller, *this, as_matrix(x), as_matrix(y),
-                                               one_column(caller, "weights", as_matrix(weights)));
+    return left_out(as_matrix(x), as_matrix(y), one_column(where("leave_one_out"), "weights", as_matrix(weights)));
   }
 
  protected:
@@ -124,9 +125,11 @@ class PointFit {
   [[nodiscard]] const Estimate& brief() const { return state_->brief(); }
   [[nodiscard]] Where where(const char* member) const { return {state_->name, member}; }
 
-  [[nodiscard]] Where leaving_out() const {
-    estimate().require_white_noise(where("leave_one_out"), "compare log_evidence(), or predict rows that you hold out");
-    return where("leave_one_out");
+  template <class X, class Y, class W>
+  [[nodiscard]] LeaveOneOut<Scalar> left_out(const X& x, const Y& y, const W& weights) const {
+    const Where caller = where("leave_one_out");
+    return read_again(caller, *this, x, one_column(caller, "y", y), weights,
+                      [this](const Rows& rows) { return Access::make<LeaveOneOut<Scalar>>(rows, estimate()); });
   }
 
   /// Whether its `predictor` says all. Else it has a dual form or a noise model, and `predict_by_form` asks that.
@@ -184,29 +187,57 @@ class PointFit {
         Vector<Scalar>::Zero(x.rows()), narrow<Scalar>(caller, "the noise variance", variance)});
   }
 
-  /// The sums of the rows so far and these too. There are one or no `weights`.
+  /// Calls `use` with the rows that `updated` was given. There are one or no `weights`.
   template <class X, class Y, class... W, IfData<Y> = 0>
-  [[nodiscard]] Moments sums_with(const X& x, const Y& y, const W&... weights) const {
+  void read_more(FunctionRef<void(const Rows&)> use, const X& x, const Y& y, const W&... weights) const {
     const Where caller = where("updated");
-    estimate().require_white_noise(caller, "fit all the rows again");
-    const auto sum = [&](const auto& precisions) {
-      return read_again(caller, *this, as_matrix(x), one_column(caller, "y", as_matrix(y)), precisions,
-                        [](const Rows& rows) { return sum_rows(rows, Sums::fastest); });
-    };
-    Moments all = estimate().posterior.own_sums();
     if constexpr (sizeof...(W) == 0) {
-      all.add(caller, sum(Absent{}));
+      read_again(caller, *this, as_matrix(x), one_column(caller, "y", as_matrix(y)), Absent{}, use);
     } else {
-      all.add(caller, sum(one_column(caller, "weights", as_matrix(weights))...));
+      read_again(caller, *this, as_matrix(x), one_column(caller, "y", as_matrix(y)),
+                 one_column(caller, "weights", as_matrix(weights))..., use);
     }
-    remove_rounding(all);
-    return all;
   }
 
   /// The same for one more row.
   template <class X, class Y, class... W, IfNumber<Y> = 0>
-  [[nodiscard]] Moments sums_with(const X& x, Y y, W... weight) const {
-    return sums_with(as_one_row(x), as_one_row(y), as_one_row(weight)...);
+  void read_more(FunctionRef<void(const Rows&)> use, const X& x, Y y, W... weight) const {
+    read_more(use, as_one_row(x), as_one_row(y), as_one_row(weight)...);
+  }
+
+  /// The sums of the rows so far and these too.
+  template <class... Data>
+  [[nodiscard]] Moments sums_with(const Data&... data) const {
+    Moments all = estimate().posterior.own_sums();
+    read_more([&](const Rows& rows) { all.add(rows.where, sum_rows(rows, Sums::fastest)); }, data...);
+    remove_rounding(all);
+    return all;
+  }
+
+  /// Under a learned noise, the fit of the rows that were kept and these too.
+  template <class... Data>
+  [[nodiscard]] Estimate fitted_again(const Data&... data) const {
+    const Where caller = where("updated");
+    const LearnedNoise& noise = *state_->learned_noise;
+    if (!noise.kept)
+      refuse_shape(caller, {noise.has("KnownNoise") ? "KnownNoise is of the rows so far"
+                                                    : "a fit that was loaded has not kept its rows",
+                            "; fit all the rows again"});
+    KeptRows all = *noise.kept;
+    const auto add = [&](const Rows& rows) {
+      static_cast<void>(sum_rows(rows, Sums::fastest));  // It refuses a bad value by its place among the new rows.
+      all.add(rows, noise.plain.origins);
+    };
+    read_more(add, data...);
+    const Index width = all.inputs + 2;
+    const Matrix<double> table = Matrix<double>::Map(all.values.data(), width, all.values.size() / width).transpose();
+    const auto columns = [&](Index first, Index count) { return Matrix<double>(table.middleCols(first, count)); };
+    return read_again(caller, *this, columns(0, all.inputs), columns(all.inputs, 1), columns(all.inputs + 1, 1),
+                      [&](Rows rows) {
+                        rows.resolution = all.resolution;
+                        Sample sample{&rows, {}, {}, all.start};
+                        return std::move(all.problem.method(caller, all.problem, sample)[0]);
+                      });
   }
 
   [[nodiscard]] Estimate assuming_the_same(Moments sums) const {

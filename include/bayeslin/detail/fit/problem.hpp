@@ -31,6 +31,39 @@ struct Problem {
   std::shared_ptr<const SmallModel> on_stack{};  // Null unless its fits of a few rows need no heap.
 };
 
+/// The rows of a fit under a noise, which `updated` fits again with the new ones.
+struct KeptRows {
+  Problem problem;
+  Index inputs;
+  Real resolution;
+  List<double> values{};  // The inputs, y and the weight, row after row.
+  Reals start{};          // For `Sample::start`.
+
+  void add(const Rows& rows, const List<double>& origins) {
+    const Index width = inputs + 2;
+    values.reserve(static_cast<std::size_t>(values.size() + rows.count * width));
+    rows.for_each_block(origins, [&](RowReader& reader) {
+      const Index first = values.size();
+      const Index count = reader.block().rows();
+      values.resize(static_cast<std::size_t>(first + count * width));
+      for (Index k = 0; k <= inputs; ++k) {
+        const double* column = k < inputs ? reader.input(k) : reader.block().columns.back().hi;
+        for (Index i = 0; i < count; ++i) values[first + i * width + k] = column[i];
+      }
+      for (Index i = 0; i < count; ++i) values[first + i * width + inputs + 1] = weight_of(reader, i);
+    });
+  }
+};
+
+/// An estimate for each target of `sample`, learned on its own.
+inline List<Estimate> learn_each(Sample& sample, const Problem& problem, Learn learn, bool averaged) {
+  if (problem.noise) return problem.noise->estimates(sample, problem, learn, averaged);
+  const Moments all = sample.take_sums();
+  List<Estimate> estimates;
+  for (Index t = 0; t < all.targets(); ++t) estimates.push_back(learn(all.with_targets(List<Index>(1, t)), nullptr));
+  return estimates;
+}
+
 // The methods. The first four learn nothing but the coefficients, and perhaps the size of a white noise.
 
 BAYESLIN_DECL List<Estimate> least_squares(Where where, const Problem& problem, Sample& sample);

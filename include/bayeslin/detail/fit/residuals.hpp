@@ -60,6 +60,12 @@ inline constexpr const char* same_rows_remedy =
   refuse_value(where, {"there are ", given, " observations but the fit has ", fitted, same_rows_remedy});
 }
 
+[[noreturn]] inline void refuse_indispensable(Where where, Index row) {
+  refuse_value(where,
+               {"row ", row, " has leverage 1, to rounding: it alone determines a coefficient, so the other rows ",
+                "cannot predict it; drop that feature, add data, or give a narrower prior"});
+}
+
 /// A row of positive weight.
 struct Residual {
   Index index;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <utility>
 
 #include "bayeslin/detail/features/basis.hpp"
@@ -12,12 +13,14 @@
 namespace bayeslin::detail {
 
 class Whitening;
+struct Problem;
 
 /// Rows that can be read again, or else only their sums.
 struct Sample {
   const Rows* rows = nullptr;
   Threads threads;
   Moments given;  // If there are no rows.
+  Reals start{};  // The parameters of the noise that an earlier fit of most of the rows had, if there was one.
 
   /// The sums, less what is only the rounding of the inputs. Given sums can be taken once.
   [[nodiscard]] Moments take_sums() {
@@ -30,26 +33,18 @@ struct Sample {
 /// How a model learns from the plain sums of one target, under a noise that is white if it is null.
 using Learn = FunctionRef<Estimate(const Moments&, const Whitening*)>;
 
-/// A kind of noise, as a model holds it.
+/// A noise that is not white, as a model holds it.
 class NoiseModel {
  public:
   virtual ~NoiseModel() = default;
 
   /// One for each target. `averaged` says that `learn` averages over what it learns.
-  [[nodiscard]] virtual List<Estimate> estimates(Sample& sample, Learn learn, bool averaged) const = 0;
+  [[nodiscard]] virtual List<Estimate> estimates(Sample& sample, const Problem& model, Learn learn,
+                                                 bool averaged) const = 0;
 
-  const char* kind = "";
+  std::string kind;
   Index inputs = 0;  // The columns of x that it needs.
 };
-
-/// An estimate for each target of `sample`, learned on its own.
-inline List<Estimate> learn_each(Sample& sample, const NoiseModel* noise, Learn learn, bool averaged) {
-  if (noise != nullptr) return noise->estimates(sample, learn, averaged);
-  const Moments all = sample.take_sums();
-  List<Estimate> estimates;
-  for (Index t = 0; t < all.targets(); ++t) estimates.push_back(learn(all.with_targets(List<Index>(1, t)), nullptr));
-  return estimates;
-}
 
 /// Returns `use(rows)` for the rows of `x` under `basis`, whose layout is `layout`. `y` has a column for each target,
 /// or is `Absent`. If the noise needs more inputs than the basis, x has that many, and the basis takes the first.

@@ -15,7 +15,7 @@
 
 namespace bayeslin::detail::json {
 
-inline constexpr Index format_version = 2;
+inline constexpr Index format_version = 3;
 
 inline std::string hexadecimal(std::uint64_t bits) {
   std::array<char, 17> digits{};

@@ -276,7 +276,7 @@ struct SavedConstrained {
     solution.zeros = saved["zeros"].integers(0, data.features() - 1);
     solution.zeros_origins = data.no_origins();
     Assumptions assumed = free.assumptions;
-    assumed.constraints = saved["constraints"].integer(0, data.features());
+    assumed.constraints = saved["constraints"].integer(0, field.has("noise") ? 1'000'000 : data.features());
     Estimate estimate(read_posterior(saved, std::move(solution)), assumed);
     estimate.noise.variance = saved["noise_variance"].number(Range::not_negative);
     return estimate;
@@ -338,9 +338,9 @@ struct NoisyFitFormat : FitFormat<Fit, Basis, Saved> {
 template <class Basis>
 struct Format<MleFit<Basis>> : FitFormat<MleFit, Basis, SavedMle> {};
 template <class Basis>
-struct Format<ConstrainedFit<Basis>> : FitFormat<ConstrainedFit, Basis, SavedConstrained> {};
+struct Format<ConstrainedFit<Basis>> : NoisyFitFormat<ConstrainedFit, Basis, SavedConstrained> {};
 template <class Basis>
-struct Format<BoundedFit<Basis>> : FitFormat<BoundedFit, Basis, SavedBounded> {};
+struct Format<BoundedFit<Basis>> : NoisyFitFormat<BoundedFit, Basis, SavedBounded> {};
 template <class Basis>
 struct Format<MapFit<Basis>> : FitFormat<MapFit, Basis, SavedMap> {};
 template <class Basis>

@@ -1,16 +1,12 @@
 // The saved form of a learned noise.
 #pragma once
 
-#include <array>
 #include <memory>
+#include <optional>
 
 #include "bayeslin/detail/json/any_basis.hpp"
 #include "bayeslin/detail/json/statistics.hpp"
-#include "bayeslin/detail/noise/group_process.hpp"
-#include "bayeslin/detail/noise/known_process.hpp"
-#include "bayeslin/detail/noise/robust.hpp"
-#include "bayeslin/detail/noise/serial_process.hpp"
-#include "bayeslin/detail/noise/spread_curve.hpp"
+#include "bayeslin/detail/noise/load.hpp"
 #include "bayeslin/noise/varying.hpp"
 
 namespace bayeslin::detail::json {
@@ -43,24 +39,12 @@ void read_noise(const Field& document, const Moments& plain, Estimate& estimate)
   if (field.has("sums")) record.grams.push_back(read_gram(field["sums"], plain.gram.size()));
   if (plain.count < 1 || plain.weight_sum() <= 0) field["statistics"].refuse({"have no rows"});
   estimate.noise.variance = field["variance"].number(Range::not_negative);
-  switch (
-      field["type"].choice(std::array{"SerialNoise", "GroupedNoise", "KnownNoise", "StudentNoise", "VaryingNoise"})) {
-    case 0:
-      return LearnedProcess::load(SerialProcess::load(record, plain), record, plain, estimate);
-    case 1:
-      return LearnedProcess::load(GroupProcess::load(record, plain), record, plain, estimate);
-    case 2:
-      return LearnedProcess::load(KnownProcess::load(record, plain, estimate.central.own_sums()), record, plain,
-                                  estimate);
-    case 3:
-      estimate.learned_noise = LearnedTails::load(record, plain, estimate);
-      return;
-    default:
-      const SpreadBasis basis = field.has("basis") ? spread_basis(json::read<AnyBasis<Scalar>>(field["basis"]))
-                                                   : LearnedSpread::load_fitted_value(record, plain);
-      record.numbers["origins"] = read_origins(document, field["numbers"]["origins"], *basis.layout);
-      estimate.learned_noise = LearnedSpread::load(record, plain, estimate, basis);
+  std::optional<SpreadBasis> basis;
+  if (field.has("basis")) {
+    basis = spread_basis(json::read<AnyBasis<Scalar>>(field["basis"]));
+    record.numbers["origins"] = read_origins(document, field["numbers"]["origins"], *basis->layout);
   }
+  load_noise(field["type"].text(), record, plain, basis, estimate);
 }
 
 }  // namespace bayeslin::detail::json

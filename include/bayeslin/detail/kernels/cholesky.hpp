@@ -36,6 +36,7 @@ struct TallMatrix {
   Index size;
   Index inverse_row;
   WideMatrix m;
+  bool inverts = true;  // If not, L^-T is left out, which halves the work, and kappa is not measured.
 };
 
 /// Works in double-double if `Precise`, else on the high words alone.
@@ -48,7 +49,7 @@ struct Cholesky {
     using P = PackOf<Path>;
     constexpr int packs = Path::registers / (Precise ? 16 : 8);  // Half of the registers hold sums.
     static_assert(packs * P::lanes + wide_granule <= TallMatrix::margin);
-    const Sweep sweep{tall->m.col(0), tall->m.stride(), tall->inverse_row};
+    const Sweep sweep{tall->m.col(0), tall->m.stride(), tall->inverse_row, tall->inverts};
     double kappa = 0;
     for (Index j = 0; j < tall->size; ++j) {
       const Index block_start = j - j % TallMatrix::block;
@@ -68,7 +69,7 @@ struct Cholesky {
       Wide<P> scale{P::all(1 / std::sqrt(pivot.hi.v)), P{}};
       if constexpr (Precise) scale = inverse_sqrt(broadcast<P>(pivot), scale.hi);
       P growth{};
-      for (Index i = j - j % P::lanes; i <= sweep.inverse_row + j; i += P::lanes) {
+      for (Index i = j - j % P::lanes; i < sweep.inverse_row + (sweep.inverts ? j + 1 : 0); i += P::lanes) {
         if constexpr (Precise) {
           (column + i).store((column + i).template load<P>() * scale);
         } else {
@@ -88,6 +89,7 @@ struct Cholesky {
     WidePointer<double> data;
     Index stride;
     Index inverse_row;
+    bool inverts;
 
     [[nodiscard]] BAYESLIN_INLINE WidePointer<double> col(Index j) const { return data + j * stride; }
 
@@ -95,7 +97,7 @@ struct Cholesky {
     template <class P, int Packs, int Cols>
     BAYESLIN_INLINE void eliminate(Index j, Index first, Index last) const {
       if (first == last) return;
-      const Index end = inverse_row + round_up(last, P::lanes);
+      const Index end = inverse_row + (inverts ? round_up(last, P::lanes) : 0);
       Index i = j - j % P::lanes;
       if constexpr (Packs > 1) {
         for (; i + Packs * P::lanes <= end; i += Packs * P::lanes) tile<P, Packs, Cols>(i, j, first, last);

@@ -9,6 +9,11 @@
 
 namespace bayeslin::detail {
 
+/// Whether two rows are of one time in one series.
+inline bool at_one_time(const Table& table, Index a, Index b) {
+  return table.times[a] == table.times[b] && table.marks_of(a)[0] == table.marks_of(b)[0];
+}
+
 /// Rows of one time show the white noise by how they differ. If at most such times they are exact copies instead, all
 /// but the heaviest are listed. Counts are often equal by chance, so for `discrete` ones it must be at every such time.
 inline List<Index> copies_at_one_time(const Table& sorted, bool discrete) {
@@ -17,8 +22,9 @@ inline List<Index> copies_at_one_time(const Table& sorted, bool discrete) {
   for (Index first = 0, end = 1; first < sorted.size(); first = end++) {
     bool alike = true;
     Index heaviest = first;
-    for (; end < sorted.size() && sorted.keys[end] == sorted.keys[first]; ++end) {
-      alike = alike && std::equal(sorted.row(first), sorted.row(first) + sorted.columns, sorted.row(end));
+    for (; end < sorted.size() && at_one_time(sorted, first, end); ++end) {
+      alike = alike && std::equal(sorted.row(first), sorted.row(first) + sorted.columns, sorted.row(end)) &&
+              std::equal(sorted.marks_of(first), sorted.marks_of(first) + sorted.mark_count, sorted.marks_of(end));
       if (sorted.weights[end] > sorted.weights[heaviest]) heaviest = end;
     }
     tied += end - first - 1;
@@ -75,7 +81,7 @@ inline List<double> find_copies(const Table& sorted, const Rows& rows, const Mom
   });
   List<Index> copies = copies_at_one_time(sorted, Readings(rows, plain).tied_share >= 0.25);
   for (const Index i : held_readings(sorted, y)) {
-    if (sorted.keys[i] != sorted.keys[i - 1]) copies.push_back(i);
+    if (sorted.marks_of(i)[0] == sorted.marks_of(i - 1)[0] && !at_one_time(sorted, i - 1, i)) copies.push_back(i);
   }
   std::sort(copies.begin(), copies.end());
   return std::vector<double>(copies.begin(), std::unique(copies.begin(), copies.end()));

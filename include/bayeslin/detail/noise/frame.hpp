@@ -117,10 +117,12 @@ class Frame {
     return column;
   }
 
-  /// The row whose prediction is c . w, but for the first curve, where c is a column of working features.
-  [[nodiscard]] List<double> row_of(const WideMatrix& c) const {
+  /// The row whose prediction is c . w - y, for a column c of working features that is a sum of so many `rows`.
+  [[nodiscard]] List<double> row_of(const WideMatrix& c, double rows = 0, Real y = 0) const {
     List<double> row(width());
-    std::copy_n(c.col(0).hi, size(), row.begin());
+    for (Index j = 0; j < size(); ++j) row[j] = mul_add(widen(-rows), widen(blank_.shifts[j]), c(j)).hi.v;
+    row[size()] = (widen(y) - dot(curve_.col(0), c.col(0), size())).hi.v;  // The padding of the curve is 0.
+    row[size() + 1] = rows;
     return row;
   }
 
@@ -168,6 +170,46 @@ class Frame {
     void save(List<double>& numbers) const {
       numbers.push_back(static_cast<double>(std::sqrt(variance)));
       numbers.insert(numbers.end(), numbers_.begin(), numbers_.end());
+    }
+
+    /// The mean alone.
+    [[nodiscard]] Real mean_at(const double* row) const {
+      double sum = numbers_[0] * row[size_ + 1];
+      for (Index j = 0; j < size_; ++j) sum += numbers_[1 + j] * row[j];
+      return Real{sum} - row[size_];
+    }
+
+    /// Writes U' times the features of `row`.
+    void loadings(const double* row, double* out) const {
+      const double* column = &numbers_[size_ + 1];
+      for (Index k = 0; k < size_; column += k++ + 2) {
+        out[k] = column[0] * row[size_ + 1];
+        for (Index j = 0; j <= k; ++j) out[k] += column[1 + j] * row[j];
+      }
+    }
+
+    /// Makes the prediction for `row` certain to be 0, by Carlson's update.
+    void condition(const double* row) {
+      const auto miss = static_cast<double>(at(row).mean);
+      List<double> parts(size_);
+      loadings(row, parts.data());
+      List<double> gain(size_ + 1);
+      double total = 0;
+      double* column = &numbers_[size_ + 1];
+      for (Index k = 0; k < size_; column += k++ + 2) {
+        const double before = std::exchange(total, total + square(parts[k]));
+        for (Index j = 0; total > 0 && j < k + 2; ++j) {
+          const double old = column[j];
+          column[j] = before > 0 ? std::sqrt(before / total) * (old - parts[k] / before * gain[j]) : 0;
+          gain[j] += parts[k] * old;
+        }
+      }
+      for (Index j = 0; total > 0 && j <= size_; ++j) numbers_[j] -= miss / total * gain[j];
+    }
+
+    /// Adds `factor` times the mean of `to` less that of `from`.
+    void move_mean(const Curve& from, const Curve& to, double factor) {
+      for (Index j = 0; j <= size_; ++j) numbers_[j] += factor * (to.numbers_[j] - from.numbers_[j]);
     }
 
     // The next three are for draws. With U the root of the posterior, a draw is its mean plus a step s U z.
@@ -218,14 +260,16 @@ class Frame {
 /// Sums the products of rows of a frame, in double-double.
 class FrameSums {
  public:
-  FrameSums(Where where, const Frame& frame) : where_(where), columns_(frame.size() + 2), width_(frame.width()) {}
+  FrameSums(Where where, const Frame& frame) : where_(where), columns_(frame.size() + 2) {}
 
-  /// Up to `block_rows` rows.
-  void add(const double* values, Index count) {
-    block_.reset(count);
-    read_rows(Strided<double>{values, count, columns_, width_, 1}, 0, block_);
-    if (!sums_) sums_.emplace(block_, Accumulator::Mode::unshifted);
-    if (sums_->add(block_, {}) >= 0) refuse_range(where_, "a whitened row");
+  /// Of rows that are `width` apart.
+  void add(const double* values, Index count, Index width) {
+    for (Index first = 0; first < count; first += block_rows) {
+      block_.reset((std::min)(block_rows, count - first));
+      read_rows(Strided<double>{values + first * width, block_.rows(), columns_, width, 1}, 0, block_);
+      if (!sums_) sums_.emplace(block_, Accumulator::Mode::unshifted);
+      if (sums_->add(block_, {}) >= 0) refuse_range(where_, "a whitened row");
+    }
   }
 
   [[nodiscard]] Gram gram() && { return std::move(*sums_).gram().select(index_range(0, columns_)); }
@@ -233,7 +277,6 @@ class FrameSums {
  private:
   Where where_;
   Index columns_;
-  Index width_;
   Block<double> block_;
   std::optional<Accumulator> sums_;
 };

@@ -1,68 +1,30 @@
-// The Kalman filter and smoother of serial noise. The gains depend on the times alone, so one set serves every column.
+// The Kalman filter of serial noise. The gains depend on the times alone, so one set serves every column. The notation
+// is that of Durbin and Koopman (2012).
 //
-// The state is (e, l, s): noise whose correlation decays exponentially, a level, and its slope. The level and the slope
-// each take random steps. A row observes e + l, with white noise. The notation is that of Durbin and Koopman (2012).
+// A *state* is a list of numbers: for each entry of the state its mean in every column, and then their covariance. The
+// *gain* of a row is the share of its innovation that goes to each entry, and then the precision of that innovation.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <iterator>
+#include <utility>
 
 #include "bayeslin/detail/kernels/elementary.hpp"
 #include "bayeslin/detail/noise/table.hpp"
+#include "bayeslin/detail/noise/transition.hpp"
 
 namespace bayeslin::detail {
 
-/// The variances of the terms, and the time in which a correlation falls to 1 / e.
-struct SerialVariances {
-  double white = 0;
-  double exponential = 0;
-  double walk = 0;  // In a unit of time. So is the next.
-  double slope_walk = 0;
-  double time_scale = 1;
-};
-
-/// A symmetric matrix on the state.
-struct StateMatrix {
-  double ee = 0, el = 0, es = 0, ll = 0, ls = 0, ss = 0;
-
-  [[nodiscard]] std::array<double, 3> times(const std::array<double, 3>& v) const {
-    return {ee * v[0] + el * v[1] + es * v[2], el * v[0] + ll * v[1] + ls * v[2], es * v[0] + ls * v[1] + ss * v[2]};
-  }
-
-  /// The covariance after a `gap` over which e falls by the factor `decay`.
-  BAYESLIN_INLINE void advance(const SerialVariances& q, double gap, double decay) {
-    const double turn = q.slope_walk * gap;
-    ee = decay * decay * ee + q.exponential * ((1 - decay) * (1 + decay));
-    el = decay * (el + gap * es);
-    es = decay * es;
-    ll = ll + gap * (2 * ls + gap * (ss + turn * (1.0 / 3)) + q.walk);
-    ls = ls + gap * (ss + turn / 2);
-    ss = ss + turn;
-  }
-};
-
-/// How the filter takes one row.
-struct Gain {
-  double gap;
-  double decay;
-  double e, l, s;    // The share of the innovation that goes to each part of the state.
-  double precision;  // That of the innovation.
-};
-
-/// The state of every column, and its covariance, after some rows.
-struct Filtered {
-  List<double> means;  // e for each column, then l, then s.
-  StateMatrix covariance;
-};
-
-/// Takes up to `block_rows` rows into a `Filtered`, and writes their gains and their standardised innovations.
+/// Takes up to `block_rows` rows into a state, and writes their gains and their standardised innovations.
 struct FilterRows {
   struct Input {
-    SerialVariances q;
-    const double* gaps;  // Before each row. They can be read up to a whole pack.
+    const SerialVariances* q;
+    const double* start;  // The covariance at the origin of time.
+    const double* gaps;   // Before each row. They can be read up to a whole pack.
+    const char* fresh;    // Whether the row is the first of its series.
     const double* weights;
+    const double* known;  // Variances beside the white term's, or null.
     const double* values;
     Index count;
     Index columns;
@@ -71,61 +33,122 @@ struct FilterRows {
 
   /// @return false if an innovation has no variance.
   template <class Path>
-  BAYESLIN_INLINE static bool run(const Input* input, Filtered* state, Gain* gains, double* out) {
+  BAYESLIN_INLINE static bool run(const Input* input, double* state, double* gains, double* out) {
     using P = PackOf<Path>;
-    const Input in = *input;
-    std::array<double, block_rows> space;
-    double* decays = space.data();
-    for (Index i = 0; i < in.count; i += P::lanes)
-      exp(P::load(in.gaps + i) * P::all(-1 / in.q.time_scale)).store(decays + i);
-    StateMatrix p = state->covariance;
-    double* means = state->means.data();
-    for (Index i = 0; i < in.count; ++i) {
-      p.advance(in.q, in.gaps[i], decays[i]);
-      const double e = p.ee + p.el;
-      const double l = p.el + p.ll;
-      const double s = p.es + p.ls;
-      const double variance = e + (l + in.q.white / in.weights[i]);
-      if (variance <= 1e-13 * (p.ee + p.ll) || variance < 1e-100) return false;
-      const double f = 1 / variance;
-      const Gain g{in.gaps[i], decays[i], e * f, l * f, s * f, f};
-      gains[i] = g;
-      p = {p.ee - e * e * f, p.el - e * l * f, p.es - e * s * f, p.ll - l * l * f, p.ls - l * s * f, p.ss - s * s * f};
+    std::array<double, block_rows> decays;
+    for (Index i = 0; i < input->count; i += P::lanes)
+      exp(P::load(input->gaps + i) * P::all(-1 / input->q->time_scale)).store(decays.data() + i);
+    return input->q->states() == 3 ? rows<P, 3>(*input, decays.data(), state, gains, out)
+                                   : rows<P, 0>(*input, decays.data(), state, gains, out);
+  }
+
+  template <class P, int Size>
+  BAYESLIN_INLINE static bool rows(const Input in, const double* decays, double* means, double* gains, double* out) {
+    constexpr Index room = Size > 0 ? Size : most_states;
+    const SerialVariances q = *in.q;
+    const Index n = Size > 0 ? Size : q.states();
+    std::array<double, room * room> covariance;
+    double* p = covariance.data();
+    std::copy_n(means + n * in.width, n * n, p);
+    Transition step(q, in.gaps[0], decays[0]);
+    for (Index i = 0; i < in.count; ++i, gains += n + 1) {
+      if (in.fresh[i] != 0) {
+        std::fill_n(means, n * in.width, 0.0);
+        std::copy_n(in.start, n * n, p);
+      }
+      if (i > 0 && in.gaps[i] != in.gaps[i - 1]) step.set(q, in.gaps[i], decays[i]);
+      step.advance<Size>(p);
+      const double own = (q.white + (in.known != nullptr ? in.known[i] : 0)) / in.weights[i];
+      if (!observe<Size>(n, own, p, gains)) return false;
       // The columns keep the processor busy while the next gain waits on this one.
-      const P root = sqrt(P::all(f));
+      const P root = sqrt(P::all(gains[n]));
       for (Index j = 0; j < in.columns; j += P::lanes) {
-        const P slope = P::load(means + 2 * in.width + j);
-        const P level = mul_add(P::all(g.gap), slope, P::load(means + in.width + j));
-        const P lingering = P::load(means + j) * P::all(g.decay);
-        const P innovation = P::load(in.values + i * in.width + j) - level - lingering;
+        const P innovation = update<P, Size>(step, gains, P::load(in.values + i * in.width + j), means + j, in.width);
         (innovation * root).store(out + i * in.width + j);
-        mul_add(P::all(g.e), innovation, lingering).store(means + j);
-        mul_add(P::all(g.l), innovation, level).store(means + in.width + j);
-        mul_add(P::all(g.s), innovation, slope).store(means + 2 * in.width + j);
       }
     }
-    state->covariance = p;
+    std::copy_n(p, n * n, means + n * in.width);
     // A constant's innovations die away, and subnormal numbers are slow.
-    for (double& mean : state->means) mean = std::abs(mean) < 0x1p-1000 ? 0 : mean;
+    for (Index k = 0; k < n * in.width; ++k) means[k] = std::abs(means[k]) < 0x1p-1000 ? 0 : means[k];
     return true;
+  }
+
+  /// Conditions the covariance on a row whose `own` noise has this variance.
+  template <int Size>
+  BAYESLIN_INLINE static bool observe(Index n, double own, double* p, double* gain) {
+    std::array<double, (Size > 0 ? Size : most_states)> space;
+    double* shared = space.data();  // The covariance of each entry with the row.
+    BAYESLIN_UNROLL_FEW
+    for (Index a = 0; a < n; ++a) {
+      shared[a] = p[a] + p[n + a];
+      for (Index b = 3; b < n; b += 2) shared[a] += p[b * n + a];
+    }
+    double variance = shared[0] + (shared[1] + own);
+    double terms = p[0] + p[n + 1];
+    for (Index b = 3; b < n; b += 2) {
+      variance += shared[b];
+      terms += p[b * n + b];
+    }
+    if (variance <= 1e-13 * terms || variance < 1e-100) return false;
+    const double precision = gain[n] = 1 / variance;
+    BAYESLIN_UNROLL_FEW
+    for (Index a = 0; a < n; ++a) {
+      gain[a] = shared[a] * precision;
+      BAYESLIN_UNROLL_FEW
+      for (Index b = 0; b < n; ++b) p[a * n + b] -= shared[a] * shared[b] * precision;
+    }
+    return true;
+  }
+
+  /// Moves the means of a pack of columns, which are `width` apart, on to these `values`. Returns the innovations.
+  template <class P, int Size>
+  BAYESLIN_INLINE static P update(const Transition& step, const double* gain, const P& values, double* means,
+                                  Index width) {
+    const Index n = Size > 0 ? Size : step.size;
+    std::array<P, (Size > 0 ? Size : most_states)> space;
+    P* next = space.data();
+    next[0] = P::load(means) * P::all(step.own[0]);
+    next[2] = P::load(means + 2 * width);
+    next[1] = mul_add(P::all(step.cross[1]), next[2], P::load(means + width));
+    P innovation = values - next[1] - next[0];
+    for (Index a = 3; a < n; a += 2) {
+      const P first = P::load(means + a * width);
+      const P second = P::load(means + (a + 1) * width);
+      next[a] = mul_add(P::all(step.own[a]), first, P::all(step.cross[a]) * second);
+      next[a + 1] = mul_add(P::all(step.own[a]), second, P::all(step.cross[a + 1]) * first);
+      innovation = innovation - next[a];
+    }
+    BAYESLIN_UNROLL_FEW
+    for (Index a = 0; a < n; ++a) mul_add(P::all(gain[a]), innovation, next[a]).store(means + a * width);
+    return innovation;
   }
 };
 
-/// Rows in order of time. Time is counted in units of `span`.
+/// The times of rows that are sorted by their series, and by time within each. Time is counted in units of `span`.
 class Timeline {
  public:
-  /// `table` is sorted, and has two times or more.
-  Timeline(Table sorted, double unit) : table(std::move(sorted)), span(unit), gaps_(table.size() + wide_granule) {
+  /// Mark 0 of a row is the number of its series.
+  /// @param first_step 0 to take the mean gap between distinct times.
+  Timeline(const Table& sorted, double unit, double first_step)
+      : span(unit),
+        origin(*std::min_element(sorted.times.begin(), sorted.times.end())),
+        gaps(sorted.size() + wide_granule),
+        fresh(sorted.size()) {
     double steps = 0;
-    for (Index i = 1; i < table.size(); ++i) {
-      gaps_[i] = between(table.keys[i - 1], table.keys[i]);
-      steps += gaps_[i] > 0 ? 1 : 0;
+    for (Index i = 0; i < sorted.size(); ++i) {
+      const auto series = static_cast<Index>(sorted.marks_of(i)[0]);
+      fresh[i] = i == 0 || sorted.marks_of(i - 1)[0] != sorted.marks_of(i)[0] ? 1 : 0;
+      gaps[i] = between(fresh[i] != 0 ? origin : sorted.times[i - 1], sorted.times[i]);
+      steps += fresh[i] == 0 && gaps[i] > 0 ? 1 : 0;
+      if (series >= extents_.size()) extents_.resize(static_cast<std::size_t>(series + 1));
+      extents_[series] = {fresh[i] != 0 ? i : extents_[series].first, i + 1};
     }
-    step = 1 / steps;
+    step = first_step > 0 ? first_step : static_cast<double>(extents_.size()) / (std::max)(steps, 1.0);
   }
 
-  /// The range of sorted `times`; or that of the middle ones, if a few strays would stretch it tenfold.
-  static double span_of(const List<double>& times) {
+  /// The range of some `times`; or that of the middle ones, if a few strays would stretch it tenfold.
+  static double span_of(List<double> times) {
+    if (!std::is_sorted(times.begin(), times.end())) std::sort(times.begin(), times.end());
     const Index strays = std::max<Index>(1, times.size() / 50);
     const double middle = times.size() >= 8 ? times[times.size() - 1 - strays] - times[strays] : 0;
     const double whole = times.back() - times[0];
@@ -133,161 +156,78 @@ class Timeline {
   }
 
   /// The lower quartile of the gaps between distinct times, which is the step within bursts if the rows come in those.
+  /// It is 0 if no series has two times.
   [[nodiscard]] double short_gap() const {
-    List<double> gaps;
-    std::copy_if(gaps_.begin(), gaps_.end(), std::back_inserter(gaps), [](double gap) { return gap > 0; });
-    std::nth_element(gaps.begin(), gaps.begin() + gaps.size() / 4, gaps.end());
-    return gaps[gaps.size() / 4];
+    List<double> within;
+    for (Index i = 0; i < fresh.size(); ++i) {
+      if (fresh[i] == 0 && gaps[i] > 0) within.emplace_back(gaps[i]);
+    }
+    if (within.empty()) return 0;
+    std::nth_element(within.begin(), within.begin() + within.size() / 4, within.end());
+    return within[within.size() / 4];
   }
 
   [[nodiscard]] double between(double from, double to) const { return (to - from) / span; }
 
-  /// At the first time. The walks have taken one step by then, so that no row is free of noise.
-  [[nodiscard]] Filtered start(const SerialVariances& q) const {
-    const double turn = q.slope_walk * step;
-    return {List<double>(3 * table.width), {q.exponential, 0, 0, step * (q.walk + turn * step / 3), 0, turn}};
+  /// The first row of a series, and the one after its last. One that was not fitted has none.
+  [[nodiscard]] std::pair<Index, Index> rows_of(Index series) const {
+    return series < extents_.size() ? extents_[series] : std::pair<Index, Index>();
   }
 
-  /// Filters `count` rows from `first` on. False if V is singular.
-  bool filter(const SerialVariances& q, Index first, Index count, Filtered& state, Gain* gains, double* out) const {
-    const FilterRows::Input input{
-        q, &gaps_[first], &table.weights[first], table.row(first), count, table.columns, table.width};
-    return count == 0 || dispatch<FilterRows>(&input, &state, gains, out);
-  }
-
-  /// Filters all the rows, so many at a time, and calls `use(first, count, gains, innovations, state after them)`.
-  template <class Use>
-  bool run(const SerialVariances& q, Index at_a_time, const Use& use) const {
-    Filtered state = start(q);
-    List<Gain> gains(at_a_time);
-    List<double> out(at_a_time * table.width);
-    for (Index first = 0; first < table.size(); first += at_a_time) {
-      const Index count = (std::min)(at_a_time, table.size() - first);
-      if (!filter(q, first, count, state, gains.data(), out.data())) return false;
-      use(first, count, gains.data(), out.data(), state);
+  /// The covariance at the `origin`. The walks have taken one mean step by then, so that no row is free of noise.
+  [[nodiscard]] List<double> start(const SerialVariances& q) const {
+    const Index n = q.states();
+    const Transition first(q, step);
+    List<double> p(n * n);
+    for (Index a = 0; a < n; ++a) {
+      const bool seasonal = a >= n - 2 * q.harmonics;
+      p[a * n + a] = a == 0     ? q.exponential
+                     : a < 3    ? first.variance[a]
+                     : seasonal ? q.season + first.variance[a]
+                                : q.cycle;
     }
-    return true;
-  }
-
-  Table table;
-  double span;
-  double step = 0;  // The mean gap between distinct times.
-
- private:
-  List<double> gaps_;
-};
-
-/// The noise at any time, given all the rows. It keeps the filter and the smoother at every 32nd row, and runs them
-/// from there.
-class Smoother {
- public:
-  /// Unless `everywhere`, it serves only from the last time on.
-  Smoother(const Timeline& series, const SerialVariances& q, bool everywhere)
-      : series_(series), q_(q), width_(series.table.width) {
-    filtered_.push_back(series.start(q));
-    series.run(q, everywhere ? stretch : block_rows,
-               [&](Index first, Index count, const Gain*, const double*, const Filtered& state) {
-                 if (everywhere || first + count == series.table.size()) filtered_.push_back(state);
-               });
-    if (!everywhere) return;
-    later_ = List<Later>(filtered_.size(), {List<double>(3 * width_), {}});
-    for (Index k = filtered_.size() - 2; k >= 0; --k) later_[k] = from_row(k * stretch, filtered_[k]);
-  }
-
-  /// Takes the expected noise at `time` from each column of `row`, and returns its variance.
-  double explain(double time, double* row) const {
-    const List<double>& times = series_.table.keys;
-    if (time >= times.back()) {
-      const StateMatrix p = carry(filtered_.back(), series_.between(times.back(), time), row);
-      return (std::max)(p.ee + 2 * p.el + p.ll, 0.0);
-    }
-    const Index next = std::upper_bound(times.begin(), times.end(), time) - times.begin();
-    Filtered before = filtered_[next / stretch];
-    std::array<Gain, stretch> gains{};
-    List<double> out(stretch * width_);
-    series_.filter(q_, next / stretch * stretch, next % stretch, before, gains.data(), out.data());
-    const double gap = series_.between(time, times[next]);
-    const double decay = std::exp(-gap / q_.time_scale);
-    StateMatrix p = before.covariance;
-    std::array<double, 3> c{decay * p.ee, p.ll, -gap * p.ss};  // The covariance with the state at the next row.
-    if (next == 0) {  // The walks go back from the first time as they go on from it.
-      p.advance(q_, gap, decay);
-    } else {
-      p = carry(before, series_.between(times[next - 1], time), row);
-      c = {decay * (p.ee + p.el), p.el + p.ll + gap * (p.es + p.ls), p.es + p.ls};
-    }
-    const Later later = from_row(next, std::move(before), false);
-    for (Index j = 0; j < width_; ++j)
-      row[j] -= c[0] * later.r[j] + c[1] * later.r[width_ + j] + c[2] * later.r[2 * width_ + j];
-    return (std::max)(p.ee + 2 * p.el + p.ll - inner_of(c, later.n.times(c)), 0.0);
-  }
-
- private:
-  static constexpr Index stretch = 32;
-
-  /// What some rows and all after them say of an earlier state: the score r of each column, and its variance N.
-  struct Later {
-    List<double> r;
-    StateMatrix n;
-  };
-
-  static double inner_of(const std::array<double, 3>& a, const std::array<double, 3>& b) {
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-  }
-
-  /// Carries `state` over a gap, takes what it then expects from `row`, and returns its covariance.
-  StateMatrix carry(const Filtered& state, double gap, double* row) const {
-    const double decay = std::exp(-gap / q_.time_scale);
-    const double* means = state.means.data();
-    for (Index j = 0; j < width_; ++j) row[j] -= decay * means[j] + means[width_ + j] + gap * means[2 * width_ + j];
-    StateMatrix p = state.covariance;
-    p.advance(q_, gap, decay);
     return p;
   }
 
-  /// What the rows from `first` on say of the state at that row, or at the row before it. `state` is the filter's
-  /// there.
-  [[nodiscard]] Later from_row(Index first, Filtered state, bool at_row_before = true) const {
-    const Index count = (std::min)((first / stretch + 1) * stretch, series_.table.size()) - first;
-    std::array<Gain, stretch> gains{};
-    List<double> innovations(stretch * width_);
-    series_.filter(q_, first, count, state, gains.data(), innovations.data());
-    Later later = later_[first / stretch + 1];
-    StateMatrix& n = later.n;
-    double* e = later.r.data();
-    double* l = e + width_;
-    double* s = l + width_;
-    for (Index i = count - 1; i >= 0; --i) {
-      const Gain& g = gains.data()[i];
-      const double root = std::sqrt(g.precision);
-      for (Index j = 0; j < width_; ++j) {  // r = H v / F + (I - K H')' r
-        const double surprise = innovations[i * width_ + j] * root - (g.e * e[j] + g.l * l[j] + g.s * s[j]);
-        e[j] += surprise;
-        l[j] += surprise;
-      }
-      const std::array<double, 3> k = n.times({g.e, g.l, g.s});
-      const double own = g.precision + inner_of(k, {g.e, g.l, g.s});
-      n = {n.ee - 2 * k[0] + own, n.el - k[0] - k[1] + own, n.es - k[2], n.ll - 2 * k[1] + own, n.ls - k[2], n.ss};
-      if (i == 0 && !at_row_before) break;
-      for (Index j = 0; j < width_; ++j) {  // Back over the gap: r = T'r, and N = T'N T.
-        e[j] *= g.decay;
-        s[j] += g.gap * l[j];
-      }
-      n = {square(g.decay) * n.ee,
-           g.decay * n.el,
-           g.decay * (n.es + g.gap * n.el),
-           n.ll,
-           n.ls + g.gap * n.ll,
-           n.ss + g.gap * (2 * n.ls + g.gap * n.ll)};
-    }
-    return later;
+  double span;
+  double step = 0;     // That which the walks have taken by the origin.
+  double origin;       // The first time of all.
+  List<double> gaps;   // Since the row before, or since the origin.
+  List<char> fresh;    // Whether a row is the first of its series.
+  List<double> known;  // What each row adds to the white variance; empty for nothing.
+
+ private:
+  List<std::pair<Index, Index>> extents_;
+};
+
+/// The filter of a table at some variances.
+class Filter {
+ public:
+  Filter(const Timeline& times, const Table& sorted, const SerialVariances& variances)
+      : series(times), table(sorted), q(variances), start(times.start(q)) {}
+
+  [[nodiscard]] Index state_size() const { return q.states() * (table.width + q.states()); }
+
+  /// Takes `count` rows from `first` on into `state`. False if V is singular.
+  bool run(Index first, Index count, double* state, double* gains, double* out) const {
+    if (count == 0) return true;
+    const FilterRows::Input input{&q,
+                                  start.data(),
+                                  &series.gaps[first],
+                                  &series.fresh[first],
+                                  &table.weights[first],
+                                  series.known.empty() ? nullptr : &series.known[first],
+                                  table.row(first),
+                                  count,
+                                  table.columns,
+                                  table.width};
+    return dispatch<FilterRows>(&input, state, gains, out);
   }
 
-  const Timeline& series_;
-  SerialVariances q_;
-  Index width_;
-  List<Filtered> filtered_;  // Before each stretch, and after the last.
-  List<Later> later_;        // At the same places.
+  const Timeline& series;
+  const Table& table;
+  SerialVariances q;
+  List<double> start;
 };
 
 }  // namespace bayeslin::detail

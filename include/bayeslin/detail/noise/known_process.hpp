@@ -6,15 +6,48 @@
 #include <optional>
 #include <utility>
 
-#include "bayeslin/detail/noise/process.hpp"
+#include "bayeslin/detail/noise/problem.hpp"
 
 namespace bayeslin::detail {
+
+/// Independent noise of a given size in each row. s2 is the mean variance.
+class KnownSpreads final : public RowScale {
+ public:
+  explicit KnownSpreads(List<double> spreads) : spreads_(std::move(spreads)) {
+    for (const double spread : spreads_) variance_ += square(Real{spread}) / static_cast<Real>(spreads_.size());
+  }
+
+  [[nodiscard]] Real typical_variance() const { return variance_; }
+
+  /// Nothing is known of the noise at a new input.
+  void scale(const Rows& /*rows*/, List<Forecast>& forecasts) const override {
+    for (Forecast& forecast : forecasts) forecast.noise.squared_scale = 0;
+  }
+
+  [[nodiscard]] List<double> factors(const Rows& rows) const override {
+    if (rows.count != spreads_.size()) refuse_other_rows(rows.where, rows.count, static_cast<Real>(spreads_.size()));
+    List<double> result = spreads_;
+    for (double& entry : result) entry = static_cast<double>(variance_ / square(Real{entry}));
+    return result;
+  }
+
+  void describe(LearnedNoise& noise) const override {
+    noise.is_given = true;
+    noise.parameters.push_back({"typical sd", std::sqrt(noise.variance)});
+  }
+
+  void save(Record& record) const override { record.numbers["uncertainties"] = spreads_; }
+
+ private:
+  List<double> spreads_;
+  Real variance_ = 0;
+};
 
 /// s2 is the mean variance, and V the covariance over that.
 class KnownProcess final : public Process {
  public:
   KnownProcess(Where where, Frame coordinates, std::shared_ptr<const Triangle> covariance)
-      : Process("KnownNoise", std::move(coordinates)), where_(where), covariance_(std::move(covariance)) {
+      : Process(std::move(coordinates)), where_(where), covariance_(std::move(covariance)) {
     for (Index i = 0; i < covariance_->size; ++i)
       known_variance += (*covariance_)(i, i) / static_cast<Real>(covariance_->size);
   }
@@ -29,7 +62,7 @@ class KnownProcess final : public Process {
   }
 
   void save(Record& record) const override {
-    record.put("size", Reals(1, static_cast<Real>(covariance_->size)));
+    record.put("size", static_cast<Real>(covariance_->size));
     record.numbers["covariance"] = covariance_->entries;
   }
 
@@ -37,40 +70,37 @@ class KnownProcess final : public Process {
     if (rows.count != covariance_->size)
       refuse_shape(where_,
                    {"the covariance of the noise is for ", covariance_->size, " rows, but there are ", rows.count});
-    Table table(frame, rows, column, meaning);
+    Table table = read(rows);
     const Real log_det = divide_by_root(table);
     FrameSums sums(where_, frame);
-    for (Index i = 0; i < table.size(); i += block_rows)
-      sums.add(table.row(i), (std::min)(block_rows, table.size() - i));
+    sums.add(table.row(0), table.size(), table.width);
     sums_ = frame.moments(std::move(sums).gram(), -log_det);
   }
 
   [[nodiscard]] std::optional<Moments> sums(const Reals& /*theta*/) const override { return sums_; }
 
-  [[nodiscard]] std::shared_ptr<const Conditional> given(const Reals& /*theta*/, bool /*everywhere*/) const override {
-    return std::make_shared<const Nothing>();
+  [[nodiscard]] Table read(const Rows& rows) const override {
+    if (rows.count != covariance_->size)
+      refuse_other_rows(rows.where, rows.count, static_cast<Real>(covariance_->size));
+    Table table(frame.size() + 2);
+    frame.read(rows, [&](RowReader& reader, const double* values) { table.append(reader, values); });
+    return table;
   }
 
-  void whiten(const Reals& /*theta*/, Table& table) const override {
-    if (table.rows.back() >= covariance_->size)
-      refuse_other_rows(where_, table.rows.back() + 1, static_cast<Real>(covariance_->size));
-    divide_by_root(table);
-  }
+  void whiten(const Reals& /*theta*/, Table& table) const override { divide_by_root(table); }
+
+  void invert(const Reals& /*theta*/, Table table, Inverted use) const override { divide_by_root(table, &use); }
 
   void describe(const Reals& /*theta*/, Real s2, LearnedNoise& noise) const override {
     noise.variance = s2;
+    noise.is_given = true;
     noise.parameters.push_back({"typical sd", std::sqrt(s2)});
   }
 
  private:
-  /// Nothing is known of the noise at a new input.
-  struct Nothing final : Conditional {
-    double explain(double /*key*/, double* /*row*/) const override { return 0; }
-  };
-
   /// Multiplies the rows by L^-1, where V = L L', and returns log det V. The factor is that of the correlations, with
-  /// the columns of the table as its right-hand sides.
-  Real divide_by_root(Table& table) const {
+  /// the columns of the table as its right-hand sides. It goes on to V^-1 if that has a `use`.
+  Real divide_by_root(Table& table, const Inverted* use = nullptr) const {
     const Index size = table.size();
     const Index columns = table.columns;
     Gram correlations(size + columns);
@@ -96,6 +126,17 @@ class KnownProcess final : public Process {
       log_det += 2 * std::log(rounded(tall.m(i, i)));
       for (Index j = 0; j < columns; ++j) table.row(i)[j] = tall.m(size + j, i).hi.v;
     }
+    for (Index i = 0; use != nullptr && i < size; ++i) {
+      const auto scale = static_cast<double>(std::sqrt(table.weights[i] * known_variance) / sds[i]);
+      List<double> row(table.width);
+      double precision = 0;
+      for (Index k = i; k < size; ++k) {
+        const double entry = scale * tall.inverse_col(k).hi[i];
+        precision += square(entry);
+        for (Index j = 0; j < columns; ++j) row[j] += entry * table.row(k)[j];
+      }
+      (*use)(table.rows[i], row.data(), precision, 1 / square(scale));
+    }
     return log_det;
   }
 
@@ -107,15 +148,21 @@ class KnownProcess final : public Process {
 #if BAYESLIN_BODIES
 
 /// A white fit may fail for want of rows, so the frame's curve is just the mean of y.
-BAYESLIN_DECL Estimate learn_noise(const NoiseProblem& problem, const std::shared_ptr<const Triangle>& covariance) {
+BAYESLIN_DECL Estimate learn_known(const NoiseProblem& problem, const NoiseTerms& terms) {
   const Moments& plain = problem.plain;
+  NoiseParts parts;
+  if (terms.known) {
+    const auto scale = std::make_shared<const KnownSpreads>(checked_known(problem.rows, *terms.known));
+    const Whitened noise(problem.reweighted(scale->factors(problem.rows)), scale->typical_variance());
+    parts.scales.push_back(scale);
+    return problem.finished(problem.learn(&noise), std::move(parts));
+  }
   WideMatrix level(plain.features(), 1);
   for (const Index j : plain.layout->constant) level.set(j, 0, widen(plain.mean(plain.features())));
-  const auto process = std::make_shared<KnownProcess>(problem.rows.where, Frame(plain, level), covariance);
+  const auto process = std::make_shared<KnownProcess>(problem.rows.where, Frame(plain, level), terms.covariance);
   process->sum(problem.rows);
-  Estimate result = problem.learn(process.get());
-  LearnedProcess::attach(problem.rows.where, process, plain, result);
-  return result;
+  parts.process = process;
+  return problem.finished(problem.learn(process.get()), std::move(parts));
 }
 
 #endif

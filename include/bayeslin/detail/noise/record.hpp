@@ -18,6 +18,24 @@ struct Record {
 
   void put(const char* name, const Reals& values) { numbers[name].assign(values.begin(), values.end()); }
 
+  void put(const char* name, Real value) { put(name, Reals(1, value)); }
+  /// A list that says something by being there.
+  void put_flag(const char* name) { numbers[name].clear(); }
+
+  void put_indices(const std::string& name, const List<Index>& values) {
+    for (const Index value : values) numbers[name].push_back(static_cast<double>(value));
+  }
+
+  /// None if there is no such list.
+  [[nodiscard]] List<Index> indices(const std::string& name) const {
+    List<Index> values;
+    for (const double value : has(name.c_str()) ? get(name.c_str()) : List<double>()) {
+      require(value >= 0 && value <= 1e9, name.c_str());
+      values.push_back(static_cast<Index>(value));
+    }
+    return values;
+  }
+
   [[nodiscard]] bool has(const char* name) const { return numbers.count(name) != 0; }
 
   /// Coefficients, as their high and low words.

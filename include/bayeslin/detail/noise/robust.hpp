@@ -7,7 +7,7 @@
 #include <optional>
 #include <utility>
 
-#include "bayeslin/detail/noise/reweighted.hpp"
+#include "bayeslin/detail/noise/problem.hpp"
 #include "bayeslin/detail/noise/robust_start.hpp"
 #include "bayeslin/detail/noise/tails.hpp"
 
@@ -31,106 +31,53 @@ inline List<double> scaled_residuals(const Rows& rows, const List<double>& origi
   return residuals;
 }
 
-class LearnedTails final : public ReweightedNoise {
+class TailScale final : public RowScale {
  public:
-  /// @param curve that whose residuals gave the weights.
-  LearnedTails(Moments plain_sums, const Estimate& estimate, Tails tails, WideMatrix curve, double step)
-      : ReweightedNoise("StudentNoise", std::move(plain_sums), estimate),
-        tails_(tails),
-        weighing_(std::move(curve)),
-        step_(step) {
-    variance = estimate.noise.variance * tails.information();
-    parameters.assign({{"scale", std::sqrt(variance)}, {"degrees of freedom", tails.dof}});
+  /// @param share the square of the scale, over the variance that the fit gives a row's own noise.
+  /// @param curve that whose residuals gave the weights, unless a `Process` keeps those.
+  TailScale(Tails tails, Real share, WideMatrix curve = {}, List<double> origins = {}, double step = 0)
+      : tails_(tails), share_(share), weighing_(std::move(curve)), origins_(std::move(origins)), step_(step) {
+    tail_dof = tails.dof;
   }
 
-  static std::shared_ptr<const LearnedNoise> load(const Record& record, const Moments& plain,
-                                                  const Estimate& estimate) {
+  static std::shared_ptr<const RowScale> load(const Record& record, const Moments& plain) {
     const Tails tails{record.number("dof"), record.number("scale"), record.has("reach") ? record.number("reach") : 0};
     Record::require(tails.dof > 0 && tails.scale > 0 && tails.reach >= 0, "scale");
-    const auto noise = std::make_shared<LearnedTails>(plain, estimate, tails, record.words(plain.features()),
-                                                      record.has("step") ? record.number("step") : 0);
-    noise->load_common(record);
-    return noise;
+    if (record.has("marks")) return std::make_shared<const TailScale>(tails, std::abs(record.number("share")));
+    return std::make_shared<const TailScale>(tails, tails.information(), record.words(plain.features()), plain.origins,
+                                             record.has("step") ? record.number("step") : 0);
   }
 
   void save(Record& record) const override {
-    record.put("dof", Reals(1, tails_.dof));
-    record.put("scale", Reals(1, tails_.scale));
-    if (tails_.reach > 0) record.put("reach", Reals(1, tails_.reach));
-    record.put("step", Reals(1, step_));
+    record.put("dof", tails_.dof);
+    record.put("scale", tails_.scale);
+    if (weighing_.rows() == 0) return record.put("share", share_);
+    if (tails_.reach > 0) record.put("reach", tails_.reach);
+    record.put("step", step_);
     record.put_words(weighing_);
-    save_common(record);
-  }
-
-  /// Allows for three things that the expected information leaves out. The noise may not be quite a Student-t, so its
-  /// variance is taken from the residuals. An answer that rests on a few rows has their tails. And a blunder at a far
-  /// input still pulls, however far out it is, so the error includes that pull.
-  /// @param suspects empty, or factors of the weights that fade out rows which the fit trusts but which may be bad.
-  /// @param strays whether they are suspect only for their far inputs.
-  void doubt(const NoiseProblem& problem, const Estimate& estimate, const List<double>& residuals,
-             List<double> suspects, bool strays) {
-    constexpr double nudge = 1e-3;
-    constexpr double blunder = 6;  // In scales.
-    start_doubting(estimate,
-                   static_cast<double>(tails_.inflation(residuals, plain.count, estimate.learned.effective_parameters)),
-                   dof_);
-    const List<double> weights = tails_.weights(residuals);
-    List<double> other = weights;
-    double most_leverage = 0;
-    frame_.read(problem.rows, [&](RowReader& reader, const double* values) {
-      for (Index i = 0; i < reader.block().rows(); ++i) {
-        const Real share = curve_.at(values + i * frame_.width()).epistemic / curve_.variance;
-        const double leverage =
-            (std::min)(1.0, weights[reader.row(i)] * weight_of(reader, i) * static_cast<double>(share));
-        other[reader.row(i)] /= 1 + nudge * leverage;
-        most_leverage = (std::max)(most_leverage, leverage);
-      }
-    });
-    if (most_leverage > 1e-3) add_doubt(problem, estimate, other, 0, 0, 1 / nudge / static_cast<double>(tails_.dof));
-    for (Index i = 0; i < other.size(); ++i) other[i] = weights[i] * (residuals[i] > blunder * tails_.scale ? 1e-6 : 1);
-    if (other != weights) add_doubt(problem, estimate, other, 1, 0, 0);
-    if (suspects.empty()) return;
-    for (Index i = 0; i < suspects.size(); ++i) other[i] = (std::max)(suspects[i] * weights[i], 1e-250);
-    const std::optional<Frame::Curve> rival = curve_under(problem, estimate, other);
-    if (rival && !(strays && vouches_for(*rival, problem, suspects))) add_rival(*rival);
-  }
-
- private:
-  /// Whether the fit of the other rows foretells the strays too well for chance. Say that a stray lies z of that fit's
-  /// standard errors from its curve, and t of them from a typical y. The odds that it is bad are then about
-  /// exp(z^2 / 2) / t times those beforehand, for which 1 to 5 is allowed.
-  [[nodiscard]] bool vouches_for(const Frame::Curve& rest, const NoiseProblem& problem,
-                                 const List<double>& strays) const {
-    const Index y = plain.features();
-    List<double> some;
-    for_some_rows(problem.rows, plain.origins, 1000,
-                  [&](RowReader& reader, Index i) { some.push_back(reader.block()[y].hi[i]); });
-    const double typical = quantile_of(some, 0.5);
-    bool all = true;
-    frame_.read(problem.rows, [&](RowReader& reader, const double* values) {
-      for (Index i = 0; i < reader.block().rows(); ++i) {
-        if (strays[reader.row(i)] == 1) continue;
-        const Predicted miss = rest.at(values + i * frame_.width());
-        const Real spread = curve_.variance * (miss.epistemic + 1 / weight_of(reader, i));
-        const Real t_squared = square(Real{reader.block()[y].hi[i]} - typical) / spread;
-        all = all && square(miss.mean) / spread < std::log(std::max<Real>(t_squared / 16, 1));
-      }
-    });
-    return all;
   }
 
   /// The tails of the noise and the doubt about its scale add up roughly as these reciprocals do.
-  void noise_at(Where /*where*/, RowReader& /*reader*/, List<Scatter<Real>>& noises) const override {
-    std::fill(noises.begin(), noises.end(),
-              Scatter<Real>{variance, 1 / (1 / tails_.dof + (is_finite(dof_) ? 1 / dof_ : 0))});
+  void scale(const Rows& /*rows*/, List<Forecast>& forecasts) const override {
+    for (Forecast& own : forecasts)
+      own.noise = {own.noise.squared_scale * share_, 1 / (1 / tails_.dof + reciprocal_of(own.noise.dof))};
   }
 
   [[nodiscard]] List<double> factors(const Rows& rows) const override {
-    return tails_.weights(scaled_residuals(rows, plain.origins, weighing_, step_));
+    return tails_.weights(scaled_residuals(rows, origins_, weighing_, step_));
   }
 
+  void describe(LearnedNoise& noise) const override {
+    noise.variance *= share_;
+    noise.parameters.insert(noise.parameters.end(),
+                            {{"scale", std::sqrt(noise.variance)}, {"degrees of freedom", tails_.dof}});
+  }
+
+ private:
   Tails tails_;
+  Real share_;
   WideMatrix weighing_;
+  List<double> origins_;
   double step_;
 };
 
@@ -206,14 +153,13 @@ class RobustFit {
          ", and would leave Student noise no scale for the rest; leave out with_noise, or fit the other rows apart"});
   }
 
-  [[nodiscard]] Estimate result(List<double> suspects = {}, bool strays = false) && {
+  [[nodiscard]] Estimate result(const List<double>& suspects = {}, bool strays = false) && {
     fit_.noise.variance /= tails_.information();
-    const auto noise = std::make_shared<LearnedTails>(problem_->plain, fit_, tails_, std::move(curve_), step_);
-    noise->hidden_squares = hidden_squares_;
-    if (problem_->averaged && fit_.noise.variance > 0)
-      noise->doubt(*problem_, fit_, residuals_, std::move(suspects), strays);
-    fit_.learned_noise = noise;
-    return std::move(fit_);
+    NoiseParts parts{nullptr, {}, std::nullopt, hidden_squares_};
+    if (problem_->averaged && fit_.noise.variance > 0) parts.doubts = doubts(suspects, strays);
+    parts.scales.push_back(std::make_shared<const TailScale>(tails_, tails_.information(), std::move(curve_),
+                                                             problem_->plain.origins, step_));
+    return problem_->finished(std::move(fit_), std::move(parts));
   }
 
  private:
@@ -221,6 +167,69 @@ class RobustFit {
   static constexpr int most_steps = 2000;
   static constexpr Real settled_within = 1e-7L;  // The square of a step, in standard errors,
   static constexpr Real good_enough = 1e-4L;     // and the same for a climb that creeps.
+
+  /// Allows for three things that the expected information leaves out. The noise may not be quite a Student-t, so its
+  /// variance is taken from the residuals. An answer that rests on a few rows has their tails. And a blunder at a far
+  /// input still pulls, however far out it is, so the error includes that pull.
+  /// @param suspects empty, or factors of the weights that fade out rows which the fit trusts but which may be bad.
+  /// @param strays whether they are suspect only for their far inputs.
+  [[nodiscard]] Doubts doubts(const List<double>& suspects, bool strays) const {
+    constexpr double nudge = 1e-3;
+    constexpr double blunder = 6;  // In scales.
+    const NoiseProblem& problem = *problem_;
+    const Frame frame = FittedNoise::frame_of(problem.plain, fit_);
+    const Frame::Curve curve(frame, fit_.posterior, 1);
+    const auto under = [&](const List<double>& weights) {
+      return curve_of(problem.rows.where, frame, problem.reweighted(weights), fit_);
+    };
+    Doubts all(
+        frame, fit_,
+        static_cast<double>(tails_.inflation(residuals_, problem.plain.count, fit_.learned.effective_parameters)),
+        fit_.noise.dof);
+    const List<double> weights = tails_.weights(residuals_);
+    List<double> other = weights;
+    double most_leverage = 0;
+    frame.read(problem.rows, [&](RowReader& reader, const double* values) {
+      for (Index i = 0; i < reader.block().rows(); ++i) {
+        const auto share = static_cast<double>(curve.at(values + i * frame.width()).epistemic);
+        const double leverage = (std::min)(1.0, weights[reader.row(i)] * weight_of(reader, i) * share);
+        other[reader.row(i)] /= 1 + nudge * leverage;
+        most_leverage = (std::max)(most_leverage, leverage);
+      }
+    });
+    if (most_leverage > 1e-3) all.add(under(other), 0, 0, 1 / nudge / static_cast<double>(tails_.dof));
+    for (Index i = 0; i < other.size(); ++i)
+      other[i] = weights[i] * (residuals_[i] > blunder * tails_.scale ? 1e-6 : 1);
+    if (other != weights) all.add(under(other), 1, 0, 0);
+    if (suspects.empty()) return all;
+    for (Index i = 0; i < suspects.size(); ++i) other[i] = (std::max)(suspects[i] * weights[i], 1e-250);
+    const std::optional<Frame::Curve> rival = under(other);
+    if (rival && !(strays && vouches_for(frame, *rival, suspects))) all.add_rival(*rival);
+    return all;
+  }
+
+  /// Whether the fit of the other rows foretells the strays too well for chance. Say that a stray lies z of that fit's
+  /// standard errors from its curve, and t of them from a typical y. The odds that it is bad are then about
+  /// exp(z^2 / 2) / t times those beforehand, for which 1 to 5 is allowed.
+  [[nodiscard]] bool vouches_for(const Frame& frame, const Frame::Curve& rest, const List<double>& strays) const {
+    const NoiseProblem& problem = *problem_;
+    const Index y = problem.plain.features();
+    List<double> some;
+    for_some_rows(problem.rows, problem.plain.origins, 1000,
+                  [&](RowReader& reader, Index i) { some.push_back(reader.block()[y].hi[i]); });
+    const double typical = quantile_of(some, 0.5);
+    bool all = true;
+    frame.read(problem.rows, [&](RowReader& reader, const double* values) {
+      for (Index i = 0; i < reader.block().rows(); ++i) {
+        if (strays[reader.row(i)] == 1) continue;
+        const Predicted miss = rest.at(values + i * frame.width());
+        const Real spread = fit_.noise.variance * (miss.epistemic + 1 / weight_of(reader, i));
+        const Real t_squared = square(Real{reader.block()[y].hi[i]} - typical) / spread;
+        all = all && square(miss.mean) / spread < std::log(std::max<Real>(t_squared / 16, 1));
+      }
+    });
+    return all;
+  }
 
   void climb(Real given_dof) {
     const Moments& plain = problem_->plain;
@@ -281,14 +290,18 @@ class RobustFit {
   List<double> residuals_;  // Those of `curve_`.
 };
 
-#if BAYESLIN_BODIES
+/// A fit, with what was found on the way to it.
+struct RobustSearch {
+  RobustFit fit;
+  Bulk bulk;
+  std::optional<TrimmedSearch> trimmed;  // If it found a curve.
+};
 
 /// The better of the maxima that are reached from a trimmed fit and from least squares. Blunders at far inputs can make
 /// a curve through them the likelier, so none is preferred that the bulk of the rows reject. They can also pull the
 /// climb away from the trimmed fit, since under Student noise a row's pull falls only as fast as its leverage grows.
 /// The climb is then made again, with the rows that lie far out fading.
-BAYESLIN_DECL Estimate learn_noise(const NoiseProblem& problem, const StudentSettings& settings) {
-  const Real given_dof = settings.dof;
+inline RobustSearch best_robust_fit(const NoiseProblem& problem, Real given_dof) {
   const Estimate white = problem.learn();
   problem.require_rows(white, given_dof > 0 ? 2 : 3);
   const Readings readings(problem.rows, problem.plain);
@@ -313,12 +326,15 @@ BAYESLIN_DECL Estimate learn_noise(const NoiseProblem& problem, const StudentSet
     if (!faded.is_rejected_by(bulk)) best = std::move(faded);
   }
   best.check_ties(readings);
+  return {std::move(best), bulk, trimmed ? std::optional(std::move(search)) : std::nullopt};
+}
+
+inline Estimate learn_tails_alone(const NoiseProblem& problem, Real given_dof) {
+  auto [best, bulk, trimmed] = best_robust_fit(problem, given_dof);
   if (!trimmed || !problem.averaged) return std::move(best).result();
   best.fade_far_rows(given_dof);
   if (best.is_doubted_by(bulk)) return std::move(best).result(bulk.weights());
-  return std::move(best).result(search.without_strays(problem.rows), true);
+  return std::move(best).result(trimmed->without_strays(problem.rows), true);
 }
-
-#endif
 
 }  // namespace bayeslin::detail

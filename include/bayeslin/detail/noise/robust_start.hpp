@@ -10,7 +10,7 @@
 #include <random>
 #include <utility>
 
-#include "bayeslin/detail/noise/kind.hpp"
+#include "bayeslin/detail/noise/problem.hpp"
 #include "bayeslin/detail/noise/table.hpp"
 #include "bayeslin/detail/noise/tails.hpp"
 #include "bayeslin/detail/noise/ties.hpp"

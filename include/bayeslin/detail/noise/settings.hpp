@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
+#include <string>
 #include <utility>
 
 #include "bayeslin/detail/fit/sample.hpp"
@@ -11,18 +13,25 @@ namespace bayeslin::detail {
 
 struct NoiseProblem;
 
-/// What the user chose. The terms are in the order of `SerialTerm`.
+/// The terms of a series. The first five are those of `SerialTerm`.
 struct SerialSettings {
-  static constexpr Index white = 0, exponential = 1, terms = 4;
+  enum Term : Index { white, exponential, walk, slope_walk, cycle, season, drift, terms };
   static constexpr double learned = -1;
+  static constexpr double weighed = -2;  // Learned, if the evidence favours having it.
 
-  Index column = 0;
+  Index column = 0;                // That of the times, or -1 for a white term alone.
   Reals variances = Reals(terms);  // In the units of the data; 0 for a term that is absent.
   Real time_scale = learned;
+  Real period = 0;
+  List<Index> within{};  // The columns whose labels tell one series from another.
 };
 
 struct GroupSettings {
-  Index column;
+  static constexpr Index most_effects = 8;  // Of one group.
+
+  List<Index> labels;  // Its own column, and then those that it is nested within.
+  List<Index> slopes{};
+  bool correlated = true;
 };
 
 struct StudentSettings {
@@ -49,54 +58,91 @@ struct SpreadBasis {
   void (*expand)(const void* any, Where where, RowReader& reader, Origins origins, Block<double>& out);
 };
 
-// Each gives an estimate with its `learned_noise`.
-BAYESLIN_DECL Estimate learn_noise(const NoiseProblem& problem, const SerialSettings& settings);
-BAYESLIN_DECL Estimate learn_noise(const NoiseProblem& problem, const GroupSettings& settings);
-BAYESLIN_DECL Estimate learn_noise(const NoiseProblem& problem, const StudentSettings& settings);
-BAYESLIN_DECL Estimate learn_noise(const NoiseProblem& problem, const std::shared_ptr<const Triangle>& covariance);
-/// With no `expand`, the spread follows the fitted value.
-BAYESLIN_DECL Estimate learn_noise(const NoiseProblem& problem, const SpreadBasis& basis);
-
-/// Calls `learn_one` for each target of `sample`.
-BAYESLIN_DECL List<Estimate> learn_noise_of_each(Sample& sample, Learn learn, bool averaged,
-                                                 FunctionRef<Estimate(const NoiseProblem&)> learn_one);
-
-template <class Settings>
-class NoiseKind;
-
-/// What the private `choice()` of a kind of noise gives to `with_noise`.
-template <class Settings>
-struct NoiseChoice {
-  const char* name;
-  Index inputs;  // The columns of x that it reads.
-  Settings settings;
-
-  [[nodiscard]] std::shared_ptr<const NoiseModel> model() const {
-    return std::make_shared<const NoiseKind<Settings>>(*this);
-  }
-};
-
-template <class Settings>
-class NoiseKind final : public NoiseModel {
+/// All that a model's calls of `with_noise` have said:
+///
+///     y = Phi w + groups + series + e,    var e = known + s2 / (weight * Student's factor * the spread's factor)
+class NoiseTerms final : public NoiseModel {
  public:
-  explicit NoiseKind(NoiseChoice<Settings> choice) : settings_(std::move(choice.settings)) {
-    kind = choice.name;
-    inputs = choice.inputs;
+  /// Gives an estimate with its `learned_noise`. Each kind names its own, so that a program compiles no other.
+  using Method = Estimate (*)(const NoiseProblem&, const NoiseTerms&);
+
+  /// Each method also learns the kinds that are listed before its own.
+  enum class Rank { known, shared, tails, spread };
+
+  [[nodiscard]] BAYESLIN_DECL List<Estimate> estimates(Sample& sample, const Problem& model, Learn learn,
+                                                       bool averaged) const override;
+
+  /// Notes a kind whose settings have just been put here, and refuses a sum that means nothing.
+  /// @param columns those of x that it reads.
+  BAYESLIN_DECL void add(const char* name, Rank rank, Method method, const List<Index>& columns);
+
+  /// Refuses a kind that `is_there` already.
+  static void require_first(const char* name, bool is_there) {
+    if (is_there)
+      refuse_shape("with_noise", {"the model has that ", name, " already; give it once, with all its terms"});
   }
 
-  [[nodiscard]] List<Estimate> estimates(Sample& sample, Learn learn, bool averaged) const override {
-    return learn_noise_of_each(sample, learn, averaged,
-                               [this](const NoiseProblem& problem) { return learn_noise(problem, settings_); });
-  }
+  [[nodiscard]] bool has_shared() const { return !groups.empty() || series; }
+
+  List<GroupSettings> groups;
+  std::optional<SerialSettings> series;
+  std::optional<StudentSettings> tails;
+  std::optional<SpreadBasis> spread;  // With no `expand`, it follows the fitted value.
+  std::shared_ptr<const Triangle> covariance;
+  std::shared_ptr<const List<double>> known;  // The standard deviation of each row.
 
  private:
-  Settings settings_;
+  Rank rank_ = Rank::known;
+  Method method_ = nullptr;
 };
+
+BAYESLIN_DECL Estimate learn_known(const NoiseProblem& problem, const NoiseTerms& terms);
+BAYESLIN_DECL Estimate learn_shared(const NoiseProblem& problem, const NoiseTerms& terms);
+BAYESLIN_DECL Estimate learn_tails(const NoiseProblem& problem, const NoiseTerms& terms);
+BAYESLIN_DECL Estimate learn_spread(const NoiseProblem& problem, const NoiseTerms& terms);
+
+/// A copy of `terms`, which may be null, for a kind of noise to add itself to.
+inline std::shared_ptr<NoiseTerms> copy_of(const NoiseModel* terms) {
+  return terms != nullptr ? std::make_shared<NoiseTerms>(*static_cast<const NoiseTerms*>(terms))
+                          : std::make_shared<NoiseTerms>();
+}
 
 /// The index of a column of x that holds times or labels.
 inline Index checked_column(Where where, Index column) {
   check_at_least(where, "column", column, 0);
   return column;
 }
+
+/// Adds one to `columns`, unless it is among them or among the `others`.
+inline void add_column(Where where, List<Index>& columns, Index column, const List<Index>& others) {
+  for (const List<Index>* used : {&std::as_const(columns), &others}) {
+    if (std::count(used->begin(), used->end(), column) > 0)
+      refuse_shape(where, {"this noise reads column ", column, " already; give another"});
+  }
+  columns.push_back(checked_column(where, column));
+}
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL void NoiseTerms::add(const char* name, Rank rank, Method method, const List<Index>& columns) {
+  const char* where = "with_noise";
+  const bool scaled = tails || spread;
+  if (covariance && method_ != nullptr)
+    refuse_shape(where,
+                 {"a KnownNoise matrix says all of the noise; add the rest to it, or use KnownNoise::independent"});
+  if (known && scaled)
+    refuse_shape(where, {"StudentNoise and VaryingNoise learn the size of each row's noise, which KnownNoise gives; ",
+                         "leave that out, and give the weights 1 / u^2"});
+  if (series && scaled && series->variances[SerialSettings::white] != SerialSettings::learned)
+    refuse_shape(where, {"StudentNoise and VaryingNoise act on the white term of a series, which must be learned; ",
+                         "add SerialTerm::white"});
+  if (kind.find(name) == std::string::npos) kind += join({kind.empty() ? "" : " + ", name});
+  for (const Index column : columns) inputs = (std::max)(inputs, column + 1);
+  if (rank < rank_) return;
+  rank_ = rank;
+  method_ = method;
+}
+
+#endif
 
 }  // namespace bayeslin::detail

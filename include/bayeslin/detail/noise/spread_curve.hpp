@@ -4,9 +4,10 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <optional>
 #include <utility>
 
-#include "bayeslin/detail/noise/reweighted.hpp"
+#include "bayeslin/detail/noise/problem.hpp"
 #include "bayeslin/detail/noise/settings.hpp"
 #include "bayeslin/detail/noise/ties.hpp"
 
@@ -18,13 +19,19 @@ struct FittedValue {
   WideMatrix curve;  // About the origins of the plain sums.
   double centre = 0;
   double spread = 0;  // 0 if m is as good as constant.
+  /// m by the caller's indices, if it includes shared noise and so is not `curve`.
+  std::shared_ptr<const List<double>> given{};
 
-  static FittedValue of(const NoiseProblem& problem, const Estimate& fit) {
-    FittedValue value{fit.posterior.mean(problem.plain.origins)};
+  [[nodiscard]] Real at(RowReader& reader, Index i) const {
+    return given ? (*given)[reader.row(i)] : curve_at(reader.block(), i, curve);
+  }
+
+  static FittedValue of(const NoiseProblem& problem, const InnerFit& inner) {
+    const Estimate& fit = *inner.fit;
+    FittedValue value{fit.posterior.mean(problem.plain.origins), 0, 0, inner.fitted_values()};
     List<double> sample;
-    for_some_rows(problem.rows, problem.plain.origins, 100'000, [&](RowReader& reader, Index i) {
-      sample.emplace_back(static_cast<double>(curve_at(reader.block(), i, value.curve)));
-    });
+    for_some_rows(problem.rows, problem.plain.origins, 100'000,
+                  [&](RowReader& reader, Index i) { sample.emplace_back(static_cast<double>(value.at(reader, i))); });
     value.centre = quantile_of(sample, 0.5);
     const double range = quantile_of(sample, 1) - quantile_of(sample, 0);
     const Real least = 1e-6L * std::sqrt(fit.noise.variance * problem.plain.count / problem.plain.weight_sum());
@@ -41,10 +48,7 @@ struct FittedValue {
       const auto& own = *static_cast<const FittedValue*>(any);
       double* column = out.scratch();
       for (Index i = 0; i < out.rows(); ++i)
-        column[i] =
-            own.spread > 0
-                ? std::asinh(static_cast<double>((curve_at(reader.block(), i, own.curve) - own.centre) / own.spread))
-                : 0;
+        column[i] = own.spread > 0 ? std::asinh(static_cast<double>((own.at(reader, i) - own.centre) / own.spread)) : 0;
       out.pad(column);
       out.columns.assign({{Block<double>::ones()}, {column}});
     };
@@ -101,68 +105,92 @@ struct SpreadCurve {
   }
 };
 
-class LearnedSpread final : public ReweightedNoise {
+class SpreadScale final : public RowScale {
  public:
   /// @param figures the least, typical and largest eta over the rows, and its effective parameters.
-  LearnedSpread(Moments plain_sums, const Estimate& estimate, SpreadCurve curve, List<double> figures)
-      : ReweightedNoise("VaryingNoise", std::move(plain_sums), estimate),
-        eta_(std::move(curve)),
-        figures_(std::move(figures)) {
-    const auto sd = [&](Index k) { return std::sqrt(curve_.variance) * std::exp(Real{figures_[k]}); };
-    inputs = eta_.basis.inputs;
-    categories = eta_.basis.layout->categories;
-    variance = square(sd(1));
-    parameters.assign(
-        {{"least sd", sd(0)}, {"typical sd", sd(1)}, {"largest sd", sd(2)}, {"effective parameters", figures_[3]}});
-  }
+  /// @param own_tails whether the doubt about eta shows in the tails of a new observation.
+  /// @param shared whether a fitted value includes shared noise.
+  SpreadScale(SpreadCurve curve, List<double> row_origins, List<double> figures, bool own_tails, bool shared)
+      : eta_(std::move(curve)),
+        row_origins_(std::move(row_origins)),
+        figures_(std::move(figures)),
+        own_tails_(own_tails),
+        shared_(shared) {}
 
-  /// The basis of one that follows the fitted value.
-  static SpreadBasis load_fitted_value(const Record& record, const Moments& plain) {
-    return FittedValue{record.words(plain.features()), record.number("centre"), record.number("spread")}.basis();
-  }
-
-  static std::shared_ptr<const LearnedNoise> load(const Record& record, const Moments& plain, const Estimate& estimate,
-                                                  const SpreadBasis& basis) {
-    const Index size = basis.layout->size;
-    SpreadCurve curve{basis, record.get("origins", basis.layout->origins), record.get("mean", size),
+  /// @param basis that of `record`, or none if the spread follows the fitted value.
+  static std::shared_ptr<const RowScale> load(const Record& record, const Moments& plain,
+                                              std::optional<SpreadBasis> basis) {
+    if (!basis)
+      basis = FittedValue{record.words(plain.features()), record.number("centre"), record.number("spread")}.basis();
+    const Index size = basis->layout->size;
+    SpreadCurve curve{*basis, record.get("origins", basis->layout->origins), record.get("mean", size),
                       record.get("root", record.get("root").empty() ? 0 : size * (size + 1) / 2)};
     if (record.has("ceiling")) curve.ceiling = record.number("ceiling");
-    const auto noise = std::make_shared<LearnedSpread>(plain, estimate, curve, record.get("figures", 4));
-    noise->load_common(record);
-    return noise;
+    const bool shared = record.has("marks");
+    const bool own_tails = record.has("doubts") || (shared && !curve.root.empty());
+    return std::make_shared<const SpreadScale>(curve, plain.origins, record.get("figures", 4), own_tails,
+                                               record.has("terms") || record.has("grouping 0 columns"));
   }
 
   void save(Record& record) const override {
-    record.numbers = {{"origins", eta_.origins}, {"mean", eta_.mean}, {"root", eta_.root}, {"figures", figures_}};
-    record.put("ceiling", Reals(1, eta_.ceiling));
-    save_common(record);
+    record.numbers.insert({{"origins", eta_.origins}, {"mean", eta_.mean}, {"root", eta_.root}, {"figures", figures_}});
+    record.put("ceiling", eta_.ceiling);
     if (eta_.basis.type != nullptr) {
       record.basis = eta_.basis.any;
       record.basis_type = eta_.basis.type;
       return;
     }
-    const auto& value = *static_cast<const FittedValue*>(eta_.basis.any.get());
-    record.put_words(value.curve);
-    record.put("centre", Reals(1, value.centre));
-    record.put("spread", Reals(1, value.spread));
+    record.put_words(fitted_value().curve);
+    record.put("centre", fitted_value().centre);
+    record.put("spread", fitted_value().spread);
   }
 
- private:
   /// A variance V of eta is that of an estimate with 1 / 2V degrees of freedom. A fit from a file of version 1 has the
   /// mean of exp(2 eta) instead.
-  void noise_at(Where where, RowReader& reader, List<Scatter<Real>>& noises) const override {
-    eta_.at(where, reader, [&](Index i, Real eta, Real doubt) {
-      const Real raised = has_doubts() ? eta : eta + std::min<Real>(doubt, SpreadCurve::farthest);
-      noises[i] = {curve_.variance * std::exp(2 * raised), has_doubts() ? dof_from(2 * doubt) : dof_};
+  void scale(const Rows& rows, List<Forecast>& forecasts) const override {
+    SpreadCurve curve = eta_;
+    if (shared_ && eta_.basis.type == nullptr) {
+      List<double> means;
+      for (const Forecast& forecast : forecasts) means.emplace_back(static_cast<double>(forecast.mean));
+      FittedValue value = fitted_value();
+      value.given = std::make_shared<const List<double>>(std::move(means));
+      curve.basis = value.basis();
+    }
+    rows.for_each_block(row_origins_, [&](RowReader& reader) {
+      curve.at(rows.where, reader, [&](Index i, Real eta, Real doubt) {
+        Scatter<Real>& noise = forecasts[reader.row(i)].noise;
+        const Real raised = own_tails_ ? eta : eta + std::min<Real>(doubt, SpreadCurve::farthest);
+        noise = {noise.squared_scale * std::exp(2 * raised), own_tails_ ? dof_from(2 * doubt) : noise.dof};
+      });
     });
   }
 
   [[nodiscard]] List<double> factors(const Rows& rows) const override {
-    return SpreadCurve::weights(eta_.over(rows, plain.origins));
+    return SpreadCurve::weights(eta_.over(rows, row_origins_));
+  }
+
+  void describe(LearnedNoise& noise) const override {
+    const auto sd = [&, variance = noise.variance](Index k) {
+      return std::sqrt(variance) * std::exp(Real{figures_[k]});
+    };
+    noise.inputs = (std::max)(noise.inputs, eta_.basis.inputs);
+    noise.categories = eta_.basis.layout->categories;
+    noise.variance = square(sd(1));
+    noise.parameters.insert(
+        noise.parameters.end(),
+        {{"least sd", sd(0)}, {"typical sd", sd(1)}, {"largest sd", sd(2)}, {"effective parameters", figures_[3]}});
+  }
+
+ private:
+  [[nodiscard]] const FittedValue& fitted_value() const {
+    return *static_cast<const FittedValue*>(eta_.basis.any.get());
   }
 
   SpreadCurve eta_;
+  List<double> row_origins_;
   List<double> figures_;
+  bool own_tails_;
+  bool shared_;
 };
 
 }  // namespace bayeslin::detail

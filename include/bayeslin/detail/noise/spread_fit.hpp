@@ -14,6 +14,7 @@
 
 #include "bayeslin/detail/fit/averaged.hpp"
 #include "bayeslin/detail/fit/comparable.hpp"
+#include "bayeslin/detail/noise/shared_fit.hpp"
 #include "bayeslin/detail/noise/spread_curve.hpp"
 
 namespace bayeslin::detail {
@@ -35,32 +36,69 @@ struct EvenNoisePrior : KeepsDrops {
   }
 };
 
+/// The fit of rows that are independent and Gaussian.
+class WeightedFit final : public InnerFit {
+ public:
+  explicit WeightedFit(const NoiseProblem& problem) : problem_(problem), factors_(problem.rows.count, 1) {
+    fit = problem.learn();
+  }
+
+  bool refit(const List<double>& factors, Real hidden_squares, bool relearn) override {
+    Moments whitened = problem_.reweighted(factors_ = factors, hidden_squares_ = hidden_squares);
+    whitened.log_weight_sum += 2 * log_cost_;
+    const Whitened noise(whitened);
+    fit = relearn ? problem_.learn(&noise) : fit->assumptions.estimate(problem_.rows.where, std::move(whitened));
+    return relearn;
+  }
+
+  [[nodiscard]] List<Residual> residuals() const override {
+    List<Residual> all;
+    with_reweighted_rows(problem_.rows, factors_, hidden_squares_,
+                         [&](const Rows& weighted) { all = Residuals(weighted, fit->central).rows(); });
+    return all;
+  }
+
+  [[nodiscard]] Moments sums(const List<double>& factors) const override { return problem_.reweighted(factors); }
+
+  [[nodiscard]] NoiseParts finish(const List<double>& factors, Real hidden_squares, Real log_cost) override {
+    log_cost_ = log_cost;
+    refit(factors, hidden_squares, true);
+    return {nullptr, {}, std::nullopt, hidden_squares};
+  }
+
+ private:
+  const NoiseProblem& problem_;
+  List<double> factors_;
+  Real hidden_squares_ = 0;
+  Real log_cost_ = 0;
+};
+
 class SpreadFit {
  public:
-  /// @param white the fit under white noise.
-  SpreadFit(const NoiseProblem& problem, const SpreadBasis& basis, Estimate white)
+  /// @param inner with a fit under even noise.
+  SpreadFit(const NoiseProblem& problem, const SpreadBasis& basis, InnerFit& inner)
       : problem_(problem),
         shape_(PriorRecipe::of(EvenNoisePrior{}).on(problem.rows.where, {*basis.layout, true})),
         readings_(problem.rows, problem.plain),
-        fit_(std::move(white)),
+        inner_(inner),
         curve_{basis, List<double>(basis.layout->origins), List<double>(basis.layout->size)},
         eta_(problem.rows.count),
         last_change_(eta_),
         hidden_(eta_) {
-    problem.require_rows(fit_, basis.layout->size - shape_.outline().rank() + 1);
+    problem.require_rows(*inner.fit, basis.layout->size - shape_.outline().rank() + 1);
   }
 
   [[nodiscard]] Estimate result() && {
-    if (fit_.noise.variance == 0)
+    if (inner_.fit->noise.variance == 0)
       refuse_value(problem_.rows.where, {"the fit is exact, so there is no noise to vary; leave out with_noise"});
     bool relearned = true;
     for (int step = 0; step < most_steps; ++step) {
       const Estimate scored = score();
-      const bool settled = advance(scored) < (step < most_steps / 4 ? settled_within : good_enough);
+      const bool settled = advance(scored) < (step < most_steps / 4 ? inner_.settled_within : good_enough);
       if (settled && relearned) return finished(scored);
       // The scales of the prior cost many solves and move little, so they are learned again only now and then.
-      relearned = settled || (step & (step + 1)) == 0;
-      fit_mean(relearned, 0);
+      const List<double> weights = SpreadCurve::weights(eta_);
+      relearned = inner_.refit(weights, inner(weights, hidden_), settled || (step & (step + 1)) == 0);
     }
     refuse_value(problem_.rows.where, {"the rows are too few to tell the curve from the spread about it; give either "
                                        "fewer features, or leave out with_noise"});
@@ -68,17 +106,7 @@ class SpreadFit {
 
  private:
   static constexpr int most_steps = 400;
-  static constexpr Real settled_within = 1e-7L;  // The square of a step, in standard errors,
-  static constexpr Real good_enough = 1e-2L;     // and the same for a search that creeps.
-
-  void fit_mean(bool relearn, Real log_cost) {
-    const List<double> weights = SpreadCurve::weights(eta_);
-    hidden_squares_ = inner(weights, hidden_);
-    Moments sums = problem_.reweighted(weights, hidden_squares_);
-    sums.log_weight_sum += 2 * log_cost;
-    const Whitened noise(sums);
-    fit_ = relearn ? problem_.learn(&noise) : fit_.assumptions.estimate(problem_.rows.where, std::move(sums));
-  }
+  static constexpr Real good_enough = 1e-2L;  // As `InnerFit::settled_within`, for a search that creeps.
 
   /// The regression whose mean is the next eta.
   [[nodiscard]] Estimate score() {
@@ -86,25 +114,22 @@ class SpreadFit {
     List<double> targets(rows.count);
     List<double> precisions(rows.count);
     const List<double> weights = SpreadCurve::weights(eta_);
-    with_reweighted_rows(rows, weights, hidden_squares_, [&](const Rows& weighted) {
-      const Residuals residuals(weighted, fit_.central);
-      Real total = 0;
-      Real free_rows = 0;
-      for (const Residual& row : residuals.rows()) {
-        const Real slack = (std::max)(row.slack, 1e-6L);
-        const Real hidden =
-            std::max<Real>(slack * square(readings_.step * row.root_weight) / 12 - square(row.scaled), 0);
-        hidden_[row.index] = static_cast<double>(hidden) / weights[row.index];
-        total += square(row.scaled) + hidden;
-        free_rows += slack;
-      }
-      for (const Residual& row : residuals.rows()) {
-        const Real slack = (std::max)(row.slack, 1e-6L);
-        const Real squared = (square(row.scaled) + hidden_[row.index] * weights[row.index]) / slack;
-        targets[row.index] = static_cast<double>(eta_[row.index] + (squared / (total / free_rows) - 1) / 2);
-        precisions[row.index] = static_cast<double>(2 * slack);
-      }
-    });
+    const List<Residual> residuals = inner_.residuals();
+    Real total = 0;
+    Real free_rows = 0;
+    for (const Residual& row : residuals) {
+      const Real slack = (std::max)(row.slack, 1e-6L);
+      const Real hidden = std::max<Real>(slack * square(readings_.step * row.root_weight) / 12 - square(row.scaled), 0);
+      hidden_[row.index] = static_cast<double>(hidden) / weights[row.index];
+      total += square(row.scaled) + hidden;
+      free_rows += slack;
+    }
+    for (const Residual& row : residuals) {
+      const Real slack = (std::max)(row.slack, 1e-6L);
+      const Real squared = (square(row.scaled) + hidden_[row.index] * weights[row.index]) / slack;
+      targets[row.index] = static_cast<double>(eta_[row.index] + (squared / (total / free_rows) - 1) / 2);
+      precisions[row.index] = static_cast<double>(2 * slack);
+    }
     check_range(precisions);
     const auto working_rows = [&](ChangedReader& reader, Origins origins) {
       curve_.basis.expand(curve_.basis.any.get(), rows.where, reader, origins, reader.block());
@@ -210,13 +235,13 @@ class SpreadFit {
   }
 
   /// Moves eta a little along each column of its root, or along so many random sums of them, and fits again.
-  void doubt(LearnedSpread& noise) const {
+  [[nodiscard]] Doubts doubts(const Frame& frame) const {
     constexpr double nudge = 1e-3;
     constexpr Index most = 32;
     const Index size = curve_.mean.size();
     const double share = size <= most ? 1 : 1 / std::sqrt(double{most});
     std::minstd_rand engine;
-    noise.start_doubting(fit_, 1, infinity<Real>());
+    Doubts all(frame, *inner_.fit, 1, infinity<Real>());
     for (Index turn = 0; turn < (std::min)(size, most); ++turn) {
       SpreadCurve move{curve_.basis, curve_.origins, List<double>(size)};
       for (Index k = 0; k < size; ++k) {
@@ -226,42 +251,49 @@ class SpreadFit {
       List<double> eta = move.over(problem_.rows, problem_.plain.origins);
       plain_add(eta.data(), 1, eta_.data(), eta.size());
       // The shift is Kenward and Roger's: once for the error that the weights add, and once for what they hide.
-      noise.add_doubt(problem_, fit_, SpreadCurve::weights(std::move(eta)), 2 / square(nudge), 0.5 / square(nudge), 0);
+      all.add(curve_of(problem_.rows.where, frame, inner_.sums(SpreadCurve::weights(std::move(eta))), *inner_.fit),
+              2 / square(nudge), 0.5 / square(nudge), 0);
     }
+    return all;
   }
 
   [[nodiscard]] Estimate finished(const Estimate& scored) {
     settle(scored);
-    fit_mean(true, cost_of_curve(scored));
-    const auto noise = std::make_shared<LearnedSpread>(problem_.plain, fit_, curve_, figures_);
-    noise->hidden_squares = hidden_squares_;
-    if (problem_.averaged) doubt(*noise);
-    fit_.learned_noise = noise;
-    return std::move(fit_);
+    const List<double> weights = SpreadCurve::weights(eta_);
+    NoiseParts parts = inner_.finish(weights, inner(weights, hidden_), cost_of_curve(scored));
+    const bool shared = parts.process && inner_.fitted_values();
+    parts.scales.insert(parts.scales.begin(), std::make_shared<const SpreadScale>(curve_, problem_.plain.origins,
+                                                                                  figures_, problem_.averaged, shared));
+    if (problem_.averaged)
+      parts.doubts = doubts(parts.process ? parts.process->frame : FittedNoise::frame_of(problem_.plain, *inner_.fit));
+    return problem_.finished(*inner_.fit, std::move(parts));
   }
 
   const NoiseProblem& problem_;
   PriorShape shape_;
   Readings readings_;  // No residual shows a noise below their rounding.
-  Estimate fit_;
+  InnerFit& inner_;
   SpreadCurve curve_;
   List<double> eta_;
   List<double> last_change_;  // That which the latest step asked of eta.
   List<double> hidden_;       // What rounding hides of each row's squared residual, before eta weighs it.
-  Real hidden_squares_ = 0;
-  double caution_ = 1;  // The share of a step that is taken. It falls when the steps turn back.
+  double caution_ = 1;        // The share of a step that is taken. It falls when the steps turn back.
   List<double> figures_;
   bool started_ = false;
 };
 
 #if BAYESLIN_BODIES
 
-/// A spread by the fitted value follows that of least squares first, and then that of the fit which this gives.
-BAYESLIN_DECL Estimate learn_noise(const NoiseProblem& problem, const SpreadBasis& basis) {
-  const Estimate white = problem.learn();
-  if (basis.expand != nullptr) return SpreadFit(problem, basis, white).result();
-  const Estimate first = SpreadFit(problem, FittedValue::of(problem, white).basis(), white).result();
-  return SpreadFit(problem, FittedValue::of(problem, first).basis(), white).result();
+/// A spread by the fitted value follows that under even noise first, and then that of the fit which this gives.
+BAYESLIN_DECL Estimate learn_spread(const NoiseProblem& problem, const NoiseTerms& terms) {
+  const auto start = [&]() -> std::unique_ptr<InnerFit> {
+    if (terms.has_shared() || terms.tails) return std::make_unique<SharedFit>(problem, terms);
+    return std::make_unique<WeightedFit>(problem);
+  };
+  const std::unique_ptr<InnerFit> first = start();
+  if (terms.spread->expand != nullptr) return SpreadFit(problem, *terms.spread, *first).result();
+  static_cast<void>(SpreadFit(problem, FittedValue::of(problem, *first).basis(), *first).result());
+  return SpreadFit(problem, FittedValue::of(problem, *first).basis(), *start()).result();
 }
 
 #endif

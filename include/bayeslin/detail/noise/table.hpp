@@ -3,87 +3,85 @@
 
 #include <algorithm>
 #include <memory>
-#include <numeric>
 #include <utility>
 
 #include "bayeslin/detail/noise/frame.hpp"
 
 namespace bayeslin::detail {
 
-/// The times or labels of a block, which are in this column of x.
-inline const double* checked_keys(Where where, RowReader& reader, Index column, const char* meaning) {
-  const double* keys = reader.input(column);
-  for (Index i = 0, rows = reader.block().rows(); i < rows; ++i) {
-    if (!is_finite(keys[i]))
-      refuse_value(where,
-                   {"x(", reader.row(i), ", ", column, ") is ", keys[i], ", but a ", meaning, " must be finite"});
-  }
-  return keys;
-}
-
-/// The weight of row i of a block.
-inline double weight_of(const RowReader& reader, Index i) {
-  const auto [hi, lo] = reader.root_weights;
-  return hi != nullptr ? hi[i] * (hi[i] + 2 * lo[i]) : 1;
-}
-
 struct Table {
   Index columns;
   Index width;          // The same with their padding.
-  List<double> values;  // Row after row.
-  List<double> keys;    // Times or labels.
+  Index mark_count;     // The numbers that place a row among groups and series.
+  List<double> values;  // Row after row, as are the next.
+  List<double> marks;
+  List<double> times;
   List<double> weights;
   List<Index> rows;  // The caller's indices.
 
   /// With no rows.
-  explicit Table(Index count) : columns(count), width(round_up(count, wide_granule)) {}
-  explicit Table(const Frame& frame) : Table(frame.size() + 2) {}
+  explicit Table(Index count, Index marks_each = 0)
+      : columns(count), width(round_up(count, wide_granule)), mark_count(marks_each) {}
 
-  /// @param column that of the keys in x, if `meaning` is not null.
-  Table(const Frame& frame, const Rows& given, Index column, const char* meaning) : Table(frame) {
-    values.reserve(static_cast<std::size_t>(given.count * width));
-    frame.read(given, [&](RowReader& reader, const double* block) {
-      const Index count = reader.block().rows();
-      values.insert(values.end(), block, block + count * width);
-      const double* own = meaning != nullptr ? checked_keys(given.where, reader, column, meaning) : nullptr;
-      for (Index i = 0; i < count; ++i) {
-        keys.emplace_back(own != nullptr ? own[i] : 0);
-        weights.emplace_back(weight_of(reader, i));
-        rows.emplace_back(reader.row(i));
-      }
-    });
-  }
-
-  [[nodiscard]] Index size() const { return keys.size(); }
+  [[nodiscard]] Index size() const { return rows.size(); }
   [[nodiscard]] double* row(Index i) { return values.data() + i * width; }
   [[nodiscard]] const double* row(Index i) const { return values.data() + i * width; }
+  [[nodiscard]] double* marks_of(Index i) { return marks.data() + i * mark_count; }
+  [[nodiscard]] const double* marks_of(Index i) const { return marks.data() + i * mark_count; }
 
-  /// The same rows, with so many columns of zeros.
-  [[nodiscard]] Table with_columns(Index count) const {
-    Table other(count);
-    other.values = List<double>(size() * other.width);
-    other.keys = keys;
-    other.weights = weights;
-    other.rows = rows;
-    return other;
+  /// Drops rows, or adds some of zeros.
+  void resize(Index count) {
+    const auto size = static_cast<std::size_t>(count);
+    values.resize(size * static_cast<std::size_t>(width));
+    marks.resize(size * static_cast<std::size_t>(mark_count));
+    times.resize(size);
+    weights.resize(size);
+    rows.resize(size);
+  }
+
+  /// Appends a block as `Frame::read` gives it.
+  void append(RowReader& reader, const double* block) {
+    const Index first = size();
+    const Index count = reader.block().rows();
+    resize(first + count);
+    std::copy_n(block, count * width, row(first));
+    for (Index i = 0; i < count; ++i) {
+      weights[first + i] = weight_of(reader, i);
+      rows[first + i] = reader.row(i);
+    }
+  }
+
+  /// Appends row i of a table of the same shape.
+  void append(const Table& other, Index i) {
+    values.insert(values.end(), other.row(i), other.row(i) + width);
+    marks.insert(marks.end(), other.marks_of(i), other.marks_of(i) + mark_count);
+    times.emplace_back(other.times[i]);
+    weights.emplace_back(other.weights[i]);
+    rows.emplace_back(other.rows[i]);
+  }
+
+  /// Drops columns, or adds some of zeros.
+  void set_columns(Index count) {
+    if (count == columns) return;
+    const Index kept = (std::min)(count, std::exchange(columns, count));
+    const Index old_width = std::exchange(width, round_up(count, wide_granule));
+    const List<double> old = std::exchange(values, List<double>(size() * width));
+    for (Index i = 0; i < size(); ++i) std::copy_n(old.data() + i * old_width, kept, row(i));
   }
 
   /// Keeps only the rows in `order`.
   void arrange(const List<Index>& order) {
-    const Table old = std::exchange(*this, Table(columns));
-    for (const Index i : order) {
-      values.insert(values.end(), old.row(i), old.row(i) + width);
-      keys.emplace_back(old.keys[i]);
-      weights.emplace_back(old.weights[i]);
-      rows.emplace_back(old.rows[i]);
-    }
+    const Table old = std::exchange(*this, Table(columns, mark_count));
+    values.reserve(old.values.size());
+    for (const Index i : order) append(old, i);
   }
 
-  /// Rows with equal keys keep their order.
-  void sort() {
-    if (std::is_sorted(keys.begin(), keys.end())) return;
+  /// By `before(i, j)`. Rows that tie keep their order.
+  template <class Before>
+  void sort(const Before& before) {
     List<Index> order = index_range(0, size());
-    std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return keys[a] < keys[b]; });
+    if (std::is_sorted(order.begin(), order.end(), before)) return;
+    std::stable_sort(order.begin(), order.end(), before);
     arrange(order);
   }
 };

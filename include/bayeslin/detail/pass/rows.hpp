@@ -61,12 +61,20 @@ class RowReader {
   double log_weight_sum = 0;
 };
 
+/// The weight of row i of a block.
+inline double weight_of(const RowReader& reader, Index i) {
+  const auto [hi, lo] = reader.root_weights;
+  return hi != nullptr ? hi[i] * (hi[i] + 2 * lo[i]) : 1;
+}
+
 /// Of whitened rows, each of which is a mixture of the caller's.
 struct Mixing {
   const List<List<double>>& inputs;  // The columns of x and then the fitted curve, by the caller's indices.
   /// Whitens so many other columns, which the function writes for each of the caller's rows. It returns them row after
   /// row, in the order in which the rows are read.
   FunctionRef<List<double>(Index, FunctionRef<void(Index, double*)>)> whitened;
+  const List<double>& weights;  // Those that the noise has given the caller's rows.
+  const List<double>& targets;  // Their y.
 };
 
 /// It borrows the caller's matrices, so it lives only as long as the call.

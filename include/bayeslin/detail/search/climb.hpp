@@ -103,8 +103,9 @@ class Landscape {
     return found.empty() ? std::nullopt : std::optional(found[0]);
   }
 
-  /// Goes uphill from `top` by the method of Broyden, Fletcher, Goldfarb and Shanno.
-  BAYESLIN_DECL void climb(Summit& top) const;
+  /// Goes uphill from `top` by the method of Broyden, Fletcher, Goldfarb and Shanno, until a step promises under
+  /// `enough`.
+  BAYESLIN_DECL void climb(Summit& top, Real enough = nothing_to_gain) const;
 
   static Reals moved(Reals t, Index k, Real by) {
     t[k] += by;
@@ -305,7 +306,7 @@ BAYESLIN_DECL List<Summit> Landscape::summits(Real depth) const {
   return found;
 }
 
-BAYESLIN_DECL void Landscape::climb(Summit& top) const {
+BAYESLIN_DECL void Landscape::climb(Summit& top, Real enough) const {
   std::optional<Height> here = survey(top.t);
   List<Reals> inverse;  // Of minus the Hessian.
   Real reach = first_reach;
@@ -318,7 +319,7 @@ BAYESLIN_DECL void Landscape::climb(Summit& top) const {
     }
     const Reals direction = ascent(top.t, here->slopes, inverse, reach);
     const Real promise = inner(direction, here->slopes);
-    if (promise < nothing_to_gain) {
+    if (promise < enough) {
       top.converged = promise >= 0 || fresh;
       inverse.clear();
       continue;

@@ -1,0 +1,96 @@
+// Inputs at which a fit is asked about its whole curve: that of the basis, and the shared noise.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+#include <utility>
+
+#include "bayeslin/detail/noise/members.hpp"
+
+namespace bayeslin::detail {
+
+/// Rows of the frame, with their places among the groups and series.
+struct Batch {
+  Table rows;
+  Table places;  // It has no rows if no shared noise counts.
+
+  /// Which of `rows` the one at place i is.
+  [[nodiscard]] Index index(Index i) const { return places.size() > 0 ? places.rows[i] : i; }
+
+  /// The rows of `count` places from `first` on, as `Conditional::explain` leaves them. With no `rows`, they start as
+  /// 0.
+  [[nodiscard]] List<double> explained(const Voice& voice, Index first, Index count, Conditional::Load load,
+                                       SeriesChain* chain) const {
+    List<double> result(count * rows.width);
+    for (Index i = 0; rows.size() > 0 && i < count; ++i)
+      std::copy_n(rows.row(index(first + i)), rows.width, &result[i * rows.width]);
+    if (voice.shared && places.size() > 0) voice.shared->explain(places, first, count, result.data(), load, chain);
+    return result;
+  }
+
+  /// Adds to `row` what all the places take from theirs, and returns the variance of the sum of their noise.
+  [[nodiscard]] double explain_sum(const Voice& voice, double* row) const {
+    std::unordered_map<Index, double> sums;
+    SeriesChain chain;
+    const auto load = [&](Index /*place*/, Index source, double loading) { sums[source] += loading; };
+    for (Index first = 0; first < places.size(); first += block_rows) {
+      const List<double> taken = explained(voice, first, (std::min)(block_rows, places.size() - first), load, &chain);
+      for (Index k = 0; k < taken.size(); ++k) row[k % rows.width] += taken[k];
+    }
+    double variance = chain.variance_of_sum();
+    for (const auto& [source, loading] : sums) variance += square(loading);
+    return variance;
+  }
+};
+
+/// The curve at all the rows of a batch, for one voice, as its mean plus multiples of independent standard sources.
+class JointCurve {
+ public:
+  /// @param curve the posterior of the coefficients.
+  JointCurve(const Batch& batch, const Voice& voice, const Frame::Curve& curve)
+      : means(batch.rows.size()), batch_(batch), size_(batch.rows.columns - 2), of_coefficients_(means.size() * size_) {
+    std::unordered_map<Index, Index> numbers;
+    const auto load = [&](Index place, Index source, double loading) {
+      loads_.push_back({place, numbers.try_emplace(source, static_cast<Index>(numbers.size())).first->second, loading});
+    };
+    const List<double> rows = batch.explained(voice, 0, means.size(), load, &chain_);
+    chain_.factor();
+    effects_ = static_cast<Index>(numbers.size());
+    for (Index i = 0; i < means.size(); ++i) {
+      means[batch.index(i)] = curve.at(&rows[i * batch.rows.width]).mean;
+      curve.loadings(&rows[i * batch.rows.width], &of_coefficients_[i * size_]);
+    }
+  }
+
+  [[nodiscard]] Index shared_sources() const { return effects_ + chain_.size(); }
+
+  /// How far it is from its means, in units of s, for these values of the sources.
+  [[nodiscard]] List<double> at(const double* of_coefficients, const double* shared) const {
+    List<double> by_place(means.size());
+    for (const Load& load : loads_) by_place[load.place] += load.loading * shared[load.source];
+    chain_.draw(shared + effects_, by_place.data());
+    List<double> result(means.size());
+    for (Index i = 0; i < result.size(); ++i)
+      result[batch_.index(i)] = by_place[i] + inner(&of_coefficients_[i * size_], of_coefficients, size_);
+    return result;
+  }
+
+  Reals means;
+
+ private:
+  struct Load {
+    Index place;
+    Index source;
+    double loading;
+  };
+
+  const Batch& batch_;
+  Index size_;
+  List<double> of_coefficients_;
+  List<Load> loads_;
+  Index effects_ = 0;
+  SeriesChain chain_;
+};
+
+}  // namespace bayeslin::detail

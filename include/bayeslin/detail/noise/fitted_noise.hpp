@@ -1,0 +1,454 @@
+// A learned noise of any kinds. Each answer is that of a mixture of Gaussian fits, to which a Student-t is matched. The
+// doubts about the weights then widen it, and the row scales give a new observation its own noise.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "bayeslin/detail/noise/batch.hpp"
+
+namespace bayeslin::detail {
+
+class FittedNoise final : public LearnedNoise {
+ public:
+  /// @param plain_sums those of the rows as they were given.
+  /// @param saved null, or the record that the `parts` were read from.
+  BAYESLIN_DECL FittedNoise(Where where, std::string kinds, Moments plain_sums, NoiseParts parts,
+                            const Estimate& estimate, const Record* saved = nullptr);
+
+  /// That of the doubts of a fit with no `Process`.
+  static Frame frame_of(const Moments& plain, const Estimate& estimate) {
+    return {plain, estimate.posterior.mean(plain.origins)};
+  }
+
+  [[nodiscard]] List<Forecast> predict(const Rows& rows) const override {
+    List<Forecast> all = curves(rows);
+    for (const auto& scale : parts_.scales) scale->scale(rows, all);
+    for (Index i = 0; !parts_.scales.empty() && i < all.size(); ++i) all[i].both = sum_of(all[i].curve, all[i].noise);
+    return all;
+  }
+
+  /// A sum of n Student-t's is taken as one whose degrees of freedom exceed 2 by n^b times as much, with the same
+  /// variance. b is 1 for the Cauchy and the Gaussian, which makes both exact; in between it was fitted to simulations.
+  [[nodiscard]] Forecast total(const Rows& rows, const WideMatrix& c) const override {
+    Sites sites{(std::min)(rows.inputs, inputs)};
+    rows.for_each_block(frame_.origins(), [&](RowReader& reader) { add_sites(reader, sites); });
+    Forecast sum = summed(rows.where, c, sites, rows.count);
+    if (parts_.scales.empty() || rows.count == 0) return sum;
+    Real nu = infinity<Real>();
+    for (const auto& scale : parts_.scales) nu = (std::min)(nu, scale->tail_dof);
+    Real scales = 0;
+    sum.noise = {0, infinity<Real>()};
+    for (const Forecast& each : predict(rows)) {
+      scales += std::sqrt(each.noise.squared_scale);
+      sum.noise = {sum.noise.squared_scale + each.noise.squared_scale, (std::min)(sum.noise.dof, each.noise.dof)};
+    }
+    if (is_finite(nu) && scales > 0) {
+      const Real b = (std::max)(std::pow(nu, -1.6L), 1 - 1.6L / nu);
+      const Real growth = std::pow(square(scales) / sum.noise.squared_scale, b);
+      const Real lighter = (std::max)(nu, 2 + (nu - 2) * growth);
+      sum.noise = {sum.noise.squared_scale * growth * nu / lighter,
+                   dof_from(std::max<Real>(1 / sum.noise.dof - 1 / nu, 0) + 1 / lighter)};
+    }
+    sum.both = sum_of(sum.curve, sum.noise);
+    return sum;
+  }
+
+  [[nodiscard]] BAYESLIN_DECL JointForecast joint(const Rows& rows, bool with_noise, bool gaussian) const override;
+  BAYESLIN_DECL void draw(const Rows& rows, const List<CoefficientDraw>& draws, const Chance& chance, bool with_noise,
+                          FunctionRef<void(Index, Index, Real)> use) const override;
+
+  [[nodiscard]] std::optional<Forecast> answer(Where where, const WideMatrix& c, const Sites& sites) const override {
+    if (!has_own_tails && places(where, sites, 0).size() == 0) return std::nullopt;
+    return summed(where, c, sites, 0);
+  }
+
+  [[nodiscard]] Sites along(Where where, Sites at, Index input, double from, double to) const override {
+    at.values[input] = from + (to - from) / 2;
+    at.factors[0] = to - from;
+    return parts_.process ? parts_.process->along(where, members_.theta(), std::move(at), input, from, to) : at;
+  }
+
+  /// The draw is from one member of the mixture. Under constraints it stays that of the one posterior that obeys them.
+  void redraw(const Chance& chance, CoefficientDraw& draw) const override {
+    if (!has_own_tails) return;
+    const List<Voice>& voices = members_.voices();
+    if (members_.is_mixture()) draw.member = Members::pick(voices, chance.uniform());
+    if (is_conditioned_) return;
+    const Frame::Curve& own = members_.all[voices[draw.member].member].curve;
+    Reals step(draw.z.size());
+    own.add_root_times(draw.z, std::sqrt(own.variance / overall_.variance), step);
+    own.add_mean_less(overall_, 1 / draw.scale, step);
+    if (parts_.doubts) parts_.doubts->move(chance, draw.scale, step);
+    draw.z = overall_.in_root(std::move(step));
+  }
+
+  BAYESLIN_DECL void whiten(const Rows& rows, FunctionRef<void(const Rows&)> use) const override;
+  [[nodiscard]] BAYESLIN_DECL List<LeftOut> leave_out(const Rows& rows, const Estimate& estimate) const override;
+
+  [[nodiscard]] std::shared_ptr<const LearnedNoise> constrained(const List<WideMatrix>& constraints,
+                                                                const Estimate& result) const override {
+    const auto copy = std::make_shared<FittedNoise>(*this);
+    copy->kept = nullptr;
+    copy->is_conditioned_ = true;
+    copy->dof_ = result.noise.dof;
+    copy->overall_ = {frame_, result.posterior, result.noise.variance};
+    for (const WideMatrix& constraint : constraints) {
+      const List<double> row = frame_.row_of(constraint, 0, rounded(constraint(frame_.size())));
+      for (Member& member : copy->members_.all) member.curve.condition(row.data());
+      if (parts_.doubts) copy->parts_.doubts->condition(row.data());
+    }
+    for (Member& member : copy->members_.all)
+      member.curve.variance *= overall_.variance > 0 ? result.noise.variance / overall_.variance : 1;
+    if (!members_.is_mixture()) copy->members_.all[0].curve = copy->overall_;
+    copy->members_.centre_on(copy->overall_);
+    copy->describe();
+    return copy;
+  }
+
+  [[nodiscard]] std::unique_ptr<Estimate> through(Where where, const Estimate& given, const WideMatrix& c,
+                                                  const Sites& site, Real value) const override {
+    if (places(where, site, 0).size() == 0) return nullptr;
+    if (is_conditioned_)
+      refuse_shape(
+          where,
+          {"the coefficients are constrained already; give the points of the curve first, and then those constraints"});
+    NoiseParts parts = parts_;
+    parts.process = parts_.process->through(where, site, frame_.row_of(c, 1, value));
+    parts.doubts.reset();
+    auto result = std::make_unique<Estimate>(given);
+    ++result->assumptions.constraints;
+    result->learned.points.clear();
+    for (Index k = 1; k < members_.all.size(); ++k) result->learned.points.push_back(members_.all[k].point);
+    mix_again(where, *parts.process, *result);
+    result->learned_noise = std::make_shared<const FittedNoise>(where, kind, plain, std::move(parts), *result);
+    return result;
+  }
+
+  BAYESLIN_DECL void save(Record& record) const override;
+
+ private:
+  [[nodiscard]] Table places(Where where, const Sites& sites, Index first) const {
+    return parts_.process ? parts_.process->places(where, sites, first) : Table(0);
+  }
+
+  static void add_sites(RowReader& reader, Sites& sites) {
+    const Index first = sites.factors.size();
+    const Index count = reader.block().rows();
+    sites.factors.insert(sites.factors.end(), static_cast<std::size_t>(count), 1);
+    sites.values.resize(static_cast<std::size_t>((first + count) * sites.inputs));
+    for (Index k = 0; k < sites.inputs; ++k) {
+      const double* column = reader.input(k);
+      for (Index i = 0; i < count; ++i) sites.values[(first + i) * sites.inputs + k] = column[i];
+    }
+  }
+
+  /// Calls `use` with about so many of the rows at a time.
+  void for_each_batch(const Rows& rows, Index size, FunctionRef<void(const Batch&)> use) const {
+    Batch batch{Table(frame_.size() + 2), Table(0)};
+    Sites sites{parts_.process ? (std::min)(rows.inputs, inputs) : 0};
+    frame_.read(rows, [&](RowReader& reader, const double* values) {
+      batch.rows.append(reader, values);
+      add_sites(reader, sites);
+      if (batch.rows.size() < size && batch.rows.rows.back() + 1 < rows.count) return;
+      batch.places = places(rows.where, sites, batch.rows.rows[0]);
+      use(batch);
+      batch.rows.resize(0);
+      sites = {sites.inputs};
+    });
+  }
+
+  /// For the prediction from `row` of one voice, whose shared noise has the variance `shared`.
+  [[nodiscard]] Predicted predicted(const Voice& voice, const double* row, double shared, Index observations) const {
+    const Member& member = members_.all[voice.member];
+    Predicted own = member.curve.at(row);
+    own.epistemic += member.curve.variance * shared;
+    own.aleatoric = member.curve.variance * member.white * static_cast<Real>(observations);
+    return own;
+  }
+
+  /// From that of each voice. `row` is as the last of them explains it.
+  [[nodiscard]] Forecast mixed(const List<Voice>& voices, const Predicted* each, Index step, const double* row) const {
+    Forecast all = Members::mixed(voices, each, step, dof_, has_own_tails);
+    if (!parts_.doubts) return all;
+    const Real own = parts_.process ? overall_.at(row).epistemic : all.curve.squared_scale;
+    const Real of_mixture = parts_.process ? std::max<Real>(reciprocal_of(all.curve.dof) - reciprocal_of(dof_), 0) : 0;
+    all.both = all.curve = parts_.doubts->of(row, own, all.curve.squared_scale, of_mixture);
+    return all;
+  }
+
+  /// The forecasts before any row scale.
+  [[nodiscard]] BAYESLIN_DECL List<Forecast> curves(const Rows& rows) const;
+
+  /// As `answer`, with the own noise of so many observations before any row scale.
+  [[nodiscard]] Forecast summed(Where where, const WideMatrix& c, const Sites& sites, Index observations) const {
+    const Batch batch{Table(frame_.size() + 2), places(where, sites, 0)};
+    const List<Voice> voices = batch.places.size() > 0 ? members_.voices() : members_.each();
+    double count = 0;
+    for (const double factor : sites.factors) count += sites.slope_along < 0 && sites.grouping < 0 ? factor : 0;
+    List<Predicted> each;
+    List<double> row;
+    for (const Voice& voice : voices) {
+      row = frame_.row_of(c, count);
+      const double shared = batch.explain_sum(voice, row.data());
+      each.push_back(predicted(voice, row.data(), shared, observations));
+    }
+    return mixed(voices, each.data(), 1, row.data());
+  }
+
+  /// The two are estimated from much the same rows, so their errors are taken to move together.
+  [[nodiscard]] Scatter<Real> sum_of(Scatter<Real> curve, Scatter<Real> noise) const {
+    const Real total = curve.squared_scale + noise.squared_scale;
+    if (!(parts_.doubts || parts_.process) || total == 0) return {total, noise.dof};
+    const auto part = [](Scatter<Real> of) { return of.squared_scale * std::sqrt(reciprocal_of(of.dof)); };
+    return {total, dof_from(square((part(curve) + part(noise)) / total))};
+  }
+
+  BAYESLIN_DECL void describe();
+
+  NoiseParts parts_;
+  Frame frame_;
+  Frame::Curve overall_;
+  WideMatrix mean_;  // At the most probable theta.
+  Members members_;
+  Real dof_;
+  bool is_conditioned_ = false;
+};
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL FittedNoise::FittedNoise(Where where, std::string kinds, Moments plain_sums, NoiseParts parts,
+                                       const Estimate& estimate, const Record* saved)
+    : parts_(std::move(parts)),
+      frame_(parts_.process                            ? parts_.process->frame
+             : saved != nullptr && saved->has("means") ? Frame(plain_sums, *saved)
+                                                       : frame_of(plain_sums, estimate)),
+      overall_(frame_, estimate.posterior, estimate.noise.variance),
+      mean_(estimate.central.mean(frame_.origins())),
+      members_(where, frame_, parts_.process, estimate),
+      dof_(estimate.noise.dof),
+      is_conditioned_(saved != nullptr && saved->has("curves")) {
+  kind = std::move(kinds);
+  plain = std::move(plain_sums);
+  // A file of version 1 matched the variance of a mixture, and had one number of degrees of freedom for all.
+  has_own_tails = parts_.doubts || (members_.is_mixture() && (saved == nullptr || saved->has("own_tails")));
+  const Index each = Frame::Curve::saved_size(frame_);
+  for (Index k = 0; is_conditioned_ && k < members_.all.size(); ++k)
+    members_.all[k].curve = {frame_, &saved->get("curves", members_.all.size() * each)[k * each]};
+  describe();
+}
+
+BAYESLIN_DECL void FittedNoise::describe() {
+  const Member& central = members_.all[0];
+  parameters.clear();
+  groupings.clear();
+  labels.clear();
+  variance = central.curve.variance;
+  if (parts_.process) parts_.process->describe(members_.theta(), central.curve.variance, *this);
+  if (parts_.scales.empty()) return;
+  const auto is_own = [](const auto& named) { return named.first == "within sd" || named.first == "white sd"; };
+  parameters.erase(std::remove_if(parameters.begin(), parameters.end(), is_own), parameters.end());
+  const Real lingering = variance - central.curve.variance * central.white;
+  variance = central.curve.variance * central.white;
+  for (const auto& scale : parts_.scales) scale->describe(*this);
+  variance += std::max<Real>(lingering, 0);
+}
+
+BAYESLIN_DECL void FittedNoise::save(Record& record) const {
+  record.put("hidden", std::sqrt(parts_.hidden_squares));
+  if (parts_.doubts) parts_.doubts->save(record);
+  for (const auto& scale : parts_.scales) scale->save(record);
+  for (Index k = 0; is_conditioned_ && k < members_.all.size(); ++k)
+    members_.all[k].curve.save(record.numbers["curves"]);
+  if (parts_.process || is_conditioned_) frame_.save(record);
+  if (!parts_.process) return;
+  Reals points;
+  for (Index k = 1; k < members_.all.size(); ++k) {
+    const AveragedPoint& point = members_.all[k].point;
+    points.push_back(point.weight);
+    for (const Reals* part : {&point.scales, &point.theta}) points.insert(points.end(), part->begin(), part->end());
+  }
+  record.put("theta", members_.theta());
+  record.put("points", points);
+  if (has_own_tails) record.put_flag("own_tails");
+  parts_.process->save(record);
+}
+
+BAYESLIN_DECL List<Forecast> FittedNoise::curves(const Rows& rows) const {
+  List<Forecast> all(rows.count);
+  const auto forecast = [&](const Batch& batch, const List<Voice>& voices, double latest) {
+    List<Predicted> each(voices.size() * (std::min)(block_rows, batch.rows.size()));
+    for (Index first = 0; first < batch.rows.size(); first += block_rows) {
+      const Index count = (std::min)(block_rows, batch.rows.size() - first);
+      List<double> explained;
+      for (Index k = 0; k < voices.size(); ++k) {
+        List<double> shared(count);
+        const auto load = [&](Index place, Index /*source*/, double loading) {
+          shared[place - first] += square(loading);
+        };
+        explained = batch.explained(voices[k], first, count, load, nullptr);
+        for (Index i = 0; i < count; ++i)
+          each[k * count + i] = predicted(voices[k], &explained[i * batch.rows.width], shared[i], 1);
+      }
+      for (Index i = 0; i < count; ++i) {
+        if (is_finite(latest) && batch.places.times[first + i] > latest) continue;
+        all[batch.rows.rows[batch.index(first + i)]] = mixed(voices, &each[i], count, &explained[i * batch.rows.width]);
+      }
+    }
+  };
+  for_each_batch(rows, parts_.process ? 64 * block_rows : 1, [&](const Batch& batch) {
+    forecast(batch, batch.places.size() > 0 ? members_.voices() : members_.each(), infinity<double>());
+    if (batch.places.size() > 0 && is_finite(parts_.process->averaged_after))
+      forecast(batch, members_.central(), parts_.process->averaged_after);
+  });
+  return all;
+}
+
+/// The correlations are those under the most probable noise.
+BAYESLIN_DECL JointForecast FittedNoise::joint(const Rows& rows, bool with_noise, bool gaussian) const {
+  const List<Forecast> marginals = with_noise ? predict(rows) : curves(rows);
+  JointForecast result{Reals(rows.count), {}, 0, infinity<Real>()};
+  for_each_batch(rows, rows.count, [&](const Batch& batch) {
+    const JointCurve curve(batch, members_.central()[0], members_.all[0].curve);
+    const Index of_curve = frame_.size() + curve.shared_sources();
+    result.sources = of_curve + (with_noise ? rows.count : 0);
+    result.root = List<double>(rows.count * result.sources);
+    for (Index k = 0; k < of_curve; ++k) {
+      List<double> z(of_curve + 1);
+      z[k] = 1;
+      const List<double> column = curve.at(z.data(), &z[frame_.size()]);
+      for (Index i = 0; i < rows.count; ++i) result.root[i * result.sources + k] = column[i];
+    }
+    for (Index i = 0; i < rows.count; ++i) {
+      const Forecast& own = marginals[i];
+      const Scatter<Real> whole = with_noise ? own.both : own.curve;
+      const Real wanted = gaussian ? whole.variance() : whole.squared_scale;
+      if (!is_finite(wanted))
+        refuse_value(
+            rows.where,
+            {"the tails of this noise are so heavy that it has no variance; use Regression, or sample_targets"});
+      const Real parts = own.curve.squared_scale + (with_noise ? own.noise.squared_scale : 0);
+      double* row = &result.root[i * result.sources];
+      const Real norm = inner(row, row, of_curve);
+      const Real factor = norm > 0 && parts > 0 ? std::sqrt(own.curve.squared_scale / parts * wanted / norm) : 0;
+      for (Index k = 0; k < of_curve; ++k) row[k] = static_cast<double>(factor * row[k]);
+      if (with_noise && parts > 0)
+        row[of_curve + i] = static_cast<double>(std::sqrt(own.noise.squared_scale / parts * wanted));
+      result.mean[i] = own.mean;
+      if (!gaussian) result.dof = (std::min)(result.dof, whole.dof);
+    }
+  });
+  return result;
+}
+
+BAYESLIN_DECL void FittedNoise::draw(const Rows& rows, const List<CoefficientDraw>& draws, const Chance& chance,
+                                     bool with_noise, FunctionRef<void(Index, Index, Real)> use) const {
+  const List<Forecast> scaled = with_noise && !parts_.scales.empty() ? predict(rows) : List<Forecast>();
+  const List<Voice>& voices = members_.voices();
+  for_each_batch(rows, parts_.process ? rows.count : 1, [&](const Batch& batch) {
+    for (Index k = 0; k < voices.size(); ++k) {
+      const Member& member = members_.all[voices[k].member];
+      const Real size = overall_.variance > 0 ? std::sqrt(member.curve.variance / overall_.variance) : 1;
+      std::optional<JointCurve> curve;
+      for (Index d = 0; d < draws.size(); ++d) {
+        if (draws[d].member != k) continue;
+        if (!curve) curve.emplace(batch, voices[k], overall_);
+        List<double> shared(curve->shared_sources());
+        for (double& source : shared) source = static_cast<double>(size * chance.normal());
+        const List<double> steps = curve->at(draws[d].z.data(), shared.data());
+        for (Index i = 0; i < steps.size(); ++i) {
+          const Index row = batch.rows.rows[i];
+          const Real own = !with_noise ? 0
+                           : scaled.empty()
+                               ? draws[d].scale * size * std::sqrt(member.white)
+                               : std::sqrt(scaled[row].noise.squared_scale) * chance.t_factor(scaled[row].noise.dof);
+          use(d, row, curve->means[i] + draws[d].scale * steps[i] + (own != 0 ? own * chance.normal() : 0));
+        }
+      }
+    }
+  });
+}
+
+BAYESLIN_DECL void FittedNoise::whiten(const Rows& rows, FunctionRef<void(const Rows&)> use) const {
+  if (!parts_.process) return with_reweighted_rows(rows, parts_.scales[0]->factors(rows), parts_.hidden_squares, use);
+  const Process& process = *parts_.process;
+  Real count = 0;
+  List<double> y(rows.count);
+  List<List<double>> x(rows.inputs + 1, List<double>(rows.count));  // The last is the fitted curve.
+  rows.for_each_block(frame_.origins(), [&](RowReader& reader) {
+    for (Index i = 0; i < reader.block().rows(); ++i, ++count) y[reader.row(i)] = reader.block().columns.back().hi[i];
+    for (Index k = 0; k <= rows.inputs; ++k) {
+      const double* values = k < rows.inputs ? reader.input(k) : nullptr;
+      for (Index i = 0; i < reader.block().rows(); ++i)
+        x[k][reader.row(i)] = values != nullptr ? values[i] : static_cast<double>(curve_at(reader.block(), i, mean_));
+    }
+  });
+  if (count != plain.count) refuse_other_rows(rows.where, static_cast<Index>(count), plain.count);
+  Table table = process.read(rows);
+  Table marked = table;
+  marked.set_columns(0);
+  List<double> weights(process.factors.empty() ? 0 : rows.count);
+  for (Index i = 0; !weights.empty() && i < table.size(); ++i) weights[table.rows[i]] = table.weights[i];
+  process.whiten(members_.theta(), table);
+  const auto open = [&](bool /*takes_bands*/) {
+    return std::unique_ptr<RowReader>(new TableReader(rows.where, frame_, table, x));
+  };
+  const auto whitened = [&](Index columns, FunctionRef<void(Index, double*)> fill) {
+    Table other = marked;
+    other.set_columns(columns);
+    for (Index i = 0; i < other.size(); ++i) fill(other.rows[i], other.row(i));
+    process.whiten(members_.theta(), other);
+    List<double> result;
+    for (Index i = 0; i < other.size(); ++i) result.insert(result.end(), other.row(i), other.row(i) + columns);
+    return result;
+  };
+  const Mixing mixing{x, whitened, weights, y};
+  use({rows.where, rows.layout, rows.count, rows.inputs, 1, false, rows.digits, 0, open, &mixing});
+}
+
+/// theta and the weights stay as they were learned. The size of a Gaussian noise is learned again without the row.
+BAYESLIN_DECL List<LeftOut> FittedNoise::leave_out(const Rows& rows, const Estimate& estimate) const {
+  List<Cavity> cavities;
+  whiten(rows, [&](const Rows& white) {
+    const Residuals residuals(white, estimate.central);  // It refuses other rows.
+    for (const Residual& row : parts_.process ? List<Residual>() : residuals.rows()) {
+      const Real slack = residuals.is_indispensable(row) ? 0 : row.slack;
+      cavities.push_back({row.index, slack > 0 ? static_cast<double>(row.scaled / slack / row.root_weight) : 0,
+                          static_cast<double>(slack * square(row.root_weight)),
+                          static_cast<double>(1 / square(row.root_weight))});
+    }
+  });
+  if (parts_.process) cavities = cavities_of(*parts_.process, members_.theta(), rows, estimate.central);
+  List<double> weights(rows.count);
+  List<Forecast> scaled(rows.count);
+  const Member& central = members_.all[0];
+  const Real s2 = central.curve.variance;
+  rows.for_each_block(frame_.origins(), [&](RowReader& reader) {
+    for (Index i = 0; i < reader.block().rows(); ++i) {
+      weights[reader.row(i)] = weight_of(reader, i);
+      scaled[reader.row(i)] = {
+          reader.block().columns.back().hi[i], {}, {s2 * central.white / weight_of(reader, i), dof_}, {}};
+    }
+  });
+  for (const Cavity& row : cavities) scaled[row.index].mean -= row.residual;
+  for (const auto& scale : parts_.scales) scale->scale(rows, scaled);
+  List<LeftOut> all;
+  for (const Cavity& row : cavities) {
+    if (row.precision == 0) refuse_indispensable(rows.where, row.index);
+    const Real left =
+        is_finite(dof_) && dof_ > 1 ? (s2 * dof_ - square(Real{row.residual}) * row.precision) / (dof_ - 1) : s2;
+    const Scatter<Real> curve{s2 * std::max<Real>(1 / row.precision - row.own, 0), dof_};
+    all.push_back({row.index, weights[row.index], row.residual, 1 - row.own * row.precision,
+                   parts_.scales.empty() || is_given ? Scatter<Real>{left / row.precision, dof_ - 1}
+                                                     : sum_of(curve, scaled[row.index].noise)});
+  }
+  return all;
+}
+
+#endif
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,138 @@
+// The effects of one grouping as a function of their parameters.
+//
+// A group has an offset and a slope in each standardized input, of covariance s2 R R' over the mean weight. theta holds
+// their log variances, and then the inverse hyperbolic tangents of their partial correlations.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <utility>
+
+#include "bayeslin/detail/noise/levels.hpp"
+#include "bayeslin/detail/noise/record.hpp"
+#include "bayeslin/detail/noise/settings.hpp"
+#include "bayeslin/detail/search/climb.hpp"
+#include "bayeslin/detail/special/log_gamma.hpp"
+
+namespace bayeslin::detail {
+
+class Grouping {
+ public:
+  static constexpr Real farthest = 45;  // In a log variance.
+
+  explicit Grouping(GroupSettings chosen)
+      : settings(std::move(chosen)), levels(settings.labels), centres(size() - 1), scales(size() - 1, 1) {}
+
+  /// @param name what the names of its lists begin with.
+  static Grouping load(const Record& record, const std::string& name) {
+    const auto list = [&](const char* what, Index count) { return record.get((name + what).c_str(), count); };
+    const GroupSettings settings{record.indices(name + "columns"), record.indices(name + "slopes"),
+                                 !record.has((name + "uncorrelated").c_str())};
+    Record::require(!settings.labels.empty() && settings.slopes.size() < GroupSettings::most_effects, "columns");
+    Grouping grouping(settings);
+    grouping.centres = list("centres", settings.slopes.size());
+    grouping.scales = list("scales", settings.slopes.size());
+    Record::require(grouping.levels.restore(list("labels", -1)), "labels");
+    return grouping;
+  }
+
+  void save(Record& record, const std::string& name) const {
+    record.put_indices(name + "columns", settings.labels);
+    record.put_indices(name + "slopes", settings.slopes);
+    if (!settings.correlated) record.put_flag((name + "uncorrelated").c_str());
+    record.numbers[name + "centres"] = centres;
+    record.numbers[name + "scales"] = scales;
+    record.numbers[name + "labels"] = levels.labels;
+  }
+
+  /// The effects of one group.
+  [[nodiscard]] Index size() const { return 1 + settings.slopes.size(); }
+  [[nodiscard]] Index parameter_count() const { return settings.correlated ? size() * (size() + 1) / 2 : size(); }
+
+  [[nodiscard]] List<Parameter> parameters() const {
+    List<Parameter> all(size(), {0, -farthest, farthest});
+    all.resize(static_cast<std::size_t>(parameter_count()), {0, -10, 10, 1.5L, 1});
+    return all;
+  }
+
+  /// Writes what each effect is multiplied by at the input `x`.
+  template <class Input>
+  void design(const Input& x, double* z) const {
+    z[0] = 1;
+    for (Index k = 0; k < centres.size(); ++k) z[k + 1] = (x(settings.slopes[k]) - centres[k]) / scales[k];
+  }
+
+  /// The lower triangular R, row after row.
+  [[nodiscard]] List<double> root(const Real* theta) const {
+    const Index n = size();
+    List<double> r(n * n);
+    const Real* angle = theta + n;
+    for (Index i = 0; i < n; ++i) {
+      Real rest = theta[i] < -farthest ? 0 : std::exp(theta[i] / 2);
+      for (Index j = 0; settings.correlated && j < i; ++j, ++angle) {
+        r[i * n + j] = static_cast<double>(rest * std::tanh(*angle));
+        rest /= std::cosh(*angle);
+      }
+      r[i * n + i] = static_cast<double>(rest);
+    }
+    return r;
+  }
+
+  /// Box and Tiao's prior is flat in the log variance of a typical group's mean, over that of its noise alone. With it,
+  /// an effect between groups gets the t test on their means. A slow decay makes it proper. All matrices of
+  /// correlations are alike (Lewandowski, Kurowicka and Joe, 2009).
+  [[nodiscard]] Real log_prior(const Real* theta) const {
+    constexpr Real decay = 0.03L;
+    Real sum = 0;
+    const Real* angle = theta + size();
+    for (Index i = 0; i < size(); ++i) {
+      const Real odds = std::exp(theta[i]) * typical_size;
+      sum += std::log(decay * odds) - (1 + decay) * std::log1p(odds);
+      for (Index j = 0; settings.correlated && j < i; ++j) {
+        const Real shape = static_cast<Real>(size() - j) / 2;
+        sum += log_gamma_ratio(shape, 0.5L) - std::log(pi<Real>) / 2 - 2 * shape * std::log(std::cosh(*angle++));
+      }
+    }
+    return sum;
+  }
+
+  /// In the units of the data, with the offset at inputs of 0. `unit` is s2 over the mean weight.
+  void describe(const Real* theta, Real unit, const std::string& prefix, LearnedNoise& noise) const {
+    const Index n = size();
+    const List<double> r = root(theta);
+    List<Reals> rows(n, Reals(n));
+    for (Index i = 0; i < n; ++i) {
+      for (Index j = 0; j < n; ++j) rows[i][j] = r[i * n + j] / (i > 0 ? Real{scales[i - 1]} : 1);
+      if (i > 0) add_to(rows[0], -centres[i - 1], rows[i]);
+    }
+    const auto name = [&](Index i) { return i == 0 ? std::string("1") : join({"x", settings.slopes[i - 1]}); };
+    noise.parameters.push_back({prefix + "groups", static_cast<Real>(levels.size())});
+    for (Index i = 0; i < n; ++i) {
+      const std::string what = i == 0 ? "between sd" : n == 2 ? "slope sd" : join({"slope sd (", name(i), ")"});
+      noise.parameters.push_back({prefix + what, std::sqrt(unit * inner(rows[i], rows[i]))});
+      for (Index j = 0; settings.correlated && j < i; ++j) {
+        const Real both = std::sqrt(inner(rows[i], rows[i]) * inner(rows[j], rows[j]));
+        noise.parameters.push_back(
+            {join({prefix, "correlation", n == 2 ? "" : join({" (", name(j), " ", name(i), ")"})}),
+             both > 0 ? inner(rows[i], rows[j]) / both : 0});
+      }
+    }
+  }
+
+  GroupSettings settings;
+  Levels levels;
+  List<double> centres;  // Of the inputs that have slopes.
+  List<double> scales;
+  Real typical_size = 1;  // The rows in a group.
+};
+
+/// z <- R'z, for a lower triangular R of this size.
+BAYESLIN_INLINE void times_root(const double* r, Index size, double* z) {
+  for (Index j = 0; j < size; ++j) {
+    z[j] *= r[j * size + j];
+    for (Index i = j + 1; i < size; ++i) z[j] += z[i] * r[i * size + j];
+  }
+}
+
+}  // namespace bayeslin::detail

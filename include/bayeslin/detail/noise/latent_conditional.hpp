@@ -1,0 +1,187 @@
+// What the rows say of the groups and the series at other inputs.
+//
+// The series comes first. Its smoother acts on the slots as on any column, and so leaves a multiple of each effect.
+// Those of the first grouping leave in their turn a multiple of the others.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "bayeslin/detail/noise/effects.hpp"
+#include "bayeslin/detail/noise/process.hpp"
+#include "bayeslin/detail/noise/smoother.hpp"
+
+namespace bayeslin::detail {
+
+class LatentConditional final : public Conditional {
+ public:
+  LatentConditional(Where where, const LatentTerms& terms, const LatentRows& rows, LatentVariances at)
+      : terms_(terms), rows_(rows), at_(std::move(at)), unit_(1 / std::sqrt(terms.mean_weight)) {
+    if (rows.timeline) smoother_.emplace(Filter(*rows.timeline, rows.table, at_.series));
+    if (terms.groupings.empty()) return;
+    std::optional<EffectsPosterior> found = Effects(rows, at_).posterior();
+    if (!found) refuse_singular_noise(where);
+    effects_ = std::move(*found);
+  }
+
+  void explain(const Table& places, Index first, Index count, double* rows, Load load,
+               SeriesChain* chain) const override {
+    Work work(*this);
+    const Index n = at_.series.states();
+    List<double> carry(n * n);
+    std::optional<Smoother::Cursor> cursor;
+    for (Index i = first; i < first + count; ++i, rows += round_up(rows_.columns, wide_granule)) {
+      const double* marks = places.marks_of(i);
+      const auto series = static_cast<Index>(marks[LatentTerms::series_mark]);
+      std::fill(std::copy_n(rows, rows_.columns, work.row.begin()), work.row.end(), 0.0);
+      Index within = -1;
+      if (series >= 0) {
+        if (!cursor) cursor.emplace(*smoother_);
+        const bool slope = marks[LatentTerms::known_mark] != 0;
+        StateVector h{};
+        StateVector c;
+        StateVector d;
+        for (Index a = 0; a < n; ++a)
+          h[a] = slope            ? (a == 2 ? places.weights[i] / rows_.timeline->span : 0)
+                 : is_observed(a) ? places.weights[i]
+                                  : 0;
+        cursor->explain(series, places.times[i], h, work.row.data(), c, d);
+        for (Index a = 0; a < n; ++a) d[a] *= square(unit_);
+        std::fill(carry.begin(), carry.end(), 0.0);
+        if (chain != nullptr && i > 0 &&
+            places.marks_of(i - 1)[LatentTerms::series_mark] == marks[LatentTerms::series_mark])
+          cursor->carry(series, places.times[i - 1], places.times[i], carry.data());
+        chain != nullptr ? chain->add(i, n, c, d, carry.data())
+                         : load(i, -1, std::sqrt((std::max)(inner(c.data(), d.data(), n), 0.0)));
+        if (const auto [start, end] = rows_.timeline->rows_of(series); start < end) within = start;
+      }
+      work.explain(within, marks, [&](Index source, double loading) { load(i, source, loading * unit_); });
+      std::copy_n(work.row.begin(), rows_.columns, rows);
+    }
+  }
+
+  /// As `Process::invert`, but in units of the mean weight.
+  void invert(Process::Inverted use) const {
+    Work work(*this);
+    const auto finish = [&](Index i, double precision) {
+      work.explain(i, nullptr, [&](Index /*source*/, double loading) { precision -= square(loading); });
+      use(rows_.table.rows[i], work.row.data(), precision, rows_.own(at_.series, i));
+    };
+    if (smoother_) {
+      static_cast<void>(smoother_->run_backward([&](Index i, const double* row, double precision, const double* /*r*/) {
+        std::copy_n(row, work.row.size(), work.row.begin());
+        finish(i, precision);
+      }));
+    }
+    for (Index i = 0; !smoother_ && i < rows_.table.size(); ++i) {
+      const double precision = 1 / rows_.own(at_.series, i);
+      for (Index j = 0; j < work.row.size(); ++j) work.row[j] = precision * rows_.table.row(i)[j];
+      finish(i, precision);
+    }
+  }
+
+ private:
+  using Source = FunctionRef<void(Index, double)>;
+
+  /// One row with its slots, and the multiples of the other effects that it has come to.
+  class Work {
+   public:
+    explicit Work(const LatentConditional& of)
+        : row(of.rows_.table.width),
+          of_(of),
+          rows_(of.rows_),
+          kept_(of.effects_),
+          others_(rows_.others()),
+          spread_(others_) {}
+
+    /// Takes the expected effects out of `row`. Its slots are those of the fitted row `like`, unless that is -1. It
+    /// also has the effects in `marks`, unless that is null.
+    void explain(Index like, const double* marks, Source load) {
+      double* slots = row.data() + rows_.columns;
+      const Index first_level = like >= 0 && rows_.first >= 0 ? level_in(rows_.table.marks_of(like), rows_.first) : -1;
+      for (Index g = 0; marks != nullptr && g < of_.terms_.groupings.size(); ++g) {
+        const Index level = level_in(marks, g);
+        std::array<double, GroupSettings::most_effects> z{};
+        std::copy_n(marks + of_.terms_.mark_of(g) + 1, size_of(g), z.begin());
+        const bool in_slots = g == rows_.first && level == first_level;
+        for (Index k = 0; in_slots && k < size_of(g); ++k) slots[k] += z.data()[k];
+        if (level >= 0 && !in_slots) add(g, level, z.data(), load);
+      }
+      if (first_level >= 0) add(rows_.first, first_level, slots, load);
+      const auto [effects, count] = like >= 0 ? rows_.effects_of(like) : std::pair<const Index*, Index>();
+      for (Index a = 0, g = 0; a < count; a += size_of(g)) {
+        g = rows_.owners[effects[a]];
+        add(g, (effects[a] - rows_.offsets[g]) / size_of(g), slots + rows_.first_size + a, load);
+      }
+      if (!reached_.empty()) finish_others(load);
+    }
+
+    List<double> row;
+
+   private:
+    [[nodiscard]] Index size_of(Index g) const { return of_.terms_.groupings[g].size(); }
+    [[nodiscard]] Index level_in(const double* marks, Index g) const {
+      return static_cast<Index>(marks[of_.terms_.mark_of(g)]);
+    }
+
+    /// z times the effects of a level. z is overwritten.
+    void add(Index g, Index level, double* z, Source load) {
+      const Index n = size_of(g);
+      times_root(of_.at_.roots[g].data(), n, z);
+      const bool is_new = level >= of_.terms_.groupings[g].levels.size();
+      const Index source = others_.size() + (level * of_.terms_.groupings.size() + g) * GroupSettings::most_effects;
+      for (Index k = 0; k < n; ++k) {
+        if (!is_new && g != rows_.first) {
+          add_other(rows_.offsets[g] + level * n + k, z[k]);
+          continue;
+        }
+        if (!is_new) {
+          const double* l = &kept_.factors[(level * n + k) * n];
+          z[k] = (z[k] - inner(l, z, k)) / l[k];
+          for (Index j = 0; j < rows_.columns; ++j) row[j] -= z[k] * kept_.solved[(level * n + k) * rows_.columns + j];
+          for (Index e = kept_.starts[level]; e < kept_.starts[level + 1]; ++e)
+            add_other(kept_.reached[e], -z[k] * kept_.couplings[e * n + k]);
+        }
+        load(source + k, z[k]);
+      }
+    }
+
+    void add_other(Index effect, double multiple) {
+      others_[effect] += multiple;
+      reached_.emplace_back(effect);
+    }
+
+    void finish_others(Source load) {
+      const Index m = others_.size();
+      for (const Index effect : reached_) {
+        const double multiple = std::exchange(others_[effect], 0);
+        if (multiple == 0) continue;
+        for (Index j = 0; j < rows_.columns; ++j) row[j] -= multiple * kept_.means[j * m + effect];
+        plain_add(&spread_[effect], multiple, &kept_.inverse[effect * m + effect], m - effect);
+      }
+      reached_.clear();
+      for (Index k = 0; k < m; ++k) {
+        if (spread_[k] != 0) load(k, std::exchange(spread_[k], 0));
+      }
+    }
+
+    const LatentConditional& of_;
+    const LatentRows& rows_;
+    const EffectsPosterior& kept_;
+    List<double> others_;
+    List<double> spread_;  // L^-1 times those.
+    List<Index> reached_;
+  };
+
+  const LatentTerms& terms_;
+  const LatentRows& rows_;
+  LatentVariances at_;
+  double unit_;  // From the mean weight to s2.
+  std::optional<Smoother> smoother_;
+  EffectsPosterior effects_;
+};
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,161 @@
+// The groupings and the series of a noise, and where a row stands among them.
+//
+// The *marks* of a row are the number of its series; the variance that is known of it; and for each grouping its level
+// and what each effect of that level is multiplied by. theta has the parameters of each grouping, and then of the
+// series.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "bayeslin/detail/noise/grouping.hpp"
+#include "bayeslin/detail/noise/serial_terms.hpp"
+#include "bayeslin/detail/noise/table.hpp"
+
+namespace bayeslin::detail {
+
+/// The terms at one theta, in units of s2 over the mean weight.
+struct LatentVariances {
+  SerialVariances series;
+  List<List<double>> roots;  // Of each grouping.
+};
+
+struct LatentTerms {
+  enum Mark : Index { series_mark, known_mark, group_marks };
+
+  List<Grouping> groupings;
+  Index time_column = -1;
+  Levels subjects;                    // The labels of the series.
+  std::optional<SerialTerms> series;  // With no `time_column`, it is just the white term beside a known noise.
+  double mean_weight = 1;
+
+  [[nodiscard]] bool has_times() const { return time_column >= 0; }
+
+  /// That of the level in grouping k; or with k past the last, the number of marks.
+  [[nodiscard]] Index mark_of(Index k) const {
+    Index mark = group_marks;
+    for (Index g = 0; g < k; ++g) mark += 1 + groupings[g].size();
+    return mark;
+  }
+  [[nodiscard]] Index mark_count() const { return mark_of(groupings.size()); }
+
+  /// The place in theta of the parameters of grouping k; or past the last, of the series.
+  [[nodiscard]] Index theta_of(Index k) const {
+    Index place = 0;
+    for (Index g = 0; g < k; ++g) place += groupings[g].parameter_count();
+    return place;
+  }
+  [[nodiscard]] Index series_theta() const { return theta_of(groupings.size()); }
+
+  /// Calls `use(column, what it holds)` for each column of x that is read.
+  template <class Use>
+  void for_each_column(const Use& use) const {
+    if (has_times()) use(time_column, "time");
+    for (const Index column : subjects.columns) use(column, "group label");
+    for (const Grouping& grouping : groupings) {
+      for (const Index column : grouping.settings.labels) use(column, "group label");
+      for (const Index column : grouping.settings.slopes) use(column, "slope's input");
+    }
+  }
+
+  static void check_input(Where where, Index row, Index column, double value, const char* meaning) {
+    if (!is_finite(value))
+      refuse_value(where, {Because::not_finite, "x(", Place{row}, ", ", column, ") is ", value, ", but a ", meaning,
+                           " must be finite"});
+  }
+
+  /// Sets the marks and the time of row i from its input `x`. New labels become new levels.
+  template <class Input>
+  void mark(const Input& x, Table& table, Index i) {
+    double* marks = table.marks_of(i);
+    if (has_times()) table.times[i] = x(time_column);
+    marks[series_mark] = static_cast<double>(subjects.add(x));
+    marks += group_marks;
+    for (Grouping& grouping : groupings) {
+      marks[0] = static_cast<double>(grouping.levels.add(x));
+      grouping.design(x, marks + 1);
+      marks += 1 + grouping.size();
+    }
+  }
+
+  /// The same for the last rows of `table`, which are those of `reader`.
+  void mark(Where where, RowReader& reader, Table& table) {
+    const Index count = reader.block().rows();
+    List<const double*> columns;
+    for_each_column([&](Index k, const char* meaning) {
+      columns.resize(static_cast<std::size_t>((std::max)(columns.size(), k + 1)));
+      columns[k] = reader.input(k);
+      for (Index i = 0; i < count; ++i) {
+        if (!is_finite(columns[k][i])) check_input(where, reader.row(i), k, columns[k][i], meaning);
+      }
+    });
+    for (Index i = 0; i < count; ++i) mark([&](Index k) { return columns[k][i]; }, table, table.size() - count + i);
+  }
+
+  /// Marks as those of rows, but times the factor of each site, which is also its weight. A term that does not count
+  /// has the level -1, and a label that is new has one past the known ones. The `known_mark` is 1 for a slope.
+  [[nodiscard]] Table places(Where where, const Sites& sites, Index first_row) const {
+    const auto present = [&](const List<Index>& columns) {
+      return std::all_of(columns.begin(), columns.end(), [&](Index k) { return k < sites.inputs; });
+    };
+    const bool slope = sites.slope_along >= 0;
+    Table table(0, mark_count());
+    table.resize(sites.factors.size());
+    List<Levels> strangers(1, Levels(subjects.columns));
+    for (const Grouping& grouping : groupings) strangers.emplace_back(grouping.settings.labels);
+    bool any = false;
+    for (Index i = 0; i < table.size(); ++i) {
+      const auto x = [&](Index k) { return sites.values[i * sites.inputs + k]; };
+      const auto level_in = [&](const Levels& known, Index k) {
+        if (std::count(known.columns.begin(), known.columns.end(), sites.slope_along) > 0)
+          refuse_label(where, sites.slope_along);
+        const Index level = known.find(x);
+        any = true;
+        return static_cast<double>(level >= 0 ? level : known.size() + strangers[k].add(x));
+      };
+      for_each_column([&](Index k, const char* meaning) {
+        if (k < sites.inputs) check_input(where, first_row + i, k, x(k), meaning);
+      });
+      table.rows[i] = i;
+      table.weights[i] = sites.factors[i];
+      double* marks = table.marks_of(i);
+      const bool timed = has_times() && time_column < sites.inputs && present(subjects.columns) && sites.grouping < 0 &&
+                         (!slope || (sites.slope_along == time_column && series->has(SerialSettings::slope_walk)));
+      marks[series_mark] = timed ? level_in(subjects, 0) : -1;
+      marks[known_mark] = slope ? 1 : 0;
+      table.times[i] = timed ? x(time_column) : 0;
+      for (Index g = 0; g < groupings.size(); ++g) {
+        const Grouping& grouping = groupings[g];
+        const List<Index>& slopes = grouping.settings.slopes;
+        const Index along = std::find(slopes.begin(), slopes.end(), sites.slope_along) - slopes.begin();
+        const bool counts =
+            present(grouping.settings.labels) && present(slopes) && (sites.grouping < 0 || sites.grouping == g);
+        double* own = marks + mark_of(g);
+        own[0] = counts && (!slope || along < slopes.size()) ? level_in(grouping.levels, g + 1) : -1;
+        if (own[0] < 0) continue;
+        slope ? static_cast<void>(own[2 + along] = 1 / grouping.scales[along]) : grouping.design(x, own + 1);
+        for (Index k = 1; k <= grouping.size(); ++k) own[k] *= sites.factors[i];
+      }
+    }
+    if (!any) table.resize(0);
+    table.sort([&](Index a, Index b) {
+      return std::pair(table.marks_of(a)[series_mark], table.times[a]) <
+             std::pair(table.marks_of(b)[series_mark], table.times[b]);
+    });
+    return table;
+  }
+
+  [[noreturn]] static void refuse_label(Where where, Index column) {
+    refuse_shape(where, {"column ", column, " holds labels, along which there is no curve; use difference"});
+  }
+
+  [[nodiscard]] LatentVariances variances(const Reals& theta) const {
+    LatentVariances all{series ? series->variances(theta.data() + series_theta()) : SerialVariances{mean_weight}, {}};
+    for (Index g = 0; g < groupings.size(); ++g) all.roots.push_back(groupings[g].root(theta.data() + theta_of(g)));
+    return all;
+  }
+};
+
+}  // namespace bayeslin::detail

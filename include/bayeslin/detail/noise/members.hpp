@@ -1,0 +1,182 @@
+// A fit that averages is a mixture: of the fits at each of its points, in theta and in the scales of the prior.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "bayeslin/detail/core/lazy.hpp"
+#include "bayeslin/detail/noise/parts.hpp"
+#include "bayeslin/detail/noise/scale_mixture.hpp"
+#include "bayeslin/detail/solver/mixture.hpp"
+
+namespace bayeslin::detail {
+
+/// The solution at one point of `estimate`.
+inline Solution solve_at(Where where, const Process& process, const Estimate& estimate, const AveragedPoint& point) {
+  WeightedPrior prior = estimate.assumptions.weighted_prior();
+  for (Index k = 0; k < point.scales.size(); ++k) prior.weights[k] *= point.scales[k];
+  std::optional<Moments> sums = process.sums(point.theta);
+  if (!sums) refuse_singular_noise(where);
+  return solve(where, std::move(*sums), prior);
+}
+
+/// Makes the posterior of `estimate` the mixture of its points under `process`.
+inline void mix_again(Where where, const Process& process, Estimate& estimate) {
+  const auto variance_of = [&](const Solution& s) {
+    return estimate.assumptions.noise_after(s.misfits[0], estimate.free_rows()).variance;
+  };
+  const Solution centre = solve_at(where, process, estimate, {1, {}, estimate.learned.theta});
+  estimate.posterior = estimate.central = Posterior(Solution(centre));
+  estimate.noise = estimate.assumptions.noise_after(centre.misfits[0], estimate.free_rows());
+  if (estimate.learned.points.empty()) return;
+  Mixture mixture(centre, estimate.noise.variance);
+  for (const AveragedPoint& point : estimate.learned.points) {
+    const Solution member = solve_at(where, process, estimate, point);
+    mixture.add(point.weight, member, variance_of(member));
+  }
+  estimate.noise.variance = mixture.noise_variance();
+  estimate.posterior = Posterior(std::move(mixture).solution());
+}
+
+struct Member {
+  AveragedPoint point;
+  Frame::Curve curve;
+  double white;  // As `Process::white`.
+};
+
+/// A member that stands for a share of them all, with what it knows of the shared noise.
+struct Voice {
+  Index member;
+  Real weight;
+  std::shared_ptr<const Conditional> shared;  // May be null.
+};
+
+class Members {
+ public:
+  static constexpr Index most_points = 4000;
+
+  /// @param process null for none.
+  Members(Where where, const Frame& frame, std::shared_ptr<const Process> process, const Estimate& estimate)
+      : process_(std::move(process)) {
+    const auto add = [&](AveragedPoint point, const Posterior& posterior) {
+      const Real s2 = Estimate(posterior, estimate.assumptions).noise.variance;
+      const double white = process_->white(point.theta);
+      all.push_back({std::move(point), {frame, posterior, s2}, white});
+    };
+    if (!process_) {
+      all.push_back({{1, {}, {}}, {frame, estimate.posterior, estimate.noise.variance}, 1});
+      return;
+    }
+    add({1, {}, in_double(estimate.learned.theta)}, estimate.central);
+    Real largest = 0;
+    for (const AveragedPoint& point : estimate.learned.points) largest = (std::max)(largest, point.weight);
+    for (const AveragedPoint& found : estimate.learned.points) {
+      if (found.weight < negligible_share * largest) continue;
+      const AveragedPoint point{static_cast<double>(found.weight), in_double(found.scales), in_double(found.theta)};
+      add(point, Posterior(solve_at(where, *process_, estimate, point)));
+    }
+  }
+
+  [[nodiscard]] bool is_mixture() const { return all.size() > 1; }
+  [[nodiscard]] const Reals& theta() const { return all[0].point.theta; }
+
+  /// Each member of the mixture, or else the only one, with nothing shared.
+  [[nodiscard]] List<Voice> each() const {
+    List<Voice> voices;
+    for (Index k = is_mixture() ? 1 : 0; k < all.size(); ++k) voices.push_back({k, all[k].point.weight, nullptr});
+    return voices;
+  }
+
+  /// The same with the shared noise. If that is too large for them all, a few are taken at even steps of their weight.
+  [[nodiscard]] const List<Voice>& voices() const {
+    return voices_.get([this] {
+      List<Voice> voices = each();
+      if (process_ && voices.size() > process_->affordable()) voices = thinned(voices, process_->affordable());
+      for (Voice& voice : voices) voice.shared = process_ ? process_->given(all[voice.member].point.theta) : nullptr;
+      return voices;
+    });
+  }
+
+  /// The most probable one alone.
+  [[nodiscard]] const List<Voice>& central() const {
+    return !is_mixture() ? voices() : central_.get([this] { return List<Voice>(1, {0, 1, process_->given(theta())}); });
+  }
+
+  /// The place among `voices` that has this share of the weight before it.
+  static Index pick(const List<Voice>& voices, Real share) {
+    Real rest = 0;
+    for (const Voice& voice : voices) rest += share * voice.weight;
+    Index k = 0;
+    while (k + 1 < voices.size() && (rest -= voices[k].weight) > 0) ++k;
+    return k;
+  }
+
+  /// One forecast from that of each voice, which are `step` apart. Each has `dof`. Unless it is to have its
+  /// `own_tails`, the result has those too, and the variance of the mixture.
+  static Forecast mixed(const List<Voice>& voices, const Predicted* each, Index step, Real dof, bool own_tails) {
+    Real total = 0;
+    Real shift = 0;
+    for (Index k = 0; k < voices.size(); ++k) {
+      total += voices[k].weight;
+      shift += voices[k].weight * (each[k * step].mean - each[0].mean);
+    }
+    Predicted moments{each[0].mean + shift / total};
+    ScaleMixture curve;
+    ScaleMixture both;
+    own_tails = own_tails && voices.size() > 1;
+    for (Index k = 0; k < voices.size(); ++k) {
+      const Predicted& own = each[k * step];
+      const Real weight = voices[k].weight / total;
+      const Real epistemic = own.epistemic + square(own.mean - moments.mean);
+      moments.epistemic += weight * epistemic;
+      moments.aleatoric += weight * own.aleatoric;
+      if (!own_tails) continue;
+      curve.add(weight, epistemic);
+      both.add(weight, epistemic + own.aleatoric);
+    }
+    const Scatter<Real> noise{moments.aleatoric, dof};
+    if (own_tails) return {moments.mean, curve.matched(dof), noise, both.matched(dof)};
+    return {moments.mean, {moments.epistemic, dof}, noise, {moments.epistemic + moments.aleatoric, dof}};
+  }
+
+  /// Moves them all alike, so that their mean is that of `target`.
+  void centre_on(const Frame::Curve& target) {
+    const List<Voice> voices = each();
+    Real total = 0;
+    for (const Voice& voice : voices) total += voice.weight;
+    Frame::Curve mean = target;
+    for (const Voice& voice : voices)
+      mean.move_mean(target, all[voice.member].curve, static_cast<double>(voice.weight / total));
+    for (Member& member : all) member.curve.move_mean(mean, target, 1);
+  }
+
+  List<Member> all;  // The most probable, and then those of the mixture.
+
+ private:
+  static constexpr Real negligible_share = 1e-4L;  // Of the heaviest point.
+
+  /// As they will be once they are saved.
+  static Reals in_double(Reals values) {
+    for (Real& value : values) value = static_cast<double>(value);
+    return values;
+  }
+
+  static List<Voice> thinned(const List<Voice>& voices, Index count) {
+    List<Voice> few;
+    for (Index k = 0; k < count; ++k) {
+      const Index member = voices[pick(voices, (static_cast<Real>(k) + 0.5L) / static_cast<Real>(count))].member;
+      if (few.empty() || few.back().member != member) few.push_back({member, 0, nullptr});
+      ++few.back().weight;
+    }
+    return few;
+  }
+
+  std::shared_ptr<const Process> process_;
+  Lazy<List<Voice>> voices_;
+  Lazy<List<Voice>> central_;
+};
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,115 @@
+// What every kind of noise does on its way from rows to an estimate.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "bayeslin/detail/fit/problem.hpp"
+#include "bayeslin/detail/noise/fitted_noise.hpp"
+#include "bayeslin/detail/noise/settings.hpp"
+
+namespace bayeslin::detail {
+
+/// The standard deviations that are `known`, if there is one for each row.
+inline const List<double>& checked_known(const Rows& rows, const List<double>& known) {
+  if (known.size() != rows.count)
+    refuse_shape(rows.where, {"KnownNoise has ", known.size(), " uncertainties, but there are ", rows.count, " rows"});
+  return known;
+}
+
+/// The rows of one target, and the model that is to learn from them.
+struct NoiseProblem {
+  const Rows& rows;
+  Threads threads;
+  Moments plain;
+  Learn learner;
+  bool averaged;
+  std::string kind;
+  std::shared_ptr<KeptRows> kept;  // Null if more rows could not be added.
+  Reals start;                     // As `Sample` has it.
+
+  /// `estimate` with the noise that these parts make.
+  [[nodiscard]] Estimate finished(Estimate estimate, NoiseParts parts) const {
+    const auto noise = std::make_shared<FittedNoise>(rows.where, kind, plain, std::move(parts), estimate);
+    if (kept) kept->start = estimate.learned.theta;
+    noise->kept = kept;
+    estimate.learned_noise = noise;
+    return estimate;
+  }
+
+  /// The model's fit under this noise, or under white noise.
+  [[nodiscard]] Estimate learn(const Whitening* noise = nullptr) const { return learner(plain, noise); }
+
+  /// The sums with the weight of row i multiplied by `factors[i]`, and with these `Rows::hidden_squares`.
+  [[nodiscard]] Moments reweighted(const List<double>& factors, Real hidden_squares = 0) const {
+    Moments sums;
+    with_reweighted_rows(rows, factors, 0, [&](const Rows& changed) {
+      sums = Sample{&changed, threads, {}}.take_sums();
+    });
+    if (hidden_squares > 0) sums.gram.add_diagonal(sums.features(), hidden_squares);
+    return sums;
+  }
+
+  /// Refuses too few rows for the flat coefficients of `fit` and so many `unknowns` of the noise.
+  void require_rows(const Estimate& fit, Index unknowns) const {
+    if (fit.free_rows() >= static_cast<Real>(unknowns)) return;
+    refuse_value(rows.where,
+                 {Because::too_few_rows, "this noise has ", unknowns, " numbers to learn, which beside ", fit.flat(),
+                  " flat coefficient", plural(fit.flat()), " needs at least ", fit.flat() + unknowns,
+                  " observations, but there are ", plain.count, "; add data, or leave out with_noise"});
+  }
+};
+
+/// A fit of the rest of a noise, under factors of the weights that a spread is learning.
+class InnerFit {
+ public:
+  virtual ~InnerFit() = default;
+
+  /// Sets `fit`. The scales of its prior may stay, unless it is to `relearn` them. Returns whether it has nothing more
+  /// to learn under these factors.
+  virtual bool refit(const List<double>& factors, Real hidden_squares, bool relearn) = 0;
+  /// Those of each row's own noise.
+  [[nodiscard]] virtual List<Residual> residuals() const = 0;
+  /// The whitened sums under other factors, with all else as it is.
+  [[nodiscard]] virtual Moments sums(const List<double>& factors) const = 0;
+  /// Each row's y as the others predict it; null if that is nearly the curve of the basis.
+  [[nodiscard]] virtual std::shared_ptr<const List<double>> fitted_values() const { return nullptr; }
+  /// The last fit. What was learned of the factors has cost the log evidence `log_cost`.
+  [[nodiscard]] virtual NoiseParts finish(const List<double>& factors, Real hidden_squares, Real log_cost) = 0;
+
+  std::optional<Estimate> fit;
+  Real settled_within = 1e-7L;  // The square of a step, in standard errors, that is worth no further fit.
+};
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL List<Estimate> NoiseTerms::estimates(Sample& sample, const Problem& model, Learn learn,
+                                                   bool averaged) const {
+  const Moments all = sample.take_sums();
+  const Rows& rows = *sample.rows;
+  if (all.count == 0) refuse_value(rows.where, {"there are no observations to learn the noise from"});
+  List<Estimate> result;
+  for (Index t = 0; t < all.targets(); ++t) {
+    const auto fit = [&](const Rows& own) {
+      const auto kept =
+          known || covariance ? nullptr : std::make_shared<KeptRows>(KeptRows{model, own.inputs, own.resolution});
+      if (kept) kept->add(own, all.origins);
+      result.push_back(
+          method_({own, sample.threads, all.with_targets(List<Index>(1, t)), learn, averaged, kind, kept, sample.start},
+                  *this));
+    };
+    const auto keep_target = [&](ChangedReader& reader, Origins /*origins*/) {
+      std::vector<Column<double>>& columns = reader.block().columns;
+      columns.data()[all.features()] = columns.data()[all.features() + t];
+      columns.erase(columns.begin() + all.features() + 1, columns.end());
+    };
+    all.targets() == 1 ? fit(rows) : with_changed_rows(rows, keep_target, fit);
+  }
+  return result;
+}
+
+#endif
+
+}  // namespace bayeslin::detail

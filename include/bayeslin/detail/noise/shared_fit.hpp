@@ -1,0 +1,213 @@
+// The fit of groups and series, and of Student noise beside any other kind.
+//
+// Student noise makes the precision of each row's own noise e a gamma variable. Variational Bayes gives that the mean
+// (nu + 1) / (nu + E e^2 / s^2), and alternates those weights with Gaussian fits. A fit under such weights is too sure
+// of itself, by a factor that Huber (1981) takes from the residuals. So each e is stretched by its root for the last
+// fit.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "bayeslin/detail/noise/robust.hpp"
+#include "bayeslin/detail/noise/weighing.hpp"
+
+namespace bayeslin::detail {
+
+class SharedFit final : public InnerFit {
+ public:
+  SharedFit(const NoiseProblem& problem, const NoiseTerms& terms)
+      : problem_(problem), terms_(terms), where_(problem.rows.where) {
+    settled_within = 1e-3L;
+    if (terms.known) changes_.known = checked_known(problem.rows, *terms.known);
+    Estimate first = terms.tails ? robust_start() : problem.learn();
+    typical_ = first.noise.variance;
+    frame_.emplace(terms.tails ? problem.reweighted(tail_factors_) : problem.plain,
+                   first.posterior.mean(problem.plain.origins));
+    process_ = make({});
+    const Weighing weighing(problem, *process_);
+    problem.require_rows(first, weighing.unknowns());
+    fit = weighing.learn();
+  }
+
+  bool refit(const List<double>& factors, Real /*hidden_squares*/, bool /*relearn*/) override {
+    const Real change = terms_.tails ? reweigh() : 0;
+    process_ = make(factors);
+    climb();
+    return change < 2e-3L || ++steps_ >= most_steps;
+  }
+
+  [[nodiscard]] List<Residual> residuals() const override {
+    List<Residual> all;
+    for (const Cavity& row : cavities()) {
+      const Real slack = row.own * row.precision;
+      all.push_back({row.index, 1 / std::sqrt(row.own), row.residual * slack / std::sqrt(row.own), slack});
+    }
+    return all;
+  }
+
+  [[nodiscard]] Moments sums(const List<double>& factors) const override {
+    std::optional<Moments> whitened = make(factors)->sums(fit->learned.theta);
+    if (!whitened) refuse_singular_noise(where_);
+    return std::move(*whitened);
+  }
+
+  [[nodiscard]] std::shared_ptr<const List<double>> fitted_values() const override {
+    if (!terms_.has_shared()) return nullptr;
+    List<double> values(problem_.rows.count);
+    problem_.rows.for_each_block(problem_.plain.origins, [&](RowReader& reader) {
+      for (Index i = 0; i < reader.block().rows(); ++i) values[reader.row(i)] = reader.block().columns.back().hi[i];
+    });
+    for (const Cavity& row : cavities()) values[row.index] -= row.residual;
+    return std::make_shared<const List<double>>(std::move(values));
+  }
+
+  /// With no factors, it has none from a spread.
+  [[nodiscard]] NoiseParts finish(const List<double>& factors, Real /*hidden_squares*/, Real log_cost) override {
+    NoiseParts parts;
+    if (terms_.tails || !factors.empty()) {
+      while (!refit(factors, 0, false)) continue;
+      if (terms_.tails) {
+        const Real inflation = stretch();
+        parts.scales.push_back(std::make_shared<const TailScale>(tails_, 1 / inflation));
+        const Real before = height_;
+        process_ = make(factors);
+        climb();
+        log_cost += tail_cost_ + before - height_;
+      }
+      process_->log_cost = log_cost;
+      fit = Weighing(problem_, *process_).learn();
+    }
+    if (problem_.averaged && !fit->learned.converged)
+      refuse_value(where_, {"these rows favour no one size of the terms of the ", problem_.kind,
+                            "; fix or leave out a term, or leave out with_noise"});
+    if (typical_ > 0) process_->check(fit->learned.theta);
+    parts.process = process_;
+    return parts;
+  }
+
+ private:
+  static constexpr int most_steps = 100;
+
+  /// The fit under Student noise alone. Only its blunders keep their weights, since the rest may be shared noise.
+  Estimate robust_start() {
+    constexpr Real blunder = 6;  // In scales.
+    const RobustFit alone = best_robust_fit(problem_, terms_.tails->dof).fit;
+    tails_ = {terms_.tails->dof > 0 ? terms_.tails->dof : 4, alone.scale()};
+    const List<double> sizes = alone.residuals_of(alone.fit().posterior.mean(problem_.plain.origins));
+    tail_factors_ = tails_.weights(sizes);
+    for (Index i = 0; i < sizes.size(); ++i)
+      tail_factors_[i] = sizes[i] > blunder * tails_.scale ? tail_factors_[i] : 1;
+    return alone.fit();
+  }
+
+  [[nodiscard]] std::shared_ptr<LatentProcess> make(const List<double>& factors) const {
+    LatentProcess::Changes changes = changes_;
+    if (terms_.tails || !factors.empty()) changes.factors = List<double>(problem_.rows.count);
+    for (Index i = 0; i < changes.factors.size(); ++i)
+      changes.factors[i] = (terms_.tails ? tail_factors_[i] : 1) * (factors.empty() ? 1 : factors[i]);
+    return std::make_shared<LatentProcess>(problem_.rows, problem_.plain, terms_, *frame_, std::move(changes),
+                                           typical_);
+  }
+
+  [[nodiscard]] List<Cavity> cavities() const {
+    return cavities_of(*process_, fit->learned.theta, problem_.rows, fit->central);
+  }
+
+  /// Moves theta to the nearest summit, with the prior of the coefficients as it is.
+  void climb() {
+    const Subset free(*process_, fit->learned.theta);
+    const Summit top = free.climb(where_, *fit, problem_.averaged);
+    std::optional<Moments> whitened = process_->sums(top.t);
+    if (!whitened) refuse_singular_noise(where_);
+    Estimate next = free.assumptions_of(*fit).estimate(where_, std::move(*whitened));
+    next.learned.theta = top.t;
+    fit = std::move(next);
+    height_ = top.value;
+  }
+
+  /// Gives the rows their next weights, and returns the largest change in one.
+  Real reweigh() {
+    const List<Residual> own = residuals();
+    const Real s2 = Estimate(fit->central, fit->assumptions).noise.variance;
+    if (s2 == 0) return 0;
+    List<double> sizes(tail_factors_.size());  // The root of E e^2, over that of the variance that a weight of 1 has.
+    for (const Residual& row : own)
+      sizes[row.index] = static_cast<double>(
+          std::sqrt((square(row.scaled) / s2 + std::max<Real>(1 - row.slack, 0)) / tail_factors_[row.index]));
+    // How far out a blunder lies says nothing of the other rows' tails.
+    List<double> capped = sizes;
+    for (double& size : capped) size = (std::min)(size, 30.0);
+    TailSearch search(capped, static_cast<Real>(own.size()), 0, terms_.tails->dof, problem_.averaged);
+    tails_.scale = 1;
+    search.improve(tails_, 1e-3L);
+    const List<double> next = tails_.weights(sizes);
+    Real change = 0;
+    tail_cost_ = search.excess(problem_.averaged) / 2;
+    for (const Residual& row : own) {
+      const double before = std::exchange(tail_factors_[row.index], next[row.index]);
+      change = std::max<Real>(change, std::abs(next[row.index] - before) / std::sqrt(next[row.index] * before));
+      const Real beyond = (tails_.dof + square(Real{sizes[row.index]})) / (tails_.dof + square(capped[row.index]));
+      tail_cost_ -= (std::log(next[row.index]) + (tails_.dof + 1) * std::log(beyond)) / 2;
+    }
+    return change;
+  }
+
+  /// Sets the shifts that stretch each e, and returns the factor by which its square grows.
+  Real stretch() {
+    const List<Residual> own = residuals();
+    const Real s2 = Estimate(fit->central, fit->assumptions).noise.variance;
+    Real pulls = 0;
+    Real slopes = 0;
+    Real weights = 0;
+    Real squares = 0;
+    for (const Residual& row : s2 > 0 ? own : List<Residual>()) {
+      const Real weight = tail_factors_[row.index];
+      const Real squared = square(row.scaled) / s2;
+      pulls += weight * squared;
+      slopes += weight * (1 - 2 * squared / (tails_.dof + 1));
+      weights += weight;
+      squares += squared;
+    }
+    const Real found = squares > 0 ? pulls * static_cast<Real>(own.size()) * weights /
+                                         (square((std::max)(slopes, weights / 4)) * squares)
+                                   : 1;
+    const Real inflation = std::clamp<Real>(found, 1, 3);
+    changes_.shifts = List<double>(problem_.rows.count);
+    for (const Residual& row : own)
+      changes_.shifts[row.index] = static_cast<double>((std::sqrt(inflation) - 1) * row.scaled / row.root_weight);
+    return inflation;
+  }
+
+  const NoiseProblem& problem_;
+  const NoiseTerms& terms_;
+  Where where_;
+  LatentProcess::Changes changes_;  // But for the factors.
+  std::optional<Frame> frame_;
+  Real typical_ = 0;
+  std::shared_ptr<LatentProcess> process_;
+  Tails tails_;
+  List<double> tail_factors_;
+  Real tail_cost_ = 0;  // What turns the Gaussian log evidence under those into the variational bound.
+  Real height_ = 0;     // Of the latest climb.
+  int steps_ = 0;
+};
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL Estimate learn_shared(const NoiseProblem& problem, const NoiseTerms& terms) {
+  SharedFit shared(problem, terms);
+  NoiseParts parts = shared.finish({}, 0, 0);
+  return problem.finished(std::move(*shared.fit), std::move(parts));
+}
+
+BAYESLIN_DECL Estimate learn_tails(const NoiseProblem& problem, const NoiseTerms& terms) {
+  return terms.has_shared() ? learn_shared(problem, terms) : learn_tails_alone(problem, terms.tails->dof);
+}
+
+#endif
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,342 @@
+// Learns a `LatentProcess`, and which of the terms that it weighs the rows call for.
+//
+// The set without those terms is learned first. A few probes and a climb, at its prior, then say which other sets come
+// near it by Schwarz's criterion. `Regression` averages over those by their evidence, and the highest evidence takes
+// the best.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <complex>
+#include <optional>
+#include <utility>
+
+#include "bayeslin/detail/noise/latent_process.hpp"
+#include "bayeslin/detail/noise/problem.hpp"
+
+namespace bayeslin::detail {
+
+/// A noise with only some of its parameters free. The others stay as they are in `at`.
+class Subset final : public Whitening {
+ public:
+  Subset(const LatentProcess& whole, Reals at, List<Index> free)
+      : whole_(whole), at_(std::move(at)), free_(std::move(free)) {
+    copies = whole.copies;
+    known_variance = whole.known_variance;
+    for (const Index k : free_) parameters.push_back(whole.parameters[k]);
+  }
+
+  /// With those free that are within their bounds, and that belong to a term which is there.
+  Subset(const LatentProcess& whole, const Reals& at) : Subset(whole, at, alive_in(whole, at)) {}
+
+  /// Has the search start from `at`.
+  Subset& from_there() {
+    for (Index k = 0; k < free_.size(); ++k) parameters[k].start = at_[free_[k]];
+    return *this;
+  }
+
+  [[nodiscard]] std::optional<Moments> sums(const Reals& t) const override { return whole_.sums(expanded(t)); }
+  [[nodiscard]] Real log_prior(const Reals& t) const override { return whole_.log_prior(expanded(t)); }
+
+  [[nodiscard]] std::optional<Reals> without(const Reals& t, Index k) const override {
+    const std::optional<Reals> theta = whole_.without(expanded(t), k);
+    return theta ? std::optional(free_part(*theta)) : std::nullopt;
+  }
+
+  /// The model's fit, with all of each theta.
+  [[nodiscard]] Estimate learn(const NoiseProblem& problem) const {
+    Estimate estimate = problem.learn(this);
+    estimate.learned.theta = expanded(estimate.learned.theta);
+    for (AveragedPoint& point : estimate.learned.points) point.theta = expanded(point.theta);
+    return estimate;
+  }
+
+  /// The log evidence at `at`, with the prior of the coefficients as it is in `fit`.
+  [[nodiscard]] std::optional<Real> height(Where where, const Estimate& fit) const { return height(where, fit, at_); }
+
+  /// Climbs that from `at`.
+  [[nodiscard]] Summit climb(Where where, const Estimate& fit, bool with_prior) const {
+    const auto function = [&](const Reals& t, bool /*with_slopes*/) {
+      const std::optional<Real> value = height(where, fit, expanded(t));
+      return value ? std::optional(Height{*value + (with_prior ? log_prior(t) : 0)}) : std::nullopt;
+    };
+    const std::optional<Height> first = function(free_part(at_), false);
+    Summit top{free_part(at_), first ? first->value : -infinity<Real>(), false};
+    if (first && !free_.empty()) Landscape(function, parameters).climb(top, 1e-4L);
+    top.t = expanded(top.t);
+    return top;
+  }
+
+  /// Those of `fit`, but with s2 left to be learned unless it is known.
+  [[nodiscard]] Assumptions assumptions_of(const Estimate& fit) const {
+    Assumptions assumed = fit.assumptions;
+    if (known_variance == 0) assumed.noise = Assumptions::NoiseIs::integrated;
+    return assumed;
+  }
+
+ private:
+  static List<Index> alive_in(const LatentProcess& whole, const Reals& at) {
+    const LatentTerms& terms = whole.terms();
+    const bool idle_cycle =
+        terms.series && terms.series->has(SerialSettings::cycle) && terms.variances(at).series.cycle == 0;
+    List<Index> free;
+    for (Index k = 0; k < at.size() - (idle_cycle ? 2 : 0); ++k) {
+      if (at[k] >= whole.parameters[k].lower && at[k] <= whole.parameters[k].upper) free.push_back(k);
+    }
+    return free;
+  }
+
+  [[nodiscard]] std::optional<Real> height(Where where, const Estimate& fit, const Reals& theta) const {
+    std::optional<Moments> whitened = whole_.sums(theta);
+    if (!whitened) return std::nullopt;
+    const Assumptions assumed = assumptions_of(fit);
+    const Solution solution = solve(where, std::move(*whitened), assumed.weighted_prior(), Attempt::exact);
+    if (!solution || solution.misfits[0] <= 0) return std::nullopt;
+    return assumed.log_marginal(solution.data.log_weight_sum - solution.log_det(), fit.free_rows(),
+                                solution.misfits[0]);
+  }
+
+  [[nodiscard]] Reals expanded(const Reals& t) const {
+    Reals theta = at_;
+    for (Index k = 0; k < free_.size(); ++k) theta[free_[k]] = t[k];
+    return theta;
+  }
+
+  [[nodiscard]] Reals free_part(const Reals& theta) const {
+    Reals t;
+    for (const Index k : free_) t.push_back(theta[k]);
+    return t;
+  }
+
+  const LatentProcess& whole_;
+  Reals at_;
+  List<Index> free_;
+};
+
+/// The frequency at which the periodogram of `values` peaks, in radians a span. A long series is looked at through its
+/// last rows, and then through the sums of ever longer runs of them.
+inline double peak_frequency(const LatentRows& rows, const List<double>& values, double gap) {
+  const Timeline& line = *rows.timeline;
+  const Index count = std::min<Index>(values.size(), 256);
+  std::pair<double, double> best(0, 1 / gap);
+  for (Index run = 1; run == 1 || values.size() >= 512 * run / 8; run *= 8) {
+    const double step = pi<double> / (gap * static_cast<double>(run * count));
+    List<std::complex<double>> sums(count + 1);
+    List<double> powers(count + 1);
+    double squares = 0;
+    for (Index i = std::max<Index>(values.size() - 512 * run, 0); i < values.size();) {
+      const double time = line.between(line.origin, rows.table.times[i]);
+      double sum = 0;
+      for (const Index first = i; i < (std::min)(first + run, values.size()) && (i == first || line.fresh[i] == 0); ++i)
+        sum += values[i];
+      squares += square(sum);
+      const bool ends = i == values.size() || line.fresh[i] != 0;
+      const double cosine = std::cos(step * time);
+      const double sine = std::sin(step * time);
+      std::complex<double> term = sum;
+      for (Index k = 1; k <= count; ++k) {
+        sums[k] += term = {term.real() * cosine - term.imag() * sine, term.real() * sine + term.imag() * cosine};
+        if (ends) powers[k] += std::norm(std::exchange(sums[k], 0));
+      }
+    }
+    for (Index k = 3; squares > 0 && k <= count; ++k)
+      best = (std::max)(best, {powers[k] / squares, step * static_cast<double>(k)});
+  }
+  return best.second;
+}
+
+class Weighing {
+  using Term = SerialSettings;
+
+ public:
+  Weighing(const NoiseProblem& problem, const LatentProcess& process)
+      : problem_(problem),
+        process_(process),
+        where_(problem.rows.where),
+        series_(process.terms().series),
+        first_(process.terms().series_theta()) {}
+
+  /// theta at the start, with no term that is weighed.
+  [[nodiscard]] Reals plainest() const {
+    Reals theta;
+    for (const Parameter& parameter : process_.parameters) theta.push_back(parameter.start);
+    for (const Index term : {Term::slope_walk, Term::cycle}) {
+      if (is_weighed(term)) theta[place_of(term)] = -SerialTerms::gone;
+    }
+    return theta;
+  }
+
+  [[nodiscard]] Index unknowns() const {
+    return Subset(process_, plainest()).parameters.size() + (process_.known_variance > 0 ? 0 : 1);
+  }
+
+  [[nodiscard]] Estimate learn() const {
+    Reals theta = plainest();
+    // With few rows the evidence has several summits, and an earlier fit must not decide which are found.
+    const bool warm = problem_.start.size() == theta.size() && problem_.plain.count >= 2000;
+    for (Index k = 0; warm && k < theta.size(); ++k) {
+      if (std::abs(problem_.start[k] - theta[k]) < 8)
+        theta[k] = std::clamp(problem_.start[k], process_.parameters[k].lower, process_.parameters[k].upper);
+    }
+    if (!warm && first_ > 0 && process_.terms().has_times()) theta = start_of_groups(theta);
+    if (series_ && series_->has(Term::cycle) && !is_weighed(Term::cycle)) theta = start_of_cycle(theta);
+    const Estimate plain = Subset(process_, theta).from_there().learn(problem_);
+    const bool room = plain.free_rows() >= 3 * static_cast<Real>(unknowns()) + 6 && plain.noise.variance > 0;
+    List<Summit> sets =
+        room && (is_weighed(Term::slope_walk) || is_weighed(Term::cycle)) ? rivals_of(plain) : List<Summit>();
+    std::sort(sets.begin(), sets.end(), [](const Summit& a, const Summit& b) { return a.value > b.value; });
+    if (sets.empty() || sets[0].value <= (problem_.averaged ? -worth_averaging : 0)) return plain;
+    if (!problem_.averaged) return Subset(process_, sets[0].t).from_there().learn(problem_);
+    List<Estimate> fits(1, plain);
+    for (const Summit& set : sets) {
+      if (set.value < std::max<Real>(sets[0].value, 0) - worth_averaging) break;
+      Estimate fit = Subset(process_, set.t).from_there().learn(problem_);
+      if (fit.learned.converged && fit.learned.log_evidence) fits.push_back(std::move(fit));
+    }
+    return plain.learned.log_evidence ? averaged(std::move(fits)) : plain;
+  }
+
+ private:
+  static constexpr Real worth_averaging = 4;  // In log evidence.
+
+  [[nodiscard]] bool is_weighed(Index term) const {
+    return series_ && series_->settings.variances[term] == Term::weighed;
+  }
+  [[nodiscard]] Index place_of(Index term) const { return first_ + series_->place_of(term); }
+
+  /// A series with a long memory can stand in for effects that start too small, so these are sized first.
+  [[nodiscard]] Reals start_of_groups(const Reals& theta) const {
+    const Subset fixed(process_, theta, {});
+    Reals sized = Subset(process_, theta, index_range(0, first_)).climb(where_, problem_.learn(&fixed), true).t;
+    for (Index k = 0; k < first_; ++k) sized[k] = std::clamp<Real>(sized[k], -3, 20);
+    return sized;
+  }
+
+  /// The best start for a cycle that the user asked for, from a fit without it.
+  [[nodiscard]] Reals start_of_cycle(Reals theta) const {
+    const bool sized = series_->place_of(Term::cycle) >= 0;
+    const Subset fixed(process_, theta, {});
+    const Estimate rough = problem_.learn(&fixed);
+    const Summit found = best_probe(rough, theta, Term::cycle, sized);
+    return found.t.empty() ? theta : found.t;
+  }
+
+  /// The highest of some probes that add `term` to `theta`, or only tune it if it is not to be `sized`.
+  [[nodiscard]] Summit best_probe(const Estimate& fit, Reals theta, Index term, bool sized = true) const {
+    const Reals given = theta;
+    const Real top = series_->revive(theta.data() + first_);
+    for (const Index other : {Term::slope_walk, Term::cycle}) {
+      if (is_weighed(other) && process_.terms().variances(given).series.*variance_of(other) == 0)
+        theta[place_of(other)] = -SerialTerms::gone;
+    }
+    for (Index k = 0; k < first_; ++k) theta[k] = (std::max)(theta[k], process_.parameters[k].lower);
+    Summit best{{}, -infinity<Real>(), false};
+    const auto probe = [&](Real size) {
+      if (sized) theta[place_of(term)] = std::min<Real>(size, 29);
+      const std::optional<Real> height = Subset(process_, theta, {}).height(where_, fit);
+      if (height && *height > best.value) best = {theta, *height, false};
+    };
+    for (Real step = -3; term == Term::slope_walk && step < 13; step += 3) probe(top + step);
+    if (term == Term::slope_walk) return best;
+    const Real highest = series_->highest_frequency();
+    const Index time = first_ + series_->cycle_place();
+    for (const Real frequency :
+         {std::clamp<Real>(std::log(peak_of(fit, given)), 0.1L, highest - 0.02L), highest - 0.02L, highest - 1.2L}) {
+      theta[time + 1] = (std::max)(frequency, Real{0});
+      for (const Real memory : {series_->log_gap() + 0.5L, 3 - frequency}) {
+        theta[time] = memory;
+        for (const Real size : {top > 4 ? Real{0} : top - 3, top - 1, top + 2}) probe(size);
+      }
+    }
+    return best;
+  }
+
+  static double SerialVariances::*variance_of(Index term) {
+    return term == Term::cycle ? &SerialVariances::cycle : &SerialVariances::slope_walk;
+  }
+
+  /// That of the innovations which `fit` leaves at `theta`.
+  [[nodiscard]] Real peak_of(const Estimate& fit, const Reals& theta) const {
+    Table table = process_.rows().without_slots();
+    List<Index> moments(table.size());  // Rows of one time go in order of y, so that their own order does not matter.
+    for (Index i = 1; i < table.size(); ++i) moments[i] = moments[i - 1] + (at_one_time(table, i - 1, i) ? 0 : 1);
+    const auto key = [&](Index i) { return std::pair(moments[i], table.row(i)[table.columns - 2]); };
+    table.sort([&](Index a, Index b) { return key(a) < key(b); });
+    process_.whiten(theta, table);
+    const Frame::Curve curve(process_.frame, fit.central, 1);
+    List<double> innovations(table.size());
+    for (Index i = 0; i < table.size(); ++i) innovations[i] = static_cast<double>(curve.mean_at(table.row(i)));
+    return peak_frequency(process_.rows(), innovations, static_cast<double>(std::exp(series_->log_gap())));
+  }
+
+  /// The summits of the other sets, each with the value by which it beats `plain`.
+  [[nodiscard]] List<Summit> rivals_of(const Estimate& plain) const {
+    const Real cost = std::log(plain.free_rows()) / 2;  // Of a parameter.
+    const Subset own(process_, plain.learned.theta);
+    const std::optional<Real> height = own.height(where_, plain);
+    if (!height) return {};
+    std::optional<Real> top;
+    List<Summit> sets;
+    // A term must gain at a probe, and then gain more than rounding and the priors' pull could explain.
+    const auto attempt = [&](const Summit& from, Index term, Real parameters) {
+      const Summit probe = is_weighed(term) ? best_probe(plain, from.t, term) : Summit{};
+      if (probe.t.empty() || probe.value < from.value + (term == Term::cycle ? 0.5L : 0.02L)) return Summit{};
+      if (!top) top = own.climb(where_, plain, false).value;
+      Summit found = Subset(process_, probe.t).climb(where_, plain, false);
+      if (found.value < (std::max)(*top, from.value) + 1) return Summit{};
+      sets.push_back({found.t, found.value - *top - parameters * cost, false});
+      return found;
+    };
+    const Summit from{plain.learned.theta, *height, false};
+    const Summit bending = attempt(from, Term::slope_walk, 1);
+    const Summit turning = attempt(from, Term::cycle, 3);
+    const Index so_far = sets.size();
+    if (!bending.t.empty()) attempt(bending, Term::cycle, 4);
+    if (!turning.t.empty() && sets.size() == so_far) attempt(turning, Term::slope_walk, 4);
+    // A cycle may leave the level nothing to wander by, and a slope is then far better known.
+    Reals alone = turning.t;
+    if (alone.empty() || series_->place_of(Term::exponential) < 0 || series_->place_of(Term::walk) < 0) return sets;
+    alone[place_of(Term::exponential)] = alone[place_of(Term::walk)] = -SerialTerms::gone;
+    const Summit found = Subset(process_, alone).climb(where_, plain, false);
+    if (found.value > turning.value - 2) sets.push_back({found.t, found.value - *top, false});
+    return sets;
+  }
+
+  /// Each set is as likely as any other beforehand.
+  [[nodiscard]] Estimate averaged(List<Estimate> fits) const {
+    std::sort(fits.begin(), fits.end(),
+              [](const Estimate& a, const Estimate& b) { return a.log_evidence() > b.log_evidence(); });
+    Estimate result = fits[0];
+    result.learned.points.clear();
+    const Penalties& prior = *result.assumptions.prior;
+    Real evidence = 0;
+    for (const Estimate& fit : fits) {
+      const Real share = std::exp(fit.log_evidence() - fits[0].log_evidence());
+      evidence += share / static_cast<Real>(fits.size());
+      Real total = 0;
+      for (const AveragedPoint& point : fit.learned.points) total += point.weight;
+      for (AveragedPoint point : share > 1e-3L ? fit.learned.points : List<AveragedPoint>()) {
+        point.weight *= share / total;
+        for (Index k = 0; k < point.scales.size(); ++k) {
+          Index j = 0;
+          while (j < prior.blocks()[k].size && prior.diagonal(k, j) == 0) ++j;
+          if (j < prior.blocks()[k].size)
+            point.scales[k] *= fit.assumptions.prior->diagonal(k, j) / prior.diagonal(k, j);
+        }
+        result.learned.points.push_back(std::move(point));
+      }
+    }
+    *result.learned.log_evidence += std::log(evidence);
+    if (result.learned.points.size() > fits[0].learned.points.size()) mix_again(where_, process_, result);
+    return result;
+  }
+
+  const NoiseProblem& problem_;
+  const LatentProcess& process_;
+  Where where_;
+  const std::optional<SerialTerms>& series_;
+  Index first_;  // The place in theta of the parameters of the series.
+};
+
+}  // namespace bayeslin::detail
