@@ -13,6 +13,9 @@ foreach(source IN LISTS programs)
   separate_arguments(flags UNIX_COMMAND "${flags}")
 
   bayeslin_add_test_program(standalone_${name} "${source}")
+  if(NOT flags MATCHES "-f") # A sanitizer, or the lack of exceptions, must reach the library too.
+    bayeslin_use_compiled(standalone_${name})
+  endif()
   target_compile_options(standalone_${name} PRIVATE ${flags})
   target_link_options(standalone_${name} PRIVATE ${flags})
   add_test(NAME standalone.${name} COMMAND standalone_${name})

@@ -1,6 +1,7 @@
 include(Mpi)
 if(MPI_FOUND)
   bayeslin_add_test_program(standalone_mpi all_reduce.cpp)
+  bayeslin_use_compiled(standalone_mpi)
   target_link_libraries(standalone_mpi PRIVATE MPI::MPI_CXX)
 else()
   message(STATUS "No MPI: the tests that need it will not run")
