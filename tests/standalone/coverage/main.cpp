@@ -3,6 +3,7 @@
 #include <array>
 #include <bayeslin/bayeslin.hpp>
 #include <cmath>
+#include <complex>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
@@ -225,11 +226,11 @@ void study_noise() {
 /// Prints a line for data on which a learned noise could collapse. The last coefficient is the effect, if `draw` has
 /// one.
 template <class Make>
-void study_awkward(const std::string& name, const bl::Regression<Any>& model, const Make& draw) {
+void study_awkward(const std::string& name, const bl::Regression<Any>& model, const Make& draw, int thinning = 4) {
   Seeded seeded(5);
   Rates ours;
   bool effect = false;
-  for (int run = 0; run < (runs + 3) / 4; ++run) {
+  for (int run = 0; run < (runs + thinning - 1) / thinning; ++run) {
     const Draw data = draw(seeded);
     effect = data.slopes.size() > 0;
     ours.add(model, data);
@@ -330,6 +331,85 @@ void study_blunders() {
   }
 }
 
+/// What a row of `panel_draw` has beside white noise.
+enum Part : unsigned { own_slopes = 1, raters = 2, wards = 4, own_series = 8, heavy_tails = 16, growing = 32 };
+
+/// Twelve subjects with offsets, at eight times. x is the time, the subject, and a rater or a ward. New rows are at the
+/// ninth time, and some are of new subjects.
+Draw panel_draw(Seeded& seeded, unsigned parts) {
+  const auto has = [&](Part part) { return (parts & part) != 0 ? 1.0 : 0.0; };
+  Draw draw{MatrixXd(96 + fresh_rows, 3), VectorXd(96 + fresh_rows), VectorXd::Ones(1)};
+  MatrixXd own = seeded.normal(fresh_rows, 4);
+  for (Index i = 0; i < draw.y.size(); ++i) {
+    const Index subject = i < 96 ? i % 12 : i - 96;
+    const Index other = has(wards) > 0 ? subject / 2 : seeded.below(6);
+    const auto time = static_cast<double>(std::min<Index>(i / 12, 8));
+    own(subject, 3) = 0.7 * own(subject, 3) + std::sqrt(0.51) * seeded.normal();
+    const double white = has(heavy_tails) > 0 ? seeded.student(3) : seeded.normal();
+    draw.x.row(i) << time, static_cast<double>(subject), static_cast<double>(other);
+    draw.y(i) = time + own(subject, 0) + has(own_slopes) * 0.4 * own(subject, 1) * time +
+                (has(raters) + has(wards)) * own(other, 2) + has(own_series) * own(subject, 3) +
+                0.7 * white * std::exp(has(growing) * 0.2 * (time - 4));
+  }
+  if (has(raters) + has(wards) == 0) draw.x.conservativeResize(Eigen::NoChange, 2);
+  return draw;
+}
+
+/// 80 steps of white noise and a damped cycle, a season of 4 that drifts, or a slope that wanders.
+Draw rhythm_draw(Seeded& seeded, int kind) {
+  Draw draw{seeded.normal(80 + fresh_rows, 2), 0.5 * seeded.normal(80 + fresh_rows, 1), VectorXd::Ones(1)};
+  const std::array<std::complex<double>, 3> turns{std::polar(0.9, 0.7), std::polar(1.0, two_pi / 4), 1};
+  const std::array steps{0.87, 0.2, 0.1};
+  std::complex<double> state = 2 * seeded.normal();
+  double level = 0;
+  for (Index i = 0; i < draw.y.size(); ++i) {
+    const VectorXd push = steps.at(static_cast<std::size_t>(kind)) * seeded.normal(2, 1);
+    state = turns.at(static_cast<std::size_t>(kind)) * state + std::complex(push(0), push(1));
+    level += state.real();
+    draw.x(i, 1) = static_cast<double>(i);
+    draw.y(i) += draw.x(i, 0) + (kind == 2 ? level : state.real());
+  }
+  return draw;
+}
+
+void study_sums() {
+  const bl::GroupedNoise subjects(1);
+  const bl::Regression line(Any(bl::Polynomial(1)));
+  const auto offsets = line.with_noise(subjects);
+  const auto panel = [](const char* name, const bl::Regression<Any>& model, unsigned parts) {
+    study_awkward(
+        name, model, [&](Seeded& seeded) { return panel_draw(seeded, parts); }, 10);
+  };
+  panel("12 subjects at 8 times, with slopes", line.with_noise(subjects.with_slopes({0})), own_slopes);
+  panel("with offsets, crossed with 6 raters", offsets.with_noise(bl::GroupedNoise(2)), raters);
+  panel("nested in 6 wards", line.with_noise(subjects.within(2)).with_noise(bl::GroupedNoise(2)), wards);
+  panel("with an AR(1) each", offsets.with_noise(bl::SerialNoise(0).within(1)), own_series);
+  panel("with Student-t noise of 3", offsets.with_noise(bl::StudentNoise()), heavy_tails);
+  panel("with a spread that grows", offsets.with_noise(bl::VaryingNoise(bl::Linear(1))), growing);
+  const auto rhythm = [&](const char* name, const bl::SerialNoise& noise, int kind) {
+    study_awkward(
+        name, line.with_noise(noise), [&](Seeded& seeded) { return rhythm_draw(seeded, kind); }, 10);
+  };
+  rhythm("a cycle, by the default terms", bl::SerialNoise(1), 0);
+  rhythm("a season that drifts", bl::SerialNoise(1, {bl::SerialTerm::white}).with_season(4), 1);
+  rhythm("a slope that wanders, by the default terms", bl::SerialNoise(1), 2);
+
+  Seeded seeded(6);
+  Rate totals;
+  const VectorXd t = VectorXd::LinSpaced(230, 0, 229);
+  for (int run = 0; run < (runs + 9) / 10; ++run) {
+    VectorXd y = seeded.normal(230, 1);
+    for (Index i = 1; i < y.size(); ++i) y(i) += 0.8 * y(i - 1);
+    const auto fit =
+        bl::Regression(Any(bl::Polynomial(0))).with_noise(bl::SerialNoise(0)).fit(t.head(200), y.head(200));
+    const auto [lower, upper] = bl::total(fit, t.tail(30)).interval(0.95);
+    totals.add(lower <= y.tail(30).sum() && y.tail(30).sum() <= upper ? 1 : 0);
+  }
+  std::printf("| the total of the 30 steps after 200 of AR(1) of 0.8 |");
+  totals.print(93, 98);
+  std::printf(" |\n");
+}
+
 /// Fits the record up to each of 1970, 1972, ..., 1996, and forecasts six years.
 void study_co2() {
   std::printf("\n| CO2 forecasts | inside | mean log score |\n|---|--:|--:|\n");
@@ -376,5 +456,6 @@ int main(int argc, char** argv) {
   study_few();
   study_spreads();
   study_blunders();
+  study_sums();
   return passed ? 0 : 1;
 }
