@@ -22,6 +22,19 @@ void fitted(const Model& model, const Rows& x, const double* y, double* out) {
   VectorXd::Map(out, count) = model.fit(x, VectorXd::Map(y, x.rows())).predict_mean(x.topRows(count));
 }
 
+/// A line in the first column, by REML or by `Regression`.
+template <class... Noises>
+void mixed(bool averaged, const Rows& x, const double* y, double* out, const Noises&... noises) {
+  const auto run = [&](auto model) {
+    ((model = model.with_noise(noises)), ...);
+    fitted(model, x, y, out);
+  };
+  const Any line = bl::Polynomial(1);
+  averaged ? run(bl::Regression(line)) : run(bl::EvidenceRegression(line, bl::Prior<double>::flat()));
+}
+
+bool averaging = false;
+
 }  // namespace
 
 #pragma GCC visibility push(default)
@@ -48,6 +61,21 @@ void serial(Index rows, Index columns, const double* x, const double* y, double*
 void grouped(Index rows, Index columns, const double* x, const double* y, double* out) {
   const Any basis = bl::with_intercept(bl::Linear(columns - 1));
   fitted(bl::Regression(basis).with_noise(bl::GroupedNoise(columns - 1)), Rows(x, rows, columns), y, out);
+}
+
+void set_averaging(bool on) { averaging = on; }
+
+void slopes(Index rows, Index columns, const double* x, const double* y, double* out) {
+  mixed(averaging, Rows(x, rows, columns), y, out, bl::GroupedNoise(1).with_slopes({0}));
+}
+
+void series(Index rows, Index columns, const double* x, const double* y, double* out) {
+  mixed(averaging, Rows(x, rows, columns), y, out, bl::GroupedNoise(1).with_slopes({0}),
+        bl::SerialNoise(0, {bl::SerialTerm::exponential}).within(1));
+}
+
+void crossed(Index rows, Index columns, const double* x, const double* y, double* out) {
+  mixed(averaging, Rows(x, rows, columns), y, out, bl::GroupedNoise(1), bl::GroupedNoise(2));
 }
 
 void robust(Index rows, Index columns, const double* x, const double* y, double* out) {

@@ -39,7 +39,7 @@ statsmodels = optional("statsmodels", "statsmodels.api")
 np = optional("numpy", "numpy")
 rscript = shutil.which("Rscript")
 if not rscript:
-    print("NOT RUN: nlme, MASS and mgcv, since Rscript is not on the PATH")
+    print("NOT RUN: nlme, lme4, MASS and mgcv, since Rscript is not on the PATH")
 if not np:
     sys.exit()
 
@@ -165,6 +165,33 @@ def compare_noise():
     contest("Student noise", x, {"ours": ours("robust", x, y), "rlm": in_r("robust", x, y)}, tolerance=1e-2)
 
 
+def compare_mixed():
+    """Ours is the REML fit, as R's is. Fitted values hold the groups' effects, and ours hold a series too."""
+
+    def three_way(job, peer, x, y, tolerance):
+        def by(averaging):
+            return lambda: (library.set_averaging(averaging), ours(job, x, y)())[1]
+
+        contest(f"mixed, {job}", x, {"ours": by(False), "Regression": by(True), peer: in_r(job, x, y)}, tolerance=tolerance)
+
+    random = np.random.default_rng(3)
+    group, step = np.divmod(np.arange(20_000), 20)
+    x = np.column_stack([step, group]).astype(float)
+    lines = 3 * random.standard_normal(1000)[group] + (5 + 0.3 * random.standard_normal(1000)[group]) * step
+    noise = random.standard_normal((1000, 20))
+    three_way("slopes", "lmer", x, lines + noise.ravel(), 1e-4)
+    for k in range(1, 20):
+        noise[:, k] = 0.6 * noise[:, k - 1] + 0.8 * noise[:, k]
+    three_way("series", "lme", x, lines + noise.ravel(), 0.03)
+
+    # The sizes of lme4's InstEval, but crossed at random, which leaves no sparsity to use.
+    rows = 73_421
+    student, teacher = random.integers(2972, size=rows), random.integers(1128, size=rows)
+    x = np.column_stack([random.standard_normal(rows), student, teacher])
+    y = x[:, 0] + 0.3 * random.standard_normal(2972)[student] + 0.5 * random.standard_normal(1128)[teacher]
+    three_way("crossed", "lmer", x, y + random.standard_normal(rows), 1e-2)
+
+
 def compare_shapes():
     random = np.random.default_rng(2)
     for job, rows, columns, power, noise in [("evidence, even", 2000, 200, 0, 1), ("evidence, graded", 2000, 200, 8, 30), ("evidence, graded", 200, 1000, 8, 30)]:
@@ -212,6 +239,7 @@ print(f"bayeslin: {library.cpu_path().decode()} path")
 print("Best times in ms, on one thread, from row-major input into new arrays. A ratio is the peer's time over ours.")
 print()
 compare_noise()
+compare_mixed()
 compare_shapes()
 for size in SIZES if wanted("evidence fit") else []:
     print()
