@@ -138,11 +138,9 @@ class Diagnostics {
     for (const detail::Residual& row : own.rows())
       s.residuals(row.index) = detail::round_to<Scalar>(rows.where, "a residual", row.scaled / row.root_weight);
     if (estimate.assumptions.noise == detail::Assumptions::NoiseIs::known && tests.dof >= 1) {
-      // The cube root of a chi-square variable is nearly Gaussian.
-      const Real ratio = tests.residual_sum / tests.dof / estimate.assumptions.weight;
-      const Real spread = 2 / (9 * tests.dof);
-      s.stated = {std::sqrt(ratio),
-                  2 * detail::normal_cdf(-std::abs(std::cbrt(ratio) - 1 + spread) / std::sqrt(spread))};
+      const Real statistic = tests.residual_sum / estimate.assumptions.weight;
+      const Real above = detail::chi_squared_tail(statistic, tests.dof);
+      s.stated = {std::sqrt(statistic / tests.dof), 2 * (std::min)(above, 1 - above)};
     }
     return s;
   }
@@ -171,10 +169,13 @@ template <class Basis, class X, class Y, class W, detail::IfData<X, Y, W> = 0>
 /// Writes a table of the tests, and then the warnings. The layout is for people, and may change.
 template <class Traits, class Scalar>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const Diagnostics<Scalar>& found) {
-  const detail::List<TestResult> tests(std::vector<TestResult>{
-      found.serial_correlation(), found.uneven_variance(), found.outlier(), found.heavy_tails(), found.missed_curve()});
-  detail::Report report({"Serial correlation", "Uneven spread, high over low", "Largest studentised residual",
-                         "Excess kurtosis", "Share of a missed curve"});
+  const detail::List<TestResult> tests(std::vector<TestResult>{found.serial_correlation(), found.uneven_variance(),
+                                                               found.outlier(), found.heavy_tails(),
+                                                               found.missed_curve(), found.uneven_slopes()});
+  std::vector<std::string> names{"Serial correlation", "Uneven spread, high over low", "Largest studentised residual",
+                                 "Excess kurtosis", "Share of a missed curve"};
+  if (tests.back().statistic > 0) names.emplace_back("Share of the groups' slopes");
+  detail::Report report(names);
   report.add_column("Found", [&](Index j) { return detail::figure(tests[j].statistic, 3); });
   report.add_column("p-value", [&](Index j) { return detail::p_value(tests[j].p_value); });
   const std::vector<std::string> warnings = found.warnings();

@@ -87,6 +87,7 @@ class KnownNoise {
     detail::NoiseTerms::require_first("KnownNoise", terms->known || terms->covariance);
     terms->covariance = covariance_;
     terms->known = spreads_;
+    terms->excess = learn_ != detail::learn_known;
     terms->add("KnownNoise", learn_ == detail::learn_known ? Rank::known : Rank::shared, learn_, {});
     return terms;
   }

@@ -62,8 +62,8 @@ struct PredictorState {
     out.mean.resize(x.rows());
     out.epistemic.resize(x.rows());
     predict_rows(where, x, out.mean.data(), out.epistemic.data(), threads);
-    prediction = Access::make<Prediction<Scalar>>(
-        PredictionState<Scalar>{std::move(out.mean), std::move(out.epistemic), form.noise_variance, form.dof});
+    prediction = Access::make<Prediction<Scalar>>(PredictionState<Scalar>{
+        std::move(out.mean), std::move(out.epistemic), form.noise_variance * form.noise_share, form.dof});
   }
 
   template <class Input>
@@ -75,7 +75,7 @@ struct PredictorState {
     const Scalar mean = form.level + dot;
     const Scalar epistemic = norm * form.noise_variance;
     if (!clean || !is_finite(mean) || !is_finite(epistemic)) refuse(where, x);
-    return Access::make<PointPrediction<Scalar>>(mean, epistemic, form.noise_variance, form.dof);
+    return Access::make<PointPrediction<Scalar>>(mean, epistemic, form.noise_variance * form.noise_share, form.dof);
   }
 
   /// Says why a prediction came out not finite.
@@ -128,6 +128,8 @@ class Predictor {
   /// | D (D + 1) / 2 | the upper triangle U, column by column                                           |
   ///
   /// The version is 1, or up to 3 for a `product` or `select_features` whose origins the earlier ones list otherwise.
+  /// It is 4 under `KnownNoise` or `InputNoise`, with two more numbers: the share of s2 that a new observation has, and
+  /// 1 if it also has a known noise of its own, or else 0.
   /// With d the features less c, polynomials being in powers of x - x0, the mean is m + w'd and the variance of the
   /// curve is s2 |U'd + b|^2. Making the array takes O(D^3) time.
   [[nodiscard]] std::vector<double> to_array() const {

@@ -1,6 +1,7 @@
 // The one friend of the public classes, through which the library's own parts reach each other.
 #pragma once
 
+#include <array>
 #include <type_traits>
 #include <utility>
 
@@ -25,6 +26,12 @@ struct Access {
   template <class T>
   static auto take(T& object) {
     return std::move(contents(object.state_));
+  }
+
+  /// Those of a prediction: of the curve, of the noise, and of both.
+  template <class Prediction>
+  static auto scatters(const Prediction& given) {
+    return std::array{given.curve_, given.noise_, given.both_};
   }
 
   // What a built-in basis does in private.

@@ -51,6 +51,7 @@ struct Assumptions {
   Real shape = 0;
   Real scale = 0;
   Index constraints = 0;  // Exact ones that the posterior has been conditioned on.
+  bool is_tuned = false;  // Whether a known s2 was in fact learned from the rows.
 
   [[nodiscard]] WeightedPrior weighted_prior() const {
     return {prior.get(), prior ? Reals(prior->blocks().size(), weight) : Reals()};
@@ -127,6 +128,12 @@ struct Estimate {
 /// `LearnedNoise::answer` for each of the basis's own coefficients. Empty if that gives nothing.
 BAYESLIN_DECL List<Scatter<Real>> coefficient_scatters(const Estimate& estimate);
 
+/// The s2 by which the root of the posterior best matches those, and the squared scale of a new observation's noise.
+BAYESLIN_DECL std::pair<Noise, Real> even_noise_of(const Estimate& estimate);
+
+/// The covariance of the coefficients. With own tails, the correlations are those under the most probable noise.
+BAYESLIN_DECL List<Reals> covariance_of(const Estimate& estimate);
+
 struct SumsOfSquares {
   Real residual;
   Real total;
@@ -176,6 +183,38 @@ BAYESLIN_DECL List<Scatter<Real>> coefficient_scatters(const Estimate& estimate)
     all.push_back(own->curve);
   }
   return all;
+}
+
+BAYESLIN_DECL std::pair<Noise, Real> even_noise_of(const Estimate& estimate) {
+  const List<Scatter<Real>> own = coefficient_scatters(estimate);
+  if (own.empty()) return {estimate.noise, estimate.learned_noise->is_given ? 0 : estimate.learned_noise->variance};
+  const WideMatrix root = estimate.posterior.root();
+  Noise curve{0};
+  for (Index j = 0; j < own.size(); ++j) {
+    Real norm = 0;
+    for (Index k = 0; k < root.cols(); ++k) norm += square(rounded(root(j, k)));
+    if (norm > 0) curve = {(std::max)(curve.variance, own[j].squared_scale / norm), (std::min)(curve.dof, own[j].dof)};
+  }
+  const Forecast none = estimate.learned_noise->observation();
+  curve.dof = (std::min)(curve.dof, none.noise.dof);
+  return {curve, none.noise.squared_scale};
+}
+
+BAYESLIN_DECL List<Reals> covariance_of(const Estimate& estimate) {
+  const List<Scatter<Real>> own = estimate.learned_noise ? coefficient_scatters(estimate) : List<Scatter<Real>>();
+  const WideMatrix root = (own.empty() ? estimate.posterior : estimate.central).root();
+  List<Reals> rows(root.rows());
+  for (Index j = 0; j < rows.size(); ++j) {
+    for (Index k = 0; k < root.cols(); ++k) rows[j].push_back(rounded(root(j, k)));
+    const Real norm = inner(rows[j], rows[j]);
+    const Real scale = std::sqrt(own.empty() || norm == 0 ? estimate.noise.variance : own[j].squared_scale / norm);
+    for (Real& entry : rows[j]) entry *= scale;
+  }
+  List<Reals> covariance(rows.size());
+  for (Index i = 0; i < rows.size(); ++i) {
+    for (const Reals& other : rows) covariance[i].push_back(inner(rows[i], other));
+  }
+  return covariance;
 }
 
 BAYESLIN_DECL SumsOfSquares sums_of_squares(const Estimate& estimate, bool has_constant) {

@@ -122,12 +122,20 @@ class UncertainFit : public PointFit<Basis> {
     return effects_of<Scalar>(needing_noise("group_effects"), this->brief(), column);
   }
 
-  /// A copy of just what prediction needs.
+  /// A copy of just what prediction needs. Of the kinds of noise, it can hold `KnownNoise` and `InputNoise`. Where an
+  /// excess was averaged over, its intervals are near the fit's: it has one spread for the curve, and the fewest
+  /// degrees of freedom.
   [[nodiscard]] Predictor<Basis> predictor() const {
     const Where caller = needing_noise("predictor");
-    if (this->state_->learned_noise != nullptr)
-      this->brief().require_white_noise(caller, "keep the fit itself, or save it");
-    return Access::make<Predictor<Basis>>(this->state_->predictor());
+    const LearnedNoise* noise = this->state_->learned_noise;
+    if (noise == nullptr) return Access::make<Predictor<Basis>>(this->state_->predictor());
+    const Estimate& estimate = this->estimate();
+    if (!noise->is_even()) estimate.require_white_noise(caller, "keep the fit itself, or save it");
+    const auto [curve, own] = even_noise_of(estimate);
+    PredictorState<Basis> state{this->state_->basis, {caller, estimate.posterior, curve}};
+    state.form.noise_share = static_cast<Scalar>(curve.variance > 0 ? own / curve.variance : 0);
+    state.form.has_known_part = noise->has("KnownNoise");
+    return Access::make<Predictor<Basis>>(std::move(state));
   }
 
   /// The standard error, or posterior standard deviation, of each coefficient. For a Student-t it is the scale.

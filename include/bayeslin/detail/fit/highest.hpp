@@ -126,12 +126,16 @@ class HighestEvidence {
 #if BAYESLIN_BODIES
 
 BAYESLIN_DECL List<Estimate> maximize(Where where, const Problem& problem, Sample& sample) {
-  return HighestEvidence(where, problem).estimate(sample);
+  List<Estimate> all = HighestEvidence(where, problem).estimate(sample);
+  for (Estimate& each : all) each.assumptions.is_tuned = problem.assumed.noise != Assumptions::NoiseIs::known;
+  return all;
 }
 
 BAYESLIN_DECL std::optional<Estimate> maximize_wide(Where where, const Problem& problem,
                                                     const std::shared_ptr<const WideRows>& rows) {
-  return HighestEvidence(where, problem).estimate(rows);
+  std::optional<Estimate> fit = HighestEvidence(where, problem).estimate(rows);
+  if (fit) fit->assumptions.is_tuned = problem.assumed.noise != Assumptions::NoiseIs::known;
+  return fit;
 }
 
 #endif

@@ -96,6 +96,8 @@ class LearnedNoise {
 
   /// Of c . w, for a column of working features, plus the shared noise at `sites`. Nothing if the posterior says all.
   [[nodiscard]] virtual std::optional<Forecast> answer(Where where, const WideMatrix& c, const Sites& sites) const = 0;
+  /// Of the noise of one new observation, if it `is_even`.
+  [[nodiscard]] virtual Forecast observation() const = 0;
   /// Those of an integral along a column, through one site.
   [[nodiscard]] virtual Sites along(Where where, Sites at, Index input, double from, double to) const = 0;
 
@@ -119,6 +121,9 @@ class LearnedNoise {
 
   [[nodiscard]] bool has(const char* name) const { return kind.find(name) != std::string::npos; }
 
+  /// Whether all of it is independent, and a new observation has the same noise everywhere.
+  [[nodiscard]] bool is_even() const { return inputs == 0 && !has("StudentNoise") && !has("VaryingNoise"); }
+
   std::string kind;            // The names of its kinds.
   Index inputs = 0;            // The columns of x that it needs.
   Moments plain;               // The sums of the rows as they were given.
@@ -129,7 +134,9 @@ class LearnedNoise {
   List<Index> labels;                             // The columns of x that it takes as the labels of groups or series,
   List<Index> categories;                         // and as those of a few levels.
   List<std::pair<std::string, Real>> parameters;  // In the units of the data.
-  std::shared_ptr<const KeptRows> kept;           // Null once it has been saved or constrained.
+  List<double> adjusted;                          // The inputs that have errors, column after column.
+  Index adjusted_columns = 0;
+  std::shared_ptr<const KeptRows> kept;  // Null once it has been saved or constrained.
 };
 
 }  // namespace bayeslin::detail

@@ -7,6 +7,7 @@
 
 #include "bayeslin/detail/fit/problem.hpp"
 #include "bayeslin/detail/fit/state.hpp"
+#include "bayeslin/regression/chi_squared.hpp"
 #include "bayeslin/regression/leave_one_out.hpp"
 #include "bayeslin/regression/predictor.hpp"
 
@@ -90,6 +91,21 @@ class PointFit {
 
   /// How many coefficients the data determine rather than the prior, flat ones included: the trace of the hat matrix.
   [[nodiscard]] Scalar effective_parameters() const { return static_cast<Scalar>(effective_parameters_of(brief())); }
+
+  /// Whether the residuals are as small as the noise that was given says that they should be.
+  /// @throws std::invalid_argument if any of the noise was learned, std::domain_error if no degree of freedom is left.
+  [[nodiscard]] ChiSquared chi_squared() const { return chi_squared_of(where("chi_squared"), brief()); }
+
+  /// Where each row is thought to lie, with a column for each `InputNoise` in the order of their columns. A row of
+  /// weight 0 has 0.
+  /// @throws std::invalid_argument if there is no such noise.
+  [[nodiscard]] Matrix<DoubleFor<Basis>> adjusted_inputs() const {
+    const LearnedNoise* noise = state_->learned_noise;
+    if (noise == nullptr || noise->adjusted.empty())
+      refuse_shape(where("adjusted_inputs"), {"the fit has no InputNoise"});
+    return Matrix<DoubleFor<Basis>>::Map(noise->adjusted.data(), noise->adjusted.size() / noise->adjusted_columns,
+                                         noise->adjusted_columns);
+  }
 
   /// The fitted curve at each row of `x`. It is more accurate than the design matrix times `coefficients()`.
   template <class X, IfData<X> = 0>

@@ -26,7 +26,9 @@ struct PredictiveForm {
   Vector<Scalar, Size> offset;
   ColumnMajor<Scalar, Size> upper;
   Scalar level = 0;
-  Scalar noise_variance = 0;  // Infinite if `Scalar` cannot hold it; the means are still good.
+  Scalar noise_variance = 0;    // Infinite if `Scalar` cannot hold it; the means are still good.
+  Scalar noise_share = 1;       // How much of that a new observation has,
+  bool has_known_part = false;  // beside a noise of its own, as the rows had.
   Scalar dof = 0;
   bool centred = false;
 

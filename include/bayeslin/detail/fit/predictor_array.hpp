@@ -15,8 +15,8 @@ namespace bayeslin::detail {
 struct PredictorArray {
   enum Entry : Index { version, features, inputs, float_error, noise_variance, dof, level, header_size };
 
-  // An array is of the first version that has the same origins.
-  static constexpr double current_version = 3;
+  // An array is of the first version that can hold it.
+  static constexpr double current_version = 4;
   static constexpr double most_float_error = 1e-3;
 
   static constexpr Index size_for(Index size) { return header_size + 4 * size + size * (size + 1) / 2; }
@@ -27,9 +27,11 @@ struct PredictorArray {
                                    const Layout& layout) {
     std::vector<double> numbers;
     const auto put = [&](Real value) { numbers.push_back(round_to<double>(where, "a number of the fit", value)); };
-    put(layout.version_1_origins == index_range(0, layout.origins) ? 1
-        : layout.own_origins().size() == layout.origins            ? 2
-                                                                   : 3);
+    const bool white = form.noise_share == 1 && !form.has_known_part;
+    put(!white                                                       ? 4
+        : layout.version_1_origins == index_range(0, layout.origins) ? 1
+        : layout.own_origins().size() == layout.origins              ? 2
+                                                                     : 3);
     put(static_cast<Real>(layout.size));
     put(static_cast<Real>(basis_inputs));
     put(std::is_same_v<Scalar, float> ? 0 : error_in_float(form, layout));
@@ -43,6 +45,7 @@ struct PredictorArray {
     for (Index j = 0; j < layout.size; ++j) {
       for (Index i = 0; i <= j; ++i) put(form.upper(i, j));
     }
+    if (!white) numbers.insert(numbers.end(), {static_cast<double>(form.noise_share), form.has_known_part ? 1.0 : 0.0});
     return numbers;
   }
 
@@ -74,8 +77,12 @@ struct PredictorArray {
           std::abs(at[2 * size]) <= std::sqrt(numbers[noise_variance]) * std::abs(upper[-1]) * double{epsilon<float>};
       form.weights(j) = negligible ? rounded_at(at + 2 * size) : narrow<Scalar>(where, "a coefficient", at[2 * size]);
     }
-    if constexpr (Size == Eigen::Dynamic) {  // The versions differ only for a product or a selection.
-      if (numbers[version] == current_version) return form;
+    if (numbers[version] == 4) {
+      form.noise_share = rounded_at(upper);
+      form.has_known_part = upper[1] != 0;
+    }
+    if constexpr (Size == Eigen::Dynamic) {  // The origins differ only for a product or a selection.
+      if (numbers[version] >= 3) return form;
       const Layout layout = layout_of(basis);
       const List<double> origins = numbers[version] == 1 ? layout.from_version_1(numbers + header_size)
                                                          : layout.from_own_origins(numbers + header_size);
@@ -88,7 +95,7 @@ struct PredictorArray {
   static void check(Where where, const double* numbers, Index count, Index size, Index basis_inputs) {
     if (numbers == nullptr || count < header_size) refuse_shape(where, {"the array is too short to hold a predictor"});
     if (is_nan(numbers[version]) ||
-        (numbers[version] != 1 && numbers[version] != 2 && numbers[version] != current_version)) {
+        numbers[version] != std::clamp(std::floor(numbers[version]), 1.0, current_version)) {
       refuse_value(where,
                    {"the array is of format ", numbers[version], " but this release reads 1 to ", current_version});
     }
@@ -96,12 +103,12 @@ struct PredictorArray {
       refuse_shape(where, {"the array is for ", numbers[features], " features of ", numbers[inputs],
                            " inputs but the basis has ", size, " of ", basis_inputs});
     }
-    if (count != size_for(size))
-      refuse_shape(where, {"the array has ", count, " numbers but must have ", size_for(size)});
+    const Index needed = size_for(size) + (numbers[version] == 4 ? 2 : 0);
+    if (count != needed) refuse_shape(where, {"the array has ", count, " numbers but must have ", needed});
     for (Index i = 0; i < count; ++i) {
       if (!is_finite(numbers[i]))
         refuse_value(where, {Because::not_finite, "numbers[", i, "] is ", numbers[i], ", which is not finite"});
-      if (i < level && numbers[i] < 0)
+      if ((i < level || i >= size_for(size)) && numbers[i] < 0)
         refuse_value(where, {"numbers[", i, "] is ", numbers[i], " but must not be negative"});
     }
   }

@@ -118,9 +118,29 @@ inline Json write_estimate(const Estimate& estimate) {
       array_of(assumed.prior->blocks().size(), [&](Index k) { return write_penalty(assumed.prior->blocks()[k]); });
   if (!assumed.prior->centres().empty()) content["prior_origins"] = numbers(assumed.prior->centres());
   if (assumed.noise == Assumptions::NoiseIs::known) content["noise_variance"] = number(assumed.weight);
+  if (assumed.noise == Assumptions::NoiseIs::known && !assumed.is_tuned) content["noise_given"] = true;
   if (assumed.noise == Assumptions::NoiseIs::integrated)
     content["noise_prior"] = {{"shape", number(assumed.shape)}, {"scale", number(assumed.scale)}};
   return content;
+}
+
+/// For readers that cannot solve the sums. It adds nothing if the noise is unknown, or the covariance would be large.
+inline void write_errors(const Estimate& estimate, Json& content) {
+  constexpr Index most = 64;
+  if (estimate.posterior.size() > most || estimate.noise.dof <= 0 ||
+      estimate.assumptions.noise == Assumptions::NoiseIs::unstated)
+    return;
+  const auto shortened = [](Real value) {
+    return number(std::isnormal(static_cast<double>(value)) ? Real{static_cast<double>(value)} : value);
+  };
+  const List<Reals> covariance = covariance_of(estimate);
+  const List<Scatter<Real>> own = estimate.learned_noise ? coefficient_scatters(estimate) : List<Scatter<Real>>();
+  const Index size = covariance.size();
+  content["standard_errors"] = array_of(size, [&](Index j) { return shortened(std::sqrt(covariance[j][j])); });
+  content["degrees_of_freedom"] =
+      array_of(size, [&](Index j) { return shortened(own.empty() ? estimate.noise.dof : own[j].dof); });
+  content["covariance"] =
+      array_of(size, [&](Index i) { return array_of(size, [&](Index j) { return shortened(covariance[i][j]); }); });
 }
 
 /// A mean and a root that the sums alone do not give.
@@ -158,7 +178,12 @@ struct SavedBayesian : SavedMle {
   static constexpr const char* name = "BayesianFit";
   static Estimate read(const Field& field, const Moments& data) {
     const Real variance = field["noise_variance"].number(Range::positive);
-    return Assumptions{read_prior(field, data), Assumptions::NoiseIs::known, variance}.estimate(loading, data);
+    Assumptions assumed{read_prior(field, data), Assumptions::NoiseIs::known, variance};
+    // Before version 3, only the type says whether the noise could have been learned.
+    const std::string type = field["type"].text();
+    assumed.is_tuned =
+        !field.has("noise_given") && (field["version"].integer() >= 3 || (type != name && type != "MapFit"));
+    return assumed.estimate(loading, data);
   }
 };
 
@@ -294,6 +319,8 @@ struct FitFormat {
   static Json write(const Fit<Basis>& fit) {
     Json content = Saved::write(Access::state(fit).estimate());
     content["basis"] = json::write(Access::state(fit).basis);
+    if constexpr (std::is_base_of_v<UncertainFit<Basis>, Fit<Basis>>)
+      write_errors(Access::state(fit).estimate(), content);
     // A fit on the stack may differ in its last digits from what a loaded one solves for.
     const auto& state = Access::state(fit);
     using Scalar = typename Basis::Scalar;

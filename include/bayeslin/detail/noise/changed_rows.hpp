@@ -23,6 +23,7 @@ class ChangedReader final : public RowReader {
   }
 
   bool load(Index index, Origins origins) override {
+    if (new_inputs != nullptr) source_->new_inputs = new_inputs;
     if (!source_->load(index, own_origins_ ? Origins{own_origins_->data()} : origins)) return false;
     const Block<double>& given = source_->block();
     block_.follow(given);

@@ -67,6 +67,10 @@ class FittedNoise final : public LearnedNoise {
     return summed(where, c, sites, 0);
   }
 
+  [[nodiscard]] Forecast observation() const override {
+    return summed("predictor", WideMatrix(frame_.size(), 1), {}, 1);
+  }
+
   [[nodiscard]] Sites along(Where where, Sites at, Index input, double from, double to) const override {
     at.values[input] = from + (to - from) / 2;
     at.factors[0] = to - from;
@@ -87,8 +91,15 @@ class FittedNoise final : public LearnedNoise {
     draw.z = overall_.in_root(std::move(step));
   }
 
-  BAYESLIN_DECL void whiten(const Rows& rows, FunctionRef<void(const Rows&)> use) const override;
-  [[nodiscard]] BAYESLIN_DECL List<LeftOut> leave_out(const Rows& rows, const Estimate& estimate) const override;
+  void whiten(const Rows& rows, FunctionRef<void(const Rows&)> use) const override {
+    as_fitted(rows, [&](const Rows& moved) { whiten_moved(moved, use); });
+  }
+
+  [[nodiscard]] List<LeftOut> leave_out(const Rows& rows, const Estimate& estimate) const override {
+    List<LeftOut> all;
+    as_fitted(rows, [&](const Rows& moved) { all = leave_out_moved(moved, estimate); });
+    return all;
+  }
 
   [[nodiscard]] std::shared_ptr<const LearnedNoise> constrained(const List<WideMatrix>& constraints,
                                                                 const Estimate& result) const override {
@@ -208,6 +219,12 @@ class FittedNoise final : public LearnedNoise {
     return {total, dof_from(square((part(curve) + part(noise)) / total))};
   }
 
+  void as_fitted(const Rows& rows, FunctionRef<void(const Rows&)> use) const {
+    parts_.moves ? parts_.moves->apply(rows, use) : use(rows);
+  }
+
+  BAYESLIN_DECL void whiten_moved(const Rows& rows, FunctionRef<void(const Rows&)> use) const;
+  [[nodiscard]] BAYESLIN_DECL List<LeftOut> leave_out_moved(const Rows& rows, const Estimate& estimate) const;
   BAYESLIN_DECL void describe();
 
   NoiseParts parts_;
@@ -234,6 +251,10 @@ BAYESLIN_DECL FittedNoise::FittedNoise(Where where, std::string kinds, Moments p
       is_conditioned_(saved != nullptr && saved->has("curves")) {
   kind = std::move(kinds);
   plain = std::move(plain_sums);
+  if (parts_.moves) {
+    adjusted = parts_.moves->adjusted;
+    adjusted_columns = parts_.moves->columns.size();
+  }
   // A file of version 1 matched the variance of a mixture, and had one number of degrees of freedom for all.
   has_own_tails = parts_.doubts || (members_.is_mixture() && (saved == nullptr || saved->has("own_tails")));
   const Index each = Frame::Curve::saved_size(frame_);
@@ -262,6 +283,7 @@ BAYESLIN_DECL void FittedNoise::save(Record& record) const {
   record.put("hidden", std::sqrt(parts_.hidden_squares));
   if (parts_.doubts) parts_.doubts->save(record);
   for (const auto& scale : parts_.scales) scale->save(record);
+  if (parts_.moves) parts_.moves->save(record);
   for (Index k = 0; is_conditioned_ && k < members_.all.size(); ++k)
     members_.all[k].curve.save(record.numbers["curves"]);
   if (parts_.process || is_conditioned_) frame_.save(record);
@@ -373,7 +395,7 @@ BAYESLIN_DECL void FittedNoise::draw(const Rows& rows, const List<CoefficientDra
   });
 }
 
-BAYESLIN_DECL void FittedNoise::whiten(const Rows& rows, FunctionRef<void(const Rows&)> use) const {
+BAYESLIN_DECL void FittedNoise::whiten_moved(const Rows& rows, FunctionRef<void(const Rows&)> use) const {
   if (!parts_.process) return with_reweighted_rows(rows, parts_.scales[0]->factors(rows), parts_.hidden_squares, use);
   const Process& process = *parts_.process;
   Real count = 0;
@@ -411,9 +433,9 @@ BAYESLIN_DECL void FittedNoise::whiten(const Rows& rows, FunctionRef<void(const 
 }
 
 /// theta and the weights stay as they were learned. The size of a Gaussian noise is learned again without the row.
-BAYESLIN_DECL List<LeftOut> FittedNoise::leave_out(const Rows& rows, const Estimate& estimate) const {
+BAYESLIN_DECL List<LeftOut> FittedNoise::leave_out_moved(const Rows& rows, const Estimate& estimate) const {
   List<Cavity> cavities;
-  whiten(rows, [&](const Rows& white) {
+  whiten_moved(rows, [&](const Rows& white) {
     const Residuals residuals(white, estimate.central);  // It refuses other rows.
     for (const Residual& row : parts_.process ? List<Residual>() : residuals.rows()) {
       const Real slack = residuals.is_indispensable(row) ? 0 : row.slack;

@@ -141,6 +141,7 @@ class LatentProcess final : public Process {
     }
     noise.labels.insert(noise.labels.end(), terms_.subjects.columns.begin(), terms_.subjects.columns.end());
     terms_.for_each_column([&](Index k, const char* /*meaning*/) { noise.inputs = (std::max)(noise.inputs, k + 1); });
+    noise.is_given = parameters.empty() && known_variance > 0;
     noise.variance = terms_.series ? 0 : s2;
     if (terms_.series) terms_.series->describe(theta.data() + terms_.series_theta(), s2, noise);
     if (!terms_.series && !terms_.groupings.empty()) noise.parameters.push_back({"within sd", std::sqrt(s2)});

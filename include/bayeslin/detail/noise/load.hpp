@@ -35,6 +35,7 @@ BAYESLIN_DECL void load_noise(std::string kind, const Record& record, const Mome
   if (record.has("uncertainties"))
     parts.scales.push_back(std::make_shared<const KnownSpreads>(record.get("uncertainties")));
   Record::require(parts.process || parts.scales.size() == 1, "weights");
+  if (record.has("moved columns")) parts.moves = std::make_shared<const Moves>(Moves::load(record));
   if (record.has("hidden")) parts.hidden_squares = square(Real{record.number("hidden")});
   if (record.has("doubts")) parts.doubts.emplace(FittedNoise::frame_of(plain, estimate), record);
   if (parts.process) {

@@ -7,8 +7,8 @@
 #include <optional>
 
 #include "bayeslin/detail/fit/sample.hpp"
-#include "bayeslin/detail/noise/changed_rows.hpp"
 #include "bayeslin/detail/noise/doubts.hpp"
+#include "bayeslin/detail/noise/moved_rows.hpp"
 #include "bayeslin/detail/noise/process.hpp"
 
 namespace bayeslin::detail {
@@ -33,7 +33,8 @@ struct NoiseParts {
   std::shared_ptr<const Process> process{};  // Null if the rows are independent.
   List<std::shared_ptr<const RowScale>> scales{};
   std::optional<Doubts> doubts{};
-  Real hidden_squares = 0;  // As `Rows` has them.
+  Real hidden_squares = 0;               // As `Rows` has them.
+  std::shared_ptr<const Moves> moves{};  // Null if the inputs are exact.
 };
 
 /// The rows under these factors of their weights.

@@ -27,11 +27,13 @@ struct NoiseProblem {
   Learn learner;
   bool averaged;
   std::string kind;
-  std::shared_ptr<KeptRows> kept;  // Null if more rows could not be added.
-  Reals start;                     // As `Sample` has it.
+  std::shared_ptr<KeptRows> kept;        // Null if more rows could not be added.
+  Reals start;                           // As `Sample` has it.
+  std::shared_ptr<const Moves> moves{};  // Those that made `rows` of the caller's.
 
   /// `estimate` with the noise that these parts make.
   [[nodiscard]] Estimate finished(Estimate estimate, NoiseParts parts) const {
+    parts.moves = moves;
     const auto noise = std::make_shared<FittedNoise>(rows.where, kind, plain, std::move(parts), estimate);
     if (kept) kept->start = estimate.learned.theta;
     noise->kept = kept;
@@ -93,8 +95,9 @@ BAYESLIN_DECL List<Estimate> NoiseTerms::estimates(Sample& sample, const Problem
   List<Estimate> result;
   for (Index t = 0; t < all.targets(); ++t) {
     const auto fit = [&](const Rows& own) {
-      const auto kept =
-          known || covariance ? nullptr : std::make_shared<KeptRows>(KeptRows{model, own.inputs, own.resolution});
+      const auto kept = known || covariance || !errors.empty()
+                            ? nullptr
+                            : std::make_shared<KeptRows>(KeptRows{model, own.inputs, own.resolution});
       if (kept) kept->add(own, all.origins);
       result.push_back(
           method_({own, sample.threads, all.with_targets(List<Index>(1, t)), learn, averaged, kind, kept, sample.start},

@@ -38,6 +38,12 @@ struct StudentSettings {
   Real dof;  // 0 to learn them.
 };
 
+struct InputSettings {
+  Index column;
+  std::shared_ptr<const List<double>> spreads{};  // The standard deviation of each row,
+  double common = 0;                              // or of all.
+};
+
 /// The lower triangle of a symmetric matrix, row after row.
 struct Triangle {
   Index size = 0;
@@ -67,7 +73,7 @@ class NoiseTerms final : public NoiseModel {
   using Method = Estimate (*)(const NoiseProblem&, const NoiseTerms&);
 
   /// Each method also learns the kinds that are listed before its own.
-  enum class Rank { known, shared, tails, spread };
+  enum class Rank { known, shared, tails, spread, inputs };
 
   [[nodiscard]] BAYESLIN_DECL List<Estimate> estimates(Sample& sample, const Problem& model, Learn learn,
                                                        bool averaged) const override;
@@ -90,6 +96,8 @@ class NoiseTerms final : public NoiseModel {
   std::optional<SpreadBasis> spread;  // With no `expand`, it follows the fitted value.
   std::shared_ptr<const Triangle> covariance;
   std::shared_ptr<const List<double>> known;  // The standard deviation of each row.
+  bool excess = false;                        // Whether a white noise is learned beside that.
+  List<InputSettings> errors;                 // In order of their columns.
 
  private:
   Rank rank_ = Rank::known;
@@ -100,6 +108,7 @@ BAYESLIN_DECL Estimate learn_known(const NoiseProblem& problem, const NoiseTerms
 BAYESLIN_DECL Estimate learn_shared(const NoiseProblem& problem, const NoiseTerms& terms);
 BAYESLIN_DECL Estimate learn_tails(const NoiseProblem& problem, const NoiseTerms& terms);
 BAYESLIN_DECL Estimate learn_spread(const NoiseProblem& problem, const NoiseTerms& terms);
+BAYESLIN_DECL Estimate learn_distances(const NoiseProblem& problem, const NoiseTerms& terms);
 
 /// A copy of `terms`, which may be null, for a kind of noise to add itself to.
 inline std::shared_ptr<NoiseTerms> copy_of(const NoiseModel* terms) {
@@ -130,6 +139,8 @@ BAYESLIN_DECL void NoiseTerms::add(const char* name, Rank rank, Method method, c
   if (covariance && method_ != nullptr)
     refuse_shape(where,
                  {"a KnownNoise matrix says all of the noise; add the rest to it, or use KnownNoise::independent"});
+  if (!errors.empty() && (scaled || has_shared()))
+    refuse_shape(where, {"InputNoise goes only with KnownNoise::independent and with weights; leave out the rest"});
   if (known && scaled)
     refuse_shape(where, {"StudentNoise and VaryingNoise learn the size of each row's noise, which KnownNoise gives; ",
                          "leave that out, and give the weights 1 / u^2"});

@@ -54,6 +54,13 @@ class MatrixReader final : public RowReader {
     index_ = index;
     data_.reset((std::min)(block_rows, rows_.count - index * block_rows));
     rows_.read(index * block_rows, data_);
+    for (Index k = 0; new_inputs != nullptr && k < (std::min)(new_inputs->size(), rows_.inputs); ++k) {
+      if ((*new_inputs)[k].empty()) continue;
+      T* column = data_.scratch();
+      std::copy_n(&(*new_inputs)[k][index * block_rows], data_.rows(), column);
+      data_.pad(column);
+      data_.columns.data()[k] = {column};
+    }
     kept_.clear();
     if constexpr (Weighted) {
       if (!drop_unweighted_rows()) return false;

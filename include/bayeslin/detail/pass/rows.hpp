@@ -59,6 +59,8 @@ class RowReader {
 
   Column<double> root_weights;  // The square roots of the block's weights; null if it has none.
   double log_weight_sum = 0;
+  /// If it is set before the first `load`, each list that is not empty takes the place of that column of x.
+  const List<List<double>>* new_inputs = nullptr;
 };
 
 /// The weight of row i of a block.
