@@ -100,6 +100,17 @@ TEST_CASE("A line with errors in both coordinates is the standard's, in any unit
                          .fit(VectorXd(1.7e9 + 100 * x.array()), VectorXd(5 + 1e-6 * y.array()));
   CHECK_ENTRYWISE(moved.coefficients()(1), 2.1596566e-8, 1e-6);
   CHECK_ENTRYWISE(moved.chi_squared().statistic, 2.7426768, 1e-6);
+  const auto direct = bl::Regression(Any(bl::Linear(1)))
+                          .with_noise(bl::KnownNoise::independent(u))
+                          .with_noise(bl::InputNoise(0, StdDev{0.2}))
+                          .fit(x, VectorXd(y.array() + 1));
+  const auto pinned = bl::through(fit, 0.0, -1);
+  CHECK_ENTRYWISE(pinned.chi_squared().statistic, direct.chi_squared().statistic, 1e-9);
+  CHECK_ENTRYWISE(pinned.standard_errors()(1), direct.standard_errors()(0), 1e-8);
+  CHECK_ENTRYWISE(pinned.adjusted_inputs(), direct.adjusted_inputs(), 1e-8);
+  CHECK_ENTRYWISE(bl::with_slope(pinned, 0.0, 2.5).chi_squared().statistic,
+                  ((y.array() + 1 - 2.5 * x.array()).square() / (u.array().square() + 0.25)).sum(), 1e-9);
+  CHECK_REFUSED(bl::through(json(fit).get<bl::RegressionFit<Any>>(), 0.0, 0), invalid_argument, "before saving");
   const VectorXd dx = x.array() - x.mean();  // Equal uncertainties give the orthogonal line.
   const VectorXd dy = y.array() - y.mean();
   CHECK_ENTRYWISE(
@@ -172,6 +183,26 @@ TEST_CASE("Errors in an input do not flatten a slope, whether the noise of y is 
                           .fit(read, VectorXd(t.array().exp() + 0.05 * seeded.normal(60, 1).array()));
   CHECK(spline.chi_squared().p_value > 0.01);
   CHECK(std::abs(spline.predict_one(2.0).mean() - std::exp(2.0)) < 3 * spline.predict_one(2.0).standard_error());
+}
+
+TEST_CASE("An excess that dwarfs the known noise gets the intervals of least squares") {
+  const VectorXd x = vector_of({1.2, 1.9, 2.9, 4});
+  const VectorXd y = vector_of({3.4, 4.4, 7.2, 8.5});
+  const auto plain = polynomial(1).fit(x, y);
+  const auto half = [](const auto& curve, const Reading& reading) {
+    const auto [lower, upper] = bl::inverse_predict(curve, reading, -50, 50).interval(0.9);
+    return (upper - lower) / 2;
+  };
+  const auto excess = polynomial(1).with_noise(known(4, 0.01).with_excess()).fit(x, y);
+  const Reading exact = Reading(6).with_noise(StdDev{0.01});
+  CHECK_ENTRYWISE(excess.coefficient_intervals(0.95).upper(1) - excess.coefficients()(1),
+                  4.303 * plain.standard_errors()(1), 0.1);
+  CHECK_ENTRYWISE(half(excess, exact), half(plain, Reading(6)), 0.1);
+  CHECK_ENTRYWISE(half(excess.predictor(), exact), half(excess, exact), 0.02);
+  for (const double weight : {1e-4, 1.0, 1e6}) {
+    const auto fit = polynomial(1).with_noise(bl::InputNoise(0, StdDev{1e-3})).fit(x, y, VectorXd::Constant(4, weight));
+    CHECK_ENTRYWISE(half(fit, Reading(6).with_weight(weight)), half(plain, Reading(6)), 0.1);
+  }
 }
 
 TEST_CASE("A reading has its own weight, which may follow the input") {

@@ -158,7 +158,11 @@ void check_routes(const Model& model, const support::Observations& data, const M
   check_same_predictions("fit_each", model.fit_each(data.x, targets, data.weights, bl::Threads{2})[1], fresh, expected,
                          within / 10);
   CHECK_REFUSED(model.statistics(data.x, data.y), std::invalid_argument, "give all the rows to fit");
-  CHECK_REFUSED(fit.predictor(), std::invalid_argument, "needs white noise");
+  if (fit.noise_parameters().size() == 1) {  // It was given.
+    check_same_predictions("predictor", fit.predictor(), fresh, expected, 1e-9);
+  } else {
+    CHECK_REFUSED(fit.predictor(), std::invalid_argument, "needs white noise");
+  }
   CHECK(std::isfinite(fit.leave_one_out(data.x, data.y, data.weights).log_score()));
   check_draws(fit, fresh);
 

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "noise/contract.hpp"
 #include "support/priors.hpp"
 
@@ -167,9 +169,13 @@ TEST_CASE("the average over a group variance is its integral") {
   };
   std::vector<Member> members;
   long double total = 0;
+  std::vector<long double> sizes;  // Of the 9 groups, whose median sets the prior.
+  for (const double label : std::set<double>(data.x.col(1).begin(), data.x.col(1).end()))
+    sizes.push_back(static_cast<long double>((data.x.col(1).array() == label).count()));
+  std::sort(sizes.begin(), sizes.end());
   for (int step = -70; step <= 30; ++step) {  // Over log gamma, with s2 integrated out.
     const long double t = 0.4L * step;
-    const long double odds = std::exp(t) * rows / 9;  // There are 9 groups.
+    const long double odds = std::exp(t) * sizes[4];
     const Dense at(
         data, fresh,
         written_out(

@@ -272,6 +272,60 @@ TEST_CASE("Blunders hardly widen the forecast of a series that has heavy tails")
   CHECK((found < 1.33 * clean && found > 0.9 * clean));
 }
 
+TEST_CASE("Copied rows, many blunders and one vast weight leave a series as it was") {
+  Seeded seeded(27);
+  const VectorXd t = VectorXd::LinSpaced(300, 0, 299);
+  const VectorXd y = 1.4 * autoregression(seeded, 300, 0.7) + seeded.normal(300, 1);
+  const auto serial = level.with_noise(lingering);
+  const auto robust = serial.with_noise(bl::StudentNoise());
+  const auto doubt = [](const auto& fit) { return fit.predict_one(300.0).standard_error(); };
+  const auto with_copies = [](const VectorXd& v) { return (VectorXd(330) << v, v.segment(20, 30)).finished(); };
+  for (const auto& model : {robust, serial.with_noise(bl::VaryingNoise())}) {
+    CHECK_ENTRYWISE(model.fit(with_copies(t), with_copies(y)).predict_one(50.0).scale(),
+                    model.fit(t, y).predict_one(50.0).scale(), 0.03);
+  }
+  VectorXd spoiled = y;
+  VectorXd weights = VectorXd::Ones(300);
+  for (Index i = 3; i < 300; i += 10) {
+    spoiled(i) += 50;
+    weights(i) = 0;
+  }
+  CHECK_ENTRYWISE(doubt(robust.fit(t, spoiled)), doubt(serial.fit(t, y, weights)), 0.15);
+  weights(5) = 1e3;
+  const double heavy = doubt(serial.fit(t, y, weights));
+  weights(5) = 1e9;
+  CHECK_ENTRYWISE(doubt(serial.fit(t, y, weights)), heavy, 0.01);
+  const auto with_one_of = [&](double u) {
+    VectorXd all = VectorXd::Ones(300);
+    all(5) = u;
+    return doubt(serial.with_noise(bl::KnownNoise::independent(all)).fit(t, y));
+  };
+  CHECK_ENTRYWISE(with_one_of(1e6), with_one_of(100), 0.01);
+}
+
+TEST_CASE("One long group does not hide the slopes of the others") {
+  for (const Index length : {10, 1000}) {
+    Seeded seeded(28);
+    const MatrixXd own = seeded.normal(10, 2);
+    MatrixXd x(27 + length, 2);
+    VectorXd y = 0.3 * seeded.normal(x.rows(), 1);
+    for (Index i = 0; i < x.rows(); ++i) {
+      const Index group = std::min<Index>(i / 3, 9);
+      x.row(i) << static_cast<double>(i - 3 * group), static_cast<double>(group);
+      y(i) += 3 * own(group, 0) + own(group, 1) * x(i, time);
+    }
+    VectorXd slopes = own.col(1);  // Each short group's is that of its own three rows.
+    for (Index group = 0; group < 9; ++group) slopes(group) = (y(3 * group + 2) - y(3 * group)) / 2;
+    const double by_hand = (slopes.array() - slopes.mean()).matrix().norm() / std::sqrt(90.0);
+    const Any line = bl::Polynomial(1);
+    const auto [lower, upper] = bl::Regression(line).with_noise(lines).fit(x, y).coefficient_intervals(0.95);
+    CHECK_ENTRYWISE((upper(1) - lower(1)) / 2, 2.262 * by_hand, 0.25);  // The t test of the ten slopes.
+    CHECK_ENTRYWISE(
+        bl::EvidenceRegression(line, bl::Prior<double>::flat()).with_noise(lines).fit(x, y).standard_errors()(1),
+        by_hand, 0.25);
+  }
+}
+
 TEST_CASE("Errors that alternate narrow a slope as they should") {
   Seeded seeded(25);
   const VectorXd t = VectorXd::LinSpaced(200, 0, 199);

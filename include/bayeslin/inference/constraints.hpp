@@ -7,6 +7,7 @@
 
 #include "bayeslin/detail/checks/constraint.hpp"
 #include "bayeslin/detail/checks/functional.hpp"
+#include "bayeslin/detail/noise/settings.hpp"
 #include "bayeslin/regression/summary.hpp"
 
 #if BAYESLIN_BODIES
@@ -69,11 +70,30 @@ List<Constraint> constraints_of(Where where, const PointFit<Basis>& fit, const E
   return result;
 }
 
+/// What `method` makes of a fit under these constraints. Errors in the inputs weigh each row by the slope of the curve,
+/// which a constraint changes, so such a fit is made again with `method` at each step.
+template <class Basis>
+Estimate obeying(Where where, const PointFit<Basis>& fit, const List<Constraint>& constraints,
+                 Estimate (*method)(Where, const Estimate&, const List<Constraint>&)) {
+  const Estimate& given = Access::state(fit).estimate();
+  if (!given.learned_noise || !given.learned_noise->has("InputNoise")) return method(where, given, constraints);
+  if (!given.learned_noise->kept)
+    refuse_shape(where, {"InputNoise needs the rows again, which a loaded fit lacks; constrain it before saving"});
+  KeptRows all = *given.learned_noise->kept;
+  const std::shared_ptr<NoiseTerms> terms = copy_of(all.problem.noise.get());
+  terms->constrain = [=, earlier = terms->constrain, origins = given.posterior.origins()](const Estimate& free) {
+    List<Constraint> moved = constraints;
+    for (Constraint& each : moved) free.posterior.layout().move_features(each.c, origins, free.posterior.origins());
+    return method(where, earlier ? earlier(free) : free, moved);
+  };
+  all.problem.noise = terms;
+  return fit_kept(where, fit, all);
+}
+
 template <class Basis>
 ConstrainedFit<Basis> under(Where where, const UncertainFit<Basis>& fit, const List<Constraint>& constraints) {
   for (const Constraint& constraint : constraints) check_finite(where, "the value", constraint.value);
-  return Access::make<ConstrainedFit<Basis>>(where, fit.basis(),
-                                             conditioned(where, Access::state(fit).estimate(), constraints));
+  return Access::make<ConstrainedFit<Basis>>(where, fit.basis(), obeying(where, fit, constraints, conditioned));
 }
 
 /// The same for what a question asks, which may include shared noise.
@@ -141,7 +161,7 @@ template <class Basis, class A, class B, detail::IfData<B> = 0>
         where, {"this fit is bounded already; give all the inequalities at once, to the fit that it came from"});
   return detail::Access::make<BoundedFit<Basis>>(
       where, fit.basis(),
-      detail::bounded(where, state.estimate(), detail::constraints_of(where, fit, a, detail::as_matrix(b))));
+      detail::obeying(where, fit, detail::constraints_of(where, fit, a, detail::as_matrix(b)), detail::bounded));
 }
 
 /// The same with no negative coefficient.

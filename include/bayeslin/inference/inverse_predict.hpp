@@ -73,14 +73,16 @@ Calibration<typename Basis::Scalar> calibration_of(const UncertainFit<Basis>& fi
   const LearnedNoise* noise = estimate.learned_noise.get();
   const Moments& plain = noise != nullptr ? noise->plain : posterior.sums();
   const Real weight = (std::max)(posterior.sums().weight_sum(), (std::numeric_limits<Real>::min)());
+  const bool all_known = noise != nullptr && noise->is_given && noise->has("KnownNoise");
+  const Real unevenness =
+      std::abs(plain.log_weight_sum) + (estimate.wide ? 0 : std::abs(plain.weight_sum() - plain.count));
   return {[fit](const Vector<double>& x) { return fit.predict_one(x); },
           [fit](const Vector<double>& x) { return fit.predict_mean(x.transpose())(0); },
           layout_of(fit.basis()),
           (std::max)(fit.basis().input_size(), noise != nullptr ? noise->inputs : 0),
           std::sqrt(posterior.product(posterior.y(), posterior.y()) / weight),
           noise != nullptr && noise->has("KnownNoise"),
-          std::abs(plain.log_weight_sum) + (estimate.wide ? 0 : std::abs(plain.weight_sum() - plain.count)) >
-              1e-9L * plain.count,
+          !all_known && unevenness > 1e-9L * plain.count,
           noise != nullptr && noise->has("VaryingNoise")};
 }
 
@@ -111,7 +113,7 @@ Calibration<typename Basis::Scalar> calibration_of(const Predictor<Basis>& predi
           state.basis.input_size(),
           std::abs(state.form.level),
           state.form.has_known_part,
-          true};
+          !state.form.has_known_part};
 }
 
 template <class Scalar>
@@ -128,9 +130,10 @@ InversePrediction<Scalar> invert(const Calibration<Scalar>& curve, const Reading
   if (reading.noise == 0 && curve.has_known_part)
     refuse_shape(where, {"the rows had known uncertainties, which say nothing of a new reading's; give ",
                          "Reading(y).with_noise(StdDev{u})"});
-  if (reading.noise == 0 && !reading.weight && curve.is_weighted)
-    refuse_shape(where, {"the rows may have had weights, so the noise of a new reading is not known; give ",
-                         "Reading(y).with_weight(w) or Reading(y).with_noise(StdDev{u})"});
+  if ((reading.noise == 0 || curve.has_known_part) && !reading.weight && curve.is_weighted)
+    refuse_shape(where,
+                 {"the rows may have had weights, so the noise of a new reading is not known; give ",
+                  "Reading(y).with_weight(w)", curve.has_known_part ? " too" : " or Reading(y).with_noise(StdDev{u})"});
   const auto point = [at, input](double x) {
     Vector<double> all = Vector<double>::Map(at.data(), at.size());
     all(input) = x;
@@ -143,7 +146,8 @@ InversePrediction<Scalar> invert(const Calibration<Scalar>& curve, const Reading
       refuse_value(where, {"the weight at ", x, " is ", weight, " but must not be negative"});
     const bool own_alone = reading.noise > 0 && !curve.has_known_part;
     const Expected found = Expected::of(curve.predict(point(x)), own_alone ? infinity<Real>() : count * weight);
-    return found.plus(square(Real{reading.noise}) / count + (curve.more_doubt ? curve.more_doubt(point(x)) : 0));
+    return found.plus(square(Real{reading.noise}) / count / (std::max)(weight, 1e-100L),
+                      curve.more_doubt ? curve.more_doubt(point(x)) : 0);
   };
   const Real rounding = 64 * std::max<Real>(epsilon<Scalar>, epsilon<double>) * (std::abs(reading.y) + curve.size);
   Inversion result{[mean = curve.mean, point](double x) { return static_cast<double>(mean(point(x))); },
@@ -152,7 +156,7 @@ InversePrediction<Scalar> invert(const Calibration<Scalar>& curve, const Reading
                    from,
                    to,
                    static_cast<double>(rounding),
-                   reading.noise == 0 && (curve.noise_varies || reading.weight),
+                   (reading.noise == 0 && curve.noise_varies) || reading.weight,
                    search_grid(curve.layout, from, to)};
   result.cross(where);
   return Access::make<InversePrediction<Scalar>>(std::move(result));

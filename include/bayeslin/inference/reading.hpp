@@ -39,11 +39,10 @@ class Reading {
   [[nodiscard]] Reading with_noise(Spread noise) const {
     Reading copy = *this;
     copy.state_.noise = noise.std_dev<double>();
-    copy.state_.weight = nullptr;
     return copy;
   }
 
-  /// A copy in which each reading has the fit's noise variance over `weight`, as a row of that weight has.
+  /// A copy in which each reading has its noise variance over `weight`, as a row of that weight has.
   /// @throws std::domain_error unless it is positive.
   [[nodiscard]] Reading with_weight(double weight) const {
     detail::check_positive("Reading::with_weight", "weight", weight);
@@ -54,7 +53,6 @@ class Reading {
   template <class Function, std::enable_if_t<std::is_invocable_r_v<double, Function, double>, int> = 0>
   [[nodiscard]] Reading with_weight(Function weight) const {
     Reading copy = *this;
-    copy.state_.noise = 0;
     copy.state_.weight = std::move(weight);
     return copy;
   }

@@ -28,13 +28,14 @@ struct Expected {
     return {given.mean(), parts[2], parts[1].squared_scale};
   }
 
-  /// With an independent part added, by the rule of Welch and Satterthwaite.
-  [[nodiscard]] Expected plus(Real known_variance) const {
+  /// With known variances of the reading and of the curve added, by the rule of Welch and Satterthwaite.
+  [[nodiscard]] Expected plus(Real own, Real of_curve) const {
+    const Real known_variance = own + std::max<Real>(of_curve, 0);
     if (known_variance <= 0) return *this;
     const Real sum = both.squared_scale + known_variance;
     return {mean,
             {sum, sum < 1e8L * both.squared_scale ? both.dof * square(sum / both.squared_scale) : infinity<Real>()},
-            noise};
+            noise + own};
   }
 };
 

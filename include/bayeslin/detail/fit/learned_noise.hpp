@@ -136,7 +136,7 @@ class LearnedNoise {
   List<std::pair<std::string, Real>> parameters;  // In the units of the data.
   List<double> adjusted;                          // The inputs that have errors, column after column.
   Index adjusted_columns = 0;
-  std::shared_ptr<const KeptRows> kept;  // Null once it has been saved or constrained.
+  std::shared_ptr<const KeptRows> kept;  // Null once it has been saved, or can be fitted no more.
 };
 
 }  // namespace bayeslin::detail

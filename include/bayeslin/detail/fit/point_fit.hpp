@@ -36,6 +36,20 @@ Result made_from_rows(Where where, const Fit& fit, const Eigen::MatrixBase<X>& x
   return std::move(*result);
 }
 
+/// What the problem of `all` makes of its rows, under the basis of `fit`.
+template <class Fit, class T = DoubleFor<Fit>>
+Estimate fit_kept(Where where, const Fit& fit, const KeptRows& all) {
+  const Index width = all.inputs + 2;
+  const Matrix<T> table = Matrix<T>::Map(all.values.data(), width, all.values.size() / width).transpose();
+  const auto columns = [&](Index first, Index count) { return Matrix<T>(table.middleCols(first, count)); };
+  return read_again(where, fit, columns(0, all.inputs), columns(all.inputs, 1), columns(all.inputs + 1, 1),
+                    [&](Rows rows) {
+                      rows.resolution = all.resolution;
+                      Sample sample{&rows, {}, {}, all.start};
+                      return std::move(all.problem.method(where, all.problem, sample)[0]);
+                    });
+}
+
 template <class Scalar>
 PointPrediction<Scalar> rounded_forecast(Where where, const Forecast& given) {
   const auto rounded = [&](Scatter<Real> part) {
@@ -235,25 +249,18 @@ class PointFit {
   [[nodiscard]] Estimate fitted_again(const Data&... data) const {
     const Where caller = where("updated");
     const LearnedNoise& noise = *state_->learned_noise;
-    if (!noise.kept)
-      refuse_shape(caller, {noise.has("KnownNoise") ? "KnownNoise is of the rows so far"
-                                                    : "a fit that was loaded has not kept its rows",
-                            "; fit all the rows again"});
+    const bool by_rows = noise.has("KnownNoise") || noise.has("InputNoise");
+    if (by_rows || !noise.kept)
+      refuse_shape(caller,
+                   {by_rows ? noise.kind + " is of the rows so far" : "a fit that was loaded has not kept its rows",
+                    "; fit all the rows again"});
     KeptRows all = *noise.kept;
     const auto add = [&](const Rows& rows) {
       static_cast<void>(sum_rows(rows, Sums::fastest));  // It refuses a bad value by its place among the new rows.
       all.add(rows, noise.plain.origins);
     };
     read_more(add, data...);
-    const Index width = all.inputs + 2;
-    const Matrix<double> table = Matrix<double>::Map(all.values.data(), width, all.values.size() / width).transpose();
-    const auto columns = [&](Index first, Index count) { return Matrix<double>(table.middleCols(first, count)); };
-    return read_again(caller, *this, columns(0, all.inputs), columns(all.inputs, 1), columns(all.inputs + 1, 1),
-                      [&](Rows rows) {
-                        rows.resolution = all.resolution;
-                        Sample sample{&rows, {}, {}, all.start};
-                        return std::move(all.problem.method(caller, all.problem, sample)[0]);
-                      });
+    return fit_kept(caller, *this, all);
   }
 
   [[nodiscard]] Estimate assuming_the_same(Moments sums) const {

@@ -41,16 +41,15 @@ struct KeptRows {
 
   void add(const Rows& rows, const List<double>& origins) {
     const Index width = inputs + 2;
-    values.reserve(static_cast<std::size_t>(values.size() + rows.count * width));
+    const Index first = values.size();
+    values.resize(static_cast<std::size_t>(first + rows.count * width));
     rows.for_each_block(origins, [&](RowReader& reader) {
-      const Index first = values.size();
       const Index count = reader.block().rows();
-      values.resize(static_cast<std::size_t>(first + count * width));
       for (Index k = 0; k <= inputs; ++k) {
         const double* column = k < inputs ? reader.input(k) : reader.block().columns.back().hi;
-        for (Index i = 0; i < count; ++i) values[first + i * width + k] = column[i];
+        for (Index i = 0; i < count; ++i) values[first + reader.row(i) * width + k] = column[i];
       }
-      for (Index i = 0; i < count; ++i) values[first + i * width + inputs + 1] = weight_of(reader, i);
+      for (Index i = 0; i < count; ++i) values[first + reader.row(i) * width + inputs + 1] = weight_of(reader, i);
     });
   }
 };

@@ -217,10 +217,11 @@ class DistanceFit {
     std::optional<Estimate> fit;
     moved->apply(rows_, [&](const Rows& rows) {
       const NoiseProblem problem{
-          rows, problem_.threads, problem_.plain, problem_.learner, problem_.averaged, problem_.kind, nullptr, {},
+          rows, problem_.threads, problem_.plain, problem_.learner, problem_.averaged, problem_.kind, problem_.kept, {},
           moved};
       fit = given ? learn_known(problem, terms) : learn_shared(problem, terms);
     });
+    if (terms_.constrain) fit = terms_.constrain(*fit);
     const double excess = given ? 0 : static_cast<double>(fit->learned_noise->variance);
     // A y that is all but exact still needs a variance, for distances to be finite.
     const double least = terms_.known ? 0 : (std::max)(1e-8 * typical, 1e-290);

@@ -104,7 +104,7 @@ class FittedNoise final : public LearnedNoise {
   [[nodiscard]] std::shared_ptr<const LearnedNoise> constrained(const List<WideMatrix>& constraints,
                                                                 const Estimate& result) const override {
     const auto copy = std::make_shared<FittedNoise>(*this);
-    copy->kept = nullptr;
+    if (!parts_.moves) copy->kept = nullptr;
     copy->is_conditioned_ = true;
     copy->dof_ = result.noise.dof;
     copy->overall_ = {frame_, result.posterior, result.noise.variance};

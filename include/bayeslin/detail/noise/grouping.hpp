@@ -17,6 +17,13 @@
 
 namespace bayeslin::detail {
 
+/// Box and Tiao's prior on the log of a variance that adds to another, of which it is `odds` times: flat in the log of
+/// their sum, as t tests have it. A slow decay makes it proper.
+inline Real log_variance_prior(Real odds) {
+  constexpr Real decay = 0.03L;
+  return std::log(decay * odds) - (1 + decay) * std::log1p(odds);
+}
+
 class Grouping {
  public:
   static constexpr Real farthest = 45;  // In a log variance.
@@ -79,16 +86,13 @@ class Grouping {
     return r;
   }
 
-  /// Box and Tiao's prior is flat in the log variance of a typical group's mean, over that of its noise alone. With it,
-  /// an effect between groups gets the t test on their means. A slow decay makes it proper. All matrices of
-  /// correlations are alike (Lewandowski, Kurowicka and Joe, 2009).
+  /// An effect adds to the variance of a typical group's mean, so one between groups gets the t test on their means.
+  /// All matrices of correlations are alike (Lewandowski, Kurowicka and Joe, 2009).
   [[nodiscard]] Real log_prior(const Real* theta) const {
-    constexpr Real decay = 0.03L;
     Real sum = 0;
     const Real* angle = theta + size();
     for (Index i = 0; i < size(); ++i) {
-      const Real odds = std::exp(theta[i]) * typical_size;
-      sum += std::log(decay * odds) - (1 + decay) * std::log1p(odds);
+      sum += log_variance_prior(std::exp(theta[i]) * typical_size);
       for (Index j = 0; settings.correlated && j < i; ++j) {
         const Real shape = static_cast<Real>(size() - j) / 2;
         sum += log_gamma_ratio(shape, 0.5L) - std::log(pi<Real>) / 2 - 2 * shape * std::log(std::cosh(*angle++));
@@ -124,7 +128,7 @@ class Grouping {
   Levels levels;
   List<double> centres;  // Of the inputs that have slopes.
   List<double> scales;
-  Real typical_size = 1;  // The rows in a group.
+  Real typical_size = 1;  // The rows in the median group.
 };
 
 /// z <- R'z, for a lower triangular R of this size.

@@ -21,7 +21,8 @@ class LatentProcess final : public Process {
   struct Changes {
     List<double> factors{};
     List<double> shifts{};
-    List<double> known{};  // Standard deviations.
+    List<double> known{};                  // Standard deviations.
+    std::optional<List<double>> copies{};  // As an earlier process of the same rows found them.
   };
 
   /// @param typical the variance of the residuals of a white fit.
@@ -34,6 +35,7 @@ class LatentProcess final : public Process {
 
   [[nodiscard]] const LatentTerms& terms() const { return terms_; }
   [[nodiscard]] const LatentRows& rows() const { return *rows_; }
+  [[nodiscard]] const List<double>& copied_rows() const { return copies_; }
 
   [[nodiscard]] std::optional<Moments> sums(const Reals& theta) const override {
     FrameSums sums(where_, frame);
@@ -225,28 +227,45 @@ BAYESLIN_DECL Table LatentProcess::read(const Rows& rows) const {
   return without_copies(std::move(table));
 }
 
+/// The centre and the scale of an input are those of the median group, since the priors and the start of the search
+/// follow them, and one long group must not decide those.
 BAYESLIN_DECL void LatentProcess::standardize_slopes(const Rows& rows) {
+  struct Seen {
+    double count = 0;
+    double mean = 0;
+    double squares = 0;  // About it.
+  };
   for (Grouping& grouping : terms_.groupings) {
     for (Index k = 0; k < grouping.centres.size(); ++k) {
       const Index column = grouping.settings.slopes[k];
-      Real count = 0;
-      Real sum = 0;  // About the first, as is the next.
-      Real squares = 0;
-      double first = 0;
+      Levels levels(grouping.settings.labels);
+      List<Seen> groups;
       rows.for_each_block(frame.origins(), [&](RowReader& reader) {
+        List<const double*> columns(rows.inputs);
+        for (const Index label : levels.columns) columns[label] = reader.input(label);
         const double* x = reader.input(column);
-        if (count == 0) first = x[0];
-        for (Index i = 0, size = reader.block().rows(); i < size; ++i, ++count) {
+        for (Index i = 0; i < reader.block().rows(); ++i) {
           if (!is_finite(x[i])) LatentTerms::check_input(where_, reader.row(i), column, x[i], "slope's input");
-          sum += x[i] - first;
-          squares += square(Real{x[i] - first});
+          const Index level = levels.add([&](Index j) { return is_finite(columns[j][i]) ? columns[j][i] : 0; });
+          Seen& seen = level < groups.size() ? groups[level] : groups.emplace_back();
+          const double step = x[i] - seen.mean;
+          seen.mean += step / ++seen.count;
+          seen.squares += step * (x[i] - seen.mean);
         }
       });
-      grouping.centres[k] = grouping.settings.correlated ? first + static_cast<double>(sum / count) : 0;
-      grouping.scales[k] = static_cast<double>(std::sqrt(std::max<Real>(squares / count - square(sum / count), 0)));
-      if (grouping.scales[k] <= 1e-15 * std::abs(first))
+      List<double> means;
+      List<double> spreads;
+      for (const Seen& seen : groups) means.push_back(seen.mean);
+      const double centre = median_of(means);
+      for (const Seen& seen : groups) {
+        const double spread = std::sqrt(seen.squares / seen.count + square(seen.mean - centre));
+        if (spread > 1e-15 * std::abs(centre)) spreads.push_back(spread);
+      }
+      if (spreads.empty())
         refuse_value(where_, {"column ", column,
                               " of x is constant, so no group has a slope in it; leave it out of with_slopes"});
+      grouping.centres[k] = grouping.settings.correlated ? centre : 0;
+      grouping.scales[k] = median_of(spreads);
     }
   }
 }
@@ -259,7 +278,7 @@ BAYESLIN_DECL Table LatentProcess::read_by_level(const Rows& rows) {
   Table block(frame.size() + 2, terms_.mark_count());
   Table levels = block;
   FrameSums within(where_, frame);
-  Real weights = 0;
+  List<double> weights;
   const auto rotate = [](double* row, double* kept, Index count, double z, double stay, double share) {
     for (Index j = 0; j < count; ++j) {
       const double given = std::exchange(row[j], row[j] - z * kept[j]);
@@ -270,7 +289,7 @@ BAYESLIN_DECL Table LatentProcess::read_by_level(const Rows& rows) {
     if (n > 0) levels.resize(terms_.groupings[0].levels.size() * n);
     for (Index i = 0; i < block.size(); ++i) {
       double weight = block.weights[i];
-      weights += weight;
+      if (rows.weighted || !factors.empty()) weights.push_back(weight);
       if (weight != 1) log_weights_ += std::log(weight);
       double* z = block.marks_of(i) + z_mark;
       for (Index k = 0; k < n; ++k) {
@@ -293,7 +312,7 @@ BAYESLIN_DECL Table LatentProcess::read_by_level(const Rows& rows) {
     block.resize(0);
   });
   within_ = std::move(within).gram();
-  terms_.mean_weight = static_cast<double>(weights);
+  terms_.mean_weight = weights.empty() ? 1 : median_of(std::move(weights));
   return levels;
 }
 
@@ -337,6 +356,7 @@ BAYESLIN_DECL void LatentProcess::take(Table sorted) {
     terms_.series->first_step = line.step;
     terms_.series->measure(where_, gap, line.between(line.origin, last), rows_->table.size());
   }
+  if (terms_.series && !known_.empty()) terms_.series->usual_known = square(Real{median_of(known_)});
   parameters.clear();
   const auto append = [&](const List<Parameter>& more) {
     parameters.insert(parameters.end(), more.begin(), more.end());
@@ -362,12 +382,11 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
   const bool by_level = !has_series && chosen.groups.size() <= 1;
   Table table(frame.size() + 2, terms_.mark_count());
   by_level ? static_cast<void>(table = read_by_level(rows)) : read(rows, terms_, table, [] {});
-  for (Grouping& grouping : terms_.groupings) {
-    grouping.typical_size = plain.count / static_cast<Real>(grouping.levels.size());
+  for (const Grouping& grouping : terms_.groupings) {
     if (grouping.levels.size() == 1)
       refuse_value(
           where_, {"all the rows are in one group, so its offset cannot be told from the curve; leave out with_noise"});
-    if (grouping.typical_size == 1)
+    if (static_cast<Real>(grouping.levels.size()) == plain.count)
       refuse_value(where_, {"each row is a group of its own, so offsets cannot be told from noise; ",
                             known_.empty() ? "give GroupedNoise the column of x that holds the labels"
                                            : "use KnownNoise::with_excess"});
@@ -375,18 +394,23 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
   if (!by_level) LatentRows::sort(terms_, table);
   if (terms_.has_times()) {
     check_times(table, settings);
-    copies_ = find_copies(table, rows, plain);
+    copies_ = changes.copies ? std::move(*changes.copies) : find_copies(table, rows, plain);
     table = without_copies(std::move(table));
   }
   copies = static_cast<Real>(copies_.size());
   const Real count = plain.count - copies;
   frame.count_rows(static_cast<Index>(count));
-  const Real weights =
-      by_level ? terms_.mean_weight : std::accumulate(table.weights.begin(), table.weights.end(), Real{0});
-  terms_.mean_weight = static_cast<double>(weights / count);
+  if (!by_level) terms_.mean_weight = median_of(table.weights);
+  for (Index g = 0; g < terms_.groupings.size(); ++g) {
+    Grouping& grouping = terms_.groupings[g];
+    List<double> sizes(grouping.levels.size());
+    for (Index i = 0; i < table.size(); i += by_level ? grouping.size() : 1)
+      sizes[static_cast<Index>(table.marks_of(i)[terms_.mark_of(g)])] +=
+          by_level ? table.weights[i] / terms_.mean_weight : 1;
+    grouping.typical_size = median_of(std::move(sizes));
+  }
   if (has_series) {
-    for (const double spread : known_)
-      typical = std::max<Real>(typical, 1e-6L * square(Real{spread}) * terms_.mean_weight);
+    if (!known_.empty()) typical = std::max<Real>(typical, 1e-6L * square(Real{median_of(known_)}));
     terms_.series.emplace(settings, terms_.has_times() ? Timeline::span_of(table.times) : 1, terms_.mean_weight,
                           typical, !known_.empty());
     terms_.series->keeps_white = chosen.tails || chosen.spread;

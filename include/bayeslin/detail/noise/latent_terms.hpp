@@ -29,7 +29,7 @@ struct LatentTerms {
   Index time_column = -1;
   Levels subjects;                    // The labels of the series.
   std::optional<SerialTerms> series;  // With no `time_column`, it is just the white term beside a known noise.
-  double mean_weight = 1;
+  double mean_weight = 1;             // That of a typical row: the median, or in an older file the mean.
 
   [[nodiscard]] bool has_times() const { return time_column >= 0; }
 

@@ -125,6 +125,7 @@ class Members {
     }
     Predicted moments{each[0].mean + shift / total};
     ScaleMixture curve;
+    ScaleMixture white;
     ScaleMixture both;
     own_tails = own_tails && voices.size() > 1;
     for (Index k = 0; k < voices.size(); ++k) {
@@ -135,9 +136,12 @@ class Members {
       moments.aleatoric += weight * own.aleatoric;
       if (!own_tails) continue;
       curve.add(weight, epistemic);
+      if (!is_finite(dof)) white.add(weight, own.aleatoric);
       both.add(weight, epistemic + own.aleatoric);
     }
-    const Scatter<Real> noise{moments.aleatoric, dof};
+    // Where s2 is known, all the doubt about the size of the white noise is in the mixture.
+    const Scatter<Real> noise =
+        own_tails && !is_finite(dof) ? white.matched(dof) : Scatter<Real>{moments.aleatoric, dof};
     if (own_tails) return {moments.mean, curve.matched(dof), noise, both.matched(dof)};
     return {moments.mean, {moments.epistemic, dof}, noise, {moments.epistemic + moments.aleatoric, dof}};
   }

@@ -27,7 +27,7 @@ struct NoiseProblem {
   Learn learner;
   bool averaged;
   std::string kind;
-  std::shared_ptr<KeptRows> kept;        // Null if more rows could not be added.
+  std::shared_ptr<KeptRows> kept;        // Null if they would be of no use.
   Reals start;                           // As `Sample` has it.
   std::shared_ptr<const Moves> moves{};  // Those that made `rows` of the caller's.
 
@@ -95,7 +95,7 @@ BAYESLIN_DECL List<Estimate> NoiseTerms::estimates(Sample& sample, const Problem
   List<Estimate> result;
   for (Index t = 0; t < all.targets(); ++t) {
     const auto fit = [&](const Rows& own) {
-      const auto kept = known || covariance || !errors.empty()
+      const auto kept = (known || covariance) && errors.empty()
                             ? nullptr
                             : std::make_shared<KeptRows>(KeptRows{model, own.inputs, own.resolution});
       if (kept) kept->add(own, all.origins);

@@ -11,6 +11,7 @@
 #include <optional>
 #include <utility>
 
+#include "bayeslin/detail/noise/grouping.hpp"
 #include "bayeslin/detail/noise/record.hpp"
 #include "bayeslin/detail/noise/settings.hpp"
 #include "bayeslin/detail/noise/transition.hpp"
@@ -122,6 +123,10 @@ class SerialTerms {
     Real present = 0;
     for (const Index k : learned_) {
       if (size[k] == 0) continue;
+      if (k == Term::white && usual_known >= 0) {
+        sum += log_variance_prior(size[k] / std::max<Real>(usual_known / known_variance, 1e-11L));
+        continue;
+      }
       sum += known_variance > 0 ? log_half_cauchy(std::log(size[k])) : std::log(size[k] / pi<Real>) / 2;
       ++present;
     }
@@ -198,6 +203,7 @@ class SerialTerms {
   double span;               // The unit of time.
   double first_step = 0;     // As `Timeline` has it, once that is known.
   Real known_variance = 0;   // s2, or 0 if it is learned.
+  Real usual_known = -1;     // The median variance that is known of a row, if any is.
   bool keeps_white = false;  // Whether something else needs the white term to have a size.
 
  private:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -98,6 +99,8 @@ class NoiseTerms final : public NoiseModel {
   std::shared_ptr<const List<double>> known;  // The standard deviation of each row.
   bool excess = false;                        // Whether a white noise is learned beside that.
   List<InputSettings> errors;                 // In order of their columns.
+  std::function<Estimate(const Estimate&)>
+      constrain;  // Under those, what is done to the fit of each step, if anything.
 
  private:
   Rank rank_ = Rank::known;

@@ -23,11 +23,12 @@ class SharedFit final : public InnerFit {
       : problem_(problem), terms_(terms), where_(problem.rows.where) {
     settled_within = 1e-3L;
     if (terms.known) changes_.known = checked_known(problem.rows, *terms.known);
-    Estimate first = terms.tails ? robust_start() : problem.learn();
+    Estimate first = terms.tails ? robust_start() : white_start();
     typical_ = first.noise.variance;
     frame_.emplace(terms.tails ? problem.reweighted(tail_factors_) : problem.plain,
                    first.posterior.mean(problem.plain.origins));
     process_ = make({});
+    changes_.copies = process_->copied_rows();
     const Weighing weighing(problem, *process_);
     problem.require_rows(first, weighing.unknowns());
     fit = weighing.learn();
@@ -72,7 +73,7 @@ class SharedFit final : public InnerFit {
       while (!refit(factors, 0, false)) continue;
       if (terms_.tails) {
         const Real inflation = stretch();
-        parts.scales.push_back(std::make_shared<const TailScale>(tails_, 1 / inflation));
+        parts.scales.push_back(std::make_shared<const TailScale>(all_tails_, 1 / inflation));
         const Real before = height_;
         process_ = make(factors);
         climb();
@@ -92,12 +93,24 @@ class SharedFit final : public InnerFit {
  private:
   static constexpr int most_steps = 100;
 
+  static constexpr double blunder = 6;  // In scales.
+
+  /// The fit under white noise, in which a row that is known to be unusually noisy counts for less.
+  [[nodiscard]] Estimate white_start() const {
+    const double usual = changes_.known.empty() ? 0 : median_of(changes_.known);
+    if (usual == 0) return problem_.learn();
+    List<double> factors = changes_.known;
+    for (double& entry : factors) entry = entry > usual ? (std::max)(square(usual / entry), 1e-250) : 1;
+    const Whitened noise(problem_.reweighted(factors));
+    return problem_.learn(&noise);
+  }
+
   /// The fit under Student noise alone. Only its blunders keep their weights, since the rest may be shared noise.
   Estimate robust_start() {
-    constexpr Real blunder = 6;  // In scales.
     const RobustFit alone = best_robust_fit(problem_, terms_.tails->dof).fit;
     tails_ = {terms_.tails->dof > 0 ? terms_.tails->dof : 4, alone.scale()};
     const List<double> sizes = alone.residuals_of(alone.fit().posterior.mean(problem_.plain.origins));
+    all_tails_ = tails_;
     tail_factors_ = tails_.weights(sizes);
     for (Index i = 0; i < sizes.size(); ++i)
       tail_factors_[i] = sizes[i] > blunder * tails_.scale ? tail_factors_[i] : 1;
@@ -138,20 +151,33 @@ class SharedFit final : public InnerFit {
     for (const Residual& row : own)
       sizes[row.index] = static_cast<double>(
           std::sqrt((square(row.scaled) / s2 + std::max<Real>(1 - row.slack, 0)) / tail_factors_[row.index]));
-    // How far out a blunder lies says nothing of the other rows' tails.
+    // Blunders would make the tails so heavy that e took the place of the shared noise. So each has just its own square
+    // for a variance, and they count only toward the tails of a prediction, and there not by how far out they lie.
+    const auto count = static_cast<Real>(own.size());
     List<double> capped = sizes;
-    for (double& size : capped) size = (std::min)(size, 30.0);
-    TailSearch search(capped, static_cast<Real>(own.size()), 0, terms_.tails->dof, problem_.averaged);
+    List<double> others = sizes;
+    Real blunders = 0;
+    for (Index i = 0; i < sizes.size(); ++i) {
+      capped[i] = (std::min)(sizes[i], 5 * blunder);
+      if (sizes[i] <= blunder) continue;
+      others[i] = 0;
+      ++blunders;
+    }
+    TailSearch search(others, count - blunders, 0, terms_.tails->dof, problem_.averaged);
     tails_.scale = 1;
     search.improve(tails_, 1e-3L);
-    const List<double> next = tails_.weights(sizes);
+    all_tails_ = tails_;
+    if (blunders > 0) TailSearch(capped, count, 0, terms_.tails->dof, problem_.averaged).improve(all_tails_, 1e-3L);
+    const List<double> weights = tails_.weights(sizes);
     Real change = 0;
-    tail_cost_ = search.excess(problem_.averaged) / 2;
+    tail_cost_ =
+        search.excess(problem_.averaged) / 2 - (blunders > 0 ? blunders * (3 + std::log(count / blunders)) : 0);
     for (const Residual& row : own) {
-      const double before = std::exchange(tail_factors_[row.index], next[row.index]);
-      change = std::max<Real>(change, std::abs(next[row.index] - before) / std::sqrt(next[row.index] * before));
-      const Real beyond = (tails_.dof + square(Real{sizes[row.index]})) / (tails_.dof + square(capped[row.index]));
-      tail_cost_ -= (std::log(next[row.index]) + (tails_.dof + 1) * std::log(beyond)) / 2;
+      const double size = sizes[row.index];
+      const double next = size > blunder ? (std::max)(1 / square(size), 1e-250) : weights[row.index];
+      const double before = std::exchange(tail_factors_[row.index], next);
+      change = std::max<Real>(change, std::abs(next - before) / std::sqrt(next) / std::sqrt(before));
+      if (size <= blunder) tail_cost_ -= std::log(next) / 2;
     }
     return change;
   }
@@ -190,6 +216,7 @@ class SharedFit final : public InnerFit {
   Real typical_ = 0;
   std::shared_ptr<LatentProcess> process_;
   Tails tails_;
+  Tails all_tails_;  // With the blunders.
   List<double> tail_factors_;
   Real tail_cost_ = 0;  // What turns the Gaussian log evidence under those into the variational bound.
   Real height_ = 0;     // Of the latest climb.

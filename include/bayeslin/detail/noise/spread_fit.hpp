@@ -131,6 +131,7 @@ class SpreadFit {
       precisions[row.index] = static_cast<double>(2 * slack);
     }
     check_range(precisions);
+    std::replace(precisions.begin(), precisions.end(), 0.0, 1e-12);  // A copied row has no residual.
     const auto working_rows = [&](ChangedReader& reader, Origins origins) {
       curve_.basis.expand(curve_.basis.any.get(), rows.where, reader, origins, reader.block());
       reader.block().columns.push_back({reader.gathered(targets)});

@@ -34,6 +34,13 @@ inline void for_some_rows(const Rows& rows, const List<double>& origins, Index c
   });
 }
 
+/// Of an even number, the mean of the middle two.
+inline double median_of(List<double> values) {
+  const auto middle = values.begin() + values.size() / 2;
+  std::nth_element(values.begin(), middle, values.end());
+  return values.size() % 2 == 1 ? *middle : *middle / 2 + *std::max_element(values.begin(), middle) / 2;
+}
+
 struct Readings {
   double rounding = 0;  // That of a typical y, as a number.
   double step = 0;      // That of the scale on which y was read; 0 if it shows none.
