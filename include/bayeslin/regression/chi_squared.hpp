@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bayeslin/detail/fit/estimate.hpp"
-#include "bayeslin/detail/special/chi_squared.hpp"
+#include "bayeslin/detail/special/standard_gamma.hpp"
 
 namespace bayeslin {
 

@@ -108,7 +108,10 @@ class Effects {
   Effects(const LatentRows& rows, const LatentVariances& at)
       : rows_(rows), at_(at), width_(rows.table.width), n_(rows.first_size), work_(rows.table.size() * width_) {
     const auto scale_slots = [this](Index first, Index count) {
-      for (Index i = first; i < first + count; ++i) scale(i, row(i) + rows_.columns);
+      if (n_ == 1) scale_own<1>(first, count);
+      if (n_ == 2) scale_own<2>(first, count);
+      if (n_ > 2) scale_own<0>(first, count);
+      for (Index i = first; rows_.others() > 0 && i < first + count; ++i) scale_others(i, row(i) + rows_.columns);
     };
     log_precision_ = rows.whiten(
         at.series, [this](Index first) { return row(first); }, scale_slots);
@@ -155,9 +158,13 @@ class Effects {
  private:
   [[nodiscard]] LevelRows levels() const { return {work_.data(), rows_.bounds.data(), width_, rows_.columns, n_}; }
 
-  void scale(Index i, double* slots) const {
-    if (n_ == 1) slots[0] *= at_.roots[rows_.first][0];
-    if (n_ > 1) times_root(at_.roots[rows_.first].data(), n_, slots);
+  template <int Size>
+  void scale_own(Index first, Index count) const {
+    const double* root = at_.roots[rows_.first].data();
+    for (Index i = first; i < first + count; ++i) times_root(root, Size > 0 ? Size : n_, row(i) + rows_.columns);
+  }
+
+  void scale_others(Index i, double* slots) const {
     const auto [effects, count] = rows_.effects_of(i);
     for (Index a = 0, size = 0; a < count; a += size) {
       const List<double>& root = at_.roots[rows_.owners[effects[a]]];

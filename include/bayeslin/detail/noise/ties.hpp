@@ -34,12 +34,7 @@ inline void for_some_rows(const Rows& rows, const List<double>& origins, Index c
   });
 }
 
-/// Of an even number, the mean of the middle two.
-inline double median_of(List<double> values) {
-  const auto middle = values.begin() + values.size() / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return values.size() % 2 == 1 ? *middle : *middle / 2 + *std::max_element(values.begin(), middle) / 2;
-}
+inline double median_of(List<double> values) { return quantile_of(values, 0.5); }
 
 struct Readings {
   double rounding = 0;  // That of a typical y, as a number.

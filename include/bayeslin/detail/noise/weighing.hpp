@@ -56,14 +56,14 @@ class Subset final : public Whitening {
   [[nodiscard]] std::optional<Real> height(Where where, const Estimate& fit) const { return height(where, fit, at_); }
 
   /// Climbs that from `at`.
-  [[nodiscard]] Summit climb(Where where, const Estimate& fit, bool with_prior) const {
+  [[nodiscard]] Summit climb(Where where, const Estimate& fit, bool with_prior, Real enough = 1e-4L) const {
     const auto function = [&](const Reals& t, bool /*with_slopes*/) {
       const std::optional<Real> value = height(where, fit, expanded(t));
       return value ? std::optional(Height{*value + (with_prior ? log_prior(t) : 0)}) : std::nullopt;
     };
     const std::optional<Height> first = function(free_part(at_), false);
     Summit top{free_part(at_), first ? first->value : -infinity<Real>(), false};
-    if (first && !free_.empty()) Landscape(function, parameters).climb(top, 1e-4L);
+    if (first && !free_.empty()) Landscape(function, parameters).climb(top, enough);
     top.t = expanded(top.t);
     return top;
   }
@@ -208,7 +208,7 @@ class Weighing {
   /// A series with a long memory can stand in for effects that start too small, so these are sized first.
   [[nodiscard]] Reals start_of_groups(const Reals& theta) const {
     const Subset fixed(process_, theta, {});
-    Reals sized = Subset(process_, theta, index_range(0, first_)).climb(where_, problem_.learn(&fixed), true).t;
+    Reals sized = Subset(process_, theta, index_range(0, first_)).climb(where_, problem_.learn(&fixed), true, 1).t;
     for (Index k = 0; k < first_; ++k) sized[k] = std::clamp<Real>(sized[k], -3, 20);
     return sized;
   }
