@@ -7,7 +7,6 @@
 
 #include "bayeslin/detail/checks/constraint.hpp"
 #include "bayeslin/detail/checks/functional.hpp"
-#include "bayeslin/detail/noise/settings.hpp"
 #include "bayeslin/regression/summary.hpp"
 
 #if BAYESLIN_BODIES
@@ -80,13 +79,13 @@ Estimate obeying(Where where, const PointFit<Basis>& fit, const List<Constraint>
   if (!given.learned_noise->kept)
     refuse_shape(where, {"InputNoise needs the rows again, which a loaded fit lacks; constrain it before saving"});
   KeptRows all = *given.learned_noise->kept;
-  const std::shared_ptr<NoiseTerms> terms = copy_of(all.problem.noise.get());
-  terms->constrain = [=, earlier = terms->constrain, origins = given.posterior.origins()](const Estimate& free) {
+  const auto step = [=, earlier = all.problem.noise->constrain,
+                     origins = given.posterior.origins()](const Estimate& free) {
     List<Constraint> moved = constraints;
     for (Constraint& each : moved) free.posterior.layout().move_features(each.c, origins, free.posterior.origins());
     return method(where, earlier ? earlier(free) : free, moved);
   };
-  all.problem.noise = terms;
+  all.problem.noise = all.problem.noise->under(step);
   return fit_kept(where, fit, all);
 }
 

@@ -10,7 +10,7 @@
 #include "bayeslin/core/spread.hpp"
 #include "bayeslin/detail/core/access.hpp"
 #include "bayeslin/detail/core/as_matrix.hpp"
-#include "bayeslin/detail/core/checks.hpp"
+#include "bayeslin/detail/core/reals.hpp"
 
 namespace bayeslin {
 

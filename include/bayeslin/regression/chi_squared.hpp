@@ -26,7 +26,7 @@ inline ChiSquared chi_squared_of(Where where, const Estimate& estimate) {
   if (dof < 1e-6L)
     refuse_value(where, {Because::too_few_rows, "the curve can go through every row, so none is left to test it"});
   const Real statistic = estimate.posterior.residual_sum() / assumed.weight;
-  return {round_to<double>(where, "the statistic", statistic), static_cast<double>(dof),
+  return {static_cast<double>(statistic), static_cast<double>(dof),
           static_cast<double>(chi_squared_tail(statistic, dof))};
 }
 

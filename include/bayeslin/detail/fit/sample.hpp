@@ -1,6 +1,7 @@
 // The data as a model receives them.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <utility>
@@ -36,12 +37,18 @@ using Learn = FunctionRef<Estimate(const Moments&, const Whitening*)>;
 /// A noise that is not white, as a model holds it.
 class NoiseModel {
  public:
+  using Constrain = std::function<Estimate(const Estimate&)>;
+
   virtual ~NoiseModel() = default;
 
   /// One for each target. `averaged` says that `learn` averages over what it learns.
   [[nodiscard]] virtual List<Estimate> estimates(Sample& sample, const Problem& model, Learn learn,
                                                  bool averaged) const = 0;
 
+  /// A copy that has this `constrain`.
+  [[nodiscard]] virtual std::shared_ptr<const NoiseModel> under(Constrain next) const = 0;
+
+  Constrain constrain;  // What is done to the fit of each step, where there are errors in the inputs; or nothing.
   std::string kind;
   Index inputs = 0;  // The columns of x that it needs.
 };

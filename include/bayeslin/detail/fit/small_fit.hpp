@@ -11,6 +11,10 @@
 #include "bayeslin/detail/fit/plain_sums.hpp"
 #include "bayeslin/detail/fit/problem.hpp"
 
+#if BAYESLIN_BODIES
+#include "bayeslin/detail/fit/given.hpp"
+#endif
+
 namespace bayeslin::detail {
 
 /// What a model of few features works out once, for all its small fits.

@@ -211,15 +211,15 @@ class DistanceFit {
       known[i] = std::sqrt(own(i) + weights_[i] * borrowed_variance(i));
       typical += borrowed_variance(i) / static_cast<double>(problem_.plain.count);
     }
-    NoiseTerms terms = terms_;
-    terms.known = std::make_shared<const List<double>>(std::move(known));
+    const std::shared_ptr<NoiseTerms> terms = copy_of(&terms_);
+    terms->known = std::make_shared<const List<double>>(std::move(known));
     const bool given = terms_.known && !terms_.excess;
     std::optional<Estimate> fit;
     moved->apply(rows_, [&](const Rows& rows) {
       const NoiseProblem problem{
           rows, problem_.threads, problem_.plain, problem_.learner, problem_.averaged, problem_.kind, problem_.kept, {},
           moved};
-      fit = given ? learn_known(problem, terms) : learn_shared(problem, terms);
+      fit = given ? learn_known(problem, *terms) : learn_shared(problem, *terms);
     });
     if (terms_.constrain) fit = terms_.constrain(*fit);
     const double excess = given ? 0 : static_cast<double>(fit->learned_noise->variance);

@@ -1,6 +1,7 @@
 // Rows whose inputs have been moved, so that their features are taken elsewhere.
 #pragma once
 
+#include "bayeslin/detail/fit/residuals.hpp"
 #include "bayeslin/detail/noise/changed_rows.hpp"
 #include "bayeslin/detail/noise/record.hpp"
 

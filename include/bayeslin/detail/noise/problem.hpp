@@ -85,10 +85,28 @@ class InnerFit {
   Real settled_within = 1e-7L;  // The square of a step, in standard errors, that is worth no further fit.
 };
 
+/// The terms, with the means to learn them.
+class LearnableTerms final : public NoiseTerms {
+ public:
+  [[nodiscard]] BAYESLIN_DECL List<Estimate> estimates(Sample& sample, const Problem& model, Learn learn,
+                                                       bool averaged) const override;
+
+  [[nodiscard]] std::shared_ptr<const NoiseModel> under(Constrain next) const override {
+    const auto copy = std::make_shared<LearnableTerms>(*this);
+    copy->constrain = std::move(next);
+    return copy;
+  }
+};
+
 #if BAYESLIN_BODIES
 
-BAYESLIN_DECL List<Estimate> NoiseTerms::estimates(Sample& sample, const Problem& model, Learn learn,
-                                                   bool averaged) const {
+BAYESLIN_DECL std::shared_ptr<NoiseTerms> copy_of(const NoiseModel* terms) {
+  return terms != nullptr ? std::make_shared<LearnableTerms>(*static_cast<const LearnableTerms*>(terms))
+                          : std::make_shared<LearnableTerms>();
+}
+
+BAYESLIN_DECL List<Estimate> LearnableTerms::estimates(Sample& sample, const Problem& model, Learn learn,
+                                                       bool averaged) const {
   const Moments all = sample.take_sums();
   const Rows& rows = *sample.rows;
   if (all.count == 0) refuse_value(rows.where, {"there are no observations to learn the noise from"});

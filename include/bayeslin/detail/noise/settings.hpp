@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -68,16 +67,13 @@ struct SpreadBasis {
 /// All that a model's calls of `with_noise` have said:
 ///
 ///     y = Phi w + groups + series + e,    var e = known + s2 / (weight * Student's factor * the spread's factor)
-class NoiseTerms final : public NoiseModel {
+class NoiseTerms : public NoiseModel {
  public:
   /// Gives an estimate with its `learned_noise`. Each kind names its own, so that a program compiles no other.
   using Method = Estimate (*)(const NoiseProblem&, const NoiseTerms&);
 
   /// Each method also learns the kinds that are listed before its own.
   enum class Rank { known, shared, tails, spread, inputs };
-
-  [[nodiscard]] BAYESLIN_DECL List<Estimate> estimates(Sample& sample, const Problem& model, Learn learn,
-                                                       bool averaged) const override;
 
   /// Notes a kind whose settings have just been put here, and refuses a sum that means nothing.
   /// @param columns those of x that it reads.
@@ -99,10 +95,8 @@ class NoiseTerms final : public NoiseModel {
   std::shared_ptr<const List<double>> known;  // The standard deviation of each row.
   bool excess = false;                        // Whether a white noise is learned beside that.
   List<InputSettings> errors;                 // In order of their columns.
-  std::function<Estimate(const Estimate&)>
-      constrain;  // Under those, what is done to the fit of each step, if anything.
 
- private:
+ protected:
   Rank rank_ = Rank::known;
   Method method_ = nullptr;
 };
@@ -114,10 +108,7 @@ BAYESLIN_DECL Estimate learn_spread(const NoiseProblem& problem, const NoiseTerm
 BAYESLIN_DECL Estimate learn_distances(const NoiseProblem& problem, const NoiseTerms& terms);
 
 /// A copy of `terms`, which may be null, for a kind of noise to add itself to.
-inline std::shared_ptr<NoiseTerms> copy_of(const NoiseModel* terms) {
-  return terms != nullptr ? std::make_shared<NoiseTerms>(*static_cast<const NoiseTerms*>(terms))
-                          : std::make_shared<NoiseTerms>();
-}
+BAYESLIN_DECL std::shared_ptr<NoiseTerms> copy_of(const NoiseModel* terms);
 
 /// The index of a column of x that holds times or labels.
 inline Index checked_column(Where where, Index column) {
