@@ -9,7 +9,7 @@ endif()
 
 # The files that touch every row are optimised. The others would take several times as long to compile if they were.
 # The linker keeps the first copy of each inline function, so the optimised ones come first.
-set(fast model.cpp design.cpp by_formula.cpp table.cpp variable.cpp predict.cpp)
+set(fast model.cpp design.cpp noise.cpp by_formula.cpp table.cpp variable.cpp predict.cpp)
 set(slow by_flags.cpp saved.cpp pictures.cpp main.cpp formula.cpp options.cpp)
 if(BAYESLIN_LINT)
   set(kinds all)

@@ -1,12 +1,9 @@
 // The model that --formula chooses.
 #include <bayeslin/inference/diagnose.hpp>
-#include <bayeslin/noise/grouped.hpp>
-#include <bayeslin/noise/serial.hpp>
-#include <bayeslin/noise/student.hpp>
-#include <bayeslin/noise/varying.hpp>
 
 #include "choice.hpp"
 #include "model.hpp"
+#include "noise.hpp"
 #include "pictures.hpp"
 
 namespace fit_csv {
@@ -39,48 +36,17 @@ void report_dependent(const Basis& basis, const std::vector<Index>& gone, const 
        (basis.size() > table.count() ? "; with more coefficients than rows, try --shrink" : ""));
 }
 
-/// The column of --noise is the last input.
-Regression with_noise(const Regression& model, const Columns& columns, const Options& options) {
-  const Index last = columns.width() - 1;
-  if (options.noise == "robust") return model.with_noise(bl::StudentNoise());
-  if (options.noise == "grouped") return model.with_noise(bl::GroupedNoise(last));
-  if (options.noise == "varying") {
-    return model.with_noise(options.noise_column.empty()
-                                ? bl::VaryingNoise()
-                                : bl::VaryingNoise(line_or_levels(columns, static_cast<std::size_t>(last))));
-  }
-  if (columns.inputs.back().has_levels())
-    throw std::runtime_error("--noise serial needs numbers or dates, but " + support::cited(options.noise_column) +
-                             " holds categories");
-  return model.with_noise(bl::SerialNoise(last));
-}
-
-/// What to do about a finding, in terms of flags.
-std::string advice_on(const bl::Finding& found, const Columns& columns, const Options& options) {
-  using Kind = bl::Finding::Kind;
-  if (found.kind == Kind::missed_curve) return "Give the formula more freedom, as with s().";
-  if (!options.noise.empty()) return "That is what --noise " + options.noise + " leaves.";
-  if (found.kind == Kind::serial_correlation)
-    return "Use --noise serial TIME if the rows are in time, or --noise grouped GROUP if they come in groups.";
-  if (found.kind == Kind::uneven_variance) {
-    return std::string(columns.target.logged ? "Use" : "Use the log of the target or") + " --noise varying" +
-           (found.is_along_an_input() ? ", or give it that column." : ".");
-  }
-  return found.kind == Kind::outlier ? "If such rows are to be expected, use --noise robust." : "Use --noise robust.";
-}
-
-/// The same about a fit that the library has refused.
+/// What to do about a fit that the library has refused, in terms of flags.
 std::string remedy_for(const bl::Refusal& refusal, const Options& options) {
   if (refusal.kind() == bl::Refusal::Kind::out_of_range) return "rescale the data";
   const bool few = refusal.kind() == bl::Refusal::Kind::too_few_rows;
-  if (!options.noise.empty() && refusal.kind() != bl::Refusal::Kind::too_large)
+  if (!options.noises.empty() && refusal.kind() != bl::Refusal::Kind::too_large)
     return few ? "add rows, or leave out --noise" : "leave out --noise, or choose another";
   return few ? "add rows, or use fewer terms" : "use fewer terms";
 }
 
 /// What is amiss with `fit`, whose rows are `rows`.
-std::vector<std::string> warnings_of(const FormulaFit& fit, const Rows& rows, const Table& table,
-                                     const Options& options) {
+std::vector<std::string> warnings_of(const FormulaFit& fit, const Rows& rows, const Table& table, const Noise& noise) {
   const auto found = bl::diagnose(fit, rows.x, rows.y, rows.weights);
   const std::string sample =
       rows.y.size() < table.count() ? " (in a sample of " + std::to_string(rows.y.size()) + " rows)" : "";
@@ -92,12 +58,12 @@ std::vector<std::string> warnings_of(const FormulaFit& fit, const Rows& rows, co
     if (finding.kind == bl::Finding::Kind::outlier)
       place = "Line " + std::to_string(static_cast<std::size_t>(rows.lines[finding.place]));
     warnings.push_back("warning" + sample + ": " + finding.description(place) + " " +
-                       advice_on(finding, columns, options));
+                       noise.advice_on(finding, columns));
   }
   return warnings;
 }
 
-Model fit_and_check(const Formula& formula, Table& table, const Options& options) try {
+Model fit_and_check(const Formula& formula, Table& table, const Noise& noise, const Options& options) try {
   Basis basis = basis_of_formula(formula, table);
   bl::Statistics<double> sums = sum_rows(basis, table);
   if (const std::vector<Index> gone = model_of(basis, options).dependent_features(sums); !gone.empty()) {
@@ -106,22 +72,18 @@ Model fit_and_check(const Formula& formula, Table& table, const Options& options
     sums = sum_rows(basis, table);
   }
   const Regression model = model_of(basis, options);
-  const bool white = options.noise.empty();
+  const bool white = noise.is_white();
   const Rows rows = table.sample(white ? most_examined : table.count());
-  if (options.noise == "serial") {
-    const auto times = rows.x.col(rows.x.cols() - 1);
-    if (2 * static_cast<Index>(std::set<double>(times.begin(), times.end()).size()) <= times.size())
-      note("many rows share a time, and so one lingering error: --noise serial takes all the rows as one series");
-  }
+  noise.check_times(rows.x);
   const FormulaFit fit =
-      white ? model.fit(sums) : with_noise(model, table.columns(), options).fit(rows.x, rows.y, rows.weights);
+      white ? model.fit(sums) : noise.added_to(model, table.columns()).fit(rows.x, rows.y, rows.weights);
   Model result{table.columns(), fit, {}, options.formula};
   if (fit.degrees_of_freedom() <= 0) return result;
   if (rows.y.size() == table.count()) {
-    result.warnings = warnings_of(fit, rows, table, options);
+    result.warnings = warnings_of(fit, rows, table, noise);
   } else {  // The sample has a fit of its own, in which a rare level may be missing.
     const Basis seen = without(basis, model.dependent_features(model.statistics(rows.x, rows.y, rows.weights)));
-    result.warnings = warnings_of(model_of(seen, options).fit(rows.x, rows.y, rows.weights), rows, table, options);
+    result.warnings = warnings_of(model_of(seen, options).fit(rows.x, rows.y, rows.weights), rows, table, noise);
   }
   return result;
 } catch (const bl::Refusal& refusal) {
@@ -132,11 +94,16 @@ Model fit_and_check(const Formula& formula, Table& table, const Options& options
 
 Model fit_by_formula(const Options& options, const std::string& picture) {
   support::CsvReader file(options.file, options.format);
-  const bool grouped = options.noise == "grouped";
+  std::vector<std::string> groups;  // Of the --noise flags.
+  for (const NoiseFlag& flag : options.noises) {
+    if (flag.kind == "grouped") groups.push_back(flag.columns[0]);
+  }
   std::optional<Others> others;
   const auto find = [&](const std::string& name) { return file.header()[file.column(name)]; };
   const auto dot = [&](const std::string& target) {
-    if (!others) others = other_columns(file, {target, options.weights, grouped ? options.noise_column : ""});
+    std::vector<std::string> taken = groups;
+    taken.insert(taken.end(), {target, options.weights});
+    if (!others) others = other_columns(file, taken);
     return others->names;
   };
   const Formula formula = parse_formula(options.formula, {find, dot});
@@ -145,19 +112,19 @@ Model fit_by_formula(const Options& options, const std::string& picture) {
     throw FormulaError("--shrink would replace the prior that makes s() smooth; use one or the other");
 
   Columns columns{formula.target, formula.inputs, options.weights};
-  if (!options.noise_column.empty())
-    columns.inputs.push_back({options.noise_column, grouped ? Kind::group : Kind::unknown});
+  const Noise noise(options.noises, file, columns);
   Table table(file, columns, options, others ? others->unnamed : std::vector<std::size_t>());
   table.store();
   check_levels(table);
   columns = table.columns();
   for (const Term& term : formula.terms) {
     const Variable& input = columns.inputs[formula.factors[term[0]].input];
-    if (grouped && term.size() == 1 && input.has_levels() && input.column == find(options.noise_column))
+    const auto is_it = [&](const std::string& group) { return input.column == find(group); };
+    if (term.size() == 1 && input.has_levels() && std::any_of(groups.begin(), groups.end(), is_it))
       throw FormulaError(support::cited(input.column) +
                          " cannot be both a term and the groups of --noise; leave it out of the formula");
   }
-  Model model = fit_and_check(formula, table, options);
+  Model model = fit_and_check(formula, table, noise, options);
   if (!picture.empty()) draw_terms(model, formula, table, options.level, picture);
   return model;
 }

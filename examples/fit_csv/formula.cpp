@@ -95,7 +95,8 @@ using Terms = std::vector<Term>;
 /// What to write in place of the parts of R's notation that are not understood.
 std::string advice_at(char sign, const std::string& otherwise) {
   if (sign == '^') return "there is no ^; write powers as poly(x, 2), and interactions with *";
-  if (sign == '|') return "there is no |; for an offset in each group, give --noise grouped GROUP";
+  if (sign == '|')
+    return "there is no |; for an offset in each group, give --noise grouped GROUP, and for slopes add their columns";
   if (sign == '=') return "arguments have no names; write poly(x, 2) or s(x, 5)";
   const bool arithmetic =
       sign == '/' || ((sign == '+' || sign == '-' || sign == '*') && otherwise == grammar::expected<grammar::Close>);

@@ -30,13 +30,24 @@ std::string as_decimal(std::string& text) {
   return "";
 }
 
+constexpr const char* noise_kinds = "serial TIME [GROUP], grouped GROUP [SLOPE...], robust, or varying [COLUMN]";
+
+NoiseFlag noise_of(const std::vector<std::string>& words) {
+  NoiseFlag flag{words.at(0), {words.begin() + 1, words.end()}};
+  const std::size_t count = flag.columns.size();
+  require(std::count(words.begin(), words.end(), "") == 0, "--noise is empty");
+  require((flag.kind == "serial" && count > 0 && count <= 2) || (flag.kind == "grouped" && count > 0) ||
+              (flag.kind == "robust" && count == 0) || (flag.kind == "varying" && count <= 1),
+          std::string("write --noise ") + noise_kinds);
+  return flag;
+}
+
 }  // namespace
 
 Options parse_options(int argc, char** argv) {
   Options o;
   std::string separator = ",";
   int skip = 0;
-  std::vector<std::string> noise_words;
   std::tuple<double, double, int> knots;
   std::tuple<double, int> cycle;
   std::tuple<double, int> full_cycle;
@@ -60,7 +71,10 @@ Options parse_options(int argc, char** argv) {
   auto* formula =
       add("--formula", "TEXT", o.formula, "As in 'log(y) ~ x + poly(t, 2) + s(z) + season(t, 1, 2) + a * b'");
   auto* shrink = app.add_flag("--shrink", o.shrink, "Shrink the coefficients, for many or collinear inputs");
-  auto* kind = add("--noise", "KIND [COLUMN]", noise_words, "serial TIME, grouped GROUP, robust, or varying [COLUMN]");
+  const auto add_noise = [&o](const std::vector<std::string>& words) { o.noises.push_back(noise_of(words)); };
+  auto* kind = app.add_option_function<std::vector<std::string>>("--noise", add_noise,
+                                                                 std::string(noise_kinds) + "; may be repeated");
+  kind->option_text("KIND [COLUMN...]")->trigger_on_parse();
 
   app.option_defaults()->group("A model by flags (default: linear in the inputs, with an intercept)");
   auto* degree = add("--polynomial", "DEGREE", o.degree, "All products of the inputs up to this degree");
@@ -115,15 +129,6 @@ Options parse_options(int argc, char** argv) {
     } else {
       require(!*prior, "--prior-sd is for --model map or bayes");
       require(!*noise || o.model == "evidence", "--noise-sd is for --model evidence, map or bayes");
-    }
-    if (*kind) {
-      require(kind->count() <= 2 && std::count(argv, argv + argc, std::string("--noise")) <= 1,
-              "give one --noise, with at most one column: kinds cannot be combined");
-      o.noise = noise_words[0];
-      o.noise_column = noise_words.size() > 1 ? noise_words[1] : "";
-      const bool needs_column = o.noise == "serial" || o.noise == "grouped";
-      require(o.noise == "varying" || (o.noise_column.empty() ? o.noise == "robust" : needs_column),
-              "write --noise serial TIME, --noise grouped GROUP, --noise robust or --noise varying [COLUMN]");
     }
     o.format.separator = separator_named(separator);
     o.format.skip = static_cast<std::size_t>(skip);

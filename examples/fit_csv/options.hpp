@@ -32,6 +32,15 @@ struct FullSeason {
   int steps;
 };
 
+/// One --noise.
+struct NoiseFlag {
+  std::string kind;
+  std::vector<std::string> columns;
+
+  /// Whether its column k holds the labels of groups.
+  [[nodiscard]] bool has_labels_at(std::size_t k) const { return kind == (k == 0 ? "grouped" : "serial"); }
+};
+
 /// A path or a name that was not given is empty.
 struct Options {
   std::string file;
@@ -42,8 +51,7 @@ struct Options {
 
   std::string formula;
   bool shrink = false;
-  std::string noise;
-  std::string noise_column;
+  std::vector<NoiseFlag> noises;
 
   int degree = 1;
   std::optional<Knots> spline;
