@@ -1,6 +1,8 @@
 #include "design.hpp"
 
 #include <numeric>
+#include <set>
+#include <utility>
 
 namespace fit_csv {
 namespace {
@@ -21,15 +23,18 @@ Basis all_but_one(const Basis& basis, Index first_kept) {
 /// Turns terms into features by R's rules.
 class Designer {
  public:
-  Designer(const Formula& formula, const Table& table)
-      : formula_(formula), table_(table), columns_(table.columns()), has_constant_(formula.intercept) {}
+  Designer(const Formula& formula, Table& table)
+      : table_(table),
+        columns_(table.columns()),
+        formula_(without_lone_levels(formula)),
+        has_constant_(formula_.intercept) {}
 
   Basis basis() {
     std::vector<Basis> parts;
     if (formula_.intercept) parts.push_back(on_input(bl::Polynomial<double>(0), 0, columns_));
     Index size = 0;
     for (auto term = formula_.terms.begin(); term != formula_.terms.end(); ++term) {
-      if (has_lone_level(*term) || is_within_a_spline(*term)) continue;
+      if (is_within_a_spline(*term)) continue;
       std::optional<Basis> part;
       bool repeats_constant = has_constant_ && term->size() > 1;
       for (const std::size_t f : *term) {
@@ -53,14 +58,24 @@ class Designer {
   }
 
  private:
-  [[nodiscard]] bool has_lone_level(const Term& term) const {
-    for (const std::size_t f : term) {
-      const Variable& input = columns_.inputs[formula_.factors[f].input];
-      if (input.levels.size() != 1) continue;
-      note("left out a term in " + support::cited(input.column) + ", which has only one level");
-      return true;
+  /// A category of one level is the constant 1, so it drops out of a product, and alone it is the intercept.
+  [[nodiscard]] Formula without_lone_levels(Formula formula) const {
+    std::set<std::string> lone;
+    const auto is_lone = [&](std::size_t f) {
+      const Variable& input = columns_.inputs[formula.factors[f].input];
+      if (input.levels.size() == 1 && lone.insert(input.column).second)
+        note("left out " + support::cited(input.column) + ", which has only one level");
+      return input.levels.size() == 1;
+    };
+    for (Term term : std::exchange(formula.terms, {})) {
+      term.erase(std::remove_if(term.begin(), term.end(), is_lone), term.end());
+      formula.intercept = formula.intercept || term.empty();
+      if (!term.empty() && std::count(formula.terms.begin(), formula.terms.end(), term) == 0)
+        formula.terms.push_back(term);
     }
-    return false;
+    std::stable_sort(formula.terms.begin(), formula.terms.end(),
+                     [](const Term& a, const Term& b) { return a.size() < b.size(); });
+    return formula;
   }
 
   /// Whether it is x, beside s(x).
@@ -98,7 +113,7 @@ class Designer {
     const auto holds_others = [&](const Term& t) {
       return std::includes(t.begin(), t.end(), others.begin(), others.end());
     };
-    return is_partition(factor) && std::none_of(formula_.terms.begin(), term, holds_others);
+    return is_partition(factor) && std::none_of(formula_.terms.cbegin(), term, holds_others);
   }
 
   [[nodiscard]] Basis features_of(const Factor& factor, bool in_product, bool with_constant) const {
@@ -120,18 +135,31 @@ class Designer {
     if (extent.sd() == 0 || extent.some_values.size() < 3)
       throw std::runtime_error(name + " has under 3 distinct values, too few for s()");
     const Index size = factor.count > 0 ? factor.count : in_product ? 8 : 20;
-    return coded(bl::BSpline<double>::uniform(extent.least, extent.greatest, size, 3, bl::Extension::linear));
+    return coded(spline_of(factor.input, size));
   }
 
-  const Formula& formula_;
-  const Table& table_;
+  /// On even knots; or at quantiles, if a few far values would leave most rows in under a quarter of the pieces.
+  [[nodiscard]] bl::BSpline<double> spline_of(std::size_t input, Index size) const {
+    const Extent& extent = table_.extent(input);
+    Eigen::VectorXd x = table_.sample(20'000).x.col(static_cast<Index>(input));
+    std::sort(x.begin(), x.end());
+    const Index tenth = x.size() / 10;
+    if (4 * (x[x.size() - 1 - tenth] - x[tenth]) >= extent.greatest - extent.least)
+      return bl::BSpline<double>::uniform(extent.least, extent.greatest, size, 3, bl::Extension::linear);
+    x[0] = extent.least;
+    x[x.size() - 1] = extent.greatest;
+    return bl::BSpline<double>::quantile(x, size, 3, bl::Extension::linear);
+  }
+
+  Table& table_;
   Columns columns_;
+  Formula formula_;
   bool has_constant_;
 };
 
 }  // namespace
 
-Basis basis_of_formula(const Formula& formula, const Table& table) { return Designer(formula, table).basis(); }
+Basis basis_of_formula(const Formula& formula, Table& table) { return Designer(formula, table).basis(); }
 
 Basis line_or_levels(const Columns& columns, std::size_t input) {
   const Variable& variable = columns.inputs[input];

@@ -144,8 +144,8 @@ void write_predictions(const Model& model, support::CsvReader& file, double leve
     predicted += static_cast<std::size_t>(complete);
   }
   if (predicted < total) {
-    std::fprintf(stderr, "fit_csv: %zu of %zu rows have no prediction, for an empty or NA input\n", total - predicted,
-                 total);
+    std::fprintf(stderr, "fit_csv: %zu of %zu rows have no prediction, for an empty or NA input, or a new level\n",
+                 total - predicted, total);
   }
   if (weightless > 0) {
     std::fprintf(stderr, "fit_csv: %zu of %zu rows have no interval, for a weight that is 0, empty or NA\n", weightless,

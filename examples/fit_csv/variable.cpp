@@ -6,6 +6,8 @@
 #include <charconv>
 #include <regex>
 
+#include "progress.hpp"
+
 namespace fit_csv {
 namespace {
 
@@ -81,7 +83,7 @@ void CellReader::learn_kind(std::string_view text) {
   }
 }
 
-/// NaN unless the whole of `text` is a date or a time of day, as `kind` says, in ISO 8601.
+/// NaN unless the whole of `text` is a date or a time of day, as `kind` says, in a form that has only one meaning.
 double CellReader::days(std::string_view text, Kind kind) {
   const auto parse = [this](std::string_view part, const char* format, auto& value, std::chrono::minutes* zone) {
     stream_.clear();
@@ -91,15 +93,27 @@ double CellReader::days(std::string_view text, Kind kind) {
   };
   date::sys_days day;
   if (kind == Kind::date) {
-    if (text.size() < 10 || text[4] != '-' || !parse(text.substr(0, 10), "%F", day, nullptr)) return NAN;
-    if (text.size() == 10) return day.time_since_epoch().count();
-    if (text[10] != 'T' && text[10] != ' ') return NAN;
-    text.remove_prefix(11);
+    static const std::regex day_first(R"((\d\d\.\d\d\.|\d\d? [A-Za-z]{3} )\d{4}([ T].*)?)");
+    if (text.size() < 10 || (text[4] != '-' && text[4] != '/' && !matches(text, day_first))) return NAN;
+    const std::size_t end = std::isalpha(static_cast<unsigned char>(text[3])) != 0 && text[2] == ' ' ? 11 : 10;
+    const char* format = text[4] == '-' ? "%F" : text[4] == '/' ? "%Y/%m/%d" : text[2] == '.' ? "%d.%m.%Y" : "%d %b %Y";
+    if (text.size() < end || !parse(text.substr(0, end), format, day, nullptr)) return NAN;
+    if (text.size() == end) return day.time_since_epoch().count();
+    if (text[end] != 'T' && text[end] != ' ') return NAN;
+    text.remove_prefix(end + 1);
   }
-  for (const char* format : {"%T", "%TZ", "%T%Ez", "%T%z", "%R", "%RZ", "%R%Ez"}) {
+  // The parser alone would take 14:75 for a time, and the end of 09:00-10:00 for a zone.
+  static const std::regex clock_and_zone(
+      R"((([01]?\d|2[0-3]):[0-5]\d(:([0-5]\d|60)(\.\d{1,9})?)?|24:00(:00)?)(Z| UTC|[-+]\d\d(:?\d\d)?)?)");
+  std::match_results<std::string_view::const_iterator> parts;
+  if (text.size() > 64 || !std::regex_match(text.begin(), text.end(), parts, clock_and_zone)) return NAN;
+  const std::string zone_text = parts.str(7);
+  const bool has_offset = !zone_text.empty() && (zone_text[0] == '+' || zone_text[0] == '-');
+  if (has_offset && kind != Kind::date) return NAN;
+  for (const char* format : {"%T%Ez", "%T%z", "%R%Ez", "%R%z"}) {
     std::chrono::nanoseconds clock{};
     std::chrono::minutes zone{};
-    if (parse(text, format, clock, &zone))
+    if (parse(parts.str(1) + (has_offset ? zone_text : "+00:00"), format, clock, &zone))
       return day.time_since_epoch().count() + std::chrono::duration<double, date::days::period>(clock - zone).count();
   }
   return NAN;
@@ -114,6 +128,10 @@ double CellReader::level(std::string_view text) {
     if (const double value = support::parse_number(text, file_->format().decimal_comma); !std::isnan(value)) {
       std::array<char, 32> digits{};
       name_.assign(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value + 0.0).ptr);
+      const std::string& first = spellings_.emplace(name_, text).first->second;
+      if (first != text && merged_++ == 0)
+        note(support::cited(first) + " and " + support::cited(text) + " are one number, and so one level of " +
+             support::cited(variable_.column));
     }
   }
   if (const auto found = places_.find(name_); found != places_.end()) return found->second;
@@ -123,11 +141,12 @@ double CellReader::level(std::string_view text) {
     return static_cast<double>(places_.size());
   }
   if (variable_.kind == Kind::group) return -1;
-  std::string known;
-  for (std::size_t k = 0; k < variable_.levels.size() && k <= 10; ++k)
-    known += " " + (k < 10 ? support::cited(variable_.levels[k]) : "...");
-  file_->refuse(place_, "is a level that the fit never saw; it knows" + known +
-                            ". To allow for new ones, fit with --noise grouped");
+  if (unseen_++ == 0) {
+    note("line " + std::to_string(file_->line()) + ": " + support::cited(text) +
+         " is a level that the fit never saw, so such rows get no prediction; to allow for new ones, fit with --noise "
+         "grouped");
+  }
+  return NAN;
 }
 
 /// Refuses text that was surely meant as a number or a date.

@@ -86,7 +86,10 @@ class CellReader {
   std::size_t place_;
   Role role_;
   std::unordered_map<std::string, double> places_;
-  std::string name_;  // The level of the current row.
+  std::string name_;                                        // The level of the current row.
+  std::unordered_map<std::string, std::string> spellings_;  // The first cell that gave each level that is a number.
+  std::size_t merged_ = 0;                                  // The cells that spelled one otherwise.
+  std::size_t unseen_ = 0;                                  // Those of a level that was not fitted.
   bool is_new_ = false;
   std::string first_cell_;  // The one that told the kind.
   std::size_t first_line_ = 0;

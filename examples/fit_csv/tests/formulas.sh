@@ -28,7 +28,9 @@ for model in m.json "$here/model_v2.json"; do
   fit --load "$model" --predict - --output p.csv <<<$'firm,value\nUS Steel,2000'
   near 1e-9 "$(last_interval)" 402.65535433 181.42971568 893.63163998
 done
-refused 1 "'IBM' is a level that the fit never saw" --load m.json --predict - --output p.csv <<<$'firm,value\nIBM,2'
+fit --load m.json --predict - --output p.csv <<<$'firm,value\nIBM,2'
+has err "'IBM' is a level that the fit never saw"
+has p.csv '"IBM",2,,,'
 refused 1 "'0' is not positive" --load m.json --predict - --output p.csv <<<$'firm,value\nUS Steel,0'
 gives line.csv 'y ~ 1' 9.05
 
@@ -153,15 +155,46 @@ mistake "y ~ $(printf '(%.0s' {1..20000})x" 'more than 32 deep'
 mistake "y ~ $(printf 'log(%.0s' {1..20000})x" 'more than 32 deep'
 mistake "y ~ x$(printf ' * poly(x, %d)' {1..30})" 'more than 4096 terms'
 refused 2 'write --noise' line.csv --formula 'y ~ x' --noise serial
-refused 2 'cannot be combined' line.csv --formula 'y ~ x' --noise varying --noise robust
+refused 2 'given twice' line.csv --formula 'y ~ x' --noise robust --noise robust
 refused 2 'both a term and the groups' firms.csv --formula 'invest ~ firm' --noise grouped firm
 refused 1 'too few for s()' - --formula 'y ~ s(x)' <<<$'x,y\n1,1\n2,3\n1,2\n2,5'
 refused 1 'as the target must be' firms.csv --formula 'firm ~ year'
 fit firms.csv --formula 'invest ~ . + s(year)' --noise serial year
 has err "'year', which its s() includes"
 has err 'as one series'
-! grep -q 'Use --noise' err || fail "it advises a second --noise"
+! grep -q 'Use --noise serial' err || fail "it advises the noise that it has"
+fit grunfeld.csv --formula 'log(invest) ~ log(value) + year' --noise grouped firm
+has err 'after --noise grouped firm'
+has err 'Use --noise serial TIME firm too'
+fit firms.csv --formula 'log(invest) ~ log(value) + year' --noise grouped firm year --noise serial year firm --noise robust \
+  --save m.json --predict firms.csv --output first.csv
+has out 'GroupedNoise + SerialNoise + StudentNoise'
+has out 'slope sd'
+! grep -q -e 'serial TIME' -e 'after --noise' err || fail "it advises the noise that it has"
+fit --load m.json --predict firms.csv --output p.csv
+near 1e-9 "$(last_interval)" "$(awk -F, 'END { print $(NF - 2), $(NF - 1), $NF }' first.csv)"
 refused 1 'need numbers' firms.csv --formula 'invest ~ s(firm)'
+
+# Dates that have one meaning are read, and what only looks like a time is not.
+for dates in '2024/03/01 2024/03/03' '01.03.2024 03.03.2024' '1_Mar_2024 03_Mar_2024' '2024-03-01_02:00+0200 2024-03-03_00:00_UTC'; do
+  set -- $dates
+  fit - --formula 'y ~ t' --save m.json <<<"t,y"$'\n'"${1//_/ },1"$'\n'"${2//_/ },5"$'\n'"2024-03-04,7"
+  near 1e-9 "$(coefficients)" -39565 2
+done
+for cell in 1:100 09:00-10:00 14:75 14:30:00.0123456789; do
+  refused 1 'is not a time of day' - --formula 'y ~ t' <<<$'t,y\n1:10,1\n'"$cell,2"
+done
+fit - --formula 'y ~ factor(g)' <<<$'g,y\n1.1,1\n1.10,2\n2,3\n2,5'
+has err "'1.1' and '1.10' are one number"
+
+# A category of one level is a constant, and one far row does not take all the knots.
+for formula in 'y ~ 0 + one + x' 'y ~ one + one:x'; do
+  fit - --formula "$formula" --save m.json <<<$'one,x,y\na,1,2\na,2,5\na,3,1\na,4,6\na,5,3'
+  near 1e-12 "$(coefficients)" 2.5 0.3
+done
+awk 'BEGIN { print "x,y"; for (i = 0; i < 100; i++) print i / 99 "," sin(12 * i / 99) + 0.1 * sin(i * i); print "100,0" }' >stray.csv
+fit stray.csv --formula 'y ~ s(x)' --predict - --output p.csv <<<$'x\n0.13\n0.39'
+near 0.1 "$(predicted)" 1 -1
 
 # Random formulas, whole or damaged, are fitted or refused.
 RANDOM=1
