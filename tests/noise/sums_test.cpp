@@ -225,7 +225,7 @@ TEST_CASE("A sum that means nothing is refused when the model is made") {
                 invalid_argument, "add SerialTerm::white");
   CHECK_REFUSED(subjects.with_slopes({subject}), invalid_argument, "column 1 already");
   const MatrixXd many =
-      MatrixXd::NullaryExpr(10'000, 3, [](Index i, Index k) { return static_cast<double>((i + k) / 2); });
+      MatrixXd::NullaryExpr(10'000, 3, [](Index i, Index k) { return std::floor(static_cast<double>(i + k) / 2); });
   CHECK_REFUSED(averaging().with_noise(subjects).with_noise(raters).fit(many, VectorXd(many.col(1).array().sin())),
                 invalid_argument, "at most 4096");
 }
