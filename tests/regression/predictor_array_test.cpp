@@ -95,7 +95,7 @@ TEST_CASE("An array that does not suit the basis, or is damaged, is refused", "[
     numbers.at(i) = value;
     return bl::Predictor(line, numbers);
   };
-  CHECK_REFUSED(with(0, 4), std::domain_error, "of format 4");
+  CHECK_REFUSED(with(0, 5), std::domain_error, "of format 5");
   CHECK_REFUSED(with(4, -1), std::domain_error, "numbers[4] is -1");
   CHECK_REFUSED(with(17, std::nan("")), std::domain_error, "numbers[17] is nan");
   CHECK_REFUSED(bl::Predictor(line, version_1.data(), 17), std::invalid_argument, "has 17 numbers but must have 18");
