@@ -72,7 +72,7 @@ struct Table {
   /// Keeps only the rows in `order`.
   void arrange(const List<Index>& order) {
     const Table old = std::exchange(*this, Table(columns, mark_count));
-    values.reserve(old.values.size());
+    values.reserve(static_cast<std::size_t>(old.values.size()));
     for (const Index i : order) append(old, i);
   }
 
