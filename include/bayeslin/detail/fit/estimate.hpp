@@ -131,8 +131,9 @@ BAYESLIN_DECL List<Scatter<Real>> coefficient_scatters(const Estimate& estimate)
 /// The s2 by which the root of the posterior best matches those, and the squared scale of a new observation's noise.
 BAYESLIN_DECL std::pair<Noise, Real> even_noise_of(const Estimate& estimate);
 
-/// The covariance of the coefficients. With own tails, the correlations are those under the most probable noise.
-BAYESLIN_DECL List<Reals> covariance_of(const Estimate& estimate);
+/// The covariance of the coefficients, whose `coefficient_scatters` are `own`. If there are any, the correlations are
+/// those under the most probable noise.
+BAYESLIN_DECL List<Reals> covariance_of(const Estimate& estimate, const List<Scatter<Real>>& own);
 
 struct SumsOfSquares {
   Real residual;
@@ -200,8 +201,7 @@ BAYESLIN_DECL std::pair<Noise, Real> even_noise_of(const Estimate& estimate) {
   return {curve, none.noise.squared_scale};
 }
 
-BAYESLIN_DECL List<Reals> covariance_of(const Estimate& estimate) {
-  const List<Scatter<Real>> own = estimate.learned_noise ? coefficient_scatters(estimate) : List<Scatter<Real>>();
+BAYESLIN_DECL List<Reals> covariance_of(const Estimate& estimate, const List<Scatter<Real>>& own) {
   const WideMatrix root = (own.empty() ? estimate.posterior : estimate.central).root();
   List<Reals> rows(root.rows());
   for (Index j = 0; j < rows.size(); ++j) {

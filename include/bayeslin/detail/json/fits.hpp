@@ -133,8 +133,8 @@ inline void write_errors(const Estimate& estimate, Json& content) {
   const auto shortened = [](Real value) {
     return number(std::isnormal(static_cast<double>(value)) ? Real{static_cast<double>(value)} : value);
   };
-  const List<Reals> covariance = covariance_of(estimate);
   const List<Scatter<Real>> own = estimate.learned_noise ? coefficient_scatters(estimate) : List<Scatter<Real>>();
+  const List<Reals> covariance = covariance_of(estimate, own);
   const Index size = covariance.size();
   content["standard_errors"] = array_of(size, [&](Index j) { return shortened(std::sqrt(covariance[j][j])); });
   content["degrees_of_freedom"] =
