@@ -129,7 +129,8 @@ TEST_CASE("Errors in the inputs give the minimum over the coefficients and the i
   for (const unsigned seed : {1U, 2U, 3U, 4U, 5U}) {
     Seeded seeded(seed);
     const MatrixXd truth = seeded.uniform(n, 2, -2, 2);
-    const MatrixXd u = seeded.uniform(n, 3, 0.02, 0.15);
+    const bool slight = seed % 2 == 0;
+    const MatrixXd u = (slight ? 0.2 : 1) * seeded.uniform(n, 3, 0.02, 0.15);
     const VectorXd weights = seeded.uniform(n, 1, 0.5, 2);
     const MatrixXd x = truth + u.leftCols(2).cwiseProduct(seeded.normal(n, 2));
     const VectorXd y = basis(truth) * seeded.normal(6, 1) + u.col(2).cwiseProduct(seeded.normal(n, 1));
@@ -158,7 +159,8 @@ TEST_CASE("Errors in the inputs give the minimum over the coefficients and the i
     const MatrixXd covariance = (slopes.transpose() * slopes).llt().solve(MatrixXd::Identity(all.size(), 6)).topRows(6);
     CHECK_NORMWISE(fit.coefficients(), VectorXd(all.head(6)), 1e-5);
     CHECK_NORMWISE(fit.adjusted_inputs(), MatrixXd(all.tail(2 * n).reshaped(n, 2)), 1e-5);
-    CHECK_NORMWISE(fit.covariance(), covariance, 1e-4);
+    if (slight) CHECK_NORMWISE(fit.covariance(), covariance, 1e-4);  // Else second-order terms add to it.
+    CHECK((fit.covariance().diagonal().array() > 0.999 * covariance.diagonal().array()).all());
     CHECK_ENTRYWISE(fit.chi_squared().statistic, residuals(all).squaredNorm(), 1e-7);
   }
 }
@@ -202,6 +204,28 @@ TEST_CASE("An excess that dwarfs the known noise gets the intervals of least squ
   for (const double weight : {1e-4, 1.0, 1e6}) {
     const auto fit = polynomial(1).with_noise(bl::InputNoise(0, StdDev{1e-3})).fit(x, y, VectorXd::Constant(4, weight));
     CHECK_ENTRYWISE(half(fit, Reading(6).with_weight(weight)), half(plain, Reading(6)), 0.1);
+  }
+}
+
+TEST_CASE("Large errors in an input widen the error of a slope as Fuller's formulas say") {
+  Seeded seeded(11);
+  const Index n = 400;
+  const VectorXd truth = seeded.normal(n, 1);
+  const VectorXd x = truth + 0.8 * seeded.normal(n, 1);
+  const VectorXd y = 2 * truth + seeded.normal(n, 1);
+  const double spread = (x.array() - x.mean()).square().mean();
+  const double covariance = ((x.array() - x.mean()) * y.array()).mean();
+  const auto model = polynomial(1).with_noise(bl::InputNoise(0, StdDev{0.8}));
+  for (const bool given : {true, false}) {
+    const auto fit = (given ? model.with_noise(known(n, 1)) : model).fit(x, y);
+    const double slope = fit.coefficients()(1);
+    const double v =
+        given ? 1 + 0.64 * slope * slope : (y.array() - y.mean() - slope * (x.array() - x.mean())).square().mean();
+    const double m = given ? covariance / slope : spread - 0.64;
+    const double variance = (m * v + 0.64 * v + (given ? -1 : 1) * 0.64 * 0.64 * slope * slope) / (n * m * m);
+    CHECK_ENTRYWISE(fit.standard_errors()(1), std::sqrt(variance), 0.02);
+    CHECK_ENTRYWISE(json(fit).get<bl::RegressionFit<Any>>().predict_one(3.0).scale(), fit.predict_one(3.0).scale(),
+                    1e-10);
   }
 }
 

@@ -3,7 +3,7 @@
 // About a point c on the curve, y - f'(c) (x - c) = f(c) + e, where e has the variance of y plus f'(c)^2 times that of
 // x. That is a fit under known noise. It alternates with a search for the point of the curve that is nearest to each
 // row, which together is Gauss and Newton's method (ISO/TS 28037, clause 7). The last such fit has the covariance and
-// the chi-squared of the whole problem.
+// the chi-squared of the whole problem, to first order in the uncertainties.
 #pragma once
 
 #include <algorithm>
@@ -51,7 +51,7 @@ class DistanceFit {
     double last_size = infinity<double>();
     for (int step = 0; step < most_steps; ++step) {
       Estimate fit = linearised_fit();
-      WideMatrix next = fit.posterior.mean(origins);
+      WideMatrix next = constrained(fit).posterior.mean(origins);
       const List<double> moved = misses_at(next, moves());
       double size = 0;  // Of the largest change in the curve, in standard deviations of a row.
       double along = 0;
@@ -64,7 +64,8 @@ class DistanceFit {
         squares += square(std::exchange(last_step[i], change));
       }
       // What is learned is found only so nearly, and then the steps stop shrinking.
-      if (step > 0 && (size < 1e-10 || (size < 1e-3 && size >= last_size))) return fit;
+      if (step > 0 && (size < 1e-10 || (size < 1e-3 && size >= last_size)))
+        return constrained(to_second_order(std::move(fit)));
       if (step > 0) last_size = size;  // The first fit is at the given inputs, and so may not move at all.
       if (along < -0.7 * squares) stride /= 2;
       add_scaled(next.col(0), widen(-1.0), curve.col(0), curve.rows());
@@ -86,6 +87,11 @@ class DistanceFit {
     double most = -infinity<double>();
 
     [[nodiscard]] double inside(double x) const { return std::clamp(x, least, most); }
+
+    /// A little to one side of x, in row i.
+    [[nodiscard]] double beside(double x, Index i, double way) const {
+      return inside(x + way * (spreads[i] / 256 + 4 * epsilon<double> * std::abs(x)));
+    }
   };
 
   [[nodiscard]] Input checked(const InputSettings& given) const {
@@ -132,8 +138,7 @@ class DistanceFit {
       List<double>& x = at.inputs[input.column];
       const List<double> centre = x;
       const auto misses_beside = [&](double way) {
-        for (Index i = 0; i < x.size(); ++i)
-          x[i] = input.inside(centre[i] + way * (input.spreads[i] / 256 + 4 * epsilon<double> * std::abs(centre[i])));
+        for (Index i = 0; i < x.size(); ++i) x[i] = input.beside(centre[i], i, way);
         return misses_at(curve, at);
       };
       const List<double> before = misses_beside(-1);
@@ -213,7 +218,7 @@ class DistanceFit {
     }
     const std::shared_ptr<NoiseTerms> terms = copy_of(&terms_);
     terms->known = std::make_shared<const List<double>>(std::move(known));
-    const bool given = terms_.known && !terms_.excess;
+    const bool given = is_given();
     std::optional<Estimate> fit;
     moved->apply(rows_, [&](const Rows& rows) {
       const NoiseProblem problem{
@@ -221,13 +226,93 @@ class DistanceFit {
           moved};
       fit = given ? learn_known(problem, *terms) : learn_shared(problem, *terms);
     });
-    if (terms_.constrain) fit = terms_.constrain(*fit);
-    const double excess = given ? 0 : static_cast<double>(fit->learned_noise->variance);
+    const double excess = given ? 0 : static_cast<double>(constrained(*fit).learned_noise->variance);
     // A y that is all but exact still needs a variance, for distances to be finite.
     const double least = terms_.known ? 0 : (std::max)(1e-8 * typical, 1e-290);
     for (Index i = 0; i < rows_.count; ++i)
       y_variances_[i] = weights_[i] > 0 ? (std::max)((own(i) + excess) / weights_[i], least) : 1;
     return std::move(*fit);
+  }
+
+  [[nodiscard]] bool is_given() const { return terms_.known && !terms_.excess; }
+
+  [[nodiscard]] Estimate constrained(const Estimate& fit) const {
+    return terms_.constrain ? terms_.constrain(fit) : fit;
+  }
+
+  /// The slopes of the features along one input, in each row, as loadings on the posterior's standard deviations.
+  [[nodiscard]] List<double> loading_slopes(const Input& input, const Frame& frame, const Frame::Curve& curve,
+                                            Real s2) const {
+    List<double> slopes(rows_.count * frame.size());
+    List<double> loadings(frame.size());
+    Moves at = moves();
+    const List<double> centre = at.inputs[input.column];
+    for (const double way : {-1.0, 1.0}) {
+      for (Index i = 0; i < rows_.count; ++i) at.inputs[input.column][i] = input.beside(centre[i], i, way);
+      at.apply(rows_, [&](const Rows& moved) {
+        frame.read(moved, [&](RowReader& reader, const double* values) {
+          for (Index r = 0; r < reader.block().rows(); ++r) {
+            const Index i = reader.row(r);
+            const double width = input.beside(centre[i], i, 1) - input.beside(centre[i], i, -1);
+            if (width == 0) continue;
+            curve.loadings(values + r * frame.width(), loadings.data());
+            plain_add(&slopes[i * frame.size()], way * static_cast<double>(std::sqrt(s2)) / width, loadings.data(),
+                      frame.size());
+          }
+        });
+      });
+    }
+    return slopes;
+  }
+
+  /// The tangents take the adjusted inputs for the true ones, but those are spread more widely, by the doubt about
+  /// each. Let C be the share of the information that this doubt makes up, and h the pull on the coefficients of one
+  /// standard error of a learned noise. The covariance is then (I - C)^-1 (I + h h') (I - C)^-1, where ISO's is I
+  /// (Fuller, 1987, sections 1.2 and 3.2). ISO's stands while C is under 5%, so that a laboratory gets the standard's
+  /// own figures.
+  [[nodiscard]] Estimate to_second_order(Estimate fit) const {
+    const auto& noise = static_cast<const FittedNoise&>(*fit.learned_noise);
+    const Index size = noise.frame().size();
+    Frame::Curve curve(noise.frame(), fit.central, 1);
+    List<List<double>> slopes;
+    for (const Input& input : inputs_)
+      slopes.push_back(
+          loading_slopes(input, noise.frame(), curve, Estimate(fit.central, fit.assumptions).noise.variance));
+    List<Reals> c(size, Reals(size));
+    Reals h(size);
+    Real information = 0;  // About the learned variance.
+    for (Index i = 0; i < rows_.count; ++i) {
+      if (weights_[i] == 0) continue;
+      const Real v = variance_of(i);
+      const auto add_square = [&](Real factor, const Reals& vector) {
+        for (Index j = 0; j < size; ++j) add_to(c[j], factor * vector[j] / v, vector);
+      };
+      Reals revealed(size);  // The errors of the inputs have the covariance diag(u^2) - (u^2 f')(u^2 f')' / v.
+      for (Index k = 0; k < inputs_.size(); ++k) {
+        const Reals own(std::vector<Real>(&slopes[k][i * size], &slopes[k][i * size] + size));
+        add_square(square(Real{inputs_[k].spreads[i]}), own);
+        add_to(revealed, square(Real{inputs_[k].spreads[i]}) * inputs_[k].slopes[i], own);
+      }
+      add_square(-1 / v, revealed);
+      add_to(h, 1 / (weights_[i] * v * v), revealed);
+      information += 1 / square(weights_[i] * v) / 2;
+    }
+    for (Real& entry : h) entry *= is_given() ? 0 : 1 / std::sqrt(information);
+    Real squares = square(inner(h, h) / 2);
+    for (const Reals& row : c) squares += inner(row, row);
+    const Real share = std::min<Real>(std::sqrt(squares) / 0.05L - 1, 1);
+    if (!(share > 0)) return fit;
+    for (Index j = 0; j < size; ++j) {
+      for (Index k = 0; k < size; ++k) c[j][k] = (j == k ? 1 : 0) - share * c[j][k];
+    }
+    List<Reals> precision(size, Reals(size));
+    for (Index j = 0; j < size; ++j) {
+      for (Index k = 0; k <= j; ++k)
+        precision[j][k] = inner(c[j], c[k]) - share * inner(c[j], h) * inner(c[k], h) / (1 + share * inner(h, h));
+    }
+    curve.take_precision(std::move(precision));
+    fit.learned_noise = noise.widened(fit, curve);
+    return fit;
   }
 
   const NoiseProblem& problem_;

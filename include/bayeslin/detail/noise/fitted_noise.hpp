@@ -25,6 +25,16 @@ class FittedNoise final : public LearnedNoise {
     return {plain, estimate.posterior.mean(plain.origins)};
   }
 
+  [[nodiscard]] const Frame& frame() const { return frame_; }
+
+  /// The same with errors that are as wide as those of `wider`, where `estimate` has its most probable curve.
+  [[nodiscard]] std::shared_ptr<const LearnedNoise> widened(const Estimate& estimate, const Frame::Curve& wider) const {
+    const auto copy = std::make_shared<FittedNoise>(*this);
+    copy->parts_.doubts.emplace(frame_, estimate, 1, dof_).add_rival(wider);
+    copy->has_own_tails = true;
+    return copy;
+  }
+
   [[nodiscard]] List<Forecast> predict(const Rows& rows) const override {
     List<Forecast> all = curves(rows);
     for (const auto& scale : parts_.scales) scale->scale(rows, all);
@@ -188,7 +198,8 @@ class FittedNoise final : public LearnedNoise {
     if (!parts_.doubts) return all;
     const Real own = parts_.process ? overall_.at(row).epistemic : all.curve.squared_scale;
     const Real of_mixture = parts_.process ? std::max<Real>(reciprocal_of(all.curve.dof) - reciprocal_of(dof_), 0) : 0;
-    all.both = all.curve = parts_.doubts->of(row, own, all.curve.squared_scale, of_mixture);
+    all.curve = parts_.doubts->of(row, own, all.curve.squared_scale, of_mixture);
+    all.both = sum_of(all.curve, all.noise);
     return all;
   }
 

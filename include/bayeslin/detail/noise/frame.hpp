@@ -14,6 +14,7 @@
 #include "bayeslin/detail/fit/residuals.hpp"
 #include "bayeslin/detail/kernels/read_rows.hpp"
 #include "bayeslin/detail/noise/record.hpp"
+#include "bayeslin/detail/noise/wider_root.hpp"
 #include "bayeslin/detail/pass/accumulator.hpp"
 
 namespace bayeslin::detail {
@@ -206,6 +207,9 @@ class Frame {
       }
       for (Index j = 0; total > 0 && j <= size_; ++j) numbers_[j] -= miss / total * gain[j];
     }
+
+    /// As `widen_root`.
+    void take_precision(List<Reals> precision) { widen_root(&numbers_[size_ + 1], 1, std::move(precision)); }
 
     /// Adds `factor` times the mean of `to` less that of `from`.
     void move_mean(const Curve& from, const Curve& to, double factor) {
