@@ -94,6 +94,48 @@ TEST_CASE("A reading that is held, or copied a moment later, is counted once") {
               .count("repeated rows") == 0);
 }
 
+TEST_CASE("A held reading to which the logger adds a little noise still counts about once") {
+  const VectorXd input = tabulated(30, [](double i) { return std::sin(2.4 * i); });
+  const VectorXd y = input + support::Seeded(3).normal(30, 1);
+  const auto held = [](const VectorXd& values) { return VectorXd(values.transpose().replicate(8, 1).reshaped()); };
+  const MatrixXd x = beside(held(input), VectorXd::LinSpaced(240, 0, 239));
+  const VectorXd jittered = held(y) + 0.05 * tabulated(240, ripple);
+  const auto fit = Model(on(bl::Polynomial(1), 0)).with_noise(bl::SerialNoise(1)).fit(x, jittered);
+  const double once = bl::Regression(bl::Polynomial(1)).fit(input, y).standard_errors()(1);
+  CHECK(fit.standard_errors()(1) > 0.95 * once);
+  CHECK(fit.standard_errors()(1) < 1.5 * once);
+  check_sound(fit, x, jittered);
+}
+
+TEST_CASE("A cluster of bad inputs a few standard deviations out does not hide a weak slope") {
+  int held = 0;
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    support::Seeded seeded(seed);
+    VectorXd x = seeded.normal(100, 1);
+    VectorXd y = seeded.normal(100, 1);
+    y.tail(80) += 0.3 * x.tail(80);
+    x.head(20).array() += 8;
+    const auto [lower, upper] = robust_line.fit(x, y).coefficient_intervals(0.95);
+    held += lower(1) < 0.3 && 0.3 < upper(1) ? 1 : 0;
+  }
+  CHECK(held >= 17);
+}
+
+TEST_CASE("Pairs about means of their own say nothing of which of the two is the noisier") {
+  const MatrixXd x = beside(tabulated(80, [](double i) { return std::fmod(i, 2); }),
+                            tabulated(80, [](double i) { return std::floor(i / 2); }));
+  const VectorXd y = 1e3 * x.col(1).unaryExpr([](double k) { return ripple(5 * k); }) + tabulated(80, ripple);
+  const bl::VaryingNoise growing(on(bl::Polynomial(1), 0));
+  const Model line(on(bl::Polynomial(1), 0));
+  for (const Model& paired :
+       {line.with_noise(bl::GroupedNoise(1)), Model(bl::concat(line.basis(), on(bl::Categorical<double>(40), 1)))}) {
+    const auto fit = paired.with_noise(growing).fit(x, y);
+    const auto [lower, upper] = fit.predict_one({2.0, 7.0}).interval(0.95);
+    CHECK(upper - lower > 2 * 3.92 * paired.fit(x, y).predict_one({2.0, 7.0}).scale());
+    check_sound(fit, x, y);
+  }
+}
+
 TEST_CASE("Counts that tie by chance are not copies, and of true copies the heaviest is kept") {
   const VectorXd t = tabulated(100, [](double i) { return std::floor(i / 10); });
   const VectorXd counts = tabulated(100, [](double i) { return std::fmod(i, 10) == 3 ? 1 : 0; });

@@ -76,6 +76,8 @@ class Doubts {
     has_rival_ = true;
   }
 
+  [[nodiscard]] const Frame::Curve& rival() const { return all_.back().curve; }
+
   void condition(const double* row) {
     for (Doubt& doubt : all_) doubt.curve.condition(row);
   }
@@ -105,7 +107,7 @@ class Doubts {
     if (!has_rival_) return;
     List<double> z(step.size());
     for (double& entry : z) entry = chance.normal();
-    all_.back().curve.add_root_times(z, std::sqrt(inflation_), step);
+    all_.back().curve.add_root_times(z, std::sqrt(inflation_ * all_.back().curve.variance), step);
     all_[0].curve.add_root_times(z, -std::sqrt(inflation_), step);
   }
 

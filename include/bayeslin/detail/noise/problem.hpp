@@ -74,6 +74,8 @@ class InnerFit {
   virtual bool refit(const List<double>& factors, Real hidden_squares, bool relearn) = 0;
   /// Those of each row's own noise.
   [[nodiscard]] virtual List<Residual> residuals() const = 0;
+  /// The same under other factors, with all else as it is.
+  [[nodiscard]] virtual List<Residual> residuals_under(const List<double>& factors) const = 0;
   /// The whitened sums under other factors, with all else as it is.
   [[nodiscard]] virtual Moments sums(const List<double>& factors) const = 0;
   /// Each row's y as the others predict it; null if that is nearly the curve of the basis.

@@ -125,11 +125,11 @@ class TrimmedSearch {
     rows.for_each_block(plain_.origins, [&](RowReader& reader) {
       const Block<double>& block = reader.block();
       for (Index j = 0; j < size(); ++j) {
-        for (Index i = 0; crowds[j].radius > 0 && i < block.rows(); ++i) {
+        for (Index i = 0; crowds[j].edge > 0 && i < block.rows(); ++i) {
           const double out = std::abs(block[j].hi[i] - crowds[j].centre);
-          if (out <= wide_gap * crowds[j].radius) continue;
+          if (out <= crowds[j].edge) continue;
           if (factors.empty()) factors = List<double>(round_up(rows.count, wide_granule), 1);
-          factors[reader.row(i)] = (std::min)(factors[reader.row(i)], fading(out, crowds[j].radius));
+          factors[reader.row(i)] = (std::min)(factors[reader.row(i)], fading(out, crowds[j].edge / wide_gap));
         }
       }
     });
@@ -139,10 +139,10 @@ class TrimmedSearch {
  private:
   static constexpr double wide_gap = 3;  // The ratio of two distances from the median.
 
-  /// The values of a column that lie together. The radius is 0 if most of them are the same.
+  /// The values of a column that lie together. Any beyond the `edge` is a stray. That is 0 if most are the same.
   struct Crowd {
     double centre = 0;
-    double radius = 0;
+    double edge = 0;
   };
 
   [[nodiscard]] Crowd crowd_of(Index j) const {
@@ -152,9 +152,17 @@ class TrimmedSearch {
     for (double& value : column) value = std::abs(value - centre);
     std::sort(column.begin(), column.end());
     Index last = 7 * count() / 10;
-    const double furthest = 8 * column[last];
-    while (last + 1 < count() && column[last + 1] <= (std::min)(wide_gap * column[last], furthest)) ++last;
-    return {centre, column[last]};
+    const double usual = column[last];
+    List<double> distinct = std::vector<double>(column.begin() + last, column.end());
+    distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+    // In a smooth tail, k values lie beyond a gap of the ratio r with a chance of about r^-k, or less.
+    for (last = 0; last + 1 < distinct.size() && distinct[last + 1] <= (std::min)(wide_gap * distinct[last], 8 * usual);
+         ++last) {
+      const auto beyond = static_cast<double>(distinct.size() - last - 1);
+      if (distinct[last + 1] > 2 * usual && beyond * std::log(distinct[last + 1] / distinct[last]) > 3.5)
+        return {centre, distinct[last]};
+    }
+    return {centre, wide_gap * distinct[last]};
   }
 
   [[nodiscard]] Index size() const { return plain_.features(); }

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "bayeslin/detail/noise/robust.hpp"
+#include "bayeslin/detail/noise/steps.hpp"
 #include "bayeslin/detail/noise/weighing.hpp"
 
 namespace bayeslin::detail {
@@ -41,13 +42,11 @@ class SharedFit final : public InnerFit {
     return change < 2e-3L || ++steps_ >= most_steps;
   }
 
-  [[nodiscard]] List<Residual> residuals() const override {
-    List<Residual> all;
-    for (const Cavity& row : cavities()) {
-      const Real slack = row.own * row.precision;
-      all.push_back({row.index, 1 / std::sqrt(row.own), row.residual * slack / std::sqrt(row.own), slack});
-    }
-    return all;
+  [[nodiscard]] List<Residual> residuals() const override { return residuals_of(cavities()); }
+
+  [[nodiscard]] List<Residual> residuals_under(const List<double>& factors) const override {
+    const Posterior curve = fit->assumptions.estimate(where_, sums(factors)).central;
+    return residuals_of(cavities_of(*make(factors), fit->learned.theta, problem_.rows, curve));
   }
 
   [[nodiscard]] Moments sums(const List<double>& factors) const override {
@@ -87,6 +86,7 @@ class SharedFit final : public InnerFit {
                             "; fix or leave out a term, or leave out with_noise"});
     if (typical_ > 0) process_->check(fit->learned.theta);
     parts.process = process_;
+    if (problem_.averaged && process_->terms().has_times()) parts.doubts = doubts_of_a_held_input();
     return parts;
   }
 
@@ -103,6 +103,28 @@ class SharedFit final : public InnerFit {
     for (double& entry : factors) entry = entry > usual ? (std::max)(square(usual / entry), 1e-250) : 1;
     const Whitened noise(problem_.reweighted(factors));
     return problem_.learn(&noise);
+  }
+
+  /// If there is a `held_input`, the intervals reach those of the fit that has its values for groups.
+  [[nodiscard]] std::optional<Doubts> doubts_of_a_held_input() const {
+    List<Index> inputs = index_range(0, problem_.rows.inputs);
+    const auto pass_over = [&](Index k, const char* /*meaning*/) {
+      inputs.erase(std::remove(inputs.begin(), inputs.end(), k), inputs.end());
+    };
+    process_->terms().for_each_column(pass_over);
+    for (const Index k : problem_.plain.layout->categories) pass_over(k, "");
+    const Index held =
+        inputs.empty() || fit->noise.variance == 0 ? -1 : held_input(*process_, problem_.rows, *fit, inputs);
+    if (held < 0) return std::nullopt;
+    const std::shared_ptr<NoiseTerms> grouped = copy_of(nullptr);
+    grouped->groups.push_back({index_range(held, 1)});
+    grouped->tails = terms_.tails;
+    const SharedFit rival(problem_, *grouped);
+    const Real dof = static_cast<Real>(rival.process_->terms().groupings[0].levels.size() - fit->flat());
+    const Real tails = half_width(where_, 0.95L, dof) / half_width(where_, 0.95L, fit->noise.dof);
+    Doubts doubts(*frame_, *fit, 1, fit->noise.dof);
+    doubts.add_rival({*frame_, rival.fit->posterior, square(tails) * rival.fit->noise.variance / fit->noise.variance});
+    return doubts;
   }
 
   /// The fit under Student noise alone. Only its blunders keep their weights, since the rest may be shared noise.
@@ -124,6 +146,15 @@ class SharedFit final : public InnerFit {
       changes.factors[i] = (terms_.tails ? tail_factors_[i] : 1) * (factors.empty() ? 1 : factors[i]);
     return std::make_shared<LatentProcess>(problem_.rows, problem_.plain, terms_, *frame_, std::move(changes),
                                            typical_);
+  }
+
+  [[nodiscard]] static List<Residual> residuals_of(const List<Cavity>& cavities) {
+    List<Residual> all;
+    for (const Cavity& row : cavities) {
+      const Real slack = row.own * row.precision;
+      all.push_back({row.index, 1 / std::sqrt(row.own), row.residual * slack / std::sqrt(row.own), slack});
+    }
+    return all;
   }
 
   [[nodiscard]] List<Cavity> cavities() const {

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <optional>
 #include <random>
 #include <utility>
 #include <vector>
@@ -52,10 +53,11 @@ class WeightedFit final : public InnerFit {
   }
 
   [[nodiscard]] List<Residual> residuals() const override {
-    List<Residual> all;
-    with_reweighted_rows(problem_.rows, factors_, hidden_squares_,
-                         [&](const Rows& weighted) { all = Residuals(weighted, fit->central).rows(); });
-    return all;
+    return residuals_of(factors_, hidden_squares_, fit->central);
+  }
+
+  [[nodiscard]] List<Residual> residuals_under(const List<double>& factors) const override {
+    return residuals_of(factors, 0, fit->assumptions.estimate(problem_.rows.where, sums(factors)).central);
   }
 
   [[nodiscard]] Moments sums(const List<double>& factors) const override { return problem_.reweighted(factors); }
@@ -67,6 +69,14 @@ class WeightedFit final : public InnerFit {
   }
 
  private:
+  [[nodiscard]] List<Residual> residuals_of(const List<double>& factors, Real hidden_squares,
+                                            const Posterior& posterior) const {
+    List<Residual> all;
+    with_reweighted_rows(problem_.rows, factors, hidden_squares,
+                         [&](const Rows& weighted) { all = Residuals(weighted, posterior).rows(); });
+    return all;
+  }
+
   const NoiseProblem& problem_;
   List<double> factors_;
   Real hidden_squares_ = 0;
@@ -106,10 +116,11 @@ class SpreadFit {
 
  private:
   static constexpr int most_steps = 400;
+  static constexpr double nudge = 1e-3;       // In standard errors, for a derivative.
   static constexpr Real good_enough = 1e-2L;  // As `InnerFit::settled_within`, for a search that creeps.
 
-  /// The regression whose mean is the next eta.
-  [[nodiscard]] Estimate score() {
+  /// The regression whose mean is the next eta. It takes each residual to hold this `share` of the usual information.
+  [[nodiscard]] Estimate score(double share = 1) {
     const Rows& rows = problem_.rows;
     List<double> targets(rows.count);
     List<double> precisions(rows.count);
@@ -127,10 +138,11 @@ class SpreadFit {
     for (const Residual& row : residuals) {
       const Real slack = (std::max)(row.slack, 1e-6L);
       const Real squared = (square(row.scaled) + hidden_[row.index] * weights[row.index]) / slack;
-      targets[row.index] = static_cast<double>(eta_[row.index] + (squared / (total / free_rows) - 1) / 2);
+      targets[row.index] = static_cast<double>(eta_[row.index] + (squared / (total / free_rows) - 1) / 2 / share);
       precisions[row.index] = static_cast<double>(2 * slack);
     }
     check_range(precisions);
+    for (double& precision : precisions) precision *= share;
     std::replace(precisions.begin(), precisions.end(), 0.0, 1e-12);  // A copied row has no residual.
     const auto working_rows = [&](ChangedReader& reader, Origins origins) {
       curve_.basis.expand(curve_.basis.any.get(), rows.where, reader, origins, reader.block());
@@ -214,12 +226,87 @@ class SpreadFit {
            (flat * log_two_pi<Real> + (flat - 1) * std::log(sums.weight_sum())) / 2;
   }
 
+  /// Lower triangles, along the columns of the root of eta.
+  struct Information {
+    List<Reals> assumed;
+    List<Reals> illusory;
+  };
+
+  /// The scoring takes each residual as fresh news of eta, but rows that share a mean have residuals that move
+  /// together: those of a pair are the same but for their sign. Along two changes z and z' of eta it assumes 2 z . (1 -
+  /// h) z', which is too much by z . (the change that z' makes in 1 - h). Nothing if the leverages h are negligible.
+  [[nodiscard]] std::optional<Information> information() const {
+    const Index size = curve_.mean.size();
+    const List<Residual> at_eta = inner_.residuals_under(SpreadCurve::weights(eta_));
+    Real leverage = 0;
+    for (const Residual& row : at_eta) leverage += (1 - row.slack) / static_cast<Real>(at_eta.size());
+    if (leverage < 1e-3L) return std::nullopt;
+    Information found{List<Reals>(size, Reals(size)), List<Reals>(size, Reals(size))};
+    List<List<double>> steps;
+    for (Index k = 0; k < size; ++k) {
+      List<double> step(size);
+      plain_add(step.data(), nudge, &curve_.root[k * (k + 1) / 2], k + 1);
+      steps.push_back(change_by(std::move(step)));
+      const List<Residual> moved = inner_.residuals_under(weights_after(steps[k]));
+      for (Index j = 0; j <= k; ++j) {
+        for (Index i = 0; i < at_eta.size(); ++i) {
+          const Residual& row = at_eta[i];
+          const Real z = steps[j][row.index] / square(nudge);
+          found.assumed[k][j] += 2 * z * row.slack * steps[k][row.index];
+          found.illusory[k][j] += steps[j][moved[i].index] / square(nudge) * moved[i].slack - z * row.slack;
+        }
+      }
+    }
+    return found;
+  }
+
+  void take_root_of(const Estimate& scored) {
+    const WideMatrix root = scored.posterior.root(curve_.origins);
+    curve_.root.clear();
+    for (Index k = 0; k < root.cols(); ++k)
+      curve_.root.insert(curve_.root.end(), root.col(k).hi, root.col(k).hi + k + 1);
+  }
+
+  /// Sets the root by the true information. If most of that about the shape of eta was illusory, so was the evidence
+  /// for the scale of its prior, which is then learned again.
+  void find_doubt(const Estimate& scored) {
+    take_root_of(scored);
+    std::optional<Information> found = information();
+    if (!found) return;
+    Real of_shape = -1;
+    Real illusory = 0;
+    for (Index k = 0; k < found->assumed.size(); ++k) {
+      of_shape += found->assumed[k][k];
+      illusory += found->illusory[k][k];
+    }
+    double share = 1;
+    if (of_shape > 0 && 2 * illusory > of_shape) {
+      share = static_cast<double>((std::max)(2 - 2 * illusory / of_shape, 0.1L));
+      take_root_of(score(share));
+      found = information();
+    }
+    List<Reals>& precision = found->assumed;
+    for (Index k = 0; k < precision.size(); ++k) {
+      for (Index j = 0; j <= k; ++j)
+        precision[k][j] = (j == k ? 1 : 0) + (1 - share) * precision[k][j] - found->illusory[k][j];
+    }
+    widen_root(curve_.root.data(), 0, std::move(precision));
+  }
+
+  /// What a `step` of its coefficients does to eta in each row.
+  [[nodiscard]] List<double> change_by(List<double> step) const {
+    return SpreadCurve{curve_.basis, curve_.origins, std::move(step)}.over(problem_.rows, problem_.plain.origins);
+  }
+
+  [[nodiscard]] List<double> weights_after(List<double> change) const {
+    plain_add(change.data(), 1, eta_.data(), change.size());
+    return SpreadCurve::weights(std::move(change));
+  }
+
   /// Gives eta its doubt, and finds its figures.
   void settle(const Estimate& scored) {
     if (problem_.averaged) {
-      const WideMatrix root = scored.posterior.root(curve_.origins);
-      for (Index k = 0; k < root.cols(); ++k)
-        curve_.root.insert(curve_.root.end(), root.col(k).hi, root.col(k).hi + k + 1);
+      find_doubt(scored);
       curve_.ceiling = *std::max_element(eta_.begin(), eta_.end());
       eta_ = curve_.over(problem_.rows, problem_.plain.origins);
     }
@@ -237,22 +324,19 @@ class SpreadFit {
 
   /// Moves eta a little along each column of its root, or along so many random sums of them, and fits again.
   [[nodiscard]] Doubts doubts(const Frame& frame) const {
-    constexpr double nudge = 1e-3;
     constexpr Index most = 32;
     const Index size = curve_.mean.size();
     const double share = size <= most ? 1 : 1 / std::sqrt(double{most});
     std::minstd_rand engine;
     Doubts all(frame, *inner_.fit, 1, infinity<Real>());
     for (Index turn = 0; turn < (std::min)(size, most); ++turn) {
-      SpreadCurve move{curve_.basis, curve_.origins, List<double>(size)};
+      List<double> step(size);
       for (Index k = 0; k < size; ++k) {
         const double factor = size <= most ? (k == turn ? 1 : 0) : engine() % 2048 < 1024 ? share : -share;
-        plain_add(move.mean.data(), nudge * factor, &curve_.root[k * (k + 1) / 2], k + 1);
+        plain_add(step.data(), nudge * factor, &curve_.root[k * (k + 1) / 2], k + 1);
       }
-      List<double> eta = move.over(problem_.rows, problem_.plain.origins);
-      plain_add(eta.data(), 1, eta_.data(), eta.size());
       // The shift is Kenward and Roger's: once for the error that the weights add, and once for what they hide.
-      all.add(curve_of(problem_.rows.where, frame, inner_.sums(SpreadCurve::weights(std::move(eta))), *inner_.fit),
+      all.add(curve_of(problem_.rows.where, frame, inner_.sums(weights_after(change_by(std::move(step)))), *inner_.fit),
               2 / square(nudge), 0.5 / square(nudge), 0);
     }
     return all;
@@ -265,8 +349,11 @@ class SpreadFit {
     const bool shared = parts.process && inner_.fitted_values();
     parts.scales.insert(parts.scales.begin(), std::make_shared<const SpreadScale>(curve_, problem_.plain.origins,
                                                                                   figures_, problem_.averaged, shared));
-    if (problem_.averaged)
-      parts.doubts = doubts(parts.process ? parts.process->frame : FittedNoise::frame_of(problem_.plain, *inner_.fit));
+    if (problem_.averaged) {
+      Doubts own = doubts(parts.process ? parts.process->frame : FittedNoise::frame_of(problem_.plain, *inner_.fit));
+      if (parts.doubts) own.add_rival(parts.doubts->rival());
+      parts.doubts = std::move(own);
+    }
     return problem_.finished(*inner_.fit, std::move(parts));
   }
 
