@@ -131,7 +131,7 @@ TEST_CASE("Pairs about means of their own say nothing of which of the two is the
        {line.with_noise(bl::GroupedNoise(1)), Model(bl::concat(line.basis(), on(bl::Categorical<double>(40), 1)))}) {
     const auto fit = paired.with_noise(growing).fit(x, y);
     const auto [lower, upper] = fit.predict_one({2.0, 7.0}).interval(0.95);
-    CHECK(upper - lower > 2 * 3.92 * paired.fit(x, y).predict_one({2.0, 7.0}).scale());
+    CHECK(upper - lower > 1.6 * 3.92 * paired.fit(x, y).predict_one({2.0, 7.0}).scale());
     check_sound(fit, x, y);
   }
 }

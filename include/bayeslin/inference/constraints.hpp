@@ -75,7 +75,8 @@ template <class Basis>
 Estimate obeying(Where where, const PointFit<Basis>& fit, const List<Constraint>& constraints,
                  Estimate (*method)(Where, const Estimate&, const List<Constraint>&)) {
   const Estimate& given = Access::state(fit).estimate();
-  if (!given.learned_noise || !given.learned_noise->has("InputNoise")) return method(where, given, constraints);
+  if (!given.learned_noise || !given.learned_noise->has(detail::NoiseKind::input))
+    return method(where, given, constraints);
   if (!given.learned_noise->kept)
     refuse_shape(where, {"InputNoise needs the rows again, which a loaded fit lacks; constrain it before saving"});
   KeptRows all = *given.learned_noise->kept;

@@ -116,9 +116,9 @@ class Diagnostics {
     const Vector<Scalar> zeros = Vector<Scalar>::Zero(rows.count);
     State s{zeros, zeros, zeros, zeros, zeros, tests.serial, tests.uneven, tests.outlier, tests.tails, tests.curve, {}};
     if (const detail::LearnedNoise* noise = estimate.learned_noise.get()) {
-      s.has_series = noise->has("SerialNoise");
-      s.has_spread = noise->has("VaryingNoise") || noise->has("KnownNoise");
-      s.has_tails = noise->has("StudentNoise") || noise->has("KnownNoise");
+      s.has_series = noise->has(detail::NoiseKind::serial);
+      s.has_spread = noise->has(detail::NoiseKind::varying) || noise->has(detail::NoiseKind::known);
+      s.has_tails = noise->has(detail::NoiseKind::student) || noise->has(detail::NoiseKind::known);
       if (!noise->groupings.empty()) s.serial.groups = noise->groupings[0].labels[0];
     }
     if (!s.has_series && detail::is_sorted_by_target(rows, estimate)) s.serial = {};

@@ -73,7 +73,7 @@ Calibration<typename Basis::Scalar> calibration_of(const UncertainFit<Basis>& fi
   const LearnedNoise* noise = estimate.learned_noise.get();
   const Moments& plain = noise != nullptr ? noise->plain : posterior.sums();
   const Real weight = (std::max)(posterior.sums().weight_sum(), (std::numeric_limits<Real>::min)());
-  const bool all_known = noise != nullptr && noise->is_given && noise->has("KnownNoise");
+  const bool all_known = noise != nullptr && noise->is_given && noise->has(detail::NoiseKind::known);
   const Real unevenness =
       std::abs(plain.log_weight_sum) + (estimate.wide ? 0 : std::abs(plain.weight_sum() - plain.count));
   return {[fit](const Vector<double>& x) { return fit.predict_one(x); },
@@ -81,9 +81,9 @@ Calibration<typename Basis::Scalar> calibration_of(const UncertainFit<Basis>& fi
           layout_of(fit.basis()),
           (std::max)(fit.basis().input_size(), noise != nullptr ? noise->inputs : 0),
           std::sqrt(posterior.product(posterior.y(), posterior.y()) / weight),
-          noise != nullptr && noise->has("KnownNoise"),
+          noise != nullptr && noise->has(detail::NoiseKind::known),
           !all_known && unevenness > 1e-9L * plain.count,
-          noise != nullptr && noise->has("VaryingNoise")};
+          noise != nullptr && noise->has(detail::NoiseKind::varying)};
 }
 
 /// The constraints that bind would not have bound other rows, so the doubt about the curve is that of the free fit.

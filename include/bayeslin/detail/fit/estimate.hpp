@@ -131,9 +131,10 @@ BAYESLIN_DECL List<Scatter<Real>> coefficient_scatters(const Estimate& estimate)
 /// The s2 by which the root of the posterior best matches those, and the squared scale of a new observation's noise.
 BAYESLIN_DECL std::pair<Noise, Real> even_noise_of(const Estimate& estimate);
 
-/// The covariance of the coefficients, whose `coefficient_scatters` are `own`. If there are any, the correlations are
-/// those under the most probable noise.
-BAYESLIN_DECL List<Reals> covariance_of(const Estimate& estimate, const List<Scatter<Real>>& own);
+/// Calls `use(j, row)` for each row of a root of the covariance of the coefficients. Their correlations are those of
+/// `posterior`, and their scales are `own`, as from `coefficient_scatters`, or if that is empty those of s2.
+BAYESLIN_DECL void for_each_root_row(const Posterior& posterior, Real s2, const List<Scatter<Real>>& own,
+                                     FunctionRef<void(Index, const Reals&)> use);
 
 struct SumsOfSquares {
   Real residual;
@@ -201,20 +202,17 @@ BAYESLIN_DECL std::pair<Noise, Real> even_noise_of(const Estimate& estimate) {
   return {curve, none.noise.squared_scale};
 }
 
-BAYESLIN_DECL List<Reals> covariance_of(const Estimate& estimate, const List<Scatter<Real>>& own) {
-  const WideMatrix root = (own.empty() ? estimate.posterior : estimate.central).root();
-  List<Reals> rows(root.rows());
-  for (Index j = 0; j < rows.size(); ++j) {
-    for (Index k = 0; k < root.cols(); ++k) rows[j].push_back(rounded(root(j, k)));
-    const Real norm = inner(rows[j], rows[j]);
-    const Real scale = std::sqrt(own.empty() || norm == 0 ? estimate.noise.variance : own[j].squared_scale / norm);
-    for (Real& entry : rows[j]) entry *= scale;
+BAYESLIN_DECL void for_each_root_row(const Posterior& posterior, Real s2, const List<Scatter<Real>>& own,
+                                     FunctionRef<void(Index, const Reals&)> use) {
+  const WideMatrix root = posterior.root();
+  Reals row(root.cols());
+  for (Index j = 0; j < root.rows(); ++j) {
+    for (Index k = 0; k < root.cols(); ++k) row[k] = rounded(root(j, k));
+    const Real norm = inner(row, row);
+    const Real scale = std::sqrt(own.empty() || norm == 0 ? s2 : own[j].squared_scale / norm);
+    for (Real& entry : row) entry *= scale;
+    use(j, row);
   }
-  List<Reals> covariance(rows.size());
-  for (Index i = 0; i < rows.size(); ++i) {
-    for (const Reals& other : rows) covariance[i].push_back(inner(rows[i], other));
-  }
-  return covariance;
 }
 
 BAYESLIN_DECL SumsOfSquares sums_of_squares(const Estimate& estimate, bool has_constant) {

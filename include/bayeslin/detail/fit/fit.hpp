@@ -134,7 +134,7 @@ class UncertainFit : public PointFit<Basis> {
     const auto [curve, own] = even_noise_of(estimate);
     PredictorState<Basis> state{this->state_->basis, {caller, estimate.posterior, curve}};
     state.form.noise_share = static_cast<Scalar>(curve.variance > 0 ? own / curve.variance : 0);
-    state.form.has_known_part = noise->has("KnownNoise");
+    state.form.has_known_part = noise->has(NoiseKind::known);
     return Access::make<Predictor<Basis>>(std::move(state));
   }
 
@@ -334,16 +334,13 @@ class UncertainFit : public PointFit<Basis> {
 
   /// R, with R R' = `covariance()`. With own tails, the correlations are those under the most probable noise.
   [[nodiscard]] Matrix<Scalar> covariance_root(Where caller, const Posterior& posterior) const {
-    const WideMatrix exact = posterior.root();
-    const Real scale = std::sqrt(this->estimate().noise.variance);
-    Matrix<Scalar> root = Matrix<Scalar>::NullaryExpr(exact.rows(), exact.cols(), [&](Index i, Index j) {
-      return round_to<Scalar>(caller, "a standard error", scale * rounded(exact(i, j)));
-    });
-    if (!has_own_tails()) return root;
-    const Coefficients errors = standard_errors();
-    for (Index j = 0; j < errors.size(); ++j) {
-      if (errors(j) > 0) root.row(j) *= errors(j) / root.row(j).norm();
-    }
+    const Estimate& estimate = this->estimate();
+    Matrix<Scalar> root(posterior.size(), posterior.size());
+    const auto keep = [&](Index j, const Reals& row) {
+      for (Index k = 0; k < row.size(); ++k) root(j, k) = round_to<Scalar>(caller, "a standard error", row[k]);
+    };
+    for_each_root_row(posterior, estimate.noise.variance,
+                      has_own_tails() ? coefficient_scatters(estimate) : List<Scatter<Real>>(), keep);
     return root;
   }
 };

@@ -1,6 +1,7 @@
 // What a fit knows of a noise that is not white. `FittedNoise`, in detail/noise/, answers all of this.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -79,6 +80,14 @@ struct GroupColumns {
   List<double> levels;  // The labels of each group in turn.
 };
 
+/// The public classes that add a term to a noise.
+enum class NoiseKind { known, input, grouped, serial, student, varying };
+
+inline const char* name_of(NoiseKind kind) {
+  constexpr std::array names{"KnownNoise", "InputNoise", "GroupedNoise", "SerialNoise", "StudentNoise", "VaryingNoise"};
+  return names.data()[static_cast<int>(kind)];
+}
+
 class LearnedNoise {
  public:
   virtual ~LearnedNoise() = default;
@@ -119,10 +128,10 @@ class LearnedNoise {
   /// Adds all that is needed to make it again beside its estimate.
   virtual void save(Record& record) const = 0;
 
-  [[nodiscard]] bool has(const char* name) const { return kind.find(name) != std::string::npos; }
+  [[nodiscard]] bool has(NoiseKind term) const { return kind.find(name_of(term)) != std::string::npos; }
 
   /// Whether all of it is independent, and a new observation has the same noise everywhere.
-  [[nodiscard]] bool is_even() const { return inputs == 0 && !has("StudentNoise") && !has("VaryingNoise"); }
+  [[nodiscard]] bool is_even() const { return inputs == 0 && !has(NoiseKind::student) && !has(NoiseKind::varying); }
 
   std::string kind;            // The names of its kinds.
   Index inputs = 0;            // The columns of x that it needs.

@@ -249,7 +249,7 @@ class PointFit {
   [[nodiscard]] Estimate fitted_again(const Data&... data) const {
     const Where caller = where("updated");
     const LearnedNoise& noise = *state_->learned_noise;
-    const bool by_rows = noise.has("KnownNoise") || noise.has("InputNoise");
+    const bool by_rows = noise.has(NoiseKind::known) || noise.has(NoiseKind::input);
     if (by_rows || !noise.kept)
       refuse_shape(caller,
                    {by_rows ? noise.kind + " is of the rows so far" : "a fit that was loaded has not kept its rows",

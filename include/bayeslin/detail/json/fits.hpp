@@ -134,13 +134,15 @@ inline void write_errors(const Estimate& estimate, Json& content) {
     return number(std::isnormal(static_cast<double>(value)) ? Real{static_cast<double>(value)} : value);
   };
   const List<Scatter<Real>> own = estimate.learned_noise ? coefficient_scatters(estimate) : List<Scatter<Real>>();
-  const List<Reals> covariance = covariance_of(estimate, own);
-  const Index size = covariance.size();
-  content["standard_errors"] = array_of(size, [&](Index j) { return shortened(std::sqrt(covariance[j][j])); });
+  List<Reals> root;
+  for_each_root_row(own.empty() ? estimate.posterior : estimate.central, estimate.noise.variance, own,
+                    [&](Index /*j*/, const Reals& row) { root.push_back(row); });
+  const Index size = root.size();
+  content["standard_errors"] = array_of(size, [&](Index j) { return shortened(std::sqrt(inner(root[j], root[j]))); });
   content["degrees_of_freedom"] =
       array_of(size, [&](Index j) { return shortened(own.empty() ? estimate.noise.dof : own[j].dof); });
-  content["covariance"] =
-      array_of(size, [&](Index i) { return array_of(size, [&](Index j) { return shortened(covariance[i][j]); }); });
+  content["covariance"] = array_of(
+      size, [&](Index i) { return array_of(size, [&](Index j) { return shortened(inner(root[i], root[j])); }); });
 }
 
 /// A mean and a root that the sums alone do not give.

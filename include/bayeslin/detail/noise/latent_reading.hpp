@@ -1,0 +1,244 @@
+// How a `LatentProcess` reads and checks the rows that it is to learn from.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "bayeslin/detail/noise/latent_process.hpp"
+
+namespace bayeslin::detail {
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL void LatentProcess::read(const Rows& rows, LatentTerms& terms, Table& table,
+                                       FunctionRef<void()> use) const {
+  for (const List<double>* by_row : {&factors, &shifts, &known_}) {
+    if (!by_row->empty() && by_row->size() != rows.count)
+      refuse_other_rows(rows.where, rows.count, static_cast<Real>(by_row->size()));
+  }
+  frame.read(rows, [&](RowReader& reader, const double* values) {
+    const Index first = table.size();
+    table.append(reader, values);
+    terms.mark(rows.where, reader, table);
+    for (Index i = first; !factors.empty() && i < table.size(); ++i) table.weights[i] *= factors[table.rows[i]];
+    for (Index i = first; !shifts.empty() && i < table.size(); ++i) table.row(i)[frame.size()] += shifts[table.rows[i]];
+    for (Index i = first; !known_.empty() && i < table.size(); ++i)
+      table.marks_of(i)[LatentTerms::known_mark] = known_[table.rows[i]];
+    use();
+  });
+}
+
+BAYESLIN_DECL Table LatentProcess::read(const Rows& rows) const {
+  LatentTerms given = terms_;
+  Table table(frame.size() + 2, terms_.mark_count());
+  read(rows, given, table, [] {});
+  for (Index g = 0; g < given.groupings.size(); ++g) {
+    const Levels& levels = given.groupings[g].levels;
+    const Index known = terms_.groupings[g].levels.labels.size();
+    if (levels.labels.size() > known)
+      refuse_value(rows.where, {"the fit has no group ", levels.labels[known], same_rows_remedy});
+  }
+  if (given.subjects.size() > terms_.subjects.size())
+    refuse_value(rows.where, {"the fit has no such series", same_rows_remedy});
+  LatentRows::sort(terms_, table);
+  return without_copies(std::move(table));
+}
+
+/// The centre and the scale of an input are those of the median group, since the priors and the start of the search
+/// follow them, and one long group must not decide those.
+BAYESLIN_DECL void LatentProcess::standardize_slopes(const Rows& rows) {
+  struct Seen {
+    double count = 0;
+    double mean = 0;
+    double squares = 0;  // About it.
+  };
+  for (Grouping& grouping : terms_.groupings) {
+    for (Index k = 0; k < grouping.centres.size(); ++k) {
+      const Index column = grouping.settings.slopes[k];
+      Levels levels(grouping.settings.labels);
+      List<Seen> groups;
+      rows.for_each_block(frame.origins(), [&](RowReader& reader) {
+        List<const double*> columns(rows.inputs);
+        for (const Index label : levels.columns) columns[label] = reader.input(label);
+        const double* x = reader.input(column);
+        for (Index i = 0; i < reader.block().rows(); ++i) {
+          if (!is_finite(x[i])) LatentTerms::check_input(where_, reader.row(i), column, x[i], "slope's input");
+          const Index level = levels.add([&](Index j) { return is_finite(columns[j][i]) ? columns[j][i] : 0; });
+          Seen& seen = level < groups.size() ? groups[level] : groups.emplace_back();
+          const double step = x[i] - seen.mean;
+          seen.mean += step / ++seen.count;
+          seen.squares += step * (x[i] - seen.mean);
+        }
+      });
+      List<double> means;
+      List<double> spreads;
+      for (const Seen& seen : groups) means.push_back(seen.mean);
+      const double centre = median_of(means);
+      for (const Seen& seen : groups) {
+        const double spread = std::sqrt(seen.squares / seen.count + square(seen.mean - centre));
+        if (spread > 1e-15 * std::abs(centre)) spreads.push_back(spread);
+      }
+      if (spreads.empty())
+        refuse_value(where_, {"column ", column,
+                              " of x is constant, so no group has a slope in it; leave it out of with_slopes"});
+      grouping.centres[k] = grouping.settings.correlated ? centre : 0;
+      grouping.scales[k] = median_of(spreads);
+    }
+  }
+}
+
+/// With one grouping or none, Gentleman's rotations turn the rows of a level into as many as it has effects. What they
+/// leave is the same for any theta, and is summed once.
+BAYESLIN_DECL Table LatentProcess::read_by_level(const Rows& rows) {
+  const Index n = terms_.groupings.empty() ? 0 : terms_.groupings[0].size();
+  const Index z_mark = LatentTerms::group_marks + 1;
+  Table block(frame.size() + 2, terms_.mark_count());
+  Table levels = block;
+  FrameSums within(where_, frame);
+  List<double> weights;
+  const auto rotate = [](double* row, double* kept, Index count, double z, double stay, double share) {
+    for (Index j = 0; j < count; ++j) {
+      const double given = std::exchange(row[j], row[j] - z * kept[j]);
+      kept[j] = stay > 0.25 ? kept[j] + share * row[j] : stay * kept[j] + share * given;
+    }
+  };
+  read(rows, terms_, block, [&] {
+    if (n > 0) levels.resize(terms_.groupings[0].levels.size() * n);
+    for (Index i = 0; i < block.size(); ++i) {
+      double weight = block.weights[i];
+      if (rows.weighted || !factors.empty()) weights.push_back(weight);
+      if (weight != 1) log_weights_ += std::log(weight);
+      double* z = block.marks_of(i) + z_mark;
+      for (Index k = 0; k < n; ++k) {
+        const Index place = static_cast<Index>(z[-1]) * n + k;
+        double* marks = levels.marks_of(place) + z_mark;
+        marks[-1] = z[-1];
+        marks[k] = 1;
+        const double before = std::exchange(levels.weights[place], levels.weights[place] + weight * z[k] * z[k]);
+        if (levels.weights[place] == 0) continue;
+        const double stay = before / levels.weights[place];
+        const double share = weight * z[k] / levels.weights[place];
+        rotate(z + k + 1, marks + k + 1, n - k - 1, z[k], stay, share);
+        rotate(block.row(i), levels.row(place), block.columns, z[k], stay, share);
+        weight *= stay;
+      }
+      const double root = std::sqrt(weight);
+      for (Index j = 0; j < block.columns; ++j) block.row(i)[j] *= root;
+    }
+    within.add(block.row(0), block.size(), block.width);
+    block.resize(0);
+  });
+  within_ = std::move(within).gram();
+  terms_.mean_weight = weights.empty() ? 1 : median_of(std::move(weights));
+  return levels;
+}
+
+BAYESLIN_DECL void LatentProcess::check_times(const Table& sorted, const SerialSettings& settings) const {
+  const auto [least, most] = std::minmax_element(sorted.times.begin(), sorted.times.end());
+  if (!is_finite(*most - *least)) refuse_range(where_, "the span of the times");
+  if (*most == *least)
+    refuse_value(where_,
+                 {"every row has the time ", *least, "; give SerialNoise the column of x that holds the times"});
+  if (settings.variances[SerialSettings::white] != 0 || !known_.empty()) return;
+  for (Index i = 0; i < sorted.size(); ++i) {
+    if (i > 0 && at_one_time(sorted, i - 1, i))
+      refuse_value(where_, {"two rows have the time ", sorted.times[i],
+                            ", and only white noise lets them differ; add SerialTerm::white",
+                            settings.within.empty() ? ", or give each subject a series with SerialNoise::within" : ""});
+    if (sorted.weights[i] != 1)
+      refuse_value(where_,
+                   {"weights other than 0 and 1 act on the white noise, but there is none; add SerialTerm::white"});
+  }
+}
+
+BAYESLIN_DECL Table LatentProcess::without_copies(Table sorted) const {
+  if (copies_.empty()) return sorted;
+  List<Index> kept;
+  for (Index i = 0; i < sorted.size(); ++i) {
+    if (!std::binary_search(copies_.begin(), copies_.end(), static_cast<double>(i))) kept.emplace_back(i);
+  }
+  sorted.arrange(kept);
+  return sorted;
+}
+
+BAYESLIN_DECL void LatentProcess::take(Table sorted) {
+  rows_.emplace(where_, terms_, std::move(sorted));
+  if (rows_->timeline) {
+    const Timeline& line = *rows_->timeline;
+    const double last = *std::max_element(rows_->table.times.begin(), rows_->table.times.end());
+    const double gap = line.short_gap();
+    if (gap == 0)
+      refuse_value(where_,
+                   {"no series has two times; give SerialNoise::within the column of x that holds the subjects"});
+    terms_.series->first_step = line.step;
+    terms_.series->measure(where_, gap, line.between(line.origin, last), rows_->table.size());
+  }
+  if (terms_.series && !known_.empty()) terms_.series->usual_known = square(Real{median_of(known_)});
+  parameters.clear();
+  const auto append = [&](const List<Parameter>& more) {
+    parameters.insert(parameters.end(), more.begin(), more.end());
+  };
+  for (const Grouping& grouping : terms_.groupings) append(grouping.parameters());
+  if (terms_.series) append(terms_.series->parameters());
+  known_variance = terms_.series ? terms_.series->known_variance : 0;
+}
+
+BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plain, const NoiseTerms& chosen,
+                                           Frame coordinates, Changes changes, Real typical)
+    : Process(std::move(coordinates)), where_(rows.where), known_(std::move(changes.known)) {
+  factors = std::move(changes.factors);
+  shifts = std::move(changes.shifts);
+  for (const GroupSettings& settings : chosen.groups) terms_.groupings.emplace_back(settings);
+  SerialSettings settings = chosen.series.value_or(SerialSettings{-1});
+  if (!chosen.series) settings.variances[SerialSettings::white] = SerialSettings::learned;
+  terms_.time_column = settings.column;
+  terms_.subjects = Levels(settings.within);
+  standardize_slopes(rows);
+
+  const bool has_series = chosen.series || !known_.empty();
+  const bool by_level = !has_series && chosen.groups.size() <= 1;
+  Table table(frame.size() + 2, terms_.mark_count());
+  by_level ? static_cast<void>(table = read_by_level(rows)) : read(rows, terms_, table, [] {});
+  for (const Grouping& grouping : terms_.groupings) {
+    if (grouping.levels.size() == 1)
+      refuse_value(
+          where_, {"all the rows are in one group, so its offset cannot be told from the curve; leave out with_noise"});
+    if (static_cast<Real>(grouping.levels.size()) == plain.count)
+      refuse_value(where_, {"each row is a group of its own, so offsets cannot be told from noise; ",
+                            known_.empty() ? "give GroupedNoise the column of x that holds the labels"
+                                           : "use KnownNoise::with_excess"});
+  }
+  if (!by_level) LatentRows::sort(terms_, table);
+  if (terms_.has_times()) {
+    check_times(table, settings);
+    copies_ = changes.copies ? std::move(*changes.copies) : find_copies(table, rows, plain);
+    table = without_copies(std::move(table));
+  }
+  copies = static_cast<Real>(copies_.size());
+  const Real count = plain.count - copies;
+  frame.count_rows(static_cast<Index>(count));
+  if (!by_level) terms_.mean_weight = median_of(table.weights);
+  for (Index g = 0; g < terms_.groupings.size(); ++g) {
+    Grouping& grouping = terms_.groupings[g];
+    List<double> sizes(grouping.levels.size());
+    for (Index i = 0; i < table.size(); i += by_level ? grouping.size() : 1)
+      sizes[static_cast<Index>(table.marks_of(i)[terms_.mark_of(g)])] +=
+          by_level ? table.weights[i] / terms_.mean_weight : 1;
+    grouping.typical_size = median_of(std::move(sizes));
+  }
+  if (has_series) {
+    if (!known_.empty()) typical = std::max<Real>(typical, 1e-6L * square(Real{median_of(known_)}));
+    terms_.series.emplace(settings, terms_.has_times() ? Timeline::span_of(table.times) : 1, terms_.mean_weight,
+                          typical, !known_.empty());
+    terms_.series->keeps_white = chosen.tails || chosen.spread;
+    log_weights_ = count * std::log(Real{terms_.mean_weight});
+  }
+  for (Index i = 0; !has_series && !by_level && i < table.size(); ++i)
+    log_weights_ += table.weights[i] != 1 ? std::log(table.weights[i]) : 0;
+  take(std::move(table));
+}
+
+#endif
+
+}  // namespace bayeslin::detail

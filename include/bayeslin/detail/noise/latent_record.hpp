@@ -1,0 +1,93 @@
+// How a `LatentProcess` is saved and loaded.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "bayeslin/detail/noise/latent_process.hpp"
+
+namespace bayeslin::detail {
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL void LatentProcess::save(Record& record) const {
+  for (Index g = 0; g < terms_.groupings.size(); ++g) terms_.groupings[g].save(record, join({"grouping ", g, " "}));
+  if (terms_.series) terms_.series->save(record);
+  const Table table = rows_->without_slots();
+  record.put("mean_weight", terms_.mean_weight);
+  if (is_legacy_) record.put_flag("central_within");
+  record.numbers.insert({{"subjects", terms_.subjects.labels},
+                         {"copies", copies_},
+                         {"factors", factors},
+                         {"shifts", shifts},
+                         {"known", known_},
+                         {"times", table.times},
+                         {"weights", table.weights},
+                         {"marks", table.marks},
+                         {"rows", table.values}});
+  if (within_.size() > 0) record.grams.push_back(within_);
+}
+
+/// Before version 3 there was one series, or one grouping of offsets, and no marks.
+BAYESLIN_DECL LatentProcess::LatentProcess(const Record& record, const Moments& plain)
+    : Process(Frame(plain, record)),
+      where_("from_json"),
+      is_legacy_(!record.has("marks") || record.has("central_within")) {
+  const auto list = [&](const char* name) { return record.has(name) ? record.get(name) : List<double>(); };
+  const bool marked = record.has("marks");
+  while (record.has(join({"grouping ", terms_.groupings.size(), " columns"}).c_str()))
+    terms_.groupings.push_back(Grouping::load(record, join({"grouping ", terms_.groupings.size(), " "})));
+  if (!marked && !record.has("terms")) {
+    terms_.groupings.emplace_back(GroupSettings{index_range(record.index("column"), 1)});
+    Record::require(terms_.groupings[0].levels.restore(record.get("labels")), "labels");
+  }
+  Table table(frame.size() + 2, terms_.mark_count());
+  table.resize(record.get("weights").size());
+  table.weights = record.get("weights");
+  table.values = record.get("rows", table.size() * table.width);
+  if (record.has("times")) table.times = record.get("times", table.size());
+  if (marked) table.marks = record.get("marks", table.marks.size());
+  for (Index i = 0; !marked && !terms_.groupings.empty() && i < table.size(); ++i)
+    std::copy_n(std::array{static_cast<double>(i), 1.0}.begin(), 2, table.marks_of(i) + LatentTerms::group_marks);
+  const Real weights = std::accumulate(table.weights.begin(), table.weights.end(), Real{0});
+  terms_.mean_weight =
+      marked ? record.number("mean_weight")
+             : static_cast<double>(weights / (record.has("terms") ? static_cast<Real>(table.size()) : plain.count));
+  if (record.has("terms")) {
+    Record::require(table.size() > 0, "weights");
+    const double span = record.has("span") ? record.number("span") : table.times.back() - table.times[0];
+    terms_.series = SerialTerms::load(record, terms_.mean_weight, span);
+    terms_.time_column = terms_.series->settings.column;
+    terms_.subjects = Levels(terms_.series->settings.within);
+    if (is_legacy_) averaged_after = table.times.back();
+  }
+  const auto usable = [&](double weight) { return terms_.series ? weight > 0 : weight >= 0; };
+  Record::require(terms_.mean_weight > 0 && std::all_of(table.weights.begin(), table.weights.end(), usable), "weights");
+  Record::require(terms_.subjects.restore(list("subjects")), "subjects");
+  for (Index g = -1; g < terms_.groupings.size(); ++g) {  // Each level has a row, and each row a level.
+    List<char> seen(g < 0 ? terms_.subjects.size() : terms_.groupings[g].levels.size());
+    for (Index i = 0; i < table.size(); ++i) {
+      const double level = table.marks_of(i)[g < 0 ? LatentTerms::series_mark : terms_.mark_of(g)];
+      Record::require(level >= 0 && level < static_cast<double>(seen.size()) && level == std::floor(level), "marks");
+      seen[static_cast<Index>(level)] = 1;
+    }
+    Record::require((g < 0 && table.size() == 0) || (table.size() > 0 && std::count(seen.begin(), seen.end(), 0) == 0),
+                    "marks");
+  }
+  Record::require(record.grams.size() + table.size() > 0, "sums");
+  if (!record.grams.empty()) within_ = record.grams[0];
+  factors = list("factors");
+  shifts = list("shifts");
+  known_ = list("known");
+  copies_ = list("copies");
+  frame.count_rows(static_cast<Index>(plain.count) - copies_.size());
+  LatentRows::sort(terms_, table);
+  take(std::move(table));
+}
+
+#endif
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,286 @@
+// Coverage under each kind of noise, and under their sums.
+#pragma once
+
+#include <array>
+#include <complex>
+#include <string>
+
+#include "rates.hpp"
+#include "support/reference.hpp"
+
+namespace coverage {
+
+/// A line of slope 1 in the first input. The second is a time or a group. Kinds are in the order of `study_noise`.
+inline Draw noisy_draw(Seeded& seeded, Index rows, int kind) {
+  Draw draw{seeded.normal(rows + fresh_rows, 2), seeded.normal(rows + fresh_rows, 1), VectorXd::Ones(1)};
+  const VectorXd offsets = seeded.normal(30, 1);
+  double lingering = seeded.normal();
+  double level = 0;
+  for (Index i = 0; i < draw.y.size(); ++i) {
+    const Index group = seeded.below(i < rows ? 20 : 30);
+    draw.x(i, 1) = static_cast<double>(kind == 2 ? group : i);
+    if (kind <= 1) draw.x(i, 0) = static_cast<double>(i) / 50;
+    lingering = 0.8 * lingering + 0.6 * seeded.normal();
+    level += 0.2 * seeded.normal();
+    const double white = draw.y(i);
+    const std::array noise{lingering, 0.5 * white + lingering + level, white + offsets(group), seeded.student(3),
+                           white * std::exp(0.7 * draw.x(i, 0))};
+    draw.y(i) = draw.x(i, 0) + noise.at(static_cast<std::size_t>(kind));
+  }
+  return draw;
+}
+
+inline void study_noise() {
+  std::printf(
+      "\n| noise | rows | new observations: `Regression` | evidence | white noise | slope: `Regression` | evidence | "
+      "white noise | runs with a warning |\n"
+      "|---|--:|--:|--:|--:|--:|--:|--:|--:|\n");
+  const Any line = bl::select_columns(bl::Polynomial(1), {0}, 2);
+  const auto study = [&](const char* name, Index rows, int kind, const auto& noise, double least_for_slope,
+                         double most_for_slope) {
+    Seeded seeded(4);
+    Rates ours, evidence, white;
+    Rate alarms;
+    for (int run = 0; run < (runs + 3) / 4; ++run) {
+      const Draw draw = noisy_draw(seeded, rows, kind);
+      ours.add(bl::Regression(line).with_noise(noise), draw);
+      evidence.add(bl::EvidenceRegression(line, bl::Prior<double>::flat()).with_noise(noise), draw);
+      white.add(bl::Regression(line), draw);
+      const auto fit = bl::Regression(line).with_noise(noise).fit(draw.known_x(), draw.known_y());
+      alarms.add(bl::diagnose(fit, draw.known_x(), draw.known_y()).warnings().empty() ? 0 : 1);
+    }
+    std::printf("| %s | %td |", name, rows);
+    ours.observations.print(93, 97);
+    evidence.observations.print();
+    white.observations.print();
+    ours.slopes.print(least_for_slope, most_for_slope);
+    evidence.slopes.print();
+    white.slopes.print();
+    alarms.print(0, 6);
+    std::printf("\n");
+  };
+  study("AR(1) of 0.8, by the default terms", 100, 0, bl::SerialNoise(1), 88, 100);
+  study("AR(1) of 0.8, by that term alone", 100, 0, bl::SerialNoise(1, {bl::SerialTerm::exponential}), 88, 100);
+  study("white, AR(1) and a random walk", 200, 1, bl::SerialNoise(1), 88, 100);
+  study("20 groups", 200, 2, bl::GroupedNoise(1), 93, 97);
+  study("Student-t of 3", 200, 3, bl::StudentNoise(), 93, 97);
+  study("spread exp(0.7 x)", 200, 4, bl::VaryingNoise(bl::Linear(1)), 93, 97);
+}
+
+/// Prints a line for data on which a learned noise could collapse. The last coefficient is the effect, if `draw` has
+/// one.
+template <class Make>
+void study_awkward(const std::string& name, const bl::Regression<Any>& model, const Make& draw, int thinning = 4) {
+  Seeded seeded(5);
+  Rates ours;
+  bool effect = false;
+  for (int run = 0; run < (runs + thinning - 1) / thinning; ++run) {
+    const Draw data = draw(seeded);
+    effect = data.slopes.size() > 0;
+    ours.add(model, data);
+  }
+  std::printf("| %s |", name.c_str());
+  ours.observations.print(93, 98);
+  effect ? ours.slopes.print(93, 98) : static_cast<void>(std::printf(" |"));
+  std::printf("\n");
+}
+
+inline void study_few() {
+  const bl::Regression line(Any(bl::select_columns(bl::Polynomial(1), {0}, 2)));
+  for (const Index groups : {4, 6, 10}) {
+    study_awkward(
+        "an effect between " + std::to_string(groups) + " groups of 8, whose sd is twice the noise's",
+        line.with_noise(bl::GroupedNoise(1)), [&](Seeded& seeded) {
+          Draw draw{MatrixXd(8 * groups + fresh_rows, 2), seeded.normal(8 * groups + fresh_rows, 1), VectorXd::Ones(1)};
+          const VectorXd offsets = 2 * seeded.normal(groups + fresh_rows, 1);
+          for (Index i = 0; i < draw.y.size(); ++i) {
+            const Index group =
+                i < 8 * groups || i % 2 == 0 ? i % groups : i - 7 * groups;  // Half of the new rows are in new groups.
+            draw.x.row(i) << static_cast<double>(group % 2), static_cast<double>(group);
+            draw.y(i) += draw.x(i, 0) + offsets(group);
+          }
+          return draw;
+        });
+  }
+  const bl::Categorical<double> levels(2);
+  for (const Index few : {3, 5}) {
+    for (const double ratio : {4.0, 0.25}) {
+      study_awkward(
+          "30 rows against " + std::to_string(few) + (ratio > 1 ? " of four times" : " of a quarter of") +
+              " their spread",
+          bl::Regression(Any(levels)).with_noise(bl::VaryingNoise(levels)), [&](Seeded& seeded) {
+            Draw draw{MatrixXd(30 + few + fresh_rows, 1), seeded.normal(30 + few + fresh_rows, 1), VectorXd::Ones(1)};
+            for (Index i = 0; i < draw.y.size(); ++i) {
+              draw.x(i) = i >= 30 && (i < 30 + few || i % 2 == 0) ? 1 : 0;
+              if (draw.x(i) == 1) draw.y(i) = 1 + ratio * draw.y(i);
+            }
+            return draw;
+          });
+    }
+  }
+}
+
+inline void study_spreads() {
+  for (const Index inputs : {3, 8, 15}) {
+    const auto draw = [&](Seeded& seeded) {
+      Draw data = linear_draw(seeded, 50, inputs, 1);
+      const VectorXd curve = data.x.rowwise().sum();
+      data.y = curve.array() +
+               (data.y - curve).array() * (0.5 * curve.array() / std::sqrt(static_cast<double>(inputs))).exp();
+      return data;
+    };
+    const bl::Regression model(affine(inputs));
+    study_awkward("50 rows, and a spread by " + std::to_string(inputs) + " inputs",
+                  model.with_noise(bl::VaryingNoise(bl::Linear(inputs))), draw);
+    study_awkward("the same, by the fitted value", model.with_noise(bl::VaryingNoise()), draw);
+  }
+}
+
+/// AR(1) of 0.8 and white noise, read to a tenth, with a line of slope 1 in another input. With `bursts`, each 20 rows
+/// come a million steps after the last; else every tenth row is entered twice.
+inline Draw series_draw(Seeded& seeded, bool bursts) {
+  Draw draw{seeded.normal(90 + fresh_rows, 2), VectorXd(90 + fresh_rows), VectorXd::Ones(1)};
+  double lingering = seeded.normal();
+  double time = 0;
+  for (Index i = 0; i < draw.y.size(); ++i) {
+    const double gap = bursts && i % 20 == 0 ? 1e6 : 1;
+    lingering = gap > 1 ? seeded.normal() : 0.8 * lingering + 0.6 * seeded.normal();
+    draw.x(i, 1) = time += gap;
+    draw.y(i) = std::round(10 * (draw.x(i, 0) + lingering + 0.5 * seeded.normal())) / 10;
+    if (bursts || i >= 89 || i % 10 != 0) continue;
+    draw.x.row(i + 1) = draw.x.row(i);
+    draw.y(i + 1) = draw.y(i);
+    ++i;
+  }
+  return draw;
+}
+
+inline void study_blunders() {
+  const bl::Regression line(Any(bl::select_columns(bl::Polynomial(1), {0}, 2)));
+  for (const bool bursts : {false, true}) {
+    study_awkward(bursts ? "a series in bursts" : "a series with repeated rows", line.with_noise(bl::SerialNoise(1)),
+                  [&](Seeded& seeded) { return series_draw(seeded, bursts); });
+  }
+  for (const double place : {10.0, 1e4}) {
+    study_awkward("100 rows, a tenth of them outliers at inputs " + std::to_string(static_cast<int>(place)) + " sd out",
+                  line.with_noise(bl::StudentNoise()), [&](Seeded& seeded) {
+                    Draw draw{seeded.normal(100 + fresh_rows, 2), VectorXd(100 + fresh_rows), VectorXd::Constant(1, 5)};
+                    for (Index i = 0; i < draw.y.size(); ++i) {
+                      const bool bad = i < 100 ? i % 10 == 0 : i == 100;
+                      draw.y(i) = (bad ? 0 : 5 * draw.x(i, 0)) + seeded.normal();
+                      if (bad) draw.x(i, 0) += place;
+                    }
+                    return draw;
+                  });
+  }
+}
+
+/// What a row of `panel_draw` has beside white noise.
+enum Part : unsigned { own_slopes = 1, raters = 2, wards = 4, own_series = 8, heavy_tails = 16, growing = 32 };
+
+/// Twelve subjects with offsets, at eight times. x is the time, the subject, and a rater or a ward. New rows are at the
+/// ninth time, and some are of new subjects.
+inline Draw panel_draw(Seeded& seeded, unsigned parts) {
+  const auto has = [&](Part part) { return (parts & part) != 0 ? 1.0 : 0.0; };
+  Draw draw{MatrixXd(96 + fresh_rows, 3), VectorXd(96 + fresh_rows), VectorXd::Ones(1)};
+  MatrixXd own = seeded.normal(fresh_rows, 4);
+  for (Index i = 0; i < draw.y.size(); ++i) {
+    const Index subject = i < 96 ? i % 12 : i - 96;
+    const Index other = has(wards) > 0 ? subject / 2 : seeded.below(6);
+    const auto time = static_cast<double>(std::min<Index>(i / 12, 8));
+    own(subject, 3) = 0.7 * own(subject, 3) + std::sqrt(0.51) * seeded.normal();
+    const double white = has(heavy_tails) > 0 ? seeded.student(3) : seeded.normal();
+    draw.x.row(i) << time, static_cast<double>(subject), static_cast<double>(other);
+    draw.y(i) = time + own(subject, 0) + has(own_slopes) * 0.4 * own(subject, 1) * time +
+                (has(raters) + has(wards)) * own(other, 2) + has(own_series) * own(subject, 3) +
+                0.7 * white * std::exp(has(growing) * 0.2 * (time - 4));
+  }
+  if (has(raters) + has(wards) == 0) draw.x.conservativeResize(Eigen::NoChange, 2);
+  return draw;
+}
+
+/// 80 steps of white noise and a damped cycle, a season of 4 that drifts, or a slope that wanders.
+inline Draw rhythm_draw(Seeded& seeded, int kind) {
+  Draw draw{seeded.normal(80 + fresh_rows, 2), 0.5 * seeded.normal(80 + fresh_rows, 1), VectorXd::Ones(1)};
+  const std::array<std::complex<double>, 3> turns{std::polar(0.9, 0.7), std::polar(1.0, two_pi / 4), 1};
+  const std::array steps{0.87, 0.2, 0.1};
+  std::complex<double> state = 2 * seeded.normal();
+  double level = 0;
+  for (Index i = 0; i < draw.y.size(); ++i) {
+    const VectorXd push = steps.at(static_cast<std::size_t>(kind)) * seeded.normal(2, 1);
+    state = turns.at(static_cast<std::size_t>(kind)) * state + std::complex(push(0), push(1));
+    level += state.real();
+    draw.x(i, 1) = static_cast<double>(i);
+    draw.y(i) += draw.x(i, 0) + (kind == 2 ? level : state.real());
+  }
+  return draw;
+}
+
+inline void study_sums() {
+  const bl::GroupedNoise subjects(1);
+  const bl::Regression line(Any(bl::Polynomial(1)));
+  const auto offsets = line.with_noise(subjects);
+  const auto panel = [](const char* name, const bl::Regression<Any>& model, unsigned parts) {
+    study_awkward(
+        name, model, [&](Seeded& seeded) { return panel_draw(seeded, parts); }, 10);
+  };
+  panel("12 subjects at 8 times, with slopes", line.with_noise(subjects.with_slopes({0})), own_slopes);
+  panel("with offsets, crossed with 6 raters", offsets.with_noise(bl::GroupedNoise(2)), raters);
+  panel("nested in 6 wards", line.with_noise(subjects.within(2)).with_noise(bl::GroupedNoise(2)), wards);
+  panel("with an AR(1) each", offsets.with_noise(bl::SerialNoise(0).within(1)), own_series);
+  panel("with Student-t noise of 3", offsets.with_noise(bl::StudentNoise()), heavy_tails);
+  panel("with a spread that grows", offsets.with_noise(bl::VaryingNoise(bl::Linear(1))), growing);
+  const auto rhythm = [&](const char* name, const bl::SerialNoise& noise, int kind) {
+    study_awkward(
+        name, line.with_noise(noise), [&](Seeded& seeded) { return rhythm_draw(seeded, kind); }, 10);
+  };
+  rhythm("a cycle, by the default terms", bl::SerialNoise(1), 0);
+  rhythm("a season that drifts", bl::SerialNoise(1, {bl::SerialTerm::white}).with_season(4), 1);
+  rhythm("a slope that wanders, by the default terms", bl::SerialNoise(1), 2);
+
+  Seeded seeded(6);
+  Rate totals;
+  const VectorXd t = VectorXd::LinSpaced(230, 0, 229);
+  for (int run = 0; run < (runs + 9) / 10; ++run) {
+    VectorXd y = seeded.normal(230, 1);
+    for (Index i = 1; i < y.size(); ++i) y(i) += 0.8 * y(i - 1);
+    const auto fit =
+        bl::Regression(Any(bl::Polynomial(0))).with_noise(bl::SerialNoise(0)).fit(t.head(200), y.head(200));
+    const auto [lower, upper] = bl::total(fit, t.tail(30)).interval(0.95);
+    totals.add(lower <= y.tail(30).sum() && y.tail(30).sum() <= upper ? 1 : 0);
+  }
+  std::printf("| the total of the 30 steps after 200 of AR(1) of 0.8 |");
+  totals.print(93, 98);
+  std::printf(" |\n");
+}
+
+/// Fits the record up to each of 1970, 1972, ..., 1996, and forecasts six years.
+inline void study_co2() {
+  std::printf("\n| CO2 forecasts | inside | mean log score |\n|---|--:|--:|\n");
+  const MatrixXd record = support::co2_record();
+  const auto study = [&](const char* name, const auto& model, bool aimed) {
+    double inside = 0;
+    double score = 0;
+    for (int year = 1970; year <= 1996; year += 2) {
+      const Index seen = (record.col(0).array() < year).count();
+      const Index ahead = (record.col(0).array() < year + 6).count() - seen;
+      const VectorXd later = record.col(1).segment(seen, ahead);
+      const auto forecast = model.fit(MatrixXd(record.col(0).head(seen)), VectorXd(record.col(1).head(seen)))
+                                .predict(MatrixXd(record.col(0).segment(seen, ahead)));
+      const auto [lower, upper] = forecast.interval(0.95);
+      inside +=
+          100 * (lower.array() <= later.array() && later.array() <= upper.array()).template cast<double>().mean() / 14;
+      score += forecast.log_pdf(later).mean() / 14;
+    }
+    const bool met = !aimed || (inside >= 92 && inside <= 98 && score > -1.55);
+    std::printf("| %s | %.1f | %.2f%s |\n", name, inside, score, met ? "" : " MISSED");
+    passed = passed && met;
+  };
+  const Any basis = bl::concat(bl::Polynomial(2), bl::Fourier<double>(1.0, 2));
+  study("white noise", bl::Regression(basis), false);
+  study("`Regression`, serial noise", bl::Regression(basis).with_noise(bl::SerialNoise(0)), true);
+  study("the highest evidence, a flat prior, serial noise",
+        bl::EvidenceRegression(basis, bl::Prior<double>::flat()).with_noise(bl::SerialNoise(0)), true);
+}
+
+}  // namespace coverage
