@@ -83,6 +83,8 @@ class ResidualTests {
  private:
   static constexpr Real least_dof = 1e-6L;
   static constexpr Index most_inputs = 64;
+  static constexpr Index most_exact = 128;
+  static constexpr Index sketch_size = 8;
   static constexpr Index degree = 8;  // Of the curves that are tried.
 
   /// The fitted values or an input, mapped to [-1, 1], with the sums that its tests need.
@@ -127,16 +129,18 @@ class ResidualTests {
   }
 
   void find_ranges() {
-    residuals_.read([this](RowReader& reader, const WideMatrix& out, Index /*first*/) {
-      for (Covariate& covariate : covariates_) {
-        const double* values = values_of(covariate, reader, out);
-        for (Index i = 0; i < reader.block().rows(); ++i) {
-          covariate.finite = covariate.finite && is_finite(values[i]);
-          covariate.lower = (std::min)(covariate.lower, values[i]);
-          covariate.upper = (std::max)(covariate.upper, values[i]);
-        }
-      }
-    });
+    residuals_.read(
+        [this](RowReader& reader, const WideMatrix& out, Index /*first*/) {
+          for (Covariate& covariate : covariates_) {
+            const double* values = values_of(covariate, reader, out);
+            for (Index i = 0; i < reader.block().rows(); ++i) {
+              covariate.finite = covariate.finite && is_finite(values[i]);
+              covariate.lower = (std::min)(covariate.lower, values[i]);
+              covariate.upper = (std::max)(covariate.upper, values[i]);
+            }
+          }
+        },
+        false);
     const auto useless = [](const Covariate& c) {
       return !c.finite || c.upper == c.lower ||
              (!c.is_category &&
@@ -150,7 +154,7 @@ class ResidualTests {
       covariate.whitened =
           mixing_->whitened(degree + 1, [&](Index i, double* out) { covariate.polynomials(values[i], out); });
     }
-    neighbours_.setZero(size_, size_);
+    neighbours_.setZero(size_, size_ > most_exact ? sketch_size : size_);
     last_.setZero(2, size_);
     for (const Residual& row : rows_) largest_root_ = (std::max)(largest_root_, row.root_weight);
   }
@@ -158,14 +162,23 @@ class ResidualTests {
   void add_block(RowReader& reader, const WideMatrix& out, Index first) {
     const Index count = reader.block().rows();
     M z(count + 2, size_);  // After the last two rows of the block before.
-    for (Index k = 0; k < size_; ++k) {
-      for (Index i = 0; i < count + 2; ++i) z(i, k) = i < 2 ? last_(i, k) : out.col(z_columns + k).hi[i - 2];
-    }
-    const M now = z.bottomRows(count);
-    neighbours_ += products(now, z.middleRows(1, count));
+    z.topRows(2) = last_;
+    for (Index k = 0; k < size_; ++k) z.col(k).tail(count) = Vector<double>::Map(out.col(z_columns + k).hi, count);
     last_ = z.bottomRows(2);
-    // |z_(i-1) + z_(i+1)|^2, for each i before the last row so far.
-    for (Index i = first == 0 ? 1 : 0; i < count; ++i) neighbour_norm_ += (z.row(i) + z.row(i + 2)).squaredNorm();
+    const auto now = z.bottomRows(count);
+    const auto before = z.middleRows(1, count);
+    const Index skipped = first == 0 ? 1 : 0;
+    M sketch = M::Zero(count + 1, neighbours_.cols());
+    for (Index k = 0; k < size_; ++k) {
+      neighbour_trace_ += now.col(k).dot(before.col(k));
+      neighbour_norm_ += (z.col(k).segment(skipped, count - skipped) + now.col(k).tail(count - skipped)).squaredNorm();
+      sketch.col(k % sketch.cols()) += (Fingerprint(1).with(k).bits() % 2 == 0 ? 1.0 : -1.0) * z.col(k).tail(count + 1);
+    }
+    // Each row meets the sketches of the rows on either side of it, and each covariate's polynomials.
+    M partners = M::Zero(count + 1, sketch.cols() + (degree + 1) * static_cast<Index>(covariates_.size()));
+    partners.topLeftCorner(count, sketch.cols()) = sketch.bottomRows(count);
+    partners.bottomLeftCorner(count, sketch.cols()) += sketch.topRows(count);
+    Index width = sketch.cols();
 
     M curves(count, degree + 2);
     M spreads(count, 4);
@@ -194,8 +207,14 @@ class ResidualTests {
       }
       if (covariate.is_category) continue;
       covariate.curves += products(curves, curves);
-      covariate.with_z += products(now, curves.leftCols(degree + 1));
+      partners.block(1, std::exchange(width, width + degree + 1), count, degree + 1) = curves.leftCols(degree + 1);
       covariate.spreads += products(spreads, spreads);
+    }
+    const M sums = z.bottomRows(count + 1).transpose() * partners.leftCols(width);
+    neighbours_ += sums.leftCols(width = sketch.cols());
+    for (Covariate& covariate : covariates_) {
+      if (!covariate.is_category)
+        covariate.with_z += sums.middleCols(std::exchange(width, width + degree + 1), degree + 1);
     }
   }
 
@@ -247,10 +266,9 @@ class ResidualTests {
     Real lagged = 0;
     for (Index i = 1; i < rows_.size(); ++i) lagged += rows_[i - 1].scaled * rows_[i].scaled;
     const Real r = lagged / residual_sum;
-    const Real mean = -neighbours_.trace() / dof;
-    const M both_ways = neighbours_ + neighbours_.transpose();
+    const Real mean = -neighbour_trace_ / dof;
     const Real trace = static_cast<Real>(rows_.size() - 1) / 2 - (neighbour_norm_ + last_.row(0).squaredNorm()) / 2 +
-                       both_ways.squaredNorm() / 4;
+                       neighbours_.squaredNorm() / 4;
     const Real spread = 2 * (trace - dof * mean * mean) / (dof * (dof + 2));
     if (spread > 0) serial = {r, 2 * normal_cdf(-std::abs(r - mean) / std::sqrt(spread))};
   }
@@ -336,9 +354,12 @@ class ResidualTests {
   Real misfit_dof_ = 0;
   Real largest_root_ = 0;
   std::vector<Covariate> covariates_;
-  M neighbours_;  // The sum of z_i z_(i-1)'.
-  M last_;        // The last two z.
-  Real neighbour_norm_ = 0;
+  /// The sum of z_i z_(i-1)' and its transpose, of which only the norm is needed. So its columns have random signs, and
+  /// beyond `most_exact` they are added up into a few, which keeps that norm on average.
+  M neighbours_;
+  Real neighbour_trace_ = 0;  // The sum of z_i . z_(i-1).
+  M last_;                    // The last two z.
+  Real neighbour_norm_ = 0;   // That of |z_(i-1) + z_(i+1)|^2, for each i before the last row so far.
 };
 
 }  // namespace bayeslin::detail

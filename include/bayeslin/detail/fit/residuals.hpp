@@ -23,20 +23,49 @@ struct ResidualKernel {
                                   WideMatrix* out) {
     using P = PackOf<Path>;
     const Index size = fit->size();
-    for (Index i = 0; i < block->rows(); i += P::lanes) {
-      const Wide<P> one{P::all(1), P::all(0)};
-      const Wide<P> root = root_weights.hi != nullptr ? load<P>(root_weights, i) : one;
-      const Wide<P> curve = combination<P>(*block, i, fit->working_mean(), size);
-      (out->col(fitted_column) + i).store(curve);
-      (out->col(residual_column) + i).store(root * (load<P>((*block)[size], i) - curve));
-      Wide<P> slack = one;
-      for (Index k = 0; k < size; ++k) {
-        const Wide<P> z = root * combination<P>(*block, i, fit->working_root(k), k + 1);
-        (out->col(z_columns + k) + i).store(z);
-        slack = mul_add(-z, z, slack);
+    // A category or a spline leaves most features 0 in any few rows. Those that are not are listed for each pack.
+    const Index packs = (block->rows() + P::lanes - 1) / P::lanes;
+    List<Index> present;
+    List<Index> ends(packs + 1);
+    for (Index pack = 0; pack < packs; ++pack) {
+      const Index i = pack * P::lanes;
+      for (Index j = 0; j < size; ++j) {
+        bool any = false;
+        for (int lane = 0; lane < P::lanes; ++lane) any = any || (*block)[j].hi[i + lane] != 0;
+        if (any) present.emplace_back(j);
       }
-      (out->col(slack_column) + i).store(slack);
+      ends[pack + 1] = present.size();
+      const Wide<P> curve = sparse_combination<P>(*block, i, fit->working_mean(), present.data() + ends[pack],
+                                                  present.data() + present.size(), size);
+      (out->col(fitted_column) + i).store(curve);
+      (out->col(residual_column) + i).store(root_weight<P>(root_weights, i) * (load<P>((*block)[size], i) - curve));
+      (out->col(slack_column) + i).store(Wide<P>{P::all(1), P::all(0)});
     }
+    for (Index k = 0; k < (out->cols() > z_columns ? size : 0); ++k) {
+      for (Index pack = 0, i = 0; pack < packs; ++pack, i += P::lanes) {
+        Wide<P> z = sparse_combination<P>(*block, i, fit->working_root(k), present.data() + ends[pack],
+                                          present.data() + ends[pack + 1], k + 1);
+        if (root_weights.hi != nullptr) z = load<P>(root_weights, i) * z;
+        (out->col(z_columns + k) + i).store(z);
+        (out->col(slack_column) + i)
+            .store(mul_add(-z, z, load<P>({out->col(slack_column).hi, out->col(slack_column).lo()}, i)));
+      }
+    }
+  }
+
+  template <class P>
+  BAYESLIN_INLINE static Wide<P> root_weight(Column<double> roots, Index i) {
+    return roots.hi != nullptr ? load<P>(roots, i) : Wide<P>{P::all(1), P::all(0)};
+  }
+
+  /// Over those of the listed features that are among the first `count`.
+  template <class P>
+  BAYESLIN_INLINE static Wide<P> sparse_combination(const Block<double>& block, Index i,
+                                                    WidePointer<const double> factors, const Index* j, const Index* end,
+                                                    Index count) {
+    Wide<P> sum{};
+    for (; j != end && *j < count; ++j) accumulate(sum, broadcast<P>((factors + *j).load()), load<P>(block[*j], i));
+    return two_sum(sum.hi, sum.lo);
   }
 
   template <class P>
@@ -88,8 +117,8 @@ class Residuals {
   /// A bound on the relative error of the fit's sums, if they may have been in plain double.
   [[nodiscard]] Real sum_error() const { return sum_error_; }
 
-  /// Reads the rows again, in the order of `rows()`.
-  BAYESLIN_DECL void read(Use use) const;
+  /// Reads the rows again, in the order of `rows()`. Without z there is no slack either.
+  BAYESLIN_DECL void read(Use use, bool with_z = true) const;
 
  private:
   /// A fit keeps only sums, so other rows are told by their number and their residual sum of squares.
@@ -135,8 +164,8 @@ BAYESLIN_DECL Residuals::Residuals(const Rows& given, const Posterior& posterior
   least_slack_ = sum_error_ + 1e-26L + 1e-29L * posterior.kappa();  // The error of h is about 1e-32 kappa.
 }
 
-BAYESLIN_DECL void Residuals::read(Use use) const {
-  WideMatrix out(block_rows, z_columns + posterior_.size());
+BAYESLIN_DECL void Residuals::read(Use use, bool with_z) const {
+  WideMatrix out(block_rows, z_columns + (with_z ? posterior_.size() : 0));
   Index first = 0;
   given_.for_each_block(posterior_.origins(), [&](RowReader& reader) {
     dispatch<ResidualKernel>(&posterior_, &reader.block(), reader.root_weights, &out);
