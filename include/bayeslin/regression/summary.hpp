@@ -33,6 +33,19 @@ inline std::string rough_figure(Real value, int digits) {
   return size >= std::pow(10.0L, digits) - 0.5L && size < 999'999 ? figure(std::round(value)) : figure(value, digits);
 }
 
+/// The name of a parameter of a noise, with each of x0, x1, ... as `inputs` has it, if it does.
+inline std::string with_input_names(const std::string& name, const std::vector<std::string>& inputs) {
+  std::string result;
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    const std::size_t digits =
+        name[at] == 'x' ? (std::min)(name.find_first_not_of("0123456789", at + 1), name.size()) - at - 1 : 0;
+    const std::size_t k = digits > 0 ? std::stoul(name.substr(at + 1, digits)) : inputs.size();
+    result += k < inputs.size() ? inputs[k] : name.substr(at, 1);
+    if (k < inputs.size()) at += digits;
+  }
+  return result;
+}
+
 /// Columns of text with a row for each feature, and lines to go under them.
 class Report {
  public:
@@ -57,8 +70,16 @@ class Report {
 
   template <class Values>
   void add_numbers(const char* heading, const Values& values) {
-    add_column(heading, [&values](Index j) { return figure(values(j)); });
+    add_column(heading, [&](Index j) { return shown(j, values(j)); });
   }
+
+  /// A figure of feature j.
+  [[nodiscard]] std::string shown(Index j, Real value) const {
+    return figure(!zeros.empty() && zeros[j] != 0 ? 0 : value);
+  }
+
+  std::vector<std::string> inputs;  // Their names, if they were given.
+  List<char> zeros;                 // The features whose figures are shown as 0; empty for none.
 
   /// Leaves out the row of feature j.
   void hide(Index j) { hidden_[j + 1] = 1; }
@@ -97,10 +118,8 @@ inline const char* stars(Real p) {
   return "   ";
 }
 
-/// The residual standard error, R-squared, and the F test against a constant, or against 0 if the features span none.
-inline void describe_residuals(const Posterior& posterior, Noise noise, Report& report) {
-  report.add_note(
-      {"Residual standard error: ", figure(std::sqrt(noise.variance)), " on ", noise.dof, " degrees of freedom"});
+/// R-squared, and the F test against a constant, or against 0 if the features span none.
+inline void describe_explained(const Posterior& posterior, Noise noise, Report& report) {
   const Real total = posterior.total_sum();
   const auto tested = static_cast<Real>(posterior.size() - (posterior.spans_constant() ? 1 : 0));
   if (total == 0 || tested == 0) return;
@@ -130,7 +149,9 @@ void describe(const MleFit<Basis>& fit, Report& report) {
     report.add_column("", [&](Index j) { return stars(p(j)); });
     report.add_note({"Significance: *** 0.001, ** 0.01, * 0.05, . 0.1"});
   }
-  describe_residuals(Access::state(fit).estimate().posterior, noise, report);
+  report.add_note(
+      {"Residual standard error: ", figure(std::sqrt(noise.variance)), " on ", noise.dof, " degrees of freedom"});
+  describe_explained(Access::state(fit).estimate().posterior, noise, report);
 }
 
 template <class Basis>
@@ -144,7 +165,7 @@ inline void describe_noise(const Estimate& estimate, Report& report) {
     return report.add_note({"Noise standard deviation: ", figure(std::sqrt(estimate.noise.variance))});
   std::string list;
   for (const auto& [name, value] : estimate.learned_noise->parameters)
-    list += join({list.empty() ? "" : ", ", name, " ", figure(value, 4)});
+    list += join({list.empty() ? "" : ", ", with_input_names(name, report.inputs), " ", figure(value, 4)});
   report.add_note({estimate.learned_noise->kind, ": ", list});
 }
 
@@ -153,8 +174,9 @@ void describe_posterior(const UncertainFit<Basis>& fit, const char* spread, Repo
   const Posterior& posterior = Access::state(fit).estimate().posterior;
   const WideMatrix mean = posterior.mean();
   const auto add = [&](const char* heading, const auto& values, const char* if_pruned) {
-    report.add_column(
-        heading, [&](Index j) { return posterior.is_held(j) && mean(j).hi.v == 0 ? if_pruned : figure(values(j)); });
+    report.add_column(heading, [&](Index j) {
+      return posterior.is_held(j) && mean(j).hi.v == 0 ? if_pruned : report.shown(j, values(j));
+    });
   };
   const auto intervals = fit.coefficient_intervals(static_cast<typename Basis::Scalar>(0.95L));
   add(spread, fit.standard_errors(), "pruned");
@@ -227,10 +249,37 @@ void describe(const RegressionFit<Basis>& fit, Report& report) {
   describe_blocks(estimate, report);
   if (estimate.noise.dof <= 0) return report.add_note({"No degrees of freedom are left to estimate the noise."});
   describe_posterior(fit, "Std. Error", report);
+  const bool least_squares = estimate.flat() == estimate.posterior.size() && !estimate.learned_noise;
+  if (least_squares && estimate.noise.variance > 0) {
+    const auto errors = fit.standard_errors();
+    report.add_column("Pr(>|t|)", [&](Index j) {
+      return p_value(2 * t_cdf<Real>(-std::abs(Real{fit.coefficients()(j)} / errors(j)), estimate.noise.dof));
+    });
+  }
   if (is_finite(estimate.noise.dof) && (fit.coefficient_degrees_of_freedom().array() == fit.degrees_of_freedom()).all())
     report.add_note({"Student-t degrees of freedom: ", figure(estimate.noise.dof, 12)});
+  if (least_squares) describe_explained(estimate.posterior, estimate.noise, report);
   if (estimate.noise.variance == 0) return report.add_note({"The fit is exact."});
   if (!fit.converged()) report.add_note({"The search for the most probable prior and noise did not converge."});
+}
+
+/// Of an exact fit, the coefficients that the rounding of y would explain, and that add no more than that to the curve.
+inline List<char> only_rounding_in(const Estimate& estimate) {
+  if (estimate.noise.variance != 0 || estimate.noise.dof <= 0 ||
+      estimate.assumptions.noise != Assumptions::NoiseIs::integrated)
+    return {};
+  Moments raw = estimate.posterior.own_sums();
+  raw.unshift();
+  raw.move_origins(List<double>(raw.origins.size()));
+  const Real rounding = square(Real{16} * (raw.single_precision ? epsilon<float> : epsilon<double>)) *
+                        raw.gram(raw.features(), raw.features());
+  const WideMatrix mean = estimate.posterior.mean();
+  List<char> found(raw.features());
+  for_each_root_row(estimate.posterior, rounding / raw.count, {}, [&](Index j, const Reals& row) {
+    const Real squared = square(rounded(mean(j)));
+    found[j] = squared <= inner(row, row) && squared * raw.gram(j, j) <= 1e4L * rounding ? 1 : 0;
+  });
+  return found;
 }
 
 template <class Fit>
@@ -254,6 +303,8 @@ template <class Fit, class = detail::IfDescribed<Fit>>
   detail::Report report(
       detail::names_of(state.basis, named == 0 ? detail::numbered("x", inputs)
                                                : detail::Names(input_names.begin(), input_names.begin() + inputs)));
+  report.inputs = input_names;
+  report.zeros = detail::only_rounding_in(state.estimate());
   describe(fit, report);  // `report` leads to the overloads in detail, those of later headers too.
   const char* name = state.name;
   const double count = fit.count();
