@@ -118,12 +118,13 @@ BAYESLIN_DECL std::optional<Estimate> average_wide(Where where, const Problem& p
   });
 }
 
-BAYESLIN_DECL List<Index> dependent_features(Where where, const Problem& problem, Moments data) {
+BAYESLIN_DECL Moments penalised_sums(Where where, const Problem& problem, Moments data) {
   remove_rounding(data);
   data.unshift();
   const PriorShape::Blocks shape = PriorShape(problem.assumed.prior).blocks(where, data);
-  return undetermined(
-      data, {shape.get(), data.count > 0 ? reference_weights(where, data, *shape) : Reals(shape->blocks().size(), 1)});
+  data.gram =
+      shape->added_to(data, data.count > 0 ? reference_weights(where, data, *shape) : Reals(shape->blocks().size(), 1));
+  return data;
 }
 
 #endif

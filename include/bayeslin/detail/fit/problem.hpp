@@ -77,8 +77,8 @@ BAYESLIN_DECL List<Estimate> average(Where where, const Problem& problem, Sample
 BAYESLIN_DECL std::optional<Estimate> average_wide(Where where, const Problem& problem,
                                                    const std::shared_ptr<const WideRows>& rows);
 
-/// The features that `average` would be refused for.
-BAYESLIN_DECL List<Index> dependent_features(Where where, const Problem& problem, Moments data);
+/// The sums with the prior of `average` added at a typical scale, which show what it would leave undetermined.
+BAYESLIN_DECL Moments penalised_sums(Where where, const Problem& problem, Moments data);
 
 // These take the scales and the noise of the highest evidence.
 

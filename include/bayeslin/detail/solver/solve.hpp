@@ -32,8 +32,15 @@ BAYESLIN_DECL Solution solve(Where where, Moments data, const WeightedPrior& pri
 /// The same with no prior.
 BAYESLIN_DECL Solution solve_flat(Where where, Moments data);
 
-/// The coefficients that `solve` would refuse, each once those before it are left out. `data` are unshifted.
-BAYESLIN_DECL List<Index> undetermined(const Moments& data, const WeightedPrior& prior);
+/// The coefficients that `solve` would refuse, each once those before it are left out. `penalised` are unshifted, and
+/// have the prior added.
+BAYESLIN_DECL List<Index> undetermined(const Moments& penalised);
+
+/// Holds coefficient j at 0, whatever the others are.
+inline void set_aside(Gram& a, Index j) {
+  a.clear_column(j);
+  a.add_diagonal(j, a.scales[j].magnitude > 0 ? 1e30L * a.scales[j].magnitude : 1);
+}
 
 #if BAYESLIN_BODIES
 
@@ -157,14 +164,19 @@ BAYESLIN_DECL Solution solve(Where where, Moments data, const WeightedPrior& pri
   return second;
 }
 
-BAYESLIN_DECL List<Index> undetermined(const Moments& data, const WeightedPrior& prior) {
-  Gram a = prior.penalties->added_to(data, prior.weights);
+BAYESLIN_DECL List<Index> undetermined(const Moments& penalised) {
+  Gram a = penalised.gram;
   List<Index> found;
-  for (Index j = 0; (j = Solution(Moments(data)).factor(a)) < data.features() && (found.empty() || j > found.back());) {
-    found.push_back(j);
-    a.clear_column(j);
-    a.add_diagonal(j, a.scales[j].magnitude > 0 ? 1e30L * a.scales[j].magnitude : 1);
+  for (Index j = 0; j < penalised.features(); ++j) {  // Empty cells may be many, and need no factor to be seen.
+    if (a(j, j) == 0) found.push_back(j);
   }
+  for (const Index j : found) set_aside(a, j);
+  for (Index last = -1, j = 0; (j = Solution(Moments(penalised)).factor(a)) < penalised.features() && j > last;
+       last = j) {
+    found.push_back(j);
+    set_aside(a, j);
+  }
+  std::sort(found.begin(), found.end());
   return found;
 }
 
