@@ -44,6 +44,17 @@ class Refusal {
     return rest.substr(0, rest.find("; "));
   }
 
+  /// What follows the cause; empty if nothing does.
+  [[nodiscard]] std::string remedy() const {
+    const std::string rest = what() + cause_begin_ + cause().size();
+    return rest.empty() ? rest : rest.substr(2);
+  }
+  /// The function that refused, as in "Regression::fit".
+  [[nodiscard]] std::string function() const {
+    const std::string caller(what(), cause_begin_ - 2);
+    return caller.substr(caller.find("::") + 2);
+  }
+
  protected:
   Refusal() = default;
   Refusal(const Refusal&) = default;

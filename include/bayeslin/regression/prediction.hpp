@@ -104,6 +104,22 @@ class PointPrediction {
     return result;
   }
 
+  /// The distribution of a new observation plus `offset`, and plus an independent Gaussian noise of this `variance`,
+  /// which may be infinite.
+  /// @throws std::domain_error if that is negative, or the offset is not finite.
+  [[nodiscard]] PointPrediction plus(Scalar offset, Scalar variance = 0) const {
+    detail::check_finite("Prediction::plus", "offset", offset);
+    if (!(variance >= 0))
+      detail::refuse_value("Prediction::plus", {"variance is ", variance, " but must not be negative"});
+    PointPrediction result = *this;
+    result.mean_ += offset;
+    for (Scatter* part : {&result.noise_, &result.both_}) {  // By Satterthwaite's rule.
+      const Scalar growth = part->squared_scale > 0 ? 1 + variance / part->squared_scale : detail::infinity<Scalar>();
+      if (variance > 0) *part = {part->squared_scale + variance, part->dof * growth * growth};
+    }
+    return result;
+  }
+
   /// The central interval that holds a new observation with probability `level`.
   [[nodiscard]] Interval<Scalar> interval(Scalar level) const {
     return about_mean("Prediction::interval", level, both_);
