@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "bayeslin/basis/any_basis.hpp"
+#include "bayeslin/detail/features/centred.hpp"
 #include "bayeslin/detail/json/bases.hpp"
 
 namespace bayeslin::detail::json {
@@ -20,6 +21,37 @@ struct Format<Joined<S>> {
     for (Index k = 0; k < field["parts"].size(max_features); ++k)
       parts.push_back(json::read<AnyBasis<S>>(field["parts"].at(k)));
     return Joined<S>(parts).with_whole(read_whole(field));
+  }
+};
+
+template <class Inner>
+struct Format<Centred<Inner>> {
+  static constexpr const char* name = "Centred";
+
+  static Json write(const Centred<Inner>& basis) {
+    const auto& [inner, centred, runs] = Access::state(basis);
+    Json content{{"basis", json::write(inner)}, {"centred", integers(centred)}, {"runs", Json::array()}};
+    for (const PowerRun& run : runs) {
+      Json& own = content["runs"].emplace_back(Json{
+          {"origin", run.origin}, {"powers", integers(run.powers)}, {"plus", Json::array()}, {"minus", Json::array()}});
+      for (const auto& [j, sign] : run.foot) own[sign > 0 ? "plus" : "minus"].push_back(j);
+    }
+    return content;
+  }
+
+  static Centred<Inner> read(const Field& field) {
+    const auto inner = json::read<Inner>(field["basis"]);
+    const Index count = field["centred"].size(inner.input_size() / 2);
+    List<PowerRun> runs;
+    for (Index k = 0; k < field["runs"].size(); ++k) {
+      const Field own = field["runs"].at(k);
+      PowerRun run{own["origin"].integer(0, count - 1), sum_of(own["plus"].integers(0, inner.size() - 1)),
+                   own["powers"].integers(0, inner.size() - 1)};
+      for (const Index j : own["minus"].integers(0, inner.size() - 1)) run.foot.emplace_back(j, -1);
+      if (run.powers.empty() || tidied(run.foot).empty()) own.refuse({"is empty"});
+      runs.push_back(std::move(run));
+    }
+    return {inner, field["centred"].integers(0, inner.input_size() - count - 1), std::move(runs)};
   }
 };
 
@@ -61,7 +93,8 @@ class KnownBases {
                                       entry<Joined<S>>(),
                                       entry<Categorical<S>>(),
                                       entry<Product<Any, Any>>(),
-                                      entry<SelectedFeatures<Any>>()};
+                                      entry<SelectedFeatures<Any>>(),
+                                      entry<Centred<Any>>()};
     const std::lock_guard lock(mutex);
     for (const Entry& known : entries) {
       if (matches(known)) return known;
