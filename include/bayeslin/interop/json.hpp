@@ -52,3 +52,10 @@ struct nlohmann::adl_serializer<T, std::enable_if_t<bayeslin::detail::json::is_o
   /// Loads a value.
   static T from_json(const nlohmann::json& document) { return bayeslin::detail::json::load<T>(document); }
 };
+
+/// @cond
+#define BAYESLIN_HAS_JSON
+#ifdef BAYESLIN_HAS_FORMULA
+#include "bayeslin/detail/json/formula.hpp"
+#endif
+/// @endcond
