@@ -1,4 +1,4 @@
-set(sources main.cpp averaging.cpp noise.cpp trees.cpp)
+set(sources main.cpp averaging.cpp formulas.cpp noise.cpp trees.cpp)
 bayeslin_add_test_program(standalone_learned ${sources})
 bayeslin_use_compiled(standalone_learned)
 target_link_libraries(standalone_learned PRIVATE nlohmann_json::nlohmann_json)

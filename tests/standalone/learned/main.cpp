@@ -55,7 +55,8 @@ int main(int argc, char** argv) {
   std::array families{Family{"one scale", average_one_scale, 8},    Family{"two scales", average_two_scales, 1},
                       Family{"coordinates", change_coordinates, 8}, Family{"routes", take_other_routes, 3},
                       Family{"serial", learn_serial_noise, 1},      Family{"grouped", learn_grouped_noise, 2},
-                      Family{"varying", learn_varying_noise, 1},    Family{"Student", learn_student_noise, 1}};
+                      Family{"varying", learn_varying_noise, 1},    Family{"Student", learn_student_noise, 1},
+                      Family{"formulas", fit_a_formula, 6}};
   std::vector<Family*> round;
   for (Family& family : families) round.insert(round.end(), family.turns, &family);
   const unsigned long long first = std::strtoull(argv[1], nullptr, 10);

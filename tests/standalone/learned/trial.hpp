@@ -50,6 +50,7 @@ Verdict learn_serial_noise(Draws& draws, bool plant);
 Verdict learn_grouped_noise(Draws& draws, bool plant);
 Verdict learn_varying_noise(Draws& draws, bool plant);
 Verdict learn_student_noise(Draws& draws, bool plant);
+Verdict fit_a_formula(Draws& draws, bool plant);
 
 inline Curve planted(Curve curve, bool plant) {
   if (plant) curve.mean += curve.error / 10;
