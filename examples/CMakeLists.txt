@@ -1,8 +1,9 @@
 # Each *.cpp here is one program, named after its file. The target run_examples runs them all, in figures/.
 find_package(LibCSV REQUIRED)
 find_package(FastFloat REQUIRED)
+find_package(Utf8proc REQUIRED)
 add_library(example_csv INTERFACE) # What support/csv.hpp needs.
-target_link_libraries(example_csv INTERFACE LibCSV::LibCSV FastFloat::fast_float)
+target_link_libraries(example_csv INTERFACE LibCSV::LibCSV FastFloat::fast_float Utf8proc::Utf8proc)
 
 set(figures "${PROJECT_BINARY_DIR}/figures")
 file(MAKE_DIRECTORY "${figures}")

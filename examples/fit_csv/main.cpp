@@ -2,9 +2,11 @@
 #include <fstream>
 #include <iostream>
 
+#include "advice.hpp"
 #include "model.hpp"
 #include "outputs.hpp"
 #include "predict.hpp"
+#include "progress.hpp"
 
 namespace fit_csv {
 namespace {
@@ -27,17 +29,15 @@ void run(const Options& options) {
   std::optional<support::CsvReader> unseen;
   if (!options.predict.empty()) unseen.emplace(options.predict, options.format);
 
-  const Model model = !options.load.empty()     ? load_model(options.load)
-                      : options.formula.empty() ? fit_by_flags(options, picture)
-                                                : fit_by_formula(options, picture);
-  if (!(std::cout << model.summary() << std::flush)) {
+  const Model model = options.load.empty() ? fit_file(options, picture) : load_model(options.load);
+  if (!(std::cout << model.fit.summary() << std::flush)) {
     throw std::runtime_error("cannot write to standard output");
   }
   for (const std::string& warning : model.warnings) note(warning);
   if (!saved.empty()) write_file(saved, options.save, [&](std::ostream& out) { out << saved_text(model); });
   if (unseen) {
     write_file(predictions, options.output,
-               [&](std::ostream& out) { write_predictions(model, *unseen, options.level, out); });
+               [&](std::ostream& out) { write_predictions(model.fit, *unseen, options.level, out); });
   }
   outputs.commit();
 }
@@ -46,10 +46,14 @@ void run(const Options& options) {
 }  // namespace fit_csv
 
 int main(int argc, char** argv) {
+  const fit_csv::Options options = fit_csv::parse_options(argc, argv);
   try {
-    fit_csv::run(fit_csv::parse_options(argc, argv));
+    fit_csv::run(options);
+  } catch (const bayeslin::Refusal& refusal) {
+    fit_csv::note(fit_csv::message_of(refusal, options));
+    return fit_csv::is_a_mistake(refusal) ? 2 : 1;
   } catch (const std::exception& error) {
     fit_csv::note(error.what());
-    return dynamic_cast<const fit_csv::FormulaError*>(&error) != nullptr ? 2 : 1;
+    return 1;
   }
 }

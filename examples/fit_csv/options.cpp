@@ -30,14 +30,19 @@ std::string as_decimal(std::string& text) {
   return "";
 }
 
-constexpr const char* noise_kinds = "serial TIME [GROUP], grouped GROUP [SLOPE...], robust, or varying [COLUMN]";
+constexpr const char* noise_kinds =
+    "serial TIME [GROUP], grouped GROUP [SLOPE...], robust, varying [COLUMN...], known UNCERTAINTY [excess], or input "
+    "COLUMN UNCERTAINTY";
 
 NoiseFlag noise_of(const std::vector<std::string>& words) {
   NoiseFlag flag{words.at(0), {words.begin() + 1, words.end()}};
-  const std::size_t count = flag.columns.size();
+  flag.has_excess = flag.kind == "known" && flag.words.size() == 2 && flag.words[1] == "excess";
+  if (flag.has_excess) flag.words.pop_back();
+  const std::size_t count = flag.words.size();
   require(std::count(words.begin(), words.end(), "") == 0, "--noise is empty");
   require((flag.kind == "serial" && count > 0 && count <= 2) || (flag.kind == "grouped" && count > 0) ||
-              (flag.kind == "robust" && count == 0) || (flag.kind == "varying" && count <= 1),
+              (flag.kind == "robust" && count == 0) || flag.kind == "varying" || (flag.kind == "known" && count == 1) ||
+              (flag.kind == "input" && count == 2),
           std::string("write --noise ") + noise_kinds);
   return flag;
 }
@@ -46,7 +51,7 @@ NoiseFlag noise_of(const std::vector<std::string>& words) {
 
 Options parse_options(int argc, char** argv) {
   Options o;
-  std::string separator = ",";
+  std::string separator;
   int skip = 0;
   std::tuple<double, double, int> knots;
   std::tuple<double, int> cycle;
@@ -63,27 +68,28 @@ Options parse_options(int argc, char** argv) {
   auto* target = add("--target", "NAME", o.target, "The column to explain");
   auto* inputs = add("--inputs", "NAME...", o.inputs, "The columns that explain it (default: all others)");
   auto* weights = add("--weights", "NAME", o.weights, "A column of inverse relative noise variances");
-  add("--separator", "CHAR", separator, "tab, space or one of , ; | : (default: ,)");
+  add("--separator", "CHAR", separator, "tab, space or one of , ; | : (default: the header's)");
   app.add_flag("--decimal-comma", o.format.decimal_comma, "Numbers are written as 3,14");
-  auto* lines = add("--skip", "LINES", skip, "Lines above the header");
+  auto* lines =
+      add("--skip", "LINES", skip, "Lines above the header (default: those above the first that has the columns)");
 
-  app.option_defaults()->group("A model by formula, in place of --target");
-  auto* formula =
-      add("--formula", "TEXT", o.formula, "As in 'log(y) ~ x + poly(t, 2) + s(z) + season(t, 1, 2) + a * b'");
+  app.option_defaults()->group("The model");
+  auto* formula = add("--formula", "TEXT", o.formula, "As in 'log(y) ~ x + poly(t, 2) + s(z) + a * b + (1 | g)'");
   auto* shrink = app.add_flag("--shrink", o.shrink, "Shrink the coefficients, for many or collinear inputs");
   const auto add_noise = [&o](const std::vector<std::string>& words) { o.noises.push_back(noise_of(words)); };
   auto* kind = app.add_option_function<std::vector<std::string>>("--noise", add_noise,
                                                                  std::string(noise_kinds) + "; may be repeated");
   kind->option_text("KIND [COLUMN...]")->trigger_on_parse();
 
-  app.option_defaults()->group("A model by flags (default: linear in the inputs, with an intercept)");
+  auto* model = add("--model", "NAME", o.model, "regression (the default), mle, map, bayes or evidence");
+  auto* prior = add("--prior-sd", "SD", o.prior_sd, "For map and bayes: the spread of each coefficient");
+  auto* noise = add("--noise-sd", "SD", o.noise_sd, "The spread of the noise, for map, bayes and evidence");
+
+  app.option_defaults()->group("A formula for --target (default: linear in the inputs, with an intercept)");
   auto* degree = add("--polynomial", "DEGREE", o.degree, "All products of the inputs up to this degree");
   auto* season = add("--season", "PERIOD HARMONICS", cycle, "Add sines and cosines of the one input");
   auto* full_season = add("--full-season", "PERIOD STEPS", full_cycle, "Add a level for each equal step of the period");
   auto* spline = add("--spline", "FROM TO PIECES", knots, "A cubic spline of the one input, on even knots");
-  auto* model = add("--model", "NAME", o.model, "mle, map, bayes or evidence (default: evidence)");
-  auto* prior = add("--prior-sd", "SD", o.prior_sd, "For map and bayes: the spread of each coefficient");
-  auto* noise = add("--noise-sd", "SD", o.noise_sd, "The spread of the noise; evidence learns it if it is not given");
 
   app.option_defaults()->group("Results");
   auto* predict = add("--predict", "FILE", o.predict, "Predict the target for each row of this CSV file");
@@ -93,7 +99,7 @@ Options parse_options(int argc, char** argv) {
   add("--save", "FILE", o.save, "Save the model, as JSON");
   auto* load = add("--load", "FILE", o.load, "Use a saved model instead of fitting one");
 
-  model->check(CLI::IsMember({"mle", "map", "bayes", "evidence"}));
+  model->check(CLI::IsMember({"regression", "mle", "map", "bayes", "evidence"}));
   const CLI::Validator decimal(as_decimal, "");
   lines->transform(decimal);
   degree->transform(decimal);
@@ -105,12 +111,12 @@ Options parse_options(int argc, char** argv) {
   inputs->expected(1, most_inputs)->allow_extra_args(false);
   spline->excludes(degree, season, full_season);
   season->excludes(full_season);
-  kind->expected(1, most_inputs)->allow_extra_args(false)->needs(formula);
-  shrink->needs(formula);
-  formula->excludes(target, inputs, degree, season, full_season, spline, model, prior, noise, load);
+  kind->expected(1, most_inputs)->allow_extra_args(false);
+  formula->excludes(target, inputs, degree, season, full_season, spline, load);
   predict->needs(output);
   output->needs(predict);
-  load->excludes(file, target, inputs, weights, degree, season, full_season, spline, model, prior, noise, plot);
+  load->excludes(file, target, inputs, weights, degree, season, full_season, spline, model, prior, noise, plot, shrink,
+                 kind);
 
   try {
     app.parse(argc, argv);
@@ -124,14 +130,18 @@ Options parse_options(int argc, char** argv) {
     require(o.degree >= 0, "--polynomial must not be negative");
     require(o.level > 0 && o.level < 1, "--level must be between 0 and 1, as in 0.95");
     require(positive(o.prior_sd) && positive(o.noise_sd.value_or(1)), "--prior-sd and --noise-sd must be positive");
+    if (*noise && !*model) o.model = "evidence";
+    require(!o.shrink || o.model == "regression" || o.model == "evidence", "--shrink is for the default model");
+    require(o.noises.empty() || (!*noise && (o.model == "regression" || o.model == "evidence")),
+            "--noise is for the default model, or for evidence with no --noise-sd");
     if (o.model == "map" || o.model == "bayes") {
       require(*prior && *noise, "--model " + o.model + " needs --prior-sd and --noise-sd; evidence learns them");
     } else {
       require(!*prior, "--prior-sd is for --model map or bayes");
       require(!*noise || o.model == "evidence", "--noise-sd is for --model evidence, map or bayes");
     }
-    o.format.separator = separator_named(separator);
-    o.format.skip = static_cast<std::size_t>(skip);
+    if (!separator.empty()) o.format.separator = separator_named(separator);
+    if (*lines) o.format.skip = static_cast<std::size_t>(skip);
     if (*spline) {
       const auto [from, to, pieces] = knots;
       require(positive(to - from) && pieces > 0, "--spline needs FROM below TO, and at least 1 piece");

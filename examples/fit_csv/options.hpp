@@ -14,31 +14,18 @@ struct Knots {
   double from;
   double to;
   int pieces;
-
-  /// Refuses the current row of `file` if `x`, from column `j`, is outside them.
-  void check(const support::CsvReader& file, std::size_t j, double x) const {
-    if (x < from || x > to) file.refuse(j, "is outside the spline's range; fit with a wider --spline");
-  }
 };
 
 struct Season {
   double period;
-  int harmonics;
-};
-
-/// Waves that give each of `steps` equal steps of the period a level of its own.
-struct FullSeason {
-  double period;
-  int steps;
+  int count;  ///< Of the harmonics, or of the equal steps that each get a level.
 };
 
 /// One --noise.
 struct NoiseFlag {
   std::string kind;
-  std::vector<std::string> columns;
-
-  /// Whether its column k holds the labels of groups.
-  [[nodiscard]] bool has_labels_at(std::size_t k) const { return kind == (k == 0 ? "grouped" : "serial"); }
+  std::vector<std::string> words;
+  bool has_excess = false;
 };
 
 /// A path or a name that was not given is empty.
@@ -56,8 +43,8 @@ struct Options {
   int degree = 1;
   std::optional<Knots> spline;
   std::optional<Season> season;
-  std::optional<FullSeason> full_season;
-  std::string model = "evidence";
+  std::optional<Season> full_season;
+  std::string model = "regression";
   double prior_sd = 1;
   std::optional<double> noise_sd;
 

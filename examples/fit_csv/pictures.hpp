@@ -1,14 +1,12 @@
 // What --plot draws.
 #pragma once
 
-#include "model.hpp"
+#include "options.hpp"
+#include "sheet.hpp"
 
 namespace fit_csv {
 
-/// The target against the only input.
-void draw_curve(const Model& model, Table& table, double level, const std::string& path);
-
-/// The effect of each term, and the residuals.
-void draw_terms(const Model& model, const Formula& formula, Table& table, double level, const std::string& path);
+/// For a --target with one input, the target against that. Else the effect of each term, and the residuals.
+void draw(const bl::FormulaFit& fit, const Sheet& sheet, const Options& options, const std::string& path);
 
 }  // namespace fit_csv

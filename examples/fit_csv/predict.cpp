@@ -1,15 +1,21 @@
 #include "predict.hpp"
 
-#include <array>
-#include <charconv>
 #include <optional>
+#include <set>
 
+#include "cells.hpp"
 #include "progress.hpp"
 
 namespace fit_csv {
 namespace {
 
-using support::CsvFormat;
+using Role = bl::ColumnUse::Role;
+
+/// How the results are written.
+struct Style {
+  char separator;
+  bool decimal_comma;
+};
 
 void append_quoted(std::string& line, std::string_view text) {
   const std::size_t start = line.size();
@@ -19,7 +25,7 @@ void append_quoted(std::string& line, std::string_view text) {
 }
 
 /// Text is quoted. If a spreadsheet would run it as a formula, it gets an apostrophe first.
-void append_cell(std::string& line, std::string_view cell, const CsvFormat& format) {
+void append_cell(std::string& line, std::string_view cell, const Style& format) {
   if (cell.empty() && format.separator != ' ') return;
   if (std::isnan(support::parse_number(cell, format.decimal_comma))) {
     append_quoted(line, (!cell.empty() && std::strchr("=+-@\r\n", cell[0]) != nullptr ? "'" : "") + std::string(cell));
@@ -30,18 +36,16 @@ void append_cell(std::string& line, std::string_view cell, const CsvFormat& form
   }
 }
 
-/// The shortest digits that read back as `value`.
-void append_number(std::string& line, double value, const CsvFormat& format) {
-  std::array<char, 32> digits{};
-  char* const end = std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr;
-  if (format.decimal_comma) std::replace(digits.data(), end, '.', ',');
-  append_cell(line, {digits.data(), static_cast<std::size_t>(end - digits.data())}, format);
+void append_number(std::string& line, double value, const Style& format) {
+  std::string digits = std::isfinite(value) ? support::digits_of(value) : "";
+  if (format.decimal_comma) std::replace(digits.begin(), digits.end(), '.', ',');
+  append_cell(line, digits, format);
 }
 
-std::string header_line(const Model& model, const support::CsvReader& file, const CsvFormat& format) {
+std::string header_line(const bl::FormulaFit& fit, const support::CsvReader& file, const Style& format) {
   std::vector<std::string> names = file.header();
   for (const char* suffix : {"_predicted", "_lower", "_upper"}) {
-    const std::string name = model.columns.target.column + suffix;
+    const std::string name = fit.target_name() + suffix;
     if (std::count(names.begin(), names.end(), name) > 0) {
       file.refuse_header("there is already a column " + support::cited(name) +
                          ", which --predict would add; rename it");
@@ -57,100 +61,104 @@ std::string header_line(const Model& model, const support::CsvReader& file, cons
   return line;
 }
 
-/// Where `file` has the model's column of weights, if it does.
-std::optional<std::size_t> find_weights(const Model& model, const support::CsvReader& file) {
-  const std::string& name = model.columns.weights;
-  const auto matches = [&name](const std::string& other) { return support::same_letters(other, name); };
-  if (name.empty() || std::none_of(file.header().begin(), file.header().end(), matches)) return std::nullopt;
-  return file.column(name);
+/// Those of the columns that a prediction reads.
+std::vector<CellReader> readers_of(const bl::FormulaFit& fit, support::CsvReader& file) {
+  std::vector<std::string> needed;
+  for (const bl::ColumnUse& use : fit.columns()) {
+    if (use.role != Role::target && use.role != Role::optional) needed.push_back(use.name);
+  }
+  file.read_header(needed);
+  std::vector<CellReader> readers;
+  std::set<std::size_t> places;
+  for (const bl::ColumnUse& use : fit.columns()) {
+    if (use.role == Role::target || (use.role == Role::optional && !file.has_column(use.name))) continue;
+    if (!places.insert(file.column(use.name)).second)
+      file.refuse_header("two inputs of the model match the column " +
+                         support::cited(file.header()[file.column(use.name)]));
+    readers.emplace_back(use, file, true);
+  }
+  return readers;
 }
 
-struct Row {
-  std::string cells;       // Each with a separator after it.
-  bool complete = true;    // It has every input, and so gets a prediction.
-  bool has_weight = true;  // Its weight is neither 0 nor missing, so the prediction gets an interval.
+/// The next rows of a file, as text and as a table.
+struct Rows {
+  std::vector<std::string> cells;  // Of each row, end to end, each with a zero byte after it.
+  bl::Table table;
+
+  Rows(support::CsvReader& file, std::vector<CellReader>& readers) {
+    constexpr std::size_t most_bytes = 1 << 22;  // A block of long rows ends early.
+    std::vector<std::vector<double>> values(readers.size());
+    std::vector<Index> lines;
+    for (std::size_t bytes = 0; cells.size() < block_rows && bytes < most_bytes && file.next();
+         bytes += cells.back().size()) {
+      std::string& row = cells.emplace_back();
+      for (std::size_t j = 0; j < file.header().size(); ++j) (row += file.cell(j)) += '\0';
+      for (std::size_t k = 0; k < readers.size(); ++k) values[k].push_back(readers[k].read());
+      lines.push_back(static_cast<Index>(file.line()));
+    }
+    table.with_lines(std::move(lines));
+    for (std::size_t k = 0; k < readers.size(); ++k) {
+      readers[k].finish();
+      table.add(readers[k].column(std::move(values[k])));
+      readers[k].forget();
+    }
+  }
 };
 
-/// The first rows of `x` and `weights` belong to the complete ones among `rows`.
-void write_block(const Model& model, const std::vector<Row>& rows, const Eigen::MatrixXd& x,
-                 const Eigen::VectorXd& weights, Index complete, double level, const CsvFormat& format,
+struct Counts {
+  std::size_t rows = 0;
+  std::size_t unpredicted = 0;
+  std::size_t unbounded = 0;
+};
+
+void write_block(const bl::FormulaFit& fit, const Rows& rows, double level, const Style& format, Counts& counts,
                  std::ostream& out) {
-  const Forecast forecast =
-      complete > 0 ? model.predict(x.topRows(complete), weights.head(complete), level) : Forecast{};
+  const std::vector<bool> known = fit.can_predict(rows.table);
+  const bl::Table complete = rows.table.rows_where(known);
+  if (complete.rows() < rows.table.rows() && counts.unpredicted == 0) note(fit.why_unpredictable(rows.table));
+  const bl::Prediction<double> forecast = complete.rows() > 0 ? fit.predict(complete) : bl::Prediction<double>();
+  const auto [lower, upper] = forecast.interval(level);
   std::string line;
   Index i = 0;
-  for (const Row& row : rows) {
-    line = row.cells;
-    for (const Eigen::VectorXd* values : {&forecast.mean, &forecast.lower, &forecast.upper}) {
-      const bool known = row.complete && (row.has_weight || values == &forecast.mean);
-      known ? append_number(line, (*values)[i], format) : append_cell(line, "", format);
+  for (std::size_t r = 0; r < known.size(); ++r) {
+    line.clear();
+    const std::string& row = rows.cells[r];
+    for (std::size_t at = 0; at < row.size(); at = row.find('\0', at) + 1) {
+      append_cell(line, row.c_str() + at, format);
+      line += format.separator;
+    }
+    const bool bounded = known[r] && std::isfinite(upper[i]);
+    for (const Eigen::VectorXd* values : {&forecast.mean(), &lower, &upper}) {
+      append_number(
+          line, known[r] && (bounded || values == &forecast.mean()) ? fit.in_units_of_the_column((*values)[i]) : NAN,
+          format);
       line += format.separator;
     }
     line.back() = '\n';
     out << line;
-    if (row.complete) ++i;
+    ++counts.rows;
+    if (known[r] && !bounded) ++counts.unbounded;
+    known[r] ? static_cast<void>(++i) : static_cast<void>(++counts.unpredicted);
   }
 }
 
 }  // namespace
 
-void write_predictions(const Model& model, support::CsvReader& file, double level, std::ostream& out) {
-  const CsvFormat& format = file.format();
-  std::vector<CellReader> columns;
-  for (const Variable& input : model.columns.inputs) {
-    CellReader fresh(input, file, CellReader::Role::input_of_a_fitted_model);
-    const auto clashes = [&](const CellReader& c) {
-      return c.place() == fresh.place() && c.variable().column != input.column;
-    };
-    if (std::any_of(columns.begin(), columns.end(), clashes))
-      file.refuse_header("two inputs of the model match the column " + support::cited(file.header()[fresh.place()]));
-    columns.push_back(std::move(fresh));
+void write_predictions(const bl::FormulaFit& fit, support::CsvReader& file, double level, std::ostream& out) {
+  std::vector<CellReader> readers = readers_of(fit, file);
+  std::optional<Style> format;  // The first rows tell whether it has decimal commas.
+  Counts counts;
+  for (Progress progress; out; progress.show(file, counts.rows)) {
+    const Rows rows(file, readers);
+    if (!format) out << header_line(fit, file, format.emplace(Style{file.separator(), file.has_decimal_commas()}));
+    if (rows.cells.empty()) break;
+    write_block(fit, rows, level, *format, counts, out);
   }
-  const std::optional<std::size_t> weights_column = find_weights(model, file);
-  out << header_line(model, file, format);
-
-  constexpr std::size_t most_bytes = 1 << 22;  // A block of long rows ends early.
-  Eigen::MatrixXd x = Eigen::MatrixXd::Zero(block_rows, model.columns.width());
-  Eigen::VectorXd weights(block_rows);
-  std::size_t total = 0;
-  std::size_t predicted = 0;
-  std::size_t weightless = 0;
-  for (Progress progress; out; progress.show(file, total)) {
-    std::vector<Row> rows;
-    Index complete = 0;
-    for (std::size_t bytes = 0; rows.size() < block_rows && bytes < most_bytes && file.next();) {
-      Row& row = rows.emplace_back();
-      for (std::size_t j = 0; j < file.header().size(); ++j) {
-        append_cell(row.cells, file.cell(j), format);
-        row.cells += format.separator;
-      }
-      for (std::size_t k = 0; k < columns.size(); ++k) {
-        const double value = columns[k].read();
-        if (model.knots) model.knots->check(file, columns[k].place(), value);
-        x(complete, static_cast<Index>(k)) = value;
-        row.complete = row.complete && !std::isnan(value);
-      }
-      const double weight = weights_column ? file.number(*weights_column) : 1;
-      if (weights_column) check_weight(file, *weights_column, weight);
-      row.has_weight = weight > 0;
-      weights[complete] = row.has_weight ? weight : 1;
-      if (row.complete && !row.has_weight) ++weightless;
-      if (row.complete) ++complete;
-      bytes += row.cells.size();
-    }
-    if (rows.empty()) break;
-    write_block(model, rows, x, weights, complete, level, format, out);
-    total += rows.size();
-    predicted += static_cast<std::size_t>(complete);
-  }
-  if (predicted < total) {
-    std::fprintf(stderr, "fit_csv: %zu of %zu rows have no prediction, for an empty or NA input, or a new level\n",
-                 total - predicted, total);
-  }
-  if (weightless > 0) {
-    std::fprintf(stderr, "fit_csv: %zu of %zu rows have no interval, for a weight that is 0, empty or NA\n", weightless,
-                 total);
-  }
+  const std::string of_all = " of " + std::to_string(counts.rows) + " rows have no ";
+  if (counts.unpredicted > 0) note(std::to_string(counts.unpredicted) + of_all + "prediction");
+  if (counts.unbounded > 0)
+    note(std::to_string(counts.unbounded) + of_all +
+         "interval, for a weight of 0, or a weight or an uncertainty that is empty or NA");
 }
 
 }  // namespace fit_csv

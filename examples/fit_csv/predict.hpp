@@ -1,14 +1,15 @@
 // Predictions for a second file, as CSV.
 #pragma once
 
+#include <bayeslin/formula.hpp>
 #include <ostream>
 
-#include "model.hpp"
+#include "../support/csv.hpp"
 
 namespace fit_csv {
 
-/// Copies each row of `file` to `out`, with its prediction and interval, which are empty if an input is missing.
-/// If `file` has the model's column of weights, each interval is for the weight of its row.
-void write_predictions(const Model& model, support::CsvReader& file, double level, std::ostream& out);
+/// Copies each row of `file`, whose header is yet to be read, to `out`. It adds the prediction and the interval, or
+/// empty cells if there are none.
+void write_predictions(const bayeslin::FormulaFit& fit, support::CsvReader& file, double level, std::ostream& out);
 
 }  // namespace fit_csv

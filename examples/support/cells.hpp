@@ -2,9 +2,14 @@
 #pragma once
 
 #include <fast_float/fast_float.h>
+#include <utf8proc.h>
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
+#include <cstdlib>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -31,6 +36,19 @@ inline std::string_view trimmed(std::string_view text, std::string_view spaces =
   return text;
 }
 
+/// A name or a label in one spelling: with plain spaces, none around it, and if it is UTF-8, each accent composed with
+/// its letter.
+inline std::string normalised(std::string_view text) {
+  std::string result(text);
+  if (std::all_of(text.begin(), text.end(), [](unsigned char c) { return c < 0x80U; }))
+    return std::string(trimmed(text));
+  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> composed(
+      utf8proc_NFC(reinterpret_cast<const utf8proc_uint8_t*>(result.c_str())), std::free);
+  if (composed) result = reinterpret_cast<const char*>(composed.get());
+  for (std::size_t at = 0; (at = result.find("\xC2\xA0", at)) != result.npos;) result.replace(at, 2, " ");
+  return std::string(trimmed(result));
+}
+
 /// The finite number that is the whole of `text`, or else NaN.
 inline double parse_number(std::string_view text, bool decimal_comma = false) {
   if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.remove_prefix(1);
@@ -38,6 +56,12 @@ inline double parse_number(std::string_view text, bool decimal_comma = false) {
   double value = 0;
   const auto [end, error] = fast_float::from_chars_advanced(text.data(), text.data() + text.size(), value, options);
   return error == std::errc() && end == text.data() + text.size() && std::isfinite(value) ? value : NAN;
+}
+
+/// The shortest digits that read back as `value`.
+inline std::string digits_of(double value) {
+  std::array<char, 32> digits{};
+  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr};
 }
 
 /// Whether it is how spreadsheets, R or pandas write that there is no value.

@@ -4,7 +4,10 @@
 #include <csv.h>
 
 #include <Eigen/Core>
+#include <array>
 #include <cctype>
+#include <deque>
+#include <optional>
 #include <utility>
 
 #include "cells.hpp"
@@ -12,30 +15,61 @@
 
 namespace support {
 
-/// How a file is written. Refusals name the flags by which fit_csv sets these.
+/// How a file is written, so far as the user says. Refusals name the flags by which fit_csv sets these.
 struct CsvFormat {
-  char separator = ',';  ///< A space stands for any run of spaces.
+  std::optional<char> separator;  ///< A space stands for any run of spaces.
   bool decimal_comma = false;
-  std::size_t skip = 0;  ///< Lines above the header.
+  std::optional<std::size_t> skip;  ///< Lines above the header.
 };
 
 /// A file with a header, in memory that does not grow with its length.
 class CsvReader {
  public:
-  /// Reads the header. The path "-" is standard input.
+  /// The path "-" is standard input.
   explicit CsvReader(const std::string& path, CsvFormat format = {}) : lines_(path), format_(format) {
+    if (format.decimal_comma) mark_ = ',';
     const std::string_view first = trimmed(lines_.ahead().substr(0, lines_.ahead().find_first_of("\r\n")), "\"");
     if (first.size() == 5 && same_letters(first.substr(0, 4), "sep=")) {
       format_.separator = first[4];
       lines_.next();
     }
-    csv_set_delim(&parser_.state, static_cast<unsigned char>(format_.separator));
-    while (lines_.number() < format.skip && !lines_.next().empty()) continue;
-    read_header();
+    while (lines_.number() < format.skip.value_or(0) && !lines_.next().empty()) continue;
+  }
+
+  /// The header is the first line that, split by one of the usual separators, holds these columns; or else the one that
+  /// holds most. Words may also stand in a title or a comment, so a line that is split by spaces or begins with #
+  /// counts only above a row.
+  void read_header(const std::vector<std::string>& wanted) {
+    const std::string separators = format_.separator ? std::string(1, *format_.separator) : ",;\t| ";
+    std::pair<std::size_t, std::size_t> best;  // The columns that it holds, and its cells.
+    std::size_t top = 0;
+    for (std::size_t k = 0; k < most_titles && look_at(k) && (best.second == 0 || best.first < wanted.size()); ++k) {
+      const bool commented = waiting_[k].text[0] == '#';
+      for (const char separator : separators) {
+        const std::vector<std::string> cells = split(waiting_[k].text, separator);
+        const auto is_there = [&](const std::string& name) { return !matches(cells, name).empty(); };
+        const std::pair<std::size_t, std::size_t> found(std::count_if(wanted.begin(), wanted.end(), is_there),
+                                                        cells.size());
+        const bool is_better = best.second == 0 || found.first > best.first ||
+                               (k == top && separator != ' ' && found > best && (best.second == 1 || found.first == 0));
+        if (!is_better || ((commented || (separator == ' ' && !format_.separator)) && !is_above_a_row(k, separator)))
+          continue;
+        best = found;
+        top = k;
+        separator_ = separator;
+      }
+      if (format_.skip && best.second > 0) break;
+    }
+    if (best.second == 0)
+      throw std::runtime_error(name() + " has no header" + (format_.skip ? " below the --skip" : ""));
+    waiting_.erase(waiting_.begin(), waiting_.begin() + static_cast<std::ptrdiff_t>(top));
+    take_header();
   }
 
   [[nodiscard]] const std::string& name() const { return lines_.name(); }
-  [[nodiscard]] const CsvFormat& format() const { return format_; }
+  [[nodiscard]] char separator() const { return separator_; }
+  /// Whether numbers are known to be written as 3,14.
+  [[nodiscard]] bool has_decimal_commas() const { return mark_ == ','; }
   [[nodiscard]] const std::vector<std::string>& header() const { return header_; }
   [[nodiscard]] std::size_t bytes_read() const { return lines_.bytes_read(); }
   /// The line on which the current row begins.
@@ -46,24 +80,20 @@ class CsvReader {
   /// Whether the first column is where R and pandas write the names of the rows.
   [[nodiscard]] bool has_row_names() const { return header_[0].empty() || header_[0] == "Unnamed: 0"; }
 
-  /// The place of a column. Letter case counts only between names that differ in nothing else.
+  [[nodiscard]] bool has_column(const std::string& name) const { return !matches(header_, name).empty(); }
+
+  /// The place of a column.
   [[nodiscard]] std::size_t column(const std::string& name) const {
-    const std::string_view wanted = trimmed(name);
-    const bool exact = std::find(header_.begin(), header_.end(), wanted) != header_.end();
-    std::vector<std::size_t> found;
-    for (std::size_t j = 0; j < header_.size(); ++j) {
-      if (exact ? header_[j] == wanted : same_letters(header_[j], wanted)) found.push_back(j);
-    }
+    const std::vector<std::size_t> found = matches(header_, name);
     if (found.size() == 1) return found[0];
     if (!found.empty()) {
       refuse_header("columns " + std::to_string(found[0] + 1) + " and " + std::to_string(found[1] + 1) +
                     " both match " + cited(name) + "; rename one, or choose other inputs");
     }
-    if (!wanted.empty() && trimmed(header_[0], "# ") == wanted) return 0;
     std::string names;
     for (std::size_t j = 0; j < header_.size() && j <= 20; ++j) names += " " + (j < 20 ? cited(header_[j]) : "...");
     refuse_header("there is no column " + cited(name) + " among" + names +
-                  hint_or("; if this line is not the header, --skip the lines above it"));
+                  "; if this line is not the header, check --separator and --skip");
   }
 
   /// Moves to the next row, which has a cell for each column. It may be `blank()`.
@@ -71,8 +101,8 @@ class CsvReader {
     while (read_row()) {
       if (ends_.size() == header_.size()) return true;
       if (blank()) continue;
-      std::string hint = hint_or("; mend the row, or if the header is lower down, --skip the lines above it");
-      if (ends_.size() > header_.size() && format_.separator == ',') hint += " (a comma within a cell needs quotes)";
+      std::string hint = "; mend the row, or if the header is lower down, --skip the lines above it";
+      if (ends_.size() > header_.size() && separator_ == ',') hint += " (a comma within a cell needs quotes)";
       if (ends_.size() == header_.size() + 1) hint += ". If the first cells name the rows, give them a heading";
       refuse("the header has " + std::to_string(header_.size()) + " columns but this row has " +
              std::to_string(ends_.size()) + hint);
@@ -88,15 +118,25 @@ class CsvReader {
 
   [[nodiscard]] bool blank() const { return text_.empty(); }
 
-  /// NaN if the cell is empty or NA.
-  [[nodiscard]] double number(std::size_t j) const {
+  [[nodiscard]] bool is_quoted(std::size_t j) const { return std::binary_search(quoted_.begin(), quoted_.end(), j); }
+
+  /// NaN if the cell is empty or NA. The first number that has a point or a comma says which the file uses. A comma
+  /// that may group thousands says so only between semicolons.
+  [[nodiscard]] double number(std::size_t j) {
     const std::string_view text = cell(j);
-    const double value = parse_number(text, format_.decimal_comma);
+    if (const std::size_t at = mark_ == 0 ? text.find_first_of(".,") : text.npos; at != text.npos) {
+      const bool may_group = at + 4 == text.size() && separator_ != ';' && trimmed(text.substr(0, at), "+-") != "0";
+      if ((text[at] == '.' || !may_group) && !std::isnan(parse_number(text, text[at] == ','))) mark_ = text[at];
+    }
+    const double value = parse_number(text, mark_ == ',');
     if (!std::isnan(value) || is_missing(text)) return value;
-    if (!std::isnan(parse_number(text, !format_.decimal_comma))) {
+    if (!std::isnan(parse_number(text, mark_ != ','))) {
       refuse(j,
              format_.decimal_comma
                  ? "has a point; if it is a decimal point leave out --decimal-comma, and if it groups digits remove it"
+             : mark_ != 0
+                 ? "has a point or a comma where an earlier number had the other; use one for decimals, and neither to "
+                   "group digits"
                  : "has a comma; if it is a decimal comma give --decimal-comma, and if it groups digits remove it");
     }
     refuse(j,
@@ -119,9 +159,11 @@ class CsvReader {
   [[noreturn]] void refuse_header(const std::string& why) const { lines_.refuse(header_line_, ": " + why); }
 
  private:
+  static constexpr std::size_t most_titles = 200;  // Lines above the header.
+
   struct Parser {
     csv_parser state{};
-    Parser() { csv_init(&state, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL | CSV_EMPTY_IS_NULL); }
+    explicit Parser(unsigned char options) { csv_init(&state, options); }
     Parser(const Parser&) = delete;
     Parser& operator=(const Parser&) = delete;
     ~Parser() { csv_free(&state); }
@@ -133,111 +175,113 @@ class CsvReader {
     std::size_t number = 0;
   };
 
-  /// Roughly the cells of a line that need not be good CSV, with their quotes.
-  static std::vector<std::string_view> pieces(std::string_view line, char separator) {
-    line = trimmed(line, " \r\n");
-    std::vector<std::string_view> found;
-    bool quoted = false;
-    for (std::size_t i = 0, begin = 0; i <= line.size(); ++i) {
-      if (i < line.size() && line[i] == '"') quoted = !quoted;
-      if (i < line.size() && (quoted || line[i] != separator)) continue;
-      if (i > begin || separator != ' ') found.push_back(line.substr(begin, i - begin));
-      begin = i + 1;
+  /// The cells of one line, which need not be good CSV.
+  static std::vector<std::string> split(std::string_view line, char separator) {
+    std::vector<std::string> cells;
+    const auto keep = [](void* data, std::size_t size, void* all) noexcept {
+      static_cast<std::vector<std::string>*>(all)->emplace_back(trimmed({static_cast<const char*>(data), size}));
+    };
+    Parser parser(0);
+    csv_set_delim(&parser.state, static_cast<unsigned char>(separator));
+    csv_parse(&parser.state, line.data(), line.size(), keep, nullptr, &cells);
+    csv_fini(&parser.state, keep, nullptr, &cells);
+    if (separator == ' ') cells.erase(std::remove(cells.begin(), cells.end(), ""), cells.end());
+    return cells;
+  }
+
+  /// The places of a name. Letter case counts only between names that differ in nothing else. NumPy writes # before the
+  /// first.
+  static std::vector<std::size_t> matches(const std::vector<std::string>& names, const std::string& name) {
+    const std::string wanted = normalised(name);
+    std::array<std::vector<std::size_t>, 2> found;
+    for (std::size_t j = 0; j < names.size() && !wanted.empty(); ++j) {
+      const std::string own = normalised(names[j]);
+      if (own == wanted) found[0].push_back(j);
+      if (same_letters(own, wanted) || (j == 0 && same_letters(trimmed(own, "# "), wanted))) found[1].push_back(j);
     }
-    return found;
+    return found[found[0].empty() ? 1 : 0];
   }
 
-  [[nodiscard]] bool is_number(std::string_view piece) const {
-    return !std::isnan(parse_number(trimmed(piece, " \t\""), format_.decimal_comma));
+  static bool is_number(const std::string& cell) {
+    return !std::isnan(parse_number(cell)) || !std::isnan(parse_number(cell, true));
   }
 
-  /// The next line with more than separators in it.
-  Line next_filled() {
-    const std::string nothing = std::string(" \t\r\n\"") + format_.separator;
-    std::string_view line = lines_.next();
-    while (!line.empty() && line.find_first_not_of(nothing) == line.npos) line = lines_.next();
-    return {std::string(line), lines_.number()};
-  }
-
-  void read_header() {
-    Line comment;
-    Line top = next_filled();
-    while (top.text[0] == '#') comment = std::exchange(top, next_filled());
-    // If numbers follow it, what looked like a comment was the header, as NumPy writes it.
-    const auto cells = pieces(top.text, format_.separator);
-    if (!comment.text.empty() && pieces(trimmed(comment.text, "#"), format_.separator).size() == cells.size() &&
-        std::any_of(cells.begin(), cells.end(), [this](std::string_view cell) { return is_number(cell); })) {
-      waiting_.push_back(std::exchange(top, comment));
+  /// Reads ahead to waiting line k, and passes over any above the first that are empty. False if the file ends before
+  /// it.
+  bool look_at(std::size_t k) {
+    while (waiting_.size() <= k) {
+      const std::string_view line = lines_.next();
+      if (line.empty()) return false;
+      if (!waiting_.empty() || line.find_first_not_of(" \t\r\n\",;") != line.npos)
+        waiting_.push_back({std::string(line), lines_.number()});
     }
-    if (top.text.empty())
-      throw std::runtime_error(name() + " has no header" + (format_.skip ? " below the --skip" : ""));
-    hint_ = flags_for(top.text, lines_.ahead());
-    header_line_ = top.number;
-    waiting_.push_back(top);
+    return true;
+  }
+
+  /// Whether the next line that is not empty has a number, and about as many cells.
+  bool is_above_a_row(std::size_t k, char separator) {
+    const std::size_t names = split(trimmed(waiting_[k].text, "# "), separator).size();
+    std::vector<std::string> cells;
+    for (std::size_t next = k + 1; cells.empty() && next < k + most_titles && look_at(next); ++next)
+      cells = split(waiting_[next].text, separator);
+    return (cells.size() == names || (cells.size() == names + 1 && separator == ' ')) && cells[0][0] != '#' &&
+           std::any_of(cells.begin(), cells.end(), is_number);
+  }
+
+  /// From the first line that waits.
+  void take_header() {
+    csv_set_delim(&parser_.state, static_cast<unsigned char>(separator_));
+    header_line_ = waiting_[0].number;
     read_row();
     for (std::size_t j = 0; j < ends_.size(); ++j) header_.emplace_back(cell(j));
-    if (header_.size() > 1 && header_[0] == "#" && format_.separator == ' ') header_.erase(header_.begin());
+    if (header_.size() > 1 && header_[0] == "#" && separator_ == ' ') header_.erase(header_.begin());
 
     // R's write.table gives the column of row names no heading. Those are quoted, or count from the start.
     if (waiting_.empty()) waiting_.push_back({std::string(lines_.next()), lines_.number()});
-    const auto row = pieces(waiting_.back().text, format_.separator);
+    const std::vector<std::string> row = split(waiting_[0].text, separator_);
     if (row.size() != header_.size() + 1 || row.back().empty() || row[0].empty() || row[0][0] == '#') return;
-    if (row[0][0] == '"' || (format_.separator != ',' && (row[0] == "0" || row[0] == "1" || !is_number(row[0]))))
+    if (waiting_[0].text[0] == '"' || (separator_ != ',' && (row[0] == "0" || row[0] == "1" || !is_number(row[0]))))
       header_.emplace(header_.begin());
   }
-
-  /// Advice, if another separator cuts `top` and the lines `below` it into more cells, and about as many each.
-  [[nodiscard]] std::string flags_for(std::string_view top, std::string_view below) const {
-    below = trimmed(below, "\r\n");
-    const std::string_view second = below.substr(0, below.find_first_of("\r\n"));
-    const std::size_t own = pieces(top, format_.separator).size();
-    for (const char other : {'\t', ';', '|', ',', ' '}) {
-      const std::size_t names = pieces(top, other).size();
-      const std::size_t cells = second.empty() ? names : pieces(second, other).size();
-      if (other == format_.separator || names < 2 || (cells != names && cells != names + 1)) continue;
-      if (own > 1 && (other == ' ' || own == pieces(second, format_.separator).size())) continue;
-      const auto has_comma = [](std::string_view piece) {
-        return piece.find(',') != piece.npos &&
-               !std::isnan(parse_number(piece.substr(0, piece.find_first_of("\r\n")), true));
-      };
-      const auto all = pieces(below, other);
-      return "; try --separator " +
-             (other == '\t'  ? "tab"
-              : other == ' ' ? "space"
-                             : cited({&other, 1})) +
-             (std::any_of(all.begin(), all.end(), has_comma) ? " --decimal-comma" : "");
-    }
-    return {};
-  }
-
-  [[nodiscard]] std::string hint_or(const char* otherwise) const { return hint_.empty() ? otherwise : hint_; }
 
   /// A row may begin with # too, as #N/A does. It then has a cell for each column, and no space after the #.
   [[nodiscard]] bool is_comment(std::string_view line) const {
     if (header_.empty() || line.empty() || line[0] != '#') return false;
-    return line.substr(0, 2) == "# " || pieces(line, format_.separator).size() != header_.size();
+    return line.substr(0, 2) == "# " || split(line, separator_).size() != header_.size();
   }
 
   static void on_cell(void* data, std::size_t size, void* reader) noexcept {
     auto& self = *static_cast<CsvReader*>(reader);
-    if (data == nullptr && self.format_.separator == ' ') return;
+    if (data == nullptr && self.separator_ == ' ') return;
     self.text_ += trimmed({static_cast<const char*>(data), size});
     self.ends_.push_back(self.text_.size());
   }
 
   static void on_row(int /*terminator*/, void* reader) noexcept { static_cast<CsvReader*>(reader)->complete_ = true; }
 
+  /// False if it is not good CSV. It stops at each quote, to note the cell.
+  bool parse(std::string_view line) {
+    while (!line.empty()) {
+      const std::string_view part = line.substr(0, std::min(line.find('"'), line.size()) + 1);
+      if (csv_parse(&parser_.state, part.data(), part.size(), on_cell, on_row, this) != part.size()) return false;
+      if (part.back() == '"') quoted_.push_back(ends_.size());
+      line.remove_prefix(part.size());
+    }
+    return true;
+  }
+
   /// libcsv gets a line at a time, so it never runs past the end of a row.
   bool read_row() {
     text_.clear();
     ends_.clear();
+    quoted_.clear();
     complete_ = false;
     Line kept;
     for (std::size_t size = 0; !complete_;) {
       const bool waits = !waiting_.empty();
       if (waits) {
-        kept = std::move(waiting_.back());
-        waiting_.pop_back();
+        kept = std::move(waiting_.front());
+        waiting_.pop_front();
       }
       const std::string_view line = waits ? kept.text : lines_.next();
       if (size == 0) row_line_ = waits ? kept.number : lines_.number();
@@ -248,9 +292,9 @@ class CsvReader {
       if (line.empty()) {
         if (csv_fini(&parser_.state, on_cell, on_row, this) != 0) refuse("a quote is never closed");
         if (!complete_) return false;
-      } else if (csv_parse(&parser_.state, line.data(), line.size(), on_cell, on_row, this) != line.size()) {
+      } else if (!parse(line)) {
         lines_.refuse(row_line_, ", column " + std::to_string(ends_.size() + 1) + ": a quote is out of place" +
-                                     hint_or("; check the --separator, or --skip a title"));
+                                     "; check the --separator, or --skip a title");
       }
       if ((size += line.size()) > Lines::longest) refuse("the row is longer than 16 MiB; is a quote never closed?");
     }
@@ -259,16 +303,18 @@ class CsvReader {
   }
 
   Lines lines_;
-  std::vector<Line> waiting_;  // Lines that were looked at, and are yet to be parsed, last first.
+  std::deque<Line> waiting_;  // Lines that were looked at, and are yet to be parsed.
   CsvFormat format_;
-  Parser parser_;
+  char separator_ = ',';
+  char mark_ = 0;  // Of decimals; 0 until it is known.
+  Parser parser_{CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL | CSV_EMPTY_IS_NULL};
 
   std::vector<std::string> header_;
   std::size_t header_line_ = 0;
-  std::string hint_;
   std::size_t comments_ = 0;
   std::string text_;  // The cells of the current row, end to end.
   std::vector<std::size_t> ends_;
+  std::vector<std::size_t> quoted_;
   std::size_t row_line_ = 0;
   bool complete_ = false;
 };
@@ -276,6 +322,7 @@ class CsvReader {
 /// The named columns of a CSV file, without the rows in which one of them is empty or NA.
 inline Eigen::MatrixXd read_columns(const std::string& path, const std::vector<std::string>& names) {
   CsvReader file(path);
+  file.read_header(names);
   std::vector<std::size_t> columns;
   for (const std::string& name : names) columns.push_back(file.column(name));
 

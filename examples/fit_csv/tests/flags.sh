@@ -32,8 +32,16 @@ fit "${middle[@]}" --model map --prior-sd 1 --noise-sd 3
 near 1e-9 "$(coefficients) $(last_interval)" 2.25 0.5 3 -2.879891954 8.879891954 # The slope is 7 / (5 + 9).
 fit "${middle[@]}" --model bayes --prior-sd 1 --noise-sd 3 --level 0.5
 near 1e-9 "$(coefficients) $(last_interval)" 2.25 0.5 3 0.7376926027 5.262307397
-fit "${middle[@]}" # The noise is RSS / 2, and the slope shrinks by 1 - 0.1 / 9.8.
+fit "${middle[@]}" --model evidence # The noise is RSS / 2, and the slope shrinks by 1 - 0.1 / 9.8.
 near 1e-6 "$(coefficients)" 0.9214285714 1.385714286
+# The default is that of a formula, which is printed. Its summary has tests.
+fit - --target y --save m.json <<<$'x,y\n1,2\n2,5\n3,1\n4,6\n5,3'
+near 1e-12 "$(coefficients)" 2.5 0.3
+has out 'y ~ .'
+has out 'R-squared: 0.0523256'
+near 1e-3 "$(awk '$1 == "x" { print $NF }' out)" 0.711
+fit - --target y <<<$'x,z,y\n1,3,0.1\n2,1,0.2\n3,7,0.3\n4,2,0.4\n7,1,0.7'
+! grep -q 'e-' out || fail "an exact fit shows its rounding"
 printf 'x,y,w\n0,1,1\n0,5,3\n1,7,2\n9,9,0\n' >weighted.csv
 fit weighted.csv --target y --weights w --model mle --save m.json
 near 1e-12 "$(coefficients)" 4 3
@@ -77,9 +85,9 @@ awk -F, 'NR == 1 { print "x,c,y" } NR > 1 { print $1 ",0.3," $2 }' eight.csv >co
 sed '4s/,0.3,/,0.30000000000000004,/; 6s/,0.3,/,0.30000000000000004,/; 8s/,0.3,/,0.30000000000000004,/' constant.csv >rounded.csv
 printf 'x,c\n4,0.31\n' >beside.csv
 for degree in 2 1; do
-  fit constant.csv --target y --polynomial $degree --predict beside.csv --output p.csv
+  fit constant.csv --target y --model evidence --polynomial $degree --predict beside.csv --output p.csv
   expected=$(last_interval)
-  fit rounded.csv --target y --polynomial $degree --predict beside.csv --output p.csv
+  fit rounded.csv --target y --model evidence --polynomial $degree --predict beside.csv --output p.csv
   near 1e-7 "$(last_interval)" $expected
 done
 near 1e-3 "$(predicted)" 8.06
@@ -124,9 +132,9 @@ for basis in '--polynomial 2' '--polynomial 2 --season 1 2' '--full-season 1 4' 
     same first.txt out
   done
 done
-fit --load "$here/model_v1.json" --predict middle.csv --output p.csv
+fit --load "$fixtures/fit_csv_1.json" --predict middle.csv --output p.csv
 near 1e-9 "$(last_interval)" 3 1.478782539 4.521217461
-sed 's/"version":1}$/"version":3}/' m.json >newer.json
+sed 's/"version":1}$/"version":3}/' "$fixtures/fit_csv_1.json" >newer.json
 refused 1 'newer version' --load newer.json
 refused 1 'cannot load line.csv' --load line.csv
 
@@ -159,9 +167,10 @@ for cell in inf 1e999 5% '$5' '1 234' '"1,234.5"' 1.234.567 0x10 +-1 2024-01-02 
 done
 unreadable 'x,y\n1,"1,234"\n' 'give --decimal-comma'
 unreadable 'x;y\n1;1.234\n' 'leave out --decimal-comma' --separator ';' --decimal-comma
-unreadable 'x;y\n1;2\n' "try --separator ';'"
-unreadable 'x\ty\n1\t2\n' 'try --separator tab'
-unreadable 'Results,\nx,y\n1,2\n' "line 1: there is no column 'y' among 'Results' ''; if this line is not the header, --skip"
+unreadable 'x\ty\n1\t1,234\n' 'give --decimal-comma'
+unreadable 'x;y\n1,5;1.234\n' 'where an earlier number had the other'
+unreadable 'x;y\n1;2\n' "there is no column 'y' among 'x;y'" --separator ,
+unreadable 'Results,\nx,y\n1,2\n' "line 1: there is no column 'y' among 'Results' ''" --skip 0
 unreadable 'x,y,note\n1,2,"a\nb"\n1,2,5,c\n' 'line 4: the header has 3 columns but this row has 4' --inputs x
 unreadable 'x,y\n1\n' 'line 2: the header has 2 columns but this row has 1'
 unreadable 'x,y\n1,"2\n3,4\n' 'line 2: a quote is never closed'
@@ -173,9 +182,8 @@ unreadable '\xff\xfex\x00,\x00y\x00' UTF-16
 unreadable '' 'has no header'
 unreadable 'x,y\n1,NA\n' 'has no rows to fit'
 unreadable 'x,y\n1,2\n' 'cannot be among the --inputs' --inputs x y
-unreadable 'x,y,w\n1,2,-1\n' "column 3 ('w'): '-1' is negative" --weights w
+unreadable 'x,y,w\n1,2,-1\n' "line 2, in 'w': '-1' is negative" --weights w
 unreadable 'x,y\n7,2\n' "'7' is outside the spline's range" --spline 0 5 2
-unreadable 'a,b,y\n1,2,1\n2,4,5\n3,6,2\n4,8,3\n' "2: 'b'" --model mle
 refused 1 'choose one with --inputs' longley.csv --target totemp --season 1 1
 refused 1 'cannot open absent.csv' absent.csv --target y
 refused 2 --target line.csv
@@ -194,38 +202,39 @@ awk 'BEGIN {
     print y
   }
 }' >wide.csv
-refused 1 'use fewer features, or --model evidence' wide.csv --target y --model mle
+fit wide.csv --target y --model mle
+has err 'with more coefficients than rows'
 fit wide.csv --target y --model mle --inputs x1 x2 x3
 refused 1 'give the noise with --noise-sd' wide.csv --target y --model evidence
 fit wide.csv --target y --model evidence --noise-sd 0.1
 has out 'of 20 observations'
 
-unreadable 'x,y\n1,3\n2,5\n3,7\n' 'give the noise with --noise-sd'
+unreadable 'x,y\n1,3\n2,5\n3,7\n' 'give the noise with --noise-sd' --model evidence
 fit bad.csv --target y --noise-sd 1e-6 --save m.json
 near 1e-9 "$(coefficients)" 1 2
 
-unreadable 'x,y\n1,3\n2,5\n' 'add rows, or use --model bayes with --prior-sd and --noise-sd'
+unreadable 'x,y\n1,3\n2,5\n' 'add rows, or use --model bayes with --prior-sd and --noise-sd' --model evidence
 fit bad.csv --target y --model bayes --prior-sd 1e6 --noise-sd 1 --save m.json
 near 1e-9 "$(coefficients)" 1 2
-refused 1 'fit with --model evidence and --noise-sd' bad.csv --target y --model mle --predict middle.csv --output p.csv
+refused 1 'with --model evidence and --noise-sd' bad.csv --target y --model mle --predict middle.csv --output p.csv
 fit bad.csv --target y --model evidence --noise-sd 0.1 --predict middle.csv --output p.csv
 near 1e-9 "$(predicted)" 4
 
 for file in constant.csv rounded.csv; do
-  refused 1 'feature 2 is constant' $file --target y --model mle
-  has err 'use fewer features, or --model evidence'
-  fit $file --target y --model mle --inputs x --save m.json
+  fit $file --target y --model mle --save m.json
+  has err "combination of the terms before it: 'c'"
   near 1e-9 "$(coefficients)" 0.1785714286 1.971428571
 done
 
 awk -F, 'NR == 1 { print "celsius,kelvin,y" } NR > 1 { print $1 / 10 "," $1 / 10 + 273.15 "," $2 }' eight.csv >kelvin.csv
-refused 1 'feature 2 is a linear combination of features 0 and 1' kelvin.csv --target y --model mle
 fit kelvin.csv --target y --model evidence --predict - --output p.csv <<<$'celsius,kelvin\n0.4,273.55'
 near 1e-3 "$(predicted)" 8.06
 refused 1 'a smaller --prior-sd' kelvin.csv --target y --model bayes --prior-sd 1e30 --noise-sd 1
 fit kelvin.csv --target y --model bayes --prior-sd 100 --noise-sd 1
 
-unreadable 'x,y\n1,3\n1,5\n1,4\n1,6\n1,2\n' 'add rows, at other values of the input' --spline 0 5 2
+printf 'x,y\n1,3\n1,5\n1,4\n1,6\n1,2\n' >bad.csv
+fit bad.csv --target y --spline 0 5 2 --predict middle.csv --output p.csv
+has err '1 of 1 rows have no prediction'
 printf '2,9\n4,1\n' >>bad.csv
 fit bad.csv --target y --spline 0 5 2
 
@@ -236,7 +245,8 @@ for within in 0 0.5; do
     for (m = 0; m < 48; m++) printf "%.17g,%.17g\n", 2020 + (m + within) / 12, m + (m % 12 + 1) ^ 2 + sin(m * m) / 1e6
   }' >all.csv
   head -37 all.csv >months.csv
-  refused 1 '--full-season PERIOD STEPS' months.csv --target y --season 1 6 --model mle
+  fit months.csv --target y --season 1 6 --model mle
+  has err '(12pi t)'
   fit months.csv --target y --season 1 5 --model mle
   fit months.csv --target y --season 1 6 --model evidence
   fit months.csv --target y --full-season 1 12 --model mle --predict all.csv --output p.csv

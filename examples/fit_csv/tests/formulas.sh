@@ -24,14 +24,14 @@ gives firms.csv 'invest ~ value:capital - 1' 0.0001430235
 gives firms.csv 'invest ~ (value + firm) * late - firm:late + poly(`year`, 2)' \
   2475649 0.08169646 123.6474 -183.3602 -276.2427 -2564.807 0.6642985 0.09754006
 gives firms.csv 'log(invest) ~ log(value) * firm' -4.801108 1.330584 2.48336 3.664901 -0.2365256 -0.5830062
-for model in m.json "$here/model_v2.json"; do
+for model in m.json "$fixtures/fit_csv_2.json"; do
   fit --load "$model" --predict - --output p.csv <<<$'firm,value\nUS Steel,2000'
   near 1e-9 "$(last_interval)" 402.65535433 181.42971568 893.63163998
 done
 fit --load m.json --predict - --output p.csv <<<$'firm,value\nIBM,2'
 has err "'IBM' is a level that the fit never saw"
 has p.csv '"IBM",2,,,'
-refused 1 "'0' is not positive" --load m.json --predict - --output p.csv <<<$'firm,value\nUS Steel,0'
+refused 1 "line 2: log(value) is not a finite number where 'value' is 0" --load m.json --predict - --output p.csv <<<$'firm,value\nUS Steel,0'
 gives line.csv 'y ~ 1' 9.05
 
 # Row names, comments and other separators, by a formula and by flags.
@@ -48,9 +48,13 @@ has err 'holds the names of the rows'
 same_line < <(tr -d '"' <r.csv)
 same_line < <(sed '1s/""/Unnamed: 0/' r.csv)
 same_line --separator ';' --decimal-comma < <(tr ,. ';,' <r.csv)
-refused 1 "try --separator ';' --decimal-comma" saved.csv --formula 'y ~ x'
+same_line < <(tr ,. ';,' <r.csv)
+same_line < <(tr , ';' <line.csv)
+same_line < <(tr ,. '\t,' <line.csv)
+same_line < <(printf 'The values of y\n"by x; in volts\n\n' && tr , '|' <line.csv)
+same_line < <(printf 'Results,,\n,,\n' && sed 's/$/,/' line.csv)
 same_line --separator space < <(sed '1s/"",//' r.csv | tr , ' ')
-refused 1 'try --separator space' saved.csv --target y
+same_line < <(sed '1s/"",//' r.csv | tr , ' ')
 same_line --separator space < <(sed 's/^/  /; s/,/   /; s/$/ /' line.csv)
 same_line < <(echo 'sep=;' && tr , ';' <line.csv)
 same_line < <(printf '# From "here, and there\n#\n' && sed '3s/^/# a note, on this\n/' line.csv)
@@ -94,10 +98,10 @@ printf 'x,z,y\na b,c,1\na\xc2\xa0b,c,2\nd,c,4\n' >names.csv
 gives names.csv 'y ~ .' 1.5 2.5
 has err "'z', which has only one level"
 printf '%s\n' x,y 1,1 5%,3 1.0,2 7,NA >names.csv
-gives names.csv 'y ~ factor(x)' 1.5 1.5
+gives names.csv 'y ~ factor(x)' 1 2 1
 unreadable 'x,y\na,1\nb,2\nc,4\n' 'has other text in every row'
 seq 1100 | awk 'BEGIN { print "g,y" } { print "g" $1 "," $1 % 7; print "g" $1 "," $1 % 7 + $1 % 3 }' >levels.csv
-refused 1 'line 2002, column 1' levels.csv --formula 'y ~ g'
+refused 1 "line 2002: 'g' has more than 1000 levels" levels.csv --formula 'y ~ g'
 fit levels.csv --formula 'y ~ .' --noise grouped g
 
 # A dependent column is left out, aloud.
@@ -106,7 +110,7 @@ gives kelvin.csv 'y ~ .' "${line[@]}"
 has err "combination of the terms before it: 'kelvin'"
 fit kelvin.csv --formula 'y ~ .' --shrink --predict - --output p.csv <<<$'x,kelvin\n4.5,277.65'
 near 1e-9 "$(predicted)" 9.05
-fit line.csv --target y
+fit line.csv --target y --model evidence
 has err "there are few rows"
 
 # Over many blocks, from a pipe: a spline finds its range, a late level is found, and so is the pattern in the noise.
@@ -142,12 +146,10 @@ mistake 'y ~ x +' $'a term should be here'
 mistake 'y ~ (x' 'a ) should be here'
 mistake 'y x' 'a ~ should follow the target'
 mistake 'y ~ x x' 'one of + - * : should be here'
-mistake 'y ~ I(x^2)' 'write powers as poly'
-mistake 'y ~ log(x + 1)' 'does no arithmetic'
-mistake 'y ~ (1 | x)' '--noise grouped'
+mistake 'y ~ x | x' 'brackets of its own'
 mistake 'y ~ `x' 'never closed'
 mistake 'y ~ z' "there is no column 'z'"
-mistake 'y ~ sqrt(x)' 'the functions are'
+mistake 'y ~ tanh(x)' 'the functions are'
 mistake 'y ~ poly(x, 1.5)' 'a whole number'
 mistake 'y ~ x + log(y)' 'on both sides'
 mistake 'y ~ 0' 'no term is left'
@@ -173,7 +175,7 @@ has out 'slope sd'
 ! grep -q -e 'serial TIME' -e 'after --noise' err || fail "it advises the noise that it has"
 fit --load m.json --predict firms.csv --output p.csv
 near 1e-9 "$(last_interval)" "$(awk -F, 'END { print $(NF - 2), $(NF - 1), $NF }' first.csv)"
-refused 1 'need numbers' firms.csv --formula 'invest ~ s(firm)'
+refused 1 'must hold numbers' firms.csv --formula 'invest ~ s(firm)'
 
 # Dates that have one meaning are read, and what only looks like a time is not.
 for dates in '2024/03/01 2024/03/03' '01.03.2024 03.03.2024' '1_Mar_2024 03_Mar_2024' '2024-03-01_02:00+0200 2024-03-03_00:00_UTC'; do
@@ -186,6 +188,36 @@ for cell in 1:100 09:00-10:00 14:75 14:30:00.0123456789; do
 done
 fit - --formula 'y ~ factor(g)' <<<$'g,y\n1.1,1\n1.10,2\n2,3\n2,5'
 has err "'1.1' and '1.10' are one number"
+
+fit - --formula 'y ~ 0 + factor(g)' --save m.json --predict <(printf 'g\n1.10\n') --output p.csv <<<$'g,y\n"1.1",1\n"1.10",2\n"1.1",5'
+near 1e-12 "$(coefficients) $(predicted)" 3 2 2
+fit - --formula 'y ~ 0 + factor(g)' --predict <(printf 'g\n07\n') --output p.csv <<<$'g,y\n007,1\n7,2\n1E2,5\n100,6'
+near 1e-12 "$(predicted)" 1.5
+
+# "NA" in quotes is a label among text, and an accent has one spelling.
+fit - --formula 'y ~ 0 + g' --save m.json --predict <(printf 'g\n"NA"\nZu\xcc\x88rich\n') --output p.csv \
+  < <(printf 'g,y\n"NA",1\nZ\xc3\xbcrich,4\nNA,9\nZu\xcc\x88rich,6\n"NA",3\n')
+near 1e-12 "$(coefficients) $(predicted)" 2 5 2 5
+same_line < <(cat line.csv && echo '"NA","3"')
+
+# A cell that no row was in has no prediction, after loading too.
+fit - --formula 'y ~ a * b' --save m.json <<<$'a,b,y\nlo,u,1\nlo,v,2\nmid,u,4\nlo,u,2\nmid,u,6'
+fit --load m.json --predict - --output p.csv <<<$'a,b\nmid,v\nmid,u'
+has p.csv '"mid","v",,,'
+has err 'line 2: the fitted rows say nothing'
+near 1e-12 "$(last_interval | cut -d' ' -f1)" 5
+
+# The straight line of ISO/TS 28037 with uncertainties in both columns, and a target that is undone.
+printf '%s\n' x,y,ux,uy 1.2,3.4,0.2,0.2 1.9,4.4,0.2,0.2 2.9,7.2,0.2,0.2 4,8.5,0.2,0.4 4.7,10.8,0.2,0.4 5.9,13.5,0.2,0.4 >iso.csv
+fit iso.csv --target y --noise known uy --noise input x ux --save m.json
+near 1e-6 "$(coefficients)" 0.5788221 2.1596566
+has out 'y ~ . + known(uy) + uncertain(x, ux)'
+fit - --formula 'sqrt(y + 1) ~ x' --predict <(printf 'x\n9\n') --output p.csv <<<$'x,y\n1,0\n2,3\n3,8\n5,24'
+near 1e-12 "$(predicted)" 80
+for model in mle evidence '' {map,bayes}' --prior-sd 1e3 --noise-sd 50'; do
+  fit firms.csv --formula 'invest ~ s(capital, 5) + value * firm' ${model:+--model} ${model:---shrink} --plot terms.png --predict firms.csv --output p.csv
+  near 0.05 "$(predicted | awk '{ sum += $1 } END { print sum }')" "$(awk -F, 'NR > 1 { sum += $1 } END { print sum }' firms.csv)"
+done
 
 # A category of one level is a constant, and one far row does not take all the knots.
 for formula in 'y ~ 0 + one + x' 'y ~ one + one:x'; do
