@@ -77,9 +77,29 @@ TEST_CASE("Questions are of the curve that predict gives, with its offset") {
   const bl::FormulaFit larger = Formula("log(invest) ~ capital + value").fit(firms());
   const auto added = larger.coefficient("value");
   CHECK_ENTRYWISE(bl::f_test(line, larger).statistic, std::pow(added.mean() / added.standard_error(), 2), 1e-9);
+  CHECK_REFUSED(bl::f_test(Formula("log(invest) ~ year").fit(firms()), larger), std::domain_error, "not nested");
   CHECK(bl::model_probabilities({line, larger})(1) > 0.9);
   CHECK_REFUSED(bl::f_test(Formula("invest ~ 1").fit(firms()), larger), std::domain_error, "the same target");
   CHECK(bl::warnings(Formula("y ~ v").fit(table), table).at(0).find("misses a curve in v") != std::string::npos);
+}
+
+TEST_CASE("The total of one row is its prediction, under any weights and known noise") {
+  const bl::Table table = study();
+  const bl::Table row = bl::Table().add("x", {0.7}).add("u", {0.05}).add("y", {3.0}).add("subject", {2.0});
+  for (const char* noise : {"weights(1 / u^2)", "weights(exp(-y))", "known(u)", "known(u, excess = TRUE) + weights(u)",
+                            "(1 | subject) + weights(u)"}) {
+    CAPTURE(noise);
+    const bl::FormulaFit fit = Formula(std::string("y ~ x + ") + noise).fit(table);
+    CHECK_ENTRYWISE(bl::total(fit, row).interval(0.95).upper, fit.predict(row)[0].interval(0.95).upper, 1e-9);
+  }
+}
+
+TEST_CASE("Least squares takes a spline in a product") {
+  const bl::Table table = study();
+  const bl::FormulaFit fit =
+      Formula("y ~ s(v) * g").fit(table, [](const bl::Design& design) { return bl::MleRegression(design.basis()); });
+  CHECK(fit.r_squared() > Formula("y ~ s(v) * g").fit(table).r_squared());
+  CHECK_ENTRYWISE(fit.predict_mean(table).sum(), numbers(table, "y").sum(), 1e-9);
 }
 
 TEST_CASE("Each version of a saved model opens") {

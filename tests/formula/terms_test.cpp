@@ -44,6 +44,7 @@ TEST_CASE("Operators multiply out as in R") {
   CHECK(names("y ~ x + z + -z") == Names{"1", "x", "z"});
   CHECK(names("y ~ relevel(h, 'v') + I(x * z) + I(x^2)") == Names{"1", "h[u]", "I(x * z)", "x^2"});
   CHECK(names("y ~ . - g - h - t - v + (1 | subject) + weights(u)") == Names{"1", "x", "z"});
+  CHECK(names("y ~ . - g - h - t - v - z - subject + weights(1 / u^2)") == Names{"1", "x", "u"});
   CHECK(has_note(Formula("y ~ x^2").fit(table), "write I(x^2)"));
   const auto fit = Formula("y ~ relevel(h, 'u') * x + I(x^2)").fit(table);
   CHECK_ENTRYWISE(
@@ -147,6 +148,8 @@ TEST_CASE("A mistake in a formula is pointed at") {
   refused("y ~ g + (1 | g)", "both a term and the groups");
   refused("y ~ poly(x, 2, raw = FALSE)", "always raw");
   refused("y ~ x + log(x) + uncertain(x, 0.1)", "second function");
+  refused("y ~ x + uncertain(x, 0.1) + offset(2 * x)", "second function");
+  refused("I(y - x) ~ x + uncertain(x, 0.1)", "second function");
   refused("y ~ x + known(u) + robust()", "leave out one");
   refused("y ~ " + std::string(100'000, '('), "more than 32 deep");
   refused("y ~ " + std::string(100'000, '-') + "1", "more than 32 deep");

@@ -174,12 +174,9 @@ class FormulaFit {
                                                         : state_->uncertain(where).predict(rows.x);
     if (!state_->coding.weights && rows.known.empty() && state_->coding.offsets.empty()) return plain;
     detail::PredictionState<double> all{plain.mean() + detail::formula::as_vector(rows.offsets)};
-    for (Index i = 0; i < table.rows(); ++i) {
-      const double u = rows.known.empty() ? 0 : rows.known[i];
-      const bool has_noise = rows.weights[i] > 0 && u >= 0;
-      all.points.push_back(has_noise ? plain[i].weighted(rows.weights[i]).plus(rows.offsets[i], u * u / rows.weights[i])
-                                     : plain[i].plus(rows.offsets[i], detail::infinity<double>()));
-    }
+    for (Index i = 0; i < table.rows(); ++i)
+      all.points.push_back(
+          plain[i].weighted(rows.weights[i] > 0 ? rows.weights[i] : 1).plus(rows.offsets[i], rows.known_variance(i)));
     return detail::Access::make<Prediction<double>>(std::move(all));
   }
 
@@ -217,13 +214,15 @@ class FormulaFit {
     return named;
   }
 
-  /// Those of the groups in this column. For `(1 | a / b)`, "a" gives the outer groups and "b" the inner.
+  /// Those of the groups in this column. For `(1 | a / b)`, "a" gives the outer groups and "b" or "a:b" the inner.
   [[nodiscard]] NamedEffects group_effects(const std::string& column) const {
     const char* where = "FormulaFit::group_effects";
     const detail::LearnedNoise* noise = detail::Access::state(state_->point()).learned_noise;
     for (Index g = 0; noise != nullptr && g < noise->groupings.size(); ++g) {
       const detail::List<Index>& labels = noise->groupings[g].labels;
-      if (state_->coding.inputs[labels[0]].label() != column) continue;
+      std::string path;
+      for (const Index k : labels) path = state_->coding.inputs[k].label() + (path.empty() ? "" : ":") + path;
+      if (state_->coding.inputs[labels[0]].label() != column && path != column) continue;
       const GroupEffects<double> found = state_->uncertain(where).group_effects(labels[0]);
       NamedEffects named{{}, found.effects, found.standard_errors};
       for (Index i = 0; i < found.labels.rows(); ++i) {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -72,7 +73,7 @@ class Formula {
   /// The same in memory that does not grow with the rows, unless the formula has a noise.
   [[nodiscard]] FormulaFit fit(const Chunks& chunks) const {
     return fit(chunks, [this](const Design& design) {
-      return detail::formula::Fitter::regression_of(design.basis(), shrunk_);
+      return shrunk_ ? Regression(design.basis(), Design::shrinkage()) : Regression(design.basis());
     });
   }
 
@@ -93,7 +94,8 @@ class Formula {
       });
     }
     if (!plan) detail::refuse_value("Formula::fit", {detail::Because::too_few_rows, "there are no chunks"});
-    detail::formula::Fitter fitter(std::move(*plan), chunks, shrunk_);
+    constexpr bool flat = std::is_same_v<std::invoke_result_t<Choose, Design>, MleRegression<AnyBasis<double>>>;
+    detail::formula::Fitter fitter(std::move(*plan), chunks, shrunk_, flat);
     const auto model = choose(fitter.design());
     return detail::Access::make<FormulaFit>(std::move(fitter).fit(text_, model));
   }

@@ -143,11 +143,23 @@ inline void check_comparable(Where where, const FormulaFit& a, const FormulaFit&
       .plus(first.offsets[0] - second.offsets[0]);
 }
 
-/// The sum of new observations of weight 1 at the rows of `table`.
+/// The sum of new observations at the rows of `table`, each with the noise that `predict` gives it.
 [[nodiscard]] inline PointPrediction<double> total(const FormulaFit& fit, const Table& table) {
   const detail::formula::Coded rows = detail::Access::state(fit).all_rows("total", table);
-  return total(detail::Access::state(fit).uncertain("total"), rows.x)
-      .plus(detail::formula::as_vector(rows.offsets).sum());
+  const auto& inner = detail::Access::state(fit).uncertain("total");
+  const Prediction<double> each = inner.predict(rows.x);
+  double plain = 0;
+  double weighted = 0;
+  double known = 0;
+  for (Index i = 0; i < table.rows(); ++i) {
+    const double own = detail::Access::scatters(each[i])[1].squared_scale;
+    known += rows.known_variance(i);
+    plain += own;
+    weighted += rows.weights[i] > 0 ? own / rows.weights[i] : 0;
+  }
+  return total(inner, rows.x)
+      .weighted(weighted > 0 ? plain / weighted : 1)
+      .plus(detail::formula::as_vector(rows.offsets).sum(), known);
 }
 
 /// The value of an input, between `from` and `to`, that gave a reading. The other inputs are as in `at`, which is empty
@@ -167,6 +179,13 @@ inline void check_comparable(Where where, const FormulaFit& a, const FormulaFit&
 /// Whether the terms that `larger` adds explain anything. Both must be least-squares fits of the same rows.
 [[nodiscard]] inline FTest f_test(const FormulaFit& smaller, const FormulaFit& larger) {
   detail::formula::check_comparable("f_test", smaller, larger);
+  const std::vector<ColumnUse> all = larger.columns();
+  for (const ColumnUse& use : smaller.columns()) {
+    if (use.role != ColumnUse::Role::optional &&
+        std::none_of(all.begin(), all.end(), [&](const ColumnUse& other) { return other.name == use.name; }))
+      detail::refuse_value("f_test", {"only the smaller formula has ", detail::formula::cited(use.name),
+                                      ", so they are not nested; use model_probabilities"});
+  }
   return f_test(detail::Access::state(smaller).uncertain("f_test"), detail::Access::state(larger).uncertain("f_test"));
 }
 

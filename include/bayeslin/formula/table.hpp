@@ -164,9 +164,9 @@ class Table {
 
 /// What a formula does with a column, for a program that reads files.
 struct ColumnUse {
-  /// A column with several roles has the first of them.
+  /// A column with several roles has the first of them after `target`.
   enum class Role {
-    target,    ///< It is in the target alone.
+    target,    ///< Only a fit reads it, as for the target.
     input,     ///< Its numbers are used, or its texts are levels.
     levels,    ///< Its values are levels, even if they are numbers.
     groups,    ///< The same, and there may be any number of them.

@@ -118,6 +118,12 @@ struct Coded {
   List<List<double>> uncertainties{};  // Those of the inputs that have any.
   List<char> used{};
   std::string first_gap{};  // Why the first row that cannot be predicted is not used.
+
+  /// What is known of the noise of a new row. It is infinite if the weight is 0, or that or the uncertainty is missing.
+  [[nodiscard]] double known_variance(Index i) const {
+    const double u = known.empty() ? 0 : known[i];
+    return weights[i] > 0 && u >= 0 ? u * u / weights[i] : infinity<double>();
+  }
 };
 
 class Coding {

@@ -20,13 +20,14 @@ using Pass = FunctionRef<void(const std::function<void(const Table&)>&)>;
 class Fitter {
  public:
   /// Reads the rows for their levels, and for the features that they cannot tell apart.
-  Fitter(Plan plan, Pass pass, bool shrunk) : plan_(std::move(plan)), pass_(pass) {
+  /// @param flat whether the model has no prior, even for a spline.
+  Fitter(Plan plan, Pass pass, bool shrunk, bool flat) : plan_(std::move(plan)), pass_(pass) {
     Survey survey(plan_);
     pass_([&](const Table& table) { survey.add(where, table); });
     survey.finish(where);
     rows_ = survey.rows;
     check_noises(where, plan_);
-    basis_ = Designer(where, plan_, survey.extents, plan_.terms, plan_.intercept, shrunk).basis();
+    basis_ = Designer(where, plan_, survey.extents, plan_.terms, plan_.intercept, shrunk && !flat).basis();
     for (const NoiseTerm& noise : plan_.noises) {
       for (const Index k : noise.columns) {
         if (survey.extents[k].least == survey.extents[k].most)
@@ -35,14 +36,13 @@ class Fitter {
       }
       if (!noise.terms.empty()) spread_ = Designer(where, plan_, survey.extents, noise.terms, true, false).basis();
     }
-    const Regression<Basis> model = regression_of(*basis_, shrunk);
-    sums_ = summed(model);
-    const std::vector<Index> gone = model.dependent_features(*sums_);
-    if (!gone.empty()) leave_out(gone, shrunk);
-  }
-
-  static Regression<Basis> regression_of(const Basis& basis, bool shrunk) {
-    return shrunk ? Regression<Basis>(basis, Design::shrinkage()) : Regression<Basis>(basis);
+    sums_ = summed(MleRegression<Basis>(*basis_));
+    const auto layout = std::make_shared<const Layout>(layout_of(*basis_));
+    const PriorRecipe prior = flat     ? PriorRecipe::of(IsotropicPrior{0})
+                              : shrunk ? PriorRecipe::of(ShrinkagePrior{})
+                                       : PriorRecipe::of(NaturalPriors{});
+    Moments penalised = penalised_sums(where, {layout, {prior.on(where, {*layout, true})}}, Access::state(*sums_));
+    if (const List<Index> gone = undetermined(penalised); !gone.empty()) leave_out(gone, std::move(penalised));
   }
 
   [[nodiscard]] Design design() const { return Access::make<Design>(*basis_); }
@@ -110,12 +110,9 @@ class Fitter {
   }
 
   /// One of a spline only fixes which of the fits that predict alike is taken, and so gets no note.
-  void leave_out(const List<Index>& gone, bool shrunk) {
-    const auto layout = std::make_shared<const Layout>(layout_of(*basis_));
-    const PriorRecipe prior = shrunk ? PriorRecipe::of(ShrinkagePrior{}) : PriorRecipe::of(NaturalPriors{});
-    relation_ =
-        Relation::of(where, *basis_,
-                     penalised_sums(where, {layout, {prior.on(where, {*layout, true})}}, Access::state(*sums_)), gone);
+  void leave_out(const List<Index>& gone, Moments penalised) {
+    const std::shared_ptr<const Layout> layout = penalised.layout;
+    relation_ = Relation::of(where, *basis_, std::move(penalised), gone);
     for_each_chunk([&](const Coded& rows) {
       const List<double> misses = relation_->misses(where, within_range(plan_.coding, rows.x));
       for (Index i = 0; i < misses.size(); ++i)

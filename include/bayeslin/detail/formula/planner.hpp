@@ -51,11 +51,14 @@ class Planner {
     for (const Effects& effects : groupings_) plan_.noises.push_back(noise_of(effects));
     std::stable_sort(plan_.noises.begin(), plan_.noises.end(),
                      [](const NoiseTerm& a, const NoiseTerm& b) { return a.kind < b.kind; });
+    for (const NoiseTerm& noise : plan_.noises) {
+      if (noise.kind == Noise::uncertain) check_alone(plan_.coding.inputs[noise.columns[0]]);
+    }
     list_columns(target);
     return std::move(plan_);
   }
 
-  /// All the columns but those of the target, and those that give groups, weights or uncertainties.
+  /// All the columns but those of the target, and those that are groups, or as they stand weights or uncertainties.
   std::vector<std::string> dot_of(const Node& target, const Node& sum, std::vector<std::string> columns) {
     const auto leave_out = [&](const Node& node) {
       for_each_name(node, [&](const Node& name) {
@@ -67,8 +70,9 @@ class Planner {
       if (!is_no_curve(node) || node.children.empty()) continue;
       const Node& first = node.children[0];
       if (first.joins("|", "||")) leave_out(first.children[1]);
-      if (node.calls("weights") || node.calls("known")) leave_out(first);
-      if (node.calls("uncertain") && node.children.size() > 1) leave_out(node.children[1]);
+      const Node& size = node.calls("uncertain") ? node.children.back() : first;
+      if ((node.calls("weights") || node.calls("known") || node.calls("uncertain")) && size.kind == Node::Kind::name)
+        leave_out(size);
     }
     return columns;
   }
@@ -208,16 +212,23 @@ class Planner {
     const Index before = plan_.coding.inputs.size();
     const Index column = input(input_of(text_, given[0]));
     if (column == before) refuse(given[0], "this is no input of the curve; write it as a term does");
-    for (Index k = 0; k < before; ++k) {
-      for_each_name(plan_.coding.inputs[k].expression, [&](const Node& other) {
-        for_each_name(given[0], [&](const Node& own) {
-          if (k != column && own.word == other.word)
+    plan_.coding.uncertainties.push_back(number_of(text_, given[1]));
+    return {Noise::uncertain, {}, List<Index>(1, column)};
+  }
+
+  /// The fit moves an uncertain input, and nothing else would move with it.
+  void check_alone(const Quantity& uncertain) const {
+    const auto check = [&](const Quantity& quantity) {
+      for_each_name(quantity.expression, [&](const Node& other) {
+        for_each_name(uncertain.expression, [&](const Node& own) {
+          if (&quantity != &uncertain && own.word == other.word)
             refuse(other, "this is a second function of an uncertain input; use poly() or s() of the one input");
         });
       });
-    }
-    plan_.coding.uncertainties.push_back(number_of(text_, given[1]));
-    return {Noise::uncertain, {}, List<Index>(1, column)};
+    };
+    check(plan_.coding.target);
+    for (const List<Quantity>* list : {&plan_.coding.inputs, &plan_.coding.offsets})
+      std::for_each(list->begin(), list->end(), check);
   }
 
   void read_call(const Node& call) {
@@ -266,10 +277,10 @@ class Planner {
     for (const Quantity& each : coding.inputs)
       list(each, each.use == Use::groups ? Role::groups : each.use == Use::levels ? Role::levels : Role::input);
     for (const Quantity& each : coding.offsets) list(each, Role::input);
-    list(coding.target, Role::target);
-    for (const Quantity& each : coding.uncertainties) list(each, Role::optional);
     if (coding.weights) list(*coding.weights, Role::optional);
     if (coding.known) list(*coding.known, Role::optional);
+    list(coding.target, Role::target);
+    for (const Quantity& each : coding.uncertainties) list(each, Role::target);
   }
 
   const std::string& text_;
