@@ -10,7 +10,8 @@ std::string advice_on(const Finding& found, const std::vector<std::string>& inpu
   using Found = Finding::Kind;
   const auto name = [&](Eigen::Index k) { return inputs.at(static_cast<std::size_t>(k)); };
   if (found.kind == Found::missed_curve) return "Give the formula more freedom, as with s().";
-  if (found.kind == Found::misstated_noise) return "Leave out --noise-sd, or put excess after --noise known COLUMN.";
+  if (found.kind == Found::misstated_noise)
+    return "Check the --noise-sd or the uncertainties that were given; --noise known COLUMN excess learns the rest.";
   if (found.is_modelled) return "That is what --noise leaves.";
   if (found.kind == Found::uneven_slopes)
     return "Add " + name(found.place) + " after --noise grouped " + name(found.groups) + ".";
@@ -37,7 +38,7 @@ std::string remedy_for(Refused kind, const Options& options) {
   if (options.model == "map" || options.model == "bayes")
     return "add rows, use fewer terms, or give a smaller --prior-sd";
   if (options.model == "evidence") return "add rows, or use --model bayes with --prior-sd and --noise-sd";
-  return "add rows, use fewer terms, or fit with --shrink, or with --model evidence and --noise-sd";
+  return "add rows, use fewer terms, or fit with --shrink; or under even noise, with --model evidence and --noise-sd";
 }
 
 }  // namespace

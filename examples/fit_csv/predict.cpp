@@ -71,7 +71,11 @@ std::vector<CellReader> readers_of(const bl::FormulaFit& fit, support::CsvReader
   std::vector<CellReader> readers;
   std::set<std::size_t> places;
   for (const bl::ColumnUse& use : fit.columns()) {
-    if (use.role == Role::target || (use.role == Role::optional && !file.has_column(use.name))) continue;
+    const bool is_absent = use.role == Role::optional && !file.has_column(use.name);
+    if (is_absent)
+      note(file.name() + " has no column " + support::cited(use.name) +
+           ", so the intervals are for a weight of 1, and have no known noise");
+    if (use.role == Role::target || is_absent) continue;
     if (!places.insert(file.column(use.name)).second)
       file.refuse_header("two inputs of the model match the column " +
                          support::cited(file.header()[file.column(use.name)]));

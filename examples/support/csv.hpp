@@ -62,6 +62,10 @@ class CsvReader {
     }
     if (best.second == 0)
       throw std::runtime_error(name() + " has no header" + (format_.skip ? " below the --skip" : ""));
+    // One column shows no separator, so a comma in it is a decimal one.
+    const bool has_comma =
+        format_.decimal_comma || (look_at(top + 1) && is_a_decimal_with_comma(waiting_[top + 1].text));
+    if (best.second == 1 && !format_.separator && has_comma) separator_ = ';';
     waiting_.erase(waiting_.begin(), waiting_.begin() + static_cast<std::ptrdiff_t>(top));
     take_header();
   }
@@ -103,6 +107,10 @@ class CsvReader {
       if (blank()) continue;
       std::string hint = "; mend the row, or if the header is lower down, --skip the lines above it";
       if (ends_.size() > header_.size() && separator_ == ',') hint += " (a comma within a cell needs quotes)";
+      if (ends_.size() > header_.size() && separator_ == ' ')
+        hint += " (a space within a cell, as in a date and time, needs quotes)";
+      if (header_.size() == 1 && separator_ == ',')
+        hint += ". For one column with decimal commas, give --decimal-comma";
       if (ends_.size() == header_.size() + 1) hint += ". If the first cells name the rows, give them a heading";
       refuse("the header has " + std::to_string(header_.size()) + " columns but this row has " +
              std::to_string(ends_.size()) + hint);
@@ -125,8 +133,8 @@ class CsvReader {
   [[nodiscard]] double number(std::size_t j) {
     const std::string_view text = cell(j);
     if (const std::size_t at = mark_ == 0 ? text.find_first_of(".,") : text.npos; at != text.npos) {
-      const bool may_group = at + 4 == text.size() && separator_ != ';' && trimmed(text.substr(0, at), "+-") != "0";
-      if ((text[at] == '.' || !may_group) && !std::isnan(parse_number(text, text[at] == ','))) mark_ = text[at];
+      const bool tells = text[at] == '.' || separator_ == ';' || is_a_decimal_with_comma(text);
+      if (tells && !std::isnan(parse_number(text, text[at] == ','))) mark_ = text[at];
     }
     const double value = parse_number(text, mark_ == ',');
     if (!std::isnan(value) || is_missing(text)) return value;
@@ -202,6 +210,14 @@ class CsvReader {
     return found[found[0].empty() ? 1 : 0];
   }
 
+  /// As 1,5 and 0,125 are, and 1,234 may not be.
+  static bool is_a_decimal_with_comma(std::string_view text) {
+    text = trimmed(text, " \r\n");
+    const std::size_t at = text.find(',');
+    return at != text.npos && !std::isnan(parse_number(text, true)) &&
+           (at + 4 != text.size() || trimmed(text.substr(0, at), "+-") == "0");
+  }
+
   static bool is_number(const std::string& cell) {
     return !std::isnan(parse_number(cell)) || !std::isnan(parse_number(cell, true));
   }
@@ -240,7 +256,8 @@ class CsvReader {
     if (waiting_.empty()) waiting_.push_back({std::string(lines_.next()), lines_.number()});
     const std::vector<std::string> row = split(waiting_[0].text, separator_);
     if (row.size() != header_.size() + 1 || row.back().empty() || row[0].empty() || row[0][0] == '#') return;
-    if (waiting_[0].text[0] == '"' || (separator_ != ',' && (row[0] == "0" || row[0] == "1" || !is_number(row[0]))))
+    if (waiting_[0].text[0] == '"' ||
+        (separator_ != ',' && (row[0] == "0" || row[0] == "1" || row[0].find_first_of("0123456789+-.") != 0)))
       header_.emplace(header_.begin());
   }
 

@@ -219,6 +219,16 @@ for model in mle evidence '' {map,bayes}' --prior-sd 1e3 --noise-sd 50'; do
   near 0.05 "$(predicted | awk '{ sum += $1 } END { print sum }')" "$(awk -F, 'NR > 1 { sum += $1 } END { print sum }' firms.csv)"
 done
 
+# Weights that follow the target, one column with decimal commas, and dates that a space would cut in two.
+awk -F, '{ print $0 "," (NR == 1 ? "w" : sprintf("%.17g", 1 / $2 ^ 2)) }' line.csv >weights.csv
+fit weights.csv --formula 'y ~ x + weights(w)' --predict weights.csv --output p.csv
+expected=$(last_interval)
+fit line.csv --formula 'y ~ x + weights(1 / y^2)' --predict line.csv --output p.csv
+near 1e-12 "$(last_interval)" $expected
+fit line.csv --target y --predict - --output p.csv <<<$'x\n4,5'
+has p.csv '4,5;9,0'
+refused 1 'needs quotes' - --formula 'y ~ when' <<<$'"when" "y"\n2024-03-01 14:00:00 2.1\n2024-03-02 10:00:00 3.9'
+
 # A category of one level is a constant, and one far row does not take all the knots.
 for formula in 'y ~ 0 + one + x' 'y ~ one + one:x'; do
   fit - --formula "$formula" --save m.json <<<$'one,x,y\na,1,2\na,2,5\na,3,1\na,4,6\na,5,3'
