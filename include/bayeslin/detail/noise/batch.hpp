@@ -12,8 +12,8 @@ namespace bayeslin::detail {
 
 /// Rows of the frame, with their places among the groups and series.
 struct Batch {
-  Table rows;
-  Table places;  // It has no rows if no shared noise counts.
+  RowTable rows;
+  RowTable places;  // It has no rows if no shared noise counts.
 
   /// Which of `rows` the one at place i is.
   [[nodiscard]] Index index(Index i) const { return places.size() > 0 ? places.rows[i] : i; }

@@ -4,19 +4,19 @@
 
 #include <algorithm>
 
-#include "bayeslin/detail/noise/table.hpp"
+#include "bayeslin/detail/noise/row_table.hpp"
 #include "bayeslin/detail/noise/ties.hpp"
 
 namespace bayeslin::detail {
 
 /// Whether two rows are of one time in one series.
-inline bool at_one_time(const Table& table, Index a, Index b) {
+inline bool at_one_time(const RowTable& table, Index a, Index b) {
   return table.times[a] == table.times[b] && table.marks_of(a)[0] == table.marks_of(b)[0];
 }
 
 /// Rows of one time show the white noise by how they differ. If at most such times they are exact copies instead, all
 /// but the heaviest are listed. Counts are often equal by chance, so for `discrete` ones it must be at every such time.
-inline List<Index> copies_at_one_time(const Table& sorted, bool discrete) {
+inline List<Index> copies_at_one_time(const RowTable& sorted, bool discrete) {
   List<Index> copies;
   Index tied = 0;
   for (Index first = 0, end = 1; first < sorted.size(); first = end++) {
@@ -40,7 +40,7 @@ inline List<Index> copies_at_one_time(const Table& sorted, bool discrete) {
 /// of that by itself, since it may be rounded or at a floor. The sign is a feature that stays when y does, and
 /// either moves when y moves, or else y so seldom comes back to a value that it cannot stay by chance.
 /// @param y of each of the caller's rows.
-inline List<Index> held_readings(const Table& sorted, const List<double>& y) {
+inline List<Index> held_readings(const RowTable& sorted, const List<double>& y) {
   constexpr Index fewest = 3;
   const auto y_stays = [&](Index i) { return y[sorted.rows[i]] == y[sorted.rows[i - 1]]; };
   List<double> values(1, y[sorted.rows[0]]);  // One for each run,
@@ -74,7 +74,7 @@ inline List<Index> held_readings(const Table& sorted, const List<double>& y) {
 }
 
 /// The places of both kinds among the `sorted` rows, in rising order. `rows` and `plain` are the same as given.
-inline List<double> find_copies(const Table& sorted, const Rows& rows, const Moments& plain) {
+inline List<double> find_copies(const RowTable& sorted, const Rows& rows, const Moments& plain) {
   List<double> y(rows.count);
   rows.for_each_block(plain.origins, [&](RowReader& reader) {
     for (Index i = 0; i < reader.block().rows(); ++i) y[reader.row(i)] = reader.block()[plain.features()].hi[i];

@@ -153,8 +153,8 @@ class FittedNoise final : public LearnedNoise {
   BAYESLIN_DECL void save(Record& record) const override;
 
  private:
-  [[nodiscard]] Table places(Where where, const Sites& sites, Index first) const {
-    return parts_.process ? parts_.process->places(where, sites, first) : Table(0);
+  [[nodiscard]] RowTable places(Where where, const Sites& sites, Index first) const {
+    return parts_.process ? parts_.process->places(where, sites, first) : RowTable(0);
   }
 
   static void add_sites(RowReader& reader, Sites& sites) {
@@ -170,7 +170,7 @@ class FittedNoise final : public LearnedNoise {
 
   /// Calls `use` with about so many of the rows at a time.
   void for_each_batch(const Rows& rows, Index size, FunctionRef<void(const Batch&)> use) const {
-    Batch batch{Table(frame_.size() + 2), Table(0)};
+    Batch batch{RowTable(frame_.size() + 2), RowTable(0)};
     Sites sites{parts_.process ? (std::min)(rows.inputs, inputs) : 0};
     frame_.read(rows, [&](RowReader& reader, const double* values) {
       batch.rows.append(reader, values);
@@ -208,7 +208,7 @@ class FittedNoise final : public LearnedNoise {
 
   /// As `answer`, with the own noise of so many observations before any row scale.
   [[nodiscard]] Forecast summed(Where where, const WideMatrix& c, const Sites& sites, Index observations) const {
-    const Batch batch{Table(frame_.size() + 2), places(where, sites, 0)};
+    const Batch batch{RowTable(frame_.size() + 2), places(where, sites, 0)};
     const List<Voice> voices = batch.places.size() > 0 ? members_.voices() : members_.each();
     double count = 0;
     for (const double factor : sites.factors) count += sites.slope_along < 0 && sites.grouping < 0 ? factor : 0;

@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "bayeslin/detail/kernels/elementary.hpp"
-#include "bayeslin/detail/noise/table.hpp"
+#include "bayeslin/detail/noise/row_table.hpp"
 #include "bayeslin/detail/noise/transition.hpp"
 
 namespace bayeslin::detail {
@@ -129,7 +129,7 @@ class Timeline {
  public:
   /// Mark 0 of a row is the number of its series.
   /// @param first_step 0 to take the mean gap between distinct times.
-  Timeline(const Table& sorted, double unit, double first_step)
+  Timeline(const RowTable& sorted, double unit, double first_step)
       : span(unit),
         origin(*std::min_element(sorted.times.begin(), sorted.times.end())),
         gaps(sorted.size() + wide_granule),
@@ -203,7 +203,7 @@ class Timeline {
 /// The filter of a table at some variances.
 class Filter {
  public:
-  Filter(const Timeline& times, const Table& sorted, const SerialVariances& variances)
+  Filter(const Timeline& times, const RowTable& sorted, const SerialVariances& variances)
       : series(times), table(sorted), q(variances), start(times.start(q)) {}
 
   [[nodiscard]] Index state_size() const { return q.states() * (table.width + q.states()); }
@@ -225,7 +225,7 @@ class Filter {
   }
 
   const Timeline& series;
-  const Table& table;
+  const RowTable& table;
   SerialVariances q;
   List<double> start;
 };

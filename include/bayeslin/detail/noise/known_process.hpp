@@ -70,7 +70,7 @@ class KnownProcess final : public Process {
     if (rows.count != covariance_->size)
       refuse_shape(where_,
                    {"the covariance of the noise is for ", covariance_->size, " rows, but there are ", rows.count});
-    Table table = read(rows);
+    RowTable table = read(rows);
     const Real log_det = divide_by_root(table);
     FrameSums sums(where_, frame);
     sums.add(table.row(0), table.size(), table.width);
@@ -79,17 +79,17 @@ class KnownProcess final : public Process {
 
   [[nodiscard]] std::optional<Moments> sums(const Reals& /*theta*/) const override { return sums_; }
 
-  [[nodiscard]] Table read(const Rows& rows) const override {
+  [[nodiscard]] RowTable read(const Rows& rows) const override {
     if (rows.count != covariance_->size)
       refuse_other_rows(rows.where, rows.count, static_cast<Real>(covariance_->size));
-    Table table(frame.size() + 2);
+    RowTable table(frame.size() + 2);
     frame.read(rows, [&](RowReader& reader, const double* values) { table.append(reader, values); });
     return table;
   }
 
-  void whiten(const Reals& /*theta*/, Table& table) const override { divide_by_root(table); }
+  void whiten(const Reals& /*theta*/, RowTable& table) const override { divide_by_root(table); }
 
-  void invert(const Reals& /*theta*/, Table table, Inverted use) const override { divide_by_root(table, &use); }
+  void invert(const Reals& /*theta*/, RowTable table, Inverted use) const override { divide_by_root(table, &use); }
 
   void describe(const Reals& /*theta*/, Real s2, LearnedNoise& noise) const override {
     noise.variance = s2;
@@ -100,7 +100,7 @@ class KnownProcess final : public Process {
  private:
   /// Multiplies the rows by L^-1, where V = L L', and returns log det V. The factor is that of the correlations, with
   /// the columns of the table as its right-hand sides. It goes on to V^-1 if that has a `use`.
-  Real divide_by_root(Table& table, const Inverted* use = nullptr) const {
+  Real divide_by_root(RowTable& table, const Inverted* use = nullptr) const {
     const Index size = table.size();
     const Index columns = table.columns;
     Gram correlations(size + columns);

@@ -27,7 +27,7 @@ class LatentConditional final : public Conditional {
     effects_ = std::move(*found);
   }
 
-  void explain(const Table& places, Index first, Index count, double* rows, Load load,
+  void explain(const RowTable& places, Index first, Index count, double* rows, Load load,
                SeriesChain* chain) const override {
     Work work(*this);
     const Index n = at_.series.states();

@@ -81,9 +81,9 @@ class LatentProcess final : public Process {
     }
   }
 
-  [[nodiscard]] BAYESLIN_DECL Table read(const Rows& rows) const override;
+  [[nodiscard]] BAYESLIN_DECL RowTable read(const Rows& rows) const override;
 
-  void whiten(const Reals& theta, Table& table) const override {
+  void whiten(const Reals& theta, RowTable& table) const override {
     const LatentRows given(where_, terms_, table);
     const double root = std::sqrt(terms_.mean_weight);
     const auto keep = [&](Index first, const double* white, Index count) {
@@ -94,7 +94,7 @@ class LatentProcess final : public Process {
     if (!whiten(given, theta, keep)) refuse_singular_noise(where_);
   }
 
-  void invert(const Reals& theta, Table table, Inverted use) const override {
+  void invert(const Reals& theta, RowTable table, Inverted use) const override {
     const LatentRows given(where_, terms_, std::move(table));
     const double unit = terms_.mean_weight;
     List<double> scaled(frame.width());
@@ -120,7 +120,7 @@ class LatentProcess final : public Process {
                              rows_->table.size() > 5000 ? 12 : Process::affordable());
   }
 
-  [[nodiscard]] Table places(Where where, const Sites& sites, Index first) const override {
+  [[nodiscard]] RowTable places(Where where, const Sites& sites, Index first) const override {
     return terms_.places(where, sites, first);
   }
   [[nodiscard]] BAYESLIN_DECL Sites along(Where where, const Reals& theta, Sites at, Index input, double from,
@@ -172,12 +172,12 @@ class LatentProcess final : public Process {
   }
 
   /// Appends each block of `rows` to `table`, marked by `terms` and with the changes, and then calls `use`.
-  BAYESLIN_DECL void read(const Rows& rows, LatentTerms& terms, Table& table, FunctionRef<void()> use) const;
+  BAYESLIN_DECL void read(const Rows& rows, LatentTerms& terms, RowTable& table, FunctionRef<void()> use) const;
   BAYESLIN_DECL void standardize_slopes(const Rows& rows);
-  BAYESLIN_DECL Table read_by_level(const Rows& rows);
-  BAYESLIN_DECL void check_times(const Table& sorted, const SerialSettings& settings) const;
-  [[nodiscard]] BAYESLIN_DECL Table without_copies(Table sorted) const;
-  BAYESLIN_DECL void take(Table sorted);
+  BAYESLIN_DECL RowTable read_by_level(const Rows& rows);
+  BAYESLIN_DECL void check_times(const RowTable& sorted, const SerialSettings& settings) const;
+  [[nodiscard]] BAYESLIN_DECL RowTable without_copies(RowTable sorted) const;
+  BAYESLIN_DECL void take(RowTable sorted);
 
   Where where_;
   LatentTerms terms_;
@@ -197,7 +197,7 @@ BAYESLIN_DECL Sites LatentProcess::along(Where where, const Reals& theta, Sites 
   terms_.for_each_column([&](Index column, const char* meaning) {
     if (column == input && std::string(meaning) == "group label") LatentTerms::refuse_label(where, column);
   });
-  const Table place = terms_.places(where, at, 0);
+  const RowTable place = terms_.places(where, at, 0);
   if (input != terms_.time_column || place.size() == 0 || place.marks[LatentTerms::series_mark] < 0 || from == to)
     return at;
   const SerialVariances q = terms_.variances(theta).series;
@@ -240,7 +240,7 @@ BAYESLIN_DECL std::shared_ptr<const Process> LatentProcess::through(Where where,
     refuse_shape(where,
                  {"the noise has slopes of its own there; give just the columns of the basis, or use constrained"});
   const auto result = std::make_shared<LatentProcess>(*this);
-  Table table = rows_->without_slots();
+  RowTable table = rows_->without_slots();
   table.resize(table.size() + 1);
   std::copy(row.begin(), row.end(), table.row(table.size() - 1));
   table.weights.back() = all_but_exact * terms_.mean_weight;

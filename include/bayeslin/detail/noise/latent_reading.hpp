@@ -11,7 +11,7 @@ namespace bayeslin::detail {
 
 #if BAYESLIN_BODIES
 
-BAYESLIN_DECL void LatentProcess::read(const Rows& rows, LatentTerms& terms, Table& table,
+BAYESLIN_DECL void LatentProcess::read(const Rows& rows, LatentTerms& terms, RowTable& table,
                                        FunctionRef<void()> use) const {
   for (const List<double>* by_row : {&factors, &shifts, &known_}) {
     if (!by_row->empty() && by_row->size() != rows.count)
@@ -29,9 +29,9 @@ BAYESLIN_DECL void LatentProcess::read(const Rows& rows, LatentTerms& terms, Tab
   });
 }
 
-BAYESLIN_DECL Table LatentProcess::read(const Rows& rows) const {
+BAYESLIN_DECL RowTable LatentProcess::read(const Rows& rows) const {
   LatentTerms given = terms_;
-  Table table(frame.size() + 2, terms_.mark_count());
+  RowTable table(frame.size() + 2, terms_.mark_count());
   read(rows, given, table, [] {});
   for (Index g = 0; g < given.groupings.size(); ++g) {
     const Levels& levels = given.groupings[g].levels;
@@ -90,11 +90,11 @@ BAYESLIN_DECL void LatentProcess::standardize_slopes(const Rows& rows) {
 
 /// With one grouping or none, Gentleman's rotations turn the rows of a level into as many as it has effects. What they
 /// leave is the same for any theta, and is summed once.
-BAYESLIN_DECL Table LatentProcess::read_by_level(const Rows& rows) {
+BAYESLIN_DECL RowTable LatentProcess::read_by_level(const Rows& rows) {
   const Index n = terms_.groupings.empty() ? 0 : terms_.groupings[0].size();
   const Index z_mark = LatentTerms::group_marks + 1;
-  Table block(frame.size() + 2, terms_.mark_count());
-  Table levels = block;
+  RowTable block(frame.size() + 2, terms_.mark_count());
+  RowTable levels = block;
   FrameSums within(where_, frame);
   List<double> weights;
   const auto rotate = [](double* row, double* kept, Index count, double z, double stay, double share) {
@@ -134,7 +134,7 @@ BAYESLIN_DECL Table LatentProcess::read_by_level(const Rows& rows) {
   return levels;
 }
 
-BAYESLIN_DECL void LatentProcess::check_times(const Table& sorted, const SerialSettings& settings) const {
+BAYESLIN_DECL void LatentProcess::check_times(const RowTable& sorted, const SerialSettings& settings) const {
   const auto [least, most] = std::minmax_element(sorted.times.begin(), sorted.times.end());
   if (!is_finite(*most - *least)) refuse_range(where_, "the span of the times");
   if (*most == *least)
@@ -152,7 +152,7 @@ BAYESLIN_DECL void LatentProcess::check_times(const Table& sorted, const SerialS
   }
 }
 
-BAYESLIN_DECL Table LatentProcess::without_copies(Table sorted) const {
+BAYESLIN_DECL RowTable LatentProcess::without_copies(RowTable sorted) const {
   if (copies_.empty()) return sorted;
   List<Index> kept;
   for (Index i = 0; i < sorted.size(); ++i) {
@@ -162,7 +162,7 @@ BAYESLIN_DECL Table LatentProcess::without_copies(Table sorted) const {
   return sorted;
 }
 
-BAYESLIN_DECL void LatentProcess::take(Table sorted) {
+BAYESLIN_DECL void LatentProcess::take(RowTable sorted) {
   rows_.emplace(where_, terms_, std::move(sorted));
   if (rows_->timeline) {
     const Timeline& line = *rows_->timeline;
@@ -198,7 +198,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
 
   const bool has_series = chosen.series || !known_.empty();
   const bool by_level = !has_series && chosen.groups.size() <= 1;
-  Table table(frame.size() + 2, terms_.mark_count());
+  RowTable table(frame.size() + 2, terms_.mark_count());
   by_level ? static_cast<void>(table = read_by_level(rows)) : read(rows, terms_, table, [] {});
   for (const Grouping& grouping : terms_.groupings) {
     if (grouping.levels.size() == 1)

@@ -16,7 +16,7 @@ namespace bayeslin::detail {
 BAYESLIN_DECL void LatentProcess::save(Record& record) const {
   for (Index g = 0; g < terms_.groupings.size(); ++g) terms_.groupings[g].save(record, join({"grouping ", g, " "}));
   if (terms_.series) terms_.series->save(record);
-  const Table table = rows_->without_slots();
+  const RowTable table = rows_->without_slots();
   record.put("mean_weight", terms_.mean_weight);
   if (is_legacy_) record.put_flag("central_within");
   record.numbers.insert({{"subjects", terms_.subjects.labels},
@@ -44,7 +44,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Record& record, const Moments& 
     terms_.groupings.emplace_back(GroupSettings{index_range(record.index("column"), 1)});
     Record::require(terms_.groupings[0].levels.restore(record.get("labels")), "labels");
   }
-  Table table(frame.size() + 2, terms_.mark_count());
+  RowTable table(frame.size() + 2, terms_.mark_count());
   table.resize(record.get("weights").size());
   table.weights = record.get("weights");
   table.values = record.get("rows", table.size() * table.width);

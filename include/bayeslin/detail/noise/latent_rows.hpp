@@ -23,7 +23,7 @@ class LatentRows {
   static constexpr Index most_slots = 256;
 
   /// Sorts by the first grouping, then by series and then by time.
-  static void sort(const LatentTerms& terms, Table& table) {
+  static void sort(const LatentTerms& terms, RowTable& table) {
     const Index first = first_of(terms, table);
     const Index level = first >= 0 ? terms.mark_of(first) : LatentTerms::series_mark;
     const auto key = [&](Index i) {
@@ -32,7 +32,7 @@ class LatentRows {
     table.sort([&](Index a, Index b) { return key(a) < key(b); });
   }
 
-  LatentRows(Where where, const LatentTerms& terms, Table sorted)
+  LatentRows(Where where, const LatentTerms& terms, RowTable sorted)
       : table(std::move(sorted)), columns(table.columns), first(first_of(terms, table)) {
     first_size = first >= 0 ? terms.groupings[first].size() : 0;
     for (Index g = 0; g < terms.groupings.size(); ++g) {
@@ -101,13 +101,13 @@ class LatentRows {
   }
 
   /// The table as it was given.
-  [[nodiscard]] Table without_slots() const {
-    Table narrow = table;
+  [[nodiscard]] RowTable without_slots() const {
+    RowTable narrow = table;
     narrow.set_columns(columns);
     return narrow;
   }
 
-  Table table;
+  RowTable table;
   Index columns;         // Before the slots.
   Index first;           // -1 if there is no such grouping.
   Index first_size = 0;  // The effects of one of its levels.
@@ -117,7 +117,7 @@ class LatentRows {
   std::optional<Timeline> timeline;
 
  private:
-  static Index first_of(const LatentTerms& terms, const Table& table) {
+  static Index first_of(const LatentTerms& terms, const RowTable& table) {
     const auto effects = [&](Index g) {
       return g < 0 ? 0 : terms.groupings[g].levels.size() * terms.groupings[g].size();
     };

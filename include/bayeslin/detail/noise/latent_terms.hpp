@@ -11,8 +11,8 @@
 #include <utility>
 
 #include "bayeslin/detail/noise/grouping.hpp"
+#include "bayeslin/detail/noise/row_table.hpp"
 #include "bayeslin/detail/noise/serial_terms.hpp"
-#include "bayeslin/detail/noise/table.hpp"
 
 namespace bayeslin::detail {
 
@@ -68,7 +68,7 @@ struct LatentTerms {
 
   /// Sets the marks and the time of row i from its input `x`. New labels become new levels.
   template <class Input>
-  void mark(const Input& x, Table& table, Index i) {
+  void mark(const Input& x, RowTable& table, Index i) {
     double* marks = table.marks_of(i);
     if (has_times()) table.times[i] = x(time_column);
     marks[series_mark] = static_cast<double>(subjects.add(x));
@@ -81,7 +81,7 @@ struct LatentTerms {
   }
 
   /// The same for the last rows of `table`, which are those of `reader`.
-  void mark(Where where, RowReader& reader, Table& table) {
+  void mark(Where where, RowReader& reader, RowTable& table) {
     const Index count = reader.block().rows();
     List<const double*> columns;
     for_each_column([&](Index k, const char* meaning) {
@@ -96,12 +96,12 @@ struct LatentTerms {
 
   /// Marks as those of rows, but times the factor of each site, which is also its weight. A term that does not count
   /// has the level -1, and a label that is new has one past the known ones. The `known_mark` is 1 for a slope.
-  [[nodiscard]] Table places(Where where, const Sites& sites, Index first_row) const {
+  [[nodiscard]] RowTable places(Where where, const Sites& sites, Index first_row) const {
     const auto present = [&](const List<Index>& columns) {
       return std::all_of(columns.begin(), columns.end(), [&](Index k) { return k < sites.inputs; });
     };
     const bool slope = sites.slope_along >= 0;
-    Table table(0, mark_count());
+    RowTable table(0, mark_count());
     table.resize(sites.factors.size());
     List<Levels> strangers(1, Levels(subjects.columns));
     for (const Grouping& grouping : groupings) strangers.emplace_back(grouping.settings.labels);

@@ -25,17 +25,17 @@ BAYESLIN_DECL void FittedNoise::whiten_moved(const Rows& rows, FunctionRef<void(
     }
   });
   if (count != plain.count) refuse_other_rows(rows.where, static_cast<Index>(count), plain.count);
-  Table table = process.read(rows);
-  Table marked = table;
+  RowTable table = process.read(rows);
+  RowTable marked = table;
   marked.set_columns(0);
   List<double> weights(process.factors.empty() ? 0 : rows.count);
   for (Index i = 0; !weights.empty() && i < table.size(); ++i) weights[table.rows[i]] = table.weights[i];
   process.whiten(members_.theta(), table);
   const auto open = [&](bool /*takes_bands*/) {
-    return std::unique_ptr<RowReader>(new TableReader(rows.where, frame_, table, x));
+    return std::unique_ptr<RowReader>(new RowTableReader(rows.where, frame_, table, x));
   };
   const auto whitened = [&](Index columns, FunctionRef<void(Index, double*)> fill) {
-    Table other = marked;
+    RowTable other = marked;
     other.set_columns(columns);
     for (Index i = 0; i < other.size(); ++i) fill(other.rows[i], other.row(i));
     process.whiten(members_.theta(), other);

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "bayeslin/detail/noise/chain.hpp"
-#include "bayeslin/detail/noise/table.hpp"
+#include "bayeslin/detail/noise/row_table.hpp"
 #include "bayeslin/detail/search/whitening.hpp"
 
 namespace bayeslin::detail {
@@ -24,7 +24,7 @@ class Conditional {
 
   /// For `count` of the `places` from `first` on, which have these rows of the frame: takes u from each row, and says
   /// what is left of the noise. A series says it to `chain`, unless that is null.
-  virtual void explain(const Table& places, Index first, Index count, double* rows, Load load,
+  virtual void explain(const RowTable& places, Index first, Index count, double* rows, Load load,
                        SeriesChain* chain) const = 0;
 };
 
@@ -37,10 +37,10 @@ class Process : public Whitening {
   explicit Process(Frame coordinates) : frame(std::move(coordinates)) {}
 
   /// The rows that were fitted, as the next two need them.
-  [[nodiscard]] virtual Table read(const Rows& rows) const = 0;
+  [[nodiscard]] virtual RowTable read(const Rows& rows) const = 0;
   /// Multiplies any columns of those by a root of V^-1.
-  virtual void whiten(const Reals& theta, Table& table) const = 0;
-  virtual void invert(const Reals& theta, Table table, Inverted use) const = 0;
+  virtual void whiten(const Reals& theta, RowTable& table) const = 0;
+  virtual void invert(const Reals& theta, RowTable table, Inverted use) const = 0;
 
   /// The variance that a new observation of weight 1 has to itself.
   [[nodiscard]] virtual double white(const Reals& /*theta*/) const { return 0; }
@@ -52,8 +52,8 @@ class Process : public Whitening {
 
   /// A row of no columns for each site, in the order that a `Conditional` needs. It has none if no term counts there.
   /// @param first the caller's index of the first site.
-  [[nodiscard]] virtual Table places(Where /*where*/, const Sites& /*sites*/, Index /*first*/) const {
-    return Table(0);
+  [[nodiscard]] virtual RowTable places(Where /*where*/, const Sites& /*sites*/, Index /*first*/) const {
+    return RowTable(0);
   }
   /// As `LearnedNoise::along`. `at` is already the middle of the range, with its length for a factor.
   [[nodiscard]] virtual Sites along(Where /*where*/, const Reals& /*theta*/, Sites at, Index /*input*/, double /*from*/,

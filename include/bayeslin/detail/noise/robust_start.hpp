@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "bayeslin/detail/noise/problem.hpp"
-#include "bayeslin/detail/noise/table.hpp"
+#include "bayeslin/detail/noise/row_table.hpp"
 #include "bayeslin/detail/noise/tails.hpp"
 #include "bayeslin/detail/noise/ties.hpp"
 #include "bayeslin/detail/pass/eigen_rows.hpp"

@@ -18,7 +18,7 @@ namespace bayeslin::detail {
 /// @param inputs the candidates.
 inline Index held_input(const Process& process, const Rows& rows, const Estimate& fit, const List<Index>& inputs) {
   constexpr Index fewest_runs = 6;
-  Table table = process.read(rows);
+  RowTable table = process.read(rows);
   List<double> x(rows.count);
   List<double> squares;
   Index found = -1;

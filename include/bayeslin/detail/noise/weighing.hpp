@@ -258,7 +258,7 @@ class Weighing {
 
   /// That of the innovations which `fit` leaves at `theta`.
   [[nodiscard]] Real peak_of(const Estimate& fit, const Reals& theta) const {
-    Table table = process_.rows().without_slots();
+    RowTable table = process_.rows().without_slots();
     List<Index> moments(table.size());  // Rows of one time go in order of y, so that their own order does not matter.
     for (Index i = 1; i < table.size(); ++i) moments[i] = moments[i - 1] + (at_one_time(table, i - 1, i) ? 0 : 1);
     const auto key = [&](Index i) { return std::pair(moments[i], table.row(i)[table.columns - 2]); };

@@ -9,7 +9,7 @@
 
 namespace bayeslin::detail {
 
-struct Table {
+struct RowTable {
   Index columns;
   Index width;          // The same with their padding.
   Index mark_count;     // The numbers that place a row among groups and series.
@@ -20,7 +20,7 @@ struct Table {
   List<Index> rows;  // The caller's indices.
 
   /// With no rows.
-  explicit Table(Index count, Index marks_each = 0)
+  explicit RowTable(Index count, Index marks_each = 0)
       : columns(count), width(round_up(count, wide_granule)), mark_count(marks_each) {}
 
   [[nodiscard]] Index size() const { return rows.size(); }
@@ -52,7 +52,7 @@ struct Table {
   }
 
   /// Appends row i of a table of the same shape.
-  void append(const Table& other, Index i) {
+  void append(const RowTable& other, Index i) {
     values.insert(values.end(), other.row(i), other.row(i) + width);
     marks.insert(marks.end(), other.marks_of(i), other.marks_of(i) + mark_count);
     times.emplace_back(other.times[i]);
@@ -71,7 +71,7 @@ struct Table {
 
   /// Keeps only the rows in `order`.
   void arrange(const List<Index>& order) {
-    const Table old = std::exchange(*this, Table(columns, mark_count));
+    const RowTable old = std::exchange(*this, RowTable(columns, mark_count));
     values.reserve(static_cast<std::size_t>(old.values.size()));
     for (const Index i : order) append(old, i);
   }
@@ -87,10 +87,10 @@ struct Table {
 };
 
 /// Reads a whitened table as if it were the caller's rows.
-class TableReader final : public RowReader {
+class RowTableReader final : public RowReader {
  public:
   /// @param inputs the columns of x, by the caller's indices.
-  TableReader(Where where, const Frame& frame, const Table& table, const List<List<double>>& inputs)
+  RowTableReader(Where where, const Frame& frame, const RowTable& table, const List<List<double>>& inputs)
       : where_(where), frame_(frame), table_(table), inputs_(inputs) {}
 
   bool load(Index index, Origins origins) override {
@@ -125,7 +125,7 @@ class TableReader final : public RowReader {
  private:
   Where where_;
   const Frame& frame_;
-  const Table& table_;
+  const RowTable& table_;
   const List<List<double>>& inputs_;
   Index first_ = 0;
   Block<double> block_;
