@@ -6,7 +6,7 @@ function release(keep, i) {
   held = 0
 }
 
-/^namespace (bayeslin::)?detail \{/ { detail = 1; print; next }
+/^namespace (bayeslin::)?detail(::formula)? \{/ { detail = 1; print; next }
 /^\}  \/\/ namespace (bayeslin::)?detail/ { release(0); detail = 0 }
 /^ protected:/ { $0 = " private:" }
 /^ *friend (detail::)?Access;/ { $0 = "" }

@@ -96,8 +96,10 @@ TEST_CASE("A row that the fitted rows say nothing of has no prediction") {
     CHECK_ENTRYWISE(fit.predict_mean(asked.rows_where(fit.can_predict(asked)))(0), 5, 1e-12);
     CHECK_REFUSED(fit.predict(asked), domain_error, "can_predict");
   }
-  const VectorXd day =
-      VectorXd::NullaryExpr(40, [](Index i) { return static_cast<double>(19786 + i / 5 * 7 + i % 5); });
+  const VectorXd day = VectorXd::NullaryExpr(40, [](Index i) {
+    const Index weekends = i / 5;
+    return static_cast<double>(19786 + i + 2 * weekends);
+  });
   bl::Table weekdays;
   weekdays.add("day", day).add("twice", VectorXd(2 * day)).add("y", VectorXd(day.array().sin()));
   bl::Table later;

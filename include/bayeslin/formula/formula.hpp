@@ -52,7 +52,8 @@ class Formula {
     return copy;
   }
 
-  /// A copy for data that have these columns, which settles what `.` is. A table then needs only its `columns()`.
+  /// A copy for data that have these columns, which settles what a dot stands for. A table then needs only its
+  /// `columns()`.
   /// @throws std::invalid_argument if it names another, or a term is wrong.
   [[nodiscard]] Formula on_columns(const std::vector<std::string>& names) const {
     Formula copy = *this;

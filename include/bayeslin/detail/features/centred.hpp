@@ -73,7 +73,8 @@ class Centred : public BasisInterface<Centred<Inner>, ScalarOf<Inner>, Eigen::Dy
   }
 
   [[nodiscard]] Names name_features(const Names& inputs) const {
-    Names all = inputs;
+    Names all;
+    all.insert(all.end(), inputs.begin(), inputs.end());
     for (const Index k : state_->centred) all.push_back(inputs.data()[k]);
     return names_of(state_->inner, all);
   }
