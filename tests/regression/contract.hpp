@@ -128,7 +128,7 @@ void check_bad_input_is_refused(const Model& model, const support::Observations&
 
   const auto fit = model.fit(data.x, data.y);
   for (const Eigen::Index row : {Eigen::Index{0}, n / 2, n - 1}) {
-    for (const std::string name : {"nan", "inf", "-inf"}) {
+    for (const std::string& name : std::vector<std::string>{"nan", "inf", "-inf"}) {
       const std::string place = "(" + std::to_string(row);
       support::Observations bad = data;
       bad.x(row, 0) = bad.y(row) = bad.weights(row) = std::stod(name);
