@@ -21,6 +21,7 @@ int main() {
   const VectorXd y = x.col(1);
   std::map<std::string, double> firms;
   support::CsvReader file(path);
+  file.read_header({"firm"});
   for (Index i = 0; file.next(); ++i)
     x(i, 1) = firms.emplace(file.cell(file.column("firm")), firms.size()).first->second;
 
