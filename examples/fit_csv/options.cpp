@@ -30,6 +30,18 @@ std::string as_decimal(std::string& text) {
   return "";
 }
 
+/// CLI11 would take the name [m] for a list that holds m. A NUL, which no argument has, hides the last bracket from it.
+void parse_as_typed(CLI::App& app, int argc, char** argv) {
+  std::vector<std::string> reversed;
+  for (int k = argc - 1; k > 0; --k) {
+    std::string& word = reversed.emplace_back(argv[k]);
+    if (!word.empty() && word.back() == ']') word += '\0';
+  }
+  for (CLI::Option* option : app.get_options())
+    option->transform([](const std::string& word) { return word.substr(0, word.find('\0')); });
+  app.parse(reversed);
+}
+
 constexpr const char* noise_kinds =
     "serial TIME [GROUP], grouped GROUP [SLOPE...], robust, varying [COLUMN...], known UNCERTAINTY [excess], or input "
     "COLUMN UNCERTAINTY";
@@ -106,12 +118,8 @@ Options parse_options(int argc, char** argv) {
   season->transform(decimal.application_index(1));
   full_season->transform(decimal.application_index(1));
   spline->transform(decimal.application_index(2));
-  // In a list with no limit, CLI11 would take the name [m] for a list that holds m.
-  constexpr int most_inputs = 1'000'000;
-  inputs->expected(1, most_inputs)->allow_extra_args(false);
   spline->excludes(degree, season, full_season);
   season->excludes(full_season);
-  kind->expected(1, most_inputs)->allow_extra_args(false);
   formula->excludes(target, inputs, degree, season, full_season, spline, load);
   predict->needs(output);
   output->needs(predict);
@@ -119,7 +127,7 @@ Options parse_options(int argc, char** argv) {
                  kind);
 
   try {
-    app.parse(argc, argv);
+    parse_as_typed(app, argc, argv);
     for (const CLI::Option* option : app.get_options()) {
       for (const std::string& value : option->results()) require(!value.empty(), option->get_name() + " is empty");
     }
