@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "bayeslin/detail/kernels/inverse.hpp"
 #include "bayeslin/detail/pass/moments.hpp"
 
 namespace bayeslin::detail {
@@ -132,7 +133,7 @@ BAYESLIN_DECL bool remove_rounding(Moments& data) {
   for (Index j = 0; j < data.features(); ++j) {
     if (data.layout->features[j].kind == Feature::Kind::exact) continue;
     const Real mean = data.mean(j);
-    const Real blur = blur_of(data, j);
+    const Real blur = blur_of(data.layout->features[j], mean, data.resolution, data.turns);
     if (std::abs(mean) <= blur && data.shifts[j] != 0 && data.gram.scales[j].magnitude == 0) {
       data.shifts[j] = 0;
       changed = true;
@@ -166,16 +167,14 @@ BAYESLIN_DECL bool remove_rounding(Moments& data) {
 
 BAYESLIN_DECL Index first_lost_in_rounding(const Moments& data, const Gram& a, const TallMatrix& tall, Real limit) {
   if (data.resolution == 0 || data.weight_sum() <= 0) return tall.size;
-  const auto u = [&](Index j, Index k) { return tall.inverse_col(k).hi[j]; };
+  const List<double> inverse = plain_variances(tall);
 
   // The diagonal of B gives a quick bound, which is nearly always enough.
   Real bound = 0;
   for_each_perturbation(data, [&](const Perturbation& p) {
-    double inverse = 0;
-    for (Index k = p.feature; k < tall.size; ++k) inverse += square(u(p.feature, k));
     const Real norm =
         square(p.own) * data.gram.scales[p.feature].magnitude + square(p.other) * data.gram.scales[p.source].magnitude;
-    bound += 2 * times_two_to(norm, -2 * a.exponent(p.feature)) * inverse;
+    bound += 2 * times_two_to(norm, -2 * a.exponent(p.feature)) * inverse[p.feature];
   });
   if (bound * static_cast<Real>(tall.size) < limit) return tall.size;
 

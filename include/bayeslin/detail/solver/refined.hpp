@@ -106,74 +106,51 @@ struct AddResidualProducts {
   }
 };
 
-/// Whether the `Certificate` covers the target in column `y` of a plain factor.
-inline bool is_certified(const Solution& s, const Gram& a, Index y, const List<double>& variances, double growth) {
-  List<double> w(s.size());
-  s.apply_inverse(a.scaled.col(y).hi, w.data());
-  const double misfit = a.scaled(y, y).hi.v - plain_dot(w.data(), a.scaled.col(y).hi, s.size());
-  Certificate certificate{growth, a.scaled_magnitude(y), misfit, static_cast<double>(s.data.count)};
-  for (Index j = 0; j < s.size(); ++j) certificate.terms += square(w[j]) * a.scaled_magnitude(j);
-  for (Index j = 0; j < s.size(); ++j) {
-    if (!certificate.covers(w[j], variances[j])) return false;
-  }
-  return certificate.covers_error_bars();
-}
-
-struct AddSquaresOfRoot {
-  template <class Path>
-  BAYESLIN_INLINE static void run(const TallMatrix* tall, double* sums) {
-    using P = PackOf<Path>;
-    for (Index k = 0; k < tall->size; ++k) {
-      const double* u = tall->inverse_col(k).hi;
-      for (Index j = 0; j <= k; j += P::lanes)
-        mul_add(P::load(u + j), P::load(u + j), P::load(sums + j)).store(sums + j);
+/// Whether the `Certificate` covers every target of a plain factor, whose plain coefficients are the columns of `w`.
+inline bool is_certified(const Solution& s, const Gram& a, const WideMatrix& w, const List<double>& norms,
+                         const List<double>& variances, double growth) {
+  for (Index t = 0; t < w.cols(); ++t) {
+    const Index y = s.size() + t;
+    const double* own = w.col(t).hi;
+    const double misfit = a.scaled(y, y).hi.v - plain_dot(own, a.scaled.col(y).hi, s.size());
+    Certificate certificate{growth, a.scaled_magnitude(y), misfit, static_cast<double>(s.data.count)};
+    for (Index j = 0; j < s.size(); ++j) certificate.terms += square(own[j]) * norms[j];
+    for (Index j = 0; j < s.size(); ++j) {
+      if (!certificate.covers(own[j], variances[j])) return false;
     }
+    if (!certificate.covers_error_bars()) return false;
   }
-};
-
-/// The diagonal of A^-1.
-inline List<double> plain_variances(const Solution& s) {
-  List<double> variances(round_up(s.size(), wide_granule));
-  dispatch<AddSquaresOfRoot>(&s.tall, variances.data());
-  variances.resize(static_cast<std::size_t>(s.size()));
-  return variances;
+  return true;
 }
 
-/// The `Certificate::growth`, from the diagonal `v` of A^-1. Its trace gives a bound; if that is loose, the power
-/// method finds it.
-inline double growth_of(const Solution& s, const Gram& a, List<double> v) {
+/// The `Certificate::growth` by the power method, from the diagonals of A and of A^-1.
+inline double growth_of(const Solution& s, List<double> norms, List<double> v) {
   const Index size = s.size();
-  List<double> norms(size);
-  double growth = 2 - static_cast<double>(size);
   for (Index j = 0; j < size; ++j) {
-    norms[j] = std::sqrt(a.scaled_magnitude(j));
-    growth += v[j] *= square(norms[j]);
     // A start that no pattern in the data cancels.
-    v[j] = std::sqrt(v[j]) * static_cast<double>((j * j * 7919 + j * 389 + 983) % 1009 - 504);
+    v[j] = std::sqrt(v[j] * norms[j]) * static_cast<double>((j * j * 7919 + j * 389 + 983) % 1009 - 504);
+    norms[j] = std::sqrt(norms[j]);
   }
   List<double> image(size);
-  for (int step = 0; step < 3 && (step > 0 || growth > 4); ++step) {
-    const double length = std::sqrt(inner(v, v));
-    for (Index j = 0; j < size; ++j) v[j] *= norms[j] / length;
+  for (int step = 0; step < 3; ++step) {
+    const double shrink = 1 / std::sqrt(inner(v, v));
+    for (Index j = 0; j < size; ++j) v[j] *= norms[j] * shrink;
     s.apply_inverse(v.data(), image.data());
     for (Index j = 0; j < size; ++j) v[j] = image[j] * norms[j];
-    growth = std::sqrt(inner(v, v));
   }
-  return growth;
+  return std::sqrt(inner(v, v));
 }
 
-/// Rewrites the sums of each target, in `s.data` and in `a`, about the solution of the factor in `s`.
-inline void refine_sums(const Rows& rows, Solution& s, Gram& a) {
+/// Rewrites the sums of each target, in `s.data` and in `a`, about its plain coefficients in `w`.
+inline void refine_sums(const Rows& rows, Solution& s, Gram& a, const WideMatrix& w) {
   const Index size = s.size();
   Gram& g = s.data.gram;
   const Index ones = s.data.ones();
-  WideMatrix w(size, s.data.targets());
   List<WideMatrix> lanes(w.cols(), WideMatrix(wide_granule, size + 2));
   List<List<double>> negated(w.cols(), List<double>(size));
   List<List<double>> norms(w.cols(), List<double>(size + 2));
   const auto norm = [&](Index j) { return std::sqrt(2 * g.scaled_magnitude(j)); };
   for (Index t = 0; t < w.cols(); ++t) {
-    s.apply_inverse(a.scaled.col(size + t).hi, w.col(t).hi);
     norms[t][size] = norm(size + t);
     norms[t][size + 1] = norm(ones);
     for (Index j = 0; j < size; ++j) {
@@ -235,12 +212,19 @@ BAYESLIN_DECL std::optional<Solution> solve_refined(const Rows& rows, Threads th
     if (a.exponent(j) != 0 || s.data.gram.exponent(j) != 0) return std::nullopt;
   }
   if (s.factor(a) < size) return std::nullopt;
-  const List<double> variances = plain_variances(s);
-  const double growth = growth_of(s, a, variances);
-  if (growth > Certificate::limit) return std::nullopt;
-  bool certified = true;
-  for (Index y = size; y < s.data.ones(); ++y) certified = certified && is_certified(s, a, y, variances, growth);
-  if (!certified) refine_sums(rows, s, a);
+  const List<double> variances = plain_variances(s.tall);
+  List<double> norms(size);
+  for (Index j = 0; j < size; ++j) norms[j] = a.scaled_magnitude(j);
+  WideMatrix w(size, s.data.targets());
+  for (Index t = 0; t < w.cols(); ++t) s.apply_inverse(a.scaled.col(size + t).hi, w.col(t).hi);
+  // The trace of the scaled A^-1 bounds its largest eigenvalue, and is often close enough.
+  s.certified = is_certified(s, a, w, norms, variances, 2 - static_cast<double>(size) + inner(norms, variances));
+  if (!s.certified) {
+    const double growth = growth_of(s, norms, variances);
+    if (growth > Certificate::limit) return std::nullopt;
+    s.certified = is_certified(s, a, w, norms, variances, growth);
+  }
+  if (!s.certified) refine_sums(rows, s, a, w);
   return s.substitute(rows.where, a, true) ? std::optional(std::move(s)) : std::nullopt;
 }
 

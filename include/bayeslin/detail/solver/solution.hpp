@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "bayeslin/detail/kernels/inverse.hpp"
 #include "bayeslin/detail/kernels/vectors.hpp"
 #include "bayeslin/detail/pass/rounding.hpp"
 #include "bayeslin/detail/prior/penalties.hpp"
@@ -37,25 +38,6 @@ inline void make_triangular(WideMatrix& u) {
   }
 }
 
-/// out = U U'v, from the high words of U.
-struct ApplyInverse {
-  template <class Path>
-  BAYESLIN_INLINE static void run(const TallMatrix* tall, const double* v, double* out) {
-    using P = PackOf<Path>;
-    const Index padded = round_up(tall->size, wide_granule);
-    Workspace<double, 3 * 64> space(3 * padded);
-    double* given = space.data();
-    double* parts = given + padded;
-    double* sum = parts + padded;
-    std::fill(std::copy_n(v, tall->size, given), sum + padded, 0.0);
-    for (Index k = 0; k < tall->size; ++k)
-      parts[k] = PlainDot::run<Path>(tall->inverse_col(k).hi, given, round_up(k + 1, P::lanes));
-    for (Index k = 0; k < tall->size; ++k)
-      PlainAdd::run<Path>(sum, parts[k], tall->inverse_col(k).hi, round_up(k + 1, P::lanes));
-    std::copy_n(sum, tall->size, out);
-  }
-};
-
 /// All of it is in the working coordinates of `data`, which are unshifted.
 struct Solution {
   Moments data;
@@ -65,6 +47,7 @@ struct Solution {
   Reals norms;       // The diagonal of A, and then the same sums of squares for the targets.
   bool spans_constant;
   bool exact = true;           // It was factored in double-double.
+  bool certified = false;      // It was not, but its plain solve has 13 digits as it is.
   bool found = false;          // False if the data and the prior leave a coefficient undetermined.
   List<Index> zeros;           // The coefficients that the prior holds at 0,
   List<double> zeros_origins;  // and the origins about which it does.
@@ -119,7 +102,7 @@ struct Solution {
 
   bool substitute_target(Where where, const Gram& a, Index t, bool refuse_underflow) {
     const Index y = size() + t;
-    const bool refine = data.refined && !exact;
+    const bool refine = data.refined && !exact && !certified;
     const DoubleDouble least = refine ? refined_minimum(a, y, means.col(t)) : minimum(a, y, means.col(t));
     // The sizes of the terms that cancel in the minimum: with and without the rows that were since removed.
     double terms = a.scaled_magnitude(y);
@@ -142,7 +125,7 @@ struct Solution {
       refuse_value(where, {"removing rows has cost the residuals their digits; sum the remaining rows afresh"});
     misfits[t] = times_two_to(above_rounding(rounded(least), terms), 2 * a.exponent(y));
     norms[y] = a(y, y);
-    return refine || terms <= Gram::plain_limit * least.hi.v;
+    return refine || certified || terms <= Gram::plain_limit * least.hi.v;
   }
 
   /// Takes the powers of two out of U, and the determinant from L.
