@@ -303,12 +303,14 @@ class UncertainFit : public PointFit<Basis> {
     Real* variances = space.data();
     std::fill_n(variances, root.rows(), Real{0});
     for (Index k = 0; k < root.cols(); ++k) {
-      for (Index j = 0; j < root.rows(); ++j) variances[j] += square(rounded(root(j, k)));
+      for (Index j = 0; j < root.rows(); ++j) {
+        if (root(j, k).hi.v != 0) variances[j] += square(rounded(root(j, k)));
+      }
     }
     Coefficients errors = this->coefficients();
+    const Real noise = std::sqrt(this->state_->noise.variance);
     for (Index j = 0; j < errors.size(); ++j)
-      errors(j) =
-          narrow<Scalar>(caller, "a standard error", std::sqrt(variances[j]) * std::sqrt(this->state_->noise.variance));
+      errors(j) = narrow<Scalar>(caller, "a standard error", std::sqrt(variances[j]) * noise);
     return errors;
   }
 

@@ -278,7 +278,7 @@ class SmallSums {
   void choose_origins(Where where, const Basis& basis, const Layout& layout, const X& x,
                       [[maybe_unused]] const W& weights) {
     constexpr Index most = 31;
-    std::array<std::array<double, most>, capacity> samples{};
+    std::array<std::array<double, most>, capacity> samples;
     const Index count =
         layout.origins > 0 || !layout.cycles.empty() ? (std::min)(layout.size > 4 ? most : 5, x.rows()) : 0;
     [[maybe_unused]] const double heavy = count > 0 ? largest_weight<double>(weights) * 0x1p-10 : 0;
@@ -289,10 +289,10 @@ class SmallSums {
           i = (i + 1) % x.rows();
       }
       std::array<double, room> features;
-      std::array<double, capacity> centred{};
+      std::array<double, capacity> centred;
       QuietSink<typename Basis::Scalar, double> sink(where, features.data(), nullptr, centred.data());
       expand_input(basis, x.row(i), sink);
-      for (Index o = 0; sink.clean() && o < layout.origins; ++o) samples.data()[o].data()[k] = centred.data()[o];
+      for (Index o = 0; o < layout.origins; ++o) samples.data()[o].data()[k] = sink.clean() ? centred.data()[o] : 0;
       for (const Cycle& cycle : layout.cycles)
         counts.turns = (std::max)(counts.turns, std::abs(static_cast<Real>(x.coeff(i, cycle.column))) / cycle.period);
     }

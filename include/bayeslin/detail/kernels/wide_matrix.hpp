@@ -142,6 +142,23 @@ struct AddScaled {
 /// y += factor x on `n` entries and their padding.
 BAYESLIN_DECL void add_scaled(WidePointer<double> y, const DoubleDouble& factor, WidePointer<const double> x, Index n);
 
+struct AddScaledRow {
+  template <class Path>
+  BAYESLIN_INLINE static void run(WideMatrix* m, Index to, double factor_hi, double factor_lo, Index from) {
+    using P = PackOf<Path>;  // Packs have a fused multiply-add where scalars may not.
+    const Wide<P> factor{P::all(factor_hi), P::all(factor_lo)};
+    for (Index k = 0; k < m->cols(); ++k) {
+      const WidePointer<double> column = m->col(k);
+      if (column.hi[from] == 0) continue;
+      Wide<P> sum = mul_add(factor, broadcast<P>((column + from).load()), broadcast<P>((column + to).load()));
+      (column + to).store(widen(sum.hi[0], sum.lo[0]));
+    }
+  }
+};
+
+/// Row `to` += factor times row `from`.
+BAYESLIN_DECL void add_scaled_row(WideMatrix& m, Index to, const DoubleDouble& factor, Index from);
+
 /// The entries of a square matrix that matter. Work on them may reach the rest of their packs.
 enum class Entries { all, upper };
 
@@ -203,6 +220,10 @@ struct MixedDot {
 BAYESLIN_DECL DoubleDouble mixed_dot(const double* x, WidePointer<const double> y, Index n);
 
 #if BAYESLIN_BODIES
+
+BAYESLIN_DECL void add_scaled_row(WideMatrix& m, Index to, const DoubleDouble& factor, Index from) {
+  dispatch<AddScaledRow>(&m, to, factor.hi.v, factor.lo.v, from);
+}
 
 BAYESLIN_DECL void mirror(WideMatrix& m) {
   for (double* words : {m.col(0).hi, m.col(0).lo()}) dispatch<Mirror>(words, m.rows(), m.stride());

@@ -204,12 +204,7 @@ struct Layout {
 
   /// Turns columns of coefficients of the features about `from` into those of the features about `to`.
   void convert(WideMatrix& w, const double* from, const double* to) const {
-    for_each_step(to, from, true, [&](const Step& step) {
-      for (Index k = 0; k < w.cols(); ++k) {
-        if (w(step.target, k).hi.v != 0)
-          w.set(step.source, k, mul_add(step.factor, w(step.target, k), w(step.source, k)));
-      }
-    });
+    for_each_step(to, from, true, [&](const Step& step) { add_scaled_row(w, step.source, step.factor, step.target); });
   }
 
   void convert(WideMatrix& w, const List<double>& from, const List<double>& to) const {
