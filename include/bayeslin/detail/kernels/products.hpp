@@ -81,7 +81,7 @@ struct AddProducts {
       std::array<P, std::size_t{Height} * width> registers{};
       P* sum = registers.data();
       for (Index n = 0, rows = panel.rows; n < rows; n += P::lanes) {
-        fetch(n);
+        if (P::lanes > 2 || n % line_entries<double> == 0) fetch(n);  // Short packs would do little else.
         std::array<P, width> right;
         BAYESLIN_UNROLL
         for (int c = 0; c < width; ++c) {
@@ -90,7 +90,7 @@ struct AddProducts {
         }
         BAYESLIN_UNROLL
         for (int r = 0; r < Height; ++r) {
-          const P left = opaque(P::load(a + r * Stride + n));  // Or GCC reads it for each product.
+          P left = opaque(P::load(a + r * Stride + n));  // Or GCC reads it for each product.
           BAYESLIN_UNROLL
           for (int c = 0; c < width; ++c) sum[c * Height + r] = mul_add(left, right.data()[c], sum[c * Height + r]);
         }
