@@ -299,18 +299,15 @@ class UncertainFit : public PointFit<Basis> {
 
   /// From a root of A^-1.
   [[nodiscard]] Coefficients errors_from(Where caller, const WideMatrix& root) const {
-    Workspace<Real, 32> space(root.rows());
-    Real* variances = space.data();
-    std::fill_n(variances, root.rows(), Real{0});
-    for (Index k = 0; k < root.cols(); ++k) {
-      for (Index j = 0; j < root.rows(); ++j) {
-        if (root(j, k).hi.v != 0) variances[j] += square(rounded(root(j, k)));
-      }
-    }
-    Coefficients errors = this->coefficients();
     const Real noise = std::sqrt(this->state_->noise.variance);
-    for (Index j = 0; j < errors.size(); ++j)
-      errors(j) = narrow<Scalar>(caller, "a standard error", std::sqrt(variances[j]) * noise);
+    Coefficients errors = this->coefficients();
+    for (Index j = 0; j < errors.size(); ++j) {
+      Real variance = 0;
+      for (Index k = 0; k < root.cols(); ++k) {
+        if (root(j, k).hi.v != 0) variance += square(rounded(root(j, k)));
+      }
+      errors(j) = narrow<Scalar>(caller, "a standard error", std::sqrt(variance) * noise);
+    }
     return errors;
   }
 
