@@ -218,13 +218,11 @@ BAYESLIN_DECL std::optional<Solution> solve_refined(const Rows& rows, Threads th
   WideMatrix w(size, s.data.targets());
   for (Index t = 0; t < w.cols(); ++t) s.apply_inverse(a.scaled.col(size + t).hi, w.col(t).hi);
   // The trace of the scaled A^-1 bounds its largest eigenvalue, and is often close enough.
-  s.certified = is_certified(s, a, w, norms, variances, 2 - static_cast<double>(size) + inner(norms, variances));
-  if (!s.certified) {
+  if (!is_certified(s, a, w, norms, variances, 2 - static_cast<double>(size) + inner(norms, variances))) {
     const double growth = growth_of(s, norms, variances);
     if (growth > Certificate::limit) return std::nullopt;
-    s.certified = is_certified(s, a, w, norms, variances, growth);
+    if (!is_certified(s, a, w, norms, variances, growth)) refine_sums(rows, s, a, w);
   }
-  if (!s.certified) refine_sums(rows, s, a, w);
   return s.substitute(rows.where, a, true) ? std::optional(std::move(s)) : std::nullopt;
 }
 

@@ -47,7 +47,6 @@ struct Solution {
   Reals norms;       // The diagonal of A, and then the same sums of squares for the targets.
   bool spans_constant;
   bool exact = true;           // It was factored in double-double.
-  bool certified = false;      // It was not, but its plain solve has 13 digits as it is.
   bool found = false;          // False if the data and the prior leave a coefficient undetermined.
   List<Index> zeros;           // The coefficients that the prior holds at 0,
   List<double> zeros_origins;  // and the origins about which it does.
@@ -102,7 +101,7 @@ struct Solution {
 
   bool substitute_target(Where where, const Gram& a, Index t, bool refuse_underflow) {
     const Index y = size() + t;
-    const bool refine = data.refined && !exact && !certified;
+    const bool refine = data.refined && !exact;
     const DoubleDouble least = refine ? refined_minimum(a, y, means.col(t)) : minimum(a, y, means.col(t));
     // The sizes of the terms that cancel in the minimum: with and without the rows that were since removed.
     double terms = a.scaled_magnitude(y);
@@ -125,7 +124,7 @@ struct Solution {
       refuse_value(where, {"removing rows has cost the residuals their digits; sum the remaining rows afresh"});
     misfits[t] = times_two_to(above_rounding(rounded(least), terms), 2 * a.exponent(y));
     norms[y] = a(y, y);
-    return refine || certified || terms <= Gram::plain_limit * least.hi.v;
+    return refine || terms <= Gram::plain_limit * least.hi.v;
   }
 
   /// Takes the powers of two out of U, and the determinant from L.
