@@ -229,7 +229,9 @@ BAYESLIN_DECL DoubleDouble Solution::refined_minimum(const Gram& a, Index y, Wid
     residual[j] = (a.scaled(j, y) - mixed_dot(w.col(0).hi, a.scaled.col(j), size())).hi.v;
   apply_inverse(residual.data(), step.data());
   for (Index j = 0; j < size(); ++j) (at + j).store(w(j) + widen(step[j]));
-  return a.scaled(y, y) - dot(at, a.scaled.col(y), size());
+  // The value at w, less what the step gains. In y'y - at'b, the error of the step would count at first order.
+  const double rest = plain_dot(w.col(0).hi, residual.data(), size()) + inner(step, residual);
+  return a.scaled(y, y) - mixed_dot(w.col(0).hi, a.scaled.col(y), size()) - widen(rest);
 }
 
 #endif
