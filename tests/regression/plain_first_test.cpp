@@ -107,6 +107,40 @@ TEST_CASE("Many targets share a factor, and give what each gives alone") {
       bl::Polynomial(1), Prior::from_precision(1e-7 * MatrixXd::Identity(2, 2), seeded.normal(2, 1)), bl::StdDev{2}));
 }
 
+TEST_CASE("Correlated inputs with almost no noise keep the bound on the residual sum") {
+  Seeded seeded(4);
+  for (const Index inputs : {24, 31, 40, 64}) {
+    for (const double correlation : {0.9, 0.95, 0.97}) {
+      MatrixXd x = seeded.normal(300, inputs);
+      for (Index j = 1; j < inputs; ++j)
+        x.col(j) = correlation * x.col(j - 1) + std::sqrt(1 - correlation * correlation) * x.col(j);
+      const VectorXd w = seeded.normal(inputs, 1);
+      const VectorXd y = x * w + 1e-10 * seeded.normal(300, 1);
+      const bl::Regression model{bl::Linear(inputs)};
+      const double terms = y.squaredNorm() + (x * w.asDiagonal()).squaredNorm();
+      const double exact = model.fit(model.statistics(x, y)).residual_sum_of_squares();
+      CHECK(std::abs(model.fit(x, y).residual_sum_of_squares() - exact) <= 1e-29 * terms);
+    }
+  }
+}
+
+TEST_CASE("Many targets keep their digits on a long design of indicators") {
+  Seeded seeded(5);
+  const MatrixXd x = (seeded.normal(3000, 4).array() > 0).cast<double>();
+  const MatrixXd y = (x * seeded.normal(4, 96) + 0.1 * seeded.normal(3000, 96)).array() + 10;
+  const bl::Regression model(bl::with_intercept(bl::Linear(4)));
+  const MatrixXd coefficients = model.fit_each(x, y).coefficients();
+  double shared = 0;
+  double by_qr = 0;
+  const MatrixXd solved = MatrixXd(model.basis()(x)).householderQr().solve(y);
+  for (Index t = 0; t < y.cols(); ++t) {
+    const VectorXd exact = model.fit(model.statistics(x, y.col(t))).coefficients();
+    shared += (coefficients.row(t).transpose() - exact).squaredNorm();
+    by_qr += (solved.col(t) - exact).squaredNorm();
+  }
+  CHECK(shared <= by_qr / 10);
+}
+
 TEST_CASE("A plain fit still knows a row of leverage 1, and features that span a constant") {
   Seeded seeded(2);
   for (const Index inputs : {3, 40}) {

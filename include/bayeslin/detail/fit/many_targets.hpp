@@ -84,17 +84,18 @@ struct MultiplyTile {
     constexpr int packs = (std::min)(8, int{tile} / P::lanes);
     for (Index i = 0; i < matrix.rows; ++i) {
       for (Index t = 0; t < tile; t += packs * P::lanes) {
-        std::array<P, packs> registers;
+        std::array<P, packs> registers{};
         P* sums = registers.data();
-        BAYESLIN_UNROLL
-        for (int p = 0; p < packs; ++p) sums[p] = adding ? P::load(out + i * tile + t + p * P::lanes) : P{};
         for (Index k = 0; k < matrix.cols; ++k) {
           const P factor = P::all(sign * matrix.data[i * matrix.row_step + k * matrix.col_step]);
           BAYESLIN_UNROLL
           for (int p = 0; p < packs; ++p) sums[p] = mul_add(factor, P::load(in + k * tile + t + p * P::lanes), sums[p]);
         }
         BAYESLIN_UNROLL
-        for (int p = 0; p < packs; ++p) sums[p].store(out + i * tile + t + p * P::lanes);
+        for (int p = 0; p < packs; ++p) {
+          double* to = out + i * tile + t + p * P::lanes;
+          (adding ? opaque(sums[p]) + P::load(to) : sums[p]).store(to);
+        }
       }
     }
   }
@@ -164,7 +165,12 @@ BAYESLIN_DECL void ManyTargets::solve(double* y, double* out) {
   const Index count = rows_.size();
   const Index features = size();
   const auto multiply = [](Strided<double> matrix, const double* in, double* to) {
-    dispatch<MultiplyTile>(matrix, in, 1.0, false, to);
+    constexpr Index run = 32;  // Long sums are made of short ones, which round less and stay in the cache.
+    for (Index k = 0; k < matrix.cols; k += run) {
+      const Strided<double> part{matrix.data + k * matrix.col_step, matrix.rows,
+                                 (std::min)(Index{run}, matrix.cols - k), matrix.row_step, matrix.col_step};
+      dispatch<MultiplyTile>(part, in + k * tile, 1.0, k > 0, to);
+    }
   };
   for (Index i = 0; i < count; ++i) {
     for (Index t = 0; roots_[i] != 1 && t < tile; ++t) y[i * tile + t] *= roots_[i];
