@@ -138,7 +138,7 @@ BAYESLIN_DECL void PlainSolution::add_prior(const WideMatrix& prior, const doubl
 BAYESLIN_DECL bool PlainSolution::factor() {
   for (Index k = 0; k < size_; ++k) {
     const double pivot = column(k)[k];
-    if (pivot * Certificate::limit <= norms.data()[k]) return false;
+    if (pivot * Certificate::most_growth <= norms.data()[k]) return false;
     const double scale = 1 / std::sqrt(pivot);
     std::array<double, room> below;
     for (Index j = k + 1; j < size_ + 2; ++j) below.data()[j] = column(j)[k] *= scale;

@@ -13,14 +13,15 @@ namespace bayeslin::detail {
 
 struct Certificate {
   /// The largest g, and S over the misfit, that leave the error bars 13 digits.
-  static constexpr double limit = 300;
+  static constexpr double most_growth = 150;
+  static constexpr double most_terms = 300;
 
   double growth;  // g, or more.
   double terms;   // S
   double misfit;
   double count;  // Of the rows.
 
-  [[nodiscard]] bool covers_error_bars() const { return growth <= limit && terms <= limit * misfit; }
+  [[nodiscard]] bool covers_error_bars() const { return growth <= most_growth && terms <= most_terms * misfit; }
 
   /// Whether the coefficient has 13 digits beside the larger of itself and its standard error, or else nearly QR's.
   [[nodiscard]] bool covers(double coefficient, double variance) const {

@@ -220,7 +220,7 @@ BAYESLIN_DECL std::optional<Solution> solve_refined(const Rows& rows, Threads th
   // The trace of the scaled A^-1 bounds its largest eigenvalue, and is often close enough.
   if (!is_certified(s, a, w, norms, variances, 2 - static_cast<double>(size) + inner(norms, variances))) {
     const double growth = growth_of(s, norms, variances);
-    if (growth > Certificate::limit) return std::nullopt;
+    if (growth > Certificate::most_growth) return std::nullopt;
     if (!is_certified(s, a, w, norms, variances, growth)) refine_sums(rows, s, a, w);
   }
   return s.substitute(rows.where, a, true) ? std::optional(std::move(s)) : std::nullopt;
