@@ -21,8 +21,6 @@
 namespace bayeslin {
 namespace detail::formula {
 
-inline Eigen::Map<const Vector<double>> as_vector(const List<double>& values) { return {values.data(), values.size()}; }
-
 /// A coefficient's name without what differs between R's spelling and ours.
 inline std::string loosely(std::string name) {
   if (name == "(Intercept)") return "1";
@@ -85,13 +83,11 @@ class FormulaFit {
       const auto alike = [loose = detail::formula::loosely(factor.first)](const std::string& other) {
         return detail::formula::loosely(other) == loose;
       };
-      auto found = std::find(names.begin(), names.end(), factor.first);
-      if (found == names.end() && std::count_if(names.begin(), names.end(), alike) == 1)
-        found = std::find_if(names.begin(), names.end(), alike);
-      if (found == names.end())
+      const Index place = detail::formula::place_among(names, factor.first, alike);
+      if (place < 0)
         detail::refuse_shape(where, {"there is no coefficient ", detail::formula::cited(factor.first),
                                      "; coefficient_names() lists them"});
-      c(found - names.begin()) += factor.second;
+      c(place) += factor.second;
     }
     return bayeslin::contrast(state_->uncertain(where), c);
   }

@@ -49,7 +49,7 @@ inline bool has_names(const Node& node) {
 inline bool take_as_constant(Node& name) {
   if (name.word != "pi") return false;
   name.kind = Node::Kind::number;
-  name.value = 3.141592653589793;
+  name.value = pi<double>;
   return true;
 }
 

@@ -13,17 +13,23 @@
 
 namespace bayeslin::detail::formula {
 
-/// The place of a name among `names`, or -1. The case of A to Z counts only between names that differ in nothing else.
-inline Index place_among(const std::vector<std::string>& names, const std::string& name) {
-  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
-  const auto alike = [&](const std::string& other) {
-    return std::equal(name.begin(), name.end(), other.begin(), other.end(),
-                      [&](char a, char b) { return lower(a) == lower(b); });
-  };
+/// The place of `name` among `names`, or else of the only one that is `alike`; or -1.
+template <class Alike>
+Index place_among(const std::vector<std::string>& names, const std::string& name, const Alike& alike) {
   auto found = std::find(names.begin(), names.end(), name);
   if (found == names.end() && std::count_if(names.begin(), names.end(), alike) == 1)
     found = std::find_if(names.begin(), names.end(), alike);
   return found != names.end() ? found - names.begin() : -1;
+}
+
+inline char lower_case(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
+/// The same for a column. The case of A to Z counts only between names that differ in nothing else.
+inline Index place_among(const std::vector<std::string>& names, const std::string& name) {
+  return place_among(names, name, [&](const std::string& other) {
+    return std::equal(name.begin(), name.end(), other.begin(), other.end(),
+                      [](char a, char b) { return lower_case(a) == lower_case(b); });
+  });
 }
 
 inline std::string no_column(const std::vector<std::string>& names, const std::string& name) {
@@ -107,6 +113,8 @@ struct Quantity {
   [[nodiscard]] std::string label() const { return spelled(expression); }
   [[nodiscard]] bool has_levels() const { return use == Use::levels || use == Use::groups; }
 };
+
+inline Eigen::Map<const Vector<double>> as_vector(const List<double>& values) { return {values.data(), values.size()}; }
 
 /// A table as numbers. A row that is not `used` has the weight 0 and is 0 in all else.
 struct Coded {

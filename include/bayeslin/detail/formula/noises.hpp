@@ -71,7 +71,6 @@ Model with_noises([[maybe_unused]] Where where, Model model, const Plan& plan, [
                   [[maybe_unused]] const std::optional<AnyBasis<double>>& spread) {
   if constexpr (takes_noise<Model>) {
     using Kind = NoiseTerm::Kind;
-    const auto vector_of = [](const List<double>& values) { return Vector<double>::Map(values.data(), values.size()); };
     Index uncertain = 0;
     for (const NoiseTerm& noise : plan.noises) {
       if (noise.kind == Kind::groups) model = model.with_noise(groups_of(noise));
@@ -80,9 +79,9 @@ Model with_noises([[maybe_unused]] Where where, Model model, const Plan& plan, [
         model = model.with_noise(noise.number > 0 ? StudentNoise(noise.number) : StudentNoise());
       if (noise.kind == Kind::varying) model = model.with_noise(spread ? VaryingNoise(*spread) : VaryingNoise());
       if (noise.kind == Kind::uncertain)
-        model = model.with_noise(InputNoise(noise.columns[0], vector_of(rows.uncertainties[uncertain++])));
+        model = model.with_noise(InputNoise(noise.columns[0], as_vector(rows.uncertainties[uncertain++])));
       if (noise.kind != Kind::known) continue;
-      const KnownNoise known = KnownNoise::independent(vector_of(rows.known));
+      const KnownNoise known = KnownNoise::independent(as_vector(rows.known));
       model = model.with_noise(noise.flag ? known.with_excess() : known);
     }
   } else if (!plan.noises.empty()) {

@@ -102,7 +102,7 @@ class Survey {
     std::map<std::string, Index> folded;
     for (Index k = 0, noted = 0; kind == Table::Kind::text && k < levels.size() && noted < 5; ++k) {
       std::string lower = levels[k];
-      for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+      for (char& c : lower) c = lower_case(c);
       const Index first = folded.emplace(std::move(lower), k).first->second;
       if (first == k) continue;
       plan_.notes.push_back(cited(levels[first]) + " and " + cited(levels[k]) + " are two levels of " + name);
