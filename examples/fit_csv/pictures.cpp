@@ -186,13 +186,14 @@ class Effects {
   /// The curve at `at`, with one column moved along its grid, less the curve at the typical row.
   [[nodiscard]] Curve effect(const std::string& name, Point at) const {
     const bl::Table from = table_of(typical_);
+    const double start = fit_.predict_mean(from)[0];
     const std::vector<double> grid = grid_of(name);
     Curve curve;
     for (std::size_t i = 0; i < grid.size(); ++i) {
       at[name] = grid[i];
       const bl::Table to = table_of(at);
       if (!fit_.can_predict(to)[0]) continue;
-      const double change = fit_.predict_mean(to)[0] - fit_.predict_mean(from)[0];
+      const double change = fit_.predict_mean(to)[0] - start;
       const auto [lower, upper] = options_.model == "map" ? bl::Interval<double>{change, change}
                                                           : bl::difference(fit_, to, from).interval(options_.level);
       curve.x.push_back(has_levels(name) ? static_cast<double>(i) : grid[i]);
