@@ -136,6 +136,8 @@ TEST_CASE("Products of plain inputs are standardized about their means, if their
                            Any(bl::concat(bl::product(u, bl::product(k, k)), bl::product(k, k), bl::product(k, u),
                                           bl::with_intercept(bl::Linear(2))))}) {
     check_same_fit(bl::EvidenceRegression(basis), Surface(), bl::EvidenceRegression(basis), moved);
+    const auto pruning = bl::EvidenceRegression(basis).with_scale_per_feature();
+    check_same_fit(pruning, Surface(), pruning, moved);
     const bl::Regression model(basis, Prior::standardized());
     check_same_fit(model, Surface(), model, moved);
     const auto fit = model.fit(moved.x, moved.y);
@@ -143,6 +145,37 @@ TEST_CASE("Products of plain inputs are standardized about their means, if their
     CHECK_NORMWISE(half.updated(moved.x.bottomRows(110), moved.y.tail(110)).predict_mean(moved.x),
                    fit.predict_mean(moved.x), 1e-6);
   }
+}
+
+TEST_CASE("Curves for a, b and a b, as parts of their own, do not depend on the origins of a and b") {
+  support::Seeded seeded(7);
+  const MatrixXd x = (seeded.uniform(150, 3, 0, 1) * 1024).array().round() / 1024;
+  const auto u = x.col(2).array();
+  const VectorXd y =
+      ((5 * u).sin() * (1 + 2 * x.col(0).array() * x.col(1).array())).matrix() + seeded.normal(150, 1) / 10;
+  const auto of = [](const Any& basis, Index column) -> Any { return bl::select_columns(basis, {column}, 3); };
+  const Any s = of(bl::BSpline<>::uniform(0, 1, 6), 2);
+  const Any a = of(bl::Linear(1), 0);
+  const Any b = of(bl::Linear(1), 1);
+  const Any square = of(bl::select_features(bl::Polynomial(2), {2}), 0);
+  const auto check = [&](const auto& model, double origin_of_a, double origin_of_b) {
+    const MatrixXd moved = x.rowwise() + Eigen::RowVector3d(origin_of_a, origin_of_b, 0);
+    const auto expected = model.fit(x, y);
+    const auto found = nlohmann::json(model.fit(moved, y)).template get<std::decay_t<decltype(expected)>>();
+    CHECK_NORMWISE(found.predict_mean(moved), expected.predict_mean(x), 1e-5);
+    CHECK_ENTRYWISE(found.predict(moved).standard_error(), expected.predict(x).standard_error(), 1e-4);
+    CHECK(std::abs(found.log_evidence() - expected.log_evidence()) < 1e-4);
+  };
+  const std::vector<Any> parts{bl::product(bl::product(s, a), b), s, bl::product(s, a), bl::product(b, s)};
+  const Any three_way = bl::concat(parts);
+  const Any with_square = bl::concat(std::vector<Any>{three_way, bl::product(s, square)});
+  check(bl::Regression(three_way), 1.7e9, 0);
+  for (const Any& basis : {three_way, with_square}) {
+    check(bl::Regression(basis), 2010, -300);
+    check(bl::EvidenceRegression(basis), 2010, -300);
+  }
+  const MatrixXd too_far = x.rowwise() + Eigen::RowVector3d(1e6, 1e6, 0);
+  CHECK_REFUSED(bl::EvidenceRegression(three_way).fit(too_far, y), std::domain_error, "has lost its digits");
 }
 
 TEST_CASE("Each direction of a surface has a scale of its own") {

@@ -107,7 +107,10 @@ class MultivariatePolynomial : public detail::BasisInterface<MultivariatePolynom
     layout.origins = degree() > 0 ? input_size() : 0;
     layout.version_1_origins = detail::index_range(0, layout.origins);
     for (Index k = 0; k < layout.origins; ++k) add_chains(k, layout.chains);
-    for (detail::Chain& chain : layout.chains) chain.offset = inputs(chain.origin).offset;
+    for (detail::Chain& chain : layout.chains) {
+      chain.offset = inputs(chain.origin).offset;
+      chain.input = inputs(chain.origin).print;
+    }
     return layout;
   }
 

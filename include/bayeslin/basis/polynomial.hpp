@@ -69,6 +69,7 @@ class Polynomial
       layout.chains.push_back({layout.origins++, detail::index_range(0, size()), inputs(0).offset});
       layout.version_1_origins.push_back(0);
       layout.chains[0].features[0] = detail::Chain::one;
+      layout.chains[0].input = inputs(0).print;
     }
     return layout;
   }

@@ -28,6 +28,8 @@ enum class Kind {
   chebyshev,
   contrasts,
   levels,
+  first_power,
+  square,
   concat,
   product,
   intercept
@@ -56,7 +58,8 @@ class Tree {
   explicit Tree(Draws& draws) : kinds_(inputs, Kind::line) {
     do {
       used_ = 0;
-      root_ = draw_node(draws, 0);
+      decades_ = 9.3;
+      root_ = draws.chance(0.2) ? draw_terms(draws) : draw_node(draws, 0);
     } while (size_of(root_) > 36);
     x_ =
         (draws.seeded.uniform(draws.noted("rows", draws.between(60, 160)), inputs, 0, reach) * 64).array().round() / 64;
@@ -76,7 +79,7 @@ class Tree {
     Coordinates other;
     for (Index k = 0; k < used_; ++k) {
       other.units(k) = draws.noted("unit", std::exp2(static_cast<double>(draws.between(-30, 30))));
-      if (kind_of(k) != Kind::plain) other.origins(k) = draws.noted("origin", std::round(draws.decades(0, 9.3)));
+      if (kind_of(k) != Kind::plain) other.origins(k) = draws.noted("origin", std::round(draws.decades(0, decades_)));
     }
     other.y_unit = draws.decades(-20, 20);
     if (has_constant(root_)) other.y_origin = draws.noted("origin of y", draws.decades(0, 9));
@@ -112,7 +115,33 @@ class Tree {
     return node.children.size() > 1 ? node : node.children[0];
   }
 
+  /// g, g a, g b, g a b and perhaps g a^2, as parts of their own, each spelled in one of several ways.
+  Node draw_terms(Draws& draws) {
+    used_ = 3;
+    decades_ = 5;  // The rows have such products about 0, and so lose the digits of both origins.
+    const std::array factors{Kind::spline, Kind::bumps, Kind::contrasts, Kind::levels, Kind::waves};
+    const Node g{factors.at(static_cast<std::size_t>(draws.between(0, 4))), 2, 4};
+    kinds_ = {Kind::line, Kind::line, g.kind, Kind::line};
+    const auto times = [](const Node& a, const Node& b) { return Node{Kind::product, 0, 0, {a, b}}; };
+    const auto input = [&](Index k) { return Node{draws.chance(0.7) ? Kind::plain : Kind::first_power, k}; };
+    std::vector<Node> terms{input(1), times(input(0), input(1))};
+    if (draws.chance(0.3)) terms.push_back(draws.chance(0.5) ? Node{Kind::square, 0} : times(input(0), input(0)));
+    if (draws.chance(0.4)) {
+      terms.push_back({Kind::line, 0});
+      const Node polynomial{Kind::concat, 0, 0, terms};
+      if (draws.chance(0.5)) return draws.chance(0.5) ? polynomial : times(g, polynomial);
+    } else {
+      terms.push_back(input(0));
+    }
+    for (Node& term : terms) term = times(g, term);
+    if (terms.back().children[1].kind != Kind::line) terms.push_back(g);
+    return {Kind::concat, 0, 0, terms};
+  }
+
+  static bool is_one_power(const Node& node) { return node.kind == Kind::first_power || node.kind == Kind::square; }
+
   static Index size_of(const Node& node) {
+    if (node.kind == Kind::plain || is_one_power(node)) return 1;
     Index size = node.kind == Kind::product ? 1 : 0;
     for (const Node& child : node.children)
       size = node.kind == Kind::product ? size * size_of(child) : size + size_of(child);
@@ -123,13 +152,13 @@ class Tree {
   static bool has_constant(const Node& node) {
     if (node.kind == Kind::concat) return std::any_of(node.children.begin(), node.children.end(), has_constant);
     if (node.kind == Kind::product) return std::all_of(node.children.begin(), node.children.end(), has_constant);
-    return node.kind != Kind::plain && node.kind != Kind::waves && node.kind != Kind::bumps;
+    return node.kind != Kind::plain && node.kind != Kind::waves && node.kind != Kind::bumps && !is_one_power(node);
   }
 
   static void describe(const Node& node, std::ostream& out) {
-    const std::array names{"line",      "polynomial", "selected", "standardized", "plain",
-                           "spline",    "quantiles",  "waves",    "bumps",        "chebyshev",
-                           "contrasts", "levels",     "concat",   "product",      "intercept"};
+    const std::array names{"line",      "polynomial", "selected", "standardized", "plain",     "spline",
+                           "quantiles", "waves",      "bumps",    "chebyshev",    "contrasts", "levels",
+                           "x",         "x^2",        "concat",   "product",      "intercept"};
     out << names.at(static_cast<std::size_t>(node.kind)) << (node.children.empty() ? " " : "( ");
     for (const Node& child : node.children) describe(child, out);
     out << (node.children.empty() ? "" : ") ");
@@ -163,6 +192,9 @@ class Tree {
         return bl::standardize(Any(bl::Polynomial(2)), own);
       case Kind::plain:
         return bl::Linear(1);
+      case Kind::first_power:
+      case Kind::square:
+        return bl::select_features(Any(bl::Polynomial(2)), {node.kind == Kind::square ? 2 : 1});
       case Kind::spline:
         return bl::BSpline<>::uniform(lo, hi, node.size);
       case Kind::quantiles:
@@ -181,6 +213,7 @@ class Tree {
   }
 
   Index used_ = 0;
+  double decades_ = 0;  // Of the farthest origin.
   std::vector<Kind> kinds_;
   Node root_{};
   MatrixXd x_;

@@ -147,7 +147,9 @@ Layout layout_of(const Basis& basis, Variables inputs) {
 /// On the caller's columns as they are.
 template <class Basis>
 Layout layout_of(const Basis& basis) {
-  return layout_of(basis, [](Index k) { return Variable{k}; });
+  Layout layout = layout_of(basis, [](Index k) { return Variable{k}; });
+  if (!layout.uncentred.empty()) layout.find_interactions(layout);
+  return layout;
 }
 
 template <class Basis>

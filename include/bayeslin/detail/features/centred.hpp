@@ -59,6 +59,7 @@ class Centred : public BasisInterface<Centred<Inner>, ScalarOf<Inner>, Eigen::Dy
       for (Index k = 1; k < chain.features.size(); ++k) result.features[chain.features[k]].kind = Feature::Kind::given;
     }
     for (Part& part : result.parts) part.lacks.clear();
+    result.uncentred.clear();
     result.version_1_origins.clear();
     result.origins = state_->centred.size();
     result.spare = 0;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "bayeslin/detail/features/basis.hpp"
+#include "bayeslin/detail/features/interactions.hpp"
 #include "bayeslin/detail/pass/layout.hpp"
 
 namespace bayeslin::detail {
@@ -30,6 +31,7 @@ inline List<Index> centre_plain_features(Layout& factor, bool borrows) {
   for (const Index j : centred) {
     factor.features[j].kind = Feature::Kind::exact;
     Chain chain{factor.origins++, std::vector<Index>{Chain::one, j}, factor.features[j].offset};
+    chain.input = factor.features[j].input;
     if (factor.constant.empty()) chain.borrowed = Feature::exact().print;
     factor.chains.push_back(std::move(chain));
   }
@@ -90,7 +92,8 @@ BAYESLIN_DECL Layout product_layout(Layout a, Layout b, bool borrows) {
       } else if (p.kind == Feature::Kind::exact && q.kind == Feature::Kind::exact) {
         feature.kind = Feature::Kind::exact;
       }
-      feature.print = p.print * q.print;
+      feature.print = p.function() * q.function();
+      feature.input = {};
     }
   }
   for (const Index j : b.constant) {
@@ -99,7 +102,12 @@ BAYESLIN_DECL Layout product_layout(Layout a, Layout b, bool borrows) {
   // What one factor has is repeated for each feature of the other.
   const auto repeat = [&](const Layout& own, Index step, const Layout& others, Index other_step) {
     for (const Fingerprint g : lacked_by(own, others)) result.parts[0].lacks.push_back(g);
+    List<std::pair<Index, Fingerprint>> uncentred = own.uncentred;
+    for (Index j = 0; j < own.size; ++j) {
+      if (own.features[j].plain_input().known()) uncentred.emplace_back(j, own.features[j].input);
+    }
     for (Index other = 0; other < others.size; ++other) {
+      for (const auto& [j, input] : uncentred) result.uncentred.emplace_back(j * step + other * other_step, input);
       for (Chain chain : own.chains) {
         SparseRow lowest = chain.lowest(own.constant);
         for (auto& term : lowest) term.first = term.first * step + other * other_step;
@@ -129,6 +137,7 @@ BAYESLIN_DECL Layout product_layout(Layout a, Layout b, bool borrows) {
     if (factor->constant.size() != 1 && std::count(had.begin(), had.end(), -1) < had.size())
       result.version_1_origins.clear();
   }
+  result.find_interactions = find_interactions;
   result.parts[0].factors = std::make_shared<const Factors>(Factors{std::move(a), std::move(b)});
   return result;
 }
@@ -186,10 +195,18 @@ BAYESLIN_DECL Layout selected_layout(Layout whole, const List<Index>& kept, cons
   result.cycles = whole.cycles;
   result.supports = whole.supports;
   result.categories = whole.categories;
+  result.find_interactions = find_interactions;
+  for (const auto& [j, input] : whole.uncentred) {
+    if (is_kept(j)) result.uncentred.emplace_back(places[j], input);
+  }
   for (const Index j : kept) result.features.push_back(without_partner(whole.features[j]));
   for (Index k = 0; has_constant && k < whole.constant.size(); ++k)
     result.constant.push_back(places[whole.constant[k]]);
   for (Chain& chain : whole.chains) {
+    for (Index k = 1; pinned[chain.origin] != 0 && chain.input.known() && k < chain.features.size(); ++k) {
+      for (Index times = 0; is_kept(chain.features[k]) && times < k; ++times)
+        result.uncentred.emplace_back(places[chain.features[k]], chain.input);
+    }
     SparseRow lowest = chain.lowest(whole.constant);
     for (auto& term : lowest) term.first = places[term.first];
     chain.features.erase(std::remove_if(chain.features.begin() + 1, chain.features.end(), std::not_fn(is_kept)),

@@ -249,7 +249,7 @@ class SmallPosterior {
 
   /// For the basis's own coefficients. The working root is lost.
   [[nodiscard]] const WideMatrix& take_root() {
-    layout().convert(root_, origins(), nullptr);
+    layout().convert(root_, origins());
     return root_;
   }
 

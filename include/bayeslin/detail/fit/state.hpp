@@ -60,7 +60,7 @@ class FitState {
     std::array<double, WideMatrix::space_for(capacity, 1)> space;
     WideMatrix mean(fit.size(), 1, space.data());
     fit.unpack_mean(mean);
-    fit.model->layout->convert(mean, fit.origins(), nullptr);
+    fit.model->layout->convert(mean, fit.origins());
     coefficients = rounded_column<Scalar, size>(where, mean);
     // Rounding to float may be refused, and a fixed size must not use the heap later.
     if (size != Eigen::Dynamic || std::is_same_v<Scalar, float>) keep({basis, {where, SmallPosterior(fit), noise}});

@@ -47,6 +47,11 @@ class Fingerprint {
     return Fingerprint(a.known() && b.known() ? a.bits_ + b.bits_ - 1 : 0);
   }
 
+  /// Of the function that `b` multiplies in `a`, if there is one.
+  friend Fingerprint operator/(Fingerprint a, Fingerprint b) {
+    return Fingerprint(a.known() && b.known() ? a.bits_ - b.bits_ + 1 : 0);
+  }
+
   [[nodiscard]] std::uint64_t bits() const { return bits_; }
   [[nodiscard]] bool known() const { return bits_ != 0; }
   [[nodiscard]] bool contradicts(Fingerprint other) const { return known() && other.known() && bits_ != other.bits_; }
@@ -91,6 +96,10 @@ struct Feature {
   /// The constant, until it is given another fingerprint.
   static Feature exact() { return {Kind::exact, 0, 0, 0, Fingerprint(1)}; }
   static Feature bounded(Real gain, Real bound = 1) { return {Kind::bounded, 0, gain, bound}; }
+  /// `input`, unless it has been given an origin.
+  [[nodiscard]] Fingerprint plain_input() const { return kind == Kind::given ? input : Fingerprint(); }
+  /// `print`, or `input` for a column of the caller's, which has none as it may be any basis's feature.
+  [[nodiscard]] Fingerprint function() const { return print.known() ? print : input; }
   [[nodiscard]] bool is_wave() const { return kind == Kind::sine || kind == Kind::cosine || kind == Kind::wave; }
 };
 

@@ -30,6 +30,7 @@ struct Chain {
   SparseRow foot{};  // Its factors are 1 or -1.
   /// g, if another part supplies it. `foot` is empty until the two are in one layout.
   Fingerprint borrowed{};
+  Fingerprint input{};  // Of x.
 
   [[nodiscard]] bool awaits_foot() const { return features[0] == combined && foot.empty(); }
 
@@ -60,6 +61,20 @@ struct Chain {
     return features == other.features && foot == other.foot;
   }
   friend bool operator==(const Chain& a, const Chain& b) { return a.origin == b.origin && a.has_same_powers(b); }
+};
+
+/// A feature g x1 x2 ... whose inputs x have no origins in the rows, though the basis has all its lower terms.
+struct Interaction {
+  Index feature;
+  List<Index> inputs;     // The place of each among the centres of a prior.
+  List<SparseRow> lower;  // Entry s - 1 is the feature without the inputs that the bits of s name.
+};
+
+/// A prior may have a centre for each input of these, after those for the origins of the layout.
+struct Interactions {
+  List<Interaction> products;  // In order of degree.
+  /// For each centre, the first that is of the same input, and must be equal; or -1 if it must be 0.
+  List<Index> ties;
 };
 
 /// An input that sines and cosines turn with: once in each `period` of this column of the caller's matrix.
@@ -95,6 +110,11 @@ struct Layout {
   int spare = 0;  // The most features that the basis sends to a sink beyond its size, before it drops them.
   /// Makes the accumulator for blocks with a `Band`. Only a basis that can send one sets it, and so compiles it.
   std::unique_ptr<BlockSums> (*banded_sums)(const Block<double>& sample, Column<double> root) = nullptr;
+  /// A feature and an input, for each time that a product or a selection has that as a factor with no origin.
+  List<std::pair<Index, Fingerprint>> uncentred;
+  /// Of a whole basis. Only a basis that can have any sets the function that finds them, and so compiles it.
+  Interactions interactions;
+  void (*find_interactions)(Layout& whole) = nullptr;
 
   /// One part, of features that are all like `feature`.
   static Layout unstructured(Index size, const Feature& feature = {}, NaturalPrior prior = NaturalPrior::flat) {
@@ -164,6 +184,16 @@ struct Layout {
     });
   }
 
+  /// How many factors with a centre each feature has, in chains and in `others`.
+  [[nodiscard]] List<Index> degrees(const Interactions& others) const {
+    List<Index> result(size);
+    for (const Chain& chain : chains) {
+      for (Index k = 1; k < chain.features.size(); ++k) result[chain.features[k]] += k;
+    }
+    for (const Interaction& product : others.products) result[product.feature] += product.inputs.size();
+    return result;
+  }
+
   /// The function of this fingerprint as a combination of the features; empty if it is not known to be one.
   [[nodiscard]] BAYESLIN_DECL SparseRow find(Fingerprint function) const;
 
@@ -195,20 +225,26 @@ struct Layout {
   BAYESLIN_DECL void for_each_step(const double* from, const double* to, bool reversed,
                                    FunctionRef<void(const Step&)> visit) const;
 
+  /// The same, where either list may go on to the centres of the `interactions`.
+  BAYESLIN_DECL void for_each_step(const List<double>& from, const List<double>& to, bool reversed,
+                                   FunctionRef<void(const Step&)> visit) const;
+
   /// Turns a column of features about `from` into the features about `to`.
   void move_features(WideMatrix& column, const List<double>& from, const List<double>& to) const {
-    for_each_step(from.data(), to.data(), false, [&](const Step& step) {
+    for_each_step(from, to, false, [&](const Step& step) {
       column.set(step.target, 0, mul_add(step.factor, column(step.source), column(step.target)));
     });
   }
 
   /// Turns columns of coefficients of the features about `from` into those of the features about `to`.
-  void convert(WideMatrix& w, const double* from, const double* to) const {
+  void convert(WideMatrix& w, const List<double>& from, const List<double>& to) const {
     for_each_step(to, from, true, [&](const Step& step) { add_scaled_row(w, step.source, step.factor, step.target); });
   }
 
-  void convert(WideMatrix& w, const List<double>& from, const List<double>& to) const {
-    convert(w, from.data(), to.data());
+  /// The same to the basis's own coefficients.
+  void convert(WideMatrix& w, const double* from) const {
+    for_each_step(nullptr, from, true,
+                  [&](const Step& step) { add_scaled_row(w, step.source, step.factor, step.target); });
   }
 };
 
@@ -256,6 +292,8 @@ BAYESLIN_DECL void Layout::append(Layout next, bool whole) {
     part.first = moved(part.first);
     parts.push_back(std::move(part));
   }
+  for (const auto& [j, input] : next.uncentred) uncentred.emplace_back(moved(j), input);
+  if (next.find_interactions != nullptr) find_interactions = next.find_interactions;
   if (next.banded_sums != nullptr) banded_sums = next.banded_sums;
   spare = (std::max)(spare, next.spare + (dropped >= 0 ? 1 : 0));
   origins += next.origins;
@@ -266,13 +304,14 @@ BAYESLIN_DECL void Layout::append(Layout next, bool whole) {
 }
 
 BAYESLIN_DECL SparseRow Layout::find(Fingerprint function) const {
+  if (!function.known()) return {};
   if (function.bits() == Feature::exact().print.bits()) return sum_of(constant);
   for (Index j = 0; j < size; ++j) {
-    if (features[j].print.bits() == function.bits()) return SparseRow(1, {j, 1});
+    if (features[j].function().bits() == function.bits()) return SparseRow(1, {j, 1});
   }
   for (const Part& part : parts) {
     if (part.implied.bits() != function.bits() || constant.empty()) continue;
-    const List<Index> shares = part.contrasts ? index_range(0, part.own_size()) : part.constant;
+    const List<Index> shares = part.shares();
     SparseRow rest = sum_of(constant);
     for (Index k = 1; k < shares.size(); ++k) rest.emplace_back(part.place(shares[k]), -1);
     if (std::all_of(rest.begin(), rest.end(), [](const auto& term) { return term.first >= 0; })) return tidied(rest);
@@ -308,6 +347,27 @@ BAYESLIN_DECL void Layout::for_each_step(const double* from, const double* to, b
       }
     }
   }
+}
+
+BAYESLIN_DECL void Layout::for_each_step(const List<double>& from, const List<double>& to, bool reversed,
+                                         FunctionRef<void(const Step&)> visit) const {
+  // With x = (x - c) + c, a product about 0 is the one about c, plus each lower term about c times the c that it lacks.
+  const auto centre = [&](const List<double>& centres, double sign, bool upward) {
+    const List<Interaction>& products = interactions.products;
+    for (Index p = 0; centres.size() > origins && p < products.size(); ++p) {
+      const Interaction& product = products[upward ? p : products.size() - 1 - p];
+      for (Index subset = 1; subset <= product.lower.size(); ++subset) {
+        DoubleDouble factor = widen(sign);
+        for (Index k = 0; k < product.inputs.size(); ++k) {
+          if ((subset >> k) % 2 != 0) factor = factor * widen(centres[product.inputs[k]]);
+        }
+        for (const auto& [j, share] : product.lower[subset - 1]) visit({product.feature, factor * widen(share), j});
+      }
+    }
+  };
+  centre(reversed ? to : from, reversed ? -1 : 1, false);
+  for_each_step(from.data(), to.data(), reversed, visit);
+  centre(reversed ? from : to, reversed ? 1 : -1, true);
 }
 
 BAYESLIN_DECL std::optional<List<double>> Layout::origins_from(const Layout& other, const List<double>& values) const {

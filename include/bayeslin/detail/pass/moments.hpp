@@ -89,7 +89,7 @@ struct Moments {
   void move_origins(const List<double>& to) {
     if (origins == to) return;
     unshift();
-    layout->for_each_step(origins.data(), to.data(), false, [this](const Layout::Step& step) {
+    layout->for_each_step(origins, to, false, [this](const Layout::Step& step) {
       gram.add_multiple(step.target, step.factor, step.source);
     });
     origins = to;

@@ -22,6 +22,16 @@ inline SparseRow sum_of(const List<Index>& indices) {
 /// The same combination with each index once and in order, and no factor of 0.
 BAYESLIN_DECL SparseRow tidied(SparseRow row);
 
+inline SparseRow scaled_by(Real factor, SparseRow row) {
+  for (auto& term : row) term.second *= factor;
+  return row;
+}
+
+inline SparseRow operator+(SparseRow a, const SparseRow& b) {
+  a.insert(a.end(), b.begin(), b.end());
+  return tidied(std::move(a));
+}
+
 /// The prior that suits a part when the user gives none.
 enum class NaturalPrior {
   flat,       // Each feature is a term in its own right.
@@ -65,6 +75,8 @@ struct Part {
   }
   /// Whether what it lost is one of several features that sum to 1, and so more than a repeated constant.
   [[nodiscard]] bool lost_a_share() const { return dropped >= 0 && constant.size() > 1; }
+  /// The own features that sum to 1, once the first is taken to be what is `implied`, if anything is.
+  [[nodiscard]] List<Index> shares() const { return contrasts ? index_range(0, own_size()) : constant; }
   [[nodiscard]] bool holds(Index j) const { return j >= first && j < first + size; }
 
   /// Makes feature j of the basis its feature `moved(j)`, or leaves it out if that is -1.

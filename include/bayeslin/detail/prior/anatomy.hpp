@@ -28,16 +28,6 @@ struct Anatomy {
   SparseRow level;                // The mean of the curve, from its coefficients. Empty if there is no constant.
 };
 
-inline SparseRow scaled_by(Real factor, SparseRow row) {
-  for (auto& term : row) term.second *= factor;
-  return row;
-}
-
-inline SparseRow operator+(SparseRow a, const SparseRow& b) {
-  a.insert(a.end(), b.begin(), b.end());
-  return tidied(std::move(a));
-}
-
 /// Features with a coefficient each.
 inline Family plain_family(const List<Index>& features) {
   Family family;

@@ -45,6 +45,7 @@ class Penalties {
   /// The origins of the polynomials on whose coefficients the blocks are. Where the prior is flat in a whole polynomial
   /// any will do, and that of the data costs no digits.
   [[nodiscard]] List<double> origins(const Moments& data) const {
+    if (origins_.size() > data.layout->origins) return origins_;  // They are tied to those of its interactions.
     List<double> result = data.origins;
     for (const Chain& chain : data.layout->chains) {
       const double own = origins_.empty() ? 0 : origins_[chain.origin];
@@ -131,7 +132,7 @@ BAYESLIN_DECL Penalties::Penalties(Where where, List<Penalty> blocks, List<doubl
 
 BAYESLIN_DECL Gram Penalties::added_to(const Moments& data, const Reals& weights) const {
   Gram sum = data.gram;
-  if (data.origins.empty() || origins(data) == data.origins) {
+  if (origins(data) == data.origins) {
     add_blocks(sum, data, weights);
     return sum;
   }

@@ -84,6 +84,7 @@ class BlockEvidence {
     constexpr Real roughly = 1e-7L;
     constexpr Real fully = 1e-11L;
     const Index k = proper_[0];
+    if (!prior_.origins(data_).empty()) return false;
     const std::optional<Spectrum> spectrum = Spectrum::of(data_, blocks_[k]);
     if (!spectrum) return false;
     const auto evaluate = [&](Real t) { return std::optional(spectrum->at(t)); };

@@ -261,7 +261,7 @@ class Relevance {
 #if BAYESLIN_BODIES
 
 BAYESLIN_DECL Tuning Relevance::maximize() const {
-  if (lambda_.size() >= many && data_.origins.empty()) {
+  if (lambda_.size() >= many && data_.origins.empty() && origins_.empty()) {
     if (std::optional<Tuning> found = Relevance(*this).by_survivors()) return std::move(*found);
   }
   Relevance tight = *this;

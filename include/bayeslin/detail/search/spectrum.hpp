@@ -16,7 +16,8 @@ namespace bayeslin::detail {
 
 class Spectrum {
  public:
-  /// Nothing if the features are few, or too ill conditioned for plain double. `data` are unshifted.
+  /// Nothing if the features are few, or too ill conditioned for plain double. `data` are unshifted, and the
+  /// block is on their features as they stand.
   BAYESLIN_DECL static std::optional<Spectrum> of(const Moments& data, const Penalty& block);
 
   /// The relative error to expect in a probe at t.
@@ -116,8 +117,7 @@ class Spectrum {
 BAYESLIN_DECL std::optional<Spectrum> Spectrum::of(const Moments& data, const Penalty& block) {
   constexpr Index least_rank = 48;
   const Index rank = block.rank();
-  if (rank < least_rank || !block.rows.empty() || !data.origins.empty() || data.features() - rank > least_rank)
-    return std::nullopt;
+  if (rank < least_rank || !block.rows.empty() || data.features() - rank > least_rank) return std::nullopt;
   Gram g = data.gram;
   List<Index> order(1, data.features());  // y, and then the features that are not flat.
   for (Index j = 0; j < data.features(); ++j) {

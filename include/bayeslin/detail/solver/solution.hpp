@@ -26,9 +26,10 @@ inline void make_triangular(WideMatrix& u) {
   for (Index i = u.rows() - 1; i > 0; --i) {
     for (Index k = 0; k < i; ++k) {
       if (u(i, k).hi.v == 0) continue;
-      const Real both = std::hypot(rounded(u(i, k)), rounded(u(i, i)));
-      const DoubleDouble cosine = widen(rounded(u(i, i)) / both);
-      const DoubleDouble sine = widen(rounded(u(i, k)) / both);
+      // Their ratio must have every digit, since the entry that they make 0 is set to that.
+      const DoubleDouble scale = widen(1 / std::hypot(rounded(u(i, k)), rounded(u(i, i))));
+      const DoubleDouble cosine = u(i, i) * scale;
+      const DoubleDouble sine = u(i, k) * scale;
       for (Index j = 0; j <= i; ++j) {
         const DoubleDouble left = u(j, k);
         u.set(j, k, j == i ? DoubleDouble{} : cosine * left - sine * u(j, i));
@@ -74,6 +75,9 @@ struct Solution {
 
   /// The upper triangular R, with R R' = A^-1 for the features about `origins`.
   [[nodiscard]] BAYESLIN_DECL WideMatrix root(const List<double>& origins) const;
+
+  /// Makes it the same solution in the coordinates of `sums`, which are `data` about other origins.
+  BAYESLIN_DECL void move_to(Moments sums);
 
   /// out = A^-1 v in plain double, before `unscale`.
   void apply_inverse(const double* v, double* out) const { dispatch<ApplyInverse>(&tall, v, out); }
@@ -156,12 +160,30 @@ BAYESLIN_DECL WideMatrix Solution::root(const List<double>& origins) const {
   WideMatrix u(size(), size());
   for (Index k = 0; k < size(); ++k) add_scaled(u.col(k), widen(1.0), tall.inverse_col(k), k + 1);
   u = about(origins, std::move(u));
-  for (const Chain& chain : data.layout->chains) {
-    if (origins == data.origins || chain.is_ordered(data.layout->constant)) continue;
-    make_triangular(u);
-    break;
-  }
+  const Layout& layout = *data.layout;
+  const auto is_ordered = [&](const Chain& chain) { return chain.is_ordered(layout.constant); };
+  const bool ordered = (std::max)(origins.size(), data.origins.size()) == layout.origins &&
+                       std::all_of(layout.chains.begin(), layout.chains.end(), is_ordered);
+  if (origins != data.origins && !ordered) make_triangular(u);
   return u;
+}
+
+BAYESLIN_DECL void Solution::move_to(Moments sums) {
+  const WideMatrix u = root(sums.origins);
+  means = about(sums.origins, std::move(means));
+  data = std::move(sums);
+  for (Index k = 0; k < size(); ++k) {
+    WideMatrix rest(size(), 1);  // Row k of L solves U l = e_k.
+    rest.set(k, 0, widen(1.0));
+    norms[k] = 0;
+    for (Index j = k; j >= 0; --j) {
+      set_root(j, k, u(j, k));
+      const DoubleDouble entry = rest(j) / u(j, j);
+      add_scaled(rest.col(0), -entry, u.col(j), j);
+      tall.m.set(k, j, entry);
+      norms[k] += square(rounded(entry));
+    }
+  }
 }
 
 BAYESLIN_DECL void Solution::condition(const WideMatrix& c, Real value) {

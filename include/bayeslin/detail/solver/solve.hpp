@@ -135,8 +135,12 @@ Solution factor_and_substitute(Where where, Moments data, const WeightedPrior& p
   if constexpr (HasPrior) {
     // A prior on the basis's own powers is itself ill conditioned about a far origin, and may outweigh the data.
     if (s.data.origins != prior.penalties->origins(s.data)) {
-      s.data.move_origins(prior.penalties->origins(s.data));
-      return factor_and_substitute<HasPrior>(where, std::move(s.data), prior, attempt, true);
+      Moments moved = s.data;
+      moved.move_origins(prior.penalties->origins(s.data));
+      Solution other = factor_and_substitute<HasPrior>(where, std::move(moved), prior, attempt, true);
+      // Rows cannot be read about the centres of interactions.
+      if (other && other.data.origins.size() > s.data.origins.size()) other.move_to(std::move(s.data));
+      return other;
     }
   }
   if (attempt == Attempt::required) refuse_rank(where, s, a, dependent, HasPrior);
