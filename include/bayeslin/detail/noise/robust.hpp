@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "bayeslin/detail/noise/far_inputs.hpp"
 #include "bayeslin/detail/noise/problem.hpp"
 #include "bayeslin/detail/noise/robust_start.hpp"
 #include "bayeslin/detail/noise/tails.hpp"
@@ -153,10 +154,11 @@ class RobustFit {
          ", and would leave Student noise no scale for the rest; leave out with_noise, or fit the other rows apart"});
   }
 
-  [[nodiscard]] Estimate result(const List<double>& suspects = {}, bool strays = false) && {
+  /// @param suspects empty, or factors of the weights that fade out rows which the fit trusts but which may be bad.
+  [[nodiscard]] Estimate result(List<double> suspects = {}) && {
     fit_.noise.variance /= tails_.information();
     NoiseParts parts{nullptr, {}, std::nullopt, hidden_squares_};
-    if (problem_->averaged && fit_.noise.variance > 0) parts.doubts = doubts(suspects, strays);
+    if (problem_->averaged && fit_.noise.variance > 0) parts.doubts = doubts(std::move(suspects));
     parts.scales.push_back(std::make_shared<const TailScale>(tails_, tails_.information(), std::move(curve_),
                                                              problem_->plain.origins, step_));
     return problem_->finished(std::move(fit_), std::move(parts));
@@ -171,9 +173,7 @@ class RobustFit {
   /// Allows for three things that the expected information leaves out. The noise may not be quite a Student-t, so its
   /// variance is taken from the residuals. An answer that rests on a few rows has their tails. And a blunder at a far
   /// input still pulls, however far out it is, so the error includes that pull.
-  /// @param suspects empty, or factors of the weights that fade out rows which the fit trusts but which may be bad.
-  /// @param strays whether they are suspect only for their far inputs.
-  [[nodiscard]] Doubts doubts(const List<double>& suspects, bool strays) const {
+  [[nodiscard]] Doubts doubts(List<double> suspects) const {
     constexpr double nudge = 1e-3;
     constexpr double blunder = 6;  // In scales.
     const NoiseProblem& problem = *problem_;
@@ -201,33 +201,16 @@ class RobustFit {
     for (Index i = 0; i < other.size(); ++i)
       other[i] = weights[i] * (residuals_[i] > blunder * tails_.scale ? 1e-6 : 1);
     if (other != weights) all.add(under(other), 1, 0, 0);
+
+    FarInputs far_inputs(problem, frame);
+    const bool disputed = far_inputs.compare_inner_rows(curve, weights, tails_) || !suspects.empty();
+    far_inputs.fade_suspects(suspects);
     if (suspects.empty()) return all;
     for (Index i = 0; i < suspects.size(); ++i) other[i] = (std::max)(suspects[i] * weights[i], 1e-250);
     const std::optional<Frame::Curve> rival = under(other);
-    if (rival && !(strays && vouches_for(frame, *rival, suspects))) all.add_rival(*rival);
-    return all;
-  }
-
-  /// Whether the fit of the other rows foretells the strays too well for chance. Say that a stray lies z of that fit's
-  /// standard errors from its curve, and t of them from a typical y. The odds that it is bad are then about
-  /// exp(z^2 / 2) / t times those beforehand, for which 1 to 5 is allowed.
-  [[nodiscard]] bool vouches_for(const Frame& frame, const Frame::Curve& rest, const List<double>& strays) const {
-    const NoiseProblem& problem = *problem_;
-    const Index y = problem.plain.features();
-    List<double> some;
-    for_some_rows(problem.rows, problem.plain.origins, 1000,
-                  [&](RowReader& reader, Index i) { some.push_back(reader.block()[y].hi[i]); });
-    const double typical = quantile_of(some, 0.5);
-    bool all = true;
-    frame.read(problem.rows, [&](RowReader& reader, const double* values) {
-      for (Index i = 0; i < reader.block().rows(); ++i) {
-        if (strays[reader.row(i)] == 1) continue;
-        const Predicted miss = rest.at(values + i * frame.width());
-        const Real spread = fit_.noise.variance * (miss.epistemic + 1 / weight_of(reader, i));
-        const Real t_squared = square(Real{reader.block()[y].hi[i]} - typical) / spread;
-        all = all && square(miss.mean) / spread < std::log(std::max<Real>(t_squared / 16, 1));
-      }
-    });
+    if (rival &&
+        (disputed || !far_inputs.are_foretold_by(*rival, fit_.posterior.mean(frame.origins()), fit_.noise.variance)))
+      all.add_rival(*rival);
     return all;
   }
 
@@ -294,7 +277,7 @@ class RobustFit {
 struct RobustSearch {
   RobustFit fit;
   Bulk bulk;
-  std::optional<TrimmedSearch> trimmed;  // If it found a curve.
+  bool trimmed;  // Whether that search found a curve.
 };
 
 /// The better of the maxima that are reached from a trimmed fit and from least squares. Blunders at far inputs can make
@@ -326,15 +309,15 @@ inline RobustSearch best_robust_fit(const NoiseProblem& problem, Real given_dof)
     if (!faded.is_rejected_by(bulk)) best = std::move(faded);
   }
   best.check_ties(readings);
-  return {std::move(best), bulk, trimmed ? std::optional(std::move(search)) : std::nullopt};
+  return {std::move(best), bulk, trimmed.has_value()};
 }
 
 inline Estimate learn_tails_alone(const NoiseProblem& problem, Real given_dof) {
   auto [best, bulk, trimmed] = best_robust_fit(problem, given_dof);
   if (!trimmed || !problem.averaged) return std::move(best).result();
   best.fade_far_rows(given_dof);
-  if (best.is_doubted_by(bulk)) return std::move(best).result(bulk.weights());
-  return std::move(best).result(trimmed->without_strays(problem.rows), true);
+  List<double> suspects = best.is_doubted_by(bulk) ? bulk.weights() : List<double>();
+  return std::move(best).result(std::move(suspects));
 }
 
 }  // namespace bayeslin::detail

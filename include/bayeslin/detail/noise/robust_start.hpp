@@ -111,60 +111,7 @@ class TrimmedSearch {
     return winner;
   }
 
-  /// A factor for the weight of each row, which fades out the *strays*; empty if there are none. A stray has an input
-  /// that a wide gap parts from the rest. Some curve goes through it whatever its y, so no residual shows if it is bad.
-  [[nodiscard]] List<double> without_strays(const Rows& rows) const {
-    List<char> passed_over(size());
-    for (Index j = 0; j < size(); ++j) passed_over[j] = plain_.layout->features[j].bound > 0 ? 1 : 0;
-    for (const Chain& chain : plain_.layout->chains) {
-      for (Index k = 2; k < chain.features.size(); ++k) passed_over[chain.features[k]] = 1;
-    }
-    List<Crowd> crowds;
-    for (Index j = 0; j < size(); ++j) crowds.push_back(passed_over[j] != 0 ? Crowd() : crowd_of(j));
-    List<double> factors;
-    rows.for_each_block(plain_.origins, [&](RowReader& reader) {
-      const Block<double>& block = reader.block();
-      for (Index j = 0; j < size(); ++j) {
-        for (Index i = 0; crowds[j].edge > 0 && i < block.rows(); ++i) {
-          const double out = std::abs(block[j].hi[i] - crowds[j].centre);
-          if (out <= crowds[j].edge) continue;
-          if (factors.empty()) factors = List<double>(round_up(rows.count, wide_granule), 1);
-          factors[reader.row(i)] = (std::min)(factors[reader.row(i)], fading(out, crowds[j].edge / wide_gap));
-        }
-      }
-    });
-    return factors;
-  }
-
  private:
-  static constexpr double wide_gap = 3;  // The ratio of two distances from the median.
-
-  /// The values of a column that lie together. Any beyond the `edge` is a stray. That is 0 if most are the same.
-  struct Crowd {
-    double centre = 0;
-    double edge = 0;
-  };
-
-  [[nodiscard]] Crowd crowd_of(Index j) const {
-    List<double> column(count());
-    for (Index i = 0; i < count(); ++i) column[i] = row(i)[j];
-    const double centre = quantile_of(column, 0.5);
-    for (double& value : column) value = std::abs(value - centre);
-    std::sort(column.begin(), column.end());
-    Index last = 7 * count() / 10;
-    const double usual = column[last];
-    List<double> distinct = std::vector<double>(column.begin() + last, column.end());
-    distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
-    // In a smooth tail, k values lie beyond a gap of the ratio r with a chance of about r^-k, or less.
-    for (last = 0; last + 1 < distinct.size() && distinct[last + 1] <= (std::min)(wide_gap * distinct[last], 8 * usual);
-         ++last) {
-      const auto beyond = static_cast<double>(distinct.size() - last - 1);
-      if (distinct[last + 1] > 2 * usual && beyond * std::log(distinct[last + 1] / distinct[last]) > 3.5)
-        return {centre, distinct[last]};
-    }
-    return {centre, wide_gap * distinct[last]};
-  }
-
   [[nodiscard]] Index size() const { return plain_.features(); }
   [[nodiscard]] Index count() const { return given_.size(); }
   [[nodiscard]] const double* row(Index i) const { return &values_[i * (size() + 1)]; }

@@ -1,0 +1,118 @@
+// Where most values of an input lie, and which lie apart from those.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "bayeslin/detail/core/reals.hpp"
+
+namespace bayeslin::detail {
+
+class Crowd {
+ public:
+  /// From a sample.
+  explicit Crowd(List<double> values) {
+    if (values.size() < 4) return;
+    std::sort(values.begin(), values.end());
+    const Index most = 7 * values.size() / 10;
+    const auto [middle, half] = shortest_stretch(values, most);
+    if (half <= 1e-13 * std::abs(middle)) return;
+    find_core(values, middle, half);
+    const auto count = static_cast<double>(values.size());
+    double information = 0;  // Of the tail. That of a Gaussian has a tenth of the count.
+    for (const double value : values) {
+      if (const double z = std::abs(value - centre) / spread_; z > tail) information += square((std::min)(z, 1e9));
+    }
+    long_tailed = information > count / 4 + 15;
+    if (!long_tailed) centre = middle;  // The core may have taken in a cluster that lies close by.
+    for (double& value : values) value = std::abs(value - centre);
+    std::sort(values.begin(), values.end());
+    inner = (std::max)(values[most], long_tailed ? tail * spread_ : 0);
+    values.erase(values.begin(), values.begin() + most);
+    values.erase(std::unique(values.begin(), values.end()), values.end());  // Repeats are a design, and no chance.
+    edge = (std::min)(before_gap(values), before_dip(values, 2.5 + std::log(count / 40) / 2));
+  }
+
+  /// False if most of the values are the same, and so give no scale.
+  explicit operator bool() const { return edge > 0; }
+
+  double centre = 0;
+  double inner = 0;  // The distance from it within which at least 70% lie: those in no long tail, if there is one.
+  double edge =
+      0;  // That beyond which values are *strays*: a gap, or a dip in their density, parts them from the rest.
+  bool long_tailed = false;
+
+ private:
+  static constexpr double tail = 2.5;  // Where it begins, in spreads.
+
+  /// The middle and half the length of the shortest stretch that holds `most` of the sorted values.
+  static std::pair<double, double> shortest_stretch(const List<double>& values, Index most) {
+    double half = infinity<double>();
+    for (Index i = 0; i + most < values.size(); ++i) half = (std::min)(half, (values[i + most] - values[i]) / 2);
+    // Several may be as short, as on a grid. The middle of them all does not depend on the sign of the input.
+    List<double> middles;
+    for (Index i = 0; i + most < values.size(); ++i) {
+      if (values[i + most] - values[i] <= 2 * half * (1 + 1e-6))
+        middles.push_back(values[i] / 2 + values[i + most] / 2);
+    }
+    return {middles.front() / 2 + middles.back() / 2, half};
+  }
+
+  /// Moves from that stretch to the mean and the spread of the values that lie within two spreads of the mean.
+  void find_core(const List<double>& values, double middle, double half) {
+    constexpr double cut_gaussian = 0.88;  // The sd of a standard Gaussian within 2 of its mean.
+    centre = middle;
+    spread_ = half;
+    for (int step = 0; step < 10; ++step) {
+      const double reach = (std::max)(2 * spread_, half) * (1 + 1e-6);
+      double count = 0;
+      double sum = 0;
+      double squares = 0;
+      for (const double value : values) {
+        if (std::abs(value - centre) > reach) continue;
+        ++count;
+        sum += (value - centre) / reach;
+        squares += square((value - centre) / reach);
+      }
+      if (count == 0) return;
+      centre += reach * sum / count;
+      spread_ = (std::max)(reach * std::sqrt((std::max)(squares / count - square(sum / count), 0.0)) / cut_gaussian,
+                           half / 2);
+    }
+  }
+
+  /// The first of these rising distances that the next is over three times, or else the last; times three.
+  static double before_gap(const List<double>& distances) {
+    constexpr double wide = 3;
+    Index last = 0;
+    while (last + 1 < distances.size() && distances[last + 1] <= wide * distances[last]) ++last;
+    return wide * distances[last];
+  }
+
+  /// The middle of the stretch that is emptiest beside all that lie beyond it. In a smooth tail, the logarithms of the
+  /// distances are at most evenly spread. Infinite unless the log likelihood ratio against that passes `threshold`.
+  [[nodiscard]] double before_dip(const List<double>& distances, double threshold) const {
+    double found = infinity<double>();
+    for (Index j = 1; j < distances.size(); ++j) {
+      const auto beyond = static_cast<double>(distances.size() - j);
+      for (Index i = 0; distances[j] > tail * spread_ && i < j; ++i) {
+        const auto within = static_cast<double>(j - i - 1);
+        const double width = std::log(distances[j] / distances[i]);
+        const double rest = (std::max)(std::log(distances.back() / distances[j]), width);
+        const double expected = (within + beyond) * rest / (width + rest);
+        if (!(beyond > expected)) continue;
+        const double ratio = beyond * std::log(beyond / expected) +
+                             (within > 0 ? within * std::log(within / (within + beyond - expected)) : 0);
+        if (ratio <= threshold) continue;
+        threshold = ratio;
+        found = distances[i] * std::exp(width / 2);
+      }
+    }
+    return found;
+  }
+
+  double spread_ = 0;
+};
+
+}  // namespace bayeslin::detail

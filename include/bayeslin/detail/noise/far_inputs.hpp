@@ -1,0 +1,152 @@
+// Rows that a robust fit trusts but that may be bad. A curve bends to rows whose inputs are far out, whatever their y,
+// so their residuals do not show them. They are suspect if the inner rows disagree with them, or if they are strays.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "bayeslin/detail/noise/crowd.hpp"
+#include "bayeslin/detail/noise/frame.hpp"
+#include "bayeslin/detail/noise/problem.hpp"
+#include "bayeslin/detail/noise/tails.hpp"
+#include "bayeslin/detail/noise/ties.hpp"
+#include "bayeslin/detail/prior/centres.hpp"
+
+namespace bayeslin::detail {
+
+class FarInputs {
+ public:
+  /// Finds the inputs along which the curve has no bound: those of powers and products, and any other plain feature.
+  FarInputs(const NoiseProblem& problem, const Frame& frame) : rows_(problem.rows), frame_(frame) {
+    const Layout& layout = *problem.plain.layout;
+    List<List<FirstPower>> all((std::max)(layout.origins, layout.interactions.ties.size()));
+    const List<Index> degrees = layout.degrees(layout.interactions);
+    for (FirstPower& power : first_powers(layout, layout.interactions)) {
+      if (power.centre >= 0) all[power.centre].push_back(std::move(power));
+    }
+    for (Index j = 0; j < layout.size; ++j) {
+      if (degrees[j] == 0 && layout.features[j].kind == Feature::Kind::given && layout.features[j].bound == 0)
+        all.push_back(List<FirstPower>(1, {j}));
+    }
+    List<List<double>> samples(all.size());
+    for_some_rows(rows_, frame.origins(), 400, [&](RowReader& reader, Index i) {
+      for (Index k = 0; k < all.size(); ++k) {
+        if (const double value = value_of(all[k], reader.block(), i); is_finite(value)) samples[k].push_back(value);
+      }
+    });
+    for (Index k = 0; k < all.size(); ++k) {
+      if (const Crowd crowd(std::move(samples[k])); crowd) inputs_.push_back({std::move(all[k]), crowd, crowd.edge});
+    }
+  }
+
+  /// Tests each input for a change of slope beyond its inner rows, by the score of that further feature. If there is
+  /// one, all its outer rows are suspect. Returns whether any is.
+  /// @param curve the fit, with s2 = 1, under the factors `weights`.
+  bool compare_inner_rows(const Frame::Curve& curve, const List<double>& weights, const Tails& tails) {
+    struct Sums {
+      List<double> row;  // With d the distance of an outer row: the weighted sums of d times the row,
+      Real squares = 0;  // of d^2,
+      Real count = 0;    // and the sum of the factors.
+    };
+    List<Sums> all(inputs_.size(), {List<double>(frame_.width())});
+    for_each_beyond(&Input::inner, [&](Index k, double distance, RowReader& reader, Index i, const double* row) {
+      const double weight = weights[reader.row(i)] * weight_of(reader, i);
+      plain_add(all[k].row.data(), weight * distance, row, frame_.width());
+      all[k].squares += weight * square(Real{distance});
+      all[k].count += weights[reader.row(i)];
+    });
+    bool any = false;
+    for (Index k = 0; k < all.size(); ++k) {
+      const Predicted score = curve.at(all[k].row.data());
+      const Real unexplained = all[k].squares - score.epistemic;
+      if (!(unexplained > 1e-9L * all[k].squares)) continue;
+      const Real z_squared = square(score.mean / tails.scale) / tails.information() / unexplained;
+      const Real miss_squared = z_squared / unexplained * all[k].squares / all[k].count;  // Of an outer row, in scales.
+      // Where the inputs look ordinary, it takes more evidence, and rows that miss by enough to be outliers.
+      const Crowd& crowd = inputs_[k].crowd;
+      if (crowd.long_tailed ? z_squared < 4 : z_squared < 9 || miss_squared < 4) continue;
+      inputs_[k].trusted = (std::min)(crowd.inner, crowd.edge);
+      any = true;
+    }
+    return any;
+  }
+
+  /// Lowers `factors`, which may be empty for 1, so that the suspects have no pull.
+  void fade_suspects(List<double>& factors) const {
+    for_each_beyond(&Input::trust, [&](Index k, double distance, RowReader& reader, Index i, const double* /*row*/) {
+      if (factors.empty()) factors = List<double>(round_up(rows_.count, wide_granule), 1);
+      double& factor = factors[reader.row(i)];
+      factor = (std::min)(factor, fading(std::abs(distance), inputs_[k].trusted / 3));
+    });
+  }
+
+  /// Whether the fit of the `rest` foretells the suspects too well for chance. Say that one lies z of that fit's
+  /// standard errors from its curve, and that its far input has moved the curve by t of them. The odds that it is bad
+  /// are then about exp(z^2 / 2) / t times those beforehand, for which 1 to 5 is allowed.
+  /// @param w the working coefficients of the fit, whose noise has this `variance`.
+  [[nodiscard]] bool are_foretold_by(const Frame::Curve& rest, const WideMatrix& w, Real variance) const {
+    Reals log_odds(inputs_.size());
+    for_each_beyond(&Input::trust, [&](Index k, double distance, RowReader& reader, Index i, const double* row) {
+      Real slope = 0;
+      for (const FirstPower& term : inputs_[k].terms)
+        slope += rounded(w(term.feature)) * foot_of(term, reader.block(), i);
+      const Predicted miss = rest.at(row);
+      const Real spread = variance * (miss.epistemic + 1 / weight_of(reader, i));
+      log_odds[k] += square(miss.mean) / spread - std::log(std::max<Real>(square(slope * distance) / spread / 16, 1));
+    });
+    return std::all_of(log_odds.begin(), log_odds.end(), [](Real odds) { return odds <= 0; });
+  }
+
+ private:
+  struct Input {
+    List<FirstPower> terms;  // The features g u that have it. One with no centre is u itself.
+    Crowd crowd;
+    double trusted;  // The distance from the centre beyond which rows are suspect.
+
+    [[nodiscard]] double inner() const { return crowd.inner; }
+    [[nodiscard]] double trust() const { return trusted; }
+  };
+
+  /// g at row i.
+  static double foot_of(const FirstPower& term, const Block<double>& block, Index i) {
+    double g = term.centre < 0 ? 1 : 0;
+    for (const auto& [j, factor] : term.foot) g += static_cast<double>(factor) * block[j].hi[i];
+    return g;
+  }
+
+  /// u at row i, from the term whose g is largest there. It is not finite where every g is 0.
+  static double value_of(const List<FirstPower>& terms, const Block<double>& block, Index i) {
+    double largest = 0;
+    double value = infinity<double>();
+    for (const FirstPower& term : terms) {
+      const double g = foot_of(term, block, i);
+      if (std::abs(g) <= largest) continue;
+      largest = std::abs(g);
+      value = block[term.feature].hi[i] / g;
+    }
+    return value;
+  }
+
+  /// Calls `visit(k, u - centre, reader, i, row of the frame)` wherever input k lies beyond its `reach`.
+  void for_each_beyond(double (Input::*reach)() const,
+                       FunctionRef<void(Index, double, RowReader&, Index, const double*)> visit) const {
+    if (inputs_.empty()) return;
+    frame_.read(rows_, [&](RowReader& reader, const double* values) {
+      for (Index k = 0; k < inputs_.size(); ++k) {
+        const double limit = (inputs_[k].*reach)() * (1 + 1e-6);
+        for (Index i = 0; i < reader.block().rows(); ++i) {
+          const double distance = value_of(inputs_[k].terms, reader.block(), i) - inputs_[k].crowd.centre;
+          if (is_finite(distance) && std::abs(distance) > limit)
+            visit(k, distance, reader, i, values + i * frame_.width());
+        }
+      }
+    });
+  }
+
+  const Rows& rows_;
+  const Frame& frame_;
+  List<Input> inputs_;
+};
+
+}  // namespace bayeslin::detail
