@@ -114,11 +114,29 @@ TEST_CASE("A cluster of bad inputs a few standard deviations out does not hide a
     VectorXd x = seeded.normal(100, 1);
     VectorXd y = seeded.normal(100, 1);
     y.tail(80) += 0.3 * x.tail(80);
-    x.head(20).array() += 8;
+    x.head(20).array() += 6;
     const auto [lower, upper] = robust_line.fit(x, y).coefficient_intervals(0.95);
     held += lower(1) < 0.3 && 0.3 < upper(1) ? 1 : 0;
   }
   CHECK(held >= 17);
+}
+
+TEST_CASE("Blunders that a line bends to are doubted, though no gap parts their inputs from the rest") {
+  for (const auto& [place, miss] : {std::pair{4.5, 4.5}, {2.0, 6.0}, {0.0, 5.0}}) {
+    CAPTURE(place);
+    int held = 0;
+    for (std::uint64_t seed = 0; seed < 12; ++seed) {
+      support::Seeded seeded(seed);
+      VectorXd x = seeded.normal(100, 1);
+      VectorXd y = seeded.normal(100, 1);
+      x.head(20).array() += place;
+      y.head(20).array() += miss;
+      const auto [lower, upper] = robust_line.fit(x, y).coefficient_intervals(0.95);
+      const Index j = place > 0 ? 1 : 0;
+      held += lower(j) < 0 && 0 < upper(j) ? 1 : 0;
+    }
+    CHECK(held >= 10);
+  }
 }
 
 TEST_CASE("Pairs about means of their own say nothing of which of the two is the noisier") {

@@ -174,6 +174,7 @@ TEST_CASE("Curves for a, b and a b, as parts of their own, do not depend on the 
     check(bl::Regression(basis), 2010, -300);
     check(bl::EvidenceRegression(basis), 2010, -300);
   }
+  check(bl::Regression(three_way).with_noise(bl::StudentNoise()), 2010, -300);
   const MatrixXd too_far = x.rowwise() + Eigen::RowVector3d(1e6, 1e6, 0);
   CHECK_REFUSED(bl::EvidenceRegression(three_way).fit(too_far, y), std::domain_error, "has lost its digits");
 }

@@ -173,6 +173,21 @@ inline void study_blunders() {
                     return draw;
                   });
   }
+  for (const int place : {6, 0}) {
+    const std::string name = place > 0 ? "a tenth of them at inputs 6 sd out, beside a slope of 0.3"
+                                       : "a fifth of them 6 sd too high, at inputs 2 sd out";
+    study_awkward("100 rows, " + name, line.with_noise(bl::StudentNoise()), [&](Seeded& seeded) {
+      Draw draw{seeded.normal(100 + fresh_rows, 2), seeded.normal(100 + fresh_rows, 1), VectorXd::Constant(1, 0.3)};
+      draw.y += 0.3 * draw.x.col(0);
+      if (place > 0) draw.x.col(0).head(10).array() += place;
+      if (place > 0) return draw;
+      for (Index i = 0; i < draw.y.size(); i += 5) {
+        draw.x(i, 0) += 2;
+        draw.y(i) += 6.6;
+      }
+      return draw;
+    });
+  }
 }
 
 /// What a row of `panel_draw` has beside white noise.

@@ -120,10 +120,6 @@ class RobustFit {
     return bulk.rejects(residuals_, fit_.learned.effective_parameters);
   }
 
-  [[nodiscard]] bool is_doubted_by(const Bulk& bulk) const {
-    return bulk.doubts(residuals_, fit_.learned.effective_parameters);
-  }
-
   /// The log posterior, for comparing two maxima. No row counts as further than `far_out` scales: a blunder would
   /// otherwise cost the more the further it lay, until a curve through it, and through none of the rest, came out best.
   [[nodiscard]] Real merit(Real given_dof, Real parameters) const {
@@ -154,11 +150,11 @@ class RobustFit {
          ", and would leave Student noise no scale for the rest; leave out with_noise, or fit the other rows apart"});
   }
 
-  /// @param suspects empty, or factors of the weights that fade out rows which the fit trusts but which may be bad.
-  [[nodiscard]] Estimate result(List<double> suspects = {}) && {
+  /// @param core null, or the rows that are surely good.
+  [[nodiscard]] Estimate result(const Bulk* core) && {
     fit_.noise.variance /= tails_.information();
     NoiseParts parts{nullptr, {}, std::nullopt, hidden_squares_};
-    if (problem_->averaged && fit_.noise.variance > 0) parts.doubts = doubts(std::move(suspects));
+    if (problem_->averaged && fit_.noise.variance > 0) parts.doubts = doubts(core);
     parts.scales.push_back(std::make_shared<const TailScale>(tails_, tails_.information(), std::move(curve_),
                                                              problem_->plain.origins, step_));
     return problem_->finished(std::move(fit_), std::move(parts));
@@ -173,7 +169,7 @@ class RobustFit {
   /// Allows for three things that the expected information leaves out. The noise may not be quite a Student-t, so its
   /// variance is taken from the residuals. An answer that rests on a few rows has their tails. And a blunder at a far
   /// input still pulls, however far out it is, so the error includes that pull.
-  [[nodiscard]] Doubts doubts(List<double> suspects) const {
+  [[nodiscard]] Doubts doubts(const Bulk* core) const {
     constexpr double nudge = 1e-3;
     constexpr double blunder = 6;  // In scales.
     const NoiseProblem& problem = *problem_;
@@ -198,12 +194,17 @@ class RobustFit {
       }
     });
     if (most_leverage > 1e-3) all.add(under(other), 0, 0, 1 / nudge / static_cast<double>(tails_.dof));
-    for (Index i = 0; i < other.size(); ++i)
-      other[i] = weights[i] * (residuals_[i] > blunder * tails_.scale ? 1e-6 : 1);
+    // Rows outside the core count here, unless they are to be left out of a rival.
+    const bool doubted = core != nullptr && core->doubts(residuals_, fit_.learned.effective_parameters);
+    for (Index i = 0; i < other.size(); ++i) {
+      const bool pulls = residuals_[i] > blunder * tails_.scale || (core != nullptr && !doubted && !core->holds(i));
+      other[i] = weights[i] * (pulls ? 1e-6 : 1);
+    }
     if (other != weights) all.add(under(other), 1, 0, 0);
 
+    List<double> suspects = doubted ? core->weights() : List<double>();  // Factors of the weights.
     FarInputs far_inputs(problem, frame);
-    const bool disputed = far_inputs.compare_inner_rows(curve, weights, tails_) || !suspects.empty();
+    const bool disputed = far_inputs.compare_inner_rows(curve, weights, tails_) || doubted;
     far_inputs.fade_suspects(suspects);
     if (suspects.empty()) return all;
     for (Index i = 0; i < suspects.size(); ++i) other[i] = (std::max)(suspects[i] * weights[i], 1e-250);
@@ -276,8 +277,7 @@ class RobustFit {
 /// A fit, with what was found on the way to it.
 struct RobustSearch {
   RobustFit fit;
-  Bulk bulk;
-  bool trimmed;  // Whether that search found a curve.
+  std::optional<Bulk> core;  // If the trimmed search found a curve, and the model averages.
 };
 
 /// The better of the maxima that are reached from a trimmed fit and from least squares. Blunders at far inputs can make
@@ -309,15 +309,16 @@ inline RobustSearch best_robust_fit(const NoiseProblem& problem, Real given_dof)
     if (!faded.is_rejected_by(bulk)) best = std::move(faded);
   }
   best.check_ties(readings);
-  return {std::move(best), bulk, trimmed.has_value()};
+  if (!trimmed || !problem.averaged) return {std::move(best), std::nullopt};
+  const RoughFit core = search.core_of(*trimmed);
+  Bulk rows(best.residuals_of(core.curve), core.scale, problem.plain.count);
+  return {std::move(best), std::move(rows)};
 }
 
 inline Estimate learn_tails_alone(const NoiseProblem& problem, Real given_dof) {
-  auto [best, bulk, trimmed] = best_robust_fit(problem, given_dof);
-  if (!trimmed || !problem.averaged) return std::move(best).result();
-  best.fade_far_rows(given_dof);
-  List<double> suspects = best.is_doubted_by(bulk) ? bulk.weights() : List<double>();
-  return std::move(best).result(std::move(suspects));
+  auto [best, core] = best_robust_fit(problem, given_dof);
+  if (core) best.fade_far_rows(given_dof);
+  return std::move(best).result(core ? &*core : nullptr);
 }
 
 }  // namespace bayeslin::detail

@@ -46,6 +46,8 @@ class Bulk {
     return prefers_its_own(other, parameters, 2 + parameters);
   }
 
+  [[nodiscard]] bool holds(Index i) const { return residuals_[i] <= reach_ || !is_most_; }
+
   /// 1 for each of them, and for any other row so little that no distance gives it a pull.
   [[nodiscard]] List<double> weights() const {
     List<double> result = residuals_;
@@ -109,6 +111,29 @@ class TrimmedSearch {
     }
     if (winner) attempt(nearness(*winner), 4);
     return winner;
+  }
+
+  /// From `fit` to that of the rows within two scales of its own curve. Bad rows inflate a trimmed scale, and so are
+  /// among its bulk if they miss by a few scales; this sheds them.
+  [[nodiscard]] RoughFit core_of(RoughFit fit) const {
+    constexpr Real cut_gaussian = 0.774L;  // The mean square of a standard Gaussian within 2 of its mean.
+    const auto free = static_cast<Real>(size() - prior_.rank());
+    for (int step = 0; step < 8; ++step) {
+      List<double> weights = distances(fit.curve);
+      List<double> sorted = weights;
+      const double reach = (std::max)(2 * static_cast<double>(fit.scale), quantile_of(sorted, 0.7));
+      Real squares = 0;
+      Real kept = 0;
+      for (double& weight : weights) {
+        squares += weight <= reach ? square(Real{weight}) : 0;
+        kept += weight <= reach ? 1 : 0;
+        weight = weight <= reach ? 1 : 1e-8 * fading(weight, reach);
+      }
+      std::optional<RoughFit> next = kept > free ? fitted(weights) : std::nullopt;
+      if (!next) break;
+      fit = {std::move(next->curve), std::sqrt(squares / (kept - free) / cut_gaussian)};
+    }
+    return fit;
   }
 
  private:
