@@ -11,8 +11,8 @@ namespace bayeslin::detail {
 
 class Crowd {
  public:
-  /// From a sample.
-  explicit Crowd(List<double> values) {
+  /// From a sample of one of so many `inputs`. Among many, chance makes deeper dips.
+  Crowd(List<double> values, Index inputs) {
     if (values.size() < 4) return;
     std::sort(values.begin(), values.end());
     const Index most = 7 * values.size() / 10;
@@ -31,7 +31,8 @@ class Crowd {
     inner = (std::max)(values[most], long_tailed ? tail * spread_ : 0);
     values.erase(values.begin(), values.begin() + most);
     values.erase(std::unique(values.begin(), values.end()), values.end());  // Repeats are a design, and no chance.
-    edge = (std::min)(before_gap(values), before_dip(values, 2.5 + std::log(count / 40) / 2));
+    edge = (std::min)(before_gap(values),
+                      before_dip(values, 2.5 + std::log(count / 40) / 2 + std::log(static_cast<double>(inputs))));
   }
 
   /// False if most of the values are the same, and so give no scale.

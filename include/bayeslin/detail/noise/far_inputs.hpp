@@ -36,7 +36,8 @@ class FarInputs {
       }
     });
     for (Index k = 0; k < all.size(); ++k) {
-      if (const Crowd crowd(std::move(samples[k])); crowd) inputs_.push_back({std::move(all[k]), crowd, crowd.edge});
+      if (const Crowd crowd(std::move(samples[k]), all.size()); crowd)
+        inputs_.push_back({std::move(all[k]), crowd, crowd.edge});
     }
   }
 
@@ -56,6 +57,7 @@ class FarInputs {
       all[k].squares += weight * square(Real{distance});
       all[k].count += weights[reader.row(i)];
     });
+    const Real by_chance = 2 * std::log(static_cast<Real>(all.size()));  // What so many tests add to the largest z^2.
     bool any = false;
     for (Index k = 0; k < all.size(); ++k) {
       const Predicted score = curve.at(all[k].row.data());
@@ -65,7 +67,7 @@ class FarInputs {
       const Real miss_squared = z_squared / unexplained * all[k].squares / all[k].count;  // Of an outer row, in scales.
       // Where the inputs look ordinary, it takes more evidence, and rows that miss by enough to be outliers.
       const Crowd& crowd = inputs_[k].crowd;
-      if (crowd.long_tailed ? z_squared < 4 : z_squared < 9 || miss_squared < 4) continue;
+      if (crowd.long_tailed ? z_squared < 4 + by_chance : z_squared < 9 + by_chance || miss_squared < 4) continue;
       inputs_[k].trusted = (std::min)(crowd.inner, crowd.edge);
       any = true;
     }

@@ -171,7 +171,6 @@ class RobustFit {
   /// input still pulls, however far out it is, so the error includes that pull.
   [[nodiscard]] Doubts doubts(const Bulk* core) const {
     constexpr double nudge = 1e-3;
-    constexpr double blunder = 6;  // In scales.
     const NoiseProblem& problem = *problem_;
     const Frame frame = FittedNoise::frame_of(problem.plain, fit_);
     const Frame::Curve curve(frame, fit_.posterior, 1);
@@ -194,12 +193,14 @@ class RobustFit {
       }
     });
     if (most_leverage > 1e-3) all.add(under(other), 0, 0, 1 / nudge / static_cast<double>(tails_.dof));
-    // Rows outside the core count here, unless they are to be left out of a rival.
-    const bool doubted = core != nullptr && core->doubts(residuals_, fit_.learned.effective_parameters);
-    for (Index i = 0; i < other.size(); ++i) {
-      const bool pulls = residuals_[i] > blunder * tails_.scale || (core != nullptr && !doubted && !core->holds(i));
-      other[i] = weights[i] * (pulls ? 1e-6 : 1);
-    }
+    const Real parameters = fit_.learned.effective_parameters;
+    const bool doubted = core != nullptr && core->doubts(residuals_, parameters);
+    Real good = tails_.scale;  // The scale of the good rows.
+    for (int step = 0; step < Core::steps; ++step) good = Core(residuals_, problem.plain.count, parameters, good).scale;
+    // A blunder lies 6 of the fit's scales out, or 3 of those; but a rival would count the pull of the nearer ones
+    // again.
+    const Real blunder = doubted ? 6 * tails_.scale : (std::min)(6 * tails_.scale, 3 * good);
+    for (Index i = 0; i < other.size(); ++i) other[i] = weights[i] * (residuals_[i] > blunder ? 1e-6 : 1);
     if (other != weights) all.add(under(other), 1, 0, 0);
 
     List<double> suspects = doubted ? core->weights() : List<double>();  // Factors of the weights.
@@ -310,7 +311,7 @@ inline RobustSearch best_robust_fit(const NoiseProblem& problem, Real given_dof)
   }
   best.check_ties(readings);
   if (!trimmed || !problem.averaged) return {std::move(best), std::nullopt};
-  const RoughFit core = search.core_of(*trimmed);
+  const RoughFit core = search.core_of(*trimmed, best.fit().learned.effective_parameters);
   Bulk rows(best.residuals_of(core.curve), core.scale, problem.plain.count);
   return {std::move(best), std::move(rows)};
 }

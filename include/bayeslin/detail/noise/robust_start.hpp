@@ -25,6 +25,27 @@ struct RoughFit {
   Real scale;
 };
 
+/// The rows within two scales of a curve, or the nearest 70%, and the scale that they show.
+struct Core {
+  /// @param distances of `count` rows, with zeros for any padding.
+  Core(List<double> distances, Real count, Real parameters, Real guess) {
+    constexpr Real cut_gaussian = 0.774L;  // The mean square of a standard Gaussian within 2 of its mean.
+    const auto all = static_cast<Real>(distances.size());
+    reach =
+        (std::max)(static_cast<double>(2 * guess), quantile_of(distances, static_cast<double>(1 - 0.3L * count / all)));
+    Real squares = 0;
+    for (const double distance : distances) {
+      squares += distance <= reach ? square(Real{distance}) : 0;
+      count -= distance <= reach ? 0 : 1;
+    }
+    scale = count > parameters ? std::sqrt(squares / (count - parameters) / cut_gaussian) : guess;
+  }
+
+  static constexpr int steps = 8;  // In which it settles, each from the scale of the last.
+  double reach;
+  Real scale;
+};
+
 /// The rows that lie near a rough fit, if they are most of them.
 class Bulk {
  public:
@@ -45,8 +66,6 @@ class Bulk {
   [[nodiscard]] bool doubts(const List<double>& other, Real parameters) const {
     return prefers_its_own(other, parameters, 2 + parameters);
   }
-
-  [[nodiscard]] bool holds(Index i) const { return residuals_[i] <= reach_ || !is_most_; }
 
   /// 1 for each of them, and for any other row so little that no distance gives it a pull.
   [[nodiscard]] List<double> weights() const {
@@ -113,25 +132,16 @@ class TrimmedSearch {
     return winner;
   }
 
-  /// From `fit` to that of the rows within two scales of its own curve. Bad rows inflate a trimmed scale, and so are
-  /// among its bulk if they miss by a few scales; this sheds them.
-  [[nodiscard]] RoughFit core_of(RoughFit fit) const {
-    constexpr Real cut_gaussian = 0.774L;  // The mean square of a standard Gaussian within 2 of its mean.
-    const auto free = static_cast<Real>(size() - prior_.rank());
-    for (int step = 0; step < 8; ++step) {
+  /// From `fit` to that of its own `Core`. Bad rows inflate a trimmed scale, and so are among its bulk if they miss by
+  /// only a few scales; this sheds them.
+  [[nodiscard]] RoughFit core_of(RoughFit fit, Real parameters) const {
+    for (int step = 0; step < Core::steps; ++step) {
       List<double> weights = distances(fit.curve);
-      List<double> sorted = weights;
-      const double reach = (std::max)(2 * static_cast<double>(fit.scale), quantile_of(sorted, 0.7));
-      Real squares = 0;
-      Real kept = 0;
-      for (double& weight : weights) {
-        squares += weight <= reach ? square(Real{weight}) : 0;
-        kept += weight <= reach ? 1 : 0;
-        weight = weight <= reach ? 1 : 1e-8 * fading(weight, reach);
-      }
-      std::optional<RoughFit> next = kept > free ? fitted(weights) : std::nullopt;
+      const Core core(weights, static_cast<Real>(count()), parameters, fit.scale);
+      for (double& weight : weights) weight = weight <= core.reach ? 1 : 1e-8 * fading(weight, core.reach);
+      std::optional<RoughFit> next = fitted(weights);
       if (!next) break;
-      fit = {std::move(next->curve), std::sqrt(squares / (kept - free) / cut_gaussian)};
+      fit = {std::move(next->curve), core.scale};
     }
     return fit;
   }
