@@ -1,4 +1,5 @@
 #include <bayeslin/bayeslin.hpp>
+#include <set>
 #include <sstream>
 
 #include "support/oracle.hpp"
@@ -158,6 +159,37 @@ TEST_CASE("Sandwich errors do not vouch for what one cluster alone determines") 
   x.col(0).tail(4) << 1, 1, 1, 2;
   const VectorXd lone = bl::sandwich(Model(levels).fit(x, y), x, y, bl::Sandwich::hc1).standard_errors();
   CHECK((lone.head(2).allFinite() && std::isinf(lone(2))));
+}
+
+TEST_CASE("diagnose depends on no origin of y and on no label") {
+  using support::ripple;
+  using support::tabulated;
+  const auto on = [](const Any& basis, Index column) -> Any { return bl::select_columns(basis, {column}, 2); };
+  const auto beside = [](const VectorXd& a, const VectorXd& b) { return (MatrixXd(a.size(), 2) << a, b).finished(); };
+  const VectorXd u = tabulated(200, [](double i) { return i / 50 - 2; });
+  const VectorXd g = tabulated(200, [](double i) { return std::floor(std::sqrt(std::fmod(37 * i, 200))); });
+  const VectorXd y =
+      u.array() + u.array().square() + (3 * g.array().square()).cos() + 0.3 * tabulated(200, ripple).array();
+  const VectorXd renamed = (7 * g.array()).sin();
+  const Any line = on(bl::Polynomial(1), 0);
+  const auto examined = [&](int kind, const VectorXd& labels, double origin) {
+    const std::set<double> distinct(labels.begin(), labels.end());
+    const Any levels = on(bl::Categorical<double>(std::vector<double>(distinct.begin(), distinct.end())), 1);
+    const Model model = kind == 0 ? Model(line).with_noise(bl::GroupedNoise(1)) : Model(bl::concat(line, levels));
+    const VectorXd target = y.array() + origin;
+    return bl::diagnose(model.fit(beside(u, labels), target), beside(u, labels), target);
+  };
+  for (const int kind : {0, 1}) {
+    const auto expected = examined(kind, g, 0);
+    const auto found = examined(kind, renamed, 100);
+    CHECK(expected.missed_curve().p_value < 1e-70);
+    CHECK_ENTRYWISE(found.missed_curve().statistic, expected.missed_curve().statistic, 1e-6);
+    CHECK_ENTRYWISE(found.uneven_variance().p_value, expected.uneven_variance().p_value, 1e-4);
+    CHECK(found.warnings() == expected.warnings());
+  }
+  const VectorXd bowl = u.cwiseAbs2();
+  CHECK(bl::diagnose(Model(bl::Polynomial(1)).fit(u, bowl), u, bowl).warnings().at(0).find(" 100% ") !=
+        std::string::npos);
 }
 
 }  // namespace diagnose_test

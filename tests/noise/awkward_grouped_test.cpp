@@ -1,0 +1,35 @@
+// Grouped noise with few groups, and groups of copies.
+#include "noise/awkward.hpp"
+
+namespace awkward {
+
+TEST_CASE("An effect between four groups has the t test on their means, and draws to match") {
+  const MatrixXd x = beside(tabulated(20, [](double i) { return std::floor(i / 10); }),
+                            tabulated(20, [](double i) { return std::floor(i / 5); }));
+  const VectorXd y = tabulated(
+      20, [](double i) { return 10 + 2 * std::floor(i / 5) + std::floor(i / 10) + 0.1 * (std::fmod(i, 5) - 2); });
+  const auto fit = Model(on(bl::Polynomial(1), 0)).with_noise(bl::GroupedNoise(1)).fit(x, y);
+  CHECK_ENTRYWISE(width_of(fit, 1), 12.17, 0.1);
+  CHECK_ENTRYWISE(fit.coefficient_degrees_of_freedom()(1), 2, 0.1);
+  CHECK_ENTRYWISE(bl::contrast(fit, vector_of({0, 1})).interval(0.95).upper, fit.coefficient_intervals(0.95).upper(1),
+                  1e-12);
+  const auto predictions = fit.predict(MatrixXd{{0, 0}, {0, 9}});
+  CHECK(predictions[0].degrees_of_freedom() > 14);
+  CHECK((predictions[1].degrees_of_freedom() < 2.5 && predictions.degrees_of_freedom() < 2.5));
+  CHECK(bl::summary(fit).find(" df ") != std::string::npos);
+  std::mt19937_64 engine(1);
+  const VectorXd draws = fit.sample_coefficients(engine, 20000).col(1);
+  CHECK_ENTRYWISE(((draws.array() - 5).abs() > width_of(fit, 1) / 2).cast<double>().mean(), 0.05, 0.15);
+  check_sound(fit, x, y);
+}
+
+TEST_CASE("Groups whose rows repeat each other are refused, and those that nearly do have the right spread") {
+  const VectorXd g = tabulated(200, [](double i) { return std::floor(i / 10) + 1; });
+  const Model model = Model(bl::Polynomial(0)).with_noise(bl::GroupedNoise(0));
+  CHECK_REFUSED(model.fit(g, g), domain_error, "no noise within groups");
+  const auto fit = model.fit(g, VectorXd(g + 1e-6 * tabulated(200, ripple)));
+  CHECK_ENTRYWISE(fit.noise_parameters().at("between sd"), 5.92, 0.01);
+  CHECK_ENTRYWISE(fit.standard_errors()(0), 1.32, 0.01);
+}
+
+}  // namespace awkward

@@ -1,0 +1,150 @@
+// Student noise among blunders, far inputs and ties.
+#include "noise/awkward.hpp"
+
+namespace awkward {
+
+const Model robust_line = Model(bl::Polynomial(1)).with_noise(bl::StudentNoise());
+const Model robust_level = Model(bl::Polynomial(0)).with_noise(bl::StudentNoise());
+
+TEST_CASE("A cluster of bad inputs a few standard deviations out does not hide a weak slope") {
+  int held = 0;
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    support::Seeded seeded(seed);
+    VectorXd x = seeded.normal(100, 1);
+    VectorXd y = seeded.normal(100, 1);
+    y.tail(80) += 0.3 * x.tail(80);
+    x.head(20).array() += 6;
+    const auto [lower, upper] = robust_line.fit(x, y).coefficient_intervals(0.95);
+    held += lower(1) < 0.3 && 0.3 < upper(1) ? 1 : 0;
+  }
+  CHECK(held >= 17);
+}
+
+TEST_CASE("Blunders that a line bends to are doubted, though no gap parts their inputs from the rest") {
+  for (const auto& [place, miss] : {std::pair{4.5, 4.5}, {2.0, 6.0}, {0.0, 5.0}}) {
+    CAPTURE(place);
+    int held = 0;
+    for (std::uint64_t seed = 0; seed < 12; ++seed) {
+      support::Seeded seeded(seed);
+      VectorXd x = seeded.normal(100, 1);
+      VectorXd y = seeded.normal(100, 1);
+      x.head(20).array() += place;
+      y.head(20).array() += miss;
+      const auto [lower, upper] = robust_line.fit(x, y).coefficient_intervals(0.95);
+      const Index j = place > 0 ? 1 : 0;
+      held += lower(j) < 0 && 0 < upper(j) ? 1 : 0;
+    }
+    CHECK(held >= 10);
+  }
+}
+
+TEST_CASE("A fifth of the rows may be bad, at any distance") {
+  for (const Index bad : {3, 10}) {
+    for (const double place : {50.0, 100.0, 1e4, 1e12}) {
+      CAPTURE(bad, place);
+      const VectorXd x = tabulated(40 + bad, [&](double i) { return i < 40 ? i : place + i - 40; });
+      const VectorXd y = tabulated(40 + bad, [](double i) { return i < 40 ? i + ripple(i) : 0; });
+      const auto fit = robust_line.fit(x, y);
+      CHECK(std::abs(fit.coefficients()(1) - 1) < 0.02);
+      check_sound(fit, x, y);
+    }
+  }
+}
+
+TEST_CASE("Blunders that a wrong line would explain do not pass for a sure answer") {
+  for (const Index bad : {1, 5, 20}) {
+    for (const double slope : {0.0, 0.2, 0.4, 1.0, 3.0}) {
+      CAPTURE(bad, slope);
+      VectorXd x = tabulated(100, [](double i) { return 1.4 * std::sin(2.4 * i); });
+      const VectorXd y = slope * x + 1.4 * tabulated(100, ripple);
+      const auto clean = robust_line.fit(x.tail(100 - bad), y.tail(100 - bad));
+      x.head(bad).array() += 1e4;
+      const auto fit = robust_line.fit(x, y);
+      const auto [lower, upper] = fit.coefficient_intervals(0.95);
+      CHECK((lower(1) < clean.coefficients()(1) && clean.coefficients()(1) < upper(1)));
+      std::mt19937_64 engine(1);
+      const Eigen::ArrayXd draws = fit.sample_coefficients(engine, 1000).col(1).array() - fit.coefficients()(1);
+      CHECK_ENTRYWISE(std::sqrt(draws.square().mean()), fit.standard_errors()(1), 0.1);
+      CHECK(width_of(fit, 1) > 0.9 * width_of(clean, 1));
+      if (slope >= 1) {  // The other rows leave no doubt.
+        CHECK(std::abs(fit.coefficients()(1) - clean.coefficients()(1)) < clean.standard_errors()(1));
+        CHECK(width_of(fit, 1) < 2 * width_of(clean, 1));
+      }
+      check_sound(fit, x, y);
+    }
+  }
+  const VectorXd x = VectorXd::LinSpaced(100, 0, 1);
+  VectorXd y = x + 1.4 * tabulated(100, ripple);
+  y.tail(20).array() += 10;
+  CHECK(robust_line.fit(x, y).coefficient_intervals(0.95).lower(1) < 1);
+}
+
+TEST_CASE("A far row is trusted only if the others foretell it") {
+  VectorXd x = tabulated(20, [](double i) { return 1.4 * std::sin(2.4 * i); });
+  VectorXd y = 0.3 * x + 1.4 * tabulated(20, ripple);
+  x(0) = y(0) = -999;
+  const auto [lower, upper] = robust_line.fit(x, y).coefficient_intervals(0.95);
+  CHECK((lower(1) < 0.3 && 0.3 < upper(1)));
+  y = 50 * x + 1.4 * tabulated(20, ripple);
+  CHECK(width_of(robust_line.fit(x, y), 1) < 0.01);
+}
+
+TEST_CASE("Zeros among amounts are refused, and those among counts are not") {
+  const VectorXd x = VectorXd::LinSpaced(40, 0, 39);
+  const VectorXd amounts =
+      tabulated(40, [](double i) { return std::fmod(7 * i, 40) < 21 ? 0 : std::exp(1.4 * ripple(i)); });
+  CHECK_REFUSED(robust_line.fit(x, amounts), domain_error, "21 of the 40 rows are ties, with y = 0");
+  const VectorXd hinge = (x.array() / 20 - 1 + 0.28 * tabulated(40, ripple).array()).max(0);
+  CHECK_REFUSED(Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise()).fit(x, hinge), domain_error, "are ties");
+  const VectorXd counts = tabulated(30, [](double i) { return i == 15 ? 2 : std::fmod(i, 5) == 2 ? 1 : 0; });
+  for (const VectorXd& y : {counts, VectorXd(counts.array().log1p())}) {
+    const auto fit = robust_line.fit(x.head(30), y);
+    CHECK(fit.noise_parameters().at("scale") > y(2) / 5);
+    CHECK(fit.predict_one(15.0).interval(0.95).upper > y(2) / 2);
+  }
+}
+
+TEST_CASE("The dinosaurs do not set the slope of brain on body", "[reference]") {
+  const MatrixXd animals = support::r_data("Animals").rightCols(2).array().log();
+  CHECK(std::abs(robust_line.fit(animals.col(0), animals.col(1)).coefficients()(1) - 0.76) < 0.02);
+}
+
+TEST_CASE("Ties and fill values do not set the scale of Student noise") {
+  const VectorXd x = VectorXd::LinSpaced(100, 0, 99);
+  const VectorXd readings = tabulated(100, [](double i) { return std::round(20 + 0.55 * ripple(i)); });
+  for (const VectorXd& y : {readings, VectorXd(readings / 10), VectorXd(readings + 10 * x)}) {
+    const auto fit = robust_line.fit(x, y);
+    const double step = y(1) < 3 ? 0.1 : 1;
+    CHECK((fit.noise_parameters().at("scale") > 0.2 * step && fit.noise_parameters().at("scale") < 0.6 * step));
+    check_sound(fit, x, y);
+  }
+  VectorXd counts = VectorXd::Zero(20);
+  counts.tail(7) << 1, 1, 2, 3, 1, 5, 2;
+  CHECK(robust_level.fit(x.head(20), counts).predict_one(0.0).interval(0.95).upper > 1);
+  counts.tail(7) << 31.7, 250.123, 77.9, 41.05, 120.4, 98.77, 63.31;
+  CHECK_REFUSED(robust_level.fit(x.head(20), counts), domain_error, "13 of the 20 rows are ties, with y = 0");
+
+  for (const double fill : {1e30, 9.96921e36, -1e90}) {
+    VectorXd y = x.head(30) + tabulated(30, ripple);
+    y(7) = fill;
+    CHECK_ENTRYWISE(robust_line.fit(x.head(30), y).noise_parameters().at("scale"), 0.60, 0.02);
+    y(7) = -1e150;
+    CHECK_REFUSED(robust_line.fit(x.head(30), y), domain_error, "row 7 misses the others' curve");
+  }
+}
+
+TEST_CASE("A level with one row has the tails of Student noise") {
+  support::Seeded seeded(1);
+  const VectorXd g = tabulated(201, [](double i) { return i == 200 ? 1 : 0; });
+  const VectorXd y = tabulated(201, [&](double /*i*/) { return seeded.student(3); });
+  const auto fit = Model(bl::Categorical<double>(2)).with_noise(bl::StudentNoise(3)).fit(g, y);
+  CHECK(fit.coefficient_degrees_of_freedom()(0) > 100);
+  CHECK_ENTRYWISE(width_of(fit, 1), 2 * 3.182, 0.25);
+}
+
+bl::RegressionFit<Any> by_level(const VectorXd& g, const VectorXd& y) {
+  const bl::Categorical<double> levels(static_cast<Index>(g.maxCoeff()) + 1);
+  return Model(levels).with_noise(bl::VaryingNoise(levels)).fit(g, y);
+}
+
+}  // namespace awkward

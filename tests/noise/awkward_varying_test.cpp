@@ -1,0 +1,108 @@
+// A varying noise where few rows show each spread.
+#include <sstream>
+#include "noise/awkward.hpp"
+
+namespace awkward {
+
+TEST_CASE("Pairs about means of their own say nothing of which of the two is the noisier") {
+  const MatrixXd x = beside(tabulated(80, [](double i) { return std::fmod(i, 2); }),
+                            tabulated(80, [](double i) { return std::floor(i / 2); }));
+  const VectorXd y = 1e3 * x.col(1).unaryExpr([](double k) { return ripple(5 * k); }) + tabulated(80, ripple);
+  const bl::VaryingNoise growing(on(bl::Polynomial(1), 0));
+  const Model line(on(bl::Polynomial(1), 0));
+  for (const Model& paired :
+       {line.with_noise(bl::GroupedNoise(1)), Model(bl::concat(line.basis(), on(bl::Categorical<double>(40), 1)))}) {
+    const auto fit = paired.with_noise(growing).fit(x, y);
+    const auto [lower, upper] = fit.predict_one({2.0, 7.0}).interval(0.95);
+    CHECK(upper - lower > 1.6 * 3.92 * paired.fit(x, y).predict_one({2.0, 7.0}).scale());
+    check_sound(fit, x, y);
+  }
+}
+
+TEST_CASE("One far input does not make a varying noise collapse") {
+  for (const double far : {1e3, 5e3, 1e6}) {
+    for (const double sign : {1.0, -1.0}) {
+      const VectorXd x = tabulated(21, [&](double i) { return i < 20 ? i : sign * far; });
+      for (const bl::VaryingNoise& noise : {bl::VaryingNoise(bl::Polynomial(1)), bl::VaryingNoise()}) {
+        CAPTURE(far, sign);
+        const auto fit = Model(bl::Polynomial(1)).with_noise(noise).fit(x, VectorXd(x + 1.4 * tabulated(21, ripple)));
+        CHECK(fit.noise_parameters().at("least sd") > 0.3);
+        CHECK(std::abs(fit.coefficients()(1) - 1) < 3 * fit.standard_errors()(1));
+      }
+    }
+  }
+}
+
+TEST_CASE("The spread of a level with one row is in doubt, and not 0") {
+  const VectorXd g = tabulated(13, [](double i) { return std::floor(i / 6); });
+  const VectorXd y = vector_of({10.1, 9.8, 10.2, 9.9, 10, 10.3, 12, 14.2, 9.8, 13.1, 10.9, 12.3, 15});
+  const auto fit = by_level(g, y);
+  CHECK(fit.standard_errors()(2) > 1.2);
+  CHECK_ENTRYWISE(fit.standard_errors()(0), 0.0764, 0.2);
+  check_sound(fit, g, y);
+
+  VectorXd tied = y;
+  tied.head(6).setConstant(10);
+  CHECK(by_level(g, tied).standard_errors()(0) > 0.01);
+  CHECK_REFUSED(by_level(g, VectorXd(tied.array().log())), domain_error, "row 0 and those like it are ties");
+}
+
+TEST_CASE("A spread by more inputs than there are rows does not collapse") {
+  support::Seeded seeded(2);
+  const MatrixXd x = seeded.normal(230, 200);
+  const VectorXd y = x.leftCols(5).rowwise().sum() + seeded.normal(230, 1);
+  const Model model(bl::with_intercept(bl::Linear(200)), bl::Prior<double>::standardized());
+  const auto fit = model.with_noise(bl::VaryingNoise()).fit(x.topRows(30), y.head(30));
+  const auto [lower, upper] = fit.predict(x.bottomRows(200)).interval(0.95);
+  CHECK((lower.array() < y.tail(200).array() && y.tail(200).array() < upper.array()).count() > 176);
+}
+
+TEST_CASE("A spread by all fifteen inputs of UScrime predicts about as well as even noise", "[reference]") {
+  const MatrixXd states = support::r_data("UScrime");
+  const MatrixXd x = states.leftCols(15);
+  const VectorXd y = states.col(15);
+  const Model even(bl::with_intercept(bl::Linear(15)));
+  const auto cross_validated = [&](const Model& model) {
+    double inside = 0;
+    double score = 0;
+    for (Index fold = 0; fold < 10; ++fold) {
+      const VectorXd weights = tabulated(47, [&](double i) { return static_cast<Index>(i) % 10 == fold ? 0 : 1; });
+      const auto [lower, upper] = model.fit(x, y, weights).predict(x).interval(0.95);
+      for (Index i = fold; i < 47; i += 10) {
+        const double miss = std::max({lower(i) - y(i), y(i) - upper(i), 0.0});
+        inside += miss == 0 ? 1.0 / 47 : 0;
+        score += upper(i) - lower(i) + 40 * miss;
+      }
+    }
+    return std::pair(inside, score);
+  };
+  for (const bl::VaryingNoise& noise : {bl::VaryingNoise(bl::Linear(15)), bl::VaryingNoise()}) {
+    const auto [inside, score] = cross_validated(even.with_noise(noise));
+    CHECK(inside >= 0.88);
+    CHECK(score < 1.25 * cross_validated(even).second);
+  }
+}
+
+TEST_CASE("A spread that follows the fitted value finds a noise in proportion, from any origin of y") {
+  support::Seeded seeded(3);
+  const VectorXd x = (0.5 * seeded.normal(2000, 1)).array().exp();
+  const VectorXd y = x.array() * (1 + 0.1 * seeded.normal(2000, 1).array());
+  const Model model = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise());
+  const auto fit = model.fit(x, y);
+  const VectorXd at = vector_of({0.6, 1, 2, 3});
+  CHECK_ENTRYWISE(fit.predict(at).scale(), 0.1 * at, 0.15);
+  CHECK_ENTRYWISE(model.fit(x, VectorXd(1e6 - y.array())).predict(at).scale(), fit.predict(at).scale(), 2e-3);
+  check_sound(fit, x, y);
+  std::ostringstream advice;
+  advice << bl::diagnose(Model(bl::Polynomial(1)).fit(x, y), x, y);
+  CHECK(advice.str().find("with_noise(VaryingNoise())") != std::string::npos);
+  check_sound(Model(bl::Polynomial(0)).with_noise(bl::VaryingNoise()).fit(x, y), x, y);
+}
+
+TEST_CASE("Three rows against twelve have Welch's interval") {
+  const VectorXd g = tabulated(15, [](double i) { return i < 12 ? 0 : 1; });
+  const VectorXd y = vector_of({9.8, 10.1, 10, 9.9, 10.2, 10, 9.8, 10.1, 10, 9.9, 10.2, 10, 11, 13, 15});
+  CHECK_ENTRYWISE(width_of(by_level(g, y), 1), 9.92, 0.15);
+}
+
+}  // namespace awkward
