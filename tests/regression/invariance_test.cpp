@@ -179,6 +179,29 @@ TEST_CASE("Curves for a, b and a b, as parts of their own, do not depend on the 
   CHECK_REFUSED(bl::EvidenceRegression(three_way).fit(too_far, y), std::domain_error, "has lost its digits");
 }
 
+TEST_CASE("The lower term of a product may be in the span of a spline, or standardized") {
+  const auto bases = [](const Surface& data) {
+    const Any k = on(bl::Linear(1), 0);
+    const Any u = on(bl::Linear(1), 1);
+    const double from = data.x(0, 1);
+    const Any curve = on(bl::BSpline<>::uniform(from, from + 1, 7), 1);
+    const Any z = on(bl::standardize(Any(bl::Linear(1)), data.x.col(1)), 1);
+    const auto joined = [](const std::vector<Any>& parts) { return bl::with_intercept(bl::concat(parts)); };
+    return std::vector<Any>{joined({curve, k, bl::product(k, u)}),
+                            joined({curve, bl::product(k, on(bl::Polynomial(1), 1))}),
+                            joined({on(bl::Chebyshev(from, from + 1, 3), 1), k, bl::product(k, u)}),
+                            joined({z, k, bl::product(k, u), bl::product(u, u)}), joined({u, k, bl::product(k, z)})};
+  };
+  Surface moved(0.5, 2010);
+  moved.x.col(1).array() += 30;
+  const std::vector<Any> first = bases(Surface());
+  const std::vector<Any> second = bases(moved);
+  for (std::size_t k = 0; k < first.size(); ++k) {
+    CAPTURE(k);
+    check_same_fit(bl::EvidenceRegression(first[k]), Surface(), bl::EvidenceRegression(second[k]), moved);
+  }
+}
+
 TEST_CASE("Each direction of a surface has a scale of its own") {
   support::Seeded seeded(1);
   const MatrixXd x = seeded.uniform(400, 2, 0, 1);

@@ -227,9 +227,22 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
     }
     if (degree() == 0 && layout.parts[0].periodic)
       layout.parts[0].gaps.back() += detail::Real{extended_[1]} - extended_[0];
+    if (degree() > 0 && !layout.parts[0].periodic) layout.spanned.push_back(line(inputs(0), layout));
     layout.supports.push_back(detail::Support::of(inputs(0), state_->knots.front(), state_->knots.back()));
     layout.banded_sums = &detail::make_banded_sums;
     return layout;
+  }
+
+  [[nodiscard]] detail::SpannedInput line(const detail::Variable& x, const detail::Layout& layout) const {
+    const auto first = static_cast<double>(state_->knots.front() / 2);
+    const auto last = static_cast<double>(state_->knots.back() / 2);
+    detail::SpannedInput result{x.print, first + last, last - first, {}};
+    for (Index j = 0; j < size(); ++j) {
+      detail::Real sum = 0;
+      for (Index k = 1; k <= degree(); ++k) sum += detail::Real{extended_[j + k]} - result.centre;
+      result.terms.emplace_back(layout.features[j].print, sum / static_cast<detail::Real>(degree()));
+    }
+    return result;
   }
 
   [[nodiscard]] BSpline<Scalar> loosened() const { return BSpline<Scalar>(state_->knots, degree(), extension()); }

@@ -82,11 +82,18 @@ class Standardized : public detail::BasisInterface<Standardized<Basis>, detail::
   }
 
   [[nodiscard]] detail::Layout layout(detail::Variables inputs) const {
-    return detail::layout_of(state_->basis, [&](Index k) {
+    const auto z = [&](Index k) {
       const detail::Variable x = inputs(k);
       return detail::Variable{x.column, x.scale * scales_[k], (x.offset + state_->means[k]) * scales_[k],
                               x.print.with(state_->means[k], state_->std_devs[k])};
-    });
+    };
+    detail::Layout layout = detail::layout_of(state_->basis, z);
+    for (Index k = 0; layout.size <= max_features && k < input_size(); ++k) {
+      layout.spanned.push_back(
+          {inputs(k).print, static_cast<double>(state_->means[k]), static_cast<double>(state_->std_devs[k]), {}});
+      layout.spanned.back().terms.emplace_back(z(k).print, 1 / detail::Real{scales_[k]});
+    }
+    return layout;
   }
 
   [[nodiscard]] detail::Names name_features(detail::Names inputs) const {

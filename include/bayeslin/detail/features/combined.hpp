@@ -128,6 +128,7 @@ BAYESLIN_DECL Layout product_layout(Layout a, Layout b, bool borrows) {
     result.origins += own.origins;
     for (const Cycle& cycle : own.cycles) result.cycles.push_back(cycle);
     for (const Support& support : own.supports) result.supports.push_back(support);
+    for (const SpannedInput& input : own.spanned) result.spanned.push_back(input);
     for (const Index column : own.categories) result.categories.push_back(column);
   };
   repeat(a, 1, b, a.size);
@@ -194,6 +195,7 @@ BAYESLIN_DECL Layout selected_layout(Layout whole, const List<Index>& kept, cons
   }
   result.cycles = whole.cycles;
   result.supports = whole.supports;
+  result.spanned = whole.spanned;
   result.categories = whole.categories;
   result.find_interactions = find_interactions;
   for (const auto& [j, input] : whole.uncentred) {

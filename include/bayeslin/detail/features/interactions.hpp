@@ -18,14 +18,16 @@ BAYESLIN_DECL void find_interactions(Layout& layout);
 class InteractionFinder {
  public:
   explicit InteractionFinder(const Layout& layout) : layout_(layout), factors_(layout.size) {
-    add_partitions(layout);
-    for (const auto& [j, input] : layout.uncentred) factors_[j].push_back(input);
     for (const auto& [j, input] : layout.uncentred) {
+      factors_[j].push_back(input);
       if (place_in(movable_, input) < 0) movable_.push_back(input);
     }
     for (Index j = 0; j < layout.size; ++j) {
-      if (place_in(movable_, layout.features[j].plain_input()) >= 0) factors_[j].push_back(layout.features[j].input);
+      const Fingerprint input = layout.features[j].plain_input();
+      if (input.known() && place_in(movable_, input) < 0 && rule_for(input).spread > 0) movable_.push_back(input);
+      if (place_in(movable_, input) >= 0) factors_[j].push_back(input);
     }
+    find_identities();
     // Where there is z g but no g, the 0 of z is a part of the model.
     for (Index j = 0; j < layout.size; ++j) {
       for (const Fingerprint input : factors_[j]) {
@@ -35,6 +37,7 @@ class InteractionFinder {
         movable_.erase(movable_.begin() + k);
       }
     }
+    find_identities();  // Those inputs now have the centre 0.
   }
 
   [[nodiscard]] Interactions found() const {
@@ -55,15 +58,16 @@ class InteractionFinder {
     List<Fingerprint> inputs(layout_.origins);
     for (const Chain& chain : layout_.chains) inputs[chain.origin] = chain.input;
     inputs.insert(inputs.end(), movable_.begin(), movable_.end());
-    for (Index k = 0; k < inputs.size(); ++k)
-      result.ties.push_back(place_in(fixed_, inputs[k]) >= 0 ? -1
-                            : inputs[k].known()              ? place_in(inputs, inputs[k])
-                                                             : k);
+    for (Index k = 0; k < inputs.size(); ++k) {
+      result.centres.push_back(rule_for(inputs[k]));
+      result.centres.back().first = inputs[k].known() ? place_in(inputs, inputs[k]) : k;
+    }
     return result;
   }
 
  private:
-  static constexpr Index most_factors = 12;  // There is a term for each subset of them.
+  using Identity = List<std::pair<Fingerprint, Real>>;  // A combination of functions that is 0, with inputs centred.
+  static constexpr Index most_factors = 12;             // There is a term for each subset of them.
 
   static Index place_in(const List<Fingerprint>& inputs, Fingerprint input) {
     for (Index k = 0; k < inputs.size(); ++k) {
@@ -72,46 +76,70 @@ class InteractionFinder {
     return -1;
   }
 
+  /// An input that is spanned has the centre of what spans it, and a standardized one is centred already.
+  [[nodiscard]] CentreRule rule_for(Fingerprint input) const {
+    if (place_in(fixed_, input) >= 0) return {0, 0, 1};
+    CentreRule rule{0};
+    double count = 0;
+    for (const SpannedInput& spanned : layout_.spanned) {
+      if (count == 0 && spanned.terms[0].first.bits() == input.bits()) rule.spread = 1;
+      if (spanned.input.bits() != input.bits()) continue;
+      rule.given += (spanned.centre - rule.given) / ++count;
+      rule.spread = spanned.spread;
+    }
+    return rule;
+  }
+
+  void find_identities() {
+    identities_.clear();
+    add_partitions(layout_);
+    for (const SpannedInput& spanned : layout_.spanned) {
+      Identity& identity = identities_.emplace_back(spanned.terms);
+      const Real level =
+          Real{spanned.centre} - rule_for(spanned.input).given + identity[0].second * rule_for(identity[0].first).given;
+      identity.emplace_back(spanned.input, -1);
+      if (level != 0) identity.emplace_back(Feature::exact().print, level);
+    }
+  }
+
+  /// The levels of a category sum to 1, and so do the features of a spline.
   void add_partitions(const Layout& layout) {  // NOLINT(misc-no-recursion): as deep as the products
     for (const Part& part : layout.parts) {
       if (part.factors) {
         add_partitions(part.factors->first);
         add_partitions(part.factors->second);
       } else if (part.contrasts || part.constant.size() > 1) {
-        List<Fingerprint>& shares = partitions_.emplace_back();
+        Identity& identity = identities_.emplace_back();
         for (const Index own : part.shares()) {
-          const bool implied = shares.empty() && part.implied.known();
-          shares.push_back(implied                ? part.implied
-                           : part.place(own) >= 0 ? layout.features[part.place(own)].print
-                                                  : Fingerprint());
+          const Fingerprint kept = part.place(own) >= 0 ? layout.features[part.place(own)].print : Fingerprint();
+          identity.emplace_back(identity.empty() && part.implied.known() ? part.implied : kept, 1);
         }
+        identity.emplace_back(Feature::exact().print, -1);
       }
     }
   }
 
-  /// The sum of h times each of `shares` but number `but`; empty if the basis lacks one.
-  [[nodiscard]] SparseRow sum_over(const List<Fingerprint>& shares, Fingerprint h, Index but) const {
+  /// h times term k of an identity, from h times the others; empty if the basis lacks one of those.
+  [[nodiscard]] SparseRow solved(const Identity& identity, Index k, Fingerprint h) const {
     SparseRow sum;
-    for (Index k = 0; k < shares.size(); ++k) {
-      const SparseRow term = k != but ? layout_.find(h * shares[k]) : SparseRow();
-      if (k != but && term.empty()) return {};
-      sum = sum + term;
+    for (Index i = identity.size() - 1; i >= 0; --i) {
+      if (i == k) continue;
+      const SparseRow term = layout_.find(h * identity[i].first);
+      if (term.empty()) return {};
+      for (const auto& [j, factor] : term) sum.emplace_back(j, -factor * identity[i].second / identity[k].second);
     }
-    return sum;
+    return tidied(std::move(sum));
   }
 
-  /// `Layout::find`, also where two parts code a category differently: any h is the sum of h times each level.
+  /// `Layout::find`, also where the function goes by other names, as when two parts code a category differently.
   [[nodiscard]] SparseRow find(Fingerprint function) const {
-    if (SparseRow row = layout_.find(function); !row.empty()) return row;
-    for (const List<Fingerprint>& shares : partitions_) {
-      if (SparseRow sum = sum_over(shares, function, -1); !sum.empty()) return sum;
-      for (Index k = 0; k < shares.size(); ++k) {
-        const SparseRow whole = layout_.find(function / shares[k]);
-        const SparseRow others = whole.empty() ? whole : sum_over(shares, function / shares[k], k);
-        if (!others.empty()) return whole + scaled_by(-1, others);
+    SparseRow row = layout_.find(function);
+    for (const Identity& identity : identities_) {
+      for (Index k = 0; row.empty() && k < identity.size(); ++k) {
+        if (identity[k].second != 0) row = solved(identity, k, function / identity[k].first);
       }
     }
-    return {};
+    return row;
   }
 
   /// A lower term that the basis lacks is left empty.
@@ -129,10 +157,10 @@ class InteractionFinder {
   }
 
   const Layout& layout_;
-  List<List<Fingerprint>> partitions_;  // Each is a set of functions that sum to 1.
-  List<List<Fingerprint>> factors_;     // The inputs that each feature has about 0.
-  List<Fingerprint> movable_;           // Those whose 0 means nothing,
-  List<Fingerprint> fixed_;             // and the others.
+  List<Identity> identities_;
+  List<List<Fingerprint>> factors_;  // The inputs that each feature has about 0.
+  List<Fingerprint> movable_;        // Those whose 0 means nothing,
+  List<Fingerprint> fixed_;          // and the others.
 };
 
 BAYESLIN_DECL void find_interactions(Layout& layout) {

@@ -74,6 +74,10 @@ class OrthogonalPolynomials : public BasisInterface<Derived, Scalar, Size, Basis
     for (Index k = 1; k < size(); ++k) layout.features[k] = Feature::bounded(static_cast<Real>(k) * reach / radius);
     layout.number_features(fingerprint_of(Family::name, inputs).with(state_.lower, state_.upper), 1);
     layout.constant.push_back(0);
+    if (size() == 1) return layout;
+    layout.spanned.push_back(
+        {inputs(0).print, static_cast<double>(state_.lower + radius), static_cast<double>(radius), {}});
+    layout.spanned[0].terms.emplace_back(layout.features[1].print, radius);
     return layout;
   }
 

@@ -94,7 +94,7 @@ inline std::shared_ptr<const Penalties> read_prior(const Field& fit, const Momen
   if (centred || fit.has("prior_origins")) {
     const Field given = centred ? fit["centred_prior"]["origins"] : fit["prior_origins"];
     const bool interacts = !is_version_1(fit) && given.size() > data.layout->origins;
-    origins = interacts ? given.numbers<double>(data.layout->interactions.ties.size())
+    origins = interacts ? given.numbers<double>(data.layout->interactions.centres.size())
                         : read_origins(fit, given, *data.layout);
   }
   return std::make_shared<const Penalties>(loading, std::move(blocks), std::move(origins));

@@ -20,7 +20,7 @@ class FarInputs {
   /// Finds the inputs along which the curve has no bound: those of powers and products, and any other plain feature.
   FarInputs(const NoiseProblem& problem, const Frame& frame) : rows_(problem.rows), frame_(frame) {
     const Layout& layout = *problem.plain.layout;
-    List<List<FirstPower>> all((std::max)(layout.origins, layout.interactions.ties.size()));
+    List<List<FirstPower>> all((std::max)(layout.origins, layout.interactions.centres.size()));
     const List<Index> degrees = layout.degrees(layout.interactions);
     for (FirstPower& power : first_powers(layout, layout.interactions)) {
       if (power.centre >= 0) all[power.centre].push_back(std::move(power));

@@ -12,6 +12,7 @@
 #include "bayeslin/detail/kernels/block.hpp"
 #include "bayeslin/detail/kernels/wide_matrix.hpp"
 #include "bayeslin/detail/pass/feature.hpp"
+#include "bayeslin/detail/pass/interaction.hpp"
 #include "bayeslin/detail/pass/part.hpp"
 
 namespace bayeslin::detail {
@@ -63,20 +64,6 @@ struct Chain {
   friend bool operator==(const Chain& a, const Chain& b) { return a.origin == b.origin && a.has_same_powers(b); }
 };
 
-/// A feature g x1 x2 ... whose inputs x have no origins in the rows, though the basis has all its lower terms.
-struct Interaction {
-  Index feature;
-  List<Index> inputs;     // The place of each among the centres of a prior.
-  List<SparseRow> lower;  // Entry s - 1 is the feature without the inputs that the bits of s name.
-};
-
-/// A prior may have a centre for each input of these, after those for the origins of the layout.
-struct Interactions {
-  List<Interaction> products;  // In order of degree.
-  /// For each centre, the first that is of the same input, and must be equal; or -1 if it must be 0.
-  List<Index> ties;
-};
-
 /// An input that sines and cosines turn with: once in each `period` of this column of the caller's matrix.
 struct Cycle {
   Index column;
@@ -101,6 +88,7 @@ struct Layout {
   List<Feature> features;
   List<Cycle> cycles;
   List<Support> supports;
+  List<SpannedInput> spanned;
   List<Index> categories;  // The columns of the caller's matrix whose numbers are labels.
   List<Index> constant;    // Features that sum to 1: an intercept, or all of a B-spline basis.
   Index origins = 0;
@@ -267,6 +255,7 @@ BAYESLIN_DECL void Layout::append(Layout next, bool whole) {
   for (const Feature& feature : next.features) features.push_back(feature);
   for (const Cycle& cycle : next.cycles) cycles.push_back(cycle);
   for (const Support& support : next.supports) supports.push_back(support);
+  for (const SpannedInput& input : next.spanned) spanned.push_back(input);
   for (const Index column : next.categories) categories.push_back(column);
   for (const Index k : next.version_1_origins) version_1_origins.push_back(k < 0 ? k : origins + k);
   for (Chain& chain : next.chains) {

@@ -63,16 +63,16 @@ inline List<FirstPower> first_powers(const Layout& layout, const Interactions& i
 /// unshifted. An input u that comes only in products g u is weighted by the squares of each family of g.
 inline List<double> centres_of(const Moments& data, const Penalties& prior) {
   const Layout& layout = *data.layout;
-  const Interactions interactions =
-      centres_interactions(layout, prior) ? layout.interactions : Interactions{{}, index_range(0, layout.origins)};
-  const List<Index>& ties = interactions.ties;
+  const Interactions interactions = centres_interactions(layout, prior) ? layout.interactions : Interactions();
+  List<CentreRule> rules = interactions.centres;
+  while (rules.size() < layout.origins) rules.push_back({rules.size()});
   List<double> centres = data.origins;
-  centres.resize(ties.size());
+  centres.resize(rules.size());
   if (centres.empty()) return centres;
 
   const List<FirstPower> powers = first_powers(layout, interactions);
-  Reals sums(ties.size());
-  Reals counts(ties.size());
+  Reals sums(rules.size());
+  Reals counts(rules.size());
   const auto add = [&](const Family& family) {
     Index k = 0;
     Real moment = 0;
@@ -87,17 +87,17 @@ inline List<double> centres_of(const Moments& data, const Penalties& prior) {
       moment += bilinear(g, feature, data.gram);
       weight += bilinear(g, g, data.gram);
     }
-    if (weight <= 0 || ties[k] < 0) return;
-    sums[ties[k]] += Real{centres[k]} - centres[ties[k]] + moment / weight;
-    ++counts[ties[k]];
+    if (weight <= 0) return;
+    sums[rules[k].first] += Real{centres[k]} - centres[rules[k].first] + moment / weight;
+    ++counts[rules[k].first];
   };
   for (const Part& part : layout.parts) {
     if (!is_measured(prior, part.first)) continue;
     for (const Family& family : anatomy_of(layout, part).families) add(family);
   }
-  for (Index k = 0; k < ties.size(); ++k) {
-    if (ties[k] != k) {
-      centres[k] = ties[k] < 0 ? 0 : centres[ties[k]];
+  for (Index k = 0; k < rules.size(); ++k) {
+    if (rules[k].first != k || rules[k].spread > 0) {
+      centres[k] = rules[k].spread > 0 ? rules[k].given : centres[rules[k].first];
       continue;
     }
     const Real centre = counts[k] > 0 ? centres[k] + sums[k] / counts[k] : 0;
@@ -116,16 +116,17 @@ inline void check_interactions(Where where, const Moments& centred) {
   Reals with(centred.origins.size());
   Reals without(centred.origins.size());
   for (const FirstPower& power : first_powers(layout, interactions)) {
-    if (power.centre < 0 || interactions.ties[power.centre] < 0) continue;
-    with[interactions.ties[power.centre]] += centred.gram(power.feature, power.feature);
-    without[interactions.ties[power.centre]] += bilinear(power.foot, power.foot, centred.gram);
+    if (power.centre < 0) continue;
+    with[interactions.centres[power.centre].first] += centred.gram(power.feature, power.feature);
+    without[interactions.centres[power.centre].first] += bilinear(power.foot, power.foot, centred.gram);
   }
   for (const Interaction& product : interactions.products) {
     Real loss = 1;
     for (const Index input : product.inputs) {
-      const Index k = interactions.ties[input];
+      const auto [k, given, spread] = interactions.centres[input];
       const Real raw = square(Real{centred.origins[k]}) * without[k];
-      if (with[k] > 1e-28L * raw) loss *= 1 + raw / with[k];  // Else the input is constant.
+      const bool varies = with[k] > 1e-28L * raw;
+      loss *= 1 + (spread > 0 ? square(Real{given} / spread) : varies ? raw / with[k] : 0);
     }
     if (loss <= std::min<Real>(1e21L, centred.rank_limit())) continue;
     refuse_value(where,
