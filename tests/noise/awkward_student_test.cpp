@@ -38,6 +38,32 @@ TEST_CASE("Blunders that a line bends to are doubted, though no gap parts their 
   }
 }
 
+TEST_CASE("Bad inputs are doubted beside a rare 1 among zeros, and off the line of two inputs") {
+  const Model plane = Model(bl::with_intercept(bl::Linear(2))).with_noise(bl::StudentNoise());
+  for (const bool coded : {true, false}) {
+    CAPTURE(coded);
+    int held = 0;
+    for (std::uint64_t seed = 0; seed < 12; ++seed) {
+      support::Seeded seeded(seed);
+      MatrixXd x = seeded.normal(100, 2);
+      x.col(1) = coded ? tabulated(100, [](double i) { return std::fmod(i, 10) == 9 ? 1 : 0; })
+                       : VectorXd(x.col(0) + x.col(1) / 10);
+      VectorXd y = x.rowwise().sum() + seeded.normal(100, 1);
+      if (coded) {
+        x.col(1).head(6).setConstant(99);
+      } else {
+        x.topRows(15) = (seeded.normal(15, 2) / 10).rowwise() + Eigen::RowVector2d(1, -1);
+        y.head(15) = seeded.normal(15, 1).array() + 8;
+      }
+      const auto fit = plane.fit(x, y);
+      const auto [lower, upper] = fit.coefficient_intervals(0.95);
+      held += lower(2) < 1 && 1 < upper(2) ? 1 : 0;
+      CHECK_NORMWISE(plane.fit(x.colwise().reverse(), y.reverse()).standard_errors(), fit.standard_errors(), 1e-3);
+    }
+    CHECK(held >= 10);
+  }
+}
+
 TEST_CASE("A fifth of the rows may be bad, at any distance") {
   for (const Index bad : {3, 10}) {
     for (const double place : {50.0, 100.0, 1e4, 1e12}) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <utility>
 
 #include "bayeslin/detail/core/reals.hpp"
@@ -11,13 +12,20 @@ namespace bayeslin::detail {
 
 class Crowd {
  public:
-  /// From a sample of one of so many `inputs`. Among many, chance makes deeper dips.
-  Crowd(List<double> values, Index inputs) {
+  /// From the finite values in a sample of one of so many `inputs`. Among many, chance makes deeper dips.
+  /// @param least_spread below which the values count as equal.
+  Crowd(List<double> values, Index inputs, double least_spread = 0) {
+    values.erase(std::remove_if(values.begin(), values.end(), std::not_fn(is_finite<double>)), values.end());
     if (values.size() < 4) return;
     std::sort(values.begin(), values.end());
     const Index most = 7 * values.size() / 10;
     const auto [middle, half] = shortest_stretch(values, most);
-    if (half <= 1e-13 * std::abs(middle)) return;
+    if (half <= (std::max)(1e-13 * std::abs(middle), least_spread)) {
+      centre = middle;
+      edge = inner = edge_of_the_few(values, 2 * (std::max)(1e-13 * std::abs(middle), least_spread));
+      return;
+    }
+    is_spread = true;
     find_core(values, middle, half);
     const auto count = static_cast<double>(values.size());
     double information = 0;  // Of the tail. That of a Gaussian has a tenth of the count.
@@ -35,7 +43,7 @@ class Crowd {
                       before_dip(values, 2.5 + std::log(count / 40) / 2 + std::log(static_cast<double>(inputs))));
   }
 
-  /// False if most of the values are the same, and so give no scale.
+  /// False if the values give no scale.
   explicit operator bool() const { return edge > 0; }
 
   double centre = 0;
@@ -43,6 +51,7 @@ class Crowd {
   double edge =
       0;  // That beyond which values are *strays*: a gap, or a dip in their density, parts them from the rest.
   bool long_tailed = false;
+  bool is_spread = false;  // Else most of the values are the centre itself, as with a rare 1 among zeros.
 
  private:
   static constexpr double tail = 2.5;  // Where it begins, in spreads.
@@ -81,6 +90,18 @@ class Crowd {
       spread_ = (std::max)(reach * std::sqrt((std::max)(squares / count - square(sum / count), 0.0)) / cut_gaussian,
                            half / 2);
     }
+  }
+
+  /// Where most values are at the centre, the others set the scale.
+  [[nodiscard]] double edge_of_the_few(const List<double>& values, double tie) const {
+    List<double> distances;
+    for (const double value : values) {
+      if (std::abs(value - centre) > tie) distances.push_back(std::abs(value - centre));
+    }
+    if (distances.empty()) return 0;
+    std::sort(distances.begin(), distances.end());
+    distances.erase(distances.begin(), distances.begin() + (distances.size() - 1) / 3);
+    return before_gap(distances);
   }
 
   /// The first of these rising distances that the next is over three times, or else the last; times three.

@@ -8,6 +8,7 @@
 
 #include "bayeslin/detail/noise/crowd.hpp"
 #include "bayeslin/detail/noise/frame.hpp"
+#include "bayeslin/detail/noise/lopsided.hpp"
 #include "bayeslin/detail/noise/problem.hpp"
 #include "bayeslin/detail/noise/tails.hpp"
 #include "bayeslin/detail/noise/ties.hpp"
@@ -31,14 +32,16 @@ class FarInputs {
     }
     List<List<double>> samples(all.size());
     for_some_rows(rows_, frame.origins(), 400, [&](RowReader& reader, Index i) {
-      for (Index k = 0; k < all.size(); ++k) {
-        if (const double value = value_of(all[k], reader.block(), i); is_finite(value)) samples[k].push_back(value);
-      }
+      for (Index k = 0; k < all.size(); ++k) samples[k].push_back(value_of(all[k], reader.block(), i));
     });
+    List<List<double>> kept;
     for (Index k = 0; k < all.size(); ++k) {
-      if (const Crowd crowd(std::move(samples[k]), all.size()); crowd)
-        inputs_.push_back({std::move(all[k]), crowd, crowd.edge});
+      const Crowd crowd(samples[k], all.size());
+      if (!crowd) continue;
+      inputs_.push_back({std::move(all[k]), crowd, crowd.edge});
+      kept.push_back(std::move(samples[k]));
     }
+    add_combination(kept);
   }
 
   /// Tests each input for a change of slope beyond its inner rows, by the score of that further feature. If there is
@@ -90,9 +93,7 @@ class FarInputs {
   [[nodiscard]] bool are_foretold_by(const Frame::Curve& rest, const WideMatrix& w, Real variance) const {
     Reals log_odds(inputs_.size());
     for_each_beyond(&Input::trust, [&](Index k, double distance, RowReader& reader, Index i, const double* row) {
-      Real slope = 0;
-      for (const FirstPower& term : inputs_[k].terms)
-        slope += rounded(w(term.feature)) * foot_of(term, reader.block(), i);
+      const Real slope = slope_along(inputs_[k], w, reader.block(), i);
       const Predicted miss = rest.at(row);
       const Real spread = variance * (miss.epistemic + 1 / weight_of(reader, i));
       log_odds[k] += square(miss.mean) / spread - std::log(std::max<Real>(square(slope * distance) / spread / 16, 1));
@@ -105,10 +106,65 @@ class FarInputs {
     List<FirstPower> terms;  // The features g u that have it. One with no centre is u itself.
     Crowd crowd;
     double trusted;  // The distance from the centre beyond which rows are suspect.
+    /// In place of terms: a combination of the other inputs' distances from their centres.
+    struct Share {
+      Index input;
+      double mix;
+      Real along;
+    };
+    List<Share> shares{};
 
     [[nodiscard]] double inner() const { return crowd.inner; }
     [[nodiscard]] double trust() const { return trusted; }
   };
+
+  /// Adds the most lopsided combination of the inputs that are spread out, from a sample of each.
+  void add_combination(const List<List<double>>& samples) {
+    List<Input::Share> shares;
+    for (Index k = 0; k < samples.size(); ++k) {
+      const bool whole = std::all_of(samples[k].begin(), samples[k].end(), is_finite<double>);
+      if (whole && inputs_[k].crowd.is_spread) shares.push_back({k, 0, 0});
+    }
+    if (shares.size() < 2) return;
+    List<Reals> columns(shares.size());
+    for (Index i = 0; i < samples[0].size(); ++i) {
+      const auto distance = [&](const Input::Share& of) {
+        return samples[of.input][i] - inputs_[of.input].crowd.centre;
+      };
+      const auto strays = [&](const Input::Share& of) { return std::abs(distance(of)) > inputs_[of.input].crowd.edge; };
+      if (std::any_of(shares.begin(), shares.end(), strays)) continue;
+      for (Index k = 0; k < shares.size(); ++k) columns[k].push_back(distance(shares[k]));
+    }
+    if (columns[0].size() < 5 * shares.size()) return;  // With fewer rows, some direction parts any of them.
+    const Lopsided direction(columns);
+    List<double> values(columns[0].size());
+    for (Index k = 0; k < shares.size(); ++k) {
+      shares[k] = {shares[k].input, static_cast<double>(direction.mix[k]), direction.along[k]};
+      for (Index i = 0; i < values.size(); ++i) values[i] += shares[k].mix * static_cast<double>(columns[k][i]);
+    }
+    // It was chosen to look odd, and so counts as many.
+    if (const Crowd crowd(std::move(values), square(shares.size()), 1e-8); crowd)
+      inputs_.push_back({{}, crowd, crowd.edge, std::move(shares)});
+  }
+
+  [[nodiscard]] double distance_of(const Input& input, const Block<double>& block, Index i) const {
+    double value = input.shares.empty() ? value_of(input.terms, block, i) : 0;
+    for (const Input::Share& share : input.shares)
+      value += share.mix * (value_of(inputs_[share.input].terms, block, i) - inputs_[share.input].crowd.centre);
+    return value - input.crowd.centre;
+  }
+
+  /// That of the curve with the coefficients `w`, at the centre of the input and otherwise at row i.
+  [[nodiscard]] Real slope_along(const Input& input, const WideMatrix& w, const Block<double>& block, Index i) const {
+    const auto slope_of = [&](const Input& own) {
+      Real slope = 0;
+      for (const FirstPower& term : own.terms) slope += rounded(w(term.feature)) * foot_of(term, block, i);
+      return slope;
+    };
+    Real slope = slope_of(input);
+    for (const Input::Share& share : input.shares) slope += share.along * slope_of(inputs_[share.input]);
+    return slope;
+  }
 
   /// g at row i.
   static double foot_of(const FirstPower& term, const Block<double>& block, Index i) {
@@ -138,7 +194,7 @@ class FarInputs {
       for (Index k = 0; k < inputs_.size(); ++k) {
         const double limit = (inputs_[k].*reach)() * (1 + 1e-6);
         for (Index i = 0; i < reader.block().rows(); ++i) {
-          const double distance = value_of(inputs_[k].terms, reader.block(), i) - inputs_[k].crowd.centre;
+          const double distance = distance_of(inputs_[k], reader.block(), i);
           if (is_finite(distance) && std::abs(distance) > limit)
             visit(k, distance, reader, i, values + i * frame_.width());
         }

@@ -85,10 +85,12 @@ class TailScale final : public RowScale {
 /// Iteratively reweighted least squares (Lange, Little and Taylor, 1989).
 class RobustFit {
  public:
+  static constexpr Real far_out = 20;  // In scales.
+
   /// Climbs from `start`, whose scale is that of a Gaussian. `white` is the fit under white noise.
-  /// @param fades whether rows that lie far out are to have no pull from the start.
+  /// @param reach if it is not 0, rows that lie so many scales out are to have no pull from the start.
   RobustFit(const NoiseProblem& problem, const Readings& readings, Real given_dof, Estimate white, RoughFit start,
-            bool fades = false)
+            Real reach = 0)
       : problem_(&problem),
         step_(white.noise.variance > 0 ? readings.step : 0),
         // The residuals of an exact fit are rounding, or 0.
@@ -96,7 +98,7 @@ class RobustFit {
             std::max<Real>(readings.rounding * std::sqrt(problem.plain.weight_sum() / problem.plain.count), 1e-280L)),
         fit_(std::move(white)),
         curve_(std::move(start.curve)),
-        tails_{given_dof > 0 ? given_dof : 4, start.scale, fades ? far_out : 0} {
+        tails_{given_dof > 0 ? given_dof : 4, start.scale, reach} {
     tails_.scale = (std::max)(tails_.scale, step_ / 4 * std::sqrt(problem.plain.weight_sum() / problem.plain.count));
     if (readings.tied_share < 0.5) check_reach();
     climb(given_dof);
@@ -161,7 +163,6 @@ class RobustFit {
   }
 
  private:
-  static constexpr Real far_out = 20;  // In scales.
   static constexpr int most_steps = 2000;
   static constexpr Real settled_within = 1e-7L;  // The square of a step, in standard errors,
   static constexpr Real good_enough = 1e-4L;     // and the same for a climb that creeps.
@@ -305,9 +306,11 @@ inline RobustSearch best_robust_fit(const NoiseProblem& problem, Real given_dof)
     if (!other.is_rejected_by(bulk) && other.merit(given_dof, parameters) > best.merit(given_dof, parameters) + 1e-3L)
       best = std::move(other);
   }
-  if (trimmed && best.is_rejected_by(bulk)) {
-    RobustFit faded(problem, readings, given_dof, white, *trimmed, true);
+  for (const Real reach : {RobustFit::far_out, RobustFit::far_out / 4}) {
+    if (!trimmed || !best.is_rejected_by(bulk)) break;
+    RobustFit faded(problem, readings, given_dof, white, *trimmed, reach);
     if (!faded.is_rejected_by(bulk)) best = std::move(faded);
+    if (!problem.averaged) break;  // The highest evidence stays a maximum of the Student-t's own likelihood.
   }
   best.check_ties(readings);
   if (!trimmed || !problem.averaged) return {std::move(best), std::nullopt};

@@ -102,6 +102,7 @@ class TrimmedSearch {
       for (Index j = 0; j <= size(); ++j) values_.emplace_back(reader.block()[j].hi[i]);
       given_.emplace_back(weight_of(reader, i));
     });
+    sort_rows();
   }
 
   /// Nothing if the sample cannot determine a curve.
@@ -149,14 +150,35 @@ class TrimmedSearch {
  private:
   [[nodiscard]] Index size() const { return plain_.features(); }
   [[nodiscard]] Index count() const { return given_.size(); }
-  [[nodiscard]] const double* row(Index i) const { return &values_[i * (size() + 1)]; }
+  [[nodiscard]] const double* row(Index i) const { return values_.data() + i * (size() + 1); }
+
+  /// By y, and then by the features, so that the random subsets do not depend on the caller's order.
+  void sort_rows() {
+    List<Index> order = index_range(0, count());
+    std::sort(order.begin(), order.end(), [this](Index a, Index b) {
+      return row(a)[size()] != row(b)[size()] ? row(a)[size()] < row(b)[size()]
+                                              : std::lexicographical_compare(row(a), row(a + 1), row(b), row(b + 1));
+    });
+    List<double> values;
+    List<double> given;
+    for (const Index i : order) {
+      values.insert(values.end(), row(i), row(i + 1));
+      given.push_back(given_[i]);
+    }
+    values_ = std::move(values);
+    given_ = std::move(given);
+  }
 
   /// Weights that fade out the rows that lie far from the median in any of the first `columns`.
   [[nodiscard]] List<double> centrality(Index columns) const {
     List<double> weights(count(), 1);
     List<double> column(count());
+    List<char> passed_over(size() + 1);  // Features with a bound, and products whose spread depends on an origin.
+    for (Index j = 0; j < size(); ++j) passed_over[j] = plain_.layout->features[j].bound > 0 ? 1 : 0;
+    for (const Interaction& product : plain_.layout->interactions.products)
+      passed_over[product.feature] = plain_.layout->features[product.feature].input.known() ? 0 : 1;
     for (Index j = 0; j < columns; ++j) {
-      if (j < size() && plain_.layout->features[j].bound > 0) continue;
+      if (passed_over[j] != 0) continue;
       for (Index i = 0; i < count(); ++i) column[i] = row(i)[j];
       const double centre = quantile_of(column, 0.5);
       for (double& value : column) value = std::abs(value - centre);
