@@ -40,10 +40,11 @@ TEST_CASE("A refusal has a kind, a place and figures") {
 
   VectorXd holed = y;
   holed(41) = NAN;
-  for (const Caught& hole :
-       {caught([&] { return line.fit(x, holed); }), caught([&] { return line.fit(holed, y); }),
-        caught([&] { return line.fit(x, y).predict(holed); }), caught([&] { return line.fit(x, y, holed.cwiseAbs()); }),
-        caught([&] { return bl::derivative(line.fit(x, y), holed); })})
+  for (const Caught& hole : {caught([&] { return line.fit(x, holed); }), caught([&] { return line.fit(holed, y); }),
+                             caught([&] { return line.fit(x, y).predict(holed); }),
+                             caught([&] { return line.fit(x, y).predict(x).log_pdf(holed); }),
+                             caught([&] { return line.fit(x, y, holed.cwiseAbs()); }),
+                             caught([&] { return bl::derivative(line.fit(x, y), holed); })})
     CHECK((hole.kind == Kind::not_finite && hole.place == 41));
 
   const MatrixXd twice = x.replicate(1, 2);

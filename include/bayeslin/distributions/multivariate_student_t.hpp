@@ -93,7 +93,12 @@ class MultivariateStudentT {
   /// The distribution of variable `index`.
   /// @throws std::domain_error if it is constant.
   [[nodiscard]] StudentT<Scalar> variable(Index index) const {
+    const char* where = "MultivariateStudentT::variable";
+    if (index < 0 || index >= dimension())
+      detail::refuse_shape(where, {"index is ", index, " but the variables are 0 to ", dimension() - 1});
     const MultivariateNormal<Scalar> own = gaussian_.marginal(std::vector<Index>(1, index));
+    if (own.rank() == 0)
+      detail::refuse_value(where, {"variable ", index, " is constant, and so has no density; read it from mean()"});
     return {degrees_of_freedom(), own.mean()(0), StdDev{own.cholesky()(0, 0)}};
   }
 

@@ -37,35 +37,48 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
   return out;
 }
 
-/// Writes the mean and the covariance. Beyond 12 variables, it writes the first 12 means and variances.
-template <class Traits, class Scalar, int Dim>
-std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
-                                             const MultivariateNormal<Scalar, Dim>& g) {
+namespace detail {
+
+/// Writes the mean, and the covariance or its diagonal under the name that is given for it.
+template <class Stream, class Scalar, int Dim>
+Stream& write_gaussian(Stream& out, const MultivariateNormal<Scalar, Dim>& g, const char* matrix,
+                       const char* diagonal) {
   constexpr Index most = 12;
   const auto list = [&](const auto& values) {
     for (Index i = 0; i < (std::min)(values.size(), most); ++i) out << (i == 0 ? "[" : ", ") << values(i);
     out << (values.size() > most ? ", ...]" : "]");
   };
-  out << "MultivariateNormal(mean ";
+  out << "mean ";
   list(g.mean());
   if (g.dimension() > most) {
-    out << ", variances ";
+    out << ", " << diagonal << ' ';
     list(g.variances());
-    return out << ')';
+    return out;
   }
   const Matrix<Scalar, Dim> covariance = g.covariance();
+  out << ", " << matrix;
   for (Index i = 0; i < g.dimension(); ++i) {
-    out << (i == 0 ? ", covariance [" : ", ");
+    out << (i == 0 ? " [" : ", ");
     list(covariance.row(i));
   }
-  return out << "])";
+  return out << ']';
 }
 
-/// Writes the degrees of freedom, and the Gaussian of the same centre and scale matrix.
+}  // namespace detail
+
+/// Writes the mean and the covariance. Beyond 12 variables, it writes the first 12 means and variances.
+template <class Traits, class Scalar, int Dim>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
+                                             const MultivariateNormal<Scalar, Dim>& g) {
+  return detail::write_gaussian(out << "MultivariateNormal(", g, "covariance", "variances") << ')';
+}
+
+/// The same with the degrees of freedom, and with the scale matrix in place of the covariance.
 template <class Traits, class Scalar, int Dim>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
                                              const MultivariateStudentT<Scalar, Dim>& t) {
-  return out << "MultivariateStudentT(dof " << t.degrees_of_freedom() << ", " << t.gaussian() << ')';
+  out << "MultivariateStudentT(dof " << t.degrees_of_freedom() << ", ";
+  return detail::write_gaussian(out, t.gaussian(), "scale matrix", "squared scales") << ')';
 }
 
 }  // namespace bayeslin

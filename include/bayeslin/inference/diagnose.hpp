@@ -176,7 +176,10 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
                                  "Excess kurtosis", "Share of a missed curve"};
   if (tests.back().statistic > 0) names.emplace_back("Share of the groups' slopes");
   detail::Report report(names);
-  report.add_column("Found", [&](Index j) { return detail::figure(tests[j].statistic, 3); });
+  report.add_column("Found", [&](Index j) {
+    return tests[j].p_value == 1 && tests[j].statistic == (j == 1 ? 1 : 0) ? "none"
+                                                                           : detail::figure(tests[j].statistic, 3);
+  });
   report.add_column("p-value", [&](Index j) { return detail::p_value(tests[j].p_value); });
   const std::vector<std::string> warnings = found.warnings();
   for (const std::string& warning : warnings) report.add_note({"Warning: ", warning});

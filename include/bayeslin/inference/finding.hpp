@@ -15,11 +15,11 @@ struct Finding {
   enum class Kind {
     missed_curve,        ///< The share of the residual sum of squares that a curve along the place explains.
     serial_correlation,  ///< The correlation of each residual with the next.
-    uneven_variance,     ///< The noise's largest spread along the place, over its least.
-    outlier,             ///< The studentised residual of the row at the place.
-    heavy_tails,         ///< The excess kurtosis.
-    misstated_noise,     ///< The spread of the residuals, over that of the noise that was given.
-    uneven_slopes,  ///< The share of the residual sum of squares that a slope along the place in each group explains.
+    uneven_variance,  ///< The noise's spread where it is high along the place, over where it is low: one sd each way.
+    outlier,          ///< The studentised residual of the row at the place.
+    heavy_tails,      ///< The excess kurtosis.
+    misstated_noise,  ///< The spread of the residuals, over that of the noise that was given.
+    uneven_slopes,    ///< The share of the residual sum of squares that a slope along the place in each group explains.
   };
 
   Kind kind;                 ///< What was found.
@@ -51,8 +51,8 @@ struct Finding {
                      groups >= 0 ? " of its group" : "", ". Intervals for the coefficients and for forecasts are too ",
                      statistic > 0 ? "narrow." : "wide."});
       case Kind::uneven_variance:
-        return join({"The variance of the noise is uneven: its spread changes ", figure(statistic, 2), "-fold with ",
-                     name, ". Intervals are too narrow where it is large, and too wide elsewhere."});
+        return join({"The variance of the noise is uneven: its spread changes at least ", figure(statistic, 2),
+                     "-fold with ", name, ". Intervals are too narrow where it is large, and too wide elsewhere."});
       case Kind::outlier:
         return join({name, " is an outlier, ", figure(std::abs(statistic), 3),
                      " standard deviations out. It pulls the fit toward it and widens every interval. Check it."});

@@ -74,7 +74,7 @@ template <class Basis, class A = detail::Braces, class B = detail::Braces>
 
 /// The sum of new observations of weight 1 at the rows of `x`, such as next year's sales from its twelve months. They
 /// share the error of the curve, and any noise that lingers. `mean_interval` is for the sum of the curve alone.
-template <class Basis, class X, detail::IfData<X> = 0>
+template <class Basis, class X = detail::Braces, detail::IfData<X> = 0>
 [[nodiscard]] PointPrediction<typename Basis::Scalar> total(const detail::UncertainFit<Basis>& fit, const X& x) {
   const detail::Estimate& estimate = detail::Access::state(fit).estimate();
   const auto sum = [&](const detail::Rows& rows) {

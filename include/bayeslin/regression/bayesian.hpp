@@ -23,13 +23,13 @@ class BayesianFit : public detail::UncertainFit<Basis> {
   }
 
   /// The joint distribution of new observations of weight 1 at the rows of `x`, at most `max_features` of them.
-  template <class X, detail::IfData<X> = 0>
+  template <class X = detail::Braces, detail::IfData<X> = 0>
   [[nodiscard]] MultivariateNormal<Scalar> predict_joint(const X& x) const {
     return this->joint(detail::as_matrix(x), detail::Drawn::targets, true).gaussian();
   }
 
   /// The same for the curve itself, without the noise.
-  template <class X, detail::IfData<X> = 0>
+  template <class X = detail::Braces, detail::IfData<X> = 0>
   [[nodiscard]] MultivariateNormal<Scalar> predict_joint_function(const X& x) const {
     return this->joint(detail::as_matrix(x), detail::Drawn::functions, true).gaussian();
   }
@@ -53,7 +53,7 @@ class BayesianFit : public detail::UncertainFit<Basis> {
 
   /// The fit of the rows so far and these too, which may have `weights`. It equals one fit of them all, to rounding.
   /// Under `with_noise`, the noise and the prior are learned again.
-  template <class X, class Y, class... W, detail::IfRows<X, Y, W...> = 0>
+  template <class X = detail::Braces, class Y = detail::Braces, class... W, detail::IfRows<X, Y, W...> = 0>
   [[nodiscard]] BayesianFit updated(const X& x, const Y& y, const W&... weights) const {
     if (this->state_->learned_noise != nullptr)
       return BayesianFit(this->where("updated"), this->state_->basis, this->fitted_again(x, y, weights...));

@@ -38,7 +38,7 @@ class ConjugateFit : public detail::UncertainFit<Basis> {
   }
 
   /// The fit of the rows so far and these too, which may have `weights`. It equals one fit of them all, to rounding.
-  template <class X, class Y, class... W, detail::IfRows<X, Y, W...> = 0>
+  template <class X = detail::Braces, class Y = detail::Braces, class... W, detail::IfRows<X, Y, W...> = 0>
   [[nodiscard]] ConjugateFit updated(const X& x, const Y& y, const W&... weights) const {
     return this->template with_more<ConjugateFit>(x, y, weights...);
   }

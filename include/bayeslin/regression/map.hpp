@@ -19,7 +19,7 @@ class MapFit : public detail::PointFit<Basis> {
   using typename detail::PointFit<Basis>::Scalar;
 
   /// N(curve, s2) at each row of `x`. A `Ridge` gives no s2, so RSS / N stands for it.
-  template <class X, detail::IfData<X> = 0>
+  template <class X = detail::Braces, detail::IfData<X> = 0>
   [[nodiscard]] Prediction<Scalar> predict_plug_in(const X& x) const {
     if (this->state_->noise.variance > 0) return this->plug_in(detail::as_matrix(x), this->state_->noise.variance);
     const detail::Posterior& posterior = this->brief().posterior;
@@ -29,7 +29,7 @@ class MapFit : public detail::PointFit<Basis> {
   }
 
   /// The fit of the rows so far and these too, which may have `weights`. It equals one fit of them all, to rounding.
-  template <class X, class Y, class... W, detail::IfRows<X, Y, W...> = 0>
+  template <class X = detail::Braces, class Y = detail::Braces, class... W, detail::IfRows<X, Y, W...> = 0>
   [[nodiscard]] MapFit updated(const X& x, const Y& y, const W&... weights) const {
     return this->template with_more<MapFit>(x, y, weights...);
   }

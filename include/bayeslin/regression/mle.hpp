@@ -24,13 +24,13 @@ class MleFit : public detail::UncertainFit<Basis> {
   [[nodiscard]] Scalar unbiased_noise_variance() const { return this->noise_variance(); }
 
   /// N(curve, RSS / N) at each row of `x`. It ignores the uncertainty of the coefficients; `predict` does not.
-  template <class X, detail::IfData<X> = 0>
+  template <class X = detail::Braces, detail::IfData<X> = 0>
   [[nodiscard]] Prediction<Scalar> predict_plug_in(const X& x) const {
     return this->plug_in(detail::as_matrix(x), rss() / this->estimate().posterior.count());
   }
 
   /// The fit of the rows so far and these too, which may have `weights`. It equals one fit of them all, to rounding.
-  template <class X, class Y, class... W, detail::IfRows<X, Y, W...> = 0>
+  template <class X = detail::Braces, class Y = detail::Braces, class... W, detail::IfRows<X, Y, W...> = 0>
   [[nodiscard]] MleFit updated(const X& x, const Y& y, const W&... weights) const {
     return this->template with_more<MleFit>(x, y, weights...);
   }

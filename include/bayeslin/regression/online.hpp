@@ -95,7 +95,7 @@ class OnlineRegression {
   }
 
   /// The predictive distribution at each row of `x`.
-  template <class X, detail::IfData<X> = 0>
+  template <class X = detail::Braces, detail::IfData<X> = 0>
   [[nodiscard]] Prediction<Scalar> predict(const X& x) const {
     const auto& given_x = detail::as_matrix(x);
     const char* where = "OnlineRegression::predict";

@@ -228,7 +228,13 @@ class Prediction {
     const auto given =
         detail::entries_of<Scalar>("Prediction::weighted", "weights", detail::as_matrix(weights), size());
     detail::PredictionState<Scalar> result{state_.mean, {}, 0, state_.dof};
-    for (Index i = 0; i < size(); ++i) result.points.push_back(point(i).weighted(given[i]));
+    for (Index i = 0; i < size(); ++i) {
+      if (!detail::is_finite(given[i]) || given[i] <= 0) {
+        detail::refuse_value("Prediction::weighted",
+                             {"weights(", detail::Place{i}, ") is ", given[i], " but must be positive and finite"});
+      }
+      result.points.push_back(point(i).weighted(given[i]));
+    }
     return Prediction(std::move(result));
   }
 
@@ -249,7 +255,8 @@ class Prediction {
     const detail::List<Scalar> given = detail::entries_of<Scalar>(where, "y", detail::as_matrix(y), size());
     Index i = 0;
     return each([&](const Point& p) {
-      if (detail::is_nan(given[i])) detail::refuse_value(where, {"y(", i, ") is NaN"});
+      if (detail::is_nan(given[i]))
+        detail::refuse_value(where, {detail::Because::not_finite, "y(", detail::Place{i}, ") is NaN"});
       return p.log_pdf(given[i++]);
     });
   }

@@ -138,7 +138,7 @@ class Predictor {
   }
 
   /// The predictive distribution at each row of `x`.
-  template <class X, detail::IfData<X> = 0>
+  template <class X = detail::Braces, detail::IfData<X> = 0>
   [[nodiscard]] Prediction<Scalar> predict(const X& x, Threads threads = {}) const {
     Prediction<Scalar> prediction;
     state_->predict("Predictor::predict", detail::as_matrix(x), prediction, threads);
@@ -158,7 +158,7 @@ class Predictor {
   }
 
   /// The means alone, at O(D) a row.
-  template <class X, detail::IfData<X> = 0>
+  template <class X = detail::Braces, detail::IfData<X> = 0>
   [[nodiscard]] Vector<Scalar> predict_mean(const X& x, Threads threads = {}) const {
     return state_->predict_mean("Predictor::predict_mean", detail::as_matrix(x), threads);
   }

@@ -33,7 +33,7 @@ class RegressionFit : public detail::UncertainFit<Basis> {
 
   /// The fit of the rows so far and these too, which may have `weights`. The noise and the scales are learned again.
   /// It equals one fit of them all.
-  template <class X, class Y, class... W, detail::IfRows<X, Y, W...> = 0>
+  template <class X = detail::Braces, class Y = detail::Braces, class... W, detail::IfRows<X, Y, W...> = 0>
   [[nodiscard]] RegressionFit updated(const X& x, const Y& y, const W&... weights) const {
     const detail::Where caller = this->where("updated");
     if (this->state_->learned_noise != nullptr)

@@ -35,7 +35,7 @@ class ResidualTests {
   Real dof = 0;                   // The rows less that.
   Real residual_sum = 0;
   Tested serial;     // The correlation of neighbouring residuals.
-  Tested uneven{1};  // The ratio of the noise's largest spread to its least, over the range of an input.
+  Tested uneven{1};  // The noise's spread where it is high along an input, over where it is low.
   Tested outlier;    // The largest studentised residual.
   Tested tails;      // The excess kurtosis.
   Tested curve;      // The share of RSS that a curve in one input explains.

@@ -30,7 +30,7 @@ void check_finite(Where where, const char* name, const Eigen::MatrixBase<Derived
 
 template <class T>
 void check_not_nan(Where where, const char* name, T value) {
-  if (is_nan(value)) refuse_value(where, {name, " is NaN"});
+  if (is_nan(value)) refuse_value(where, {Because::not_finite, name, " is NaN"});
 }
 
 template <class T>

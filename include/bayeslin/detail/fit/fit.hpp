@@ -22,7 +22,7 @@ class UncertainFit : public PointFit<Basis> {
   using typename PointFit<Basis>::Coefficients;
 
   /// The predictive distribution at each row of `x`. An N-vector is N rows of one input.
-  template <class X, IfData<X> = 0>
+  template <class X = Braces, IfData<X> = 0>
   [[nodiscard]] Prediction<Scalar> predict(const X& x, Threads threads = {}) const {
     Prediction<Scalar> prediction;
     predict(as_matrix(x), prediction, threads);
@@ -34,6 +34,10 @@ class UncertainFit : public PointFit<Basis> {
   [[nodiscard]] PointPrediction<Scalar> predict(Number x) const {
     return predict_one(x);
   }
+
+  /// Nested vectors may be ragged, and do not say which way the rows run.
+  template <class Entry, class Remedy = copy_the_rows_into_an_Eigen_matrix>
+  void predict(const std::vector<std::vector<Entry>>&) const BAYESLIN_MISTAKE("copy the rows into an Eigen matrix");
 
   /// The predictions for a sparse matrix, of which a few rows at a time are made dense.
   template <class Derived>
@@ -75,14 +79,14 @@ class UncertainFit : public PointFit<Basis> {
 
   /// The joint distribution of new observations of weight 1 at the rows of `x`, at most `max_features` of them. Its
   /// marginals are those of `predict`. Where those differ in their degrees of freedom, it has the fewest.
-  template <class X, IfData<X> = 0>
+  template <class X = Braces, IfData<X> = 0>
   [[nodiscard]] MultivariateStudentT<Scalar> predict_joint(const X& x) const {
     return joint(as_matrix(x), Drawn::targets, false);
   }
 
   /// The same for the curve itself, without the noise. Under white noise its rank is at most the number of features,
   /// so at more inputs than that it is singular.
-  template <class X, IfData<X> = 0>
+  template <class X = Braces, IfData<X> = 0>
   [[nodiscard]] MultivariateStudentT<Scalar> predict_joint_function(const X& x) const {
     return joint(as_matrix(x), Drawn::functions, false);
   }

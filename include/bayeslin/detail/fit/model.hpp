@@ -52,7 +52,7 @@ class Model {
   }
 
   /// Row i has noise variance s2 / `weights(i)`. Weight 0 leaves the row out, whatever it holds.
-  template <class X, class Y, class W, IfData<X, Y, W> = 0>
+  template <class X = Braces, class Y = Braces, class W = Braces, IfData<X, Y, W> = 0>
   [[nodiscard]] Fit fit(const X& x, const Y& y, const W& weights, Threads threads = {}) const {
     const Where caller = where("fit");
     return fit_rows(as_matrix(x), one_column(caller, "y", as_matrix(y)),

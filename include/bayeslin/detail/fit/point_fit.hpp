@@ -122,10 +122,16 @@ class PointFit {
   }
 
   /// The fitted curve at each row of `x`. It is more accurate than the design matrix times `coefficients()`.
-  template <class X, IfData<X> = 0>
+  template <class X = Braces, IfData<X> = 0>
   [[nodiscard]] Vector<Scalar> predict_mean(const X& x, Threads threads = {}) const {
     if (!has_predictor()) return predict_by_form(where("predict_mean"), as_matrix(x), false).mean;
     return state_->predictor().predict_mean(where("predict_mean"), as_matrix(x), threads);
+  }
+
+  /// The same at one value, for a basis of one input.
+  template <class Number, IfNumber<Number> = 0>
+  [[nodiscard]] Scalar predict_mean(Number x) const {
+    return predict_mean(as_one_row(x))(0);
   }
 
   /// Leave-one-out cross-validation in closed form, in O(N D^2). A prior or a noise level that was given, or learned

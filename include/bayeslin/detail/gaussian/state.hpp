@@ -69,8 +69,8 @@ struct GaussianState {
                                                   Index row) const {
     for (Index j = 0; j < root.size; ++j) {
       if (!is_nan(x[j])) continue;
-      if (row == no_row) refuse_value(where, {"x(", j, ") is NaN"});
-      refuse_value(where, {"x(", row, ", ", j, ") is NaN"});
+      if (row == no_row) refuse_value(where, {Because::not_finite, "x(", j, ") is NaN"});
+      refuse_value(where, {Because::not_finite, "x(", Place{row}, ", ", j, ") is NaN"});
     }
     typename Root::WidePoint z;
     return static_cast<Scalar>(f.offset + f.slope * (root.whiten(x, mean, z) ? z.squaredNorm() : infinity<Real>()));

@@ -76,7 +76,8 @@ class LatentProcess final : public Process {
       if (*std::max_element(own, own + terms_.groupings[g].size()) < (rows_->others() > 0 ? 24 : 37)) continue;
       refuse_value(
           where_,
-          {"the rows of each group repeat each other, or lie exactly on the curve once its offset is allowed for, ",
+          {Because::ties,
+           "the rows of each group repeat each other, or lie exactly on the curve once its offset is allowed for, ",
            "so there is no noise within groups; fit one row of each group, and leave out with_noise"});
     }
   }
