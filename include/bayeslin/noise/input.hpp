@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "bayeslin/core/spread.hpp"
+#include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/noise/settings.hpp"
 
 #if BAYESLIN_BODIES
@@ -26,7 +27,7 @@ class InputNoise {
   template <class Values = detail::Braces, detail::IfData<Values> = 0>
   InputNoise(Index column, const Values& uncertainties) : settings_{detail::checked_column("InputNoise", column)} {
     const auto& given = detail::as_matrix(uncertainties);
-    settings_.spreads = std::make_shared<const detail::List<double>>(
+    settings_.spreads = detail::share_unseen<const detail::List<double>>(
         detail::finite_entries_of<double>("InputNoise", "uncertainties", given, given.size()));
     for (Index i = 0; i < given.size(); ++i) {
       if (const double u = (*settings_.spreads)[i]; u < 0)

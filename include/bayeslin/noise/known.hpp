@@ -6,6 +6,7 @@
 #include <memory>
 #include <utility>
 
+#include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/noise/settings.hpp"
 
 #if BAYESLIN_BODIES
@@ -45,7 +46,7 @@ class KnownNoise {
         lower.entries.emplace_back(static_cast<double>((at(i, j) + at(j, i)) / 2));
       }
     }
-    covariance_ = std::make_shared<const detail::Triangle>(std::move(lower));
+    covariance_ = detail::share_unseen<const detail::Triangle>(std::move(lower));
   }
 
   /// Independent noise, of this standard uncertainty in each row, in O(N) time and memory. Beside a `GroupedNoise` or a
@@ -56,7 +57,7 @@ class KnownNoise {
     const char* where = "KnownNoise::independent";
     const auto& given = detail::as_matrix(uncertainties);
     KnownNoise noise;
-    noise.spreads_ = std::make_shared<const detail::List<double>>(
+    noise.spreads_ = detail::share_unseen<const detail::List<double>>(
         detail::finite_entries_of<double>(where, "uncertainties", given, given.size()));
     for (Index i = 0; i < given.size(); ++i) {
       if (const double u = (*noise.spreads_)[i]; u <= 0)

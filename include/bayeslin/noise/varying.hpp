@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "bayeslin/basis/any_basis.hpp"
+#include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/noise/settings.hpp"
 
 #if BAYESLIN_BODIES
@@ -38,7 +39,7 @@ SpreadBasis spread_basis(const AnyBasis<Scalar>& basis) {
       }
     }
   };
-  return {std::make_shared<const AnyBasis<Scalar>>(basis), &type_tag<AnyBasis<Scalar>>,
+  return {detail::share_unseen<const AnyBasis<Scalar>>(basis), &type_tag<AnyBasis<Scalar>>,
           std::make_shared<const Layout>(layout_of(basis)), basis.input_size(), expand};
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/fit/problem.hpp"
 #include "bayeslin/detail/fit/state.hpp"
 #include "bayeslin/regression/chi_squared.hpp"
@@ -65,7 +66,8 @@ template <class Scalar>
 std::vector<PointPrediction<Scalar>> forecasts(const LearnedNoise& noise, const Rows& rows) {
   std::vector<PointPrediction<Scalar>> points;
   points.reserve(static_cast<std::size_t>(rows.count));
-  for (const Forecast& row : noise.predict(rows)) points.push_back(rounded_forecast<Scalar>(rows.where, row));
+  for (const Forecast& row : call_unseen(&LearnedNoise::predict, noise, rows))
+    points.push_back(rounded_forecast<Scalar>(rows.where, row));
   return points;
 }
 

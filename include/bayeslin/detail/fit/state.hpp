@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "bayeslin/detail/core/lazy.hpp"
+#include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/fit/small_fit.hpp"
 #include "bayeslin/detail/wide/rows.hpp"
 #include "bayeslin/regression/predictor.hpp"
@@ -73,7 +74,7 @@ class FitState {
 
   [[nodiscard]] const Estimate& estimate() const {
     if constexpr (may_be_wide<Basis>) {
-      if (wide != nullptr) return dense_.get([this] { return wide->dense(name); });
+      if (wide != nullptr) return dense_.get([this] { return call_unseen(&DualForm::dense, *wide, name); });
     }
     return brief();
   }

@@ -11,6 +11,7 @@
 #include <memory>
 #include <utility>
 
+#include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/noise/known_process.hpp"
 #include "bayeslin/detail/noise/shared_fit.hpp"
 
@@ -204,7 +205,7 @@ class DistanceFit {
 
   /// The fit along the tangents. It also sets the variance of each y.
   Estimate linearised_fit() {
-    const auto moved = std::make_shared<Moves>(moves());
+    const auto moved = share_unseen<Moves>(moves());
     List<double> known(rows_.count, 1);
     for (const Input& input : inputs_)
       moved->adjusted.insert(moved->adjusted.end(), input.adjusted.begin(), input.adjusted.end());
@@ -217,7 +218,7 @@ class DistanceFit {
       typical += borrowed_variance(i) / static_cast<double>(problem_.plain.count);
     }
     const std::shared_ptr<NoiseTerms> terms = copy_of(&terms_);
-    terms->known = std::make_shared<const List<double>>(std::move(known));
+    terms->known = share_unseen<const List<double>>(std::move(known));
     const bool given = is_given();
     std::optional<Estimate> fit;
     moved->apply(rows_, [&](const Rows& rows) {

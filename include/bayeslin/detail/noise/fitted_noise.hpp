@@ -9,6 +9,7 @@
 #include <string>
 #include <utility>
 
+#include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/noise/batch.hpp"
 
 namespace bayeslin::detail {
@@ -29,7 +30,7 @@ class FittedNoise final : public LearnedNoise {
 
   /// The same with errors that are as wide as those of `wider`, where `estimate` has its most probable curve.
   [[nodiscard]] std::shared_ptr<const LearnedNoise> widened(const Estimate& estimate, const Frame::Curve& wider) const {
-    const auto copy = std::make_shared<FittedNoise>(*this);
+    const auto copy = share_unseen<FittedNoise>(*this);
     copy->parts_.doubts.emplace(frame_, estimate, 1, dof_).add_rival(wider);
     copy->has_own_tails = true;
     return copy;
@@ -113,7 +114,7 @@ class FittedNoise final : public LearnedNoise {
 
   [[nodiscard]] std::shared_ptr<const LearnedNoise> constrained(const List<WideMatrix>& constraints,
                                                                 const Estimate& result) const override {
-    const auto copy = std::make_shared<FittedNoise>(*this);
+    const auto copy = share_unseen<FittedNoise>(*this);
     if (!parts_.moves) copy->kept = nullptr;
     copy->is_conditioned_ = true;
     copy->dof_ = result.noise.dof;
@@ -146,7 +147,7 @@ class FittedNoise final : public LearnedNoise {
     result->learned.points.clear();
     for (Index k = 1; k < members_.all.size(); ++k) result->learned.points.push_back(members_.all[k].point);
     mix_again(where, *parts.process, *result);
-    result->learned_noise = std::make_shared<const FittedNoise>(where, kind, plain, std::move(parts), *result);
+    result->learned_noise = share_unseen<const FittedNoise>(where, kind, plain, std::move(parts), *result);
     return result;
   }
 

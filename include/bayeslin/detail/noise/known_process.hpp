@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/noise/problem.hpp"
 
 namespace bayeslin::detail {
@@ -55,10 +56,10 @@ class KnownProcess final : public Process {
   static std::shared_ptr<const Process> load(const Record& record, const Moments& plain, const Moments& whitened) {
     const Index size = record.index("size");
     const auto covariance =
-        std::make_shared<const Triangle>(Triangle{size, record.get("covariance", size * (size + 1) / 2)});
+        share_unseen<const Triangle>(Triangle{size, record.get("covariance", size * (size + 1) / 2)});
     KnownProcess process("from_json", Frame(plain, record), covariance);
     process.sums_ = whitened;
-    return std::make_shared<const KnownProcess>(std::move(process));
+    return share_unseen<const KnownProcess>(std::move(process));
   }
 
   void save(Record& record) const override {
@@ -152,14 +153,14 @@ BAYESLIN_DECL Estimate learn_known(const NoiseProblem& problem, const NoiseTerms
   const Moments& plain = problem.plain;
   NoiseParts parts;
   if (terms.known) {
-    const auto scale = std::make_shared<const KnownSpreads>(checked_known(problem.rows, *terms.known));
+    const auto scale = share_unseen<const KnownSpreads>(checked_known(problem.rows, *terms.known));
     const Whitened noise(problem.reweighted(scale->factors(problem.rows)), scale->typical_variance());
     parts.scales.push_back(scale);
     return problem.finished(problem.learn(&noise), std::move(parts));
   }
   WideMatrix level(plain.features(), 1);
   for (const Index j : plain.layout->constant) level.set(j, 0, widen(plain.mean(plain.features())));
-  const auto process = std::make_shared<KnownProcess>(problem.rows.where, Frame(plain, level), terms.covariance);
+  const auto process = share_unseen<KnownProcess>(problem.rows.where, Frame(plain, level), terms.covariance);
   process->sum(problem.rows);
   parts.process = process;
   return problem.finished(problem.learn(process.get()), std::move(parts));

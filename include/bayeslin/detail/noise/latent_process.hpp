@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/noise/copies.hpp"
 #include "bayeslin/detail/noise/latent_conditional.hpp"
 
@@ -112,7 +113,7 @@ class LatentProcess final : public Process {
 
   [[nodiscard]] std::shared_ptr<const Conditional> given(const Reals& theta) const override {
     if (terms_.groupings.empty() && !terms_.has_times()) return nullptr;
-    return std::make_shared<const LatentConditional>(where_, terms_, *rows_, terms_.variances(theta));
+    return share_unseen<const LatentConditional>(where_, terms_, *rows_, terms_.variances(theta));
   }
 
   [[nodiscard]] Index affordable() const override {
@@ -240,7 +241,7 @@ BAYESLIN_DECL std::shared_ptr<const Process> LatentProcess::through(Where where,
   if (site.slope_along >= 0)
     refuse_shape(where,
                  {"the noise has slopes of its own there; give just the columns of the basis, or use constrained"});
-  const auto result = std::make_shared<LatentProcess>(*this);
+  const auto result = share_unseen<LatentProcess>(*this);
   RowTable table = rows_->without_slots();
   table.resize(table.size() + 1);
   std::copy(row.begin(), row.end(), table.row(table.size() - 1));

@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/noise/record.hpp"
 #include "bayeslin/detail/noise/settings.hpp"
 
@@ -29,13 +30,13 @@ BAYESLIN_DECL void load_noise(std::string kind, const Record& record, const Mome
                               const std::optional<SpreadBasis>& basis, Estimate& estimate) {
   NoiseParts parts;
   if (record.has("covariance")) parts.process = KnownProcess::load(record, plain, estimate.central.own_sums());
-  if (record.has("weights")) parts.process = std::make_shared<const LatentProcess>(record, plain);
+  if (record.has("weights")) parts.process = share_unseen<const LatentProcess>(record, plain);
   if (record.has("figures")) parts.scales.push_back(SpreadScale::load(record, plain, basis));
   if (record.has("dof")) parts.scales.push_back(TailScale::load(record, plain));
   if (record.has("uncertainties"))
-    parts.scales.push_back(std::make_shared<const KnownSpreads>(record.get("uncertainties")));
+    parts.scales.push_back(share_unseen<const KnownSpreads>(record.get("uncertainties")));
   Record::require(parts.process || parts.scales.size() == 1, "weights");
-  if (record.has("moved columns")) parts.moves = std::make_shared<const Moves>(Moves::load(record));
+  if (record.has("moved columns")) parts.moves = share_unseen<const Moves>(Moves::load(record));
   if (record.has("hidden")) parts.hidden_squares = square(Real{record.number("hidden")});
   if (record.has("doubts")) parts.doubts.emplace(FittedNoise::frame_of(plain, estimate), record);
   if (parts.process) {
@@ -51,7 +52,7 @@ BAYESLIN_DECL void load_noise(std::string kind, const Record& record, const Mome
     }
   }
   estimate.learned_noise =
-      std::make_shared<const FittedNoise>("from_json", std::move(kind), plain, std::move(parts), estimate, &record);
+      share_unseen<const FittedNoise>("from_json", std::move(kind), plain, std::move(parts), estimate, &record);
 }
 
 #endif

@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/fit/problem.hpp"
 #include "bayeslin/detail/noise/fitted_noise.hpp"
 #include "bayeslin/detail/noise/settings.hpp"
@@ -34,7 +35,7 @@ struct NoiseProblem {
   /// `estimate` with the noise that these parts make.
   [[nodiscard]] Estimate finished(Estimate estimate, NoiseParts parts) const {
     parts.moves = moves;
-    const auto noise = std::make_shared<FittedNoise>(rows.where, kind, plain, std::move(parts), estimate);
+    const auto noise = share_unseen<FittedNoise>(rows.where, kind, plain, std::move(parts), estimate);
     if (kept) kept->start = estimate.learned.theta;
     noise->kept = kept;
     estimate.learned_noise = noise;
@@ -94,7 +95,7 @@ class LearnableTerms final : public NoiseTerms {
                                                        bool averaged) const override;
 
   [[nodiscard]] std::shared_ptr<const NoiseModel> under(Constrain next) const override {
-    const auto copy = std::make_shared<LearnableTerms>(*this);
+    const auto copy = share_unseen<LearnableTerms>(*this);
     copy->constrain = std::move(next);
     return copy;
   }
@@ -103,8 +104,8 @@ class LearnableTerms final : public NoiseTerms {
 #if BAYESLIN_BODIES
 
 BAYESLIN_DECL std::shared_ptr<NoiseTerms> copy_of(const NoiseModel* terms) {
-  return terms != nullptr ? std::make_shared<LearnableTerms>(*static_cast<const LearnableTerms*>(terms))
-                          : std::make_shared<LearnableTerms>();
+  return terms != nullptr ? share_unseen<LearnableTerms>(*static_cast<const LearnableTerms*>(terms))
+                          : share_unseen<LearnableTerms>();
 }
 
 BAYESLIN_DECL List<Estimate> LearnableTerms::estimates(Sample& sample, const Problem& model, Learn learn,
@@ -117,7 +118,7 @@ BAYESLIN_DECL List<Estimate> LearnableTerms::estimates(Sample& sample, const Pro
     const auto fit = [&](const Rows& own) {
       const auto kept = (known || covariance) && errors.empty()
                             ? nullptr
-                            : std::make_shared<KeptRows>(KeptRows{model, own.inputs, own.resolution});
+                            : share_unseen<KeptRows>(KeptRows{model, own.inputs, own.resolution});
       if (kept) kept->add(own, all.origins);
       result.push_back(
           method_({own, sample.threads, all.with_targets(List<Index>(1, t)), learn, averaged, kind, kept, sample.start},

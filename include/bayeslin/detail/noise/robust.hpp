@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/noise/far_inputs.hpp"
 #include "bayeslin/detail/noise/problem.hpp"
 #include "bayeslin/detail/noise/robust_start.hpp"
@@ -44,9 +45,9 @@ class TailScale final : public RowScale {
   static std::shared_ptr<const RowScale> load(const Record& record, const Moments& plain) {
     const Tails tails{record.number("dof"), record.number("scale"), record.has("reach") ? record.number("reach") : 0};
     Record::require(tails.dof > 0 && tails.scale > 0 && tails.reach >= 0, "scale");
-    if (record.has("marks")) return std::make_shared<const TailScale>(tails, std::abs(record.number("share")));
-    return std::make_shared<const TailScale>(tails, tails.information(), record.words(plain.features()), plain.origins,
-                                             record.has("step") ? record.number("step") : 0);
+    if (record.has("marks")) return share_unseen<const TailScale>(tails, std::abs(record.number("share")));
+    return share_unseen<const TailScale>(tails, tails.information(), record.words(plain.features()), plain.origins,
+                                         record.has("step") ? record.number("step") : 0);
   }
 
   void save(Record& record) const override {
@@ -157,8 +158,8 @@ class RobustFit {
     fit_.noise.variance /= tails_.information();
     NoiseParts parts{nullptr, {}, std::nullopt, hidden_squares_};
     if (problem_->averaged && fit_.noise.variance > 0) parts.doubts = doubts(core);
-    parts.scales.push_back(std::make_shared<const TailScale>(tails_, tails_.information(), std::move(curve_),
-                                                             problem_->plain.origins, step_));
+    parts.scales.push_back(
+        share_unseen<const TailScale>(tails_, tails_.information(), std::move(curve_), problem_->plain.origins, step_));
     return problem_->finished(std::move(fit_), std::move(parts));
   }
 

@@ -12,6 +12,7 @@
 #include <optional>
 #include <utility>
 
+#include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/noise/robust.hpp"
 #include "bayeslin/detail/noise/steps.hpp"
 #include "bayeslin/detail/noise/weighing.hpp"
@@ -62,7 +63,7 @@ class SharedFit final : public InnerFit {
       for (Index i = 0; i < reader.block().rows(); ++i) values[reader.row(i)] = reader.block().columns.back().hi[i];
     });
     for (const Cavity& row : cavities()) values[row.index] -= row.residual;
-    return std::make_shared<const List<double>>(std::move(values));
+    return share_unseen<const List<double>>(std::move(values));
   }
 
   /// With no factors, it has none from a spread.
@@ -72,7 +73,7 @@ class SharedFit final : public InnerFit {
       while (!refit(factors, 0, false)) continue;
       if (terms_.tails) {
         const Real inflation = stretch();
-        parts.scales.push_back(std::make_shared<const TailScale>(all_tails_, 1 / inflation));
+        parts.scales.push_back(share_unseen<const TailScale>(all_tails_, 1 / inflation));
         const Real before = height_;
         process_ = make(factors);
         climb();
@@ -144,8 +145,7 @@ class SharedFit final : public InnerFit {
     if (terms_.tails || !factors.empty()) changes.factors = List<double>(problem_.rows.count);
     for (Index i = 0; i < changes.factors.size(); ++i)
       changes.factors[i] = (terms_.tails ? tail_factors_[i] : 1) * (factors.empty() ? 1 : factors[i]);
-    return std::make_shared<LatentProcess>(problem_.rows, problem_.plain, terms_, *frame_, std::move(changes),
-                                           typical_);
+    return share_unseen<LatentProcess>(problem_.rows, problem_.plain, terms_, *frame_, std::move(changes), typical_);
   }
 
   [[nodiscard]] static List<Residual> residuals_of(const List<Cavity>& cavities) {

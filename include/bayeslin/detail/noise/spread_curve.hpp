@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/noise/problem.hpp"
 #include "bayeslin/detail/noise/settings.hpp"
 #include "bayeslin/detail/noise/ties.hpp"
@@ -52,7 +53,7 @@ struct FittedValue {
       out.pad(column);
       out.columns.assign({{Block<double>::ones()}, {column}});
     };
-    return {std::make_shared<const FittedValue>(*this), nullptr, std::make_shared<const Layout>(std::move(layout)), 0,
+    return {share_unseen<const FittedValue>(*this), nullptr, std::make_shared<const Layout>(std::move(layout)), 0,
             expand};
   }
 };
@@ -128,8 +129,8 @@ class SpreadScale final : public RowScale {
     if (record.has("ceiling")) curve.ceiling = record.number("ceiling");
     const bool shared = record.has("marks");
     const bool own_tails = record.has("doubts") || (shared && !curve.root.empty());
-    return std::make_shared<const SpreadScale>(curve, plain.origins, record.get("figures", 4), own_tails,
-                                               record.has("terms") || record.has("grouping 0 columns"));
+    return share_unseen<const SpreadScale>(curve, plain.origins, record.get("figures", 4), own_tails,
+                                           record.has("terms") || record.has("grouping 0 columns"));
   }
 
   void save(Record& record) const override {
@@ -153,7 +154,7 @@ class SpreadScale final : public RowScale {
       List<double> means;
       for (const Forecast& forecast : forecasts) means.emplace_back(static_cast<double>(forecast.mean));
       FittedValue value = fitted_value();
-      value.given = std::make_shared<const List<double>>(std::move(means));
+      value.given = share_unseen<const List<double>>(std::move(means));
       curve.basis = value.basis();
     }
     rows.for_each_block(row_origins_, [&](RowReader& reader) {

@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/fit/averaged.hpp"
 #include "bayeslin/detail/fit/comparable.hpp"
 #include "bayeslin/detail/noise/shared_fit.hpp"
@@ -347,8 +348,8 @@ class SpreadFit {
     const List<double> weights = SpreadCurve::weights(eta_);
     NoiseParts parts = inner_.finish(weights, inner(weights, hidden_), cost_of_curve(scored));
     const bool shared = parts.process && inner_.fitted_values();
-    parts.scales.insert(parts.scales.begin(), std::make_shared<const SpreadScale>(curve_, problem_.plain.origins,
-                                                                                  figures_, problem_.averaged, shared));
+    parts.scales.insert(parts.scales.begin(), share_unseen<const SpreadScale>(curve_, problem_.plain.origins, figures_,
+                                                                              problem_.averaged, shared));
     if (problem_.averaged) {
       Doubts own = doubts(parts.process ? parts.process->frame : FittedNoise::frame_of(problem_.plain, *inner_.fit));
       if (parts.doubts) own.add_rival(parts.doubts->rival());

@@ -13,6 +13,7 @@
 #include <optional>
 #include <utility>
 
+#include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/solver/refined.hpp"
 #include "bayeslin/detail/wide/row_space.hpp"
 
@@ -302,7 +303,7 @@ BAYESLIN_DECL std::optional<Estimate> WideFit::attach(Where where, Reduction red
     refuse_value(
         where,
         {"the prior is so wide beside the noise that rounding would show; centre the features, or narrow the prior"});
-  const auto fit = std::make_shared<WideFit>(std::move(reduction), reduced, std::move(dense));
+  const auto fit = share_unseen<WideFit>(std::move(reduction), reduced, std::move(dense));
   const bool averaged = reduced.learned.log_evidence.has_value();
   fit->outside_ = averaged ? reduced.learned.variances[0] : is_finite(lambda) ? reduced.noise.variance / lambda : 0;
   const bool as_good_as_qr = fit->problem_.space.is_well_conditioned() && fit->problem_.flat.empty();

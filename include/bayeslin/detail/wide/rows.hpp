@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 
+#include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/features/point_features.hpp"
 #include "bayeslin/detail/fit/sample.hpp"
 #include "bayeslin/detail/fit/small_sums.hpp"
@@ -120,7 +121,7 @@ void for_each_point(Where where, const Basis& basis, const X& x, FunctionRef<boo
 template <class Basis, class X, class Y, class W>
 std::shared_ptr<const WideRows> read_wide(Where where, const Basis& basis, const std::shared_ptr<const Layout>& layout,
                                           const X& x, const Y& y, const W& weights) {
-  const auto rows = std::make_shared<WideRows>(layout, x.rows());
+  const auto rows = share_unseen<WideRows>(layout, x.rows());
   rows->resolution = resolution_of<typename X::Scalar, double>;
   rows->single_precision = std::is_same_v<typename Basis::Scalar, float>;
   const List<double> targets = entries_of<double>(where, "y", y, x.rows());
@@ -201,7 +202,7 @@ BAYESLIN_DECL void WideRows::read(Where where, const std::shared_ptr<const Layou
 }
 
 BAYESLIN_DECL std::shared_ptr<const WideRows> WideRows::about(const List<double>& origins) const {
-  const auto moved = std::make_shared<WideRows>(layout, count);
+  const auto moved = share_unseen<WideRows>(layout, count);
   moved->count = count;
   moved->y = y;
   moved->weights = weights;
