@@ -146,7 +146,7 @@ class UncertainFit : public PointFit<Basis> {
   [[nodiscard]] Coefficients standard_errors() const {
     const Where caller = needing_noise("standard_errors");
     const FitState<Basis>& state = *this->state_;
-    if constexpr (small_capacity < Basis >> 0) {
+    if constexpr (small_capacity<Basis> != 0) {
       if (state.on_stack.plain) {
         return Coefficients::NullaryExpr(state.coefficients.size(), [&](Index j) {
           return narrow<Scalar>(caller, "a standard error",

@@ -28,13 +28,15 @@ inline constexpr bool is_polynomial = false;
 template <class S, int N>
 inline constexpr bool is_polynomial<Polynomial<S, N>> = true;
 
+inline constexpr int dynamic_capacity = 17;
+
 /// The most features of a basis of this type that are fitted on the stack. Other dynamic bases are left out, to spare
 /// the compiler.
 template <class Basis>
 inline constexpr int small_capacity = std::is_same_v<typename Basis::Scalar, long double> ? 0
                                       : Basis::SizeAtCompileTime != Eigen::Dynamic
                                           ? (Basis::SizeAtCompileTime < 32 ? Basis::SizeAtCompileTime : 0)
-                                      : passes_inputs<Basis> || is_polynomial<Basis> ? 17
+                                      : passes_inputs<Basis> || is_polynomial<Basis> ? dynamic_capacity
                                                                                      : 0;
 
 /// Features of one point, whose powers have low words.

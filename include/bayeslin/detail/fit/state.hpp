@@ -28,6 +28,10 @@ template <class Basis>
 inline constexpr bool may_be_wide = Basis::SizeAtCompileTime == Eigen::Dynamic && !is_polynomial<Basis> &&
                                     !std::is_same_v<typename Basis::Scalar, long double>;
 
+BAYESLIN_INSTANCE(class SmallFit<dynamic_capacity>);
+BAYESLIN_INSTANCE(void PredictiveForm<double, Eigen::Dynamic>::fill(Where, const SmallPosterior<dynamic_capacity>&,
+                                                                    Noise));
+
 template <class Basis>
 class FitState {
  public:

@@ -42,10 +42,13 @@ struct AddProducts {
         Tile tile{panel, norms, sums, i, j, {}};
         Index fetched = 0;
         for (Address& run : tile.ahead) run = fetched++ < fetches ? ahead.take(column_bytes, idle) : idle;
-        if ((std::min)(j + width, panel.cols) - i <= half) {  // The lower half lies under the diagonal.
-          tile.template add<P, half>();
+        tile.fetch_sums();
+        const bool short_tile =
+            (std::min)(j + width, panel.cols) - i <= half;  // The lower half lies under the diagonal.
+        if constexpr (Kind == Products::plain) {
+          short_tile ? tile.template add_plain<P, half>() : tile.template add_plain<P, P::lanes>();
         } else {
-          tile.template add<P, P::lanes>();
+          short_tile ? tile.template add_exact<P, half>() : tile.template add_exact<P, P::lanes>();
         }
       }
     }
@@ -59,18 +62,12 @@ struct AddProducts {
     Index j;
     std::array<Address, Kind == Products::plain ? 2 : 1> ahead;
 
-    template <class P, int Height>
-    BAYESLIN_INLINE void add() const {
+    BAYESLIN_INLINE void fetch_sums() const {
       BAYESLIN_UNROLL
       for (int c = 0; c < width; ++c) {
         const WidePointer<double> entry = sums->col((std::min)(j + c, panel.cols - 1)) + i;
         if (Kind != Products::plain) prefetch<Cache::second>(entry.hi);
         prefetch<Cache::second>(entry.lo());
-      }
-      if constexpr (Kind == Products::plain) {
-        add_plain<P, Height>();
-      } else {
-        add_exact<P, Height>();
       }
     }
 

@@ -66,8 +66,7 @@ struct Perturbation {
 };
 
 /// Visits the perturbations that are known exactly. Those of one cause come one after another.
-template <class Visit>
-void for_each_perturbation(const Moments& data, const Visit& visit) {
+inline void for_each_perturbation(const Moments& data, FunctionRef<void(const Perturbation&)> visit) {
   const Real e = data.resolution;
   const List<Feature>& features = data.layout->features;
   for (Index j = 0, cause = 0; j < features.size(); ++j) {

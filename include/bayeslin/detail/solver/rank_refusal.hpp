@@ -10,7 +10,7 @@
 namespace bayeslin::detail {
 
 /// "0", "0 and 2", "0 to 5", "1, 3, 4 and 7"
-inline std::string enumerate(const List<Index>& indices) {
+BAYESLIN_COLD inline std::string enumerate(const List<Index>& indices) {
   const Index count = indices.size();
   if (count > 2 && indices.back() - indices.front() == count - 1)
     return join({indices.front(), " to ", indices.back()});
@@ -22,7 +22,7 @@ inline std::string enumerate(const List<Index>& indices) {
 
 /// The features before j of which it is a combination, in the basis's own coordinates. Column j of the failed factor
 /// holds that combination.
-inline List<Index> features_that_span(const Solution& s, const Gram& a, Index j) {
+BAYESLIN_COLD inline List<Index> features_that_span(const Solution& s, const Gram& a, Index j) {
   WideMatrix combination(s.size(), 1);
   for (Index i = 0; i <= j; ++i)
     combination.set(i, 0, ldexp((s.tall.inverse_col(j) + i).load(), a.exponent(j) - a.exponent(i)));
