@@ -168,9 +168,4 @@ TEST_CASE("A level with one row has the tails of Student noise") {
   CHECK_ENTRYWISE(width_of(fit, 1), 2 * 3.182, 0.25);
 }
 
-bl::RegressionFit<Any> by_level(const VectorXd& g, const VectorXd& y) {
-  const bl::Categorical<double> levels(static_cast<Index>(g.maxCoeff()) + 1);
-  return Model(levels).with_noise(bl::VaryingNoise(levels)).fit(g, y);
-}
-
 }  // namespace awkward

@@ -4,6 +4,11 @@
 
 namespace awkward {
 
+bl::RegressionFit<Any> by_level(const VectorXd& g, const VectorXd& y) {
+  const bl::Categorical<double> levels(static_cast<Index>(g.maxCoeff()) + 1);
+  return Model(levels).with_noise(bl::VaryingNoise(levels)).fit(g, y);
+}
+
 TEST_CASE("Pairs about means of their own say nothing of which of the two is the noisier") {
   const MatrixXd x = beside(tabulated(80, [](double i) { return std::fmod(i, 2); }),
                             tabulated(80, [](double i) { return std::floor(i / 2); }));
@@ -97,6 +102,15 @@ TEST_CASE("A spread that follows the fitted value finds a noise in proportion, f
   advice << bl::diagnose(Model(bl::Polynomial(1)).fit(x, y), x, y);
   CHECK(advice.str().find("with_noise(VaryingNoise())") != std::string::npos);
   check_sound(Model(bl::Polynomial(0)).with_noise(bl::VaryingNoise()).fit(x, y), x, y);
+}
+
+TEST_CASE("The highest evidence finds four quiet rows that the mean of the rest has missed") {
+  const VectorXd level = tabulated(24, [](double i) { return i < 4 ? 1 : 0; });
+  const VectorXd y = tabulated(24, [](double i) { return i < 4 ? 1e-4 * ripple(i) : 2 + 1.4 * ripple(i); });
+  const bl::EvidenceRegression mean(Any(bl::Polynomial(0)), bl::Prior<double>::flat());
+  const auto fit = mean.with_noise(bl::VaryingNoise(bl::Categorical<double>(2))).fit(level, y);
+  // The quiet rows gain 3 log(1e4) = 28 there, and the others lose about 20 log(2.2) = 16 against the summit near 2.
+  CHECK(std::abs(fit.coefficients()(0) - y.head(4).mean()) < 1e-6);
 }
 
 TEST_CASE("Three rows against twelve have Welch's interval") {

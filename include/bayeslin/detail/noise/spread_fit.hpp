@@ -99,26 +99,51 @@ class SpreadFit {
     problem.require_rows(*inner.fit, basis.layout->size - shape_.outline().rank() + 1);
   }
 
-  [[nodiscard]] Estimate result() && {
+  /// Climbs from even noise.
+  [[nodiscard]] Estimate result() {
     if (inner_.fit->noise.variance == 0)
       refuse_value(problem_.rows.where, {"the fit is exact, so there is no noise to vary; leave out with_noise"});
-    bool relearned = true;
-    for (int step = 0; step < most_steps; ++step) {
-      const Estimate scored = score();
-      const bool settled = advance(scored) < (step < most_steps / 4 ? inner_.settled_within : good_enough);
-      if (settled && relearned) return finished(scored);
-      // The scales of the prior cost many solves and move little, so they are learned again only now and then.
-      const List<double> weights = SpreadCurve::weights(eta_);
-      relearned = inner_.refit(weights, inner(weights, hidden_), settled || (step & (step + 1)) == 0);
+    if (std::optional<Estimate> found = climb()) return std::move(*found);
+    if (collapsed_ >= 0) {
+      refuse_value(problem_.rows.where,
+                   {Because::ties, "row ", collapsed_,
+                    " and those like it are ties, or lie on the curve, so their noise would be 0; ",
+                    "fit them apart, or give VaryingNoise a basis that does not single them out"});
     }
     refuse_value(problem_.rows.where, {"the rows are too few to tell the curve from the spread about it; give either "
                                        "fewer features, or leave out with_noise"});
+  }
+
+  /// Climbs from the eta that `other` has found, stretched to vary by `swing`. Nothing if that leads to no summit.
+  [[nodiscard]] std::optional<Estimate> result_from(const SpreadFit& other, double swing) {
+    const double range = other.figures_[2] - other.figures_[0];
+    if (range < 1e-9) return std::nullopt;
+    curve_.origins = other.curve_.origins;
+    started_ = true;
+    plain_add(curve_.mean.data(), swing / range, other.curve_.mean.data(), curve_.mean.size());
+    eta_ = curve_.over(problem_.rows, problem_.plain.origins);
+    inner_.refit(SpreadCurve::weights(eta_), 0, true);
+    return climb();
   }
 
  private:
   static constexpr int most_steps = 400;
   static constexpr double nudge = 1e-3;       // In standard errors, for a derivative.
   static constexpr Real good_enough = 1e-2L;  // As `InnerFit::settled_within`, for a search that creeps.
+
+  std::optional<Estimate> climb() {
+    bool relearned = true;
+    for (int step = 0; step < most_steps; ++step) {
+      const Estimate scored = score();
+      if (collapsed_ >= 0) break;
+      const bool settled = advance(scored) < (step < most_steps / 4 ? inner_.settled_within : good_enough);
+      if (settled && relearned) return finished(scored);
+      // The scales of the prior cost many solves and move little, so they are learned again only now and then.
+      const List<double> weights = SpreadCurve::weights(eta_);
+      relearned = inner_.refit(weights, inner(weights, hidden_), settled || (step & (step + 1)) == 0);
+    }
+    return std::nullopt;
+  }
 
   /// The regression whose mean is the next eta. It takes each residual to hold this `share` of the usual information.
   [[nodiscard]] Estimate score(double share = 1) {
@@ -142,7 +167,7 @@ class SpreadFit {
       targets[row.index] = static_cast<double>(eta_[row.index] + (squared / (total / free_rows) - 1) / 2 / share);
       precisions[row.index] = static_cast<double>(2 * slack);
     }
-    check_range(precisions);
+    collapsed_ = collapsing_row(precisions);
     for (double& precision : precisions) precision *= share;
     std::replace(precisions.begin(), precisions.end(), 0.0, 1e-12);  // A copied row has no residual.
     const auto working_rows = [&](ChangedReader& reader, Origins origins) {
@@ -182,9 +207,9 @@ class SpreadFit {
     return scored;
   }
 
-  /// Refuses a noise that is on its way to 0. A row that says next to nothing of its own noise, such as one far input,
-  /// does not count if the doubt about its eta will raise that.
-  void check_range(const List<double>& precisions) const {
+  /// A row whose noise is on its way to 0, or -1. A row that says next to nothing of its own noise, such as one far
+  /// input, does not count if the doubt about its eta will raise that.
+  [[nodiscard]] Index collapsing_row(const List<double>& precisions) const {
     const double least = problem_.averaged ? 0.1 : 0;
     Index quietest = -1;
     double loudest = -SpreadCurve::farthest;
@@ -193,10 +218,8 @@ class SpreadFit {
       if (quietest < 0 || eta_[i] < eta_[quietest]) quietest = i;
       loudest = (std::max)(loudest, eta_[i]);
     }
-    if (quietest < 0 || loudest - eta_[quietest] < (readings_.has_a_floor() ? 5 : SpreadCurve::farthest)) return;
-    refuse_value(problem_.rows.where, {Because::ties, "row ", quietest,
-                                       " and those like it are ties, or lie on the curve, so their noise would be 0; ",
-                                       "fit them apart, or give VaryingNoise a basis that does not single them out"});
+    return quietest >= 0 && loudest - eta_[quietest] >= (readings_.has_a_floor() ? 5 : SpreadCurve::farthest) ? quietest
+                                                                                                              : -1;
   }
 
   /// Moves eta toward `scored`, by at most 1 in any row. Returns the square of the whole way, in standard errors.
@@ -369,6 +392,7 @@ class SpreadFit {
   double caution_ = 1;        // The share of a step that is taken. It falls when the steps turn back.
   List<double> figures_;
   bool started_ = false;
+  Index collapsed_ = -1;  // `collapsing_row` at the latest step.
 };
 
 #if BAYESLIN_BODIES
@@ -380,9 +404,19 @@ BAYESLIN_DECL Estimate learn_spread(const NoiseProblem& problem, const NoiseTerm
     return std::make_unique<WeightedFit>(problem);
   };
   const std::unique_ptr<InnerFit> first = start();
-  if (terms.spread->expand != nullptr) return SpreadFit(problem, *terms.spread, *first).result();
-  static_cast<void>(SpreadFit(problem, FittedValue::of(problem, *first).basis(), *first).result());
-  return SpreadFit(problem, FittedValue::of(problem, *first).basis(), *start()).result();
+  if (terms.spread->expand == nullptr) {
+    static_cast<void>(SpreadFit(problem, FittedValue::of(problem, *first).basis(), *first).result());
+    return SpreadFit(problem, FittedValue::of(problem, *first).basis(), *start()).result();
+  }
+  SpreadFit from_even(problem, *terms.spread, *first);
+  Estimate best = from_even.result();
+  // A few quiet rows that the curve has missed pass for noisy ones, so the highest evidence may lie at another summit.
+  if (problem.averaged || problem.plain.count > 200) return best;
+  for (const double swing : {-4.0, 4.0}) {
+    std::optional<Estimate> other = SpreadFit(problem, *terms.spread, *start()).result_from(from_even, swing);
+    if (other && other->log_evidence() > best.log_evidence() + 0.1L) best = std::move(*other);
+  }
+  return best;
 }
 
 #endif
