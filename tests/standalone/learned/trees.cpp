@@ -285,8 +285,9 @@ Verdict take_other_routes(Draws& draws, bool plant) {
   const Curve one{expected.mean.head(1), expected.error.head(1)};
   const auto point = fit.predict_one(x.row(0));
   note("one point", {VectorXd::Constant(1, point.mean()), VectorXd::Constant(1, point.standard_error())}, one);
-  note("difference",
-       {VectorXd::Constant(1, bl::difference(fit, x.row(0), x.row(1)).mean() + expected.mean(1)), one.error}, one);
+  const VectorXd larger = VectorXd::Constant(1, expected.error.head(2).maxCoeff());  // One is 0 where all features are.
+  note("difference", {VectorXd::Constant(1, bl::difference(fit, x.row(0), x.row(1)).mean() + expected.mean(1)), larger},
+       {one.mean, larger});
 
   // A prior on the coefficients as they stand suits inputs near 0, and there an online learner must agree with a batch.
   Coordinates near_zero;
