@@ -64,6 +64,23 @@ TEST_CASE("Bad inputs are doubted beside a rare 1 among zeros, and off the line 
   }
 }
 
+TEST_CASE("Bad far inputs are doubted beside groups, a series or a varying noise too") {
+  const Model line = Model(on(bl::Polynomial(1), 0)).with_noise(bl::StudentNoise());
+  support::Seeded seeded(3);
+  const VectorXd u = seeded.normal(100, 1);
+  const VectorXd y = 0.5 * u + seeded.normal(100, 1);
+  const VectorXd labels = tabulated(100, [](double i) { return std::floor(i / 10); });
+  const bl::SerialNoise lingering(1, {bl::SerialTerm::white, bl::SerialTerm::exponential});
+  for (const Model& model :
+       {line.with_noise(bl::GroupedNoise(1)), line.with_noise(lingering), line.with_noise(bl::VaryingNoise())}) {
+    const MatrixXd x = beside(u + tabulated(100, [](double i) { return std::fmod(i, 9) == 4 ? 1e3 : 0; }), labels);
+    const auto fit = model.fit(x, y);
+    const auto [lower, upper] = fit.coefficient_intervals(0.95);
+    CHECK((lower(1) < 0.5 && 0.5 < upper(1) && upper(1) < 2));
+    check_sound(fit, x, y);
+  }
+}
+
 TEST_CASE("A fifth of the rows may be bad, at any distance") {
   for (const Index bad : {3, 10}) {
     for (const double place : {50.0, 100.0, 1e4, 1e12}) {

@@ -33,6 +33,12 @@ inline List<double> scaled_residuals(const Rows& rows, const List<double>& origi
   return residuals;
 }
 
+/// Each weight times its factor, but never 0.
+inline List<double> faded(List<double> weights, const List<double>& factors) {
+  for (Index i = 0; i < weights.size(); ++i) weights[i] = (std::max)(weights[i] * factors[i], 1e-250);
+  return weights;
+}
+
 class TailScale final : public RowScale {
  public:
   /// @param share the square of the scale, over the variance that the fit gives a row's own noise.
@@ -153,6 +159,23 @@ class RobustFit {
          ", and would leave Student noise no scale for the rest; leave out with_noise, or fit the other rows apart"});
   }
 
+  /// Factors of the weights that fade out the rows which this fit trusts, but which may be bad; empty if there are
+  /// none.
+  /// @param factors the same for rows that are doubted already.
+  [[nodiscard]] List<double> suspects(List<double> factors = {}) const {
+    const Frame frame = FittedNoise::frame_of(problem_->plain, fit_);
+    const List<double> weights = tails_.weights(residuals_);
+    FarInputs far_inputs(*problem_, frame);
+    const bool disputed =
+        far_inputs.compare_inner_rows({frame, fit_.posterior, 1}, weights, tails_) || !factors.empty();
+    far_inputs.fade_suspects(factors);
+    if (disputed || factors.empty()) return factors;
+    const auto rest = curve_of(problem_->rows.where, frame, problem_->reweighted(faded(weights, factors)), fit_);
+    const Real variance = square(tails_.scale) / tails_.information();
+    return rest && far_inputs.are_foretold_by(*rest, fit_.posterior.mean(frame.origins()), variance) ? List<double>()
+                                                                                                     : factors;
+  }
+
   /// @param core null, or the rows that are surely good.
   [[nodiscard]] Estimate result(const Bulk* core) && {
     fit_.noise.variance /= tails_.information();
@@ -205,16 +228,8 @@ class RobustFit {
     for (Index i = 0; i < other.size(); ++i) other[i] = weights[i] * (residuals_[i] > blunder ? 1e-6 : 1);
     if (other != weights) all.add(under(other), 1, 0, 0);
 
-    List<double> suspects = doubted ? core->weights() : List<double>();  // Factors of the weights.
-    FarInputs far_inputs(problem, frame);
-    const bool disputed = far_inputs.compare_inner_rows(curve, weights, tails_) || doubted;
-    far_inputs.fade_suspects(suspects);
-    if (suspects.empty()) return all;
-    for (Index i = 0; i < suspects.size(); ++i) other[i] = (std::max)(suspects[i] * weights[i], 1e-250);
-    const std::optional<Frame::Curve> rival = under(other);
-    if (rival &&
-        (disputed || !far_inputs.are_foretold_by(*rival, fit_.posterior.mean(frame.origins()), fit_.noise.variance)))
-      all.add_rival(*rival);
+    const List<double> factors = suspects(doubted ? core->weights() : List<double>());
+    if (const auto rival = factors.empty() ? std::nullopt : under(faded(weights, factors))) all.add_rival(*rival);
     return all;
   }
 
@@ -309,8 +324,8 @@ inline RobustSearch best_robust_fit(const NoiseProblem& problem, Real given_dof)
   }
   for (const Real reach : {RobustFit::far_out, RobustFit::far_out / 4}) {
     if (!trimmed || !best.is_rejected_by(bulk)) break;
-    RobustFit faded(problem, readings, given_dof, white, *trimmed, reach);
-    if (!faded.is_rejected_by(bulk)) best = std::move(faded);
+    RobustFit fading_out(problem, readings, given_dof, white, *trimmed, reach);
+    if (!fading_out.is_rejected_by(bulk)) best = std::move(fading_out);
     if (!problem.averaged) break;  // The highest evidence stays a maximum of the Student-t's own likelihood.
   }
   best.check_ties(readings);

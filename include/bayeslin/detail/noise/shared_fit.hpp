@@ -88,6 +88,7 @@ class SharedFit final : public InnerFit {
     if (typical_ > 0) process_->check(fit->learned.theta);
     parts.process = process_;
     if (problem_.averaged && process_->terms().has_times()) parts.doubts = doubts_of_a_held_input();
+    if (!suspects_.empty()) doubt_far_inputs(factors, parts.doubts);
     return parts;
   }
 
@@ -128,12 +129,24 @@ class SharedFit final : public InnerFit {
     return doubts;
   }
 
+  /// The intervals reach those of the fit without the `suspects_`, at the same theta.
+  void doubt_far_inputs(const List<double>& factors, std::optional<Doubts>& doubts) const {
+    const std::optional<Moments> rest =
+        make(factors.empty() ? suspects_ : faded(factors, suspects_))->sums(fit->learned.theta);
+    const std::optional<Frame::Curve> rival = rest ? curve_of(where_, *frame_, *rest, *fit) : std::nullopt;
+    if (!rival) return;
+    const std::optional<Doubts> held = std::exchange(doubts, Doubts(*frame_, *fit, 1, fit->noise.dof));
+    if (held) doubts->add(rival, 1, 0, 0);  // Only one rival can add its variance too.
+    doubts->add_rival(held ? held->rival() : *rival);
+  }
+
   /// The fit under Student noise alone. Only its blunders keep their weights, since the rest may be shared noise.
   Estimate robust_start() {
     const RobustFit alone = best_robust_fit(problem_, terms_.tails->dof).fit;
     tails_ = {terms_.tails->dof > 0 ? terms_.tails->dof : 4, alone.scale()};
     const List<double> sizes = alone.residuals_of(alone.fit().posterior.mean(problem_.plain.origins));
     all_tails_ = tails_;
+    if (problem_.averaged && alone.fit().noise.variance > 0) suspects_ = alone.suspects();
     tail_factors_ = tails_.weights(sizes);
     for (Index i = 0; i < sizes.size(); ++i)
       tail_factors_[i] = sizes[i] > blunder * tails_.scale ? tail_factors_[i] : 1;
@@ -144,7 +157,8 @@ class SharedFit final : public InnerFit {
     LatentProcess::Changes changes = changes_;
     if (terms_.tails || !factors.empty()) changes.factors = List<double>(problem_.rows.count);
     for (Index i = 0; i < changes.factors.size(); ++i)
-      changes.factors[i] = (terms_.tails ? tail_factors_[i] : 1) * (factors.empty() ? 1 : factors[i]);
+      changes.factors[i] =
+          (std::max)((terms_.tails ? tail_factors_[i] : 1) * (factors.empty() ? 1 : factors[i]), 1e-250);
     return share_unseen<LatentProcess>(problem_.rows, problem_.plain, terms_, *frame_, std::move(changes), typical_);
   }
 
@@ -249,8 +263,9 @@ class SharedFit final : public InnerFit {
   Tails tails_;
   Tails all_tails_;  // With the blunders.
   List<double> tail_factors_;
-  Real tail_cost_ = 0;  // What turns the Gaussian log evidence under those into the variational bound.
-  Real height_ = 0;     // Of the latest climb.
+  List<double> suspects_;  // Those of the fit under Student noise alone.
+  Real tail_cost_ = 0;     // What turns the Gaussian log evidence under those into the variational bound.
+  Real height_ = 0;        // Of the latest climb.
   int steps_ = 0;
 };
 
