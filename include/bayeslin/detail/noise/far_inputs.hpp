@@ -48,12 +48,12 @@ class FarInputs {
   /// one, all its outer rows are suspect. Returns whether any is.
   /// @param curve the fit, with s2 = 1, under the factors `weights`.
   bool compare_inner_rows(const Frame::Curve& curve, const List<double>& weights, const Tails& tails) {
-    struct Sums {
+    struct Outer {
       List<double> row;  // With d the distance of an outer row: the weighted sums of d times the row,
       Real squares = 0;  // of d^2,
       Real count = 0;    // and the sum of the factors.
     };
-    List<Sums> all(inputs_.size(), {List<double>(frame_.width())});
+    List<Outer> all(inputs_.size(), {List<double>(frame_.width())});
     for_each_beyond(&Input::inner, [&](Index k, double distance, RowReader& reader, Index i, const double* row) {
       const double weight = weights[reader.row(i)] * weight_of(reader, i);
       plain_add(all[k].row.data(), weight * distance, row, frame_.width());

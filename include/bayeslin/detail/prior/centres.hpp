@@ -67,7 +67,7 @@ inline List<double> centres_of(const Moments& data, const Penalties& prior) {
   List<CentreRule> rules = interactions.centres;
   while (rules.size() < layout.origins) rules.push_back({rules.size()});
   List<double> centres = data.origins;
-  centres.resize(rules.size());
+  while (centres.size() < rules.size()) centres.push_back(0);
   if (centres.empty()) return centres;
 
   const List<FirstPower> powers = first_powers(layout, interactions);
