@@ -23,8 +23,8 @@ class FarInputs {
     const Layout& layout = *problem.plain.layout;
     List<List<FirstPower>> all((std::max)(layout.origins, layout.interactions.centres.size()));
     const List<Index> degrees = layout.degrees(layout.interactions);
-    for (FirstPower& power : first_powers(layout, layout.interactions)) {
-      if (power.centre >= 0) all[power.centre].push_back(std::move(power));
+    for (const FirstPower& power : first_powers(layout, layout.interactions)) {
+      if (power.centre >= 0) all[power.centre].push_back(power);
     }
     for (Index j = 0; j < layout.size; ++j) {
       if (degrees[j] == 0 && layout.features[j].kind == Feature::Kind::given && layout.features[j].bound == 0)
