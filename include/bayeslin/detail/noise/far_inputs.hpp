@@ -59,6 +59,7 @@ class FarInputs {
       plain_add(all[k].row.data(), weight * distance, row, frame_.width());
       all[k].squares += weight * square(Real{distance});
       all[k].count += weights[reader.row(i)];
+      inputs_[k].farthest = (std::max)(inputs_[k].farthest, std::abs(distance));
     });
     const Real by_chance = 2 * std::log(static_cast<Real>(all.size()));  // What so many tests add to the largest z^2.
     bool any = false;
@@ -71,14 +72,16 @@ class FarInputs {
       // Where the inputs look ordinary, it takes more evidence, and rows that miss by enough to be outliers.
       const Crowd& crowd = inputs_[k].crowd;
       if (crowd.long_tailed ? z_squared < 4 + by_chance : z_squared < 9 + by_chance || miss_squared < 4) continue;
-      inputs_[k].trusted = (std::min)(crowd.inner, crowd.edge);
+      inputs_[k].trusted = inputs_[k].inner();
       any = true;
     }
     return any;
   }
 
-  /// Lowers `factors`, which may be empty for 1, so that the suspects have no pull.
+  /// After that, lowers `factors`, which may be empty for 1, so that the suspects have no pull.
   void fade_suspects(List<double>& factors) const {
+    const auto has_suspects = [](const Input& input) { return input.farthest > input.trusted; };
+    if (std::none_of(inputs_.begin(), inputs_.end(), has_suspects)) return;
     for_each_beyond(&Input::trust, [&](Index k, double distance, RowReader& reader, Index i, const double* /*row*/) {
       if (factors.empty()) factors = List<double>(round_up(rows_.count, wide_granule), 1);
       double& factor = factors[reader.row(i)];
@@ -113,8 +116,9 @@ class FarInputs {
       Real along;
     };
     List<Share> shares{};
+    double farthest = 0;  // The largest distance of any outer row.
 
-    [[nodiscard]] double inner() const { return crowd.inner; }
+    [[nodiscard]] double inner() const { return (std::min)(crowd.inner, crowd.edge); }
     [[nodiscard]] double trust() const { return trusted; }
   };
 

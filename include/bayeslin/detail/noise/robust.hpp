@@ -221,7 +221,10 @@ class RobustFit {
     const Real parameters = fit_.learned.effective_parameters;
     const bool doubted = core != nullptr && core->doubts(residuals_, parameters);
     Real good = tails_.scale;  // The scale of the good rows.
-    for (int step = 0; step < Core::steps; ++step) good = Core(residuals_, problem.plain.count, parameters, good).scale;
+    for (int step = 0; step < Core::steps; ++step) {
+      const Real before = std::exchange(good, Core(residuals_, problem.plain.count, parameters, good).scale);
+      if (std::abs(good - before) <= good / 100) break;
+    }
     // A blunder lies 6 of the fit's scales out, or 3 of those; but a rival would count the pull of the nearer ones
     // again.
     const Real blunder = doubted ? 6 * tails_.scale : (std::min)(6 * tails_.scale, 3 * good);
