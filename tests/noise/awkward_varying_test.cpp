@@ -113,6 +113,13 @@ TEST_CASE("The highest evidence finds four quiet rows that the mean of the rest 
   CHECK(std::abs(fit.coefficients()(0) - y.head(4).mean()) < 1e-6);
 }
 
+TEST_CASE("The highest evidence does not take two rows that a line passes through for quiet ones") {
+  const VectorXd x = vector_of({0.803538, -1.57396, 0.0466821, -0.82565, -1.46111});
+  const VectorXd y = vector_of({2.71667, 0.368483, 1.00449, -0.921628, -2.4696});
+  const Any line = bl::Polynomial(1);
+  CHECK_REFUSED(bl::EvidenceRegression(line).with_noise(bl::VaryingNoise(line)).fit(x, y), domain_error, "too few");
+}
+
 TEST_CASE("Three rows against twelve have Welch's interval") {
   const VectorXd g = tabulated(15, [](double i) { return i < 12 ? 0 : 1; });
   const VectorXd y = vector_of({9.8, 10.1, 10, 9.9, 10.2, 10, 9.8, 10.1, 10, 9.9, 10.2, 10, 11, 13, 15});

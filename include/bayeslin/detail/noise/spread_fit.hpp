@@ -103,7 +103,10 @@ class SpreadFit {
   [[nodiscard]] Estimate result() {
     if (inner_.fit->noise.variance == 0)
       refuse_value(problem_.rows.where, {"the fit is exact, so there is no noise to vary; leave out with_noise"});
-    if (std::optional<Estimate> found = climb()) return std::move(*found);
+    std::optional<Estimate> found = climb();
+    // The highest evidence has no doubt about eta to raise a spread that no residual shows.
+    if (found && (problem_.averaged || figures_[2] - figures_[0] < 5 || quiet_residuals() > 0.1L))
+      return std::move(*found);
     if (collapsed_ >= 0) {
       refuse_value(problem_.rows.where,
                    {Because::ties, "row ", collapsed_,
@@ -123,7 +126,8 @@ class SpreadFit {
     plain_add(curve_.mean.data(), swing / range, other.curve_.mean.data(), curve_.mean.size());
     eta_ = curve_.over(problem_.rows, problem_.plain.origins);
     inner_.refit(SpreadCurve::weights(eta_), 0, true);
-    return climb();
+    std::optional<Estimate> found = climb();
+    return found && quiet_residuals() > 1.5L ? found : std::nullopt;
   }
 
  private:
@@ -143,6 +147,14 @@ class SpreadFit {
       relearned = inner_.refit(weights, inner(weights, hidden_), settled || (step & (step + 1)) == 0);
     }
     return std::nullopt;
+  }
+
+  /// The degrees of freedom of the quietest rows. A curve can pass through as many as it has features, and that is no
+  /// sign that they are quiet.
+  [[nodiscard]] Real quiet_residuals() const {
+    Real sum = 0;
+    for (const Residual& row : inner_.residuals()) sum += eta_[row.index] < figures_[0] + 1 ? row.slack : 0;
+    return sum;
   }
 
   /// The regression whose mean is the next eta. It takes each residual to hold this `share` of the usual information.
