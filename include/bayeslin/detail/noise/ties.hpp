@@ -72,6 +72,9 @@ struct Readings {
     step = common_divisor(gaps,
                           4 * (plain.single_precision ? double{epsilon<float>} : epsilon<double>)*(size + gaps.back()));
     if (!ties && gaps.back() < 1.5 * step) step = 0;  // They are an exact line at even inputs.
+    if (ties)
+      step = (std::max)(step,
+                        step_of_most(y, 8 * (plain.single_precision ? double{epsilon<float>} : epsilon<double>)*size));
     // They may have been rounded, and then transformed.
     if (step == 0 && few_values) step = (std::min)(beside_commonest, gaps.back());
   }
@@ -80,6 +83,26 @@ struct Readings {
   [[nodiscard]] bool has_a_floor() const { return step == 0 && tied_share >= 0.25; }
 
  private:
+  /// Blunders need not lie on the grid of the readings. This is the step from the commonest of the sorted values to the
+  /// nearest other that is repeated, if most rows lie on that grid, and most of those that are not the commonest; or
+  /// else 0.
+  [[nodiscard]] double step_of_most(const List<double>& y, double error) const {
+    const auto [first, last] = std::equal_range(y.begin(), y.end(), commonest);
+    const auto others = static_cast<double>(y.size() - (last - first));
+    double found = 0;
+    for (auto run = y.begin(); run != y.end(); run = std::upper_bound(run, y.end(), *run)) {
+      const double gap = std::abs(*run - commonest);
+      const bool repeated = run + 1 != y.end() && run[1] == *run;
+      if (repeated && gap > 100 * error && (found == 0 || gap < found)) found = gap;
+    }
+    if (found == 0) return 0;
+    const auto off = static_cast<double>(std::count_if(y.begin(), y.end(), [&](double value) {
+      const double steps = std::abs(value - commonest) / found;
+      return !(std::abs(steps - std::round(steps)) * found <= (std::min)(error * (1 + steps), found / 100));
+    }));
+    return off <= static_cast<double>(y.size()) / 4 && 2 * off <= others && others - off >= 4 ? found : 0;
+  }
+
   /// By Euclid's method, for numbers that each have this error. It is 0 if it is lost in what that error grows to.
   static double common_divisor(const List<double>& rising, double error) {
     std::pair<double, double> divisor(rising[0], error);
