@@ -78,6 +78,20 @@ TEST_CASE("Bad far inputs are doubted beside groups, a series or a varying noise
     const auto [lower, upper] = fit.coefficient_intervals(0.95);
     CHECK((lower(1) < 0.5 && 0.5 < upper(1) && upper(1) < 2));
     check_sound(fit, x, y);
+    CHECK(width_of(bl::through(fit, Eigen::Vector2d(0, 3), 0.0), 1) > width_of(fit, 1) / 2);
+  }
+}
+
+TEST_CASE("Coarse readings keep their step beside a blunder off the grid, and beside other noises") {
+  const Model line = Model(on(bl::Polynomial(1), 0)).with_noise(bl::StudentNoise());
+  for (std::uint64_t seed = 0; seed < 4; ++seed) {
+    support::Seeded seeded(seed);
+    const MatrixXd x = beside(seeded.normal(60, 1), tabulated(60, [](double i) { return std::fmod(i, 5); }));
+    VectorXd y = (5.1 + 0.25 * x.col(0).array() + 0.3 * seeded.normal(60, 1).array()).round();
+    const auto expected = Model(line.basis()).fit(x.bottomRows(59), y.tail(59));
+    y(0) = -99.9;
+    for (const Model& model : {line, line.with_noise(bl::GroupedNoise(1)), line.with_noise(bl::VaryingNoise())})
+      CHECK(width_of(model.fit(x, y), 1) > width_of(expected, 1) / 2);
   }
 }
 

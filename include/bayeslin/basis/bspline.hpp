@@ -233,6 +233,7 @@ class BSpline : public detail::BasisInterface<BSpline<Scalar, Size>, Scalar, Siz
     return layout;
   }
 
+  /// x itself, whose coefficients are those abscissae.
   [[nodiscard]] detail::SpannedInput line(const detail::Variable& x, const detail::Layout& layout) const {
     const auto first = static_cast<double>(state_->knots.front() / 2);
     const auto last = static_cast<double>(state_->knots.back() / 2);

@@ -78,7 +78,15 @@ class FarInputs {
     return any;
   }
 
-  /// After that, lowers `factors`, which may be empty for 1, so that the suspects have no pull.
+  /// In place of that test: takes every row in a long tail as suspect.
+  void doubt_long_tails() {
+    for (Input& input : inputs_) {
+      input.farthest = infinity<double>();
+      if (input.crowd.long_tailed) input.trusted = input.inner();
+    }
+  }
+
+  /// After either, lowers `factors`, which may be empty for 1, so that the suspects have no pull.
   void fade_suspects(List<double>& factors) const {
     const auto has_suspects = [](const Input& input) { return input.farthest > input.trusted; };
     if (std::none_of(inputs_.begin(), inputs_.end(), has_suspects)) return;

@@ -141,7 +141,6 @@ class FittedNoise final : public LearnedNoise {
           {"the coefficients are constrained already; give the points of the curve first, and then those constraints"});
     NoiseParts parts = parts_;
     parts.process = parts_.process->through(where, site, frame_.row_of(c, 1, value));
-    parts.doubts.reset();
     auto result = std::make_unique<Estimate>(given);
     ++result->assumptions.constraints;
     result->learned.points.clear();

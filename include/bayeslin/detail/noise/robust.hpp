@@ -120,6 +120,7 @@ class RobustFit {
 
   [[nodiscard]] const Estimate& fit() const { return fit_; }
   [[nodiscard]] Real scale() const { return tails_.scale; }
+  [[nodiscard]] double step() const { return step_; }
 
   [[nodiscard]] List<double> residuals_of(const WideMatrix& curve) const {
     return scaled_residuals(problem_->rows, problem_->plain.origins, curve, step_);

@@ -88,7 +88,7 @@ class SharedFit final : public InnerFit {
     if (typical_ > 0) process_->check(fit->learned.theta);
     parts.process = process_;
     if (problem_.averaged && process_->terms().has_times()) parts.doubts = doubts_of_a_held_input();
-    if (!suspects_.empty()) doubt_far_inputs(factors, parts.doubts);
+    if (problem_.averaged && terms_.tails && fit->noise.variance > 0) doubt_far_inputs(factors, parts.doubts);
     return parts;
   }
 
@@ -129,15 +129,36 @@ class SharedFit final : public InnerFit {
     return doubts;
   }
 
-  /// The intervals reach those of the fit without the `suspects_`, at the same theta.
+  /// The fit at the same theta, with these rows faded out; nothing if there are none.
+  [[nodiscard]] std::optional<Posterior> without(const List<double>& rows, const List<double>& factors) const {
+    if (rows.empty()) return std::nullopt;
+    std::optional<Moments> rest = make(factors.empty() ? rows : faded(factors, rows))->sums(fit->learned.theta);
+    if (!rest) return std::nullopt;
+    Solution solution = solve(where_, std::move(*rest), fit->assumptions.weighted_prior(), Attempt::exact);
+    return solution ? std::optional(Posterior(std::move(solution))) : std::nullopt;
+  }
+
+  /// The intervals reach those of the fit without the long tails of the inputs, if the other rows disagree with those.
+  /// Student noise alone cannot tell that where the shared noise is large. Else they reach that without its
+  /// `suspects_`.
   void doubt_far_inputs(const List<double>& factors, std::optional<Doubts>& doubts) const {
-    const std::optional<Moments> rest =
-        make(factors.empty() ? suspects_ : faded(factors, suspects_))->sums(fit->learned.theta);
-    const std::optional<Frame::Curve> rival = rest ? curve_of(where_, *frame_, *rest, *fit) : std::nullopt;
-    if (!rival) return;
+    FarInputs far_inputs(problem_, *frame_);
+    far_inputs.doubt_long_tails();
+    List<double> tails;
+    far_inputs.fade_suspects(tails);
+    std::optional<Posterior> rest = without(tails, factors);
+    if (rest) {
+      WideMatrix apart = rest->mean(frame_->origins());
+      add_scaled(apart.col(0), widen(-1.0), fit->central.mean(frame_->origins()).col(0), apart.rows());
+      const Real by_chance = 3 + fit->learned.effective_parameters / 2;
+      if (rest->squared_norm(apart, frame_->origins()) <= by_chance * fit->noise.variance) rest.reset();
+    }
+    if (!rest) rest = without(suspects_, factors);
+    if (!rest) return;
+    const Frame::Curve rival(*frame_, *rest, 1);
     const std::optional<Doubts> held = std::exchange(doubts, Doubts(*frame_, *fit, 1, fit->noise.dof));
     if (held) doubts->add(rival, 1, 0, 0);  // Only one rival can add its variance too.
-    doubts->add_rival(held ? held->rival() : *rival);
+    doubts->add_rival(held ? held->rival() : rival);
   }
 
   /// The fit under Student noise alone. Only its blunders keep their weights, since the rest may be shared noise.
@@ -146,6 +167,7 @@ class SharedFit final : public InnerFit {
     tails_ = {terms_.tails->dof > 0 ? terms_.tails->dof : 4, alone.scale()};
     const List<double> sizes = alone.residuals_of(alone.fit().posterior.mean(problem_.plain.origins));
     all_tails_ = tails_;
+    step_ = alone.step();
     if (problem_.averaged && alone.fit().noise.variance > 0) suspects_ = alone.suspects();
     tail_factors_ = tails_.weights(sizes);
     for (Index i = 0; i < sizes.size(); ++i)
@@ -190,12 +212,18 @@ class SharedFit final : public InnerFit {
   /// Gives the rows their next weights, and returns the largest change in one.
   Real reweigh() {
     const List<Residual> own = residuals();
-    const Real s2 = Estimate(fit->central, fit->assumptions).noise.variance;
+    Real s2 = Estimate(fit->central, fit->assumptions).noise.variance;
     if (s2 == 0) return 0;
+    // Rounded readings are on average a quarter of a step from the truth, so neither a miss nor the scale is less.
+    const auto least_square = [this](const Residual& row) { return square(step_ / 4 * row.root_weight); };
+    Real least = 0;
+    for (const Residual& row : own) least += least_square(row) / tail_factors_[row.index];
+    s2 = (std::max)(s2, least / static_cast<Real>(own.size()));
     List<double> sizes(tail_factors_.size());  // The root of E e^2, over that of the variance that a weight of 1 has.
     for (const Residual& row : own)
       sizes[row.index] = static_cast<double>(
-          std::sqrt((square(row.scaled) / s2 + std::max<Real>(1 - row.slack, 0)) / tail_factors_[row.index]));
+          std::sqrt((std::max)(square(row.scaled) / s2 + std::max<Real>(1 - row.slack, 0), least_square(row) / s2) /
+                    tail_factors_[row.index]));
     // Blunders would make the tails so heavy that e took the place of the shared noise. So each has just its own square
     // for a variance, and they count only toward the tails of a prediction, and there not by how far out they lie.
     const auto count = static_cast<Real>(own.size());
@@ -264,6 +292,7 @@ class SharedFit final : public InnerFit {
   Tails all_tails_;  // With the blunders.
   List<double> tail_factors_;
   List<double> suspects_;  // Those of the fit under Student noise alone.
+  double step_ = 0;        // Of the readings.
   Real tail_cost_ = 0;     // What turns the Gaussian log evidence under those into the variational bound.
   Real height_ = 0;        // Of the latest climb.
   int steps_ = 0;
