@@ -104,9 +104,9 @@ class SpreadFit {
     if (inner_.fit->noise.variance == 0)
       refuse_value(problem_.rows.where, {"the fit is exact, so there is no noise to vary; leave out with_noise"});
     std::optional<Estimate> found = climb();
-    // The highest evidence has no doubt about eta to raise a spread that no residual shows.
-    if (found && (problem_.averaged || figures_[2] - figures_[0] < 5 || quiet_residuals() > 0.1L))
-      return std::move(*found);
+    // The highest evidence has no doubt about eta to raise a spread that no residual shows, as a few rows cannot.
+    const bool unchecked = !problem_.averaged && inner_.fit->free_rows() < 10;
+    if (found && (!unchecked || figures_[2] - figures_[0] < 5 || quiet_residuals() > 0.1L)) return std::move(*found);
     if (collapsed_ >= 0) {
       refuse_value(problem_.rows.where,
                    {Because::ties, "row ", collapsed_,
