@@ -18,6 +18,7 @@
 #include "bayeslin/detail/fit/comparable.hpp"
 #include "bayeslin/detail/noise/shared_fit.hpp"
 #include "bayeslin/detail/noise/spread_curve.hpp"
+#include "bayeslin/detail/noise/weighted_fit.hpp"
 
 namespace bayeslin::detail {
 
@@ -36,52 +37,6 @@ struct EvenNoisePrior : KeepsDrops {
     }
     return blocks;
   }
-};
-
-/// The fit of rows that are independent and Gaussian.
-class WeightedFit final : public InnerFit {
- public:
-  explicit WeightedFit(const NoiseProblem& problem) : problem_(problem), factors_(problem.rows.count, 1) {
-    fit = problem.learn();
-  }
-
-  bool refit(const List<double>& factors, Real hidden_squares, bool relearn) override {
-    Moments whitened = problem_.reweighted(factors_ = factors, hidden_squares_ = hidden_squares);
-    whitened.log_weight_sum += 2 * log_cost_;
-    const Whitened noise(whitened);
-    fit = relearn ? problem_.learn(&noise) : fit->assumptions.estimate(problem_.rows.where, std::move(whitened));
-    return relearn;
-  }
-
-  [[nodiscard]] List<Residual> residuals() const override {
-    return residuals_of(factors_, hidden_squares_, fit->central);
-  }
-
-  [[nodiscard]] List<Residual> residuals_under(const List<double>& factors) const override {
-    return residuals_of(factors, 0, fit->assumptions.estimate(problem_.rows.where, sums(factors)).central);
-  }
-
-  [[nodiscard]] Moments sums(const List<double>& factors) const override { return problem_.reweighted(factors); }
-
-  [[nodiscard]] NoiseParts finish(const List<double>& factors, Real hidden_squares, Real log_cost) override {
-    log_cost_ = log_cost;
-    refit(factors, hidden_squares, true);
-    return {nullptr, {}, std::nullopt, hidden_squares};
-  }
-
- private:
-  [[nodiscard]] List<Residual> residuals_of(const List<double>& factors, Real hidden_squares,
-                                            const Posterior& posterior) const {
-    List<Residual> all;
-    with_reweighted_rows(problem_.rows, factors, hidden_squares,
-                         [&](const Rows& weighted) { all = Residuals(weighted, posterior).rows(); });
-    return all;
-  }
-
-  const NoiseProblem& problem_;
-  List<double> factors_;
-  Real hidden_squares_ = 0;
-  Real log_cost_ = 0;
 };
 
 class SpreadFit {
