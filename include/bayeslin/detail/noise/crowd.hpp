@@ -41,15 +41,15 @@ class Crowd {
     values.erase(std::unique(values.begin(), values.end()), values.end());  // Repeats are a design, and no chance.
     edge = (std::min)(before_gap(values),
                       before_dip(values, 2.5 + std::log(count / 40) / 2 + std::log(static_cast<double>(inputs))));
+    inner = (std::min)(inner, edge);
   }
 
   /// False if the values give no scale.
   explicit operator bool() const { return edge > 0; }
 
   double centre = 0;
-  double inner = 0;  // The distance from it within which at least 70% lie: those in no long tail, if there is one.
-  double edge =
-      0;  // That beyond which values are *strays*: a gap, or a dip in their density, parts them from the rest.
+  double edge = 0;   // Values further from it are *strays*: a gap, or a dip in their density, parts them off.
+  double inner = 0;  // The distance within which 70% lie: those in no long tail, if there is one. At most `edge`.
   bool long_tailed = false;
   bool is_spread = false;  // Else most of the values are the centre itself, as with a rare 1 among zeros.
 

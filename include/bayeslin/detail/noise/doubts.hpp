@@ -25,10 +25,16 @@ struct Doubt {
   double tail = 0;
 };
 
-/// The fit of these `sums` under the prior of `estimate`, with s2 = 1; nothing if they leave it undetermined.
-inline std::optional<Frame::Curve> curve_of(Where where, const Frame& frame, Moments sums, const Estimate& estimate) {
+/// The fit of these `sums` under the prior of `estimate`; nothing if they leave it undetermined.
+inline std::optional<Posterior> posterior_of(Where where, Moments sums, const Estimate& estimate) {
   Solution other = solve(where, std::move(sums), estimate.assumptions.weighted_prior(), Attempt::exact);
-  return other ? std::optional(Frame::Curve(frame, Posterior(std::move(other)), 1)) : std::nullopt;
+  return other ? std::optional(Posterior(std::move(other))) : std::nullopt;
+}
+
+/// The same as it acts on the rows of a frame, with s2 = 1.
+inline std::optional<Frame::Curve> curve_of(Where where, const Frame& frame, Moments sums, const Estimate& estimate) {
+  const std::optional<Posterior> other = posterior_of(where, std::move(sums), estimate);
+  return other ? std::optional(Frame::Curve(frame, *other, 1)) : std::nullopt;
 }
 
 class Doubts {

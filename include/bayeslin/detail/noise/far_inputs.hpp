@@ -54,7 +54,7 @@ class FarInputs {
       Real count = 0;    // and the sum of the factors.
     };
     List<Outer> all(inputs_.size(), {List<double>(frame_.width())});
-    for_each_beyond(&Input::inner, [&](Index k, double distance, RowReader& reader, Index i, const double* row) {
+    for_each_beyond(Beyond::inner, [&](Index k, double distance, RowReader& reader, Index i, const double* row) {
       const double weight = weights[reader.row(i)] * weight_of(reader, i);
       plain_add(all[k].row.data(), weight * distance, row, frame_.width());
       all[k].squares += weight * square(Real{distance});
@@ -72,7 +72,7 @@ class FarInputs {
       // Where the inputs look ordinary, it takes more evidence, and rows that miss by enough to be outliers.
       const Crowd& crowd = inputs_[k].crowd;
       if (crowd.long_tailed ? z_squared < 4 + by_chance : z_squared < 9 + by_chance || miss_squared < 4) continue;
-      inputs_[k].trusted = inputs_[k].inner();
+      inputs_[k].trusted = crowd.inner;
       any = true;
     }
     return any;
@@ -82,7 +82,7 @@ class FarInputs {
   void doubt_long_tails() {
     for (Input& input : inputs_) {
       input.farthest = infinity<double>();
-      if (input.crowd.long_tailed) input.trusted = input.inner();
+      if (input.crowd.long_tailed) input.trusted = input.crowd.inner;
     }
   }
 
@@ -90,7 +90,7 @@ class FarInputs {
   void fade_suspects(List<double>& factors) const {
     const auto has_suspects = [](const Input& input) { return input.farthest > input.trusted; };
     if (std::none_of(inputs_.begin(), inputs_.end(), has_suspects)) return;
-    for_each_beyond(&Input::trust, [&](Index k, double distance, RowReader& reader, Index i, const double* /*row*/) {
+    for_each_beyond(Beyond::trusted, [&](Index k, double distance, RowReader& reader, Index i, const double* /*row*/) {
       if (factors.empty()) factors = List<double>(round_up(rows_.count, wide_granule), 1);
       double& factor = factors[reader.row(i)];
       factor = (std::min)(factor, fading(std::abs(distance), inputs_[k].trusted / 3));
@@ -103,7 +103,7 @@ class FarInputs {
   /// @param w the working coefficients of the fit, whose noise has this `variance`.
   [[nodiscard]] bool are_foretold_by(const Frame::Curve& rest, const WideMatrix& w, Real variance) const {
     Reals log_odds(inputs_.size());
-    for_each_beyond(&Input::trust, [&](Index k, double distance, RowReader& reader, Index i, const double* row) {
+    for_each_beyond(Beyond::trusted, [&](Index k, double distance, RowReader& reader, Index i, const double* row) {
       const Real slope = slope_along(inputs_[k], w, reader.block(), i);
       const Predicted miss = rest.at(row);
       const Real spread = variance * (miss.epistemic + 1 / weight_of(reader, i));
@@ -125,10 +125,9 @@ class FarInputs {
     };
     List<Share> shares{};
     double farthest = 0;  // The largest distance of any outer row.
-
-    [[nodiscard]] double inner() const { return (std::min)(crowd.inner, crowd.edge); }
-    [[nodiscard]] double trust() const { return trusted; }
   };
+
+  enum class Beyond { inner, trusted };
 
   /// Adds the most lopsided combination of the inputs that are spread out, from a sample of each.
   void add_combination(const List<List<double>>& samples) {
@@ -199,12 +198,11 @@ class FarInputs {
   }
 
   /// Calls `visit(k, u - centre, reader, i, row of the frame)` wherever input k lies beyond its `reach`.
-  void for_each_beyond(double (Input::*reach)() const,
-                       FunctionRef<void(Index, double, RowReader&, Index, const double*)> visit) const {
+  void for_each_beyond(Beyond reach, FunctionRef<void(Index, double, RowReader&, Index, const double*)> visit) const {
     if (inputs_.empty()) return;
     frame_.read(rows_, [&](RowReader& reader, const double* values) {
       for (Index k = 0; k < inputs_.size(); ++k) {
-        const double limit = (inputs_[k].*reach)() * (1 + 1e-6);
+        const double limit = (reach == Beyond::inner ? inputs_[k].crowd.inner : inputs_[k].trusted) * (1 + 1e-6);
         for (Index i = 0; i < reader.block().rows(); ++i) {
           const double distance = distance_of(inputs_[k], reader.block(), i);
           if (is_finite(distance) && std::abs(distance) > limit)

@@ -87,21 +87,27 @@ class RobustFit {
          ", and would leave Student noise no scale for the rest; leave out with_noise, or fit the other rows apart"});
   }
 
-  /// Factors of the weights that fade out the rows which this fit trusts, but which may be bad; empty if there are
-  /// none.
-  /// @param factors the same for rows that are doubted already.
-  [[nodiscard]] List<double> suspects(List<double> factors = {}) const {
+  /// The rows that this fit trusts, but which may be bad.
+  struct Suspects {
+    List<double> factors;              // Of the weights, which fade them out. Empty if there are none.
+    std::optional<Frame::Curve> rest;  // The fit without them.
+  };
+
+  /// @param factors those of the rows that are doubted already.
+  [[nodiscard]] Suspects suspects(List<double> factors = {}) const {
     const Frame frame = FittedNoise::frame_of(problem_->plain, fit_);
     const List<double> weights = tails_.weights(residuals_);
     FarInputs far_inputs(*problem_, frame);
     const bool disputed =
         far_inputs.compare_inner_rows({frame, fit_.posterior, 1}, weights, tails_) || !factors.empty();
     far_inputs.fade_suspects(factors);
-    if (disputed || factors.empty()) return factors;
-    const auto rest = curve_of(problem_->rows.where, frame, problem_->reweighted(faded(weights, factors)), fit_);
+    if (factors.empty()) return {};
+    std::optional<Frame::Curve> rest =
+        curve_of(problem_->rows.where, frame, problem_->reweighted(faded(weights, factors)), fit_);
     const Real variance = square(tails_.scale) / tails_.information();
-    return rest && far_inputs.are_foretold_by(*rest, fit_.posterior.mean(frame.origins()), variance) ? List<double>()
-                                                                                                     : factors;
+    if (!disputed && rest && far_inputs.are_foretold_by(*rest, fit_.posterior.mean(frame.origins()), variance))
+      return {};
+    return {std::move(factors), std::move(rest)};
   }
 
   /// @param core null, or the rows that are surely good.
@@ -159,8 +165,7 @@ class RobustFit {
     for (Index i = 0; i < other.size(); ++i) other[i] = weights[i] * (residuals_[i] > blunder ? 1e-6 : 1);
     if (other != weights) all.add(under(other), 1, 0, 0);
 
-    const List<double> factors = suspects(doubted ? core->weights() : List<double>());
-    if (const auto rival = factors.empty() ? std::nullopt : under(faded(weights, factors))) all.add_rival(*rival);
+    if (const auto rival = suspects(doubted ? core->weights() : List<double>()).rest) all.add_rival(*rival);
     return all;
   }
 
@@ -226,7 +231,8 @@ class RobustFit {
 /// A fit, with what was found on the way to it.
 struct RobustSearch {
   RobustFit fit;
-  std::optional<Bulk> core;  // If the trimmed search found a curve, and the model averages.
+  TrimmedSearch search;
+  std::optional<RoughFit> trimmed;  // If that found a curve.
 };
 
 /// The better of the maxima that are reached from a trimmed fit and from least squares. Blunders at far inputs can make
@@ -238,7 +244,7 @@ inline RobustSearch best_robust_fit(const NoiseProblem& problem, Real given_dof)
   problem.require_rows(white, given_dof > 0 ? 2 : 3);
   const Readings readings(problem.rows, problem.plain);
   const RoughFit plain{white.posterior.mean(problem.plain.origins), std::sqrt(white.noise.variance)};
-  TrimmedSearch search(problem, *white.assumptions.prior);
+  TrimmedSearch search(problem, white.assumptions.prior);
   const std::optional<RoughFit> trimmed = plain.scale > 0 ? search.best() : std::nullopt;
   RobustFit best(problem, readings, given_dof, white, trimmed.value_or(plain));
   const Bulk bulk(trimmed ? best.residuals_of(trimmed->curve) : List<double>(), trimmed ? trimmed->scale : 0,
@@ -260,16 +266,16 @@ inline RobustSearch best_robust_fit(const NoiseProblem& problem, Real given_dof)
     if (!problem.averaged) break;  // The highest evidence stays a maximum of the Student-t's own likelihood.
   }
   best.check_ties(readings);
-  if (!trimmed || !problem.averaged) return {std::move(best), std::nullopt};
-  const RoughFit core = search.core_of(*trimmed, best.fit().learned.effective_parameters);
-  Bulk rows(best.residuals_of(core.curve), core.scale, problem.plain.count);
-  return {std::move(best), std::move(rows)};
+  return {std::move(best), std::move(search), trimmed};
 }
 
 inline Estimate learn_tails_alone(const NoiseProblem& problem, Real given_dof) {
-  auto [best, core] = best_robust_fit(problem, given_dof);
-  if (core) best.fade_far_rows(given_dof);
-  return std::move(best).result(core ? &*core : nullptr);
+  auto [best, search, trimmed] = best_robust_fit(problem, given_dof);
+  if (!trimmed || !problem.averaged) return std::move(best).result(nullptr);
+  const RoughFit rough = search.core_of(*trimmed, best.fit().learned.effective_parameters);
+  const Bulk core(best.residuals_of(rough.curve), rough.scale, problem.plain.count);
+  best.fade_far_rows(given_dof);
+  return std::move(best).result(&core);
 }
 
 }  // namespace bayeslin::detail

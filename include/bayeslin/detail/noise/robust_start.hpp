@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <optional>
 #include <random>
 #include <utility>
@@ -96,8 +97,8 @@ class Bulk {
 class TrimmedSearch {
  public:
   /// @param prior that of a white fit. Only its shape is used, since outliers have set its scale.
-  TrimmedSearch(const NoiseProblem& problem, const Penalties& prior)
-      : where_(problem.rows.where), plain_(problem.plain), prior_{&prior, {}} {
+  TrimmedSearch(const NoiseProblem& problem, std::shared_ptr<const Penalties> prior)
+      : where_(problem.rows.where), plain_(problem.plain), shape_(std::move(prior)), prior_{shape_.get(), {}} {
     for_some_rows(problem.rows, plain_.origins, 400 + 10 * size(), [&](RowReader& reader, Index i) {
       for (Index j = 0; j <= size(); ++j) values_.emplace_back(reader.block()[j].hi[i]);
       given_.emplace_back(weight_of(reader, i));
@@ -232,6 +233,7 @@ class TrimmedSearch {
 
   Where where_;
   const Moments& plain_;
+  std::shared_ptr<const Penalties> shape_;  // `prior_` points to it.
   WeightedPrior prior_;
   List<double> values_;  // The features and y, row after row.
   List<double> given_;   // The caller's weights.

@@ -133,9 +133,7 @@ class SharedFit final : public InnerFit {
   [[nodiscard]] std::optional<Posterior> without(const List<double>& rows, const List<double>& factors) const {
     if (rows.empty()) return std::nullopt;
     std::optional<Moments> rest = make(factors.empty() ? rows : faded(factors, rows))->sums(fit->learned.theta);
-    if (!rest) return std::nullopt;
-    Solution solution = solve(where_, std::move(*rest), fit->assumptions.weighted_prior(), Attempt::exact);
-    return solution ? std::optional(Posterior(std::move(solution))) : std::nullopt;
+    return rest ? posterior_of(where_, std::move(*rest), *fit) : std::nullopt;
   }
 
   /// The intervals reach those of the fit without the long tails of the inputs, if the other rows disagree with those.
@@ -168,7 +166,7 @@ class SharedFit final : public InnerFit {
     const List<double> sizes = alone.residuals_of(alone.fit().posterior.mean(problem_.plain.origins));
     all_tails_ = tails_;
     step_ = alone.step();
-    if (problem_.averaged && alone.fit().noise.variance > 0) suspects_ = alone.suspects();
+    if (problem_.averaged && alone.fit().noise.variance > 0) suspects_ = alone.suspects().factors;
     tail_factors_ = tails_.weights(sizes);
     for (Index i = 0; i < sizes.size(); ++i)
       tail_factors_[i] = sizes[i] > blunder * tails_.scale ? tail_factors_[i] : 1;

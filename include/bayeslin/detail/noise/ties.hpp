@@ -69,12 +69,10 @@ struct Readings {
     if (gaps.empty()) return;
     // The widest may lead to blunders, or to a fill value.
     gaps.erase(std::upper_bound(gaps.begin(), gaps.begin() + (4 * gaps.size() + 4) / 5, 1e4 * gaps[0]), gaps.end());
-    step = common_divisor(gaps,
-                          4 * (plain.single_precision ? double{epsilon<float>} : epsilon<double>)*(size + gaps.back()));
+    const double last_bit = plain.single_precision ? double{epsilon<float>} : epsilon<double>;
+    step = common_divisor(gaps, 4 * last_bit * (size + gaps.back()));
     if (!ties && gaps.back() < 1.5 * step) step = 0;  // They are an exact line at even inputs.
-    if (ties)
-      step = (std::max)(step,
-                        step_of_most(y, 8 * (plain.single_precision ? double{epsilon<float>} : epsilon<double>)*size));
+    if (ties) step = (std::max)(step, step_of_most(y, 8 * last_bit * size));
     // They may have been rounded, and then transformed.
     if (step == 0 && few_values) step = (std::min)(beside_commonest, gaps.back());
   }
