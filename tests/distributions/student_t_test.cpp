@@ -32,6 +32,16 @@ TEMPLATE_TEST_CASE("log_gamma matches factorials and half-integers", "[student_t
   }
 }
 
+TEST_CASE("digamma_half_step is the slope of log_gamma_ratio", "[student_t]") {
+  CHECK(std::abs(detail::digamma_half_step(0.5) / std::log(4.0) - 1) < 1e-12);
+  for (const double a : {0.75, 3.0, 15.9, 16.0, 500.0}) {
+    CAPTURE(a);
+    const double step = 1e-4 * a;
+    const auto rise = detail::log_gamma_ratio(a + step, 0.5L) - detail::log_gamma_ratio(a - step, 0.5L);
+    CHECK(std::abs(rise / (2 * step) / detail::digamma_half_step(a) - 1) < 1e-8);
+  }
+}
+
 TEMPLATE_TEST_CASE("The t density and cdf match mpmath", "[student_t]", double, long double) {
   struct Row {
     double dof, z;

@@ -176,6 +176,12 @@ class TailSearch {
            (nu + 1) / 2 * sums_.logs + log_prior(log_dof);
   }
 
+  /// That of `height`, in log nu.
+  [[nodiscard]] Real slope(double nu) const {
+    return nu / 2 * (count_ * digamma_half_step(nu / 2) - sums_.logs) - parameters_ / 2 +
+           (with_prior_ ? 2 - nu / 10 : 0);
+  }
+
   /// Sums the rows at `a`, and finds the best nu there by bisecting on the slope.
   void move_to(Real a) {
     if (dof_ > 0 && a == a_) return;
@@ -185,7 +191,7 @@ class TailSearch {
     Real high = given_dof_ > 0 ? low : std::log(most_dof);
     while (high - low > 1e-10L) {
       const Real middle = (low + high) / 2;
-      (height(middle + 1e-4L) > height(middle - 1e-4L) ? low : high) = middle;
+      (slope(std::exp(static_cast<double>(middle))) > 0 ? low : high) = middle;
     }
     log_dof_ = low;
     dof_ = given_dof_ > 0 ? given_dof_ : std::exp(low);

@@ -38,4 +38,12 @@ inline Real log_gamma_ratio(Real a, Real h) {
          stirling_remainder(a);
 }
 
+/// The slope of `log_gamma_ratio(a, 1/2)`, to 12 digits: a recurrence up to where its asymptotic series holds.
+inline double digamma_half_step(double a) {
+  double sum = 0;
+  for (; a < stirling_threshold; ++a) sum += 0.5 / (a * (a + 0.5));
+  const double u = 1 / (a * a);
+  return sum + 0.5 / a + u * (1.0 / 8 - u * (1.0 / 64 - u * (1.0 / 128 - u * 17 / 2048)));
+}
+
 }  // namespace bayeslin::detail
