@@ -136,6 +136,19 @@ TEST_CASE("Blunders that a wrong line would explain do not pass for a sure answe
   CHECK(robust_line.fit(x, y).coefficient_intervals(0.95).lower(1) < 1);
 }
 
+TEST_CASE("A robust fit of many rows does not depend on their order, or on units") {
+  support::Seeded seeded(1);
+  for (int run = 0; run < 12; ++run) {
+    CAPTURE(run);
+    const VectorXd x = tabulated(1000, [&](double /*i*/) { return std::exp(seeded.normal()); });
+    VectorXd y = 0.3 * x + tabulated(1000, [&](double /*i*/) { return seeded.normal(); });
+    if (run % 2 == 0) y = y.array().round();
+    if (run % 3 == 0) y(500) = 1e30;
+    const auto other = robust_line.fit(VectorXd(7 - 2 * x.reverse().array()), VectorXd(2 * y.reverse()));
+    CHECK_ENTRYWISE(other.standard_errors()(1), robust_line.fit(x, y).standard_errors()(1), 1e-3);
+  }
+}
+
 TEST_CASE("A far row is trusted only if the others foretell it") {
   VectorXd x = tabulated(20, [](double i) { return 1.4 * std::sin(2.4 * i); });
   VectorXd y = 0.3 * x + 1.4 * tabulated(20, ripple);

@@ -10,8 +10,8 @@
 #include "bayeslin/detail/noise/frame.hpp"
 #include "bayeslin/detail/noise/lopsided.hpp"
 #include "bayeslin/detail/noise/problem.hpp"
+#include "bayeslin/detail/noise/row_sample.hpp"
 #include "bayeslin/detail/noise/tails.hpp"
-#include "bayeslin/detail/noise/ties.hpp"
 #include "bayeslin/detail/prior/centres.hpp"
 
 namespace bayeslin::detail {
@@ -19,7 +19,8 @@ namespace bayeslin::detail {
 class FarInputs {
  public:
   /// Finds the inputs along which the curve has no bound: those of powers and products, and any other plain feature.
-  FarInputs(const NoiseProblem& problem, const Frame& frame) : rows_(problem.rows), frame_(frame) {
+  FarInputs(const NoiseProblem& problem, const RowSample& sample, const Frame& frame)
+      : rows_(problem.rows), frame_(frame) {
     const Layout& layout = *problem.plain.layout;
     List<List<FirstPower>> all((std::max)(layout.origins, layout.interactions.centres.size()));
     const List<Index> degrees = layout.degrees(layout.interactions);
@@ -30,9 +31,9 @@ class FarInputs {
       if (degrees[j] == 0 && layout.features[j].kind == Feature::Kind::given && layout.features[j].bound == 0)
         all.push_back(List<FirstPower>(1, {j}));
     }
-    List<List<double>> samples(all.size());
-    for_some_rows(rows_, frame.origins(), 400, [&](RowReader& reader, Index i) {
-      for (Index k = 0; k < all.size(); ++k) samples[k].push_back(value_of(all[k], reader.block(), i));
+    List<List<double>> samples(all.size(), List<double>(sample.count()));
+    sample.for_each(frame.origins(), [&](Index place, RowReader& reader, Index i) {
+      for (Index k = 0; k < all.size(); ++k) samples[k][place] = value_of(all[k], reader.block(), i);
     });
     List<List<double>> kept;
     for (Index k = 0; k < all.size(); ++k) {

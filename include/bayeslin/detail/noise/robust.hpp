@@ -23,9 +23,10 @@ class RobustFit {
 
   /// Climbs from `start`, whose scale is that of a Gaussian. `white` is the fit under white noise.
   /// @param reach if it is not 0, rows that lie so many scales out are to have no pull from the start.
-  RobustFit(const NoiseProblem& problem, const Readings& readings, Real given_dof, Estimate white, RoughFit start,
-            Real reach = 0)
+  RobustFit(const NoiseProblem& problem, const RowSample& sample, const Readings& readings, Real given_dof,
+            Estimate white, RoughFit start, Real reach = 0)
       : problem_(&problem),
+        sample_(&sample),
         step_(white.noise.variance > 0 ? readings.step : 0),
         // The residuals of an exact fit are rounding, or 0.
         rounding_(
@@ -97,7 +98,7 @@ class RobustFit {
   [[nodiscard]] Suspects suspects(List<double> factors = {}) const {
     const Frame frame = FittedNoise::frame_of(problem_->plain, fit_);
     const List<double> weights = tails_.weights(residuals_);
-    FarInputs far_inputs(*problem_, frame);
+    FarInputs far_inputs(*problem_, *sample_, frame);
     const bool disputed =
         far_inputs.compare_inner_rows({frame, fit_.posterior, 1}, weights, tails_) || !factors.empty();
     far_inputs.fade_suspects(factors);
@@ -219,6 +220,7 @@ class RobustFit {
   }
 
   const NoiseProblem* problem_;
+  const RowSample* sample_;
   double step_;
   Real rounding_;
   Estimate fit_;
@@ -230,6 +232,7 @@ class RobustFit {
 
 /// A fit, with what was found on the way to it.
 struct RobustSearch {
+  std::unique_ptr<const RowSample> sample;  // The next two refer to it.
   RobustFit fit;
   TrimmedSearch search;
   std::optional<RoughFit> trimmed;  // If that found a curve.
@@ -244,9 +247,10 @@ inline RobustSearch best_robust_fit(const NoiseProblem& problem, Real given_dof)
   problem.require_rows(white, given_dof > 0 ? 2 : 3);
   const Readings readings(problem.rows, problem.plain);
   const RoughFit plain{white.posterior.mean(problem.plain.origins), std::sqrt(white.noise.variance)};
-  TrimmedSearch search(problem, white.assumptions.prior);
+  auto sample = std::make_unique<const RowSample>(problem, plain.curve);
+  TrimmedSearch search(problem, *sample, white.assumptions.prior);
   const std::optional<RoughFit> trimmed = plain.scale > 0 ? search.best() : std::nullopt;
-  RobustFit best(problem, readings, given_dof, white, trimmed.value_or(plain));
+  RobustFit best(problem, *sample, readings, given_dof, white, trimmed.value_or(plain));
   const Bulk bulk(trimmed ? best.residuals_of(trimmed->curve) : List<double>(), trimmed ? trimmed->scale : 0,
                   problem.plain.count);
   WideMatrix apart = best.fit().posterior.mean(problem.plain.origins);
@@ -254,23 +258,23 @@ inline RobustSearch best_robust_fit(const NoiseProblem& problem, Real given_dof)
   // Least squares leads to no other maximum if it is near this one, and to no better if it fits far worse.
   const Real distance = std::sqrt(white.posterior.squared_norm(apart, problem.plain.origins) / problem.plain.count);
   if (trimmed && distance > best.scale() / 4 && plain.scale < 1e3L * best.scale()) {
-    RobustFit other(problem, readings, given_dof, white, plain);
+    RobustFit other(problem, *sample, readings, given_dof, white, plain);
     const Real parameters = best.fit().learned.effective_parameters;
     if (!other.is_rejected_by(bulk) && other.merit(given_dof, parameters) > best.merit(given_dof, parameters) + 1e-3L)
       best = std::move(other);
   }
   for (const Real reach : {RobustFit::far_out, RobustFit::far_out / 4}) {
     if (!trimmed || !best.is_rejected_by(bulk)) break;
-    RobustFit fading_out(problem, readings, given_dof, white, *trimmed, reach);
+    RobustFit fading_out(problem, *sample, readings, given_dof, white, *trimmed, reach);
     if (!fading_out.is_rejected_by(bulk)) best = std::move(fading_out);
     if (!problem.averaged) break;  // The highest evidence stays a maximum of the Student-t's own likelihood.
   }
   best.check_ties(readings);
-  return {std::move(best), std::move(search), trimmed};
+  return {std::move(sample), std::move(best), std::move(search), trimmed};
 }
 
 inline Estimate learn_tails_alone(const NoiseProblem& problem, Real given_dof) {
-  auto [best, search, trimmed] = best_robust_fit(problem, given_dof);
+  auto [sample, best, search, trimmed] = best_robust_fit(problem, given_dof);
   if (!trimmed || !problem.averaged) return std::move(best).result(nullptr);
   const RoughFit rough = search.core_of(*trimmed, best.fit().learned.effective_parameters);
   const Bulk core(best.residuals_of(rough.curve), rough.scale, problem.plain.count);

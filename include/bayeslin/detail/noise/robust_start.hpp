@@ -12,10 +12,9 @@
 #include <utility>
 
 #include "bayeslin/detail/noise/problem.hpp"
-#include "bayeslin/detail/noise/row_table.hpp"
+#include "bayeslin/detail/noise/row_sample.hpp"
 #include "bayeslin/detail/noise/tails.hpp"
 #include "bayeslin/detail/noise/ties.hpp"
-#include "bayeslin/detail/pass/eigen_rows.hpp"
 #include "bayeslin/detail/search/joint.hpp"
 
 namespace bayeslin::detail {
@@ -97,20 +96,18 @@ class Bulk {
 class TrimmedSearch {
  public:
   /// @param prior that of a white fit. Only its shape is used, since outliers have set its scale.
-  TrimmedSearch(const NoiseProblem& problem, std::shared_ptr<const Penalties> prior)
-      : where_(problem.rows.where), plain_(problem.plain), shape_(std::move(prior)), prior_{shape_.get(), {}} {
-    for_some_rows(problem.rows, plain_.origins, 400 + 10 * size(), [&](RowReader& reader, Index i) {
-      for (Index j = 0; j <= size(); ++j) values_.emplace_back(reader.block()[j].hi[i]);
-      given_.emplace_back(weight_of(reader, i));
-    });
-    sort_rows();
-  }
+  TrimmedSearch(const NoiseProblem& problem, const RowSample& sample, std::shared_ptr<const Penalties> prior)
+      : where_(problem.rows.where),
+        plain_(problem.plain),
+        sample_(sample),
+        shape_(std::move(prior)),
+        prior_{shape_.get(), {}} {}
 
   /// Nothing if the sample cannot determine a curve.
   [[nodiscard]] std::optional<RoughFit> best() {
     if (count() <= size() - prior_.rank()) return std::nullopt;
     const List<double> central = centrality(size() + 1);
-    prior_.weights = reference_weights(where_, sums(central), *prior_.penalties);
+    prior_.weights = reference_weights(where_, sample_.sums(central), *prior_.penalties);
     for (Real& weight : prior_.weights) weight /= 10;
     std::optional<RoughFit> winner;
     const auto attempt = [&](const List<double>& weights, int steps) {
@@ -149,26 +146,8 @@ class TrimmedSearch {
   }
 
  private:
-  [[nodiscard]] Index size() const { return plain_.features(); }
-  [[nodiscard]] Index count() const { return given_.size(); }
-  [[nodiscard]] const double* row(Index i) const { return values_.data() + i * (size() + 1); }
-
-  /// By y, and then by the features, so that the random subsets do not depend on the caller's order.
-  void sort_rows() {
-    List<Index> order = index_range(0, count());
-    std::sort(order.begin(), order.end(), [this](Index a, Index b) {
-      return row(a)[size()] != row(b)[size()] ? row(a)[size()] < row(b)[size()]
-                                              : std::lexicographical_compare(row(a), row(a + 1), row(b), row(b + 1));
-    });
-    List<double> values;
-    List<double> given;
-    for (const Index i : order) {
-      values.insert(values.end(), row(i), row(i + 1));
-      given.push_back(given_[i]);
-    }
-    values_ = std::move(values);
-    given_ = std::move(given);
-  }
+  [[nodiscard]] Index size() const { return sample_.size(); }
+  [[nodiscard]] Index count() const { return sample_.count(); }
 
   /// Weights that fade out the rows that lie far from the median in any of the first `columns`.
   [[nodiscard]] List<double> centrality(Index columns) const {
@@ -180,23 +159,19 @@ class TrimmedSearch {
       passed_over[product.feature] = plain_.layout->features[product.feature].input.known() ? 0 : 1;
     for (Index j = 0; j < columns; ++j) {
       if (passed_over[j] != 0) continue;
-      for (Index i = 0; i < count(); ++i) column[i] = row(i)[j];
+      for (Index i = 0; i < count(); ++i) column[i] = sample_.row(i)[j];
       const double centre = quantile_of(column, 0.5);
       for (double& value : column) value = std::abs(value - centre);
       const double reach = 2 * quantile_of(column, 0.7);
       for (Index i = 0; reach > 0 && i < count(); ++i)
-        weights[i] = (std::min)(weights[i], fading(std::abs(row(i)[j] - centre), reach));
+        weights[i] = (std::min)(weights[i], fading(std::abs(sample_.row(i)[j] - centre), reach));
     }
     return weights;
   }
 
   [[nodiscard]] List<double> distances(const WideMatrix& curve) const {
-    List<double> result(count());
-    for (Index i = 0; i < count(); ++i) {
-      Real miss = row(i)[size()];
-      for (Index j = 0; j < size(); ++j) miss -= rounded(curve(j)) * row(i)[j];
-      result[i] = static_cast<double>(std::min<Real>(std::abs(miss) * std::sqrt(given_[i]), 1e300L));
-    }
+    List<double> result = sample_.misses(curve);
+    for (double& miss : result) miss = std::abs(miss);
     return result;
   }
 
@@ -206,21 +181,9 @@ class TrimmedSearch {
     return weights;
   }
 
-  [[nodiscard]] Moments sums(List<double> weights) const {
-    for (Index i = 0; i < count(); ++i) weights[i] *= given_[i];
-    using Values = Eigen::Map<const Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
-    const Values all(values_.data(), count(), size() + 1);
-    Moments result = sum_columns<double>(where_, "x", all.leftCols(size()), all.rightCols(1),
-                                         Vector<double>::Map(weights.data(), count()));
-    result.layout = plain_.layout;
-    result.origins = plain_.origins;
-    result.resolution = 0;
-    return result;
-  }
-
   [[nodiscard]] std::optional<RoughFit> fitted(const List<double>& weights) const {
     constexpr Real gaussian_share = 0.37L;  // The mean square of the nearest three quarters of a standard Gaussian.
-    Solution solution = solve(where_, sums(weights), prior_, Attempt::exact);
+    Solution solution = solve(where_, sample_.sums(weights), prior_, Attempt::exact);
     if (!solution) return std::nullopt;
     RoughFit fit{solution.about(plain_.origins, solution.means), 0};
     List<double> misses = distances(fit.curve);
@@ -233,10 +196,9 @@ class TrimmedSearch {
 
   Where where_;
   const Moments& plain_;
+  const RowSample& sample_;
   std::shared_ptr<const Penalties> shape_;  // `prior_` points to it.
   WeightedPrior prior_;
-  List<double> values_;  // The features and y, row after row.
-  List<double> given_;   // The caller's weights.
 };
 
 }  // namespace bayeslin::detail

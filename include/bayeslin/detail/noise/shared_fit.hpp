@@ -140,7 +140,7 @@ class SharedFit final : public InnerFit {
   /// Student noise alone cannot tell that where the shared noise is large. Else they reach that without its
   /// `suspects_`.
   void doubt_far_inputs(const List<double>& factors, std::optional<Doubts>& doubts) const {
-    FarInputs far_inputs(problem_, *frame_);
+    FarInputs far_inputs(problem_, *sample_, *frame_);
     far_inputs.doubt_long_tails();
     List<double> tails;
     far_inputs.fade_suspects(tails);
@@ -161,7 +161,9 @@ class SharedFit final : public InnerFit {
 
   /// The fit under Student noise alone. Only its blunders keep their weights, since the rest may be shared noise.
   Estimate robust_start() {
-    const RobustFit alone = best_robust_fit(problem_, terms_.tails->dof).fit;
+    RobustSearch found = best_robust_fit(problem_, terms_.tails->dof);
+    const RobustFit& alone = found.fit;
+    sample_ = std::move(found.sample);
     tails_ = {terms_.tails->dof > 0 ? terms_.tails->dof : 4, alone.scale()};
     const List<double> sizes = alone.residuals_of(alone.fit().posterior.mean(problem_.plain.origins));
     all_tails_ = tails_;
@@ -289,6 +291,7 @@ class SharedFit final : public InnerFit {
   Tails tails_;
   Tails all_tails_;  // With the blunders.
   List<double> tail_factors_;
+  std::unique_ptr<const RowSample> sample_;
   List<double> suspects_;  // Those of the fit under Student noise alone.
   double step_ = 0;        // Of the readings.
   Real tail_cost_ = 0;     // What turns the Gaussian log evidence under those into the variational bound.

@@ -30,14 +30,15 @@ struct FittedValue {
   static FittedValue of(const NoiseProblem& problem, const InnerFit& inner) {
     const Estimate& fit = *inner.fit;
     FittedValue value{fit.posterior.mean(problem.plain.origins), 0, 0, inner.fitted_values()};
-    List<double> sample;
-    for_some_rows(problem.rows, problem.plain.origins, 100'000,
-                  [&](RowReader& reader, Index i) { sample.emplace_back(static_cast<double>(value.at(reader, i))); });
-    value.centre = quantile_of(sample, 0.5);
-    const double range = quantile_of(sample, 1) - quantile_of(sample, 0);
+    List<double> all;
+    problem.rows.for_each_block(problem.plain.origins, [&](RowReader& reader) {
+      for (Index i = 0; i < reader.block().rows(); ++i) all.emplace_back(static_cast<double>(value.at(reader, i)));
+    });
+    value.centre = quantile_of(all, 0.5);
+    const double range = quantile_of(all, 1) - quantile_of(all, 0);
     const Real least = 1e-6L * std::sqrt(fit.noise.variance * problem.plain.count / problem.plain.weight_sum());
     if (range > least + 16 * epsilon<double> * std::abs(value.centre))
-      value.spread = (std::max)(quantile_of(sample, 0.8) - quantile_of(sample, 0.2), range / 100) / 1.7;
+      value.spread = (std::max)(quantile_of(all, 0.8) - quantile_of(all, 0.2), range / 100) / 1.7;
     return value;
   }
 

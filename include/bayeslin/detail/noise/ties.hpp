@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <utility>
 
 #include "bayeslin/detail/pass/moments.hpp"
@@ -20,18 +21,14 @@ inline double quantile_of(List<double>& values, double share) {
   return past == 0 ? *below : (1 - past) * *below + past * *std::min_element(below + 1, values.end());
 }
 
-/// Calls `use(reader, i)` for about `count` of the rows, or for all. The steps between them are uneven, so that they do
-/// not follow any period of the data.
-inline void for_some_rows(const Rows& rows, const List<double>& origins, Index count,
-                          FunctionRef<void(RowReader&, Index)> use) {
-  const double share = static_cast<double>(count) / static_cast<double>(rows.count);
-  double turn = 0;
-  rows.for_each_block(origins, [&](RowReader& reader) {
-    for (Index i = 0, size = reader.block().rows(); i < size; ++i) {
-      turn += turn < 0.3819660112501051 ? 0.6180339887498949 : -0.3819660112501051;
-      if (turn < share) use(reader, i);
-    }
-  });
+/// Sorts `values`, and keeps at most `count`: those in the middle of so many equal stretches.
+template <class T, class Less = std::less<>>
+void keep_even_ranks(List<T>& values, Index count, Less less = {}) {
+  std::sort(values.begin(), values.end(), less);
+  const Index all = values.size();
+  if (all <= count) return;
+  for (Index k = 0; k < count; ++k) values[k] = values[all * (2 * k + 1) / (2 * count)];
+  values.erase(values.begin() + count, values.end());
 }
 
 inline double median_of(List<double> values) { return quantile_of(values, 0.5); }
@@ -44,10 +41,12 @@ struct Readings {
 
   Readings(const Rows& rows, const Moments& plain) {
     List<double> y;
-    for_some_rows(rows, plain.origins, 4096,
-                  [&](RowReader& reader, Index i) { y.emplace_back(reader.block()[plain.features()].hi[i]); });
+    rows.for_each_block(plain.origins, [&](RowReader& reader) {
+      const double* targets = reader.block()[plain.features()].hi;
+      y.insert(y.end(), targets, targets + reader.block().rows());
+    });
     if (y.empty()) return;
-    std::sort(y.begin(), y.end());
+    keep_even_ranks(y, 4096);
     const double size = (std::max)(std::abs(y[y.size() / 4]), std::abs(y[3 * y.size() / 4]));
     rounding = epsilon<double> * size;
     List<double> gaps;
