@@ -65,4 +65,20 @@ TEST_CASE("The bound between probes holds, and the search finds the highest maxi
   CHECK(misled_by_climbing >= 10);
 }
 
+TEST_CASE("A search that starts just short of the highest maximum does not step over it", "[regression][evidence]") {
+  support::Seeded seeded(2);
+  for (int trial = 0; trial < 300; ++trial) {
+    CAPTURE(trial);
+    const Spectrum spectrum(seeded);
+    const Objective objective{{Objective::Size::learned, 26, 1}};
+    const auto evaluate = [&](Real t) { return std::optional(spectrum(t)); };
+    const auto top_from = [&](Real t) {
+      return bayeslin::detail::ScaleSearch(evaluate, objective, 6, 1e-18L, spectrum(t)).global().t;
+    };
+    const Real top = top_from(0);
+    for (const Real short_by : {-1e-3L, 1e-3L})
+      CHECK(objective.value(spectrum(top_from(top + short_by))) > objective.value(spectrum(top)) - 1e-4L);
+  }
+}
+
 }  // namespace scale_search_test

@@ -229,12 +229,21 @@ class ScaleSearch {
         if (!up) i += probes_.size() - known;
       }
       const Probe& next = probes_[i + (up ? 1 : -1)];
-      if ((objective_.balance(next) >= 0) == up) continue;
+      if ((balance_beyond(probes_[i], next) >= 0) == up) continue;
       const Index above = up ? i + 1 : i;
       const Probe top = root(probes_[above - 1], probes_[above]);
       if (probes_[above - 1].t < top.t && top.t < probes_[above].t) probes_.insert(probes_.begin() + above, top);
       return ending(top);
     }
+  }
+
+  /// The balance at `p`, for a climb `from` another probe. If that is higher, a maximum lies between them whatever the
+  /// slope at `p`, so the balance is made to point back.
+  [[nodiscard]] Real balance_beyond(const Probe& from, const Probe& p) const {
+    const Real balance = objective_.balance(p);
+    const Real height = objective_.value(from);
+    if (objective_.value(p) >= height - tolerance - level * std::abs(height)) return balance;
+    return std::copysign((std::max)(std::abs(balance), 1e-3L), from.t - p.t);
   }
 
   /// A maximum where the data determine next to nothing is the limit of infinite precision.
@@ -248,13 +257,13 @@ class ScaleSearch {
 
   /// Where the balance falls through 0, by false position with the rule of Anderson and Bjorck.
   Probe root(Probe low, Probe high) {
-    Real at_low = objective_.balance(low);
-    Real at_high = objective_.balance(high);
+    Real at_low = balance_beyond(high, low);
+    Real at_high = balance_beyond(low, high);
     Real side = 0;
     for (int step = 0; step < 60; ++step) {
       const std::optional<Probe> p = evaluate_(low.t + (high.t - low.t) * at_low / (at_low - at_high));
       if (!p) break;
-      const Real balance = objective_.balance(*p);
+      const Real balance = balance_beyond(objective_.value(low) > objective_.value(high) ? low : high, *p);
       if (std::abs(balance) < level || high.t - low.t < narrowest) return *p;
       const Real progress = 1 - balance / (balance > 0 ? at_low : at_high);
       if (balance * side > 0) (side > 0 ? at_high : at_low) *= progress > 0.1L ? progress : 0.5L;
