@@ -105,16 +105,22 @@ class Doubts {
   }
 
   /// Each doubt moves a `step` of the coefficients, in units of `scale`, by a random share of the way to its fit. A
-  /// rival adds what its spread has beyond the fit's own.
+  /// rival stretches it along the axes where its own spread is the larger, and adds the difference along the others.
   void move(const Chance& chance, Real scale, Reals& step) const {
     for (Real& entry : step) entry *= std::sqrt(inflation_);
+    if (has_rival_) {
+      const Frame::Curve& own = all_[0].curve;
+      const Real size = std::sqrt(rival().variance);
+      List<double> z = own.in_root(step);
+      for (Index k = 0; k < z.size(); ++k) {
+        if (size * std::abs(rival().root(k, k)) < std::abs(own.root(k, k)))
+          z[k] = std::sqrt(inflation_) * chance.normal();
+      }
+      rival().add_root_times(z, size, step);
+      own.add_root_times(z, -1, step);
+    }
     for (const Doubt& doubt : all_)
       doubt.curve.add_mean_less(all_[0].curve, std::sqrt(doubt.shift) * chance.normal() / scale, step);
-    if (!has_rival_) return;
-    List<double> z(step.size());
-    for (double& entry : z) entry = chance.normal();
-    all_.back().curve.add_root_times(z, std::sqrt(inflation_ * all_.back().curve.variance), step);
-    all_[0].curve.add_root_times(z, -std::sqrt(inflation_), step);
   }
 
  private:

@@ -238,11 +238,12 @@ class Frame {
       return z;
     }
 
+    /// An entry of U.
+    [[nodiscard]] Real root(Index j, Index k) const { return numbers_[size_ + 2 + k * (k + 3) / 2 + j]; }
+
     Real variance;  // s2
 
    private:
-    [[nodiscard]] Real root(Index j, Index k) const { return numbers_[size_ + 2 + k * (k + 3) / 2 + j]; }
-
     Index size_;
     List<double> numbers_;
   };
