@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <utility>
 
 #include "bayeslin/detail/noise/latent_process.hpp"
@@ -10,6 +11,20 @@
 namespace bayeslin::detail {
 
 #if BAYESLIN_BODIES
+
+/// Of a column of x: that of the middle half or so of its values, and twice as much again on each side. Unbounded if
+/// those tie.
+inline std::pair<double, double> usual_range(const Rows& rows, const List<double>& origins, Index column) {
+  List<double> values;
+  rows.for_each_block(origins, [&](RowReader& reader) {
+    const double* x = reader.input(column);
+    std::copy_if(x, x + reader.block().rows(), std::back_inserter(values), is_finite<double>);
+  });
+  const double low = values.empty() ? 0 : quantile_of(values, 0.22);
+  const double high = values.empty() ? 0 : quantile_of(values, 0.78);
+  const double margin = high > low ? 2 * (high - low) : infinity<double>();
+  return {low - margin, high + margin};
+}
 
 BAYESLIN_DECL void LatentProcess::read(const Rows& rows, LatentTerms& terms, RowTable& table,
                                        FunctionRef<void()> use) const {
@@ -46,8 +61,8 @@ BAYESLIN_DECL RowTable LatentProcess::read(const Rows& rows) const {
 }
 
 /// The centre and the scale of an input are those of the median group, since the priors and the start of the search
-/// follow them, and one long group must not decide those.
-BAYESLIN_DECL void LatentProcess::standardize_slopes(const Rows& rows) {
+/// follow them, and one long group must not decide those. Under Student noise, neither must a few far rows.
+BAYESLIN_DECL void LatentProcess::standardize_slopes(const Rows& rows, bool robustly) {
   struct Seen {
     double count = 0;
     double mean = 0;
@@ -58,6 +73,8 @@ BAYESLIN_DECL void LatentProcess::standardize_slopes(const Rows& rows) {
       const Index column = grouping.settings.slopes[k];
       Levels levels(grouping.settings.labels);
       List<Seen> groups;
+      const auto usual =
+          robustly ? usual_range(rows, frame.origins(), column) : std::pair(-infinity<double>(), infinity<double>());
       rows.for_each_block(frame.origins(), [&](RowReader& reader) {
         List<const double*> columns(rows.inputs);
         for (const Index label : levels.columns) columns[label] = reader.input(label);
@@ -66,9 +83,10 @@ BAYESLIN_DECL void LatentProcess::standardize_slopes(const Rows& rows) {
           if (!is_finite(x[i])) LatentTerms::check_input(where_, reader.row(i), column, x[i], "slope's input");
           const Index level = levels.add([&](Index j) { return is_finite(columns[j][i]) ? columns[j][i] : 0; });
           Seen& seen = level < groups.size() ? groups[level] : groups.emplace_back();
-          const double step = x[i] - seen.mean;
+          const double value = std::clamp(x[i], usual.first, usual.second);
+          const double step = value - seen.mean;
           seen.mean += step / ++seen.count;
-          seen.squares += step * (x[i] - seen.mean);
+          seen.squares += step * (value - seen.mean);
         }
       });
       List<double> means;
@@ -194,7 +212,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
   if (!chosen.series) settings.variances[SerialSettings::white] = SerialSettings::learned;
   terms_.time_column = settings.column;
   terms_.subjects = Levels(settings.within);
-  standardize_slopes(rows);
+  standardize_slopes(rows, chosen.tails.has_value());
 
   const bool has_series = chosen.series || !known_.empty();
   const bool by_level = !has_series && chosen.groups.size() <= 1;
