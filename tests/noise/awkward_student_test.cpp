@@ -149,6 +149,66 @@ TEST_CASE("A robust fit of many rows does not depend on their order, or on units
   }
 }
 
+TEST_CASE("Bad rows that miss by a few scales, all on one side, do not draw an interval off the good rows' curve") {
+  const VectorXd group = tabulated(100, [](double i) { return std::fmod(i, 5); });
+  const Model robust = Model(on(bl::Polynomial(1), 0)).with_noise(bl::StudentNoise());
+  const std::vector<Model> models{robust, robust.with_noise(bl::VaryingNoise()),
+                                  robust.with_noise(bl::GroupedNoise(1))};
+  support::Seeded seeded(1);
+  const auto normal = [&](double /*i*/) { return seeded.normal(); };
+  for (std::size_t kind = 0; kind < models.size(); ++kind) {
+    for (const double miss : {-5.0, 10.0}) {
+      CAPTURE(kind, miss);
+      int held = 0;
+      for (int run = 0; run < 10; ++run) {
+        VectorXd x = tabulated(100, normal);
+        VectorXd y = tabulated(100, normal) + (kind == 2 ? 1.5 : 0) * group;
+        x.head(20).array() += 2;
+        y.head(20).array() += miss;
+        const auto fit = models[kind].fit(beside(x, group), y);
+        const auto [lower, upper] = fit.coefficient_intervals(0.95);
+        held += lower(1) < 0 && 0 < upper(1) ? 1 : 0;
+        if (run == 0) check_sound(fit, beside(x, group), y);
+      }
+      CHECK(held >= 8);
+    }
+  }
+}
+
+TEST_CASE("A skewed noise widens the interval of the intercept, and leaves that of a slope narrow") {
+  support::Seeded seeded(1);
+  const VectorXd x = tabulated(20'000, [&](double /*i*/) { return seeded.normal(); });
+  const VectorXd y = tabulated(20'000, [&](double /*i*/) { return std::exp(seeded.normal() / 2); });
+  const auto fit = robust_line.fit(x, y);
+  CHECK(fit.coefficient_intervals(0.95).lower(0) < 1);                // The median.
+  CHECK(fit.coefficient_intervals(0.95).upper(0) > std::exp(0.125));  // The mean.
+  CHECK(width_of(fit, 1) < 1.5 * width_of(Model(bl::Polynomial(1)).fit(x, y), 1));
+}
+
+TEST_CASE("Coarse readings do not draw a robust slope's interval to 0") {
+  support::Seeded seeded(1);
+  int held = 0;
+  for (int run = 0; run < 200; ++run) {
+    const VectorXd x = tabulated(60, [&](double /*i*/) { return seeded.normal(); });
+    VectorXd y = tabulated(60, [&](double i) { return std::round(5.2 + 0.3 * x(Index(i)) + 0.35 * seeded.normal()); });
+    y(0) = -99;
+    const auto [lower, upper] = robust_line.fit(x, y).coefficient_intervals(0.95);
+    held += lower(1) < 0.3 && 0.3 < upper(1) ? 1 : 0;
+  }
+  CHECK(held >= 185);
+}
+
+TEST_CASE("Far bad inputs do not hide how the slopes of groups differ") {
+  const VectorXd group = tabulated(60, [](double i) { return std::fmod(i, 5); });
+  VectorXd x = tabulated(60, [](double i) { return 1.4 * std::sin(2.4 * i); });
+  const VectorXd y = (x.array() * (group.array() - 2) / 2 + tabulated(60, ripple).array()).matrix();
+  const auto model =
+      Model(on(bl::Polynomial(2), 0)).with_noise(bl::StudentNoise()).with_noise(bl::GroupedNoise(1).with_slopes({0}));
+  const double clean = width_of(model.fit(beside(x, group).bottomRows(54), y.tail(54)), 1);
+  x.head(6).array() += 1000;
+  CHECK(width_of(model.fit(beside(x, group), y), 1) > 0.6 * clean);
+}
+
 TEST_CASE("A far row is trusted only if the others foretell it") {
   VectorXd x = tabulated(20, [](double i) { return 1.4 * std::sin(2.4 * i); });
   VectorXd y = 0.3 * x + 1.4 * tabulated(20, ripple);

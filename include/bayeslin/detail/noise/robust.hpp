@@ -11,6 +11,7 @@
 #include "bayeslin/detail/noise/far_inputs.hpp"
 #include "bayeslin/detail/noise/problem.hpp"
 #include "bayeslin/detail/noise/robust_start.hpp"
+#include "bayeslin/detail/noise/shifted_rows.hpp"
 #include "bayeslin/detail/noise/tail_scale.hpp"
 #include "bayeslin/detail/noise/tails.hpp"
 
@@ -19,8 +20,6 @@ namespace bayeslin::detail {
 /// Iteratively reweighted least squares (Lange, Little and Taylor, 1989).
 class RobustFit {
  public:
-  static constexpr Real far_out = 20;  // In scales.
-
   /// Climbs from `start`, whose scale is that of a Gaussian. `white` is the fit under white noise.
   /// @param reach if it is not 0, rows that lie so many scales out are to have no pull from the start.
   RobustFit(const NoiseProblem& problem, const RowSample& sample, const Readings& readings, Real given_dof,
@@ -41,8 +40,9 @@ class RobustFit {
 
   /// Climbs on, with no pull from the rows that lie far out.
   void fade_far_rows(Real given_dof) {
-    if (tails_.reach > 0 || *std::max_element(residuals_.begin(), residuals_.end()) <= far_out * tails_.scale) return;
-    tails_.reach = far_out;
+    if (tails_.reach > 0 || *std::max_element(residuals_.begin(), residuals_.end()) <= Tails::far_out * tails_.scale)
+      return;
+    tails_.reach = Tails::far_out;
     climb(given_dof);
   }
 
@@ -62,7 +62,7 @@ class RobustFit {
   /// otherwise cost the more the further it lay, until a curve through it, and through none of the rest, came out best.
   [[nodiscard]] Real merit(Real given_dof, Real parameters) const {
     List<double> capped = residuals_;
-    for (double& residual : capped) residual = (std::min)(residual, static_cast<double>(far_out * tails_.scale));
+    for (double& residual : capped) residual = (std::min)(residual, static_cast<double>(Tails::far_out * tails_.scale));
     TailSearch search(capped, problem_->plain.count, parameters, given_dof, problem_->averaged);
     Tails own = tails_;
     search.improve(own, rounding_);
@@ -88,6 +88,27 @@ class RobustFit {
          ", and would leave Student noise no scale for the rest; leave out with_noise, or fit the other rows apart"});
   }
 
+  /// If `ShiftedRows` finds any, first in the sample and then among all: the chance that each row is good.
+  [[nodiscard]] List<double> good_rows(const TrimmedSearch& search) const {
+    const NoiseProblem& problem = *problem_;
+    const auto of_sample = [&](const List<double>& factors) {
+      const std::optional<RoughFit> fit = search.fitted(factors);
+      return ShiftedRows::Left{fit ? sample_->misses(fit->curve) : List<double>()};
+    };
+    const auto misses_of = [&](const WideMatrix& curve) {
+      return signed_residuals(problem.rows, problem.plain.origins, curve, 0);
+    };
+    const auto of_all = [&](const List<double>& factors) {
+      const std::optional<Posterior> fit = posterior_of(problem.rows.where, problem.reweighted(factors), fit_);
+      return ShiftedRows::Left{fit ? misses_of(fit->mean(problem.plain.origins)) : List<double>()};
+    };
+    const auto found_in = [&](List<double> misses, ShiftedRows::Refit refit) {
+      return ShiftedRows(std::move(misses), tails_.scale, fit_.learned.effective_parameters, step_, refit).good_rows();
+    };
+    if (sample_->count() < problem.plain.count && found_in(sample_->misses(curve_), of_sample).empty()) return {};
+    return found_in(misses_of(curve_), of_all);
+  }
+
   /// The rows that this fit trusts, but which may be bad.
   struct Suspects {
     List<double> factors;              // Of the weights, which fade them out. Empty if there are none.
@@ -111,11 +132,11 @@ class RobustFit {
     return {std::move(factors), std::move(rest)};
   }
 
-  /// @param core null, or the rows that are surely good.
-  [[nodiscard]] Estimate result(const Bulk* core) && {
+  /// @param good as `good_rows` gives them.
+  [[nodiscard]] Estimate result(List<double> good = {}) && {
     fit_.noise.variance /= tails_.information();
     NoiseParts parts{nullptr, {}, std::nullopt, hidden_squares_};
-    if (problem_->averaged && fit_.noise.variance > 0) parts.doubts = doubts(core);
+    if (problem_->averaged && fit_.noise.variance > 0) parts.doubts = doubts(std::move(good));
     parts.scales.push_back(
         share_unseen<const TailScale>(tails_, tails_.information(), std::move(curve_), problem_->plain.origins, step_));
     return problem_->finished(std::move(fit_), std::move(parts));
@@ -129,7 +150,7 @@ class RobustFit {
   /// Allows for three things that the expected information leaves out. The noise may not be quite a Student-t, so its
   /// variance is taken from the residuals. An answer that rests on a few rows has their tails. And a blunder at a far
   /// input still pulls, however far out it is, so the error includes that pull.
-  [[nodiscard]] Doubts doubts(const Bulk* core) const {
+  [[nodiscard]] Doubts doubts(List<double> good) const {
     constexpr double nudge = 1e-3;
     const NoiseProblem& problem = *problem_;
     const Frame frame = FittedNoise::frame_of(problem.plain, fit_);
@@ -153,20 +174,21 @@ class RobustFit {
       }
     });
     if (most_leverage > 1e-3) all.add(under(other), 0, 0, 1 / nudge / static_cast<double>(tails_.dof));
-    const Real parameters = fit_.learned.effective_parameters;
-    const bool doubted = core != nullptr && core->doubts(residuals_, parameters);
-    Real good = tails_.scale;  // The scale of the good rows.
-    for (int step = 0; step < Core::steps; ++step) {
-      const Real before = std::exchange(good, Core(residuals_, problem.plain.count, parameters, good).scale);
-      if (std::abs(good - before) <= good / 100) break;
-    }
-    // A blunder lies 6 of the fit's scales out, or 3 of those; but a rival would count the pull of the nearer ones
-    // again.
-    const Real blunder = doubted ? 6 * tails_.scale : (std::min)(6 * tails_.scale, 3 * good);
-    for (Index i = 0; i < other.size(); ++i) other[i] = weights[i] * (residuals_[i] > blunder ? 1e-6 : 1);
+    // A blunder lies 6 of the fit's scales out, or 3 of the good rows'; but a rival would count the pull of the nearer
+    // ones again.
+    Real blunder = 6 * tails_.scale;
+    if (good.empty())
+      blunder = (std::min)(
+          blunder, 3 * core_scale(residuals_, problem.plain.count, fit_.learned.effective_parameters, tails_.scale));
+    // Coarse readings tie, and the weights then draw the curve toward the commonest; even weights do not.
+    const Real step = step_ * std::sqrt(problem.plain.weight_sum() / problem.plain.count);
+    const bool coarse = step > 2 * tails_.scale;
+    if (coarse) blunder = (std::max)(blunder, 2 * step);
+    for (Index i = 0; i < other.size(); ++i)
+      other[i] = residuals_[i] > blunder ? 1e-6 * weights[i] : coarse ? 1 : weights[i];
     if (other != weights) all.add(under(other), 1, 0, 0);
 
-    if (const auto rival = suspects(doubted ? core->weights() : List<double>()).rest) all.add_rival(*rival);
+    if (const auto rival = suspects(std::move(good)).rest) all.add_rival(*rival);
     return all;
   }
 
@@ -263,7 +285,7 @@ inline RobustSearch best_robust_fit(const NoiseProblem& problem, Real given_dof)
     if (!other.is_rejected_by(bulk) && other.merit(given_dof, parameters) > best.merit(given_dof, parameters) + 1e-3L)
       best = std::move(other);
   }
-  for (const Real reach : {RobustFit::far_out, RobustFit::far_out / 4}) {
+  for (const Real reach : {Tails::far_out, Tails::far_out / 4}) {
     if (!trimmed || !best.is_rejected_by(bulk)) break;
     RobustFit fading_out(problem, *sample, readings, given_dof, white, *trimmed, reach);
     if (!fading_out.is_rejected_by(bulk)) best = std::move(fading_out);
@@ -275,11 +297,10 @@ inline RobustSearch best_robust_fit(const NoiseProblem& problem, Real given_dof)
 
 inline Estimate learn_tails_alone(const NoiseProblem& problem, Real given_dof) {
   auto [sample, best, search, trimmed] = best_robust_fit(problem, given_dof);
-  if (!trimmed || !problem.averaged) return std::move(best).result(nullptr);
-  const RoughFit rough = search.core_of(*trimmed, best.fit().learned.effective_parameters);
-  const Bulk core(best.residuals_of(rough.curve), rough.scale, problem.plain.count);
+  if (!trimmed || !problem.averaged) return std::move(best).result();
   best.fade_far_rows(given_dof);
-  return std::move(best).result(&core);
+  List<double> good = best.good_rows(search);
+  return std::move(best).result(std::move(good));
 }
 
 }  // namespace bayeslin::detail

@@ -25,26 +25,25 @@ struct RoughFit {
   Real scale;
 };
 
-/// The rows within two scales of a curve, or the nearest 70%, and the scale that they show.
-struct Core {
-  /// @param distances of `count` rows, with zeros for any padding.
-  Core(List<double> distances, Real count, Real parameters, Real guess) {
-    constexpr Real cut_gaussian = 0.774L;  // The mean square of a standard Gaussian within 2 of its mean.
-    const auto all = static_cast<Real>(distances.size());
-    reach =
-        (std::max)(static_cast<double>(2 * guess), quantile_of(distances, static_cast<double>(1 - 0.3L * count / all)));
+/// The scale of the good rows: that of those within two such scales of a curve, or of the nearest 70%.
+/// @param distances of `count` rows, with zeros for any padding.
+inline Real core_scale(List<double> distances, Real count, Real parameters, Real scale) {
+  constexpr Real cut_gaussian = 0.774L;  // The mean square of a standard Gaussian within 2 of its mean.
+  const double least = quantile_of(distances, static_cast<double>(1 - 0.3L * count / distances.size()));
+  for (int step = 0; step < 8; ++step) {
+    const double reach = (std::max)(static_cast<double>(2 * scale), least);
     Real squares = 0;
+    Real free_rows = count - parameters;
     for (const double distance : distances) {
       squares += distance <= reach ? square(Real{distance}) : 0;
-      count -= distance <= reach ? 0 : 1;
+      free_rows -= distance <= reach ? 0 : 1;
     }
-    scale = count > parameters ? std::sqrt(squares / (count - parameters) / cut_gaussian) : guess;
+    if (free_rows <= 0) break;
+    const Real before = std::exchange(scale, std::sqrt(squares / free_rows / cut_gaussian));
+    if (std::abs(scale - before) <= scale / 100) break;
   }
-
-  static constexpr int steps = 8;  // In which it settles, each from the scale of the last.
-  double reach;
-  Real scale;
-};
+  return scale;
+}
 
 /// The rows that lie near a rough fit, if they are most of them.
 class Bulk {
@@ -59,24 +58,6 @@ class Bulk {
 
   /// Whether these rows reject a curve that has the residuals `other`, by a likelihood ratio that chance does not give.
   [[nodiscard]] bool rejects(const List<double>& other, Real parameters) const {
-    return prefers_its_own(other, parameters, 12 + 3 * parameters);
-  }
-
-  /// The same by a ratio that is only cause for doubt.
-  [[nodiscard]] bool doubts(const List<double>& other, Real parameters) const {
-    return prefers_its_own(other, parameters, 2 + parameters);
-  }
-
-  /// 1 for each of them, and for any other row so little that no distance gives it a pull.
-  [[nodiscard]] List<double> weights() const {
-    List<double> result = residuals_;
-    for (double& r : result) r = r > reach_ ? fading(r, reach_) : 1;
-    return result;
-  }
-
- private:
-  /// @param margin twice the log of a likelihood ratio.
-  [[nodiscard]] bool prefers_its_own(const List<double>& other, Real parameters, Real margin) const {
     Real own = 0;
     Real theirs = 0;
     for (Index i = 0; i < other.size(); ++i) {
@@ -84,9 +65,10 @@ class Bulk {
       own += square(Real{residuals_[i]});
       theirs += square(Real{other[i]});
     }
-    return is_most_ && count_ > parameters && theirs > own * std::exp(margin / (count_ - parameters));
+    return is_most_ && count_ > parameters && theirs > own * std::exp((12 + 3 * parameters) / (count_ - parameters));
   }
 
+ private:
   List<double> residuals_;
   double reach_;
   Real count_;
@@ -131,17 +113,17 @@ class TrimmedSearch {
     return winner;
   }
 
-  /// From `fit` to that of its own `Core`. Bad rows inflate a trimmed scale, and so are among its bulk if they miss by
-  /// only a few scales; this sheds them.
-  [[nodiscard]] RoughFit core_of(RoughFit fit, Real parameters) const {
-    for (int step = 0; step < Core::steps; ++step) {
-      List<double> weights = distances(fit.curve);
-      const Core core(weights, static_cast<Real>(count()), parameters, fit.scale);
-      for (double& weight : weights) weight = weight <= core.reach ? 1 : 1e-8 * fading(weight, core.reach);
-      std::optional<RoughFit> next = fitted(weights);
-      if (!next) break;
-      fit = {std::move(next->curve), core.scale};
-    }
+  /// After `best`, the fit of the sample under these factors of its weights.
+  [[nodiscard]] std::optional<RoughFit> fitted(const List<double>& weights) const {
+    constexpr Real gaussian_share = 0.37L;  // The mean square of the nearest three quarters of a standard Gaussian.
+    Solution solution = solve(where_, sample_.sums(weights), prior_, Attempt::exact);
+    if (!solution) return std::nullopt;
+    RoughFit fit{solution.about(plain_.origins, solution.means), 0};
+    List<double> misses = distances(fit.curve);
+    const Index kept = (std::min)(count(), (3 * count() + size() - prior_.rank() + 3) / 4);
+    std::nth_element(misses.begin(), misses.begin() + kept - 1, misses.end());
+    for (Index i = 0; i < kept; ++i) fit.scale += square(Real{misses[i]});
+    fit.scale = std::sqrt(fit.scale / static_cast<Real>(kept) / gaussian_share);
     return fit;
   }
 
@@ -169,29 +151,12 @@ class TrimmedSearch {
     return weights;
   }
 
-  [[nodiscard]] List<double> distances(const WideMatrix& curve) const {
-    List<double> result = sample_.misses(curve);
-    for (double& miss : result) miss = std::abs(miss);
-    return result;
-  }
+  [[nodiscard]] List<double> distances(const WideMatrix& curve) const { return absolute(sample_.misses(curve)); }
 
   [[nodiscard]] List<double> nearness(const RoughFit& fit) const {
     List<double> weights = distances(fit.curve);
     for (double& weight : weights) weight = fading(weight, 2 * static_cast<double>(fit.scale));
     return weights;
-  }
-
-  [[nodiscard]] std::optional<RoughFit> fitted(const List<double>& weights) const {
-    constexpr Real gaussian_share = 0.37L;  // The mean square of the nearest three quarters of a standard Gaussian.
-    Solution solution = solve(where_, sample_.sums(weights), prior_, Attempt::exact);
-    if (!solution) return std::nullopt;
-    RoughFit fit{solution.about(plain_.origins, solution.means), 0};
-    List<double> misses = distances(fit.curve);
-    const Index kept = (std::min)(count(), (3 * count() + size() - prior_.rank() + 3) / 4);
-    std::nth_element(misses.begin(), misses.begin() + kept - 1, misses.end());
-    for (Index i = 0; i < kept; ++i) fit.scale += square(Real{misses[i]});
-    fit.scale = std::sqrt(fit.scale / static_cast<Real>(kept) / gaussian_share);
-    return fit;
   }
 
   Where where_;

@@ -14,6 +14,7 @@
 
 #include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/noise/robust.hpp"
+#include "bayeslin/detail/noise/shared_suspects.hpp"
 #include "bayeslin/detail/noise/steps.hpp"
 #include "bayeslin/detail/noise/weighing.hpp"
 
@@ -34,6 +35,7 @@ class SharedFit final : public InnerFit {
     const Weighing weighing(problem, *process_);
     problem.require_rows(first, weighing.unknowns());
     fit = weighing.learn();
+    if (terms.tails && fit->noise.variance > 0) shed_shifted_rows();
   }
 
   bool refit(const List<double>& factors, Real /*hidden_squares*/, bool /*relearn*/) override {
@@ -88,7 +90,7 @@ class SharedFit final : public InnerFit {
     if (typical_ > 0) process_->check(fit->learned.theta);
     parts.process = process_;
     if (problem_.averaged && process_->terms().has_times()) parts.doubts = doubts_of_a_held_input();
-    if (problem_.averaged && terms_.tails && fit->noise.variance > 0) doubt_far_inputs(factors, parts.doubts);
+    if (problem_.averaged && terms_.tails && fit->noise.variance > 0) doubt_suspects(factors, parts.doubts);
     return parts;
   }
 
@@ -129,29 +131,11 @@ class SharedFit final : public InnerFit {
     return doubts;
   }
 
-  /// The fit at the same theta, with these rows faded out; nothing if there are none.
-  [[nodiscard]] std::optional<Posterior> without(const List<double>& rows, const List<double>& factors) const {
-    if (rows.empty()) return std::nullopt;
-    std::optional<Moments> rest = make(factors.empty() ? rows : faded(factors, rows))->sums(fit->learned.theta);
-    return rest ? posterior_of(where_, std::move(*rest), *fit) : std::nullopt;
-  }
-
-  /// The intervals reach those of the fit without the long tails of the inputs, if the other rows disagree with those.
-  /// Student noise alone cannot tell that where the shared noise is large. Else they reach that without its
-  /// `suspects_`.
-  void doubt_far_inputs(const List<double>& factors, std::optional<Doubts>& doubts) const {
-    FarInputs far_inputs(problem_, *sample_, *frame_);
-    far_inputs.doubt_long_tails();
-    List<double> tails;
-    far_inputs.fade_suspects(tails);
-    std::optional<Posterior> rest = without(tails, factors);
-    if (rest) {
-      WideMatrix apart = rest->mean(frame_->origins());
-      add_scaled(apart.col(0), widen(-1.0), fit->central.mean(frame_->origins()).col(0), apart.rows());
-      const Real by_chance = 3 + fit->learned.effective_parameters / 2;
-      if (rest->squared_norm(apart, frame_->origins()) <= by_chance * fit->noise.variance) rest.reset();
-    }
-    if (!rest) rest = without(suspects_, factors);
+  /// The intervals reach those of the fit without the rows that may be bad.
+  void doubt_suspects(const List<double>& factors, std::optional<Doubts>& doubts) const {
+    const auto without = [&](const List<double>& rows) { return make(factors.empty() ? rows : faded(factors, rows)); };
+    const std::optional<Posterior> rest =
+        SharedSuspects{problem_, *fit, without}.rival({problem_, *sample_, *frame_}, suspects_);
     if (!rest) return;
     const Frame::Curve rival(*frame_, *rest, 1);
     const std::optional<Doubts> held = std::exchange(doubts, Doubts(*frame_, *fit, 1, fit->noise.dof));
@@ -173,6 +157,20 @@ class SharedFit final : public InnerFit {
     for (Index i = 0; i < sizes.size(); ++i)
       tail_factors_[i] = sizes[i] > blunder * tails_.scale ? tail_factors_[i] : 1;
     return alone.fit();
+  }
+
+  /// If the shared noise hid bad rows from `robust_start`, the climb starts without them, and they are suspects.
+  void shed_shifted_rows() {
+    const auto without = [this](const List<double>& rows) { return make(rows); };
+    const List<double> good = SharedSuspects{problem_, *fit, without}.good_rows(tail_factors_, step_);
+    if (good.empty()) return;
+    if (suspects_.empty()) suspects_ = List<double>(good.size(), 1);
+    for (Index i = 0; i < good.size(); ++i) {
+      suspects_[i] = (std::min)(suspects_[i], good[i]);
+      tail_factors_[i] = (std::min)(tail_factors_[i], (std::max)(good[i], 0.01));
+    }
+    process_ = make({});
+    climb();
   }
 
   [[nodiscard]] std::shared_ptr<LatentProcess> make(const List<double>& factors) const {
@@ -292,7 +290,7 @@ class SharedFit final : public InnerFit {
   Tails all_tails_;  // With the blunders.
   List<double> tail_factors_;
   std::unique_ptr<const RowSample> sample_;
-  List<double> suspects_;  // Those of the fit under Student noise alone.
+  List<double> suspects_;  // Factors that fade out the rows that may be bad, or none.
   double step_ = 0;        // Of the readings.
   Real tail_cost_ = 0;     // What turns the Gaussian log evidence under those into the variational bound.
   Real height_ = 0;        // Of the latest climb.

@@ -12,9 +12,14 @@
 
 namespace bayeslin::detail {
 
-/// w^(1/2) |y - features . curve| for each of the caller's rows, with zeros for padding and for rows of weight 0.
+inline List<double> absolute(List<double> values) {
+  for (double& value : values) value = std::abs(value);
+  return values;
+}
+
+/// w^(1/2) (y - features . curve) for each of the caller's rows, with zeros for padding and for rows of weight 0.
 /// Readings that are rounded to a `step` are on average a quarter of it from the truth, so none counts as nearer.
-inline List<double> scaled_residuals(const Rows& rows, const List<double>& origins, const WideMatrix& curve,
+inline List<double> signed_residuals(const Rows& rows, const List<double>& origins, const WideMatrix& curve,
                                      double step) {
   List<double> residuals(round_up(rows.count, wide_granule));
   List<double> misses(block_rows);
@@ -25,9 +30,16 @@ inline List<double> scaled_residuals(const Rows& rows, const List<double>& origi
     const bool in_a_run = reader.row(count - 1) - first == count - 1;
     const double* roots = reader.root_weights.hi != nullptr ? reader.root_weights.hi : Block<double>::ones();
     for (Index i = 0; i < count; ++i)
-      residuals[in_a_run ? first + i : reader.row(i)] = roots[i] * (std::max)(std::abs(misses[i]), step / 4);
+      residuals[in_a_run ? first + i : reader.row(i)] =
+          std::copysign(roots[i] * (std::max)(std::abs(misses[i]), step / 4), misses[i]);
   });
   return residuals;
+}
+
+/// Their sizes.
+inline List<double> scaled_residuals(const Rows& rows, const List<double>& origins, const WideMatrix& curve,
+                                     double step) {
+  return absolute(signed_residuals(rows, origins, curve, step));
 }
 
 /// Each weight times its factor, but never 0.

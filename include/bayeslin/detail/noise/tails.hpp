@@ -56,6 +56,8 @@ inline double fading(double distance, double reach) {
 }
 
 struct Tails {
+  static constexpr Real far_out = 20;  // In scales.
+
   Real dof = 4;
   Real scale = 1;
   Real reach = 0;  // If it is not 0, rows that lie further out than so many scales are `fading`.

@@ -1,0 +1,97 @@
+// Bad rows that groups or a series hide from Student noise, and the fit without them.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "bayeslin/detail/noise/far_inputs.hpp"
+#include "bayeslin/detail/noise/shifted_rows.hpp"
+#include "bayeslin/detail/noise/weighing.hpp"
+
+namespace bayeslin::detail {
+
+/// It only borrows its members, and so lives for one question.
+struct SharedSuspects {
+  const NoiseProblem& problem;
+  const Estimate& fit;
+  /// The process of the fit, with its weights multiplied by further factors.
+  FunctionRef<std::shared_ptr<LatentProcess>(const List<double>&)> make;
+
+  /// As `ShiftedRows` gives them, from how the other rows foretell each.
+  /// @param tail_factors those that the process has already.
+  [[nodiscard]] List<double> good_rows(const List<double>& tail_factors, double step) const {
+    const auto refit = [&](const List<double>& factors) { return left_under(factors, tail_factors); };
+    List<double> misses = refit(List<double>(tail_factors.size(), 1)).by_all;
+    return ShiftedRows(std::move(misses), std::sqrt(fit.noise.variance), fit.learned.effective_parameters, step, refit)
+        .good_rows();
+  }
+
+  /// The fit without the long tails of the inputs, if the other rows disagree with those. Student noise alone cannot
+  /// tell that where the shared noise is large. Else it is that without the rows that `suspects` fades, if any.
+  [[nodiscard]] std::optional<Posterior> rival(FarInputs far_inputs, const List<double>& suspects) const {
+    far_inputs.doubt_long_tails();
+    List<double> tails;
+    far_inputs.fade_suspects(tails);
+    if (!tails.empty()) {
+      const std::shared_ptr<LatentProcess> process = make(tails);
+      const Reals theta = with_freed_slopes(*process);
+      std::optional<Posterior> rest = curve_under(*process, theta);
+      if (rest && (theta != fit.learned.theta || disagrees(*rest))) return rest;
+    }
+    return suspects.empty() ? std::nullopt : curve_under(*make(suspects), fit.learned.theta);
+  }
+
+ private:
+  [[nodiscard]] std::optional<Posterior> curve_under(const LatentProcess& process, const Reals& theta) const {
+    std::optional<Moments> whitened = process.sums(theta);
+    return whitened ? posterior_of(problem.rows.where, std::move(*whitened), fit) : std::nullopt;
+  }
+
+  /// Whether its curve is further from the fit's than chance puts it.
+  [[nodiscard]] bool disagrees(const Posterior& rest) const {
+    const List<double>& origins = problem.plain.origins;
+    WideMatrix apart = rest.mean(origins);
+    add_scaled(apart.col(0), widen(-1.0), fit.central.mean(origins).col(0), apart.rows());
+    return rest.squared_norm(apart, origins) > (3 + fit.learned.effective_parameters / 2) * fit.noise.variance;
+  }
+
+  /// A few far rows can make the groups' slopes look alike. This is the fit's theta, but for any slopes that differ far
+  /// more under a `process` without those rows.
+  [[nodiscard]] Reals with_freed_slopes(const LatentProcess& process) const {
+    const LatentTerms& terms = process.terms();
+    const Reals& before = fit.learned.theta;
+    Reals theta = before;
+    List<Index> slopes;  // The places of their log variances.
+    for (Index g = 0; g < terms.groupings.size(); ++g) {
+      for (Index k = 1; k < terms.groupings[g].size(); ++k) slopes.push_back(terms.theta_of(g) + k);
+    }
+    for (const Index k : slopes) theta[k] = 5;  // The climb is from above, since the way up from 0 is level.
+    if (slopes.empty() || !curve_under(process, theta)) return before;
+    const Reals top = Subset(process, theta).climb(problem.rows.where, fit, true).t;
+    for (const Index k : slopes) theta[k] = top[k] > before[k] + 1.5L ? top[k] : before[k];
+    return theta;
+  }
+
+  /// A row's miss is in units of the spread that it would have with no factor.
+  [[nodiscard]] ShiftedRows::Left left_under(const List<double>& factors, const List<double>& tail_factors) const {
+    const std::shared_ptr<LatentProcess> process = make(factors);
+    const std::optional<Posterior> curve = curve_under(*process, fit.learned.theta);
+    if (!curve) return {};
+    const List<double>& origins = problem.plain.origins;
+    ShiftedRows::Left left{signed_residuals(problem.rows, origins, curve->mean(origins), 0),
+                           List<double>(factors.size())};
+    for (const Cavity& row : cavities_of(*process, fit.learned.theta, problem.rows, *curve)) {
+      if (row.precision == 0) continue;
+      const double factor = tail_factors[row.index] * factors[row.index];
+      // Beside the variance of a row that has faded, the shared part is lost in rounding.
+      const double shared = factor > 1e-12 ? (std::max)(1 / row.precision - row.own, 0.0) : 0;
+      left.by_all[row.index] = row.residual / std::sqrt(row.own * factor + shared);
+    }
+    return left;
+  }
+};
+
+}  // namespace bayeslin::detail
