@@ -70,7 +70,8 @@ inline void study_noise() {
 /// Prints a line for data on which a learned noise could collapse. The last coefficient is the effect, if `draw` has
 /// one.
 template <class Make>
-void study_awkward(const std::string& name, const bl::Regression<Any>& model, const Make& draw, int thinning = 4) {
+void study_awkward(const std::string& name, const bl::Regression<Any>& model, const Make& draw, int thinning = 4,
+                   double most = 98) {
   Seeded seeded(5);
   Rates ours;
   bool effect = false;
@@ -80,8 +81,8 @@ void study_awkward(const std::string& name, const bl::Regression<Any>& model, co
     ours.add(model, data);
   }
   std::printf("| %s |", name.c_str());
-  ours.observations.print(93, 98);
-  effect ? ours.slopes.print(93, 98) : static_cast<void>(std::printf(" |"));
+  ours.observations.print(93, most);
+  effect ? ours.slopes.print(93, most) : static_cast<void>(std::printf(" |"));
   std::printf("\n");
 }
 
@@ -173,20 +174,30 @@ inline void study_blunders() {
                     return draw;
                   });
   }
-  for (const int place : {6, 0}) {
-    const std::string name = place > 0 ? "a tenth of them at inputs 6 sd out, beside a slope of 0.3"
-                                       : "a fifth of them 6 sd too high, at inputs 2 sd out";
-    study_awkward("100 rows, " + name, line.with_noise(bl::StudentNoise()), [&](Seeded& seeded) {
-      Draw draw{seeded.normal(100 + fresh_rows, 2), seeded.normal(100 + fresh_rows, 1), VectorXd::Constant(1, 0.3)};
-      draw.y += 0.3 * draw.x.col(0);
-      if (place > 0) draw.x.col(0).head(10).array() += place;
-      if (place > 0) return draw;
-      for (Index i = 0; i < draw.y.size(); i += 5) {
-        draw.x(i, 0) += 2;
-        draw.y(i) += 6.6;
-      }
-      return draw;
-    });
+  const auto weak_slope = [](Seeded& seeded) {
+    Draw draw{seeded.normal(100 + fresh_rows, 2), seeded.normal(100 + fresh_rows, 1), VectorXd::Constant(1, 0.3)};
+    draw.y += 0.3 * draw.x.col(0);
+    return draw;
+  };
+  study_awkward("100 rows, a tenth of them at inputs 6 sd out, beside a slope of 0.3",
+                line.with_noise(bl::StudentNoise()), [&](Seeded& seeded) {
+                  Draw draw = weak_slope(seeded);
+                  draw.x.col(0).head(10).array() += 6;
+                  return draw;
+                });
+  for (const int miss : {6, 4}) {
+    study_awkward(
+        "100 rows, a fifth of them " + std::to_string(miss) + " sd too high, at inputs 2 sd out",
+        line.with_noise(bl::StudentNoise()),
+        [&](Seeded& seeded) {
+          Draw draw = weak_slope(seeded);
+          for (Index i = 0; i < draw.y.size(); i += 5) {
+            draw.x(i, 0) += 2;
+            draw.y(i) += miss + 0.6;
+          }
+          return draw;
+        },
+        4, miss == 4 ? 99.5 : 98);  // Where the fit leans to the bad rows, it reaches two curves.
   }
 }
 
