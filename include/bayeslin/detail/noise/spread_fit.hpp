@@ -87,6 +87,7 @@ class SpreadFit {
 
  private:
   static constexpr int most_steps = 400;
+  static constexpr double least_caution = 0.02;
   static constexpr double nudge = 1e-3;       // In standard errors, for a derivative.
   static constexpr Real good_enough = 1e-2L;  // As `InnerFit::settled_within`, for a search that creeps.
 
@@ -95,7 +96,11 @@ class SpreadFit {
     for (int step = 0; step < most_steps; ++step) {
       const Estimate scored = score();
       if (collapsed_ >= 0) break;
-      const bool settled = advance(scored) < (step < most_steps / 4 ? inner_.settled_within : good_enough);
+      const Real way = advance(scored);
+      // A row on the verge of being a blunder can make the steps turn back for ever.
+      const bool settled = way < (step < most_steps / 4      ? inner_.settled_within
+                                  : caution_ > least_caution ? good_enough
+                                                             : 1);
       if (settled && relearned) return finished(scored);
       // The scales of the prior cost many solves and move little, so they are learned again only now and then.
       const List<double> weights = SpreadCurve::weights(eta_);
@@ -198,7 +203,7 @@ class SpreadFit {
                            std::vector<double>(goal.col(0).hi, goal.col(0).hi + goal.rows())};
     List<double> change = next.over(problem_.rows, problem_.plain.origins);
     plain_add(change.data(), -1, eta_.data(), change.size());
-    caution_ = std::clamp(caution_ * (inner(change, last_change_) < 0 ? 0.6 : 1.15), 0.02, 1.0);
+    caution_ = std::clamp(caution_ * (inner(change, last_change_) < 0 ? 0.6 : 1.15), least_caution, 1.0);
     double largest = 1;
     for (const double by : change) largest = (std::max)(largest, std::abs(by));
     for (Index j = 0; j < goal.rows(); ++j) curve_.mean[j] += caution_ / largest * (next.mean[j] - curve_.mean[j]);
