@@ -39,7 +39,7 @@ class Crowd {
     inner = (std::max)(values[most], long_tailed ? tail * spread_ : 0);
     values.erase(values.begin(), values.begin() + most);
     values.erase(std::unique(values.begin(), values.end()), values.end());  // Repeats are a design, and no chance.
-    edge = (std::min)(before_gap(values),
+    edge = (std::min)(before_gap(values, 0, most),
                       before_dip(values, 2.5 + std::log(count / 40) / 2 + std::log(static_cast<double>(inputs))));
     inner = (std::min)(inner, edge);
   }
@@ -100,16 +100,19 @@ class Crowd {
     }
     if (distances.empty()) return 0;
     std::sort(distances.begin(), distances.end());
-    distances.erase(distances.begin(), distances.begin() + (distances.size() - 1) / 3);
-    return before_gap(distances);
+    return before_gap(distances, (distances.size() - 1) / 3, 0);
   }
 
-  /// The first of these rising distances that the next is over three times, or else the last; times three.
-  static double before_gap(const List<double>& distances) {
-    constexpr double wide = 3;
-    Index last = 0;
-    while (last + 1 < distances.size() && distances[last + 1] <= wide * distances[last]) ++last;
-    return wide * distances[last];
+  /// The first of these rising distances, from place `first`, that a wide gap follows, or else the last; times that
+  /// width. A gap is wide if the next is over three times as far. Past only k values that must be more, since chance
+  /// gives a ratio of t with the probability t^-k.
+  /// @param below the number of values that lie nearer than all of these.
+  static double before_gap(const List<double>& distances, Index first, Index below) {
+    const auto reach = [&](Index i) {
+      return distances[i] * (std::max)(3.0, std::pow(300.0, 1 / static_cast<double>(below + i + 1)));
+    };
+    while (first + 1 < distances.size() && distances[first + 1] <= reach(first)) ++first;
+    return reach(first);
   }
 
   /// The middle of the stretch that is emptiest beside all that lie beyond it. In a smooth tail, the logarithms of the
