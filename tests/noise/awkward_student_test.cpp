@@ -185,6 +185,38 @@ TEST_CASE("A skewed noise widens the interval of the intercept, and leaves that 
   CHECK(width_of(fit, 1) < 1.5 * width_of(Model(bl::Polynomial(1)).fit(x, y), 1));
 }
 
+TEST_CASE("Bad rows in one arm of a study do not pass for its good ones") {
+  support::Seeded seeded(1);
+  const VectorXd arm = tabulated(1000, [](double i) { return std::fmod(i, 4) == 0 ? 1 : 0; });
+  const VectorXd y = tabulated(1000, [&](double i) { return seeded.normal() + (std::fmod(i, 20) == 0 ? 5 : 0); });
+  const auto [lower, upper] = robust_line.fit(arm, y).coefficient_intervals(0.95);
+  CHECK((-1 < lower(1) && lower(1) < 0 && 0 < upper(1) && upper(1) < 1.5));
+}
+
+TEST_CASE("The size of the weights does not change a robust fit of rounded readings") {
+  support::Seeded seeded(1);
+  const Model model = Model(on(bl::Polynomial(1), 0)).with_noise(bl::StudentNoise());
+  for (int run = 0; run < 60; ++run) {
+    CAPTURE(run);
+    const MatrixXd x =
+        beside(seeded.normal(50, 1).array().round(), tabulated(50, [](double i) { return std::fmod(i, 5); }));
+    const VectorXd y = (x.col(0) + seeded.normal(50, 1)).array().round();
+    const Model own = run % 3 == 0 ? model.with_noise(bl::GroupedNoise(1)) : model;
+    CHECK_ENTRYWISE(width_of(own.fit(x, y, VectorXd::Constant(50, 1e-4)), 1), width_of(own.fit(x, y), 1), 1e-3);
+  }
+}
+
+TEST_CASE("Rows on the verge of being blunders do not keep a spread from settling") {
+  const auto model = robust_line.with_noise(bl::VaryingNoise());
+  support::Seeded seeded(1);
+  for (int run = 0; run < 60; ++run) {
+    CAPTURE(run);
+    const VectorXd x = seeded.normal(60, 1);
+    const VectorXd misses = tabulated(60, [](double i) { return std::fmod(i, 5) == 0 ? 4 + i / 5 : 0; });
+    CHECK(std::abs(model.fit(x, VectorXd(x + misses + seeded.normal(60, 1))).coefficients()(1) - 1) < 2);
+  }
+}
+
 TEST_CASE("Coarse readings do not draw a robust slope's interval to 0") {
   support::Seeded seeded(1);
   int held = 0;

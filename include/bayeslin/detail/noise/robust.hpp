@@ -33,7 +33,7 @@ class RobustFit {
         fit_(std::move(white)),
         curve_(std::move(start.curve)),
         tails_{given_dof > 0 ? given_dof : 4, start.scale, reach} {
-    tails_.scale = (std::max)(tails_.scale, step_ / 4 * std::sqrt(problem.plain.weight_sum() / problem.plain.count));
+    tails_.scale = std::max<Real>(tails_.scale, scaled_step() / 4);
     if (readings.tied_share < 0.5) check_reach();
     climb(given_dof);
   }
@@ -49,6 +49,10 @@ class RobustFit {
   [[nodiscard]] const Estimate& fit() const { return fit_; }
   [[nodiscard]] Real scale() const { return tails_.scale; }
   [[nodiscard]] double step() const { return step_; }
+  /// The same in the units of a residual, at the mean weight.
+  [[nodiscard]] double scaled_step() const {
+    return static_cast<double>(step_ * std::sqrt(problem_->plain.weight_sum() / problem_->plain.count));
+  }
 
   [[nodiscard]] List<double> residuals_of(const WideMatrix& curve) const {
     return scaled_residuals(problem_->rows, problem_->plain.origins, curve, step_);
@@ -72,7 +76,7 @@ class RobustFit {
   /// Refuses a scale that most of the rows have set by lying exactly on the curve, unless the rest are a few blunders.
   void check_ties(const Readings& readings) const {
     const Moments& plain = problem_->plain;
-    const Real exactly = (std::max)(1e3L * rounding_, step_ / 3 * std::sqrt(plain.weight_sum() / plain.count));
+    const Real exactly = std::max<Real>(1e3L * rounding_, scaled_step() / 3);
     const auto beyond = [&](Real size) {
       return static_cast<Real>(std::count_if(residuals_.begin(), residuals_.end(), [&](double r) { return r > size; }));
     };
@@ -103,7 +107,8 @@ class RobustFit {
       return ShiftedRows::Left{fit ? misses_of(fit->mean(problem.plain.origins)) : List<double>()};
     };
     const auto found_in = [&](List<double> misses, ShiftedRows::Refit refit) {
-      return ShiftedRows(std::move(misses), tails_.scale, fit_.learned.effective_parameters, step_, refit).good_rows();
+      return ShiftedRows(std::move(misses), tails_.scale, fit_.learned.effective_parameters, scaled_step(), refit)
+          .good_rows();
     };
     if (sample_->count() < problem.plain.count && found_in(sample_->misses(curve_), of_sample).empty()) return {};
     return found_in(misses_of(curve_), of_all);
@@ -115,13 +120,12 @@ class RobustFit {
     std::optional<Frame::Curve> rest;  // The fit without them.
   };
 
-  /// @param factors those of the rows that are doubted already.
-  [[nodiscard]] Suspects suspects(List<double> factors = {}) const {
+  [[nodiscard]] Suspects suspects() const {
     const Frame frame = FittedNoise::frame_of(problem_->plain, fit_);
     const List<double> weights = tails_.weights(residuals_);
     FarInputs far_inputs(*problem_, *sample_, frame);
-    const bool disputed =
-        far_inputs.compare_inner_rows({frame, fit_.posterior, 1}, weights, tails_) || !factors.empty();
+    const bool disputed = far_inputs.compare_inner_rows({frame, fit_.posterior, 1}, weights, tails_);
+    List<double> factors;
     far_inputs.fade_suspects(factors);
     if (factors.empty()) return {};
     std::optional<Frame::Curve> rest =
@@ -133,10 +137,10 @@ class RobustFit {
   }
 
   /// @param good as `good_rows` gives them.
-  [[nodiscard]] Estimate result(List<double> good = {}) && {
+  [[nodiscard]] Estimate result(const List<double>& good = {}) && {
     fit_.noise.variance /= tails_.information();
     NoiseParts parts{nullptr, {}, std::nullopt, hidden_squares_};
-    if (problem_->averaged && fit_.noise.variance > 0) parts.doubts = doubts(std::move(good));
+    if (problem_->averaged && fit_.noise.variance > 0) parts.doubts = doubts(good);
     parts.scales.push_back(
         share_unseen<const TailScale>(tails_, tails_.information(), std::move(curve_), problem_->plain.origins, step_));
     return problem_->finished(std::move(fit_), std::move(parts));
@@ -150,7 +154,7 @@ class RobustFit {
   /// Allows for three things that the expected information leaves out. The noise may not be quite a Student-t, so its
   /// variance is taken from the residuals. An answer that rests on a few rows has their tails. And a blunder at a far
   /// input still pulls, however far out it is, so the error includes that pull.
-  [[nodiscard]] Doubts doubts(List<double> good) const {
+  [[nodiscard]] Doubts doubts(const List<double>& good) const {
     constexpr double nudge = 1e-3;
     const NoiseProblem& problem = *problem_;
     const Frame frame = FittedNoise::frame_of(problem.plain, fit_);
@@ -174,22 +178,21 @@ class RobustFit {
       }
     });
     if (most_leverage > 1e-3) all.add(under(other), 0, 0, 1 / nudge / static_cast<double>(tails_.dof));
-    // A blunder lies 6 of the fit's scales out, or 3 of the good rows'; but a rival would count the pull of the nearer
-    // ones again.
-    Real blunder = 6 * tails_.scale;
-    if (good.empty())
-      blunder = (std::min)(
-          blunder, 3 * core_scale(residuals_, problem.plain.count, fit_.learned.effective_parameters, tails_.scale));
-    // Coarse readings tie, and the weights then draw the curve toward the commonest; even weights do not.
-    const Real step = step_ * std::sqrt(problem.plain.weight_sum() / problem.plain.count);
-    const bool coarse = step > 2 * tails_.scale;
-    if (coarse) blunder = (std::max)(blunder, 2 * step);
-    for (Index i = 0; i < other.size(); ++i)
-      other[i] = residuals_[i] > blunder ? 1e-6 * weights[i] : coarse ? 1 : weights[i];
-    if (other != weights) all.add(under(other), 1, 0, 0);
-
-    if (const auto rival = suspects(std::move(good)).rest) all.add_rival(*rival);
+    if (const List<double> clean = good.empty() ? without_blunders(weights) : good; clean != weights)
+      all.add(under(clean), 1, 0, 0);
+    if (const auto rival = suspects().rest) all.add_rival(*rival);
     return all;
+  }
+
+  /// The fit's `weights`, but next to none for a row that lies 6 of its scales out, or 3 of the good rows'.
+  [[nodiscard]] List<double> without_blunders(List<double> weights) const {
+    const Real good = core_scale(residuals_, problem_->plain.count, fit_.learned.effective_parameters, tails_.scale);
+    // Coarse readings tie, and the weights then draw the curve toward the commonest; even weights do not.
+    const bool coarse = scaled_step() > 2 * tails_.scale;
+    const Real blunder = std::max<Real>((std::min)(6 * tails_.scale, 3 * good), coarse ? 2 * scaled_step() : 0);
+    for (Index i = 0; i < weights.size(); ++i)
+      weights[i] = residuals_[i] > blunder ? 1e-6 * weights[i] : coarse ? 1 : weights[i];
+    return weights;
   }
 
   void climb(Real given_dof) {
@@ -299,8 +302,8 @@ inline Estimate learn_tails_alone(const NoiseProblem& problem, Real given_dof) {
   auto [sample, best, search, trimmed] = best_robust_fit(problem, given_dof);
   if (!trimmed || !problem.averaged) return std::move(best).result();
   best.fade_far_rows(given_dof);
-  List<double> good = best.good_rows(search);
-  return std::move(best).result(std::move(good));
+  const List<double> good = best.good_rows(search);
+  return std::move(best).result(good);
 }
 
 }  // namespace bayeslin::detail

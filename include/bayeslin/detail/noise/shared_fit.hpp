@@ -166,8 +166,9 @@ class SharedFit final : public InnerFit {
     if (good.empty()) return;
     if (suspects_.empty()) suspects_ = List<double>(good.size(), 1);
     for (Index i = 0; i < good.size(); ++i) {
-      suspects_[i] = (std::min)(suspects_[i], good[i]);
-      tail_factors_[i] = (std::min)(tail_factors_[i], (std::max)(good[i], 0.01));
+      const double factor = (std::max)(good[i], 0.01);
+      suspects_[i] = (std::min)(suspects_[i], factor);
+      tail_factors_[i] = (std::min)(tail_factors_[i], factor);
     }
     process_ = make({});
     climb();

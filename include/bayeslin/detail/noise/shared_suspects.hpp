@@ -25,6 +25,7 @@ struct SharedSuspects {
   [[nodiscard]] List<double> good_rows(const List<double>& tail_factors, double step) const {
     const auto refit = [&](const List<double>& factors) { return left_under(factors, tail_factors); };
     List<double> misses = refit(List<double>(tail_factors.size(), 1)).by_all;
+    step *= static_cast<double>(std::sqrt(problem.plain.weight_sum() / problem.plain.count));
     return ShiftedRows(std::move(misses), std::sqrt(fit.noise.variance), fit.learned.effective_parameters, step, refit)
         .good_rows();
   }

@@ -28,7 +28,7 @@ class ShiftedRows {
   using Refit = FunctionRef<Left(const List<double>&)>;
 
   /// @param misses those of a robust fit, which has this `scale` and so many `parameters`. Absent rows have 0.
-  /// @param step that of the readings.
+  /// @param step that of the readings, at a typical weight.
   ShiftedRows(List<double> misses, Real scale, Real parameters, double step, Refit refit)
       : refit_(refit),
         unit_(static_cast<double>(scale)),
@@ -59,7 +59,9 @@ class ShiftedRows {
     if (plain_.empty()) return {};
     const Mixture below = fitted(-1);
     const Mixture above = fitted(1);
-    const Mixture& best = below.height > above.height ? below : above;
+    // Within one level of a category, either hump can be called the shifted one.
+    const bool both = (std::min)(below.height, above.height) > to_beat_;
+    const Mixture& best = (both ? below.bad_rows < above.bad_rows : below.height > above.height) ? below : above;
     return best.height > to_beat_ ? floored(best.good) : List<double>();
   }
 
@@ -67,6 +69,7 @@ class ShiftedRows {
   struct Mixture {
     List<double> good;                    // The chance that each row is,
     List<double> bad;                     // and that it is shifted.
+    double bad_rows = 0;                  // The sum of the latter.
     double height = -infinity<double>();  // The log likelihood, less what the slope of the odds costs.
   };
 
@@ -116,15 +119,17 @@ class ShiftedRows {
     for (const Index i : rows_) {
       if (side * robust_[i] > cut) std::swap(mixture.good[i], mixture.bad[i]);
     }
+    // A wide hump would take in good rows too, so the bad may be noisier only once they are found.
     for (int step = 0; step < 8; ++step) {
       const Left left = left_under(mixture.good);
-      if (left.by_curve.empty() || !improve(mixture, left)) return {};
+      if (left.by_curve.empty() || !improve(mixture, left, step < 5 ? 1 : 3)) return {};
     }
     return mixture;
   }
 
   /// One step of EM, from the fit of the good rows. False if over a third of the rows are bad.
-  bool improve(Mixture& mixture, const Left& left) const {
+  /// @param widest the most that the bad rows' scale may be, over that of the good.
+  bool improve(Mixture& mixture, const Left& left, double widest) const {
     const List<double>& misses = left.misses();
     Tally good;
     Tally bad;
@@ -137,17 +142,18 @@ class ShiftedRows {
       bad_pulls.add(mixture.bad[i], left.by_curve[i] - plain_[i]);
     }
     if (!(2 * bad.count < good.count && good.count > parameters_ + 1)) return false;
-    // The bad rows are as noisy as the good, or up to three times as noisy.
     const double variance = (std::min)(good.scatter / (good.count - parameters_),
                                        (good.scatter + bad.scatter) / (good.count + bad.count - parameters_ - 1));
     const double scale = (std::max)(std::sqrt(variance), least_scale_);
-    const double bad_scale = std::clamp(std::sqrt((bad.scatter + 4 * variance) / (bad.count + 3)), scale, 3 * scale);
+    const double bad_scale =
+        std::clamp(std::sqrt((bad.scatter + 4 * variance) / (bad.count + 3)), scale, widest * scale);
     const Odds odds(good_pulls, bad_pulls, parameters_ - 1);
 
     constexpr double strays = 0.005;
     const auto gaussian = [](double miss, double sd) {
       return (1 - strays) * std::exp(-square(miss / sd) / 2) / sd / std::sqrt(2 * pi<double>);
     };
+    mixture.bad_rows = bad.count;
     mixture.height = parameters_ * std::log(scale) - odds.cost;
     for (const Index i : rows_) {
       const double own = odds.at(left.by_curve[i] - plain_[i]);
@@ -159,6 +165,8 @@ class ShiftedRows {
       mixture.bad[i] = as_bad / density;
       mixture.height += std::log(density);
     }
+    // Two humps in one place are only an uneven noise.
+    if (std::abs(bad.mean - good.mean) < scale + bad_scale) mixture.height = -infinity<double>();
     return true;
   }
 
