@@ -5,7 +5,10 @@
 #include <array>
 
 #include "bayeslin/detail/checks/residual_tests.hpp"
+
+#if BAYESLIN_BODIES
 #include "bayeslin/detail/noise/levels.hpp"
+#endif
 
 namespace bayeslin::detail {
 

@@ -55,12 +55,17 @@ struct Strided {
   }
 };
 
+struct Panel;
+
 /// A copy of contiguous rows to scratch columns that has been put off. A kernel that transposes the rows as it goes
 /// saves them a round trip through the second-level cache; any other reader must `settle` the block first.
 template <class T>
 struct Deferred {
   Strided<T> from{};
   T* to = nullptr;
+  /// The kernels that make it, in place or in a panel. A program whose inputs are vectors compiles neither.
+  void (*copy)(Strided<T>, T*) = nullptr;
+  void (*fill)(const Panel&, Strided<double>, Lookahead*) = nullptr;
   Index first = 0;  // Their place among the block's columns, where they stand once each and in order.
 
   explicit operator bool() const { return to != nullptr; }

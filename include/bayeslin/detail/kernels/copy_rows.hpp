@@ -97,7 +97,7 @@ struct Transpose {
 /// Makes the copy that `block` has put off, if there is one.
 template <class T>
 void settle(Block<T>& block) {
-  if (block.deferred) dispatch<CopyToColumns, T>(block.deferred.from, block.deferred.to);
+  if (block.deferred) block.deferred.copy(block.deferred.from, block.deferred.to);
   block.deferred = {};
 }
 
@@ -113,7 +113,5 @@ void place_deferred(Block<T>& features) {
   }
   if (!one_run) settle(features);
 }
-
-BAYESLIN_INSTANCE(void settle(Block<double>&));
 
 }  // namespace bayeslin::detail

@@ -239,7 +239,7 @@ BAYESLIN_DECL Index Accumulator::add(Block<double>& block, Column<double> root) 
   }
   Panel panel{words(hi_), plain_ || exact ? nullptr : words(lo_), columns_.data(), block.rows(), 0, strip_.data()};
   if (!plain_ || panel.strip != nullptr) settle(block);
-  if (block.deferred) dispatch<FillPanelFromRows>(panel, block.deferred.from, &block.ahead);
+  if (block.deferred) block.deferred.fill(panel, block.deferred.from, &block.ahead);
 
   bool low_words = false;
   for (Index first = 0; first < columns_.size(); first = panel.cols) {
