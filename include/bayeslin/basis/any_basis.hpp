@@ -57,7 +57,7 @@ WithIntercept<Any> loosened(const WithIntercept<Inner>& b) {
 }
 template <class Inner, class Any = AnyBasis<typename Inner::Scalar>>
 SelectedColumns<Any> loosened(const SelectedColumns<Inner>& b) {
-  return {Access::state(b).basis, Access::state(b).indices, b.input_size()};
+  return {Access::state(b).basis, to_vector(Access::state(b).indices), b.input_size()};
 }
 template <class Inner, class Any = AnyBasis<typename Inner::Scalar>>
 Standardized<Any> loosened(const Standardized<Inner>& b) {
@@ -65,7 +65,7 @@ Standardized<Any> loosened(const Standardized<Inner>& b) {
 }
 template <class Inner, class Any = AnyBasis<typename Inner::Scalar>>
 SelectedFeatures<Any> loosened(const SelectedFeatures<Inner>& b) {
-  return {Access::state(b).basis, Access::state(b).indices};
+  return {Access::state(b).basis, to_vector(Access::state(b).indices)};
 }
 
 template <class First, class Second, class Any = AnyBasis<typename First::Scalar>>

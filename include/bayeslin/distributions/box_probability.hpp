@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <vector>
 
 #include "bayeslin/detail/box/truncated_normal.hpp"
 #include "bayeslin/detail/core/reals.hpp"
@@ -37,7 +36,7 @@ inline constexpr Index max_box_dimension = 256;
 namespace detail {
 
 /// Bounds on correlated variables, with normals of unit length.
-using SlabGroup = std::vector<Slab<Real>>;
+using SlabGroup = List<Slab<Real>>;
 
 inline constexpr Index least_box_points = 256;
 
@@ -74,19 +73,17 @@ Reals read_bounds(const char* where, const char* name, const Eigen::MatrixBase<D
 }
 
 template <class Scalar, int Dim>
-Probability gaussian_box(const char* where, const MultivariateNormal<Scalar, Dim>& gaussian,
-                         const std::vector<Real>& lower, const std::vector<Real>& upper,
-                         const ProbabilityOptions& options) {
+Probability gaussian_box(const char* where, const MultivariateNormal<Scalar, Dim>& gaussian, const List<Real>& lower,
+                         const List<Real>& upper, const ProbabilityOptions& options) {
   check_options(where, options);
   check_dimension(where, "the dimension", gaussian.dimension());
   constexpr Probability impossible{0, 0, true};
   const Matrix<Scalar, Dim> factor = gaussian.cholesky();
   SlabGroup slabs;
-  for (std::size_t i = 0; i < lower.size(); ++i) {
-    const auto row = static_cast<Index>(i);
-    const Real mean = gaussian.mean()[row];
-    std::vector<Real> normal(lower.size());
-    for (std::size_t j = 0; j < normal.size(); ++j) normal[j] = factor(row, static_cast<Index>(j));
+  for (Index i = 0; i < lower.size(); ++i) {
+    const Real mean = gaussian.mean()[i];
+    List<Real> normal(lower.size());
+    for (Index j = 0; j < normal.size(); ++j) normal[j] = factor(i, j);
     const Real std_dev = std::sqrt(inner(normal, normal));
     if (std_dev == 0) {
       if (mean < lower[i] || mean > upper[i]) return impossible;
@@ -108,15 +105,15 @@ inline bool is_converged(const Approximation& p, const ProbabilityOptions& optio
 }
 
 /// Splits the slabs into groups that involve no Z_j in common, and so are independent.
-inline std::vector<SlabGroup> independent_groups(SlabGroup slabs) {
-  std::vector<SlabGroup> groups;
+inline List<SlabGroup> independent_groups(SlabGroup slabs) {
+  List<SlabGroup> groups;
   while (!slabs.empty()) {
     SlabGroup group;
     group.push_back(std::move(slabs.back()));
     slabs.pop_back();
-    std::vector<char> involved(group[0].normal.size());
-    for (std::size_t member = 0; member < group.size(); ++member) {
-      for (std::size_t j = 0; j < involved.size(); ++j) {
+    List<char> involved(group[0].normal.size());
+    for (Index member = 0; member < group.size(); ++member) {
+      for (Index j = 0; j < involved.size(); ++j) {
         if (involved[j] != 0 || group[member].normal[j] == 0) continue;
         involved[j] = 1;
         const auto joining = std::partition(slabs.begin(), slabs.end(), [&](auto& s) { return s.normal[j] == 0; });
@@ -144,8 +141,8 @@ inline Approximation group_mass(const SlabGroup& group, Real rounding, const Pro
   const Slab<Real>& first = group[0];
   const Real negligible = 8 * rounding;
   Span<Real> common = first.span;
-  for (std::size_t i = 1; i < group.size(); ++i) {
-    std::vector<Real> rest = group[i].normal;
+  for (Index i = 1; i < group.size(); ++i) {
+    List<Real> rest = group[i].normal;
     const Real r = project_out(rest, first.normal);
     const Real s = std::sqrt(inner(rest, rest));
     const Span<Real> span = group[i].span.over(r < 0 ? -1 : 1);
@@ -167,10 +164,10 @@ inline Approximation group_mass(const SlabGroup& group, Real rounding, const Pro
 
 BAYESLIN_DECL Probability slab_probability(const char* where, SlabGroup slabs, Real rounding,
                                            const ProbabilityOptions& options) {
-  const std::vector<SlabGroup> groups = independent_groups(std::move(slabs));
+  const List<SlabGroup> groups = independent_groups(std::move(slabs));
   double sampled = 0;
   for (const SlabGroup& group : groups) {
-    if (static_cast<Index>(group.size()) > max_box_dimension) {
+    if (group.size() > max_box_dimension) {
       refuse_shape(where, {Because::too_large, "the box bounds ", group.size(),
                            " correlated variables but the limit is ", max_box_dimension});
     }
@@ -209,10 +206,8 @@ template <class Scalar, int Dim, class Lower, class Upper, detail::IfData<Lower,
 [[nodiscard]] Probability box_probability(const MultivariateNormal<Scalar, Dim>& gaussian, const Lower& lower,
                                           const Upper& upper, const ProbabilityOptions& options = {}) {
   const char* where = "box_probability";
-  const std::vector<detail::Real> from =
-      detail::read_bounds(where, "lower", detail::as_matrix(lower), gaussian.dimension());
-  const std::vector<detail::Real> to =
-      detail::read_bounds(where, "upper", detail::as_matrix(upper), gaussian.dimension());
+  const detail::Reals from = detail::read_bounds(where, "lower", detail::as_matrix(lower), gaussian.dimension());
+  const detail::Reals to = detail::read_bounds(where, "upper", detail::as_matrix(upper), gaussian.dimension());
   return detail::gaussian_box(where, gaussian, from, to, options);
 }
 
@@ -220,9 +215,8 @@ template <class Scalar, int Dim, class Lower, class Upper, detail::IfData<Lower,
 template <class Scalar, int Dim, class Upper, detail::IfData<Upper> = 0>
 [[nodiscard]] Probability cdf(const MultivariateNormal<Scalar, Dim>& gaussian, const Upper& upper,
                               const ProbabilityOptions& options = {}) {
-  const std::vector<detail::Real> to =
-      detail::read_bounds("cdf", "upper", detail::as_matrix(upper), gaussian.dimension());
-  const std::vector<detail::Real> from(to.size(), -detail::infinity<detail::Real>());
+  const detail::Reals to = detail::read_bounds("cdf", "upper", detail::as_matrix(upper), gaussian.dimension());
+  const detail::Reals from(to.size(), -detail::infinity<detail::Real>());
   return detail::gaussian_box("cdf", gaussian, from, to, options);
 }
 

@@ -96,7 +96,8 @@ class FormulaFit {
   /// fitted, or if its inputs come together in a way that the fitted rows say nothing of.
   [[nodiscard]] std::vector<bool> can_predict(const Table& table) const {
     const detail::List<char> used = state_->new_rows("FormulaFit::can_predict", table).used;
-    return {used.begin(), used.end()};
+    std::vector<bool> result(used.begin(), used.end());
+    return result;
   }
 
   /// Why some row of `table` has no prediction; empty if all have one.
@@ -169,8 +170,7 @@ class FormulaFit {
       for (Index i = 0; i < found.labels.rows(); ++i) {
         std::string& name = named.groups.emplace_back();
         for (Index k = labels.size() - 1; k >= 0; --k)
-          name += state_->coding.inputs[labels[k]].levels.names().at(static_cast<std::size_t>(found.labels(i, k))) +
-                  (k > 0 ? ":" : "");
+          name += state_->coding.inputs[labels[k]].levels.name_of(found.labels(i, k)) + (k > 0 ? ":" : "");
       }
       return named;
     }
@@ -249,7 +249,7 @@ class FormulaFit {
   [[nodiscard]] std::vector<std::string> levels(Index input) const {
     if (input < 0 || input >= state_->coding.inputs.size())
       detail::refuse_shape("FormulaFit::levels", {"there is no input ", input});
-    return state_->coding.inputs[input].levels.names();
+    return detail::to_vector(state_->coding.inputs[input].levels.names());
   }
   /// The columns of a table that each term has. A fit that was loaded does not say.
   [[nodiscard]] std::vector<std::vector<std::string>> terms() const { return state_->terms; }

@@ -43,8 +43,8 @@ class Table {
   template <class Values, detail::IfData<Values> = 0>
   Table& add(std::string name, const Values& numbers) {
     const auto& given = detail::as_matrix(numbers);
-    return add(
-        {std::move(name), Kind::number, detail::entries_of<double>("Table::add", "the column", given, given.size())});
+    return add({std::move(name), Kind::number,
+                detail::to_vector(detail::entries_of<double>("Table::add", "the column", given, given.size()))});
   }
 
   /// The same from numbers in braces.

@@ -73,7 +73,7 @@ inline Layout layout_from(const Ranks& ranks, int root, const Layout& own) {
   List<Index> words;
   const auto put = [&words](const List<Index>& list) {
     words.push_back(list.size());
-    words.insert(words.end(), list.begin(), list.end());
+    words.append(list.begin(), list.end());
   };
   words.push_back(own.origins);
   put(own.constant);
@@ -174,7 +174,7 @@ struct BasisProbe {
       if (probe.empty()) probe.push_back(static_cast<double>(x.cols()));
       for (Index j = 0; j < x.cols(); ++j) probe.push_back(static_cast<double>(inputs(i, j)));
       const List<double> features = features_at(probe.data() + probe.size() - x.cols());
-      probe.insert(probe.end(), features.begin(), features.end());
+      probe.append(features.begin(), features.end());
     }
     return probe;
   }

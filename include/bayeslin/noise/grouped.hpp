@@ -67,7 +67,7 @@ class GroupedNoise {
     const auto later = [&](const detail::GroupSettings& other) { return labels < other.labels; };
     terms->groups.insert(std::find_if(terms->groups.begin(), terms->groups.end(), later), settings_);
     detail::List<Index> columns = labels;
-    columns.insert(columns.end(), settings_.slopes.begin(), settings_.slopes.end());
+    columns.append(settings_.slopes.begin(), settings_.slopes.end());
     terms->add("GroupedNoise", detail::NoiseTerms::Rank::shared, detail::learn_shared, columns);
     return terms;
   }

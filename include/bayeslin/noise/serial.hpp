@@ -96,7 +96,10 @@ class SerialNoise {
 
   detail::Real& variance_of(SerialTerm term) {
     if (settings_.variances.empty()) detail::refuse_moved_from();
-    return settings_.variances.at(static_cast<std::size_t>(term));
+    const auto place = static_cast<Index>(term);
+    if (place < 0 || place >= settings_.variances.size())
+      detail::refuse_shape("SerialNoise", {place, " is no SerialTerm"});
+    return settings_.variances[place];
   }
 
   [[nodiscard]] std::shared_ptr<const detail::NoiseModel> added_to(const detail::NoiseModel* others) const {

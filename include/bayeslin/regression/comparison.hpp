@@ -40,11 +40,11 @@ Vector<Scalar> bayes_rule(Where where, const List<Real>& log_likelihoods, List<R
 /// @param fits a range of fits, or of candidates.
 template <class Scalar, class Fits>
 Vector<Scalar> compare(const Fits& fits, const List<Real>& priors) {
-  const std::vector<Candidate> candidates(fits.begin(), fits.end());
+  const List<Candidate> candidates(fits.begin(), fits.end());
   bool alike = true;
   Index training_rows = 0;  // The fewest that would determine the noise and the flat coefficients of any of them.
-  for (std::size_t k = 0; k < candidates.size(); ++k) {
-    candidates[k].check_against(candidates[0], static_cast<Index>(k));
+  for (Index k = 0; k < candidates.size(); ++k) {
+    candidates[k].check_against(candidates[0], k);
     alike = alike && candidates[k].is_flat_like(candidates[0]);
     training_rows = (std::max)(training_rows, candidates[k].flat() + 1);
   }

@@ -61,7 +61,7 @@ struct PredictionState {
   Vector<Scalar> epistemic{};
   Scalar aleatoric = 0;
   Scalar dof = infinity<Scalar>();
-  std::vector<PointPrediction<Scalar>> points{};
+  List<PointPrediction<Scalar>> points{};
 };
 
 }  // namespace detail
@@ -269,7 +269,7 @@ class Prediction {
 
   [[nodiscard]] Point point(Index i) const {
     return state_.points.empty() ? Point(state_.mean(i), state_.epistemic(i), state_.aleatoric, state_.dof)
-                                 : state_.points.data()[i];
+                                 : state_.points[i];
   }
 
   /// `value` of each point, in order.

@@ -50,7 +50,7 @@ inline std::string with_input_names(const std::string& name, const std::vector<s
 class Report {
  public:
   explicit Report(const Names& features) : names_(features), lines_(1), hidden_(names_.size() + 1) {
-    lines_.insert(lines_.end(), features.begin(), features.end());
+    lines_.append(features.begin(), features.end());
     std::size_t widest = 0;
     for (const std::string& line : lines_) widest = (std::max)(widest, width(line));
     for (std::string& line : lines_) line.append(widest - width(line), ' ');

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <cstdint>
 #include <utility>
-#include <vector>
 
 #include "bayeslin/detail/box/rectangle_mass.hpp"
 #include "bayeslin/detail/box/separated_box.hpp"
@@ -49,7 +48,7 @@ class BoxSampler {
 
  private:
   struct Replicate {
-    std::vector<std::uint64_t> offsets;
+    List<std::uint64_t> offsets;
     Real sum = 0;  // of the weights over their bound
   };
 
@@ -61,11 +60,11 @@ class BoxSampler {
   double log_weight_at(const Replicate& replicate, Index point) {
     std::uint64_t fraction = reversed(static_cast<std::uint64_t>(point));
     double log_weight = 0;
-    for (std::size_t k = 0; k < stages_.size(); ++k) {
+    for (Index k = 0; k < stages_.size(); ++k) {
       const double shift = tilt_.shifts[k];
       const auto given = [&](const Slab<double>& slab) { return slab.span.minus(inner(slab.normal, z_) + shift); };
       Span<double> span = given(stages_[k][0]);
-      for (std::size_t i = 1; i < stages_[k].size(); ++i) span = span.within(given(stages_[k][i]));
+      for (Index i = 1; i < stages_[k].size(); ++i) span = span.within(given(stages_[k][i]));
       if (span.is_empty() || span.lower > out_of_reach || span.upper < -out_of_reach) return -1e300;
       const TruncatedNormal<double> law(span);
       log_weight += law.log_mass();
@@ -90,7 +89,7 @@ class BoxSampler {
 
   Stages stages_;
   Tilt tilt_;
-  std::vector<double> z_;
+  List<double> z_;
   std::array<Replicate, replicates> replicates_;
   Index count_ = 0;
 };

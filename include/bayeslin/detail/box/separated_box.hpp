@@ -4,9 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstddef>
 #include <utility>
-#include <vector>
 
 #include "bayeslin/detail/box/truncated_normal.hpp"
 #include "bayeslin/detail/core/reals.hpp"
@@ -14,20 +12,20 @@
 namespace bayeslin::detail {
 
 /// Stage k lists events Z_k + normal . (Z_0, ..., Z_k-1) in span: one, and more if the covariance is singular.
-using Stages = std::vector<std::vector<Slab<double>>>;
+using Stages = List<List<Slab<double>>>;
 
 /// Orthogonalises unit normals, taking next the slab that is least likely when the earlier variables are at their
 /// means (Gibson, Glasbey and Elston, 1994). A slab with no more than `negligible` left of its normal joins that stage.
-inline Stages separate(const std::vector<Slab<Real>>& slabs, Real negligible) {
+inline Stages separate(const List<Slab<Real>>& slabs, Real negligible) {
   struct Pending {
     Slab<Real> rest;
-    std::vector<Real> parts;
+    List<Real> parts;
     Real length;  // of rest.normal
   };
-  std::vector<Pending> pending;
+  List<Pending> pending;
   pending.reserve(slabs.size());
   for (const Slab<Real>& slab : slabs) pending.push_back({slab, {}, 1});
-  std::vector<Real> means;
+  List<Real> means;
   const auto law = [&](const Pending& p) {
     return TruncatedNormal<Real>(p.rest.span.minus(inner(p.parts, means)).over(p.length));
   };
@@ -38,11 +36,11 @@ inline Stages separate(const std::vector<Slab<Real>>& slabs, Real negligible) {
                      return law(a).log_mass() < law(b).log_mass();
                    }));
     means.push_back(std::clamp(law(pending[0]).mean(), -normal_horizon, normal_horizon));
-    std::vector<Real> axis = pending[0].rest.normal;
+    List<Real> axis = pending[0].rest.normal;
     for (Real& entry : axis) entry /= pending[0].length;
 
     stages.emplace_back();
-    std::vector<Pending> later;
+    List<Pending> later;
     for (Pending& p : pending) {
       const Real part = project_out(p.rest.normal, axis);
       p.length = std::sqrt(inner(p.rest.normal, p.rest.normal));
@@ -64,7 +62,7 @@ inline Stages separate(const std::vector<Slab<Real>>& slabs, Real negligible) {
 
 /// Z_k is drawn with mean `shifts[k]`. Any shifts give an unbiased estimate; good ones give nearly equal weights.
 struct Tilt {
-  std::vector<double> shifts;
+  List<double> shifts;
   double log_bound;  // No weight is larger.
 };
 
@@ -73,10 +71,10 @@ struct Tilt {
 class TiltSearch {
  public:
   explicit TiltSearch(const Stages& stages) : stages_(stages), n_(stages.size()), c_(n_, Reals(n_)) {
-    for (std::size_t i = 0; i < n_; ++i) {
-      for (std::size_t j = 0; j <= i; ++j) {
+    for (Index i = 0; i < n_; ++i) {
+      for (Index j = 0; j <= i; ++j) {
         Real sum = j < i ? normal(i)[j] : 0;
-        for (std::size_t k = 0; k < j; ++k) sum += Real{normal(i)[k]} * normal(j)[k];
+        for (Index k = 0; k < j; ++k) sum += Real{normal(i)[k]} * normal(j)[k];
         c_[i][j] = c_[j][i] = sum;
       }
     }
@@ -89,19 +87,19 @@ class TiltSearch {
       const Reals step = newton_step(now);
       Point next = now;
       for (int halvings = 0; halvings < 40; ++halvings) {
-        for (std::size_t k = 0; k < n_; ++k) next.m[k] = now.m[k] + std::ldexp(step[k], -halvings);
+        for (Index k = 0; k < n_; ++k) next.m[k] = now.m[k] + std::ldexp(step[k], -halvings);
         next = at(next.m);
         if (is_finite(next.misfit) && next.misfit < now.misfit) break;
       }
       if (!is_finite(next.misfit) || next.misfit >= now.misfit) break;
       now = std::move(next);
     }
-    Tilt tilt{std::vector<double>(n_), TruncatedNormal<double>(stages_[0][0].span).log_mass()};
+    Tilt tilt{List<double>(n_), TruncatedNormal<double>(stages_[0][0].span).log_mass()};
     if (!is_finite(now.misfit) || now.misfit > solved) return tilt;
     Real log_bound = now.log_mass;
-    for (std::size_t j = 0; j < n_; ++j) {
+    for (Index j = 0; j < n_; ++j) {
       Real shift = 0;
-      for (std::size_t k = j + 1; k < n_; ++k) shift += normal(k)[j] * now.m[k];
+      for (Index k = j + 1; k < n_; ++k) shift += normal(k)[j] * now.m[k];
       tilt.shifts[j] = static_cast<double>(shift);
       log_bound -= shift * (shift / 2 + now.m[j]);
     }
@@ -110,7 +108,7 @@ class TiltSearch {
   }
 
  private:
-  using Reals = std::vector<Real>;
+  using Reals = List<Real>;
   static constexpr Real solved = 1e-8L;
 
   struct Point {
@@ -121,11 +119,11 @@ class TiltSearch {
     Real log_mass;
   };
 
-  [[nodiscard]] const std::vector<double>& normal(std::size_t k) const { return stages_[k][0].normal; }
+  [[nodiscard]] const List<double>& normal(Index k) const { return stages_[k][0].normal; }
 
   [[nodiscard]] Point at(const Reals& m) const {
     Point point{m, Reals(n_), Reals(n_), 0, 0};
-    for (std::size_t k = 0; k < n_; ++k) {
+    for (Index k = 0; k < n_; ++k) {
       const Span<double>& span = stages_[k][0].span;
       const TruncatedNormal<Real> law(Span<Real>{span.lower, span.upper, span.width}.minus(inner(c_[k], m)));
       point.residuals[k] = law.mean() - m[k];
@@ -138,27 +136,27 @@ class TiltSearch {
 
   /// Solves (I + diag(1 - variances) C) step = residuals: a definite matrix with scaled rows, so no pivoting is needed.
   [[nodiscard]] Reals newton_step(const Point& point) const {
-    std::vector<Reals> a = c_;
+    List<Reals> a = c_;
     Reals step = point.residuals;
-    for (std::size_t i = 0; i < n_; ++i) {
+    for (Index i = 0; i < n_; ++i) {
       for (Real& entry : a[i]) entry *= 1 - point.variances[i];
       a[i][i] += 1;
-      for (std::size_t k = 0; k < i; ++k) {
+      for (Index k = 0; k < i; ++k) {
         const Real factor = a[i][k] / a[k][k];
-        for (std::size_t j = k + 1; j < n_; ++j) a[i][j] -= factor * a[k][j];
+        for (Index j = k + 1; j < n_; ++j) a[i][j] -= factor * a[k][j];
         step[i] -= factor * step[k];
       }
     }
-    for (std::size_t i = n_; i-- > 0;) {
-      for (std::size_t j = i + 1; j < n_; ++j) step[i] -= a[i][j] * step[j];
+    for (Index i = n_; i-- > 0;) {
+      for (Index j = i + 1; j < n_; ++j) step[i] -= a[i][j] * step[j];
       step[i] /= a[i][i];
     }
     return step;
   }
 
   const Stages& stages_;
-  std::size_t n_;
-  std::vector<Reals> c_;
+  Index n_;
+  List<Reals> c_;
 };
 
 }  // namespace bayeslin::detail

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <vector>
 
 #include "bayeslin/detail/special/standard_normal.hpp"
 
@@ -113,7 +112,7 @@ class TruncatedNormal {
 /// The event that normal . Z lies in `span`.
 template <class T>
 struct Slab {
-  std::vector<T> normal;
+  List<T> normal;
   Span<T> span;
 };
 

@@ -124,11 +124,11 @@ class BindingSearch {
         pressures_.push_back(pressure);
         return activate(p);
       }
-      const List<Index> later = std::vector<Index>(active_.begin() + leaving + 1, active_.end());
+      const List<Index> later(active_.begin() + leaving + 1, active_.end());
       pressures_.erase(pressures_.begin() + leaving);
-      active_.resize(static_cast<std::size_t>(leaving));
-      axes_.resize(static_cast<std::size_t>(leaving));
-      triangle_.resize(static_cast<std::size_t>(leaving));
+      active_.resize(leaving);
+      axes_.resize(leaving);
+      triangle_.resize(leaving);
       reduced_.keep(leaving);
       for (const Index i : later) activate(i);
     }

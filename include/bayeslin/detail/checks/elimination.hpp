@@ -88,7 +88,8 @@ class Elimination {
 
   /// Sets each pivot's coefficient from the others, so that it has all its digits however small it has become.
   void substitute_back(Solution& s) const {
-    for (auto rest = rows_.rbegin(); rest != rows_.rend(); ++rest) {
+    for (const Reduced* rest = rows_.end(); rest != rows_.begin();) {
+      --rest;
       const Index p = rest->pivot;
       const auto solve_for = [&](WidePointer<double> w, Index entries, const DoubleDouble& value) {
         (w + p).store(DoubleDouble{});

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <optional>
 #include <utility>
-#include <vector>
 
 #include "bayeslin/detail/features/jet_sink.hpp"
 #include "bayeslin/detail/fit/fit.hpp"
@@ -79,7 +78,7 @@ class Functionals {
     if (a.size() != b.size()) refuse_shape(where_, {"one input has ", a.size(), " numbers and the other ", b.size()});
     Question result = value(a);
     add_scaled(result.c.col(0), widen(-1.0), value(b).c.col(0), result.c.rows());
-    result.sites.values.insert(result.sites.values.end(), b.begin(), b.end());
+    result.sites.values.append(b.begin(), b.end());
     result.sites.factors.push_back(-1);
     return result;
   }
@@ -152,9 +151,9 @@ class Functionals {
 
  private:
   /// One for each input. The basis reads only its own.
-  static List<Jet> jets(const Reals& x) { return std::vector<Jet>(x.begin(), x.end()); }
+  static List<Jet> jets(const Reals& x) { return List<Jet>(x.begin(), x.end()); }
 
-  static Sites site(const Reals& x) { return {x.size(), std::vector<double>(x.begin(), x.end()), List<double>(1, 1)}; }
+  static Sites site(const Reals& x) { return {x.size(), List<double>(x.begin(), x.end()), List<double>(1, 1)}; }
 
   Jet& along(List<Jet>& x, Index input) const {
     if (input < 0 || input >= x.size())

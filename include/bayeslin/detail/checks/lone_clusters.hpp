@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <vector>
 
 #include "bayeslin/detail/fit/residuals.hpp"
 
@@ -18,8 +17,8 @@ namespace bayeslin::detail {
 /// determines are given a variance too.
 template <class M>
 M spread_over_clusters(const Residuals& residuals, const List<Index>& clusters, Index size) {
-  const List<double> strides(std::vector<double>{0.7548776662466927, 0.5698402909980532});
-  std::vector<M> means(2, M::Zero(size, size));
+  const List<double> strides(List<double>::of({0.7548776662466927, 0.5698402909980532}));
+  List<M> means(2, M::Zero(size, size));
   M spread = M::Identity(size, size);
   residuals.read([&](RowReader& reader, const WideMatrix& out, Index first) {
     const Index count = reader.block().rows();

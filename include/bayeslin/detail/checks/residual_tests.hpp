@@ -9,7 +9,6 @@
 #include <cmath>
 #include <map>
 #include <utility>
-#include <vector>
 
 #include "bayeslin/detail/fit/residuals.hpp"
 #include "bayeslin/detail/special/standard_f.hpp"
@@ -353,7 +352,7 @@ class ResidualTests {
   Real variance_ = 0;  // The estimate of s2; 0 if the fit is exact, and then nothing is tested.
   Real misfit_dof_ = 0;
   Real largest_root_ = 0;
-  std::vector<Covariate> covariates_;
+  List<Covariate> covariates_;
   /// The sum of z_i z_(i-1)' and its transpose, of which only the norm is needed. So its columns have random signs, and
   /// beyond `most_exact` they are added up into a few, which keeps that norm on average.
   M neighbours_;

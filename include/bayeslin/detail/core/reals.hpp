@@ -1,9 +1,6 @@
 // Short vectors for bookkeeping, outside any inner loop.
 #pragma once
 
-#include <cstddef>
-#include <vector>
-
 #include "bayeslin/detail/core/checks.hpp"
 #include "bayeslin/detail/core/list.hpp"
 #include "bayeslin/detail/core/views.hpp"
@@ -14,19 +11,19 @@ using Reals = List<Real>;
 
 /// Over the length of `a`.
 template <class T>
-T inner(const std::vector<T>& a, const std::vector<T>& b) {
+T inner(const List<T>& a, const List<T>& b) {
   T sum = 0;
-  for (std::size_t j = 0; j < a.size(); ++j) sum += a[j] * b[j];
+  for (Index j = 0; j < a.size(); ++j) sum += a[j] * b[j];
   return sum;
 }
 
 /// y += factor x
-inline void add_to(std::vector<Real>& y, Real factor, const std::vector<Real>& x) {
-  for (std::size_t j = 0; factor != 0 && j < y.size(); ++j) y[j] += factor * x[j];
+inline void add_to(List<Real>& y, Real factor, const List<Real>& x) {
+  for (Index j = 0; factor != 0 && j < y.size(); ++j) y[j] += factor * x[j];
 }
 
 /// Removes from `v` its part along the unit vector `axis`, and returns the size of that part.
-inline Real project_out(std::vector<Real>& v, const std::vector<Real>& axis) {
+inline Real project_out(List<Real>& v, const List<Real>& axis) {
   const Real part = inner(v, axis);
   add_to(v, -part, axis);
   return part;

@@ -6,12 +6,12 @@
 #include "bayeslin/core/types.hpp"
 #include "bayeslin/detail/core/compiler.hpp"
 #include "bayeslin/detail/core/function_ref.hpp"
+#include "bayeslin/detail/core/list.hpp"
 
 #if BAYESLIN_THREADS
 #include <condition_variable>
 #include <mutex>
 #include <thread>
-#include <vector>
 #endif
 
 namespace bayeslin::detail {
@@ -50,8 +50,8 @@ class TeamWorker final : public Worker {
   static bool run(Index threads, Index tasks, Job job) {
     Team team;
     team.end = tasks;
-    std::vector<Thread> others;
-    others.reserve(static_cast<std::size_t>(threads));
+    List<Thread> others;
+    others.reserve(threads);
     // If the system has no more threads to give, those that it gave do the work.
     for (Index k = 1; k < threads; ++k) {
       if (caught([&] { others.emplace_back([&] { TeamWorker(team, false).work(job); }); })) break;

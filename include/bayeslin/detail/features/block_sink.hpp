@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
 #include "bayeslin/detail/core/list.hpp"
 #include "bayeslin/detail/features/formula.hpp"
@@ -127,11 +126,11 @@ class BlockSink {
     const bool wanted = block_.takes_bands && formula.outputs >= (std::max)(least_size, 2 * packed.outputs);
     map(wanted ? packed : formula, inputs);
     if (!wanted) return;
-    std::vector<Column<T>>& columns = block_.columns;
+    List<Column<T>>& columns = block_.columns;
     const Band<T>& band =
         block_.bands.emplace_back(Band<T>{formula.outputs, {columns.end() - packed.outputs, columns.end()}});
     columns.erase(columns.end() - packed.outputs, columns.end());
-    columns.insert(columns.end(), static_cast<std::size_t>(band.size), {nullptr, band.starts()});
+    columns.resize(columns.size() + band.size, {nullptr, band.starts()});
   }
 
   template <class Send>
@@ -186,7 +185,7 @@ class BlockSink {
 
  private:
   BAYESLIN_NOINLINE void multiply(const Combination& recipe, Index first) {
-    const List<Column<T>> sent(std::vector<Column<T>>(block_.columns.begin() + first, block_.columns.end()));
+    const List<Column<T>> sent(List<Column<T>>(block_.columns.begin() + first, block_.columns.end()));
     block_.columns.erase(block_.columns.begin() + first, block_.columns.end());
     for (const auto& [i, j] : recipe.pairs) {
       if (j == Combination::alone || sent[j].hi == Block<T>::ones()) {

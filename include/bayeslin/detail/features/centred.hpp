@@ -66,7 +66,7 @@ class Centred : public BasisInterface<Centred<Inner>, ScalarOf<Inner>, Eigen::Dy
     for (const PowerRun& run : state_->runs) {
       Chain& chain =
           result.chains.emplace_back(Chain{run.origin, List<Index>(1), inputs(state_->centred[run.origin]).offset});
-      chain.features.insert(chain.features.end(), run.powers.begin(), run.powers.end());
+      chain.features.append(run.powers.begin(), run.powers.end());
       chain.set_lowest(run.foot, result.constant);
       for (const Index j : run.powers) result.features[j].kind = Feature::Kind::exact;
     }

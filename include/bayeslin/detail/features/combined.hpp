@@ -30,7 +30,7 @@ inline List<Index> centre_plain_features(Layout& factor, bool borrows) {
   const List<Index> centred = borrows || !factor.constant.empty() ? plain_features(factor) : List<Index>();
   for (const Index j : centred) {
     factor.features[j].kind = Feature::Kind::exact;
-    Chain chain{factor.origins++, std::vector<Index>{Chain::one, j}, factor.features[j].offset};
+    Chain chain{factor.origins++, List<Index>::of({Chain::one, j}), factor.features[j].offset};
     chain.input = factor.features[j].input;
     if (factor.constant.empty()) chain.borrowed = Feature::exact().print;
     factor.chains.push_back(std::move(chain));
@@ -234,7 +234,7 @@ BAYESLIN_DECL Layout selected_layout(Layout whole, const List<Index>& kept, cons
 
 BAYESLIN_DECL List<Fingerprint> lacked_by(const Layout& factor, const Layout& other) {
   List<Fingerprint> own(plain_features(factor).empty() ? 0 : 1, Feature::exact().print);
-  for (const Part& part : factor.parts) own.insert(own.end(), part.lacks.begin(), part.lacks.end());
+  for (const Part& part : factor.parts) own.append(part.lacks.begin(), part.lacks.end());
   List<Fingerprint> all;
   for (Index j = 0; j < other.size && !own.empty(); ++j) {
     if (!can_be_borrowed(other, j)) return {};

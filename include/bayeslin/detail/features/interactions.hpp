@@ -57,7 +57,7 @@ class InteractionFinder {
     }
     List<Fingerprint> inputs(layout_.origins);
     for (const Chain& chain : layout_.chains) inputs[chain.origin] = chain.input;
-    inputs.insert(inputs.end(), movable_.begin(), movable_.end());
+    inputs.append(movable_.begin(), movable_.end());
     for (Index k = 0; k < inputs.size(); ++k) {
       result.centres.push_back(rule_for(inputs[k]));
       result.centres.back().first = inputs[k].known() ? place_in(inputs, inputs[k]) : k;

@@ -44,7 +44,7 @@ class JetSink {
     for (Index k = 0; k < formula.inputs; ++k) x.push_back(check(inputs(k)));
     if constexpr (has_reach<Formula>) reach = (std::min)(reach, formula.reach(x.data()));
     if (reach == 0) refuse_shape(where_, {"a Categorical input has no slope and no integral; use difference"});
-    features.resize(static_cast<std::size_t>(position() + formula.outputs));
+    features.resize(position() + formula.outputs);
     formula(Lanes<Jet, false, Given, Jet>{
         {x.data()}, Formula::monomial ? origins_ : nullptr, &features[position() - formula.outputs], 1});
     if (Formula::monomial) origins_ += formula.inputs;

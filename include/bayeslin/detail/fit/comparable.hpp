@@ -161,7 +161,7 @@ BAYESLIN_DECL Solution fit_by_flat_part(Where where, const Moments& data, const 
     for (Index j = 0; j < directions.rows(); ++j) extended.add_multiple(first + k, directions(j, k), j);
   }
   List<Index> columns = index_range(first, directions.cols());
-  columns.insert(columns.end(), {data.features(), data.ones(), data.ones()});
+  columns.append({data.features(), data.ones(), data.ones()});
   Moments flat = Moments::empty(std::make_shared<Layout>(Layout::unstructured(directions.cols())), 2, false);
   flat.gram = extended.select(columns);
   flat.count = data.count;

@@ -55,7 +55,7 @@ class UncertainFit : public PointFit<Basis> {
       all.mean.segment(first, block.rows()) = part.mean();
       const PredictionState<Scalar>& found = Access::state(part);
       all.epistemic.segment(first, found.epistemic.size()) = found.epistemic;
-      all.points.insert(all.points.end(), found.points.begin(), found.points.end());
+      all.points.append(found.points.begin(), found.points.end());
     }
     return Access::make<Prediction<Scalar>>(std::move(all));
   }

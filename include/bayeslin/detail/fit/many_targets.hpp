@@ -197,7 +197,8 @@ BAYESLIN_DECL void ManyTargets::solve(double* y, double* out) {
     const auto norm = static_cast<double>(blank_.posterior.norm(j));
     for (Index t = 0; t < tile; ++t) terms.data()[t] += norm * square(w[j * tile + t]);
   }
-  char* certified = &*certified_.insert(certified_.end(), tile, 0);
+  certified_.resize(certified_.size() + tile);
+  char* certified = certified_.end() - tile;
   for (Index t = 0; t < tile; ++t) {
     const bool ordinary = is_finite(squares[t] + terms.data()[t]) && squares[t] > 1 / Gram::range &&
                           squares[t] < 2 * (std::min)(most_residual.data()[t], Gram::range);

@@ -3,7 +3,6 @@
 
 #include <optional>
 #include <utility>
-#include <vector>
 
 #include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/fit/problem.hpp"
@@ -63,15 +62,15 @@ PointPrediction<Scalar> rounded_forecast(Where where, const Forecast& given) {
 
 /// The prediction for each of `rows`, which have no targets.
 template <class Scalar>
-std::vector<PointPrediction<Scalar>> forecasts(const LearnedNoise& noise, const Rows& rows) {
-  std::vector<PointPrediction<Scalar>> points;
-  points.reserve(static_cast<std::size_t>(rows.count));
+List<PointPrediction<Scalar>> forecasts(const LearnedNoise& noise, const Rows& rows) {
+  List<PointPrediction<Scalar>> points;
+  points.reserve(rows.count);
   for (const Forecast& row : call_unseen(&LearnedNoise::predict, noise, rows))
     points.push_back(rounded_forecast<Scalar>(rows.where, row));
   return points;
 }
 
-BAYESLIN_INSTANCE(std::vector<PointPrediction<double>> forecasts(const LearnedNoise&, const Rows&));
+BAYESLIN_INSTANCE(List<PointPrediction<double>> forecasts(const LearnedNoise&, const Rows&));
 
 /// The members of every fit.
 template <class Basis>
@@ -212,7 +211,7 @@ class PointFit {
     out.dof = static_cast<Scalar>(state_->noise.dof);
     read_again(caller, *this, x, Absent{}, Absent{},
                [&](const Rows& rows) { out.points = forecasts<Scalar>(*state_->learned_noise, rows); });
-    for (Index i = 0; i < x.rows(); ++i) out.mean(i) = out.points.data()[i].mean();
+    for (Index i = 0; i < x.rows(); ++i) out.mean(i) = out.points[i].mean();
     return out;
   }
 

@@ -42,7 +42,7 @@ struct KeptRows {
   void add(const Rows& rows, const List<double>& origins) {
     const Index width = inputs + 2;
     const Index first = values.size();
-    values.resize(static_cast<std::size_t>(first + rows.count * width));
+    values.resize(first + rows.count * width);
     rows.for_each_block(origins, [&](RowReader& reader) {
       const Index count = reader.block().rows();
       for (Index k = 0; k <= inputs; ++k) {

@@ -151,7 +151,7 @@ BAYESLIN_DECL Residuals::Residuals(const Rows& given, const Posterior& posterior
     : given_(given),
       posterior_(posterior),
       sum_error_(given.count >= large_batch || posterior.sums().plain_sums ? 1e-11L : 0) {
-  rows_.reserve(static_cast<std::size_t>(given.count));
+  rows_.reserve(given.count);
   read([&](RowReader& reader, const WideMatrix& out, Index /*first*/) {
     const Column<double> roots = reader.root_weights;
     for (Index i = 0; i < reader.block().rows(); ++i) {

@@ -5,7 +5,6 @@
 #include <memory>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 #include "bayeslin/detail/core/reals.hpp"
 #include "bayeslin/detail/pass/eigen_rows.hpp"
@@ -116,7 +115,7 @@ BAYESLIN_DECL void SparseRows::sum(Where where, Index inputs, const List<double>
 }
 
 BAYESLIN_DECL void SparseRows::put_in_order() {
-  std::vector<std::pair<Index, double>> row;
+  List<std::pair<Index, double>> row;
   Index from = 0;
   Index to = 0;
   for (Index& end : ends) {

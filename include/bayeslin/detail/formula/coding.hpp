@@ -62,6 +62,13 @@ class LevelNames {
  public:
   [[nodiscard]] const List<std::string>& names() const { return names_; }
 
+  /// The level may be that of a damaged file.
+  [[nodiscard]] const std::string& name_of(double level) const {
+    if (!(level >= 0 && level < static_cast<double>(names_.size())))
+      refuse_value("FormulaFit", {"level ", level, " has no name"});
+    return names_[static_cast<Index>(level)];
+  }
+
   /// @param is_number whether 1.0 is the same level as 1.
   Index add(const std::string& name, bool is_number) {
     const std::optional<double> value = !is_number        ? std::nullopt

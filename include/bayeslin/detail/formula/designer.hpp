@@ -26,7 +26,7 @@ class Designer {
     const TermCoder coder(plan, terms, intercept, shrunk);
     intercept_ = coder.intercept;
     parts_ = coder.flat_parts;
-    parts_.insert(parts_.end(), coder.smooth_parts.begin(), coder.smooth_parts.end());
+    parts_.append(coder.smooth_parts.begin(), coder.smooth_parts.end());
   }
 
   Basis basis() {
@@ -68,7 +68,7 @@ class Designer {
   }
 
   static Basis some_of(const Basis& basis, Index first, Index count) {
-    return select_features(basis, index_range(first, count));
+    return select_features(basis, to_vector(index_range(first, count)));
   }
 
   /// Powers read the copy of an input that is centred, if there is one.
@@ -77,7 +77,7 @@ class Designer {
       const auto copy = std::lower_bound(centred_.begin(), centred_.end(), k);
       if (powers && copy != centred_.end() && *copy == k) k = plan_.coding.width() + (copy - centred_.begin());
     }
-    return select_columns(basis, inputs, plan_.coding.width() + centred_.size());
+    return select_columns(basis, to_vector(inputs), plan_.coding.width() + centred_.size());
   }
 
   /// On even knots; or at quantiles, if a few far values would leave most rows in under a quarter of the pieces.
@@ -102,7 +102,7 @@ class Designer {
   [[nodiscard]] Basis whole_of(const Slice& slice, bool in_product) const {
     const Factor& factor = plan_.factors[slice.factor];
     if (input_of(factor).has_levels()) {
-      const Categorical<double> levels(static_cast<const std::vector<std::string>&>(input_of(factor).levels.names()));
+      const Categorical<double> levels(to_vector(input_of(factor).levels.names()));
       return slice.coded == Coded::whole ? levels.all_levels() : levels;
     }
     if (factor.shape == Shape::spline) return spline_of(factor, factor.count > 0 ? factor.count : in_product ? 8 : 20);
@@ -212,8 +212,7 @@ class Designer {
       }
       if (repeats_the_intercept(t)) part.pop_back();
       const auto lost_one = [&](const Part& own) { return own.first == features.size() && own.dropped >= 0; };
-      features.insert(features.end(),
-                      part.begin() + (std::any_of(layout.parts.begin(), layout.parts.end(), lost_one) ? 1 : 0),
+      features.append(part.begin() + (std::any_of(layout.parts.begin(), layout.parts.end(), lost_one) ? 1 : 0),
                       part.end());
     }
     return {std::move(features), std::move(partitions)};

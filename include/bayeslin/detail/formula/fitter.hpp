@@ -62,7 +62,7 @@ class Fitter {
             std::move(plan_.coding),
             std::move(result),
             std::move(relation_),
-            std::move(plan_.notes),
+            to_vector(plan_.notes),
             std::move(terms)};
   }
 
@@ -97,10 +97,8 @@ class Fitter {
 
   [[nodiscard]] Coded all_rows() const {
     Coded all{Matrix<double>(rows_, plan_.coding.width())};
-    all.uncertainties.resize(static_cast<std::size_t>(plan_.coding.uncertainties.size()));
-    const auto append = [](List<double>& to, const List<double>& more) {
-      to.insert(to.end(), more.begin(), more.end());
-    };
+    all.uncertainties.resize(plan_.coding.uncertainties.size());
+    const auto append = [](List<double>& to, const List<double>& more) { to.append(more.begin(), more.end()); };
     for_each_chunk([&](const Coded& rows) {
       all.x.middleRows(all.y.size(), rows.x.rows()) = rows.x;
       for (const auto member : {&Coded::y, &Coded::weights, &Coded::known}) append(all.*member, rows.*member);
@@ -135,7 +133,7 @@ class Fitter {
     if (listed > 0)
       plan_.notes.push_back("left out what is a combination of the terms before it:" + list +
                             (wide ? "; with more coefficients than rows, shrink them instead" : ""));
-    basis_ = select_features(*basis_, kept);
+    basis_ = select_features(*basis_, to_vector(kept));
     sums_.reset();
   }
 

@@ -53,7 +53,7 @@ inline void check_noises(Where where, const Plan& plan) {
 inline GroupedNoise groups_of(const NoiseTerm& noise) {
   GroupedNoise groups(noise.labels[0]);
   for (Index k = 1; k < noise.labels.size(); ++k) groups = groups.within(noise.labels[k]);
-  return (noise.flag ? groups : groups.uncorrelated()).with_slopes(noise.columns);
+  return (noise.flag ? groups : groups.uncorrelated()).with_slopes(to_vector(noise.columns));
 }
 
 inline SerialNoise series_of(const NoiseTerm& noise) {

@@ -158,7 +158,7 @@ class Planner {
       };
       auto effects = std::find_if(groupings_.begin(), groupings_.end(), same);
       if (effects == groupings_.end()) effects = groupings_.insert(effects, {&bar, labels});
-      effects->slopes.insert(effects->slopes.end(), slopes.begin(), slopes.end());
+      effects->slopes.append(slopes.begin(), slopes.end());
       effects->offsets += sum.intercept ? 1 : 0;
       effects->blocks += bar.joins("||") ? slopes.size() + (sum.intercept ? 1 : 0) : 1;
     }

@@ -191,7 +191,8 @@ struct Format<SelectedColumns<Inner>> {
     return {{"basis", json::write(state.basis)}, {"columns", integers(state.indices)}, {"inputs", state.input_count}};
   }
   static SelectedColumns<Inner> read(const Field& field) {
-    return {json::read<Inner>(field["basis"]), field["columns"].integers(0, max_integer), field["inputs"].integer()};
+    return {json::read<Inner>(field["basis"]), detail::to_vector(field["columns"].integers(0, max_integer)),
+            field["inputs"].integer()};
   }
 };
 
@@ -255,7 +256,7 @@ struct Format<SelectedFeatures<Inner>> {
   }
 
   static SelectedFeatures<Inner> read(const Field& field) {
-    return {json::read<Inner>(field["basis"]), field["features"].integers(0, max_integer)};
+    return {json::read<Inner>(field["basis"]), detail::to_vector(field["features"].integers(0, max_integer))};
   }
 };
 

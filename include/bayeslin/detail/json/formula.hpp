@@ -106,8 +106,7 @@ struct Format<FormulaFit> {
   static Json written(const Quantity& quantity) {
     Json content{{"expression", formula::spelled(quantity.expression, true)},
                  {"use", uses.at(static_cast<std::size_t>(quantity.use))}};
-    if (quantity.has_levels())
-      content["levels"] = static_cast<const std::vector<std::string>&>(quantity.levels.names());
+    if (quantity.has_levels()) content["levels"] = to_vector(quantity.levels.names());
     if (is_finite(quantity.least)) content["range"] = Json::array({number(quantity.least), number(quantity.most)});
     return content;
   }

@@ -3,13 +3,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cstddef>
 #include <memory>
 #include <utility>
-#include <vector>
 
 #include "bayeslin/core/types.hpp"
 #include "bayeslin/detail/core/compiler.hpp"
+#include "bayeslin/detail/core/list.hpp"
 #include "bayeslin/detail/kernels/buffer.hpp"
 #include "bayeslin/detail/kernels/lookahead.hpp"
 
@@ -35,9 +34,9 @@ struct Column {
 template <class T>
 struct Band {
   Index size = 0;
-  std::vector<Column<T>> columns;  // The values that are not 0, and then the index of the first of them.
+  List<Column<T>> columns;  // The values that are not 0, and then the index of the first of them.
 
-  [[nodiscard]] Index width() const { return static_cast<Index>(columns.size()) - 1; }
+  [[nodiscard]] Index width() const { return columns.size() - 1; }
   [[nodiscard]] const T* starts() const { return columns.back().hi; }
 };
 
@@ -83,13 +82,13 @@ enum class Reader {
 template <class T>
 class Block {
  public:
-  std::vector<Column<T>> columns;
+  List<Column<T>> columns;
   /// The memory that the next block will read.
   Lookahead ahead;
   Reader reader = Reader::plain;
   Deferred<T> deferred;
   /// They stand for those of `columns` whose `hi` is null, and whose `lo` is the last column of their band.
-  std::vector<Band<T>> bands;
+  List<Band<T>> bands;
   bool takes_bands = false;  // Set by its reader.
 
   Block() = default;
@@ -116,8 +115,8 @@ class Block {
 
   [[nodiscard]] Index rows() const { return rows_; }
   [[nodiscard]] Index padded_rows() const { return round_up(rows_, row_granule); }
-  [[nodiscard]] Index cols() const { return static_cast<Index>(columns.size()); }
-  [[nodiscard]] const Column<T>& operator[](Index j) const { return columns[static_cast<std::size_t>(j)]; }
+  [[nodiscard]] Index cols() const { return columns.size(); }
+  [[nodiscard]] const Column<T>& operator[](Index j) const { return columns[j]; }
 
   /// Space for `count` columns, `column_stride<T>` apart, valid until `reset`.
   BAYESLIN_NOINLINE T* scratch(Index count = 1) {
@@ -166,9 +165,9 @@ class Block {
     alignas(cache_line) std::array<T, block_rows> values{};
   };
 
-  std::vector<Slab> slabs_;
-  std::size_t slab_ = 0;  // The slab in use,
-  Index used_ = 0;        // and its columns that are taken.
+  List<Slab> slabs_;
+  Index slab_ = 0;  // The slab in use,
+  Index used_ = 0;  // and its columns that are taken.
   Index rows_ = 0;
 };
 

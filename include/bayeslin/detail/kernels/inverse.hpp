@@ -59,7 +59,7 @@ struct AddSquaresOfRoot {
 inline List<double> plain_variances(const TallMatrix& tall) {
   List<double> variances(round_up(tall.size, wide_granule));
   dispatch<AddSquaresOfRoot>(&tall, variances.data());
-  variances.resize(static_cast<std::size_t>(tall.size));
+  variances.resize(tall.size);
   return variances;
 }
 

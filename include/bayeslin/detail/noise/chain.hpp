@@ -18,9 +18,9 @@ class SeriesChain {
   void add(Index place, Index states, const StateVector& c, const StateVector& d, const double* carry) {
     n_ = states;
     places_.push_back(place);
-    numbers_.insert(numbers_.end(), c.begin(), c.begin() + n_);
-    numbers_.insert(numbers_.end(), d.begin(), d.begin() + n_);
-    numbers_.insert(numbers_.end(), carry, carry + n_ * n_);
+    numbers_.append(c.begin(), c.begin() + n_);
+    numbers_.append(d.begin(), d.begin() + n_);
+    numbers_.append(carry, carry + n_ * n_);
   }
 
   [[nodiscard]] Index size() const { return places_.size(); }

@@ -84,7 +84,7 @@ inline List<double> find_copies(const RowTable& sorted, const Rows& rows, const 
     if (sorted.marks_of(i)[0] == sorted.marks_of(i - 1)[0] && !at_one_time(sorted, i - 1, i)) copies.push_back(i);
   }
   std::sort(copies.begin(), copies.end());
-  return std::vector<double>(copies.begin(), std::unique(copies.begin(), copies.end()));
+  return List<double>(copies.begin(), std::unique(copies.begin(), copies.end()));
 }
 
 }  // namespace bayeslin::detail

@@ -207,8 +207,7 @@ class DistanceFit {
   Estimate linearised_fit() {
     const auto moved = share_unseen<Moves>(moves());
     List<double> known(rows_.count, 1);
-    for (const Input& input : inputs_)
-      moved->adjusted.insert(moved->adjusted.end(), input.adjusted.begin(), input.adjusted.end());
+    for (const Input& input : inputs_) moved->adjusted.append(input.adjusted.begin(), input.adjusted.end());
     const auto own = [&](Index i) { return terms_.known ? square((*terms_.known)[i]) : 0; };
     double typical = 0;
     for (Index i = 0; i < rows_.count; ++i) {
@@ -290,7 +289,7 @@ class DistanceFit {
       };
       Reals revealed(size);  // The errors of the inputs have the covariance diag(u^2) - (u^2 f')(u^2 f')' / v.
       for (Index k = 0; k < inputs_.size(); ++k) {
-        const Reals own(std::vector<Real>(&slopes[k][i * size], &slopes[k][i * size] + size));
+        const Reals own(List<Real>(&slopes[k][i * size], &slopes[k][i * size] + size));
         add_square(square(Real{inputs_[k].spreads[i]}), own);
         add_to(revealed, square(Real{inputs_[k].spreads[i]}) * inputs_[k].slopes[i], own);
       }

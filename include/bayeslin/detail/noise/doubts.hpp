@@ -66,7 +66,7 @@ class Doubts {
     record.put("reciprocal_dof", reciprocal_dof_);
     for (const Doubt& doubt : all_) {
       List<double>& numbers = record.numbers["doubts"];
-      numbers.insert(numbers.end(), {doubt.shift, doubt.spread, doubt.tail});
+      numbers.append({doubt.shift, doubt.spread, doubt.tail});
       doubt.curve.save(numbers);
     }
   }

@@ -94,13 +94,13 @@ struct LevelRows {
 /// The posterior of the effects, for each column as if it were all noise. With B = L1^-1 T1'T2 for a level of the first
 /// grouping, its effects are L1^-T (L1^-1 T1'X - B u + a standard normal), where u is those of the others.
 struct EffectsPosterior {
-  List<double> factors;                          // L1, for each level,
-  List<double> solved;                           // and L1^-1 T1'X.
-  List<Index> starts{std::vector<Index>(1, 0)};  // Where each level begins in the next two, and then the end.
-  List<Index> reached;                           // The effects of the others in which B is not 0,
-  List<double> couplings;                        // and those columns of B.
-  List<double> means;                            // Of the others, a column after a column.
-  List<double> inverse;                          // The columns of their L^-1.
+  List<double> factors;                   // L1, for each level,
+  List<double> solved;                    // and L1^-1 T1'X.
+  List<Index> starts{List<Index>(1, 0)};  // Where each level begins in the next two, and then the end.
+  List<Index> reached;                    // The effects of the others in which B is not 0,
+  List<double> couplings;                 // and those columns of B.
+  List<double> means;                     // Of the others, a column after a column.
+  List<double> inverse;                   // The columns of their L^-1.
 };
 
 class Effects {
@@ -222,12 +222,11 @@ class Effects {
 
   void keep(const List<double>& l, const List<double>& solved, const List<Index>& reached, const List<double>& coupling,
             EffectsPosterior& kept) const {
-    kept.factors.insert(kept.factors.end(), l.begin(), l.end());
-    for (Index k = 0; k < n_; ++k)
-      kept.solved.insert(kept.solved.end(), &solved[k * width_], &solved[k * width_] + rows_.columns);
+    kept.factors.append(l.begin(), l.end());
+    for (Index k = 0; k < n_; ++k) kept.solved.append(&solved[k * width_], &solved[k * width_] + rows_.columns);
     for (const Index effect : reached) {
       kept.reached.emplace_back(effect);
-      kept.couplings.insert(kept.couplings.end(), &coupling[effect * n_], &coupling[effect * n_] + n_);
+      kept.couplings.append(&coupling[effect * n_], &coupling[effect * n_] + n_);
     }
     kept.starts.emplace_back(kept.reached.size());
   }

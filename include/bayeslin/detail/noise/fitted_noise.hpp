@@ -160,8 +160,8 @@ class FittedNoise final : public LearnedNoise {
   static void add_sites(RowReader& reader, Sites& sites) {
     const Index first = sites.factors.size();
     const Index count = reader.block().rows();
-    sites.factors.insert(sites.factors.end(), static_cast<std::size_t>(count), 1);
-    sites.values.resize(static_cast<std::size_t>((first + count) * sites.inputs));
+    sites.factors.resize(sites.factors.size() + count, 1);
+    sites.values.resize((first + count) * sites.inputs);
     for (Index k = 0; k < sites.inputs; ++k) {
       const double* column = reader.input(k);
       for (Index i = 0; i < count; ++i) sites.values[(first + i) * sites.inputs + k] = column[i];
@@ -303,7 +303,7 @@ BAYESLIN_DECL void FittedNoise::save(Record& record) const {
   for (Index k = 1; k < members_.all.size(); ++k) {
     const AveragedPoint& point = members_.all[k].point;
     points.push_back(point.weight);
-    for (const Reals* part : {&point.scales, &point.theta}) points.insert(points.end(), part->begin(), part->end());
+    for (const Reals* part : {&point.scales, &point.theta}) points.append(part->begin(), part->end());
   }
   record.put("theta", members_.theta());
   record.put("points", points);

@@ -140,7 +140,7 @@ class Frame {
       // Each column is kept as its product with the means, and then its own entries.
       const auto keep = [&](WidePointer<const double> column, Index count) {
         numbers_.push_back(dot(column, means.col(0), count).hi.v);
-        numbers_.insert(numbers_.end(), column.hi, column.hi + count);
+        numbers_.append(column.hi, column.hi + count);
       };
       keep(rest.col(0), size_);
       for (Index k = 0; k < size_; ++k) keep(root.col(k), k + 1);
@@ -164,13 +164,13 @@ class Frame {
     Curve(const Frame& frame, const double* numbers)
         : variance(square(Real{numbers[0]})),
           size_(frame.size()),
-          numbers_(std::vector<double>(numbers + 1, numbers + saved_size(frame))) {}
+          numbers_(List<double>(numbers + 1, numbers + saved_size(frame))) {}
 
     static Index saved_size(const Frame& frame) { return 2 + frame.size() * (frame.size() + 5) / 2; }
 
     void save(List<double>& numbers) const {
       numbers.push_back(static_cast<double>(std::sqrt(variance)));
-      numbers.insert(numbers.end(), numbers_.begin(), numbers_.end());
+      numbers.append(numbers_.begin(), numbers_.end());
     }
 
     /// The mean alone.

@@ -59,7 +59,7 @@ class Grouping {
 
   [[nodiscard]] List<Parameter> parameters() const {
     List<Parameter> all(size(), {0, -farthest, farthest});
-    all.resize(static_cast<std::size_t>(parameter_count()), {0, -10, 10, 1.5L, 1});
+    all.resize(parameter_count(), {0, -10, 10, 1.5L, 1});
     return all;
   }
 

@@ -140,7 +140,7 @@ class Timeline {
       fresh[i] = i == 0 || sorted.marks_of(i - 1)[0] != sorted.marks_of(i)[0] ? 1 : 0;
       gaps[i] = between(fresh[i] != 0 ? origin : sorted.times[i - 1], sorted.times[i]);
       steps += fresh[i] == 0 && gaps[i] > 0 ? 1 : 0;
-      if (series >= extents_.size()) extents_.resize(static_cast<std::size_t>(series + 1));
+      if (series >= extents_.size()) extents_.resize(series + 1);
       extents_[series] = {fresh[i] != 0 ? i : extents_[series].first, i + 1};
     }
     step = first_step > 0 ? first_step : static_cast<double>(extents_.size()) / (std::max)(steps, 1.0);

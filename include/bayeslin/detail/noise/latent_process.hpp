@@ -139,9 +139,9 @@ class LatentProcess final : public Process {
         prefix += join({k > 0 ? "within " : "", "x", labels[k], k + 1 < labels.size() ? " " : ": "});
       grouping.describe(theta.data() + terms_.theta_of(g), s2 / terms_.mean_weight, prefix, noise);
       noise.groupings.push_back({labels, grouping.settings.slopes, grouping.levels.labels});
-      noise.labels.insert(noise.labels.end(), labels.begin(), labels.end());
+      noise.labels.append(labels.begin(), labels.end());
     }
-    noise.labels.insert(noise.labels.end(), terms_.subjects.columns.begin(), terms_.subjects.columns.end());
+    noise.labels.append(terms_.subjects.columns.begin(), terms_.subjects.columns.end());
     terms_.for_each_column([&](Index k, const char* /*meaning*/) { noise.inputs = (std::max)(noise.inputs, k + 1); });
     noise.is_given = parameters.empty() && known_variance > 0;
     noise.variance = terms_.series ? 0 : s2;
@@ -222,7 +222,7 @@ BAYESLIN_DECL Sites LatentProcess::along(Where where, const Reals& theta, Sites 
     const double width = (cuts[k] - cuts[k - 1]) / cells;
     for (double cell = 0.5; cell < cells; ++cell) {
       for (const double node : {-std::sqrt(0.15), 0.0, std::sqrt(0.15)}) {  // Gauss's three.
-        at.values.insert(at.values.end(), site.begin(), site.end());
+        at.values.append(site.begin(), site.end());
         at.values[at.values.size() - at.inputs + input] = cuts[k - 1] + (cell + node) * width;
         at.factors.emplace_back((to > from ? width : -width) * (node == 0 ? 8 : 5) / 18);
       }

@@ -194,9 +194,7 @@ BAYESLIN_DECL void LatentProcess::take(RowTable sorted) {
   }
   if (terms_.series && !known_.empty()) terms_.series->usual_known = square(Real{median_of(known_)});
   parameters.clear();
-  const auto append = [&](const List<Parameter>& more) {
-    parameters.insert(parameters.end(), more.begin(), more.end());
-  };
+  const auto append = [&](const List<Parameter>& more) { parameters.append(more.begin(), more.end()); };
   for (const Grouping& grouping : terms_.groupings) append(grouping.parameters());
   if (terms_.series) append(terms_.series->parameters());
   known_variance = terms_.series ? terms_.series->known_variance : 0;

@@ -38,7 +38,7 @@ class LatentRows {
     for (Index g = 0; g < terms.groupings.size(); ++g) {
       const Index count = terms.groupings[g].levels.size() * terms.groupings[g].size();
       offsets.push_back(g == first ? -1 : others());
-      if (g != first) owners.insert(owners.end(), static_cast<std::size_t>(count), g);
+      if (g != first) owners.resize(owners.size() + count, g);
     }
     if (others() > most_others)
       refuse_shape(where, {"the groupings beside the largest have ", others(), " effects, but may have at most ",
@@ -153,7 +153,7 @@ class LatentRows {
         for_each_effect(i, [&](Index effect, double /*z*/) { effects_.emplace_back(effect); });
       std::sort(effects_.begin() + place, effects_.end());
       effects_.erase(std::unique(effects_.begin() + place, effects_.end()), effects_.end());
-      reach_.insert(reach_.end(), static_cast<std::size_t>(end - start), {place, effects_.size() - place});
+      reach_.resize(reach_.size() + end - start, {place, effects_.size() - place});
       widest = (std::max)(widest, effects_.size() - place);
     }
     if (widest > most_slots)

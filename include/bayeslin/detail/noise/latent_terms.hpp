@@ -85,7 +85,7 @@ struct LatentTerms {
     const Index count = reader.block().rows();
     List<const double*> columns;
     for_each_column([&](Index k, const char* meaning) {
-      columns.resize(static_cast<std::size_t>((std::max)(columns.size(), k + 1)));
+      columns.resize((std::max)(columns.size(), k + 1));
       columns[k] = reader.input(k);
       for (Index i = 0; i < count; ++i) {
         if (!is_finite(columns[k][i])) check_input(where, reader.row(i), k, columns[k][i], meaning);

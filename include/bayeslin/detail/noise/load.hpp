@@ -48,7 +48,7 @@ BAYESLIN_DECL void load_noise(std::string kind, const Record& record, const Mome
     for (auto at = points.begin(); at != points.end(); at += size) {
       Record::require(std::all_of(at, at + 1 + blocks, [](double value) { return value > 0; }), "points");
       estimate.learned.points.push_back(
-          {*at, std::vector<Real>(at + 1, at + 1 + blocks), std::vector<Real>(at + 1 + blocks, at + size)});
+          {*at, List<Real>(at + 1, at + 1 + blocks), List<Real>(at + 1 + blocks, at + size)});
     }
   }
   estimate.learned_noise =

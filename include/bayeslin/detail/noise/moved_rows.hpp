@@ -21,7 +21,7 @@ struct Moves {
     const List<double>& all = record.get("moved inputs", moves.adjusted.size());
     for (Index k = 0; k < moves.columns.size(); ++k) {
       Record::require(moves.columns[k] >= moves.inputs.size() && moves.columns[k] < max_features, "moved columns");
-      moves.inputs.resize(static_cast<std::size_t>(moves.columns[k] + 1));
+      moves.inputs.resize(moves.columns[k] + 1);
       moves.inputs.back().assign(all.begin() + k * count, all.begin() + (k + 1) * count);
     }
     return moves;
@@ -31,7 +31,7 @@ struct Moves {
     record.put_indices("moved columns", columns);
     record.numbers.insert({{"moved y", shifts}, {"adjusted inputs", adjusted}});
     List<double>& all = record.numbers["moved inputs"];
-    for (const Index column : columns) all.insert(all.end(), inputs[column].begin(), inputs[column].end());
+    for (const Index column : columns) all.append(inputs[column].begin(), inputs[column].end());
   }
 
   void apply(const Rows& rows, FunctionRef<void(const Rows&)> use) const {

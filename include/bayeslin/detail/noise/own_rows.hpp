@@ -40,7 +40,7 @@ BAYESLIN_DECL void FittedNoise::whiten_moved(const Rows& rows, FunctionRef<void(
     for (Index i = 0; i < other.size(); ++i) fill(other.rows[i], other.row(i));
     process.whiten(members_.theta(), other);
     List<double> result;
-    for (Index i = 0; i < other.size(); ++i) result.insert(result.end(), other.row(i), other.row(i) + columns);
+    for (Index i = 0; i < other.size(); ++i) result.append(other.row(i), other.row(i) + columns);
     return result;
   };
   const Mixing mixing{x, whitened, weights, y};

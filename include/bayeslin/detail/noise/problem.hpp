@@ -125,8 +125,8 @@ BAYESLIN_DECL List<Estimate> LearnableTerms::estimates(Sample& sample, const Pro
                   *this));
     };
     const auto keep_target = [&](ChangedReader& reader, Origins /*origins*/) {
-      std::vector<Column<double>>& columns = reader.block().columns;
-      columns.data()[all.features()] = columns.data()[all.features() + t];
+      List<Column<double>>& columns = reader.block().columns;
+      columns[all.features()] = columns[all.features() + t];
       columns.erase(columns.begin() + all.features() + 1, columns.end());
     };
     all.targets() == 1 ? fit(rows) : with_changed_rows(rows, keep_target, fit);

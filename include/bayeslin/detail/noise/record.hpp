@@ -59,7 +59,7 @@ struct Record {
 
   [[nodiscard]] Reals reals(const char* name, Index size) const {
     const List<double>& values = get(name, size);
-    return std::vector<Real>(values.begin(), values.end());
+    return List<Real>(values.begin(), values.end());
   }
 
   [[nodiscard]] double number(const char* name) const { return get(name, 1)[0]; }

@@ -31,12 +31,11 @@ struct RowTable {
 
   /// Drops rows, or adds some of zeros.
   void resize(Index count) {
-    const auto size = static_cast<std::size_t>(count);
-    values.resize(size * static_cast<std::size_t>(width));
-    marks.resize(size * static_cast<std::size_t>(mark_count));
-    times.resize(size);
-    weights.resize(size);
-    rows.resize(size);
+    values.resize(count * width);
+    marks.resize(count * mark_count);
+    times.resize(count);
+    weights.resize(count);
+    rows.resize(count);
   }
 
   /// Appends a block as `Frame::read` gives it.
@@ -53,8 +52,8 @@ struct RowTable {
 
   /// Appends row i of a table of the same shape.
   void append(const RowTable& other, Index i) {
-    values.insert(values.end(), other.row(i), other.row(i) + width);
-    marks.insert(marks.end(), other.marks_of(i), other.marks_of(i) + mark_count);
+    values.append(other.row(i), other.row(i) + width);
+    marks.append(other.marks_of(i), other.marks_of(i) + mark_count);
     times.emplace_back(other.times[i]);
     weights.emplace_back(other.weights[i]);
     rows.emplace_back(other.rows[i]);
@@ -72,7 +71,7 @@ struct RowTable {
   /// Keeps only the rows in `order`.
   void arrange(const List<Index>& order) {
     const RowTable old = std::exchange(*this, RowTable(columns, mark_count));
-    values.reserve(static_cast<std::size_t>(old.values.size()));
+    values.reserve(old.values.size());
     for (const Index i : order) append(old, i);
   }
 
@@ -98,7 +97,7 @@ class RowTableReader final : public RowReader {
     if (first_ >= table_.size()) return false;
     block_.reset((std::min)(block_rows, table_.size() - first_));
     const Index columns = frame_.size() + 1;
-    const List<double> about = std::vector<double>(origins.values, origins.values + frame_.origins().size());
+    const List<double> about(origins.values, origins.values + frame_.origins().size());
     double* words = block_.scratch(2 * columns);
     for (Index i = 0; i < block_.rows(); ++i) {
       const WideMatrix entries = frame_.restored(table_.row(first_ + i), about);

@@ -221,7 +221,7 @@ class SerialTerms {
 
   [[nodiscard]] Reals sizes(const Real* theta) const {
     Reals logs(first_free());
-    logs.insert(logs.end(), theta, theta + shares());
+    logs.append(theta, theta + shares());
     const Real top = known_variance > 0 ? 0 : *std::max_element(logs.begin(), logs.end());
     Reals size(Term::terms);
     Real total = 0;

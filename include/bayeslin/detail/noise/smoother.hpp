@@ -19,7 +19,7 @@ class Smoother {
     List<double> state(size_);
     Scratch scratch(filter_);
     for (Index first = 0; first <= rows(); first += stretch) {
-      filtered_.insert(filtered_.end(), state.begin(), state.end());
+      filtered_.append(state.begin(), state.end());
       filter_.run(first, (std::min)(stretch, rows() - first), state.data(), scratch.gains.data(), scratch.out.data());
     }
   }
@@ -32,7 +32,7 @@ class Smoother {
     List<double> kept(filtered_.size() + size_);
     Scratch scratch(filter_);
     for (Index k = rows() / stretch; k >= 0; --k) {
-      List<double> state = std::vector<double>(&filtered_[k * size_], &filtered_[k * size_] + size_);
+      List<double> state(&filtered_[k * size_], &filtered_[k * size_] + size_);
       filter_.run(k * stretch, count_in(k), state.data(), scratch.gains.data(), scratch.out.data());
       std::copy_n(&kept[(k + 1) * size_], size_, &kept[k * size_]);
       smooth(k, scratch, &kept[k * size_], visit);

@@ -178,8 +178,7 @@ class SpreadScale final : public RowScale {
     noise.inputs = (std::max)(noise.inputs, eta_.basis.inputs);
     noise.categories = eta_.basis.layout->categories;
     noise.variance = square(sd(1));
-    noise.parameters.insert(
-        noise.parameters.end(),
+    noise.parameters.append(
         {{"least sd", sd(0)}, {"typical sd", sd(1)}, {"largest sd", sd(2)}, {"effective parameters", figures_[3]}});
   }
 

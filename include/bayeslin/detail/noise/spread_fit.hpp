@@ -11,7 +11,6 @@
 #include <optional>
 #include <random>
 #include <utility>
-#include <vector>
 
 #include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/fit/averaged.hpp"
@@ -199,8 +198,7 @@ class SpreadFit {
     if (!started_) curve_.origins = scored.posterior.origins();
     started_ = true;
     const WideMatrix goal = scored.posterior.mean(curve_.origins);
-    const SpreadCurve next{curve_.basis, curve_.origins,
-                           std::vector<double>(goal.col(0).hi, goal.col(0).hi + goal.rows())};
+    const SpreadCurve next{curve_.basis, curve_.origins, List<double>(goal.col(0).hi, goal.col(0).hi + goal.rows())};
     List<double> change = next.over(problem_.rows, problem_.plain.origins);
     plain_add(change.data(), -1, eta_.data(), change.size());
     caution_ = std::clamp(caution_ * (inner(change, last_change_) < 0 ? 0.6 : 1.15), least_caution, 1.0);
@@ -259,8 +257,7 @@ class SpreadFit {
   void take_root_of(const Estimate& scored) {
     const WideMatrix root = scored.posterior.root(curve_.origins);
     curve_.root.clear();
-    for (Index k = 0; k < root.cols(); ++k)
-      curve_.root.insert(curve_.root.end(), root.col(k).hi, root.col(k).hi + k + 1);
+    for (Index k = 0; k < root.cols(); ++k) curve_.root.append(root.col(k).hi, root.col(k).hi + k + 1);
   }
 
   /// Sets the root by the true information. If most of that about the shape of eta was illusory, so was the evidence
@@ -306,8 +303,8 @@ class SpreadFit {
       curve_.ceiling = *std::max_element(eta_.begin(), eta_.end());
       eta_ = curve_.over(problem_.rows, problem_.plain.origins);
     }
-    figures_ = std::vector<double>{SpreadCurve::farthest, 0, -SpreadCurve::farthest,
-                                   static_cast<double>(scored.learned.effective_parameters)};
+    figures_ = List<double>::of(
+        {SpreadCurve::farthest, 0, -SpreadCurve::farthest, static_cast<double>(scored.learned.effective_parameters)});
     problem_.rows.for_each_block(problem_.plain.origins, [&](RowReader& reader) {
       for (Index i = 0; i < reader.block().rows(); ++i) {
         const double eta = eta_[reader.row(i)];

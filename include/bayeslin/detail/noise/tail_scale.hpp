@@ -86,8 +86,7 @@ class TailScale final : public RowScale {
 
   void describe(LearnedNoise& noise) const override {
     noise.variance *= share_;
-    noise.parameters.insert(noise.parameters.end(),
-                            {{"scale", std::sqrt(noise.variance)}, {"degrees of freedom", tails_.dof}});
+    noise.parameters.append({{"scale", std::sqrt(noise.variance)}, {"degrees of freedom", tails_.dof}});
   }
 
  private:

@@ -43,7 +43,7 @@ struct Readings {
     List<double> y;
     rows.for_each_block(plain.origins, [&](RowReader& reader) {
       const double* targets = reader.block()[plain.features()].hi;
-      y.insert(y.end(), targets, targets + reader.block().rows());
+      y.append(targets, targets + reader.block().rows());
     });
     if (y.empty()) return;
     keep_even_ranks(y, 4096);

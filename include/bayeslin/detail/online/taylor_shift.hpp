@@ -40,8 +40,10 @@ class TaylorShift {
   /// Turns coefficients about the new origins into coefficients about the old.
   template <class Values, class By>
   void coefficients(Values& values, const By& by) const {
-    for (auto step = steps_.rbegin(); step != steps_.rend(); ++step)
-      values(step->source) += (step->negated ? -by(step->origin) : by(step->origin)) * values(step->target);
+    for (Index k = steps_.size() - 1; k >= 0; --k) {
+      const Step& step = steps_[k];
+      values(step.source) += (step.negated ? -by(step.origin) : by(step.origin)) * values(step.target);
+    }
   }
 
  private:

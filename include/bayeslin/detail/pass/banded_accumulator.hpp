@@ -71,7 +71,7 @@ class BandedAccumulator final : public BlockSums {
       }
     }
     places_.push_back(sample.cols());
-    band_places_.insert(band_places_.begin(), static_cast<std::size_t>(size_ - band_places_.size()), -1);
+    while (band_places_.size() < size_) band_places_.insert(band_places_.begin(), -1);
     return narrow_;
   }
 
@@ -141,7 +141,7 @@ class SparseAccumulator final : public BlockSums {
     };
     Index offset = 0;
     for (const Band<double>& band : block.bands) {
-      sources.insert(sources.end(), band.columns.begin(), band.columns.end() - 1);
+      sources.append(band.columns.begin(), band.columns.end() - 1);
       add_runs(band.width(), band.starts(), offset);
       offset += band.size + band.width() - 1;
     }
@@ -185,7 +185,7 @@ class SparseAccumulator final : public BlockSums {
       for (Index j = 0; j < sample.cols(); ++j) {
         if (sample[j].hi == nullptr && sample[j].lo == band.starts()) own.push_back(j);
       }
-      own.insert(own.begin(), static_cast<std::size_t>(band.size - own.size()), -1);
+      while (own.size() < band.size) own.insert(own.begin(), -1);
       for (Index k = 0; k < band.size + band.width() - 1; ++k) places_.push_back(own[k % band.size]);
     }
     for (Index j = 0; j <= sample.cols(); ++j) {

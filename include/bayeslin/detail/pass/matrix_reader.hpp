@@ -59,7 +59,7 @@ class MatrixReader final : public RowReader {
       T* column = data_.scratch();
       std::copy_n(&(*new_inputs)[k][index * block_rows], data_.rows(), column);
       data_.pad(column);
-      data_.columns.data()[k] = {column};
+      data_.columns[k] = {column};
     }
     kept_.clear();
     if constexpr (Weighted) {

@@ -28,7 +28,7 @@ inline SparseRow scaled_by(Real factor, SparseRow row) {
 }
 
 inline SparseRow operator+(SparseRow a, const SparseRow& b) {
-  a.insert(a.end(), b.begin(), b.end());
+  a.append(b.begin(), b.end());
   return tidied(std::move(a));
 }
 

@@ -48,7 +48,7 @@ inline List<SparseRow> bends_of(const Part& part) {
     const Index left = j - (part.gaps[wrapped(j - 1)] > 0 ? 1 : 2);  // Two stand at one place where the curve may jump.
     const Real before = part.gaps[wrapped(left)];
     const Real after = part.gaps[j];
-    rows.push_back(tidied(SparseRow(
+    rows.push_back(tidied(SparseRow::of(
         {{wrapped(left), 2 * after / (before + after)}, {j, -2}, {wrapped(j + 1), 2 * before / (before + after)}})));
   }
   return rows;

@@ -43,7 +43,7 @@ BAYESLIN_DECL List<Penalty> natural_penalties(const Layout& layout, const Part& 
         for (auto& term : rows.back()) term.first -= part.first;
       }
     }
-    all.insert(all.end(), rows.begin(), rows.end());
+    all.append(rows.begin(), rows.end());
     if (Penalty block = penalty_of_rows(part.size, std::move(rows)); block.rank() > 0)
       blocks.push_back(std::move(block));
   }

@@ -45,7 +45,7 @@ class PriorRecipe {
   }
 
   void make_flat(const std::vector<Index>& coefficients, bool intercept) {
-    flat_.insert(flat_.end(), coefficients.begin(), coefficients.end());
+    flat_.append(coefficients.begin(), coefficients.end());
     flat_intercept_ = flat_intercept_ || intercept;
     flatten_ = &PriorRecipe::flatten;
   }

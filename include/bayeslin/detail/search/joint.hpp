@@ -88,7 +88,7 @@ class JointEvidence {
     return {known_variance() > 0 ? Evidence::Size::fixed : Evidence::Size::learned, free_rows_, known_variance()};
   }
 
-  [[nodiscard]] Reals theta_of(const Reals& t) const { return std::vector<Real>(t.begin() + learned_.size(), t.end()); }
+  [[nodiscard]] Reals theta_of(const Reals& t) const { return List<Real>(t.begin() + learned_.size(), t.end()); }
 
   /// Makes `data_` the sums at the theta of `t`. False if there are none.
   bool whiten(const Reals& t) {

@@ -83,7 +83,7 @@ class Relevance {
     Moments own = Moments::blank(std::make_shared<const Layout>(Layout::unstructured(features.size())), 1,
                                  data_.single_precision);
     List<Index> columns = features;
-    columns.insert(columns.end(), {data_.features(), data_.ones()});
+    columns.append({data_.features(), data_.ones()});
     own.gram = data_.gram.select(columns);
     own.count = data_.count;
     Relevance part(where_, std::move(own), Reals(features.size()), objective_);

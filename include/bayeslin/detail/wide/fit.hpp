@@ -68,7 +68,7 @@ class Reduction {
 
   /// Padded features as `rows` has them.
   [[nodiscard]] List<double> centred(const double* features) const {
-    List<double> result = std::vector<double>(features, features + round_up(rows->size(), wide_granule));
+    List<double> result(features, features + round_up(rows->size(), wide_granule));
     if (!origins.empty()) plain_add(result.data(), -features[rows->layout->constant[0]], origins.data(), rows->size());
     return result;
   }
@@ -88,7 +88,7 @@ class Reduction {
     List<double> result;
     for (Index j = 0; constant.size() == 1 && precisions[constant[0]] == 0 && j < given->size(); ++j) {
       if (square(Real{given->row(0)[j]}) <= 1e4L * given->variances[j]) continue;
-      result.resize(static_cast<std::size_t>(given->stride));
+      result.resize(given->stride);
       result[j] = given->row(0)[j];
     }
     return result;
