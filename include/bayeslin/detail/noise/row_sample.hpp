@@ -3,11 +3,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
+#include "bayeslin/detail/core/ranks.hpp"
 #include "bayeslin/detail/noise/problem.hpp"
 #include "bayeslin/detail/noise/tail_scale.hpp"
-#include "bayeslin/detail/noise/ties.hpp"
 #include "bayeslin/detail/pass/eigen_rows.hpp"
 
 namespace bayeslin::detail {
@@ -18,19 +17,18 @@ class RowSample {
   /// @param curve any that was fitted to all the rows, about the origins of the plain sums.
   RowSample(const NoiseProblem& problem, const WideMatrix& curve)
       : rows_(problem.rows), plain_(problem.plain), places_(rows_.count, -1) {
-    const List<double> sizes = scaled_residuals(rows_, plain_.origins, curve, 0);
-    List<double> y(rows_.count);  // A fill value can bend the curve so far that the residuals of other rows tie.
-    List<std::pair<double, Index>> ranked;
+    const List<double> all = scaled_residuals(rows_, plain_.origins, curve, 0);
+    List<Index> present;
+    List<double> sizes;
+    List<double> y;  // A fill value can bend the curve so far that the residuals of other rows tie.
     rows_.for_each_block(plain_.origins, [&](RowReader& reader) {
-      for (Index i = 0; i < reader.block().rows(); ++i) {
-        y[reader.row(i)] = reader.block()[size()].hi[i];
-        ranked.emplace_back(sizes[reader.row(i)], reader.row(i));
-      }
+      const double* targets = reader.block()[size()].hi;
+      y.append(targets, targets + reader.block().rows());
+      for (Index i = 0, block = reader.block().rows(); i < block; ++i)
+        sizes.emplace_back(all[present.emplace_back(reader.row(i))]);
     });
-    keep_even_ranks(ranked, 400 + 10 * size(), [&](const auto& a, const auto& b) {
-      return a.first != b.first ? a.first < b.first : y[a.second] < y[b.second];
-    });
-    for (Index k = 0; k < ranked.size(); ++k) places_[ranked[k].second] = k;
+    const List<Index> ranked = even_ranks(sizes, 400 + 10 * size(), y);
+    for (Index k = 0; k < ranked.size(); ++k) places_[present[ranked[k]]] = k;
     given_ = List<double>(ranked.size());
     values_ = List<double>(count() * (size() + 1));
     for_each(plain_.origins, [&](Index k, RowReader& reader, Index i) {

@@ -10,8 +10,8 @@
 #include <cmath>
 #include <utility>
 
+#include "bayeslin/detail/core/ranks.hpp"
 #include "bayeslin/detail/noise/tails.hpp"
-#include "bayeslin/detail/noise/ties.hpp"
 
 namespace bayeslin::detail {
 

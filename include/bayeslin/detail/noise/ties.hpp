@@ -4,34 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <utility>
 
+#include "bayeslin/detail/core/ranks.hpp"
 #include "bayeslin/detail/pass/moments.hpp"
 #include "bayeslin/detail/pass/rows.hpp"
 
 namespace bayeslin::detail {
-
-/// The value that has this share of `values` below it. They are reordered.
-inline double quantile_of(List<double>& values, double share) {
-  const double place = share * static_cast<double>(values.size() - 1);
-  const auto below = values.begin() + static_cast<Index>(place);
-  std::nth_element(values.begin(), below, values.end());
-  const double past = place - std::floor(place);
-  return past == 0 ? *below : (1 - past) * *below + past * *std::min_element(below + 1, values.end());
-}
-
-/// Sorts `values`, and keeps at most `count`: those in the middle of so many equal stretches.
-template <class T, class Less = std::less<>>
-void keep_even_ranks(List<T>& values, Index count, Less less = {}) {
-  std::sort(values.begin(), values.end(), less);
-  const Index all = values.size();
-  if (all <= count) return;
-  for (Index k = 0; k < count; ++k) values[k] = values[all * (2 * k + 1) / (2 * count)];
-  values.erase(values.begin() + count, values.end());
-}
-
-inline double median_of(List<double> values) { return quantile_of(values, 0.5); }
 
 struct Readings {
   double rounding = 0;  // That of a typical y, as a number.
@@ -46,7 +25,7 @@ struct Readings {
       y.append(targets, targets + reader.block().rows());
     });
     if (y.empty()) return;
-    keep_even_ranks(y, 4096);
+    y = at_even_ranks(y, 4096);
     const double size = (std::max)(std::abs(y[y.size() / 4]), std::abs(y[3 * y.size() / 4]));
     rounding = epsilon<double> * size;
     List<double> gaps;
