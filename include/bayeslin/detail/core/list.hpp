@@ -18,7 +18,7 @@
 namespace bayeslin::detail {
 
 /// What the library needs of `std::vector`, under the same names. There are lists of about a hundred types, and the
-/// standard one's layers of allocators and iterators took a quarter of a small program's time to compile.
+/// standard one's layers of allocators and iterators took a fifth of a small program's time to compile.
 template <class T>
 class List {
  public:
