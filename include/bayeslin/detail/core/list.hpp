@@ -70,9 +70,9 @@ class List {
   [[nodiscard]] T& back() { return data_[size_ - 1]; }
   [[nodiscard]] const T& back() const { return data_[size_ - 1]; }
 
-  /// Makes room for `count` elements in all, and at least doubles it.
+  /// Makes room for `count` elements in all, and at least doubles it. A negative count is too many.
   void reserve(Index count) {
-    if (count > capacity_) move_to((std::max)(count, 2 * capacity_));
+    if (count > capacity_ || count < 0) move_to(count < 0 ? count : (std::max)(count, 2 * capacity_));
   }
 
   BAYESLIN_NOINLINE void resize(Index size) {
