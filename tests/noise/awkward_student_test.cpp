@@ -185,6 +185,15 @@ TEST_CASE("A skewed noise widens the interval of the intercept, and leaves that 
   CHECK(width_of(fit, 1) < 1.5 * width_of(Model(bl::Polynomial(1)).fit(x, y), 1));
 }
 
+TEST_CASE("Doubt about the curve never narrows the interval of a new row") {
+  support::Seeded seeded(1);
+  const VectorXd x = seeded.normal(60, 1);
+  const VectorXd y = tabulated(60, [&](double /*i*/) { return seeded.student(1); });
+  const auto fit = robust_line.fit(x, y);
+  const auto [lower, upper] = fit.predict(VectorXd::LinSpaced(20, 0, 19)).interval(0.95);
+  CHECK((upper - lower).minCoeff() > 0.97 * (upper - lower)(0));
+}
+
 TEST_CASE("Bad rows in one arm of a study do not pass for its good ones") {
   support::Seeded seeded(1);
   const VectorXd arm = tabulated(1000, [](double i) { return std::fmod(i, 4) == 0 ? 1 : 0; });

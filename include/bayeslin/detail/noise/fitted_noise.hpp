@@ -227,7 +227,8 @@ class FittedNoise final : public LearnedNoise {
     const Real total = curve.squared_scale + noise.squared_scale;
     if (!(parts_.doubts || parts_.process) || total == 0) return {total, noise.dof};
     const auto part = [](Scatter<Real> of) { return of.squared_scale * std::sqrt(reciprocal_of(of.dof)); };
-    return {total, dof_from(square((part(curve) + part(noise)) / total))};
+    const Real together = square((part(curve) + part(noise)) / total);
+    return {total, dof_from((std::max)({together, least_tail(curve, total), least_tail(noise, total)}))};
   }
 
   void as_fitted(const Rows& rows, FunctionRef<void(const Rows&)> use) const {
