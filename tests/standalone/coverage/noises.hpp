@@ -197,7 +197,7 @@ inline void study_blunders() {
           }
           return draw;
         },
-        4, miss == 4 ? 99.5 : 98);  // Where the fit leans to the bad rows, it reaches two curves.
+        4, 99.5);  // The fit leans to the bad rows, so its intervals must reach two curves.
   }
 }
 

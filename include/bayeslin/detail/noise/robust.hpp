@@ -178,8 +178,9 @@ class RobustFit {
       }
     });
     if (most_leverage > 1e-3) all.add(under(other), 0, 0, 1 / nudge / static_cast<double>(tails_.dof));
+    // Under the Student-t's own weights, a fit moves only part of the way to the good rows; the mixture goes all of it.
     if (const List<double> clean = good.empty() ? without_blunders(weights) : good; clean != weights)
-      all.add(under(clean), 1, 0, 0);
+      all.add(under(clean), good.empty() ? 1 : 0.7, 0, 0);
     if (const auto rival = suspects().rest) all.add_rival(*rival);
     return all;
   }
