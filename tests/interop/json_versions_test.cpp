@@ -60,6 +60,7 @@ TEST_CASE("Fits under each kind of noise load from version 2, with their own tai
 }
 
 TEST_CASE("Sums of noises, and a robust fit with a rival, load with their intervals") {
+  std::vector<double> widened;
   for (const json& saved : {fixture("rival", "v2_"), fixture("noise", "v3_")}) {
     const auto rows = saved["x"].get<std::vector<std::vector<double>>>();
     const MatrixXd x = MatrixXd::NullaryExpr(static_cast<Eigen::Index>(rows.size()), 3, [&](auto i, auto k) {
@@ -67,10 +68,22 @@ TEST_CASE("Sums of noises, and a robust fit with a rival, load with their interv
     });
     for (const json& each : saved["fits"]) {
       const auto fit = each["fit"].get<bl::RegressionFit<saved_fits::Any>>();
-      CHECK_NORMWISE(fit.predict(MatrixXd(x.leftCols(each["inputs"].get<int>()))).interval(0.95).upper,
-                     saved_fits::column(each["upper"]), 1e-9);
+      const auto predictions = fit.predict(MatrixXd(x.leftCols(each["inputs"].get<int>())));
+      const Eigen::VectorXd upper = predictions.interval(0.95).upper;
+      const Eigen::VectorXd recorded = saved_fits::column(each["upper"]);
+      for (Eigen::Index i = 0; i < x.rows(); ++i) {
+        // The files record four intervals that were narrower than the noise or the curve alone.
+        if (upper(i) < recorded(i) + 0.1) {
+          CHECK_ENTRYWISE(upper(i), recorded(i), 1e-9);
+        } else {
+          widened.push_back(upper(i) - predictions[i].mean());
+        }
+      }
     }
   }
+  // The first three are of Cauchy noise of scale 0.505, whose own interval reaches 6.42.
+  REQUIRE(widened.size() == 4);
+  CHECK_ENTRYWISE(Eigen::Vector4d(widened.data()), Eigen::Vector4d(6.54068, 6.51531, 6.4965, 4.71658), 1e-5);
 }
 
 TEST_CASE("A product that borrows its origin loads from files with and without one") {
