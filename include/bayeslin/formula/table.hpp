@@ -101,11 +101,11 @@ class Table {
   }
 
   /// Says on which line of a file each row stands, so that messages name that in place of the row.
-  Table& with_lines(std::vector<Index> lines) {
+  Table& with_lines(const std::vector<Index>& lines) {
     if (has_rows_ && static_cast<Index>(lines.size()) != rows_)
       detail::refuse_shape("Table::with_lines",
                            {"there are ", lines.size(), " lines, but the table has ", rows_, " rows"});
-    lines_ = std::move(lines);
+    lines_ = lines;
     rows_ = lines_.size();
     has_rows_ = true;
     return *this;

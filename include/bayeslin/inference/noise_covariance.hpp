@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cmath>
-#include <vector>
 
 #include "bayeslin/detail/fit/fit.hpp"
 #include "bayeslin/detail/fit/residuals.hpp"

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <iosfwd>
 #include <utility>
-#include <vector>
 
 #include "bayeslin/detail/core/access.hpp"
 #include "bayeslin/detail/core/checks.hpp"

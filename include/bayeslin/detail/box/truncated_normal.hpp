@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bayeslin/detail/core/list.hpp"
 #include "bayeslin/detail/special/standard_normal.hpp"
 
 namespace bayeslin::detail {
