@@ -100,7 +100,7 @@ struct Rows {
       for (std::size_t k = 0; k < readers.size(); ++k) values[k].push_back(readers[k].read());
       lines.push_back(static_cast<Index>(file.line()));
     }
-    table.with_lines(std::move(lines));
+    table.with_lines(lines);
     for (std::size_t k = 0; k < readers.size(); ++k) {
       readers[k].finish();
       table.add(readers[k].column(std::move(values[k])));
