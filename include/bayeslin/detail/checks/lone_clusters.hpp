@@ -17,7 +17,7 @@ namespace bayeslin::detail {
 /// determines are given a variance too.
 template <class M>
 M spread_over_clusters(const Residuals& residuals, const List<Index>& clusters, Index size) {
-  const List<double> strides(List<double>::of({0.7548776662466927, 0.5698402909980532}));
+  const auto strides = List<double>::of({0.7548776662466927, 0.5698402909980532});
   List<M> means(2, M::Zero(size, size));
   M spread = M::Identity(size, size);
   residuals.read([&](RowReader& reader, const WideMatrix& out, Index first) {

@@ -185,7 +185,7 @@ class BlockSink {
 
  private:
   BAYESLIN_NOINLINE void multiply(const Combination& recipe, Index first) {
-    const List<Column<T>> sent(List<Column<T>>(block_.columns.begin() + first, block_.columns.end()));
+    const List<Column<T>> sent(block_.columns.begin() + first, block_.columns.end());
     block_.columns.erase(block_.columns.begin() + first, block_.columns.end());
     for (const auto& [i, j] : recipe.pairs) {
       if (j == Combination::alone || sent[j].hi == Block<T>::ones()) {

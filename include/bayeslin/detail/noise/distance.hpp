@@ -289,7 +289,7 @@ class DistanceFit {
       };
       Reals revealed(size);  // The errors of the inputs have the covariance diag(u^2) - (u^2 f')(u^2 f')' / v.
       for (Index k = 0; k < inputs_.size(); ++k) {
-        const Reals own(List<Real>(&slopes[k][i * size], &slopes[k][i * size] + size));
+        const Reals own(&slopes[k][i * size], &slopes[k][i * size] + size);
         add_square(square(Real{inputs_[k].spreads[i]}), own);
         add_to(revealed, square(Real{inputs_[k].spreads[i]}) * inputs_[k].slopes[i], own);
       }

@@ -94,13 +94,13 @@ struct LevelRows {
 /// The posterior of the effects, for each column as if it were all noise. With B = L1^-1 T1'T2 for a level of the first
 /// grouping, its effects are L1^-T (L1^-1 T1'X - B u + a standard normal), where u is those of the others.
 struct EffectsPosterior {
-  List<double> factors;                   // L1, for each level,
-  List<double> solved;                    // and L1^-1 T1'X.
-  List<Index> starts{List<Index>(1, 0)};  // Where each level begins in the next two, and then the end.
-  List<Index> reached;                    // The effects of the others in which B is not 0,
-  List<double> couplings;                 // and those columns of B.
-  List<double> means;                     // Of the others, a column after a column.
-  List<double> inverse;                   // The columns of their L^-1.
+  List<double> factors;                 // L1, for each level,
+  List<double> solved;                  // and L1^-1 T1'X.
+  List<Index> starts = List<Index>(1);  // Where each level begins in the next two, and then the end.
+  List<Index> reached;                  // The effects of the others in which B is not 0,
+  List<double> couplings;               // and those columns of B.
+  List<double> means;                   // Of the others, a column after a column.
+  List<double> inverse;                 // The columns of their L^-1.
 };
 
 class Effects {

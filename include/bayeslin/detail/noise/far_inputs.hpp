@@ -87,15 +87,17 @@ class FarInputs {
     }
   }
 
-  /// After either, lowers `factors`, which may be empty for 1, so that the suspects have no pull.
-  void fade_suspects(List<double>& factors) const {
+  /// After either: factors of the weights, under which the suspects have no pull. Empty if there are none.
+  [[nodiscard]] List<double> fading_factors() const {
+    List<double> factors;
     const auto has_suspects = [](const Input& input) { return input.farthest > input.trusted; };
-    if (std::none_of(inputs_.begin(), inputs_.end(), has_suspects)) return;
+    if (std::none_of(inputs_.begin(), inputs_.end(), has_suspects)) return factors;
     for_each_beyond(Beyond::trusted, [&](Index k, double distance, RowReader& reader, Index i, const double* /*row*/) {
       if (factors.empty()) factors = List<double>(round_up(rows_.count, wide_granule), 1);
       double& factor = factors[reader.row(i)];
       factor = (std::min)(factor, fading(std::abs(distance), inputs_[k].trusted / 3));
     });
+    return factors;
   }
 
   /// Whether the fit of the `rest` foretells the suspects too well for chance. Say that one lies z of that fit's

@@ -162,9 +162,7 @@ class Frame {
 
     /// From what `save` appended at `numbers`.
     Curve(const Frame& frame, const double* numbers)
-        : variance(square(Real{numbers[0]})),
-          size_(frame.size()),
-          numbers_(List<double>(numbers + 1, numbers + saved_size(frame))) {}
+        : variance(square(Real{numbers[0]})), size_(frame.size()), numbers_(numbers + 1, numbers + saved_size(frame)) {}
 
     static Index saved_size(const Frame& frame) { return 2 + frame.size() * (frame.size() + 5) / 2; }
 

@@ -125,8 +125,7 @@ class RobustFit {
     const List<double> weights = tails_.weights(residuals_);
     FarInputs far_inputs(*problem_, *sample_, frame);
     const bool disputed = far_inputs.compare_inner_rows({frame, fit_.posterior, 1}, weights, tails_);
-    List<double> factors;
-    far_inputs.fade_suspects(factors);
+    List<double> factors = far_inputs.fading_factors();
     if (factors.empty()) return {};
     std::optional<Frame::Curve> rest =
         curve_of(problem_->rows.where, frame, problem_->reweighted(faded(weights, factors)), fit_);

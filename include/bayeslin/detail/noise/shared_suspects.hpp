@@ -34,8 +34,7 @@ struct SharedSuspects {
   /// tell that where the shared noise is large. Else it is that without the rows that `suspects` fades, if any.
   [[nodiscard]] std::optional<Posterior> rival(FarInputs far_inputs, const List<double>& suspects) const {
     far_inputs.doubt_long_tails();
-    List<double> tails;
-    far_inputs.fade_suspects(tails);
+    const List<double> tails = far_inputs.fading_factors();
     if (!tails.empty()) {
       const std::shared_ptr<LatentProcess> process = make(tails);
       const Reals theta = with_freed_slopes(*process);
