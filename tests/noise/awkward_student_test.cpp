@@ -6,6 +6,15 @@ namespace awkward {
 const Model robust_line = Model(bl::Polynomial(1)).with_noise(bl::StudentNoise());
 const Model robust_level = Model(bl::Polynomial(0)).with_noise(bl::StudentNoise());
 
+/// 100 steps of an AR(1) of 0.8, plus white noise. Each has a variance of 1.
+VectorXd noisy_series(support::Seeded& seeded) {
+  double level = seeded.normal();
+  return tabulated(100, [&](double /*i*/) {
+    level = 0.8 * level + 0.6 * seeded.normal();
+    return level + seeded.normal();
+  });
+}
+
 TEST_CASE("A cluster of bad inputs a few standard deviations out does not hide a weak slope") {
   int held = 0;
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
@@ -173,6 +182,19 @@ TEST_CASE("Bad rows that miss by a few scales, all on one side, do not draw an i
       CHECK(held >= 8);
     }
   }
+}
+
+TEST_CASE("Bad rows at regular times do not pass for a cycle") {
+  const Model model = Model(on(bl::Polynomial(1), 0)).with_noise(bl::StudentNoise()).with_noise(bl::SerialNoise(1));
+  support::Seeded seeded(1);
+  int held = 0;
+  for (int run = 0; run < 10; ++run) {
+    const MatrixXd x = beside(seeded.normal(100, 1), VectorXd::LinSpaced(100, 0, 99));
+    const VectorXd y = noisy_series(seeded) + tabulated(100, [](double i) { return std::fmod(i, 5) == 2 ? 5 : 0; });
+    const auto [lower, upper] = model.fit(x, y).coefficient_intervals(0.95);
+    held += lower(0) < 0 && 0 < upper(0) ? 1 : 0;
+  }
+  CHECK(held >= 9);
 }
 
 TEST_CASE("A skewed noise widens the interval of the intercept, and leaves that of a slope narrow") {

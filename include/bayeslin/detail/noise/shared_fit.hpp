@@ -34,8 +34,12 @@ class SharedFit final : public InnerFit {
     changes_.copies = process_->copied_rows();
     const Weighing weighing(problem, *process_);
     problem.require_rows(first, weighing.unknowns());
-    fit = weighing.learn();
-    if (terms.tails && fit->noise.variance > 0) shed_shifted_rows();
+    const Estimate plain = weighing.learn_plain();
+    fit = weighing.weigh_terms(plain);
+    if (!terms.tails || fit->noise.variance == 0) return;
+    // Bad rows at regular times, such as those of one channel in five, pass for a cycle, which then hides them.
+    if (weighing.added_cycle(*fit)) shed_shifted_rows(plain);
+    shed_shifted_rows(*fit);
   }
 
   bool refit(const List<double>& factors, Real /*hidden_squares*/, bool /*relearn*/) override {
@@ -160,9 +164,10 @@ class SharedFit final : public InnerFit {
   }
 
   /// If the shared noise hid bad rows from `robust_start`, the climb starts without them, and they are suspects.
-  void shed_shifted_rows() {
+  /// @param judge the fit whose noise they are sought under.
+  void shed_shifted_rows(const Estimate& judge) {
     const auto without = [this](const List<double>& rows) { return make(rows); };
-    const List<double> good = SharedSuspects{problem_, *fit, without}.good_rows(tail_factors_, step_);
+    const List<double> good = SharedSuspects{problem_, judge, without}.good_rows(tail_factors_, step_);
     if (good.empty()) return;
     if (suspects_.empty()) suspects_ = List<double>(good.size(), 1);
     for (Index i = 0; i < good.size(); ++i) {

@@ -171,7 +171,10 @@ class Weighing {
     return Subset(process_, plainest()).parameters.size() + (process_.known_variance > 0 ? 0 : 1);
   }
 
-  [[nodiscard]] Estimate learn() const {
+  [[nodiscard]] Estimate learn() const { return weigh_terms(learn_plain()); }
+
+  /// The fit with no term that is weighed.
+  [[nodiscard]] Estimate learn_plain() const {
     Reals theta = plainest();
     // With few rows the evidence has several summits, and an earlier fit must not decide which are found.
     const bool warm = problem_.start.size() == theta.size() && problem_.plain.count >= 2000;
@@ -181,7 +184,11 @@ class Weighing {
     }
     if (!warm && first_ > 0 && process_.terms().has_times()) theta = start_of_groups(theta);
     if (series_ && series_->has(Term::cycle) && !is_weighed(Term::cycle)) theta = start_of_cycle(theta);
-    const Estimate plain = Subset(process_, theta).from_there().learn(problem_);
+    return Subset(process_, theta).from_there().learn(problem_);
+  }
+
+  /// The fit with those of them that the rows call for.
+  [[nodiscard]] Estimate weigh_terms(const Estimate& plain) const {
     const bool room = plain.free_rows() >= 3 * static_cast<Real>(unknowns()) + 6 && plain.noise.variance > 0;
     List<Summit> sets =
         room && (is_weighed(Term::slope_walk) || is_weighed(Term::cycle)) ? rivals_of(plain) : List<Summit>();
@@ -195,6 +202,10 @@ class Weighing {
       if (fit.learned.converged && fit.learned.log_evidence) fits.push_back(std::move(fit));
     }
     return plain.learned.log_evidence ? averaged(std::move(fits)) : plain;
+  }
+
+  [[nodiscard]] bool added_cycle(const Estimate& fit) const {
+    return is_weighed(Term::cycle) && process_.terms().variances(fit.learned.theta).series.cycle > 0;
   }
 
  private:
