@@ -197,6 +197,31 @@ TEST_CASE("Bad rows at regular times do not pass for a cycle") {
   CHECK(held >= 9);
 }
 
+TEST_CASE("Bad rows that fill groups, or stretches of time, are doubted though the shared noise explains them") {
+  const Model robust = Model(on(bl::Polynomial(1), 0)).with_noise(bl::StudentNoise());
+  support::Seeded seeded(1);
+  const auto in_runs = [](double i) { return std::fmod(i, 25) < 5 ? 1 : 0; };
+  int held = 0;
+  for (int run = 0; run < 10; ++run) {
+    const MatrixXd x = beside(seeded.normal(100, 1) + 2 * tabulated(100, in_runs), VectorXd::LinSpaced(100, 0, 99));
+    const VectorXd y = noisy_series(seeded) + 6 * tabulated(100, in_runs);
+    const auto [lower, upper] = robust.with_noise(bl::SerialNoise(1)).fit(x, y).coefficient_intervals(0.95);
+    held += lower(1) < 0 && 0 < upper(1) ? 1 : 0;
+  }
+  CHECK(held >= 9);
+
+  const auto normal = [&](double /*i*/) { return seeded.normal(); };
+  const VectorXd effects = tabulated(200, normal);
+  const MatrixXd x = beside(tabulated(1000, normal), tabulated(1000, [](double i) { return std::floor(i / 5); }));
+  const VectorXd y = tabulated(1000, [&](double i) { return effects(Index(i / 5)) + seeded.normal(); });
+  for (const double miss : {6.0, -15.0, 100.0, 1e6}) {
+    CAPTURE(miss);
+    const auto fit = robust.with_noise(bl::GroupedNoise(1)).fit(x, VectorXd(y + miss * tabulated(1000, in_runs)));
+    const auto [lower, upper] = fit.coefficient_intervals(0.95);
+    CHECK((lower(0) < 0 && 0 < upper(0)));
+  }
+}
+
 TEST_CASE("A skewed noise widens the interval of the intercept, and leaves that of a slope narrow") {
   support::Seeded seeded(1);
   const VectorXd x = tabulated(20'000, [&](double /*i*/) { return seeded.normal(); });

@@ -137,9 +137,9 @@ class SharedFit final : public InnerFit {
 
   /// The intervals reach those of the fit without the rows that may be bad.
   void doubt_suspects(const List<double>& factors, std::optional<Doubts>& doubts) const {
-    const auto without = [&](const List<double>& rows) { return make(factors.empty() ? rows : faded(factors, rows)); };
+    const auto without = [&](const List<double>& rows) { return make(faded(rows, factors)); };
     const std::optional<Posterior> rest =
-        SharedSuspects{problem_, *fit, without}.rival({problem_, *sample_, *frame_}, suspects_);
+        SharedSuspects{problem_, *fit, without}.rival({problem_, *sample_, *frame_}, bad_if_alone_, suspects_);
     if (!rest) return;
     const Frame::Curve rival(*frame_, *rest, 1);
     const std::optional<Doubts> held = std::exchange(doubts, Doubts(*frame_, *fit, 1, fit->noise.dof));
@@ -156,10 +156,15 @@ class SharedFit final : public InnerFit {
     const List<double> sizes = alone.residuals_of(alone.fit().posterior.mean(problem_.plain.origins));
     all_tails_ = tails_;
     step_ = alone.step();
-    if (problem_.averaged && alone.fit().noise.variance > 0) suspects_ = alone.suspects().factors;
     tail_factors_ = tails_.weights(sizes);
     for (Index i = 0; i < sizes.size(); ++i)
       tail_factors_[i] = sizes[i] > blunder * tails_.scale ? tail_factors_[i] : 1;
+    if (problem_.averaged && alone.fit().noise.variance > 0) {
+      suspects_ = alone.suspects().factors;
+      if (found.trimmed) bad_if_alone_ = alone.good_rows(found.search);
+      if (bad_if_alone_.empty() && *std::min_element(tail_factors_.begin(), tail_factors_.end()) < 1)
+        bad_if_alone_ = faded(tail_factors_, tail_factors_);  // Twice, since a blunder's weight still leaves it a pull.
+    }
     return alone.fit();
   }
 
@@ -296,10 +301,11 @@ class SharedFit final : public InnerFit {
   Tails all_tails_;  // With the blunders.
   List<double> tail_factors_;
   std::unique_ptr<const RowSample> sample_;
-  List<double> suspects_;  // Factors that fade out the rows that may be bad, or none.
-  double step_ = 0;        // Of the readings.
-  Real tail_cost_ = 0;     // What turns the Gaussian log evidence under those into the variational bound.
-  Real height_ = 0;        // Of the latest climb.
+  List<double> suspects_;      // Factors that fade out the rows that may be bad, or none,
+  List<double> bad_if_alone_;  // and those that are bad unless the shared noise explains them.
+  double step_ = 0;            // Of the readings.
+  Real tail_cost_ = 0;         // What turns the Gaussian log evidence under those into the variational bound.
+  Real height_ = 0;            // Of the latest climb.
   int steps_ = 0;
 };
 

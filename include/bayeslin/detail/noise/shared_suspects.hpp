@@ -30,16 +30,26 @@ struct SharedSuspects {
         .good_rows();
   }
 
-  /// The fit without the long tails of the inputs, if the other rows disagree with those. Student noise alone cannot
-  /// tell that where the shared noise is large. Else it is that without the rows that `suspects` fades, if any.
-  [[nodiscard]] std::optional<Posterior> rival(FarInputs far_inputs, const List<double>& suspects) const {
+  /// The fit without the first of these sets of rows that is in doubt, if any is.
+  /// - The long tails of the inputs, if the other rows disagree with those. Student noise alone cannot tell that where
+  ///   the shared noise is large.
+  /// - Those that Student noise alone takes for bad, if they move the curve. The shared noise explains them if they
+  /// fill
+  ///   a group or a stretch of time, but they pull no less for that.
+  /// - The `suspects`.
+  [[nodiscard]] std::optional<Posterior> rival(FarInputs far_inputs, const List<double>& bad_if_alone,
+                                               const List<double>& suspects) const {
     far_inputs.doubt_long_tails();
     const List<double> tails = far_inputs.fading_factors();
     if (!tails.empty()) {
       const std::shared_ptr<LatentProcess> process = make(tails);
       const Reals theta = with_freed_slopes(*process);
       std::optional<Posterior> rest = curve_under(*process, theta);
-      if (rest && (theta != fit.learned.theta || disagrees(*rest))) return rest;
+      if (rest && (theta != fit.learned.theta || disagreement(*rest) > 1)) return rest;
+    }
+    if (!bad_if_alone.empty()) {
+      std::optional<Posterior> rest = curve_under(*make(faded(bad_if_alone, suspects)), fit.learned.theta);
+      if (rest && disagreement(*rest) > 0.4) return rest;
     }
     return suspects.empty() ? std::nullopt : curve_under(*make(suspects), fit.learned.theta);
   }
@@ -50,12 +60,12 @@ struct SharedSuspects {
     return whitened ? posterior_of(problem.rows.where, std::move(*whitened), fit) : std::nullopt;
   }
 
-  /// Whether its curve is further from the fit's than chance puts it.
-  [[nodiscard]] bool disagrees(const Posterior& rest) const {
+  /// The squared distance of its curve from the fit's, over the most that chance explains.
+  [[nodiscard]] Real disagreement(const Posterior& rest) const {
     const List<double>& origins = problem.plain.origins;
     WideMatrix apart = rest.mean(origins);
     add_scaled(apart.col(0), widen(-1.0), fit.central.mean(origins).col(0), apart.rows());
-    return rest.squared_norm(apart, origins) > (3 + fit.learned.effective_parameters / 2) * fit.noise.variance;
+    return rest.squared_norm(apart, origins) / fit.noise.variance / (3 + fit.learned.effective_parameters / 2);
   }
 
   /// A few far rows can make the groups' slopes look alike. This is the fit's theta, but for any slopes that differ far

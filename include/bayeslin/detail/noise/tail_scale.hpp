@@ -42,9 +42,9 @@ inline List<double> scaled_residuals(const Rows& rows, const List<double>& origi
   return absolute(signed_residuals(rows, origins, curve, step));
 }
 
-/// Each weight times its factor, but never 0.
+/// Each weight times its factor, but never 0. There may be no factors.
 inline List<double> faded(List<double> weights, const List<double>& factors) {
-  for (Index i = 0; i < weights.size(); ++i) weights[i] = (std::max)(weights[i] * factors[i], 1e-250);
+  for (Index i = 0; i < factors.size(); ++i) weights[i] = (std::max)(weights[i] * factors[i], 1e-250);
   return weights;
 }
 
