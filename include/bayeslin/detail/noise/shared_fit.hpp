@@ -1,9 +1,4 @@
-// The fit of groups and series, and of Student noise beside any other kind.
-//
-// Student noise makes the precision of each row's own noise e a gamma variable. Variational Bayes gives that the mean
-// (nu + 1) / (nu + E e^2 / s^2), and alternates those weights with Gaussian fits. A fit under such weights is too sure
-// of itself, by a factor that Huber (1981) takes from the residuals. So each e is stretched by its root for the last
-// fit.
+// The fit of groups and series, and of Student noise beside them.
 #pragma once
 
 #include <algorithm>
@@ -13,8 +8,8 @@
 #include <utility>
 
 #include "bayeslin/detail/core/unseen.hpp"
-#include "bayeslin/detail/noise/robust.hpp"
 #include "bayeslin/detail/noise/shared_suspects.hpp"
+#include "bayeslin/detail/noise/shared_weights.hpp"
 #include "bayeslin/detail/noise/steps.hpp"
 #include "bayeslin/detail/noise/weighing.hpp"
 
@@ -28,7 +23,7 @@ class SharedFit final : public InnerFit {
     if (terms.known) changes_.known = checked_known(problem.rows, *terms.known);
     Estimate first = terms.tails ? robust_start() : white_start();
     typical_ = first.noise.variance;
-    frame_.emplace(terms.tails ? problem.reweighted(tail_factors_) : problem.plain,
+    frame_.emplace(terms.tails ? problem.reweighted(tails_->factors()) : problem.plain,
                    first.posterior.mean(problem.plain.origins));
     process_ = make({});
     changes_.copies = process_->copied_rows();
@@ -43,7 +38,7 @@ class SharedFit final : public InnerFit {
   }
 
   bool refit(const List<double>& factors, Real /*hidden_squares*/, bool /*relearn*/) override {
-    const Real change = terms_.tails ? reweigh() : 0;
+    const Real change = tails_ ? tails_->reweigh(residuals(), variance()) : 0;
     process_ = make(factors);
     climb();
     return change < 2e-3L || ++steps_ >= most_steps;
@@ -79,11 +74,11 @@ class SharedFit final : public InnerFit {
       while (!refit(factors, 0, false)) continue;
       if (terms_.tails) {
         const Real inflation = stretch();
-        parts.scales.push_back(share_unseen<const TailScale>(all_tails_, 1 / inflation));
+        parts.scales.push_back(share_unseen<const TailScale>(tails_->tails(), 1 / inflation));
         const Real before = height_;
         process_ = make(factors);
         climb();
-        log_cost += tail_cost_ + before - height_;
+        log_cost += tails_->log_cost() + before - height_;
       }
       process_->log_cost = log_cost;
       fit = Weighing(problem_, *process_).learn();
@@ -100,8 +95,6 @@ class SharedFit final : public InnerFit {
 
  private:
   static constexpr int most_steps = 100;
-
-  static constexpr double blunder = 6;  // In scales.
 
   /// The fit under white noise, in which a row that is known to be unusually noisy counts for less.
   [[nodiscard]] Estimate white_start() const {
@@ -147,24 +140,17 @@ class SharedFit final : public InnerFit {
     doubts->add_rival(held ? held->rival() : rival);
   }
 
-  /// The fit under Student noise alone. Only its blunders keep their weights, since the rest may be shared noise.
+  /// The fit under Student noise alone, which gives the first weights and suspects.
   Estimate robust_start() {
     RobustSearch found = best_robust_fit(problem_, terms_.tails->dof);
     const RobustFit& alone = found.fit;
     sample_ = std::move(found.sample);
-    tails_ = {terms_.tails->dof > 0 ? terms_.tails->dof : 4, alone.scale()};
-    const List<double> sizes = alone.residuals_of(alone.fit().posterior.mean(problem_.plain.origins));
-    all_tails_ = tails_;
-    step_ = alone.step();
-    tail_factors_ = tails_.weights(sizes);
-    for (Index i = 0; i < sizes.size(); ++i)
-      tail_factors_[i] = sizes[i] > blunder * tails_.scale ? tail_factors_[i] : 1;
-    if (problem_.averaged && alone.fit().noise.variance > 0) {
-      suspects_ = alone.suspects().factors;
-      if (found.trimmed) bad_if_alone_ = alone.good_rows(found.search);
-      if (bad_if_alone_.empty() && *std::min_element(tail_factors_.begin(), tail_factors_.end()) < 1)
-        bad_if_alone_ = faded(tail_factors_, tail_factors_);  // Twice, since a blunder's weight still leaves it a pull.
-    }
+    const List<double>& factors = tails_.emplace(problem_, alone, terms_.tails->dof).factors();
+    if (!problem_.averaged || alone.fit().noise.variance == 0) return alone.fit();
+    suspects_ = alone.suspects().factors;
+    if (found.trimmed) bad_if_alone_ = alone.good_rows(found.search);
+    if (bad_if_alone_.empty() && *std::min_element(factors.begin(), factors.end()) < 1)
+      bad_if_alone_ = faded(factors, factors);  // Twice, since a blunder's weight still leaves it a pull.
     return alone.fit();
   }
 
@@ -172,13 +158,13 @@ class SharedFit final : public InnerFit {
   /// @param judge the fit whose noise they are sought under.
   void shed_shifted_rows(const Estimate& judge) {
     const auto without = [this](const List<double>& rows) { return make(rows); };
-    const List<double> good = SharedSuspects{problem_, judge, without}.good_rows(tail_factors_, step_);
+    const List<double> good = SharedSuspects{problem_, judge, without}.good_rows(tails_->factors(), tails_->step());
     if (good.empty()) return;
     if (suspects_.empty()) suspects_ = List<double>(good.size(), 1);
     for (Index i = 0; i < good.size(); ++i) {
       const double factor = (std::max)(good[i], 0.01);
       suspects_[i] = (std::min)(suspects_[i], factor);
-      tail_factors_[i] = (std::min)(tail_factors_[i], factor);
+      tails_->cap(i, factor);
     }
     process_ = make({});
     climb();
@@ -186,10 +172,8 @@ class SharedFit final : public InnerFit {
 
   [[nodiscard]] std::shared_ptr<LatentProcess> make(const List<double>& factors) const {
     LatentProcess::Changes changes = changes_;
-    if (terms_.tails || !factors.empty()) changes.factors = List<double>(problem_.rows.count);
-    for (Index i = 0; i < changes.factors.size(); ++i)
-      changes.factors[i] =
-          (std::max)((terms_.tails ? tail_factors_[i] : 1) * (factors.empty() ? 1 : factors[i]), 1e-250);
+    if (tails_ || !factors.empty()) changes.factors = faded(List<double>(problem_.rows.count, 1), factors);
+    if (tails_) changes.factors = faded(std::move(changes.factors), tails_->factors());
     return share_unseen<LatentProcess>(problem_.rows, problem_.plain, terms_, *frame_, std::move(changes), typical_);
   }
 
@@ -218,72 +202,13 @@ class SharedFit final : public InnerFit {
     height_ = top.value;
   }
 
-  /// Gives the rows their next weights, and returns the largest change in one.
-  Real reweigh() {
-    const List<Residual> own = residuals();
-    Real s2 = Estimate(fit->central, fit->assumptions).noise.variance;
-    if (s2 == 0) return 0;
-    // Rounded readings are on average a quarter of a step from the truth, so neither a miss nor the scale is less.
-    const auto least_square = [this](const Residual& row) { return square(step_ / 4 * row.root_weight); };
-    Real least = 0;
-    for (const Residual& row : own) least += least_square(row) / tail_factors_[row.index];
-    s2 = (std::max)(s2, least / static_cast<Real>(own.size()));
-    List<double> sizes(tail_factors_.size());  // The root of E e^2, over that of the variance that a weight of 1 has.
-    for (const Residual& row : own)
-      sizes[row.index] = static_cast<double>(
-          std::sqrt((std::max)(square(row.scaled) / s2 + std::max<Real>(1 - row.slack, 0), least_square(row) / s2) /
-                    tail_factors_[row.index]));
-    // Blunders would make the tails so heavy that e took the place of the shared noise. So each has just its own square
-    // for a variance, and they count only toward the tails of a prediction, and there not by how far out they lie.
-    const auto count = static_cast<Real>(own.size());
-    List<double> capped = sizes;
-    List<double> others = sizes;
-    Real blunders = 0;
-    for (Index i = 0; i < sizes.size(); ++i) {
-      capped[i] = (std::min)(sizes[i], 5 * blunder);
-      if (sizes[i] <= blunder) continue;
-      others[i] = 0;
-      ++blunders;
-    }
-    TailSearch search(others, count - blunders, 0, terms_.tails->dof, problem_.averaged);
-    tails_.scale = 1;
-    search.improve(tails_, 1e-3L);
-    all_tails_ = tails_;
-    if (blunders > 0) TailSearch(capped, count, 0, terms_.tails->dof, problem_.averaged).improve(all_tails_, 1e-3L);
-    const List<double> weights = tails_.weights(sizes);
-    Real change = 0;
-    tail_cost_ =
-        search.excess(problem_.averaged) / 2 - (blunders > 0 ? blunders * (3 + std::log(count / blunders)) : 0);
-    for (const Residual& row : own) {
-      const double size = sizes[row.index];
-      const double next = size > blunder ? (std::max)(1 / square(size), 1e-250) : weights[row.index];
-      const double before = std::exchange(tail_factors_[row.index], next);
-      change = std::max<Real>(change, std::abs(next - before) / std::sqrt(next) / std::sqrt(before));
-      if (size <= blunder) tail_cost_ -= std::log(next) / 2;
-    }
-    return change;
-  }
+  /// s2 at the most probable theta.
+  [[nodiscard]] Real variance() const { return Estimate(fit->central, fit->assumptions).noise.variance; }
 
-  /// Sets the shifts that stretch each e, and returns the factor by which its square grows.
+  /// Shifts each y so that the square of its own noise grows by the `SharedWeights::inflation`, and returns that.
   Real stretch() {
     const List<Residual> own = residuals();
-    const Real s2 = Estimate(fit->central, fit->assumptions).noise.variance;
-    Real pulls = 0;
-    Real slopes = 0;
-    Real weights = 0;
-    Real squares = 0;
-    for (const Residual& row : s2 > 0 ? own : List<Residual>()) {
-      const Real weight = tail_factors_[row.index];
-      const Real squared = square(row.scaled) / s2;
-      pulls += weight * squared;
-      slopes += weight * (1 - 2 * squared / (tails_.dof + 1));
-      weights += weight;
-      squares += squared;
-    }
-    const Real found = squares > 0 ? pulls * static_cast<Real>(own.size()) * weights /
-                                         (square((std::max)(slopes, weights / 4)) * squares)
-                                   : 1;
-    const Real inflation = std::clamp<Real>(found, 1, 3);
+    const Real inflation = tails_->inflation(own, variance());
     changes_.shifts = List<double>(problem_.rows.count);
     for (const Residual& row : own)
       changes_.shifts[row.index] = static_cast<double>((std::sqrt(inflation) - 1) * row.scaled / row.root_weight);
@@ -297,14 +222,10 @@ class SharedFit final : public InnerFit {
   std::optional<Frame> frame_;
   Real typical_ = 0;
   std::shared_ptr<LatentProcess> process_;
-  Tails tails_;
-  Tails all_tails_;  // With the blunders.
-  List<double> tail_factors_;
+  std::optional<SharedWeights> tails_;
   std::unique_ptr<const RowSample> sample_;
   List<double> suspects_;      // Factors that fade out the rows that may be bad, or none,
   List<double> bad_if_alone_;  // and those that are bad unless the shared noise explains them.
-  double step_ = 0;            // Of the readings.
-  Real tail_cost_ = 0;         // What turns the Gaussian log evidence under those into the variational bound.
   Real height_ = 0;            // Of the latest climb.
   int steps_ = 0;
 };

@@ -42,9 +42,10 @@ inline List<double> scaled_residuals(const Rows& rows, const List<double>& origi
   return absolute(signed_residuals(rows, origins, curve, step));
 }
 
-/// Each weight times its factor, but never 0. There may be no factors.
+/// Each weight times its factor, but never 0. There may be no factors, and either list may be padded.
 inline List<double> faded(List<double> weights, const List<double>& factors) {
-  for (Index i = 0; i < factors.size(); ++i) weights[i] = (std::max)(weights[i] * factors[i], 1e-250);
+  for (Index i = 0; i < (std::min)(weights.size(), factors.size()); ++i)
+    weights[i] = (std::max)(weights[i] * factors[i], 1e-250);
   return weights;
 }
 

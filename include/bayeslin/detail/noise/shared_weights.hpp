@@ -1,0 +1,125 @@
+// The weights that Student noise gives the rows beside groups or a series.
+//
+// Student noise makes the precision of each row's own noise e a gamma variable. Variational Bayes gives that the mean
+// (nu + 1) / (nu + E e^2 / s^2), and alternates those weights with Gaussian fits.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "bayeslin/detail/noise/robust.hpp"
+
+namespace bayeslin::detail {
+
+class SharedWeights {
+ public:
+  /// From the fit under Student noise `alone`. Only its blunders keep their weights, since the rest may be shared
+  /// noise.
+  /// @param given_dof 0 if they are learned.
+  SharedWeights(const NoiseProblem& problem, const RobustFit& alone, Real given_dof)
+      : given_dof_(given_dof),
+        averaged_(problem.averaged),
+        step_(alone.step()),
+        tails_{given_dof > 0 ? given_dof : 4, alone.scale()},
+        all_tails_(tails_) {
+    const List<double> sizes = alone.residuals_of(alone.fit().posterior.mean(problem.plain.origins));
+    factors_ = tails_.weights(sizes);
+    for (Index i = 0; i < sizes.size(); ++i) factors_[i] = sizes[i] > blunder * tails_.scale ? factors_[i] : 1;
+  }
+
+  [[nodiscard]] const List<double>& factors() const { return factors_; }
+  /// That of the readings.
+  [[nodiscard]] double step() const { return step_; }
+  /// Those of a new row, which may be a blunder.
+  [[nodiscard]] const Tails& tails() const { return all_tails_; }
+  /// What turns the Gaussian log evidence under the factors into the variational bound.
+  [[nodiscard]] Real log_cost() const { return log_cost_; }
+
+  void cap(Index row, double most) { factors_[row] = (std::min)(factors_[row], most); }
+
+  /// Gives the rows their next factors, and returns the largest change in one.
+  /// @param own,s2 the residuals and the variance of the fit under the present ones.
+  Real reweigh(const List<Residual>& own, Real s2) {
+    if (s2 == 0) return 0;
+    const List<double> sizes = expected_sizes(own, s2);
+    // Blunders would make the tails so heavy that e took the place of the shared noise. So each has just its own square
+    // for a variance, and they count only toward the tails of a prediction, and there not by how far out they lie.
+    const auto count = static_cast<Real>(own.size());
+    List<double> capped = sizes;
+    List<double> others = sizes;
+    Real blunders = 0;
+    for (Index i = 0; i < sizes.size(); ++i) {
+      capped[i] = (std::min)(sizes[i], 5 * blunder);
+      if (sizes[i] <= blunder) continue;
+      others[i] = 0;
+      ++blunders;
+    }
+    TailSearch search(others, count - blunders, 0, given_dof_, averaged_);
+    tails_.scale = 1;
+    search.improve(tails_, 1e-3L);
+    all_tails_ = tails_;
+    if (blunders > 0) TailSearch(capped, count, 0, given_dof_, averaged_).improve(all_tails_, 1e-3L);
+    const List<double> weights = tails_.weights(sizes);
+    Real change = 0;
+    log_cost_ = search.excess(averaged_) / 2 - (blunders > 0 ? blunders * (3 + std::log(count / blunders)) : 0);
+    for (const Residual& row : own) {
+      const double size = sizes[row.index];
+      const double next = size > blunder ? (std::max)(1 / square(size), 1e-250) : weights[row.index];
+      const double before = std::exchange(factors_[row.index], next);
+      change = std::max<Real>(change, std::abs(next - before) / std::sqrt(next) / std::sqrt(before));
+      if (size <= blunder) log_cost_ -= std::log(next) / 2;
+    }
+    return change;
+  }
+
+  /// A fit under such weights is too sure of itself. This is the factor of its variances that Huber (1981) takes from
+  /// the residuals.
+  [[nodiscard]] Real inflation(const List<Residual>& own, Real s2) const {
+    if (s2 == 0) return 1;
+    Real pulls = 0;
+    Real slopes = 0;
+    Real weights = 0;
+    Real squares = 0;
+    for (const Residual& row : own) {
+      const Real weight = factors_[row.index];
+      const Real squared = square(row.scaled) / s2;
+      pulls += weight * squared;
+      slopes += weight * (1 - 2 * squared / (tails_.dof + 1));
+      weights += weight;
+      squares += squared;
+    }
+    if (squares == 0) return 1;
+    const auto count = static_cast<Real>(own.size());
+    return std::clamp<Real>(pulls * count * weights / (square((std::max)(slopes, weights / 4)) * squares), 1, 3);
+  }
+
+ private:
+  static constexpr double blunder = 6;  // In scales.
+
+  /// The root of each E e^2, over that of the variance that a factor of 1 has.
+  [[nodiscard]] List<double> expected_sizes(const List<Residual>& own, Real s2) const {
+    // Rounded readings are on average a quarter of a step from the truth, so neither a miss nor the scale is less.
+    const auto least_square = [this](const Residual& row) { return square(step_ / 4 * row.root_weight); };
+    Real least = 0;
+    for (const Residual& row : own) least += least_square(row) / factors_[row.index];
+    s2 = (std::max)(s2, least / static_cast<Real>(own.size()));
+    List<double> sizes(factors_.size());
+    for (const Residual& row : own) {
+      const Real expected = square(row.scaled) / s2 + std::max<Real>(1 - row.slack, 0);
+      sizes[row.index] =
+          static_cast<double>(std::sqrt((std::max)(expected, least_square(row) / s2) / factors_[row.index]));
+    }
+    return sizes;
+  }
+
+  Real given_dof_;
+  bool averaged_;
+  double step_;
+  Tails tails_;
+  Tails all_tails_;  // With the blunders.
+  List<double> factors_;
+  Real log_cost_ = 0;
+};
+
+}  // namespace bayeslin::detail
