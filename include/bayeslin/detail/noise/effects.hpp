@@ -161,15 +161,19 @@ class Effects {
   template <int Size>
   void scale_own(Index first, Index count) const {
     const double* root = at_.roots[rows_.first].data();
-    for (Index i = first; i < first + count; ++i) times_root(root, Size > 0 ? Size : n_, row(i) + rows_.columns);
+    const bool alike = !at_.groupings[rows_.first].has_departures();
+    for (Index i = first; alike && i < first + count; ++i)
+      times_root(root, Size > 0 ? Size : n_, row(i) + rows_.columns);
+    for (Index i = first; !alike && i < first + count; ++i)
+      at_.apply_root(rows_.first, rows_.first_level(i), row(i) + rows_.columns);
   }
 
   void scale_others(Index i, double* slots) const {
     const auto [effects, count] = rows_.effects_of(i);
     for (Index a = 0, size = 0; a < count; a += size) {
-      const List<double>& root = at_.roots[rows_.owners[effects[a]]];
-      for (size = 1; size * size < root.size();) ++size;
-      times_root(root.data(), size, slots + n_ + a);
+      const Index g = rows_.owners[effects[a]];
+      size = at_.groupings[g].size();
+      at_.apply_root(g, (effects[a] - rows_.offsets[g]) / size, slots + n_ + a);
     }
   }
 

@@ -24,6 +24,14 @@ inline Real log_variance_prior(Real odds) {
   return std::log(decay * odds) - (1 + decay) * std::log1p(odds);
 }
 
+/// z <- R'z, for a lower triangular R of this size.
+BAYESLIN_INLINE void times_root(const double* r, Index size, double* z) {
+  for (Index j = 0; j < size; ++j) {
+    z[j] *= r[j * size + j];
+    for (Index i = j + 1; i < size; ++i) z[j] += z[i] * r[i * size + j];
+  }
+}
+
 class Grouping {
  public:
   static constexpr Real farthest = 45;  // In a log variance.
@@ -41,6 +49,7 @@ class Grouping {
     grouping.centres = list("centres", settings.slopes.size());
     grouping.scales = list("scales", settings.slopes.size());
     Record::require(grouping.levels.restore(list("labels", -1)), "labels");
+    if (record.has((name + "departures").c_str())) grouping.set_departures(list("departures", grouping.levels.size()));
     return grouping;
   }
 
@@ -51,6 +60,26 @@ class Grouping {
     record.numbers[name + "centres"] = centres;
     record.numbers[name + "scales"] = scales;
     record.numbers[name + "labels"] = levels.labels;
+    if (!departures_.empty()) record.numbers[name + "departures"] = departures_;
+  }
+
+  /// For each level, 0 if it is like the rest, or else how far its rows lie from the curve, in units of s. The effects
+  /// of such a *far* level are all but free, and have no say in how much the others vary.
+  void set_departures(List<double> sizes) {
+    departures_ = sizes;
+    if (sizes.empty()) return;
+    std::sort(sizes.begin(), sizes.end());
+    reach_ = sizes[sizes.size() * 19 / 20];
+  }
+
+  [[nodiscard]] bool has_departures() const { return !departures_.empty(); }
+
+  /// z <- R'z, where R is the `learned` root unless the level is far. If one level in 20 is far, a new one may be too,
+  /// and its 95% interval reaches that far.
+  void apply_root(const List<double>& learned, Index level, double* z) const {
+    const double own = level < departures_.size() ? 100 * departures_[level] : reach_ / 1.8;
+    if (own <= 0) return times_root(learned.data(), size(), z);
+    for (Index k = 0; k < size(); ++k) z[k] *= own;
   }
 
   /// The effects of one group.
@@ -112,6 +141,8 @@ class Grouping {
     }
     const auto name = [&](Index i) { return i == 0 ? std::string("1") : join({"x", settings.slopes[i - 1]}); };
     noise.parameters.push_back({prefix + "groups", static_cast<Real>(levels.size())});
+    const Index far_levels = departures_.size() - std::count(departures_.begin(), departures_.end(), 0.0);
+    if (far_levels > 0) noise.parameters.push_back({prefix + "far groups", static_cast<Real>(far_levels)});
     for (Index i = 0; i < n; ++i) {
       const std::string what = i == 0 ? "between sd" : n == 2 ? "slope sd" : join({"slope sd (", name(i), ")"});
       noise.parameters.push_back({prefix + what, std::sqrt(unit * inner(rows[i], rows[i]))});
@@ -129,14 +160,10 @@ class Grouping {
   List<double> centres;  // Of the inputs that have slopes.
   List<double> scales;
   Real typical_size = 1;  // The rows in the median group.
-};
 
-/// z <- R'z, for a lower triangular R of this size.
-BAYESLIN_INLINE void times_root(const double* r, Index size, double* z) {
-  for (Index j = 0; j < size; ++j) {
-    z[j] *= r[j * size + j];
-    for (Index i = j + 1; i < size; ++i) z[j] += z[i] * r[i * size + j];
-  }
-}
+ private:
+  List<double> departures_;  // Empty if there are none.
+  double reach_ = 0;         // Their 95th percentile.
+};
 
 }  // namespace bayeslin::detail

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "bayeslin/detail/kernels/elementary.hpp"
+#include "bayeslin/detail/noise/jumps.hpp"
 #include "bayeslin/detail/noise/row_table.hpp"
 #include "bayeslin/detail/noise/transition.hpp"
 
@@ -25,6 +26,7 @@ struct FilterRows {
     const char* fresh;    // Whether the row is the first of its series.
     const double* weights;
     const double* known;  // Variances beside the white term's, or null.
+    const double* jumps;  // Variances that the level gains just before each row, or null.
     const double* values;
     Index count;
     Index columns;
@@ -58,6 +60,7 @@ struct FilterRows {
       }
       if (i > 0 && in.gaps[i] != in.gaps[i - 1]) step.set(q, in.gaps[i], decays[i]);
       step.advance<Size>(p);
+      if (in.jumps != nullptr) p[n + 1] += in.jumps[i];
       const double own = (q.white + (in.known != nullptr ? in.known[i] : 0)) / in.weights[i];
       if (!observe<Size>(n, own, p, gains)) return false;
       // The columns keep the processor busy while the next gain waits on this one.
@@ -129,16 +132,20 @@ class Timeline {
  public:
   /// Mark 0 of a row is the number of its series.
   /// @param first_step 0 to take the mean gap between distinct times.
-  Timeline(const RowTable& sorted, double unit, double first_step)
+  Timeline(const RowTable& sorted, double unit, double first_step, Jumps given)
       : span(unit),
         origin(*std::min_element(sorted.times.begin(), sorted.times.end())),
         gaps(sorted.size() + wide_granule),
-        fresh(sorted.size()) {
+        fresh(sorted.size()),
+        jumps(std::move(given)),
+        jumped(jumps.all.empty() ? 0 : sorted.size()) {
     double steps = 0;
     for (Index i = 0; i < sorted.size(); ++i) {
       const auto series = static_cast<Index>(sorted.marks_of(i)[0]);
       fresh[i] = i == 0 || sorted.marks_of(i - 1)[0] != sorted.marks_of(i)[0] ? 1 : 0;
       gaps[i] = between(fresh[i] != 0 ? origin : sorted.times[i - 1], sorted.times[i]);
+      if (!jumped.empty())
+        jumped[i] = jumps.variance(series, fresh[i] != 0 ? -infinity<double>() : sorted.times[i - 1], sorted.times[i]);
       steps += fresh[i] == 0 && gaps[i] > 0 ? 1 : 0;
       if (series >= extents_.size()) extents_.resize(series + 1);
       extents_[series] = {fresh[i] != 0 ? i : extents_[series].first, i + 1};
@@ -195,6 +202,8 @@ class Timeline {
   List<double> gaps;   // Since the row before, or since the origin.
   List<char> fresh;    // Whether a row is the first of its series.
   List<double> known;  // What each row adds to the white variance; empty for nothing.
+  Jumps jumps;
+  List<double> jumped;  // Their variance since the row before; likewise.
 
  private:
   List<std::pair<Index, Index>> extents_;
@@ -217,6 +226,7 @@ class Filter {
                                   &series.fresh[first],
                                   &table.weights[first],
                                   series.known.empty() ? nullptr : &series.known[first],
+                                  series.jumped.empty() ? nullptr : &series.jumped[first],
                                   table.row(first),
                                   count,
                                   table.columns,

@@ -101,7 +101,7 @@ class LatentConditional final : public Conditional {
     /// also has the effects in `marks`, unless that is null.
     void explain(Index like, const double* marks, Source load) {
       double* slots = row.data() + rows_.columns;
-      const Index first_level = like >= 0 && rows_.first >= 0 ? level_in(rows_.table.marks_of(like), rows_.first) : -1;
+      const Index first_level = like >= 0 && rows_.first >= 0 ? rows_.first_level(like) : -1;
       for (Index g = 0; marks != nullptr && g < of_.terms_.groupings.size(); ++g) {
         const Index level = level_in(marks, g);
         std::array<double, GroupSettings::most_effects> z{};
@@ -130,7 +130,7 @@ class LatentConditional final : public Conditional {
     /// z times the effects of a level. z is overwritten.
     void add(Index g, Index level, double* z, Source load) {
       const Index n = size_of(g);
-      times_root(of_.at_.roots[g].data(), n, z);
+      of_.at_.apply_root(g, level, z);
       const bool is_new = level >= of_.terms_.groupings[g].levels.size();
       const Index source = others_.size() + (level * of_.terms_.groupings.size() + g) * GroupSettings::most_effects;
       for (Index k = 0; k < n; ++k) {

@@ -22,6 +22,7 @@ class LatentProcess final : public Process {
     List<double> shifts{};
     List<double> known{};                  // Standard deviations.
     std::optional<List<double>> copies{};  // As an earlier process of the same rows found them.
+    Departures departures{};
   };
 
   /// @param typical the variance of the residuals of a white fit.
@@ -147,6 +148,10 @@ class LatentProcess final : public Process {
     noise.variance = terms_.series ? 0 : s2;
     if (terms_.series) terms_.series->describe(theta.data() + terms_.series_theta(), s2, noise);
     if (!terms_.series && !terms_.groupings.empty()) noise.parameters.push_back({"within sd", std::sqrt(s2)});
+    const List<Jumps::Jump>& jumps = terms_.jumps.all;
+    Real shifted = 0;
+    for (Index k = 0; k < jumps.size(); ++k) shifted += k == 0 || jumps[k].series != jumps[k - 1].series ? 1 : 0;
+    if (shifted > 0) noise.parameters.push_back({"level shifts", shifted});
     if (!copies_.empty()) noise.parameters.push_back({"repeated rows", static_cast<Real>(copies_.size())});
   }
 

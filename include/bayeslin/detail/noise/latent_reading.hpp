@@ -206,6 +206,9 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
   factors = std::move(changes.factors);
   shifts = std::move(changes.shifts);
   for (const GroupSettings& settings : chosen.groups) terms_.groupings.emplace_back(settings);
+  for (Index g = 0; g < changes.departures.levels.size(); ++g)
+    terms_.groupings[g].set_departures(std::move(changes.departures.levels[g]));
+  terms_.jumps = std::move(changes.departures.jumps);
   SerialSettings settings = chosen.series.value_or(SerialSettings{-1});
   if (!chosen.series) settings.variances[SerialSettings::white] = SerialSettings::learned;
   terms_.time_column = settings.column;

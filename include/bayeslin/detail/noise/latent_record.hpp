@@ -16,6 +16,7 @@ namespace bayeslin::detail {
 BAYESLIN_DECL void LatentProcess::save(Record& record) const {
   for (Index g = 0; g < terms_.groupings.size(); ++g) terms_.groupings[g].save(record, join({"grouping ", g, " "}));
   if (terms_.series) terms_.series->save(record);
+  terms_.jumps.save(record);
   const RowTable table = rows_->without_slots();
   record.put("mean_weight", terms_.mean_weight);
   if (is_legacy_) record.put_flag("central_within");
@@ -62,6 +63,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Record& record, const Moments& 
     terms_.series = SerialTerms::load(record, terms_.mean_weight, span);
     terms_.time_column = terms_.series->settings.column;
     terms_.subjects = Levels(terms_.series->settings.within);
+    terms_.jumps = Jumps::load(record);
     if (is_legacy_) averaged_after = table.times.back();
   }
   const auto usable = [&](double weight) { return terms_.series ? weight > 0 : weight >= 0; };

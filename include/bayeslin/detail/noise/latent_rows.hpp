@@ -33,7 +33,10 @@ class LatentRows {
   }
 
   LatentRows(Where where, const LatentTerms& terms, RowTable sorted)
-      : table(std::move(sorted)), columns(table.columns), first(first_of(terms, table)) {
+      : table(std::move(sorted)),
+        columns(table.columns),
+        first(first_of(terms, table)),
+        first_mark_(terms.mark_of((std::max)(first, Index{0}))) {
     first_size = first >= 0 ? terms.groupings[first].size() : 0;
     for (Index g = 0; g < terms.groupings.size(); ++g) {
       const Index count = terms.groupings[g].levels.size() * terms.groupings[g].size();
@@ -44,11 +47,11 @@ class LatentRows {
       refuse_shape(where, {"the groupings beside the largest have ", others(), " effects, but may have at most ",
                            most_others, "; merge the rare levels, or leave a grouping out"});
     bounds.push_back(0);
-    for (Index i = 1, mark = terms.mark_of((std::max)(first, Index{0})); first >= 0 && i < table.size(); ++i) {
-      if (table.marks_of(i)[mark] != table.marks_of(i - 1)[mark]) bounds.emplace_back(i);
+    for (Index i = 1; first >= 0 && i < table.size(); ++i) {
+      if (first_level(i) != first_level(i - 1)) bounds.emplace_back(i);
     }
     bounds.push_back(table.size());
-    if (terms.has_times()) timeline.emplace(table, terms.series->span, terms.series->first_step);
+    if (terms.has_times()) timeline.emplace(table, terms.series->span, terms.series->first_step, terms.jumps);
     for (Index i = 0; terms.series && terms.series->known_variance > 0 && i < table.size(); ++i) {
       const Real given = table.marks_of(i)[LatentTerms::known_mark];
       known_.emplace_back(static_cast<double>(square(given) / terms.series->known_variance * terms.mean_weight));
@@ -58,6 +61,7 @@ class LatentRows {
   }
 
   [[nodiscard]] Index others() const { return owners.size(); }
+  [[nodiscard]] Index first_level(Index i) const { return static_cast<Index>(table.marks_of(i)[first_mark_]); }
 
   /// The effects of the others that are in the slots of row i, and how many there are.
   [[nodiscard]] std::pair<const Index*, Index> effects_of(Index i) const {
@@ -160,8 +164,8 @@ class LatentRows {
       refuse_shape(where, {"one series runs through groups that have ", widest, " effects, but may through at most ",
                            most_slots, "; if each group has a series of its own, say so with SerialNoise::within"});
     table.set_columns(columns + first_size + widest);
-    for (Index i = 0, mark = terms.mark_of((std::max)(first, Index{0})); i < table.size(); ++i) {
-      double* slots = std::copy_n(table.marks_of(i) + mark + 1, first_size, table.row(i) + columns);
+    for (Index i = 0; i < table.size(); ++i) {
+      double* slots = std::copy_n(table.marks_of(i) + first_mark_ + 1, first_size, table.row(i) + columns);
       const std::pair<const Index*, Index> listed = effects_of(i);
       for_each_effect(i, [&](Index effect, double z) {
         slots[std::lower_bound(listed.first, listed.first + listed.second, effect) - listed.first] = z;
@@ -169,6 +173,7 @@ class LatentRows {
     }
   }
 
+  Index first_mark_;
   List<double> known_;  // What each row adds to the white variance; empty for nothing.
   List<Index> effects_;
   List<std::pair<Index, Index>> reach_;  // For each row, its place in those and their number.

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "bayeslin/detail/noise/grouping.hpp"
+#include "bayeslin/detail/noise/jumps.hpp"
 #include "bayeslin/detail/noise/row_table.hpp"
 #include "bayeslin/detail/noise/serial_terms.hpp"
 
@@ -19,7 +20,28 @@ namespace bayeslin::detail {
 /// The terms at one theta, in units of s2 over the mean weight.
 struct LatentVariances {
   SerialVariances series;
-  List<List<double>> roots;  // Of each grouping.
+  const List<Grouping>& groupings;
+  List<List<double>> roots;  // The learned one of each.
+
+  void apply_root(Index grouping, Index level, double* z) const {
+    groupings[grouping].apply_root(roots[grouping], level, z);
+  }
+};
+
+/// How the rows that miss the curve together are allowed for.
+struct Departures {
+  List<List<double>> levels;  // For each grouping, as `Grouping::set_departures` takes them.
+  Jumps jumps;
+
+  /// The same in units of `scale`.
+  [[nodiscard]] Departures over(double scale) const {
+    Departures result = *this;
+    for (List<double>& sizes : result.levels) {
+      for (double& size : sizes) size /= scale;
+    }
+    for (Jumps::Jump& jump : result.jumps.all) jump.sd /= scale;
+    return result;
+  }
 };
 
 struct LatentTerms {
@@ -29,7 +51,8 @@ struct LatentTerms {
   Index time_column = -1;
   Levels subjects;                    // The labels of the series.
   std::optional<SerialTerms> series;  // With no `time_column`, it is just the white term beside a known noise.
-  double mean_weight = 1;             // That of a typical row: the median, or in an older file the mean.
+  Jumps jumps;
+  double mean_weight = 1;  // That of a typical row: the median, or in an older file the mean.
 
   [[nodiscard]] bool has_times() const { return time_column >= 0; }
 
@@ -152,7 +175,8 @@ struct LatentTerms {
   }
 
   [[nodiscard]] LatentVariances variances(const Reals& theta) const {
-    LatentVariances all{series ? series->variances(theta.data() + series_theta()) : SerialVariances{mean_weight}, {}};
+    LatentVariances all{
+        series ? series->variances(theta.data() + series_theta()) : SerialVariances{mean_weight}, groupings, {}};
     for (Index g = 0; g < groupings.size(); ++g) all.roots.push_back(groupings[g].root(theta.data() + theta_of(g)));
     return all;
   }

@@ -121,6 +121,7 @@ class Smoother::Cursor {
     const double* state = next > first ? state_before(next) : nullptr;
     std::copy_n(state != nullptr ? state + n_ * width_ : of_.filter_.start.data(), n_ * n_, p_.begin());
     since.advance(p_.data());
+    p_[n_ + 1] += line_.jumps.variance(series, next > first ? time_of(next - 1) : -infinity<double>(), from);
     c = times(p_.data(), g, n_);
     d = g;
     since.transposed().apply(g.data());
@@ -154,7 +155,8 @@ class Smoother::Cursor {
     if (from < line_.origin) {
       apply(step_back(from, (std::min)(to, line_.origin)).transposed());
       if (to < line_.origin) return;
-      for (Index e = 0; e < n_ * n_; ++e) f[e] *= of_.filter_.start[e / n_ * (n_ + 1)];
+      const double jumped = line_.jumps.variance(series, from, line_.origin);
+      for (Index e = 0; e < n_ * n_; ++e) f[e] *= of_.filter_.start[e / n_ * (n_ + 1)] + (e / n_ == 1 ? jumped : 0);
       from = line_.origin;
     }
     for (const Index end = row_after(series, to); i < end; from = time_of(i++)) {
