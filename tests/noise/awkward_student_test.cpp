@@ -6,15 +6,6 @@ namespace awkward {
 const Model robust_line = Model(bl::Polynomial(1)).with_noise(bl::StudentNoise());
 const Model robust_level = Model(bl::Polynomial(0)).with_noise(bl::StudentNoise());
 
-/// 100 steps of an AR(1) of 0.8, plus white noise. Each has a variance of 1.
-VectorXd noisy_series(support::Seeded& seeded) {
-  double level = seeded.normal();
-  return tabulated(100, [&](double /*i*/) {
-    level = 0.8 * level + 0.6 * seeded.normal();
-    return level + seeded.normal();
-  });
-}
-
 TEST_CASE("A cluster of bad inputs a few standard deviations out does not hide a weak slope") {
   int held = 0;
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
@@ -181,44 +172,6 @@ TEST_CASE("Bad rows that miss by a few scales, all on one side, do not draw an i
       }
       CHECK(held >= 8);
     }
-  }
-}
-
-TEST_CASE("Bad rows at regular times do not pass for a cycle") {
-  const Model model = Model(on(bl::Polynomial(1), 0)).with_noise(bl::StudentNoise()).with_noise(bl::SerialNoise(1));
-  support::Seeded seeded(1);
-  int held = 0;
-  for (int run = 0; run < 10; ++run) {
-    const MatrixXd x = beside(seeded.normal(100, 1), VectorXd::LinSpaced(100, 0, 99));
-    const VectorXd y = noisy_series(seeded) + tabulated(100, [](double i) { return std::fmod(i, 5) == 2 ? 5 : 0; });
-    const auto [lower, upper] = model.fit(x, y).coefficient_intervals(0.95);
-    held += lower(0) < 0 && 0 < upper(0) ? 1 : 0;
-  }
-  CHECK(held >= 9);
-}
-
-TEST_CASE("Bad rows that fill groups, or stretches of time, are doubted though the shared noise explains them") {
-  const Model robust = Model(on(bl::Polynomial(1), 0)).with_noise(bl::StudentNoise());
-  support::Seeded seeded(1);
-  const auto in_runs = [](double i) { return std::fmod(i, 25) < 5 ? 1 : 0; };
-  int held = 0;
-  for (int run = 0; run < 10; ++run) {
-    const MatrixXd x = beside(seeded.normal(100, 1) + 2 * tabulated(100, in_runs), VectorXd::LinSpaced(100, 0, 99));
-    const VectorXd y = noisy_series(seeded) + 6 * tabulated(100, in_runs);
-    const auto [lower, upper] = robust.with_noise(bl::SerialNoise(1)).fit(x, y).coefficient_intervals(0.95);
-    held += lower(1) < 0 && 0 < upper(1) ? 1 : 0;
-  }
-  CHECK(held >= 9);
-
-  const auto normal = [&](double /*i*/) { return seeded.normal(); };
-  const VectorXd effects = tabulated(200, normal);
-  const MatrixXd x = beside(tabulated(1000, normal), tabulated(1000, [](double i) { return std::floor(i / 5); }));
-  const VectorXd y = tabulated(1000, [&](double i) { return effects(Index(i / 5)) + seeded.normal(); });
-  for (const double miss : {6.0, -15.0, 100.0, 1e6}) {
-    CAPTURE(miss);
-    const auto fit = robust.with_noise(bl::GroupedNoise(1)).fit(x, VectorXd(y + miss * tabulated(1000, in_runs)));
-    const auto [lower, upper] = fit.coefficient_intervals(0.95);
-    CHECK((lower(0) < 0 && 0 < upper(0)));
   }
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "bayeslin/detail/core/unseen.hpp"
+#include "bayeslin/detail/noise/joint_misses.hpp"
 #include "bayeslin/detail/noise/shared_suspects.hpp"
 #include "bayeslin/detail/noise/shared_weights.hpp"
 #include "bayeslin/detail/noise/steps.hpp"
@@ -27,6 +28,7 @@ class SharedFit final : public InnerFit {
                    first.posterior.mean(problem.plain.origins));
     process_ = make({});
     changes_.copies = process_->copied_rows();
+    if (tails_ && terms.has_shared() && typical_ > 0) allow_for_joint_misses();
     const Weighing weighing(problem, *process_);
     problem.require_rows(first, weighing.unknowns());
     const Estimate plain = weighing.learn_plain();
@@ -39,6 +41,7 @@ class SharedFit final : public InnerFit {
 
   bool refit(const List<double>& factors, Real /*hidden_squares*/, bool /*relearn*/) override {
     const Real change = tails_ ? tails_->reweigh(residuals(), variance()) : 0;
+    if (tails_ && variance() > 0) changes_.departures = departures_.over(static_cast<double>(std::sqrt(variance())));
     process_ = make(factors);
     climb();
     return change < 2e-3L || ++steps_ >= most_steps;
@@ -154,6 +157,16 @@ class SharedFit final : public InnerFit {
     return alone.fit();
   }
 
+  void allow_for_joint_misses() {
+    const JointMisses joint(*process_, problem_.rows, *tails_);
+    joint.spare_phases(bad_if_alone_);
+    suspects_ = suspects_.empty() ? joint.misses.suspects : faded(suspects_, joint.misses.suspects);
+    departures_ = joint.departures;
+    changes_.departures = departures_.over(joint.misses.scale);
+    changes_.shifts = joint.misses.shifts;
+    process_ = make({});
+  }
+
   /// If the shared noise hid bad rows from `robust_start`, the climb starts without them, and they are suspects.
   /// @param judge the fit whose noise they are sought under.
   void shed_shifted_rows(const Estimate& judge) {
@@ -209,9 +222,12 @@ class SharedFit final : public InnerFit {
   Real stretch() {
     const List<Residual> own = residuals();
     const Real inflation = tails_->inflation(own, variance());
-    changes_.shifts = List<double>(problem_.rows.count);
-    for (const Residual& row : own)
-      changes_.shifts[row.index] = static_cast<double>((std::sqrt(inflation) - 1) * row.scaled / row.root_weight);
+    changes_.shifts.resize(problem_.rows.count);
+    for (const Residual& row : own) {
+      double& shift = changes_.shifts[row.index];
+      const auto more = static_cast<double>((std::sqrt(inflation) - 1) * row.scaled / row.root_weight);
+      shift += shift == 0 ? more : -more;  // A row that has a shift already is mirrored.
+    }
     return inflation;
   }
 
@@ -219,6 +235,7 @@ class SharedFit final : public InnerFit {
   const NoiseTerms& terms_;
   Where where_;
   LatentProcess::Changes changes_;  // But for the factors.
+  Departures departures_;           // In the units of y.
   std::optional<Frame> frame_;
   Real typical_ = 0;
   std::shared_ptr<LatentProcess> process_;

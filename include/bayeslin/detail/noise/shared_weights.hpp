@@ -14,6 +14,8 @@ namespace bayeslin::detail {
 
 class SharedWeights {
  public:
+  static constexpr double blunder = 6;  // In scales.
+
   /// From the fit under Student noise `alone`. Only its blunders keep their weights, since the rest may be shared
   /// noise.
   /// @param given_dof 0 if they are learned.
@@ -36,6 +38,8 @@ class SharedWeights {
   /// What turns the Gaussian log evidence under the factors into the variational bound.
   [[nodiscard]] Real log_cost() const { return log_cost_; }
 
+  /// Before any `reweigh`: takes the residual of a row to have this size, in scales.
+  void restart(Index row, double size) { factors_[row] = size > blunder ? (std::max)(1 / square(size), 1e-250) : 1; }
   void cap(Index row, double most) { factors_[row] = (std::min)(factors_[row], most); }
 
   /// Gives the rows their next factors, and returns the largest change in one.
@@ -95,8 +99,6 @@ class SharedWeights {
   }
 
  private:
-  static constexpr double blunder = 6;  // In scales.
-
   /// The root of each E e^2, over that of the variance that a factor of 1 has.
   [[nodiscard]] List<double> expected_sizes(const List<Residual>& own, Real s2) const {
     // Rounded readings are on average a quarter of a step from the truth, so neither a miss nor the scale is less.

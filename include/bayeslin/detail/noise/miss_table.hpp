@@ -1,0 +1,173 @@
+// How each row of a `LatentProcess` misses a robust fit under white noise, and what is left as that is explained.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "bayeslin/detail/noise/common_miss.hpp"
+#include "bayeslin/detail/noise/latent_process.hpp"
+#include "bayeslin/detail/noise/shared_weights.hpp"
+
+namespace bayeslin::detail {
+
+/// Rows go by their places in the sorted `table`, and misses are in scales of that fit.
+class MissTable {
+ public:
+  using Set = List<Index>;
+
+  static constexpr double usual = 3;  // The most that a miss usually is.
+
+  /// @param process one whose frame has the curve of the fit.
+  /// @param weights those that the fit gave. They follow the misses from here on.
+  MissTable(const LatentProcess& process, const Rows& rows, SharedWeights& weights)
+      : table(process.read(rows)),
+        scale(static_cast<double>(weights.tails().scale)),
+        weights_(weights),
+        count_(rows.count) {
+    List<std::pair<double, double>> given(rows.count);
+    rows.for_each_block(process.frame.origins(), [&](RowReader& reader) {
+      for (Index i = 0; i < reader.block().rows(); ++i)
+        given[reader.row(i)] = {reader.block().columns.back().hi[i], weight_of(reader, i)};
+    });
+    for (Index i = 0; i < table.size(); ++i) {
+      y_.push_back(given[table.rows[i]].first);
+      roots_.push_back(std::sqrt(given[table.rows[i]].second));
+      misses_.push_back(table.row(i)[process.frame.size()] / scale);
+    }
+    typical_root_ = median_of(roots_);
+  }
+
+  /// As at a typical weight.
+  [[nodiscard]] double miss(Index i) const { return typical_root_ * misses_[i]; }
+
+  /// The share of a set whose misses are beyond this `size`, at their own weights.
+  [[nodiscard]] double share_beyond(const Set& set, double size) const {
+    const auto count = std::count_if(set.begin(), set.end(), [&](Index i) { return size_of(i) > size; });
+    return static_cast<double>(count) / static_cast<double>(std::max<Index>(set.size(), 1));
+  }
+
+  /// Whether what a row misses on its `own` is small beside what it shares. Noise often grows with the level.
+  [[nodiscard]] static bool agrees(double own, double shared) {
+    return std::abs(own) < (std::max)(usual, std::abs(shared) / 4);
+  }
+
+  /// Takes so much of its `miss` from a row, unless that is dismissed.
+  void explain(Index i, double shared) {
+    if (is_dismissed(i)) return;
+    misses_[i] -= shared / typical_root_;
+    weights_.restart(table.rows[i], size_of(i));
+  }
+
+  /// If a quarter of a set are blunders, and two thirds agree on an offset and so many `slopes`, explains their misses
+  /// by those and returns their typical size. Else it returns 0.
+  /// @param mark the first of the marks that the slopes multiply.
+  double explain_together(Set set, Index slopes = 0, Index mark = 0) {
+    set.erase(std::remove_if(set.begin(), set.end(), [this](Index i) { return is_dismissed(i); }), set.end());
+    if (set.size() < 2 || share_beyond(set, SharedWeights::blunder) < 0.25) return 0;
+    slopes = (std::min)(slopes, set.size() - 2);
+    List<double> columns(set.size(), 1);
+    List<double> roots;
+    for (Index k = 0; k < slopes; ++k) {
+      for (const Index i : set) columns.push_back(table.marks_of(i)[mark + k]);
+    }
+    for (const Index i : set) {
+      columns.push_back(misses_[i]);
+      roots.push_back(roots_[i]);
+    }
+    const List<double> left = left_by_robust_fit(columns, roots);
+    Index agreeing = 0;
+    double squares = 0;
+    for (Index k = 0; k < set.size(); ++k) {
+      const double shared = misses_[set[k]] - left[k];
+      agreeing += agrees(roots[k] * left[k], roots[k] * shared) ? 1 : 0;
+      squares += square(typical_root_ * shared);
+    }
+    const double size = std::sqrt(squares / static_cast<double>(set.size()));
+    if (agreeing < slopes + 2 || 3 * agreeing < 2 * set.size() || !(size > usual && size < farthest)) return 0;
+    for (Index k = 0; k < set.size(); ++k) explain(set[k], miss(set[k]) - typical_root_ * left[k]);
+    return size;
+  }
+
+  /// For rows that are surely bad. Each blunder pulls only a little, but many on one side would move their group or
+  /// their stretch of the series, until that explained them. So every second one is mirrored in the curve.
+  void dismiss(Set set) {
+    set.erase(
+        std::remove_if(set.begin(), set.end(), [this](Index i) { return is_dismissed(i) || size_of(i) <= usual; }),
+        set.end());
+    std::sort(set.begin(), set.end(), [this](Index a, Index b) { return size_of(a) < size_of(b); });
+    dismissed_.resize(table.size());
+    for (Index k = 0; k < set.size(); ++k) {
+      dismissed_[set[k]] = 1;
+      // One with no partner starts lighter still, since the rows' own noise may be far below the scale.
+      const bool lone = k % 2 == 0 && k + 1 == set.size();
+      weights_.restart(table.rows[set[k]], (lone ? 1e3 : 1) * (std::max)(size_of(set[k]), SharedWeights::blunder + 1));
+      if (k % 2 == 0) continue;
+      shifts.resize(count_);
+      shifts[table.rows[set[k]]] = -2 * scale * misses_[set[k]];
+    }
+  }
+
+  /// For rows among so many blunders that they may be bad too, and near the curve by chance.
+  void doubt(const Set& set) {
+    if (!set.empty()) suspects.resize(count_, 1);
+    for (const Index i : set) suspects[table.rows[i]] = 1e-6;
+  }
+
+  [[nodiscard]] bool is_dismissed(Index i) const { return !dismissed_.empty() && dismissed_[i] != 0; }
+
+  /// Those of a *fill value*: a y that several far rows have, more than chance explains, while next to none lie beside
+  /// it.
+  void dismiss_fills() {
+    Set odd;
+    for (Index i = 0; i < table.size(); ++i) {
+      if (size_of(i) > usual) odd.push_back(i);
+    }
+    const auto lower = [this](Index a, Index b) { return y_[a] < y_[b]; };
+    std::sort(odd.begin(), odd.end(), lower);
+    const auto first_from = [&](double y) {
+      return std::partition_point(odd.begin(), odd.end(), [&](Index i) { return y_[i] < y; });
+    };
+    const double reach = (std::max)(1.5 * weights_.step(), scale / typical_root_);
+    const double tie_rate = rate_of_ties();
+    for (Index *run = odd.begin(), *end = run; run != odd.end(); run = end) {
+      end = std::upper_bound(run, odd.end(), *run, lower);
+      const Index ties = end - run;
+      if (ties < 3 || std::pow(tie_rate, static_cast<double>(ties - 1)) > 0.01) continue;
+      const Index beside = (std::max)(first_from(y_[*run] + reach), end) - first_from(y_[*run] - reach) - ties;
+      if (20 * beside < ties && share_beyond({run, end}, 4) > 0.5) dismiss({run, end});
+    }
+  }
+
+  RowTable table;
+  double scale;
+  List<double> shifts;    // Of y, by the caller's rows; empty for none.
+  List<double> suspects;  // Factors that fade out the rows in doubt, likewise.
+
+ private:
+  static constexpr double farthest = 1e9;  // Beyond it, rounding would spoil the whitening.
+
+  [[nodiscard]] double size_of(Index i) const { return roots_[i] * std::abs(misses_[i]); }
+
+  /// How often a usual row has the y of the one before.
+  [[nodiscard]] double rate_of_ties() const {
+    double ties = 0;
+    double pairs = 1e-9;
+    for (Index i = 1; i < table.size(); ++i) {
+      if (size_of(i) > usual || size_of(i - 1) > usual) continue;
+      ++pairs;
+      ties += y_[i] == y_[i - 1] ? 1 : 0;
+    }
+    return ties / pairs;
+  }
+
+  SharedWeights& weights_;
+  Index count_;  // Of the caller's rows.
+  List<double> y_;
+  List<double> roots_;  // Of the weights.
+  List<double> misses_;
+  List<char> dismissed_;
+  double typical_root_ = 1;
+};
+
+}  // namespace bayeslin::detail
