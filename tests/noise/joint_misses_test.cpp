@@ -91,6 +91,20 @@ TEST_CASE("The peak of a season that is declared is no blunder") {
   }
 }
 
+TEST_CASE("Nor is a peak that grows, or a day on which a shop is shut") {
+  const auto season = bl::SerialNoise(1).with_season(7);
+  support::Seeded seeded(1);
+  const Study study(seeded);
+  const auto is_sunday = [](double i) { return std::fmod(i, 7) == 6; };
+  for (const VectorXd& y :
+       {tabulated(100, [&](double i) { return study.y(Index(i)) + (is_sunday(i) ? 30 + i : 0); }),
+        tabulated(100, [&](double i) { return is_sunday(i) ? 0 : study.y(Index(i)) + 100 + i / 10; })}) {
+    const Eigen::Vector2d sunday(0, 104);
+    CHECK(are_alike(sturdy.with_noise(season).fit(study.x, y).predict_one(sunday),
+                    Model(sturdy.basis()).with_noise(season).fit(study.x, y).predict_one(sunday)));
+  }
+}
+
 TEST_CASE("A far group is predicted from its own rows, and leaves the others as they are without it") {
   support::Seeded seeded(1);
   for (const bool sloped : {false, true}) {
@@ -113,6 +127,26 @@ TEST_CASE("A far group is predicted from its own rows, and leaves the others as 
       check_sound(fit, study.x, study.y);
     }
   }
+}
+
+TEST_CASE("A group in other units is predicted with its own scatter") {
+  support::Seeded seeded(1);
+  Study study(seeded, 1);
+  study.y.head(6) = 1000 * (20 + seeded.normal(6, 1).array());
+  const auto fit = sturdy.with_noise(bl::GroupedNoise(1)).fit(study.x, study.y);
+  const auto [lower, upper] = fit.predict_one(Eigen::Vector2d(0, 0)).interval(0.95);
+  CHECK((1e4 < lower && lower < study.y.head(6).minCoeff() && study.y.head(6).maxCoeff() < upper && upper < 3e4));
+  check_sound(fit, study.x, study.y);
+}
+
+TEST_CASE("Of two groups that alone make up an arm, and disagree, neither is trusted") {
+  support::Seeded seeded(1);
+  Study study(seeded, 1);
+  study.y -= 2 * study.x.col(0);
+  study.x.col(0) = tabulated(120, [](double i) { return i < 12 ? 1 : 0; });
+  study.y.head(6).array() += 50;
+  const auto [lower, upper] = sturdy.with_noise(bl::GroupedNoise(1)).fit(study.x, study.y).coefficient_intervals(0.95);
+  CHECK((lower(1) < 0 && 50 < upper(1)));
 }
 
 TEST_CASE("A far ward is set apart, and its patients are not") {
@@ -171,6 +205,22 @@ TEST_CASE("A series that ends on a far level is forecast from there, and at firs
     // Later times share any jump back, so their difference is free of it.
     CHECK(bl::difference(fit, Eigen::Vector2d(0, 103), next).standard_error() < 2);
     check_sound(fit, study.x, study.y);
+  }
+}
+
+TEST_CASE("So is one whose shift a trend or a walk hides") {
+  const Model model = Model(on(bl::Polynomial(1), 1)).with_noise(bl::StudentNoise()).with_noise(bl::SerialNoise(1));
+  support::Seeded seeded(1);
+  for (int run = 0; run < 10; ++run) {
+    CAPTURE(run);
+    const Index n = run < 5 ? 12 : 100;
+    double level = 0;
+    VectorXd y =
+        tabulated(n + 1, [&](double /*i*/) { return (level += run < 5 ? 0 : 2 * seeded.normal()) + seeded.normal(); });
+    y.tail(4).array() += run < 5 ? 40 : 25;
+    const MatrixXd x = beside(VectorXd::Zero(n + 1), VectorXd::LinSpaced(n + 1, 0, double(n)));
+    const auto [lower, upper] = model.fit(x.topRows(n), y.head(n)).predict_one(x.row(n)).interval(0.95);
+    CHECK((lower < y(n) && y(n) < upper));
   }
 }
 

@@ -32,6 +32,13 @@ BAYESLIN_INLINE void times_root(const double* r, Index size, double* z) {
   }
 }
 
+/// Of the levels of a grouping, in units of s. Both lists are empty, or have 0 for each level that is like the rest.
+/// The effects of any other are all but free, and have no say in how much the rest vary.
+struct FarLevels {
+  List<double> distances;  // Of their rows from the curve.
+  List<double> scatters;   // Of their rows about their effects, where that is beyond the usual noise.
+};
+
 class Grouping {
  public:
   static constexpr Real farthest = 45;  // In a log variance.
@@ -49,7 +56,8 @@ class Grouping {
     grouping.centres = list("centres", settings.slopes.size());
     grouping.scales = list("scales", settings.slopes.size());
     Record::require(grouping.levels.restore(list("labels", -1)), "labels");
-    if (record.has((name + "departures").c_str())) grouping.set_departures(list("departures", grouping.levels.size()));
+    if (record.has((name + "departures").c_str()))
+      grouping.set_apart({list("departures", grouping.levels.size()), list("scatters", grouping.levels.size())});
     return grouping;
   }
 
@@ -60,24 +68,26 @@ class Grouping {
     record.numbers[name + "centres"] = centres;
     record.numbers[name + "scales"] = scales;
     record.numbers[name + "labels"] = levels.labels;
-    if (!departures_.empty()) record.numbers[name + "departures"] = departures_;
+    if (!has_far_levels()) return;
+    record.numbers[name + "departures"] = far_.distances;
+    record.numbers[name + "scatters"] = far_.scatters;
   }
 
-  /// For each level, 0 if it is like the rest, or else how far its rows lie from the curve, in units of s. The effects
-  /// of such a *far* level are all but free, and have no say in how much the others vary.
-  void set_departures(List<double> sizes) {
-    departures_ = sizes;
-    if (sizes.empty()) return;
-    std::sort(sizes.begin(), sizes.end());
-    reach_ = sizes[sizes.size() * 19 / 20];
+  void set_apart(FarLevels given) {
+    far_ = std::move(given);
+    List<double> sorted = far_.distances;
+    std::sort(sorted.begin(), sorted.end());
+    reach_ = sorted.empty() ? 0 : sorted[sorted.size() * 19 / 20];
   }
 
-  [[nodiscard]] bool has_departures() const { return !departures_.empty(); }
+  [[nodiscard]] bool has_far_levels() const { return !far_.distances.empty(); }
+  /// The sd that a prediction in this level has on top of the rest.
+  [[nodiscard]] double scatter(Index level) const { return level < far_.scatters.size() ? far_.scatters[level] : 0; }
 
   /// z <- R'z, where R is the `learned` root unless the level is far. If one level in 20 is far, a new one may be too,
   /// and its 95% interval reaches that far.
   void apply_root(const List<double>& learned, Index level, double* z) const {
-    const double own = level < departures_.size() ? 100 * departures_[level] : reach_ / 1.8;
+    const double own = level < far_.distances.size() ? 100 * far_.distances[level] : reach_ / 1.8;
     if (own <= 0) return times_root(learned.data(), size(), z);
     for (Index k = 0; k < size(); ++k) z[k] *= own;
   }
@@ -141,7 +151,7 @@ class Grouping {
     }
     const auto name = [&](Index i) { return i == 0 ? std::string("1") : join({"x", settings.slopes[i - 1]}); };
     noise.parameters.push_back({prefix + "groups", static_cast<Real>(levels.size())});
-    const Index far_levels = departures_.size() - std::count(departures_.begin(), departures_.end(), 0.0);
+    const Index far_levels = far_.distances.size() - std::count(far_.distances.begin(), far_.distances.end(), 0.0);
     if (far_levels > 0) noise.parameters.push_back({prefix + "far groups", static_cast<Real>(far_levels)});
     for (Index i = 0; i < n; ++i) {
       const std::string what = i == 0 ? "between sd" : n == 2 ? "slope sd" : join({"slope sd (", name(i), ")"});
@@ -162,8 +172,8 @@ class Grouping {
   Real typical_size = 1;  // The rows in the median group.
 
  private:
-  List<double> departures_;  // Empty if there are none.
-  double reach_ = 0;         // Their 95th percentile.
+  FarLevels far_;
+  double reach_ = 0;  // The 95th percentile of their distances.
 };
 
 }  // namespace bayeslin::detail

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <optional>
 #include <utility>
 
@@ -18,17 +19,42 @@ class JointMisses {
   using Set = MissTable::Set;
 
  public:
-  /// As for a `MissTable`.
-  JointMisses(const LatentProcess& process, const Rows& rows, SharedWeights& weights)
-      : misses(process, rows, weights), where_(rows.where), terms_(process.terms()), line_(process.rows().timeline) {
-    for (const Set& phase : phases()) misses.explain_together(phase);
+  /// @param process,weights as for a `MissTable`.
+  /// @param alone the fit under Student noise alone.
+  JointMisses(const NoiseProblem& problem, std::shared_ptr<const LatentProcess> process, SharedWeights& weights,
+              const Estimate& alone)
+      : misses(*process, problem.rows, weights),
+        problem_(problem),
+        process_(std::move(process)),
+        terms_(process_->terms()),
+        line_(process_->rows().timeline) {
+    const List<Set> seasonal = phases();
+    const List<char> crowded = misses.are_crowded(seasonal);
+    for (Index k = 0; k < seasonal.size(); ++k) {
+      if (crowded[k] != 0) misses.trust_together(seasonal[k]);
+    }
     misses.dismiss_fills();
     departures.levels.resize(terms_.groupings.size());
     List<Index> order = index_range(0, terms_.groupings.size());  // A far ward leaves its patients nothing to explain.
     std::sort(order.begin(), order.end(),
               [this](Index a, Index b) { return std::pair(levels_in(a), a) < std::pair(levels_in(b), b); });
-    for (const Index g : order) explain_levels(g);
+    for (const Index g : order) explain_levels(g, alone);
     for (Index series = 0; line_ && series < terms_.subjects.size(); ++series) explain_series(series);
+  }
+
+  /// A series that wanders can hide a shift from the fit under white noise. This finds any that a later fit, which has
+  /// these `cavities`, has taken for blunders.
+  bool follow_hidden_shifts(const List<Cavity>& cavities) {
+    List<Jumps::Jump>& jumps = departures.jumps.all;
+    const Index before = jumps.size();
+    List<char> has_jumped(terms_.subjects.size());
+    for (const Jumps::Jump& jump : jumps) has_jumped[static_cast<Index>(jump.series)] = 1;
+    misses.replace_misses(cavities);
+    for (Index series = 0; series < has_jumped.size(); ++series) {
+      if (has_jumped[series] == 0) follow_end(series, {misses, line_->rows_of(series)});
+    }
+    std::sort(jumps.begin(), jumps.end(), Jumps::is_before);
+    return jumps.size() > before;
   }
 
   /// Restores the `factors` of the phases of the season in which most rows have faded.
@@ -52,7 +78,7 @@ class JointMisses {
   /// others.
   [[nodiscard]] double beyond_chance(Index levels) const {
     const auto all = static_cast<Real>(levels);
-    return static_cast<double>(half_width(where_, 1 - 1e-3L / all, std::max<Real>(0.75L * all - 1.5L, 1)));
+    return static_cast<double>(half_width(problem_.rows.where, 1 - 1e-3L / all, std::max<Real>(0.75L * all - 1.5L, 1)));
   }
 
   /// The rows of each series at each phase of the season, to the nearest step.
@@ -74,46 +100,87 @@ class JointMisses {
     return sets;
   }
 
-  void explain_levels(Index g) {
+  void explain_levels(Index g, const Estimate& alone) {
     const Index mark = terms_.mark_of(g);
     List<Set> levels(levels_in(g));
     for (Index i = 0; i < misses.table.size(); ++i)
       levels[static_cast<Index>(misses.table.marks_of(i)[mark])].push_back(i);
     const double limit = beyond_chance(levels.size());
-    List<double>& sizes = departures.levels[g];
+    const List<char> crowded = misses.are_crowded(levels);
+    List<double> sizes(levels.size());
     for (Index level = 0; level < levels.size(); ++level) {
-      const double size = misses.explain_together(levels[level], terms_.groupings[g].size() - 1, mark + 2);
+      const double size =
+          crowded[level] == 0 ? 0 : misses.explain_together(levels[level], terms_.groupings[g].size() - 1, mark + 2);
       const auto share_beyond = [&](double least) { return size > 0 ? 0 : misses.share_beyond(levels[level], least); };
       if (levels[level].size() >= 4 && share_beyond(SharedWeights::blunder) >= 0.5) misses.doubt(levels[level]);
       if (share_beyond((std::max)(limit, SharedWeights::blunder)) > 0.6) misses.dismiss(levels[level]);
-      if (size <= limit) continue;
-      sizes.resize(levels.size());
-      sizes[level] = size * misses.scale;
+      if (size > limit) sizes[level] = size * misses.scale;
     }
+    const auto has_none = [&] { return std::count(sizes.begin(), sizes.end(), 0.0) == sizes.size(); };
+    if (!has_none()) spare_contested(levels, alone, sizes);
+    if (has_none()) return;
+    List<double> scatters(levels.size());
+    for (Index level = 0; level < levels.size(); ++level) {
+      const double sd = sizes[level] > 0 ? misses.size_within(levels[level], 0.8) / 1.28 : 0;
+      const double room = 1 + 4 / static_cast<double>(levels[level].size());  // For the error of that estimate.
+      if (sd > 1.3) scatters[level] = room * sd * misses.scale;
+    }
+    departures.levels[g] = {std::move(sizes), std::move(scatters)};
   }
 
-  /// A series that ends on a far level has jumped to it. After n times there it is taken to jump back with the chance
-  /// 1 / n, so up to 20 a 95% forecast reaches the old level too. One that came back had a burst of bad rows.
+  /// If a far level and just one other inform a coefficient, either may be the far one, and so neither is set apart.
+  /// With a total weight of 1 for each level that is not far, both then have a leverage of about 1.
+  void spare_contested(const List<Set>& levels, const Estimate& alone, List<double>& sizes) const {
+    const RowTable& table = misses.table;
+    List<double> factors(problem_.rows.count, 1e-12);
+    List<double> means(levels.size() * table.width);
+    for (Index level = 0; level < levels.size(); ++level) {
+      const double share = 1 / static_cast<double>(levels[level].size());
+      for (const Index i : levels[level]) {
+        factors[table.rows[i]] = (sizes[level] > 0 ? 1e-12 : 1) * share / misses.weight(i);
+        plain_add(&means[level * table.width], share, table.row(i), table.width);
+      }
+    }
+    const auto rest = curve_of(problem_.rows.where, process_->frame, problem_.reweighted(factors), alone);
+    const auto stands_alone = [&](Index level) {
+      return !rest || rest->at(&means[level * table.width]).epistemic > 0.9;
+    };
+    bool any = false;
+    for (Index level = 0; level < levels.size(); ++level) any = any || (sizes[level] == 0 && stands_alone(level));
+    for (Index level = 0; any && level < levels.size(); ++level) sizes[level] = stands_alone(level) ? 0 : sizes[level];
+  }
+
+  /// A series that came back from a far level had a burst of bad rows.
   void explain_series(Index series) {
-    const auto [first, end] = line_->rows_of(series);
-    const Plateaus plateaus(misses, first, end);
+    const Plateaus plateaus(misses, line_->rows_of(series));
     misses.doubt(plateaus.among_blunders());
+    for (const Plateaus::Plateau& plateau : plateaus.all) {
+      if (!plateau.is_last && plateau.is_abrupt && plateau.size > SharedWeights::blunder) misses.dismiss(plateau.rows);
+    }
+    follow_end(series, plateaus);
+  }
+
+  /// One that ends on a far level has jumped to it. After n times there it is taken to jump back with the chance 1 / n,
+  /// so up to 20 a 95% forecast reaches the old level too. The new level may also be far noisier.
+  void follow_end(Index series, const Plateaus& plateaus) {
+    if (plateaus.all.empty() || !plateaus.all.back().is_last) return;
+    const Plateaus::Plateau& last = plateaus.all.back();
+    const bool followed = last.size < farthest_jump;
+    for (Index k = 0; followed && k < last.rows.size(); ++k) misses.explain(last.rows[k], last.levels[k]);
+    if (last.is_first && last.size < beyond_chance(terms_.subjects.size())) return;
     const List<double>& times = misses.table.times;
     const auto jump = [&](double time, double sd) {
       departures.jumps.all.push_back({static_cast<double>(series), time, sd * misses.scale});
     };
-    for (const Plateaus::Plateau& plateau : plateaus.all) {
-      const bool followed = plateau.is_last && plateau.size < farthest_jump;
-      if (!plateau.is_last && plateau.is_abrupt && plateau.size > SharedWeights::blunder) misses.dismiss(plateau.rows);
-      for (Index k = 0; followed && k < plateau.rows.size(); ++k) misses.explain(plateau.rows[k], plateau.levels[k]);
-      if (!plateau.is_last || (plateau.is_first && plateau.size < beyond_chance(terms_.subjects.size()))) continue;
-      if (followed) jump(plateau.is_first ? line_->origin : times[plateau.rows[0]], 2 * plateau.size);
-      if (!followed || (plateau.times <= 20 && !plateau.is_first))
-        jump(std::nextafter(times[end - 1], infinity<double>()), 0.6 * plateau.size + 1);
-    }
+    if (followed) jump(last.is_first ? line_->origin : times[last.rows[0]], 2 * last.size);
+    const bool may_return = !followed || (last.times <= 20 && !last.is_first);
+    if (may_return || last.scatter > 2)
+      jump(std::nextafter(times[line_->rows_of(series).second - 1], infinity<double>()),
+           may_return ? 0.6 * last.size + 1 : 1.3 * last.scatter);
   }
 
-  Where where_;
+  const NoiseProblem& problem_;
+  std::shared_ptr<const LatentProcess> process_;
   const LatentTerms& terms_;
   const std::optional<Timeline>& line_;
 };

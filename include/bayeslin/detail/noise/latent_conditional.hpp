@@ -106,6 +106,8 @@ class LatentConditional final : public Conditional {
         const Index level = level_in(marks, g);
         std::array<double, GroupSettings::most_effects> z{};
         std::copy_n(marks + of_.terms_.mark_of(g) + 1, size_of(g), z.begin());
+        if (const double scatter = level >= 0 ? of_.terms_.groupings[g].scatter(level) * z[0] : 0; scatter != 0)
+          load(source_of(g, level) + GroupSettings::most_effects, scatter);
         const bool in_slots = g == rows_.first && level == first_level;
         for (Index k = 0; in_slots && k < size_of(g); ++k) slots[k] += z.data()[k];
         if (level >= 0 && !in_slots) add(g, level, z.data(), load);
@@ -127,12 +129,17 @@ class LatentConditional final : public Conditional {
       return static_cast<Index>(marks[of_.terms_.mark_of(g)]);
     }
 
+    /// The first of a level's sources: one for each effect, and one for its scatter.
+    [[nodiscard]] Index source_of(Index g, Index level) const {
+      return others_.size() + (level * of_.terms_.groupings.size() + g) * (GroupSettings::most_effects + 1);
+    }
+
     /// z times the effects of a level. z is overwritten.
     void add(Index g, Index level, double* z, Source load) {
       const Index n = size_of(g);
       of_.at_.apply_root(g, level, z);
       const bool is_new = level >= of_.terms_.groupings[g].levels.size();
-      const Index source = others_.size() + (level * of_.terms_.groupings.size() + g) * GroupSettings::most_effects;
+      const Index source = source_of(g, level);
       for (Index k = 0; k < n; ++k) {
         if (!is_new && g != rows_.first) {
           add_other(rows_.offsets[g] + level * n + k, z[k]);

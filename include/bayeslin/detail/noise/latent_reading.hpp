@@ -207,7 +207,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
   shifts = std::move(changes.shifts);
   for (const GroupSettings& settings : chosen.groups) terms_.groupings.emplace_back(settings);
   for (Index g = 0; g < changes.departures.levels.size(); ++g)
-    terms_.groupings[g].set_departures(std::move(changes.departures.levels[g]));
+    terms_.groupings[g].set_apart(std::move(changes.departures.levels[g]));
   terms_.jumps = std::move(changes.departures.jumps);
   SerialSettings settings = chosen.series.value_or(SerialSettings{-1});
   if (!chosen.series) settings.variances[SerialSettings::white] = SerialSettings::learned;

@@ -30,14 +30,15 @@ struct LatentVariances {
 
 /// How the rows that miss the curve together are allowed for.
 struct Departures {
-  List<List<double>> levels;  // For each grouping, as `Grouping::set_departures` takes them.
+  List<FarLevels> levels;  // For each grouping.
   Jumps jumps;
 
   /// The same in units of `scale`.
   [[nodiscard]] Departures over(double scale) const {
     Departures result = *this;
-    for (List<double>& sizes : result.levels) {
-      for (double& size : sizes) size /= scale;
+    for (FarLevels& each : result.levels) {
+      for (double& size : each.distances) size /= scale;
+      for (double& size : each.scatters) size /= scale;
     }
     for (Jumps::Jump& jump : result.jumps.all) jump.sd /= scale;
     return result;

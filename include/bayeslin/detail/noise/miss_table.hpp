@@ -38,6 +38,18 @@ class MissTable {
     typical_root_ = median_of(roots_);
   }
 
+  /// Takes the misses from how the other rows foretell each, under a later fit. Their median gives the scale.
+  void replace_misses(const List<Cavity>& cavities) {
+    List<double> by_row(count_);
+    for (const Cavity& row : cavities) by_row[row.index] = row.residual;
+    for (Index i = 0; i < table.size(); ++i) misses_[i] = by_row[table.rows[i]] / scale;
+    const double found =
+        (std::max)(1.48 * size_within(index_range(0, table.size()), 0.5), typical_root_ * weights_.step() / 2 / scale);
+    if (found == 0) return;
+    scale *= found;
+    for (double& miss : misses_) miss /= found;
+  }
+
   /// As at a typical weight.
   [[nodiscard]] double miss(Index i) const { return typical_root_ * misses_[i]; }
 
@@ -47,9 +59,36 @@ class MissTable {
     return static_cast<double>(count) / static_cast<double>(std::max<Index>(set.size(), 1));
   }
 
-  /// Whether what a row misses on its `own` is small beside what it shares. Noise often grows with the level.
-  [[nodiscard]] static bool agrees(double own, double shared) {
-    return std::abs(own) < (std::max)(usual, std::abs(shared) / 4);
+  /// The size that this `share` of the misses of a set are within.
+  [[nodiscard]] double size_within(const Set& set, double share) const {
+    List<double> sizes;
+    for (const Index i : present(set)) sizes.push_back(size_of(i));
+    return sizes.empty() ? 0 : quantile_of(sizes, share);
+  }
+
+  /// For each of these sets, whether at least a quarter of its rows are blunders, and more than chance would put there.
+  /// That goes by their rate in the sets where they are a minority.
+  [[nodiscard]] List<char> are_crowded(const List<Set>& sets) const {
+    List<std::pair<double, double>> counts;  // Of blunders, and of rows.
+    double scattered = 0;
+    double rows = 1e-9;
+    double full = 0;
+    for (const Set& given : sets) {
+      const Set set = present(given);
+      const auto n = static_cast<double>(set.size());
+      const double k = std::round(n * share_beyond(set, SharedWeights::blunder));
+      counts.emplace_back(k, n);
+      full += 2 * k > n ? 1 : 0;
+      scattered += 2 * k > n ? 0 : k;
+      rows += 2 * k > n ? 0 : n;
+    }
+    List<char> crowded;
+    for (const auto& [k, n] : counts) {
+      double log_expected = std::log(static_cast<double>(sets.size()));  // Of the number of such sets.
+      for (double j = 0; j < k; ++j) log_expected += std::log((n - j) / (k - j) * (scattered / rows + 1e-9));
+      crowded.push_back(k >= 2 && 4 * k >= n && log_expected < std::log(0.1 * (std::max)(full, 1.0)) ? 1 : 0);
+    }
+    return crowded;
   }
 
   /// Takes so much of its `miss` from a row, unless that is dismissed.
@@ -59,12 +98,11 @@ class MissTable {
     weights_.restart(table.rows[i], size_of(i));
   }
 
-  /// If a quarter of a set are blunders, and two thirds agree on an offset and so many `slopes`, explains their misses
-  /// by those and returns their typical size. Else it returns 0.
+  /// If two thirds of a set agree on an offset and so many `slopes`, explains their misses by those and returns their
+  /// typical size. Else it returns 0. Noise often grows with the level, so they need agree only roughly.
   /// @param mark the first of the marks that the slopes multiply.
-  double explain_together(Set set, Index slopes = 0, Index mark = 0) {
-    set.erase(std::remove_if(set.begin(), set.end(), [this](Index i) { return is_dismissed(i); }), set.end());
-    if (set.size() < 2 || share_beyond(set, SharedWeights::blunder) < 0.25) return 0;
+  double explain_together(Set set, Index slopes, Index mark) {
+    set = present(std::move(set));
     slopes = (std::min)(slopes, set.size() - 2);
     List<double> columns(set.size(), 1);
     List<double> roots;
@@ -80,7 +118,7 @@ class MissTable {
     double squares = 0;
     for (Index k = 0; k < set.size(); ++k) {
       const double shared = misses_[set[k]] - left[k];
-      agreeing += agrees(roots[k] * left[k], roots[k] * shared) ? 1 : 0;
+      agreeing += std::abs(left[k]) < (std::max)(usual / roots[k], 0.75 * std::abs(shared)) ? 1 : 0;
       squares += square(typical_root_ * shared);
     }
     const double size = std::sqrt(squares / static_cast<double>(set.size()));
@@ -89,12 +127,26 @@ class MissTable {
     return size;
   }
 
+  /// If two thirds of a set miss by a quarter to four times its median, those are never taken for blunders.
+  void trust_together(const Set& set) {
+    List<double> all;
+    for (const Index i : set) all.push_back(miss(i));
+    const double middle = median_of(std::move(all));
+    Set alike;
+    for (const Index i : std::abs(middle) > usual ? set : Set()) {
+      if (miss(i) / middle > 0.25 && miss(i) / middle < 4) alike.push_back(i);
+    }
+    for (const Index i : 3 * alike.size() >= 2 * set.size() ? alike : Set()) {
+      explain(i, miss(i));
+      weights_.trust(table.rows[i]);
+    }
+  }
+
   /// For rows that are surely bad. Each blunder pulls only a little, but many on one side would move their group or
   /// their stretch of the series, until that explained them. So every second one is mirrored in the curve.
   void dismiss(Set set) {
-    set.erase(
-        std::remove_if(set.begin(), set.end(), [this](Index i) { return is_dismissed(i) || size_of(i) <= usual; }),
-        set.end());
+    set = present(std::move(set));
+    set.erase(std::remove_if(set.begin(), set.end(), [this](Index i) { return size_of(i) <= usual; }), set.end());
     std::sort(set.begin(), set.end(), [this](Index a, Index b) { return size_of(a) < size_of(b); });
     dismissed_.resize(table.size());
     for (Index k = 0; k < set.size(); ++k) {
@@ -114,6 +166,7 @@ class MissTable {
     for (const Index i : set) suspects[table.rows[i]] = 1e-6;
   }
 
+  [[nodiscard]] double weight(Index i) const { return square(roots_[i]); }
   [[nodiscard]] bool is_dismissed(Index i) const { return !dismissed_.empty() && dismissed_[i] != 0; }
 
   /// Those of a *fill value*: a y that several far rows have, more than chance explains, while next to none lie beside
@@ -148,6 +201,12 @@ class MissTable {
   static constexpr double farthest = 1e9;  // Beyond it, rounding would spoil the whitening.
 
   [[nodiscard]] double size_of(Index i) const { return roots_[i] * std::abs(misses_[i]); }
+
+  /// Without the rows that are dismissed.
+  [[nodiscard]] Set present(Set set) const {
+    set.erase(std::remove_if(set.begin(), set.end(), [this](Index i) { return is_dismissed(i); }), set.end());
+    return set;
+  }
 
   /// How often a usual row has the y of the one before.
   [[nodiscard]] double rate_of_ties() const {

@@ -18,15 +18,16 @@ class Plateaus {
     Set rows;
     List<double> levels;  // The miss that each shares with those beside it,
     double size = 0;      // and the median size of those.
+    double scatter = 0;   // The median step from one time to the next.
     Index times = 0;
     bool is_first = false;  // In its series.
     bool is_last = false;
     bool is_abrupt = false;  // Whether the times beside it are under half as far out.
   };
 
-  /// Of the rows from `first` to `end`, which are one series. Those that are dismissed do not count.
-  Plateaus(const MissTable& misses, Index first, Index end) {
-    for (Index i = first; i < end; ++i) {
+  /// Of the rows in this `range` of the table, which are one series. Those that are dismissed do not count.
+  Plateaus(const MissTable& misses, std::pair<Index, Index> range) {
+    for (Index i = range.first; i < range.second; ++i) {
       if (misses.is_dismissed(i)) continue;
       if (rows_.empty() || misses.table.times[i] != misses.table.times[rows_.back()]) starts_.push_back(rows_.size());
       rows_.push_back(i);
@@ -64,23 +65,31 @@ class Plateaus {
     return std::clamp(three[0], (std::min)(three[1], three[2]), (std::max)(three[1], three[2]));
   }
 
+  /// Whether a row's `own` miss is small beside the `shared` one.
+  static bool agrees(double own, double shared) {
+    return std::abs(own) < (std::max)(MissTable::usual, std::abs(shared) / 4);
+  }
+
   /// The difference of two misses varies about 1.5 times as much as one.
   static bool is_step(double before, double after) {
-    return !MissTable::agrees((after - before) / 1.5, (std::min)(std::abs(before), std::abs(after)));
+    return !agrees((after - before) / 1.5, (std::min)(std::abs(before), std::abs(after)));
   }
 
   void add_if_far(Index from, Index to) {
     List<double> sizes;
+    List<double> steps;
     Index agreeing = 0;
     for (Index k = from; k < to; ++k) {
       sizes.push_back(std::abs(level(k)));
-      agreeing += MissTable::agrees(medians_[k] - level(k), level(k)) ? 1 : 0;
+      if (k > from) steps.push_back(std::abs(medians_[k] - medians_[k - 1]));
+      agreeing += agrees(medians_[k] - level(k), level(k)) ? 1 : 0;
     }
     const double size = median_of(std::move(sizes));
     if (agreeing < 3 || size < 4) return;
     Plateau plateau{{rows_.begin() + starts_[from], rows_.begin() + starts_[to]},
                     {},
                     size,
+                    median_of(std::move(steps)),
                     to - from,
                     from == 0,
                     to == medians_.size()};

@@ -28,7 +28,7 @@ class SharedFit final : public InnerFit {
                    first.posterior.mean(problem.plain.origins));
     process_ = make({});
     changes_.copies = process_->copied_rows();
-    if (tails_ && terms.has_shared() && typical_ > 0) allow_for_joint_misses();
+    if (tails_ && terms.has_shared() && typical_ > 0) allow_for_joint_misses(first);
     const Weighing weighing(problem, *process_);
     problem.require_rows(first, weighing.unknowns());
     const Estimate plain = weighing.learn_plain();
@@ -41,9 +41,7 @@ class SharedFit final : public InnerFit {
 
   bool refit(const List<double>& factors, Real /*hidden_squares*/, bool /*relearn*/) override {
     const Real change = tails_ ? tails_->reweigh(residuals(), variance()) : 0;
-    if (tails_ && variance() > 0) changes_.departures = departures_.over(static_cast<double>(std::sqrt(variance())));
-    process_ = make(factors);
-    climb();
+    move_on(factors);
     return change < 2e-3L || ++steps_ >= most_steps;
   }
 
@@ -75,6 +73,10 @@ class SharedFit final : public InnerFit {
     NoiseParts parts;
     if (terms_.tails || !factors.empty()) {
       while (!refit(factors, 0, false)) continue;
+      if (joint_ && process_->terms().has_times() && joint_->follow_hidden_shifts(cavities())) {
+        steps_ = 0;
+        for (move_on(factors); !refit(factors, 0, false);) continue;
+      }
       if (terms_.tails) {
         const Real inflation = stretch();
         parts.scales.push_back(share_unseen<const TailScale>(tails_->tails(), 1 / inflation));
@@ -157,12 +159,11 @@ class SharedFit final : public InnerFit {
     return alone.fit();
   }
 
-  void allow_for_joint_misses() {
-    const JointMisses joint(*process_, problem_.rows, *tails_);
+  void allow_for_joint_misses(const Estimate& alone) {
+    const JointMisses& joint = joint_.emplace(problem_, process_, *tails_, alone);
     joint.spare_phases(bad_if_alone_);
     suspects_ = suspects_.empty() ? joint.misses.suspects : faded(suspects_, joint.misses.suspects);
-    departures_ = joint.departures;
-    changes_.departures = departures_.over(joint.misses.scale);
+    changes_.departures = joint.departures.over(joint.misses.scale);
     changes_.shifts = joint.misses.shifts;
     process_ = make({});
   }
@@ -203,6 +204,14 @@ class SharedFit final : public InnerFit {
     return cavities_of(*process_, fit->learned.theta, problem_.rows, fit->central);
   }
 
+  /// To the fit under the latest weights and departures.
+  void move_on(const List<double>& factors) {
+    if (joint_ && variance() > 0)
+      changes_.departures = joint_->departures.over(static_cast<double>(std::sqrt(variance())));
+    process_ = make(factors);
+    climb();
+  }
+
   /// Moves theta to the nearest summit, with the prior of the coefficients as it is.
   void climb() {
     const Subset free(*process_, fit->learned.theta);
@@ -235,11 +244,11 @@ class SharedFit final : public InnerFit {
   const NoiseTerms& terms_;
   Where where_;
   LatentProcess::Changes changes_;  // But for the factors.
-  Departures departures_;           // In the units of y.
   std::optional<Frame> frame_;
   Real typical_ = 0;
   std::shared_ptr<LatentProcess> process_;
   std::optional<SharedWeights> tails_;
+  std::optional<JointMisses> joint_;
   std::unique_ptr<const RowSample> sample_;
   List<double> suspects_;      // Factors that fade out the rows that may be bad, or none,
   List<double> bad_if_alone_;  // and those that are bad unless the shared noise explains them.

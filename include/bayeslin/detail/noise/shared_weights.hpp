@@ -38,8 +38,10 @@ class SharedWeights {
   /// What turns the Gaussian log evidence under the factors into the variational bound.
   [[nodiscard]] Real log_cost() const { return log_cost_; }
 
-  /// Before any `reweigh`: takes the residual of a row to have this size, in scales.
+  /// Takes the residual of a row to have this size, in scales.
   void restart(Index row, double size) { factors_[row] = size > blunder ? (std::max)(1 / square(size), 1e-250) : 1; }
+  /// Has a row keep the usual weight, whatever its residual.
+  void trust(Index row) { trusted_.push_back(row); }
   void cap(Index row, double most) { factors_[row] = (std::min)(factors_[row], most); }
 
   /// Gives the rows their next factors, and returns the largest change in one.
@@ -112,6 +114,7 @@ class SharedWeights {
       sizes[row.index] =
           static_cast<double>(std::sqrt((std::max)(expected, least_square(row) / s2) / factors_[row.index]));
     }
+    for (const Index row : trusted_) sizes[row] = (std::min)(sizes[row], 1.0);
     return sizes;
   }
 
@@ -121,6 +124,7 @@ class SharedWeights {
   Tails tails_;
   Tails all_tails_;  // With the blunders.
   List<double> factors_;
+  List<Index> trusted_;
   Real log_cost_ = 0;
 };
 
