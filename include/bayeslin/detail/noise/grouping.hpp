@@ -81,6 +81,9 @@ class Grouping {
   }
 
   [[nodiscard]] bool has_far_levels() const { return !far_.distances.empty(); }
+  [[nodiscard]] Index far_levels() const {
+    return far_.distances.size() - std::count(far_.distances.begin(), far_.distances.end(), 0.0);
+  }
   /// The sd that a prediction in this level has on top of the rest.
   [[nodiscard]] double scatter(Index level) const { return level < far_.scatters.size() ? far_.scatters[level] : 0; }
 
@@ -151,8 +154,7 @@ class Grouping {
     }
     const auto name = [&](Index i) { return i == 0 ? std::string("1") : join({"x", settings.slopes[i - 1]}); };
     noise.parameters.push_back({prefix + "groups", static_cast<Real>(levels.size())});
-    const Index far_levels = far_.distances.size() - std::count(far_.distances.begin(), far_.distances.end(), 0.0);
-    if (far_levels > 0) noise.parameters.push_back({prefix + "far groups", static_cast<Real>(far_levels)});
+    if (has_far_levels()) noise.parameters.push_back({prefix + "far groups", static_cast<Real>(far_levels())});
     for (Index i = 0; i < n; ++i) {
       const std::string what = i == 0 ? "between sd" : n == 2 ? "slope sd" : join({"slope sd (", name(i), ")"});
       noise.parameters.push_back({prefix + what, std::sqrt(unit * inner(rows[i], rows[i]))});

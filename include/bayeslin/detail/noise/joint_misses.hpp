@@ -33,11 +33,11 @@ class JointMisses {
     for (Index k = 0; k < seasonal.size(); ++k) {
       if (crowded[k] != 0) misses.trust_together(seasonal[k]);
     }
-    misses.dismiss_fills();
     departures.levels.resize(terms_.groupings.size());
     List<Index> order = index_range(0, terms_.groupings.size());  // A far ward leaves its patients nothing to explain.
     std::sort(order.begin(), order.end(),
               [this](Index a, Index b) { return std::pair(levels_in(a), a) < std::pair(levels_in(b), b); });
+    misses.dismiss_fills(line_ ? stretches() : levels_of(order.back()));
     for (const Index g : order) explain_levels(g, alone);
     for (Index series = 0; line_ && series < terms_.subjects.size(); ++series) explain_series(series);
   }
@@ -70,8 +70,6 @@ class JointMisses {
   Departures departures;  // In the units of y, at a weight of 1.
 
  private:
-  static constexpr double farthest_jump = 1e5;  // In scales. Beyond it, rounding would spoil the filter.
-
   [[nodiscard]] Index levels_in(Index g) const { return terms_.groupings[g].levels.size(); }
 
   /// The miss that the farthest of so many Gaussian levels passes once in 1000 times, when the scale is from the
@@ -79,6 +77,24 @@ class JointMisses {
   [[nodiscard]] double beyond_chance(Index levels) const {
     const auto all = static_cast<Real>(levels);
     return static_cast<double>(half_width(problem_.rows.where, 1 - 1e-3L / all, std::max<Real>(0.75L * all - 1.5L, 1)));
+  }
+
+  [[nodiscard]] List<Set> levels_of(Index g) const {
+    List<Set> sets(levels_in(g));
+    for (Index i = 0, mark = terms_.mark_of(g); i < misses.table.size(); ++i)
+      sets[static_cast<Index>(misses.table.marks_of(i)[mark])].push_back(i);
+    return sets;
+  }
+
+  /// The rows of each three times of a series.
+  [[nodiscard]] List<Set> stretches() const {
+    List<Set> sets;
+    for (Index i = 0, times = 0; i < misses.table.size(); ++i) {
+      times = line_->fresh[i] != 0 ? 0 : times + (line_->gaps[i] > 0 ? 1 : 0);
+      if (times % 3 == 0 && (line_->fresh[i] != 0 || line_->gaps[i] > 0)) sets.emplace_back();
+      sets.back().push_back(i);
+    }
+    return sets;
   }
 
   /// The rows of each series at each phase of the season, to the nearest step.
@@ -101,16 +117,14 @@ class JointMisses {
   }
 
   void explain_levels(Index g, const Estimate& alone) {
-    const Index mark = terms_.mark_of(g);
-    List<Set> levels(levels_in(g));
-    for (Index i = 0; i < misses.table.size(); ++i)
-      levels[static_cast<Index>(misses.table.marks_of(i)[mark])].push_back(i);
+    const List<Set> levels = levels_of(g);
+    const Index effects = terms_.groupings[g].size();
     const double limit = beyond_chance(levels.size());
     const List<char> crowded = misses.are_crowded(levels);
     List<double> sizes(levels.size());
     for (Index level = 0; level < levels.size(); ++level) {
-      const double size =
-          crowded[level] == 0 ? 0 : misses.explain_together(levels[level], terms_.groupings[g].size() - 1, mark + 2);
+      const bool may_be_far = crowded[level] != 0 && levels[level].size() >= effects;
+      const double size = may_be_far ? misses.explain_together(levels[level], effects - 1, terms_.mark_of(g) + 2) : 0;
       const auto share_beyond = [&](double least) { return size > 0 ? 0 : misses.share_beyond(levels[level], least); };
       if (levels[level].size() >= 4 && share_beyond(SharedWeights::blunder) >= 0.5) misses.doubt(levels[level]);
       if (share_beyond((std::max)(limit, SharedWeights::blunder)) > 0.6) misses.dismiss(levels[level]);
@@ -165,14 +179,14 @@ class JointMisses {
   void follow_end(Index series, const Plateaus& plateaus) {
     if (plateaus.all.empty() || !plateaus.all.back().is_last) return;
     const Plateaus::Plateau& last = plateaus.all.back();
-    const bool followed = last.size < farthest_jump;
+    const bool followed = last.size < MissTable::farthest_in_time;
     for (Index k = 0; followed && k < last.rows.size(); ++k) misses.explain(last.rows[k], last.levels[k]);
     if (last.is_first && last.size < beyond_chance(terms_.subjects.size())) return;
     const List<double>& times = misses.table.times;
     const auto jump = [&](double time, double sd) {
       departures.jumps.all.push_back({static_cast<double>(series), time, sd * misses.scale});
     };
-    if (followed) jump(last.is_first ? line_->origin : times[last.rows[0]], 2 * last.size);
+    if (followed) jump(last.is_first ? line_->origin : times[last.rows[0]], last.size);
     const bool may_return = !followed || (last.times <= 20 && !last.is_first);
     if (may_return || last.scatter > 2)
       jump(std::nextafter(times[line_->rows_of(series).second - 1], infinity<double>()),

@@ -156,6 +156,8 @@ class LatentProcess final : public Process {
   }
 
   Real log_cost = 0;  // What the factors of the weights add to the log evidence.
+  // A free effect leaves one row no residual, which would draw s2 toward 0. So the sums have a typical square for each.
+  Real hidden_squares = 0;
 
  private:
   /// Calls `use(first, whitened rows, count)`. Returns the part of the log precision that theta can change.

@@ -255,6 +255,11 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
   }
   for (Index i = 0; !has_series && !by_level && i < table.size(); ++i)
     log_weights_ += table.weights[i] != 1 ? std::log(table.weights[i]) : 0;
+  for (const Grouping& grouping : terms_.groupings)
+    hidden_squares +=
+        static_cast<Real>(grouping.far_levels() * grouping.size()) * square(Real{changes.departures.unit});
+  if (hidden_squares > 0 && within_.size() == 0) within_ = Gram(frame.size() + 2);
+  if (hidden_squares > 0) within_.add_diagonal(frame.size(), hidden_squares);
   take(std::move(table));
 }
 

@@ -32,10 +32,12 @@ struct LatentVariances {
 struct Departures {
   List<FarLevels> levels;  // For each grouping.
   Jumps jumps;
+  double unit = 1;
 
   /// The same in units of `scale`.
   [[nodiscard]] Departures over(double scale) const {
     Departures result = *this;
+    result.unit *= scale;
     for (FarLevels& each : result.levels) {
       for (double& size : each.distances) size /= scale;
       for (double& size : each.scatters) size /= scale;

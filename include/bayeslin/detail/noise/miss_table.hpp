@@ -17,6 +17,9 @@ class MissTable {
   using Set = List<Index>;
 
   static constexpr double usual = 3;  // The most that a miss usually is.
+  // Beyond these, rounding would spoil the whitening of a group, and the filter of a series.
+  static constexpr double farthest = 1e9;
+  static constexpr double farthest_in_time = 1e5;
 
   /// @param process one whose frame has the curve of the fit.
   /// @param weights those that the fit gave. They follow the misses from here on.
@@ -133,7 +136,7 @@ class MissTable {
     for (const Index i : set) all.push_back(miss(i));
     const double middle = median_of(std::move(all));
     Set alike;
-    for (const Index i : std::abs(middle) > usual ? set : Set()) {
+    for (const Index i : std::abs(middle) > usual && std::abs(middle) < farthest_in_time ? set : Set()) {
       if (miss(i) / middle > 0.25 && miss(i) / middle < 4) alike.push_back(i);
     }
     for (const Index i : 3 * alike.size() >= 2 * set.size() ? alike : Set()) {
@@ -147,7 +150,9 @@ class MissTable {
   void dismiss(Set set) {
     set = present(std::move(set));
     set.erase(std::remove_if(set.begin(), set.end(), [this](Index i) { return size_of(i) <= usual; }), set.end());
-    std::sort(set.begin(), set.end(), [this](Index a, Index b) { return size_of(a) < size_of(b); });
+    std::sort(set.begin(), set.end(), [this](Index a, Index b) {
+      return std::pair(size_of(a), misses_[a]) < std::pair(size_of(b), misses_[b]);
+    });
     dismissed_.resize(table.size());
     for (Index k = 0; k < set.size(); ++k) {
       dismissed_[set[k]] = 1;
@@ -171,7 +176,8 @@ class MissTable {
 
   /// Those of a *fill value*: a y that several far rows have, more than chance explains, while next to none lie beside
   /// it.
-  void dismiss_fills() {
+  /// @param cells sets of rows that share most of their noise.
+  void dismiss_fills(const List<Set>& cells) {
     Set odd;
     for (Index i = 0; i < table.size(); ++i) {
       if (size_of(i) > usual) odd.push_back(i);
@@ -182,7 +188,7 @@ class MissTable {
       return std::partition_point(odd.begin(), odd.end(), [&](Index i) { return y_[i] < y; });
     };
     const double reach = (std::max)(1.5 * weights_.step(), scale / typical_root_);
-    const double tie_rate = rate_of_ties();
+    const double tie_rate = rate_of_ties(cells);
     for (Index *run = odd.begin(), *end = run; run != odd.end(); run = end) {
       end = std::upper_bound(run, odd.end(), *run, lower);
       const Index ties = end - run;
@@ -198,8 +204,6 @@ class MissTable {
   List<double> suspects;  // Factors that fade out the rows in doubt, likewise.
 
  private:
-  static constexpr double farthest = 1e9;  // Beyond it, rounding would spoil the whitening.
-
   [[nodiscard]] double size_of(Index i) const { return roots_[i] * std::abs(misses_[i]); }
 
   /// Without the rows that are dismissed.
@@ -208,14 +212,21 @@ class MissTable {
     return set;
   }
 
-  /// How often a usual row has the y of the one before.
-  [[nodiscard]] double rate_of_ties() const {
+  /// How often two usual rows of one cell have the same y.
+  [[nodiscard]] double rate_of_ties(const List<Set>& cells) const {
     double ties = 0;
     double pairs = 1e-9;
-    for (Index i = 1; i < table.size(); ++i) {
-      if (size_of(i) > usual || size_of(i - 1) > usual) continue;
-      ++pairs;
-      ties += y_[i] == y_[i - 1] ? 1 : 0;
+    for (const Set& cell : cells) {
+      List<double> y;
+      for (const Index i : cell) {
+        if (size_of(i) <= usual) y.push_back(y_[i]);
+      }
+      std::sort(y.begin(), y.end());
+      for (Index k = 1, equal = 0; k < y.size(); ++k) {
+        equal = y[k] == y[k - 1] ? equal + 1 : 0;
+        ties += static_cast<double>(equal);
+        pairs += static_cast<double>(k);
+      }
     }
     return ties / pairs;
   }

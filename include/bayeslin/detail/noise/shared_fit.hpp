@@ -93,6 +93,7 @@ class SharedFit final : public InnerFit {
                             "; fix or leave out a term, or leave out with_noise"});
     if (typical_ > 0) process_->check(fit->learned.theta);
     parts.process = process_;
+    parts.hidden_squares = process_->hidden_squares;
     if (problem_.averaged && process_->terms().has_times()) parts.doubts = doubts_of_a_held_input();
     if (problem_.averaged && terms_.tails && fit->noise.variance > 0) doubt_suspects(factors, parts.doubts);
     return parts;

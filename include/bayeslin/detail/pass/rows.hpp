@@ -92,7 +92,7 @@ struct Rows {
   /// Makes a reader. It is told whether it may give runs of features as a `Band`.
   FunctionRef<std::unique_ptr<RowReader>(bool)> open;
   const Mixing* mixing = nullptr;
-  Real hidden_squares = 0;  // What rounded readings hide of the residual sum of squares, which a fit of them has added.
+  Real hidden_squares = 0;  // What a fit has added to the residual sum of squares, as for rounded readings.
 
   [[nodiscard]] Index blocks() const { return (count + block_rows - 1) / block_rows; }
 
