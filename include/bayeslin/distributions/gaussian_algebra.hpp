@@ -274,7 +274,8 @@ template <class Scalar, int Dim, class H, int Measured, class Y, detail::IfData<
   const Index m = noise.dimension();
   detail::check_shape(where, "h", h, m, prior.dimension());
   const auto values = detail::read_point<Scalar, Measured>(where, "y", detail::as_matrix(y), m);
-  if (missing == Missing::refuse || std::none_of(values.data(), values.data() + m, detail::is_nan<Scalar>)) {
+  if (missing == Missing::refuse ||
+      std::none_of(values.data(), values.data() + m, [](Scalar value) { return detail::is_nan(value); })) {
     return measurement_update(prior, h, noise, values);
   }
   return detail::update_skipping(where, detail::Access::state(prior), detail::Access::state(noise), values,

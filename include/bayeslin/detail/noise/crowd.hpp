@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <utility>
 
 #include "bayeslin/detail/core/reals.hpp"
@@ -15,7 +14,7 @@ class Crowd {
   /// From the finite values in a sample of one of so many `inputs`. Among many, chance makes deeper dips.
   /// @param least_spread below which the values count as equal.
   Crowd(List<double> values, Index inputs, double least_spread = 0) {
-    values.erase(std::remove_if(values.begin(), values.end(), std::not_fn(is_finite<double>)), values.end());
+    values.erase(std::remove_if(values.begin(), values.end(), [](double x) { return !is_finite(x); }), values.end());
     if (values.size() < 4) return;
     std::sort(values.begin(), values.end());
     const Index most = 7 * values.size() / 10;

@@ -136,7 +136,7 @@ class FarInputs {
   void add_combination(const List<List<double>>& samples) {
     List<Input::Share> shares;
     for (Index k = 0; k < samples.size(); ++k) {
-      const bool whole = std::all_of(samples[k].begin(), samples[k].end(), is_finite<double>);
+      const bool whole = std::all_of(samples[k].begin(), samples[k].end(), [](double x) { return is_finite(x); });
       if (whole && inputs_[k].crowd.is_spread) shares.push_back({k, 0, 0});
     }
     if (shares.size() < 2) return;

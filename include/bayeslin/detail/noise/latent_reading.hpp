@@ -18,7 +18,8 @@ inline std::pair<double, double> usual_range(const Rows& rows, const List<double
   List<double> values;
   rows.for_each_block(origins, [&](RowReader& reader) {
     const double* x = reader.input(column);
-    std::copy_if(x, x + reader.block().rows(), std::back_inserter(values), is_finite<double>);
+    std::copy_if(x, x + reader.block().rows(), std::back_inserter(values),
+                 [](double value) { return is_finite(value); });
   });
   const double low = values.empty() ? 0 : quantile_of(values, 0.22);
   const double high = values.empty() ? 0 : quantile_of(values, 0.78);

@@ -44,7 +44,8 @@ BAYESLIN_DECL void FittedNoise::whiten_moved(const Rows& rows, FunctionRef<void(
     return result;
   };
   const Mixing mixing{x, whitened, weights, y};
-  use({rows.where, rows.layout, rows.count, rows.inputs, 1, false, rows.digits, 0, open, &mixing, parts_.hidden_squares});
+  use({rows.where, rows.layout, rows.count, rows.inputs, 1, false, rows.digits, 0, open, &mixing,
+       parts_.hidden_squares});
 }
 
 /// theta and the weights stay as they were learned. The size of a Gaussian noise is learned again without the row.
