@@ -175,8 +175,8 @@ class SharedFit final : public InnerFit {
     const auto without = [this](const List<double>& rows) { return make(rows); };
     const List<double> good = SharedSuspects{problem_, judge, without}.good_rows(tails_->factors(), tails_->step());
     if (good.empty()) return;
-    if (suspects_.empty()) suspects_ = List<double>(good.size(), 1);
-    for (Index i = 0; i < good.size(); ++i) {
+    suspects_.resize(problem_.rows.count, 1);
+    for (Index i = 0; i < suspects_.size(); ++i) {
       const double factor = (std::max)(good[i], 0.01);
       suspects_[i] = (std::min)(suspects_[i], factor);
       tails_->cap(i, factor);
