@@ -133,13 +133,19 @@ class JointMisses {
     const auto has_none = [&] { return std::count(sizes.begin(), sizes.end(), 0.0) == sizes.size(); };
     if (!has_none()) spare_contested(levels, alone, sizes);
     if (has_none()) return;
+    List<double> scatters = scatters_of(levels, sizes);
+    departures.levels[g] = {std::move(sizes), std::move(scatters)};
+  }
+
+  /// As `FarLevels` has them. Four fifths of a Gaussian are within 1.28 sds.
+  [[nodiscard]] List<double> scatters_of(const List<Set>& levels, const List<double>& sizes) const {
     List<double> scatters(levels.size());
     for (Index level = 0; level < levels.size(); ++level) {
       const double sd = sizes[level] > 0 ? misses.size_within(levels[level], 0.8) / 1.28 : 0;
       const double room = 1 + 4 / static_cast<double>(levels[level].size());  // For the error of that estimate.
       if (sd > 1.3) scatters[level] = room * sd * misses.scale;
     }
-    departures.levels[g] = {std::move(sizes), std::move(scatters)};
+    return scatters;
   }
 
   /// If a far level and just one other inform a coefficient, either may be the far one, and so neither is set apart.

@@ -1,4 +1,7 @@
 // The fit of groups and series, and of Student noise beside them.
+//
+// That starts from Student noise alone, whose blunders `JointMisses` sorts out. Gaussian fits then take turns with the
+// `SharedWeights` until those settle, and the intervals are made to reach the fit without any `SharedSuspects`.
 #pragma once
 
 #include <algorithm>
@@ -75,7 +78,8 @@ class SharedFit final : public InnerFit {
       while (!refit(factors, 0, false)) continue;
       if (joint_ && process_->terms().has_times() && joint_->follow_hidden_shifts(cavities())) {
         steps_ = 0;
-        for (move_on(factors); !refit(factors, 0, false);) continue;
+        move_on(factors);
+        while (!refit(factors, 0, false)) continue;
       }
       if (terms_.tails) {
         const Real inflation = stretch();
