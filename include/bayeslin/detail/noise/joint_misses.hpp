@@ -99,7 +99,7 @@ class JointMisses {
 
   /// The rows of each series at each phase of the season, to the nearest step.
   [[nodiscard]] List<Set> phases() const {
-    const double period = line_ ? terms_.series->settings.period : 0;
+    const double period = line_ ? static_cast<double>(terms_.series->settings.period) : 0;
     if (period == 0) return {};
     const double steps = std::round(period / line_->span / line_->short_gap());
     const List<double>& times = misses.table.times;
