@@ -139,6 +139,25 @@ TEST_CASE("A group in other units is predicted with its own scatter") {
   check_sound(fit, study.x, study.y);
 }
 
+TEST_CASE("Groups that trail off are not set apart, and a group of one far row may be far") {
+  const Model model = sturdy.with_noise(bl::GroupedNoise(1));
+  support::Seeded seeded(1);
+  Study study(seeded, 1);
+  study.y += tabulated(120, [](double i) { return i < 48 ? std::pow(1.6, 1 + std::floor(i / 6)) : 0; });
+  const auto fit = model.fit(study.x, study.y);
+  CHECK(fit.noise_parameters().count("far groups") == 0);
+  CHECK_ENTRYWISE(fit.coefficients()(0),
+                  Model(sturdy.basis()).with_noise(bl::GroupedNoise(1)).fit(study.x, study.y).coefficients()(0), 0.02);
+
+  Study other(seeded, 1);
+  other.x(0, 1) = 99;
+  other.y(0) += 40;
+  const auto lone = model.fit(other.x, other.y);
+  const auto [lower, upper] = lone.predict_one(other.x.row(0)).interval(0.95);
+  CHECK((lower < 0 && other.y(0) < upper && width_of(lone, 0) < 2));
+  check_sound(lone, other.x, other.y);
+}
+
 TEST_CASE("Of two groups that alone make up an arm, and disagree, neither is trusted") {
   support::Seeded seeded(1);
   Study study(seeded, 1);
@@ -221,6 +240,17 @@ TEST_CASE("So is one whose shift a trend or a walk hides") {
     const MatrixXd x = beside(VectorXd::Zero(n + 1), VectorXd::LinSpaced(n + 1, 0, double(n)));
     const auto [lower, upper] = model.fit(x.topRows(n), y.head(n)).predict_one(x.row(n)).interval(0.95);
     CHECK((lower < y(n) && y(n) < upper));
+  }
+}
+
+TEST_CASE("A forecast reaches a series that has just begun to climb") {
+  support::Seeded seeded(1);
+  for (const Index times : {2, 3, 5}) {
+    CAPTURE(times);
+    Study study(seeded);
+    study.y.tail(times) -= VectorXd::LinSpaced(times, 20, 20 * double(times));
+    const auto next = sturdy.with_noise(bl::SerialNoise(1)).fit(study.x, study.y).predict_one(Eigen::Vector2d(0, 100));
+    CHECK(next.interval(0.95).lower < -20 * double(times + 1));
   }
 }
 

@@ -36,7 +36,7 @@ BAYESLIN_INLINE void times_root(const double* r, Index size, double* z) {
 /// The effects of any other are all but free, and have no say in how much the rest vary.
 struct FarLevels {
   List<double> distances;  // Of their rows from the curve.
-  List<double> scatters;   // Of their rows about their effects, where that is beyond the usual noise.
+  List<double> scatters;   // The sd that a prediction has beyond the usual noise. A level of one blunder has one too.
 };
 
 class Grouping {
@@ -154,7 +154,7 @@ class Grouping {
     }
     const auto name = [&](Index i) { return i == 0 ? std::string("1") : join({"x", settings.slopes[i - 1]}); };
     noise.parameters.push_back({prefix + "groups", static_cast<Real>(levels.size())});
-    if (has_far_levels()) noise.parameters.push_back({prefix + "far groups", static_cast<Real>(far_levels())});
+    if (far_levels() > 0) noise.parameters.push_back({prefix + "far groups", static_cast<Real>(far_levels())});
     for (Index i = 0; i < n; ++i) {
       const std::string what = i == 0 ? "between sd" : n == 2 ? "slope sd" : join({"slope sd (", name(i), ")"});
       noise.parameters.push_back({prefix + what, std::sqrt(unit * inner(rows[i], rows[i]))});

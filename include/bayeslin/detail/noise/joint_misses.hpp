@@ -43,7 +43,8 @@ class JointMisses {
   }
 
   /// A series that wanders can hide a shift from the fit under white noise. This finds any that a later fit, which has
-  /// these `cavities`, has taken for blunders.
+  /// these `cavities`, has taken for blunders. If it just ends on two of one sign, it may be on its way, and forecasts
+  /// reach well beyond them.
   bool follow_hidden_shifts(const List<Cavity>& cavities) {
     List<Jumps::Jump>& jumps = departures.jumps.all;
     const Index before = jumps.size();
@@ -51,7 +52,12 @@ class JointMisses {
     for (const Jumps::Jump& jump : jumps) has_jumped[static_cast<Index>(jump.series)] = 1;
     misses.replace_misses(cavities);
     for (Index series = 0; series < has_jumped.size(); ++series) {
-      if (has_jumped[series] == 0) follow_end(series, {misses, line_->rows_of(series)});
+      if (has_jumped[series] != 0) continue;
+      const Plateaus plateaus(misses, line_->rows_of(series));
+      const Index so_far = jumps.size();
+      follow_end(series, plateaus);
+      if (jumps.size() == so_far && plateaus.last_misses() > 0)
+        add_jump(series, after_end(series), plateaus.last_misses());
     }
     std::sort(jumps.begin(), jumps.end(), Jumps::is_before);
     return jumps.size() > before;
@@ -121,31 +127,44 @@ class JointMisses {
     const Index effects = terms_.groupings[g].size();
     const double limit = beyond_chance(levels.size());
     const List<char> crowded = misses.are_crowded(levels);
-    List<double> sizes(levels.size());
+    FarLevels found{List<double>(levels.size()), List<double>(levels.size())};
+    double ordinary = 0;  // The distance of the farthest level that is within the limit.
     for (Index level = 0; level < levels.size(); ++level) {
-      const bool may_be_far = crowded[level] != 0 && levels[level].size() >= effects;
-      const double size = may_be_far ? misses.explain_together(levels[level], effects - 1, terms_.mark_of(g) + 2) : 0;
-      const auto share_beyond = [&](double least) { return size > 0 ? 0 : misses.share_beyond(levels[level], least); };
-      if (levels[level].size() >= 4 && share_beyond(SharedWeights::blunder) >= 0.5) misses.doubt(levels[level]);
-      if (share_beyond((std::max)(limit, SharedWeights::blunder)) > 0.6) misses.dismiss(levels[level]);
-      if (size > limit) sizes[level] = size * misses.scale;
+      const Set& rows = levels[level];
+      const double distance = misses.size_within(rows, 0.4);
+      const bool may_be_far = crowded[level] != 0 && rows.size() >= effects;
+      const double size = may_be_far ? misses.explain_together(rows, effects - 1, terms_.mark_of(g) + 2) : 0;
+      const auto share_beyond = [&](double least) { return size > 0 ? 0 : misses.share_beyond(rows, least); };
+      if (rows.size() >= 4 && share_beyond(SharedWeights::blunder) >= 0.5) misses.doubt(rows);
+      if (share_beyond((std::max)(limit, SharedWeights::blunder)) > 0.6) misses.dismiss(rows);
+      // One row cannot tell a blunder from a far level, so a prediction reaches it.
+      if (rows.size() == 1 && distance > SharedWeights::blunder && distance < MissTable::farthest)
+        found.scatters[level] = 0.6 * distance * misses.scale;
+      if (size > limit) found.distances[level] = size * misses.scale;
+      if (const double own = size > 0 ? size : distance; own <= limit) ordinary = (std::max)(ordinary, own);
     }
-    const auto has_none = [&] { return std::count(sizes.begin(), sizes.end(), 0.0) == sizes.size(); };
-    if (!has_none()) spare_contested(levels, alone, sizes);
-    if (has_none()) return;
-    List<double> scatters = scatters_of(levels, sizes);
-    departures.levels[g] = {std::move(sizes), std::move(scatters)};
+    spare_long_tail(ordinary * misses.scale, found.distances);
+    const auto has_any = [](const List<double>& sizes) { return *std::max_element(sizes.begin(), sizes.end()) > 0; };
+    if (has_any(found.distances)) spare_contested(levels, alone, found.distances);
+    for (Index level = 0; level < levels.size(); ++level) {
+      if (found.distances[level] > 0) found.scatters[level] = scatter_of(levels[level]);
+    }
+    if (has_any(found.distances) || has_any(found.scatters)) departures.levels[g] = std::move(found);
   }
 
-  /// As `FarLevels` has them. Four fifths of a Gaussian are within 1.28 sds.
-  [[nodiscard]] List<double> scatters_of(const List<Set>& levels, const List<double>& sizes) const {
-    List<double> scatters(levels.size());
-    for (Index level = 0; level < levels.size(); ++level) {
-      const double sd = sizes[level] > 0 ? misses.size_within(levels[level], 0.8) / 1.28 : 0;
-      const double room = 1 + 4 / static_cast<double>(levels[level].size());  // For the error of that estimate.
-      if (sd > 1.3) scatters[level] = room * sd * misses.scale;
-    }
-    return scatters;
+  /// As `FarLevels` has it. Four fifths of a Gaussian are within 1.28 sds, and the estimate has room for its own error.
+  [[nodiscard]] double scatter_of(const Set& level) const {
+    const double sd = misses.size_within(level, 0.8) / 1.28;
+    return sd > 1.3 ? (1 + 4 / static_cast<double>(level.size())) * sd * misses.scale : 0;
+  }
+
+  /// Levels that trail off from the `ordinary` ones are the tail of one population, whose mean needs them. Only those
+  /// beyond a gap, in which the distance triples, are set apart.
+  static void spare_long_tail(double ordinary, List<double>& distances) {
+    List<double> sorted = distances;
+    std::sort(sorted.begin(), sorted.end());
+    for (const double distance : sorted) ordinary = distance < 3 * ordinary ? (std::max)(ordinary, distance) : ordinary;
+    for (double& distance : distances) distance = distance > ordinary ? distance : 0;
   }
 
   /// If a far level and just one other inform a coefficient, either may be the far one, and so neither is set apart.
@@ -188,15 +207,18 @@ class JointMisses {
     const bool followed = last.size < MissTable::farthest_in_time;
     for (Index k = 0; followed && k < last.rows.size(); ++k) misses.explain(last.rows[k], last.levels[k]);
     if (last.is_first && last.size < beyond_chance(terms_.subjects.size())) return;
-    const List<double>& times = misses.table.times;
-    const auto jump = [&](double time, double sd) {
-      departures.jumps.all.push_back({static_cast<double>(series), time, sd * misses.scale});
-    };
-    if (followed) jump(last.is_first ? line_->origin : times[last.rows[0]], last.size);
+    if (followed) add_jump(series, last.is_first ? line_->origin : misses.table.times[last.rows[0]], last.size);
     const bool may_return = !followed || (last.times <= 20 && !last.is_first);
     if (may_return || last.scatter > 2)
-      jump(std::nextafter(times[line_->rows_of(series).second - 1], infinity<double>()),
-           may_return ? 0.6 * last.size + 1 : 1.3 * last.scatter);
+      add_jump(series, after_end(series), may_return ? 0.6 * last.size + 1 : 1.3 * last.scatter);
+  }
+
+  [[nodiscard]] double after_end(Index series) const {
+    return std::nextafter(misses.table.times[line_->rows_of(series).second - 1], infinity<double>());
+  }
+
+  void add_jump(Index series, double time, double sd) {
+    departures.jumps.all.push_back({static_cast<double>(series), time, sd * misses.scale});
   }
 
   const NoiseProblem& problem_;

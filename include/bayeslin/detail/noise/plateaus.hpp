@@ -56,6 +56,13 @@ class Plateaus {
     return found;
   }
 
+  /// The size of the larger of the last two misses, if they are blunders on one side; or else 0.
+  [[nodiscard]] double last_misses() const {
+    if (medians_.size() < 3) return 0;
+    const auto [low, high] = std::minmax(medians_.back(), medians_[medians_.size() - 2]);
+    return low > SharedWeights::blunder ? high : high < -SharedWeights::blunder ? -low : 0;
+  }
+
   List<Plateau> all;  // In order of time.
 
  private:
