@@ -37,8 +37,10 @@ struct FittedValue {
     value.centre = quantile_of(all, 0.5);
     const double range = quantile_of(all, 1) - quantile_of(all, 0);
     const Real least = 1e-6L * std::sqrt(fit.noise.variance * problem.plain.count / problem.plain.weight_sum());
+    const auto within = [&](double tail) { return quantile_of(all, 1 - tail) - quantile_of(all, tail); };
+    // Most of the values may tie; but a few that are far out must not make all the rest look alike.
     if (range > least + 16 * epsilon<double> * std::abs(value.centre))
-      value.spread = (std::max)(quantile_of(all, 0.8) - quantile_of(all, 0.2), range / 100) / 1.7;
+      value.spread = (std::max)({within(0.2), within(0.03) / 100, range / 1e5}) / 1.7;
     return value;
   }
 
