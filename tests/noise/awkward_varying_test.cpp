@@ -126,4 +126,14 @@ TEST_CASE("Three rows against twelve have Welch's interval") {
   CHECK_ENTRYWISE(width_of(by_level(g, y), 1), 9.92, 0.15);
 }
 
+TEST_CASE("A noise that is a tenth of y is followed over five decades") {
+  support::Seeded seeded(1);
+  const Model model = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise());
+  VectorXd x = tabulated(200, [&](double /*i*/) { return std::exp(2 * seeded.normal()); });
+  x(0) = 6000;
+  const VectorXd y = tabulated(200, [&](double i) { return 2 * x(Index(i)) * (1 + 0.1 * seeded.normal()); });
+  const auto fit = model.fit(x, y);
+  for (const double at : {1.0, 10.0, 100.0}) CHECK_ENTRYWISE(fit.predict_one(at).scale(), 0.2 * at, 0.5);
+}
+
 }  // namespace awkward

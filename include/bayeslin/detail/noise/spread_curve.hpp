@@ -38,9 +38,11 @@ struct FittedValue {
     const double range = quantile_of(all, 1) - quantile_of(all, 0);
     const Real least = 1e-6L * std::sqrt(fit.noise.variance * problem.plain.count / problem.plain.weight_sum());
     const auto within = [&](double tail) { return quantile_of(all, 1 - tail) - quantile_of(all, tail); };
+    // Values that span decades are skewed, and in units of their shorter side the asinh is nearly their logarithm.
+    const double side = (std::min)(quantile_of(all, 0.8) - value.centre, value.centre - quantile_of(all, 0.2));
     // Most of the values may tie; but a few that are far out must not make all the rest look alike.
     if (range > least + 16 * epsilon<double> * std::abs(value.centre))
-      value.spread = (std::max)({within(0.2), within(0.03) / 100, range / 1e5}) / 1.7;
+      value.spread = (std::max)({2 * side, within(0.2) / 4, within(0.03) / 100, range / 1e5}) / 1.7;
     return value;
   }
 
