@@ -205,6 +205,21 @@ TEST_CASE("Fill values in whole groups or stretches of time set neither the curv
   }
 }
 
+TEST_CASE("Zeros that may be true readings are reached, where they go on") {
+  support::Seeded seeded(1);
+  for (const bool grouped : {false, true}) {
+    CAPTURE(grouped);
+    Study study = grouped ? Study(seeded, 1) : Study(seeded);
+    study.y.array() += 100;
+    study.y.tail(12).setZero();
+    const auto fit = (grouped ? sturdy.with_noise(bl::GroupedNoise(1)) : sturdy.with_noise(bl::SerialNoise(1)))
+                         .fit(study.x, study.y);
+    CHECK(fit.predict_one(Eigen::Vector2d(0, grouped ? 19 : 100)).interval(0.95).lower < 0);
+    CHECK(fit.predict_one(Eigen::Vector2d(0, 3)).interval(0.95).lower > 80);
+    CHECK(std::abs(fit.coefficients()(0) - 100) < 2);
+  }
+}
+
 TEST_CASE("A series that ends on a far level is forecast from there, and at first may come back") {
   const Model model = sturdy.with_noise(bl::SerialNoise(1));
   support::Seeded seeded(1);

@@ -132,6 +132,7 @@ class JointMisses {
     for (Index level = 0; level < levels.size(); ++level) {
       const Set& rows = levels[level];
       const double distance = misses.size_within(rows, 0.4);
+      found.scatters[level] = reach_of_fills(rows) * misses.scale;
       const bool may_be_far = crowded[level] != 0 && rows.size() >= effects;
       const double size = may_be_far ? misses.explain_together(rows, effects - 1, terms_.mark_of(g) + 2) : 0;
       const auto share_beyond = [&](double least) { return size > 0 ? 0 : misses.share_beyond(rows, least); };
@@ -197,6 +198,22 @@ class JointMisses {
       if (!plateau.is_last && plateau.is_abrupt && plateau.size > SharedWeights::blunder) misses.dismiss(plateau.rows);
     }
     follow_end(series, plateaus);
+    const auto [first, end] = line_->rows_of(series);
+    Index start = end;  // Of the last two times.
+    for (int times = 0; start > first && times < 2;) times += line_->gaps[--start] > 0 ? 1 : 0;
+    if (const double sd = reach_of_fills(index_range(start, end - start)); sd > 0)
+      add_jump(series, after_end(series), sd);
+  }
+
+  /// A fill value within 200 scales may be a true reading, as when sales stop. If all these rows are dismissed, this is
+  /// the sd with which a prediction reaches them; or else 0.
+  [[nodiscard]] double reach_of_fills(const Set& rows) const {
+    double farthest = 0;
+    for (const Index i : rows) {
+      if (!misses.is_dismissed(i)) return 0;
+      farthest = (std::max)(farthest, std::abs(misses.miss(i)));
+    }
+    return farthest < 200 ? 0.6 * farthest : 0;
   }
 
   /// One that ends on a far level has jumped to it. After n times there it is taken to jump back with the chance 1 / n,
