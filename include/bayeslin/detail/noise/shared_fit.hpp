@@ -211,8 +211,8 @@ class SharedFit final : public InnerFit {
 
   /// To the fit under the latest weights and departures.
   void move_on(const List<double>& factors) {
-    if (joint_ && variance() > 0)
-      changes_.departures = joint_->departures.over(static_cast<double>(std::sqrt(variance())));
+    if (const Real s2 = joint_ ? variance() : 0; s2 > 0)
+      changes_.departures = joint_->departures.over(static_cast<double>(std::sqrt(s2)));
     process_ = make(factors);
     climb();
   }

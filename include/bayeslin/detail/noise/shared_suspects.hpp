@@ -34,8 +34,7 @@ struct SharedSuspects {
   /// - The long tails of the inputs, if the other rows disagree with those. Student noise alone cannot tell that where
   ///   the shared noise is large.
   /// - Those that Student noise alone takes for bad, if they move the curve. The shared noise explains them if they
-  /// fill
-  ///   a group or a stretch of time, but they pull no less for that.
+  ///   fill a group or a stretch of time, but they pull no less for that.
   /// - The `suspects`.
   [[nodiscard]] std::optional<Posterior> rival(FarInputs far_inputs, const List<double>& bad_if_alone,
                                                const List<double>& suspects) const {
