@@ -1,4 +1,7 @@
 // Series with repeats, bursts and next to no noise.
+#include <algorithm>
+#include <numeric>
+
 #include "noise/awkward.hpp"
 
 namespace awkward {
@@ -105,6 +108,30 @@ TEST_CASE("The time scale is that within bursts, however far apart they are") {
                   expected.noise_parameters().at("time scale"), 0.1);
   CHECK_ENTRYWISE(series.fit(stamps, y).predict_one(1.7e9 + 503).scale(), expected.predict_one(1.7e9 + 503).scale(),
                   0.05);
+}
+
+TEST_CASE("The slope of a line through a walk is as uncertain as the steps say, and that of other noise is not") {
+  const Model line = Model(bl::Polynomial(1)).with_noise(bl::SerialNoise(0));
+  support::Seeded seeded(8);
+  constexpr int runs = 20;
+  const VectorXd t = VectorXd::LinSpaced(100, 1, 100);
+  VectorXd ratios(runs);  // To the t interval of the mean step, which is exact.
+  for (double& ratio : ratios) {
+    const VectorXd steps = seeded.normal(100, 1);
+    VectorXd y(100);
+    std::partial_sum(steps.begin(), steps.end(), y.begin());
+    const auto mean_step = bl::MleRegression(bl::Polynomial(0)).fit(t.tail(99), steps.tail(99));
+    ratio = width_of(line.fit(t, y), 1) / width_of(mean_step, 0);
+  }
+  std::sort(ratios.begin(), ratios.end());
+  CHECK(std::abs(ratios[runs / 2] - 1) < 0.07);  // With the sets weighed by their evidence alone, it is 0.75.
+
+  const VectorXd days = VectorXd::LinSpaced(400, 1, 400);
+  VectorXd y = seeded.normal(400, 1);
+  for (Index i = 1; i < y.size(); ++i) y[i] += 0.5 * y[i - 1];
+  const bl::SerialNoise three(0, {bl::SerialTerm::white, bl::SerialTerm::exponential, bl::SerialTerm::random_walk});
+  CHECK_ENTRYWISE(width_of(line.fit(days, y), 1), width_of(Model(line.basis()).with_noise(three).fit(days, y), 1),
+                  0.01);
 }
 
 }  // namespace awkward

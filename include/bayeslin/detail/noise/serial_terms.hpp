@@ -109,8 +109,16 @@ class SerialTerms {
     const Index k = std::find(learned_.begin(), learned_.end(), term) - learned_.begin();
     return k < learned_.size() ? k - first_free() : -1;
   }
-  /// That of the cycle's time scale, which its frequency follows.
+  /// Whether theta can take away either the exponential term or the walk.
+  [[nodiscard]] bool learns_both_levels() const {
+    return place_of(Term::exponential) >= 0 && place_of(Term::walk) >= 0;
+  }
+  /// The place of the cycle's time scale, which its frequency follows.
   [[nodiscard]] Index cycle_place() const { return shares() + (learns_time_scale() ? 1 : 0); }
+  /// Whether this place is of a time scale or a frequency whose term has no size.
+  [[nodiscard]] bool is_idle(Index place, const Real* theta) const {
+    return place >= shares() && sizes(theta)[place < cycle_place() ? Term::exponential : Term::cycle] == 0;
+  }
   /// The logarithms of a short gap, and of the frequency at which such steps alternate.
   [[nodiscard]] Real log_gap() const { return -steps_; }
   [[nodiscard]] Real highest_frequency() const { return steps_ + std::log(pi<Real>); }
@@ -135,7 +143,7 @@ class SerialTerms {
     const auto of_time = [&](Real t) {
       return -(square((t + steps_ / 2) / spread) + log_two_pi<Real>) / 2 - std::log(spread);
     };
-    if (learns_time_scale()) sum += of_time(theta[shares()]);
+    if (learns_time_scale() && size[Term::exponential] > 0) sum += of_time(theta[shares()]);
     if (size[Term::cycle] > 0) sum += of_time(theta[cycle_place()]) + theta[cycle_place() + 1] - highest_frequency();
     return sum;
   }

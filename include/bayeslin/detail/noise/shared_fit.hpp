@@ -95,6 +95,7 @@ class SharedFit final : public InnerFit {
     if (problem_.averaged && !fit->learned.converged)
       refuse_value(where_, {"these rows favour no one size of the terms of the ", problem_.kind,
                             "; fix or leave out a term, or leave out with_noise"});
+    if (problem_.averaged) fit = Weighing(problem_, *process_).leaning_to_a_walk(std::move(*fit));
     if (typical_ > 0) process_->check(fit->learned.theta);
     parts.process = process_;
     parts.hidden_squares = process_->hidden_squares;
@@ -134,7 +135,7 @@ class SharedFit final : public InnerFit {
     const Real dof = static_cast<Real>(rival.process_->terms().groupings[0].levels.size() - fit->flat());
     const Real tails = half_width(where_, 0.95L, dof) / half_width(where_, 0.95L, fit->noise.dof);
     Doubts doubts(*frame_, *fit, 1, fit->noise.dof);
-    doubts.add_rival({*frame_, rival.fit->posterior, square(tails) * rival.fit->noise.variance / fit->noise.variance});
+    doubts.add_rival({*frame_, rival.fit->posterior, square(tails) * rival.fit->noise.variance / variance()});
     return doubts;
   }
 

@@ -12,107 +12,9 @@
 #include <optional>
 #include <utility>
 
-#include "bayeslin/detail/noise/latent_process.hpp"
-#include "bayeslin/detail/noise/problem.hpp"
+#include "bayeslin/detail/noise/subset.hpp"
 
 namespace bayeslin::detail {
-
-/// A noise with only some of its parameters free. The others stay as they are in `at`.
-class Subset final : public Whitening {
- public:
-  Subset(const LatentProcess& whole, Reals at, List<Index> free)
-      : whole_(whole), at_(std::move(at)), free_(std::move(free)) {
-    copies = whole.copies;
-    known_variance = whole.known_variance;
-    for (const Index k : free_) parameters.push_back(whole.parameters[k]);
-  }
-
-  /// With those free that are within their bounds, and that belong to a term which is there.
-  Subset(const LatentProcess& whole, const Reals& at) : Subset(whole, at, alive_in(whole, at)) {}
-
-  /// Has the search start from `at`.
-  Subset& from_there() {
-    for (Index k = 0; k < free_.size(); ++k) parameters[k].start = at_[free_[k]];
-    return *this;
-  }
-
-  [[nodiscard]] std::optional<Moments> sums(const Reals& t) const override { return whole_.sums(expanded(t)); }
-  [[nodiscard]] Real log_prior(const Reals& t) const override { return whole_.log_prior(expanded(t)); }
-
-  [[nodiscard]] std::optional<Reals> without(const Reals& t, Index k) const override {
-    const std::optional<Reals> theta = whole_.without(expanded(t), k);
-    return theta ? std::optional(free_part(*theta)) : std::nullopt;
-  }
-
-  /// The model's fit, with all of each theta.
-  [[nodiscard]] Estimate learn(const NoiseProblem& problem) const {
-    Estimate estimate = problem.learn(this);
-    estimate.learned.theta = expanded(estimate.learned.theta);
-    for (AveragedPoint& point : estimate.learned.points) point.theta = expanded(point.theta);
-    return estimate;
-  }
-
-  /// The log evidence at `at`, with the prior of the coefficients as it is in `fit`.
-  [[nodiscard]] std::optional<Real> height(Where where, const Estimate& fit) const { return height(where, fit, at_); }
-
-  /// Climbs that from `at`.
-  [[nodiscard]] Summit climb(Where where, const Estimate& fit, bool with_prior, Real enough = 1e-4L) const {
-    const auto function = [&](const Reals& t, bool /*with_slopes*/) {
-      const std::optional<Real> value = height(where, fit, expanded(t));
-      return value ? std::optional(Height{*value + (with_prior ? log_prior(t) : 0)}) : std::nullopt;
-    };
-    const std::optional<Height> first = function(free_part(at_), false);
-    Summit top{free_part(at_), first ? first->value : -infinity<Real>(), false};
-    if (first && !free_.empty()) Landscape(function, parameters).climb(top, enough);
-    top.t = expanded(top.t);
-    return top;
-  }
-
-  /// Those of `fit`, but with s2 left to be learned unless it is known.
-  [[nodiscard]] Assumptions assumptions_of(const Estimate& fit) const {
-    Assumptions assumed = fit.assumptions;
-    if (known_variance == 0) assumed.noise = Assumptions::NoiseIs::integrated;
-    return assumed;
-  }
-
- private:
-  static List<Index> alive_in(const LatentProcess& whole, const Reals& at) {
-    const LatentTerms& terms = whole.terms();
-    const bool idle_cycle =
-        terms.series && terms.series->has(SerialSettings::cycle) && terms.variances(at).series.cycle == 0;
-    List<Index> free;
-    for (Index k = 0; k < at.size() - (idle_cycle ? 2 : 0); ++k) {
-      if (at[k] >= whole.parameters[k].lower && at[k] <= whole.parameters[k].upper) free.push_back(k);
-    }
-    return free;
-  }
-
-  [[nodiscard]] std::optional<Real> height(Where where, const Estimate& fit, const Reals& theta) const {
-    std::optional<Moments> whitened = whole_.sums(theta);
-    if (!whitened) return std::nullopt;
-    const Assumptions assumed = assumptions_of(fit);
-    const Solution solution = solve(where, std::move(*whitened), assumed.weighted_prior(), Attempt::exact);
-    if (!solution || solution.misfits[0] <= 0) return std::nullopt;
-    return assumed.log_marginal(solution.data.log_weight_sum - solution.log_det(), fit.free_rows(),
-                                solution.misfits[0]);
-  }
-
-  [[nodiscard]] Reals expanded(const Reals& t) const {
-    Reals theta = at_;
-    for (Index k = 0; k < free_.size(); ++k) theta[free_[k]] = t[k];
-    return theta;
-  }
-
-  [[nodiscard]] Reals free_part(const Reals& theta) const {
-    Reals t;
-    for (const Index k : free_) t.push_back(theta[k]);
-    return t;
-  }
-
-  const LatentProcess& whole_;
-  Reals at_;
-  List<Index> free_;
-};
 
 /// The frequency at which the periodogram of `values` peaks, in radians a span. A long series is looked at through its
 /// last rows, and then through the sums of ever longer runs of them.
@@ -161,10 +63,7 @@ class Weighing {
   [[nodiscard]] Reals plainest() const {
     Reals theta;
     for (const Parameter& parameter : process_.parameters) theta.push_back(parameter.start);
-    for (const Index term : {Term::slope_walk, Term::cycle}) {
-      if (is_weighed(term)) theta[place_of(term)] = -SerialTerms::gone;
-    }
-    return theta;
+    return without_weighed_terms(std::move(theta));
   }
 
   [[nodiscard]] Index unknowns() const {
@@ -204,17 +103,53 @@ class Weighing {
     return plain.learned.log_evidence ? averaged(std::move(fits)) : plain;
   }
 
+  /// A walk about its fitted line looks like a noise that comes back, but leaves the slope and the far future much less
+  /// certain. So the sets with no exponential term join the mixture of `fit`, with more weight than their evidence
+  /// gives them unless that is low. Within them, less white noise is favoured too, for the same reason. The powers were
+  /// chosen by simulation, as the least under which intervals hold for a walk.
+  [[nodiscard]] Estimate leaning_to_a_walk(Estimate fit) const {
+    if (!(is_weighed(Term::slope_walk) || is_weighed(Term::cycle)) || !series_->learns_both_levels() ||
+        !fit.learned.log_evidence || fit.learned.points.empty())
+      return fit;
+    Reals theta = fit.learned.theta;
+    revive(theta);
+    theta[place_of(Term::walk)] = (std::max)(theta[place_of(Term::walk)], theta[place_of(Term::exponential)]);
+    theta[place_of(Term::exponential)] = -SerialTerms::gone;
+    List<Reals> sets(1, theta);
+    if (const Reals bare = without_weighed_terms(theta); bare != theta) sets.push_back(bare);
+    const Real own = total_weight(fit);
+    const Index points = fit.learned.points.size();
+    for (const Reals& set : sets) {
+      Estimate walk = Subset(process_, set).from_there().learn(problem_);
+      if (!walk.learned.converged || !walk.learned.log_evidence) continue;
+      for (AveragedPoint& point : walk.learned.points)
+        point.weight *= std::pow((std::max)(process_.white(point.theta), 1e-30), -0.4);
+      const Real odds = square(2 * std::exp(std::min<Real>(walk.log_evidence() - fit.log_evidence(), 3)));
+      if (odds > negligible) add_points(walk, odds * own, fit);
+    }
+    if (fit.learned.points.size() > points) mix_again(where_, process_, fit);
+    return fit;
+  }
+
   [[nodiscard]] bool added_cycle(const Estimate& fit) const {
     return is_weighed(Term::cycle) && process_.terms().variances(fit.learned.theta).series.cycle > 0;
   }
 
  private:
   static constexpr Real worth_averaging = 4;  // In log evidence.
+  static constexpr Real negligible = 1e-3L;   // The share of a set beside the best.
 
   [[nodiscard]] bool is_weighed(Index term) const {
     return series_ && series_->settings.variances[term] == Term::weighed;
   }
   [[nodiscard]] Index place_of(Index term) const { return first_ + series_->place_of(term); }
+
+  [[nodiscard]] Reals without_weighed_terms(Reals theta) const {
+    for (const Index term : {Term::slope_walk, Term::cycle}) {
+      if (is_weighed(term)) theta[place_of(term)] = -SerialTerms::gone;
+    }
+    return theta;
+  }
 
   /// A series with a long memory can stand in for effects that start too small, so these are sized first.
   [[nodiscard]] Reals start_of_groups(const Reals& theta) const {
@@ -233,15 +168,22 @@ class Weighing {
     return found.t.empty() ? theta : found.t;
   }
 
+  /// Brings the sizes near enough to each other for a search to move them all, but for weighed terms that are absent.
+  /// Returns the largest of the series.
+  Real revive(Reals& theta) const {
+    const SerialVariances given = process_.terms().variances(theta).series;
+    const Real top = series_->revive(theta.data() + first_);
+    for (const Index term : {Term::slope_walk, Term::cycle}) {
+      if (is_weighed(term) && given.*variance_of(term) == 0) theta[place_of(term)] = -SerialTerms::gone;
+    }
+    for (Index k = 0; k < first_; ++k) theta[k] = (std::max)(theta[k], process_.parameters[k].lower);
+    return top;
+  }
+
   /// The highest of some probes that add `term` to `theta`, or only tune it if it is not to be `sized`.
   [[nodiscard]] Summit best_probe(const Estimate& fit, Reals theta, Index term, bool sized = true) const {
     const Reals given = theta;
-    const Real top = series_->revive(theta.data() + first_);
-    for (const Index other : {Term::slope_walk, Term::cycle}) {
-      if (is_weighed(other) && process_.terms().variances(given).series.*variance_of(other) == 0)
-        theta[place_of(other)] = -SerialTerms::gone;
-    }
-    for (Index k = 0; k < first_; ++k) theta[k] = (std::max)(theta[k], process_.parameters[k].lower);
+    const Real top = revive(theta);
     Summit best{{}, -infinity<Real>(), false};
     const auto probe = [&](Real size) {
       if (sized) theta[place_of(term)] = std::min<Real>(size, 29);
@@ -307,11 +249,32 @@ class Weighing {
     if (!turning.t.empty() && sets.size() == so_far) attempt(turning, Term::slope_walk, 4);
     // A cycle may leave the level nothing to wander by, and a slope is then far better known.
     Reals alone = turning.t;
-    if (alone.empty() || series_->place_of(Term::exponential) < 0 || series_->place_of(Term::walk) < 0) return sets;
+    if (alone.empty() || !series_->learns_both_levels()) return sets;
     alone[place_of(Term::exponential)] = alone[place_of(Term::walk)] = -SerialTerms::gone;
     const Summit found = Subset(process_, alone).climb(where_, plain, false);
     if (found.value > turning.value - 2) sets.push_back({found.t, found.value - *top, false});
     return sets;
+  }
+
+  static Real total_weight(const Estimate& fit) {
+    Real total = 0;
+    for (const AveragedPoint& point : fit.learned.points) total += point.weight;
+    return total;
+  }
+
+  /// Gives `mixture` the points of `fit`, with this `weight` in all.
+  static void add_points(const Estimate& fit, Real weight, Estimate& mixture) {
+    const Penalties& prior = *mixture.assumptions.prior;
+    const Real total = total_weight(fit);
+    for (AveragedPoint point : fit.learned.points) {
+      point.weight *= weight / total;
+      for (Index k = 0; k < point.scales.size(); ++k) {
+        Index j = 0;
+        while (j < prior.blocks()[k].size && prior.diagonal(k, j) == 0) ++j;
+        if (j < prior.blocks()[k].size) point.scales[k] *= fit.assumptions.prior->diagonal(k, j) / prior.diagonal(k, j);
+      }
+      mixture.learned.points.push_back(std::move(point));
+    }
   }
 
   /// Each set is as likely as any other beforehand.
@@ -320,23 +283,11 @@ class Weighing {
               [](const Estimate& a, const Estimate& b) { return a.log_evidence() > b.log_evidence(); });
     Estimate result = fits[0];
     result.learned.points.clear();
-    const Penalties& prior = *result.assumptions.prior;
     Real evidence = 0;
     for (const Estimate& fit : fits) {
       const Real share = std::exp(fit.log_evidence() - fits[0].log_evidence());
       evidence += share / static_cast<Real>(fits.size());
-      Real total = 0;
-      for (const AveragedPoint& point : fit.learned.points) total += point.weight;
-      for (AveragedPoint point : share > 1e-3L ? fit.learned.points : List<AveragedPoint>()) {
-        point.weight *= share / total;
-        for (Index k = 0; k < point.scales.size(); ++k) {
-          Index j = 0;
-          while (j < prior.blocks()[k].size && prior.diagonal(k, j) == 0) ++j;
-          if (j < prior.blocks()[k].size)
-            point.scales[k] *= fit.assumptions.prior->diagonal(k, j) / prior.diagonal(k, j);
-        }
-        result.learned.points.push_back(std::move(point));
-      }
+      if (share > negligible) add_points(fit, share, result);
     }
     *result.learned.log_evidence += std::log(evidence);
     if (result.learned.points.size() > fits[0].learned.points.size()) mix_again(where_, process_, result);
