@@ -25,8 +25,9 @@ struct FilterRows {
     const double* gaps;   // Before each row. They can be read up to a whole pack.
     const char* fresh;    // Whether the row is the first of its series.
     const double* weights;
-    const double* known;  // Variances beside the white term's, or null.
-    const double* jumps;  // Variances that the level gains just before each row, or null.
+    const double* known;   // Variances beside the white term's, or null.
+    const double* jumps;   // Variances that the level gains just before each row, or null.
+    const double* season;  // The values of its functions, row after row.
     const double* values;
     Index count;
     Index columns;
@@ -40,19 +41,21 @@ struct FilterRows {
     std::array<double, block_rows> decays;
     for (Index i = 0; i < input->count; i += P::lanes)
       exp(P::load(input->gaps + i) * P::all(-1 / input->q->time_scale)).store(decays.data() + i);
-    return input->q->states() == 3 ? rows<P, 3>(*input, decays.data(), state, gains, out)
-                                   : rows<P, 0>(*input, decays.data(), state, gains, out);
+    return input->q->states() == 3 ? rows<Path, 3>(*input, decays.data(), state, gains, out)
+                                   : rows<Path, 0>(*input, decays.data(), state, gains, out);
   }
 
-  template <class P, int Size>
+  template <class Path, int Size>
   BAYESLIN_INLINE static bool rows(const Input in, const double* decays, double* means, double* gains, double* out) {
-    constexpr Index room = Size > 0 ? Size : most_states;
-    const SerialVariances q = *in.q;
+    using P = PackOf<Path>;
+    const SerialVariances& q = *in.q;
     const Index n = Size > 0 ? Size : q.states();
-    std::array<double, room * room> covariance;
-    double* p = covariance.data();
-    std::copy_n(means + n * in.width, n * n, p);
+    const double white = q.white;
+    std::array<double, 9> in_registers;
+    double* p = Size > 0 ? in_registers.data() : means + n * in.width;
+    if (Size > 0) std::copy_n(means + n * in.width, n * n, p);
     Transition step(q, in.gaps[0], decays[0]);
+    StateVector h;
     for (Index i = 0; i < in.count; ++i, gains += n + 1) {
       if (in.fresh[i] != 0) {
         std::fill_n(means, n * in.width, 0.0);
@@ -61,68 +64,90 @@ struct FilterRows {
       if (i > 0 && in.gaps[i] != in.gaps[i - 1]) step.set(q, in.gaps[i], decays[i]);
       step.advance<Size>(p);
       if (in.jumps != nullptr) p[n + 1] += in.jumps[i];
-      const double own = (q.white + (in.known != nullptr ? in.known[i] : 0)) / in.weights[i];
-      if (!observe<Size>(n, own, p, gains)) return false;
+      const double own = (white + (in.known != nullptr ? in.known[i] : 0)) / in.weights[i];
+      if (Size == 0) observed(q, in.season + i * q.season.size(), h);
+      if (!(Size > 0 ? observe_three(own, p, gains) : observe<Path>(n, h, own, p, gains))) return false;
       // The columns keep the processor busy while the next gain waits on this one.
       const P root = sqrt(P::all(gains[n]));
       for (Index j = 0; j < in.columns; j += P::lanes) {
-        const P innovation = update<P, Size>(step, gains, P::load(in.values + i * in.width + j), means + j, in.width);
+        const P innovation =
+            update<P, Size>(step, h, gains, P::load(in.values + i * in.width + j), means + j, in.width);
         (innovation * root).store(out + i * in.width + j);
       }
     }
-    std::copy_n(p, n * n, means + n * in.width);
+    if (Size > 0) std::copy_n(p, n * n, means + n * in.width);
     // A constant's innovations die away, and subnormal numbers are slow.
     for (Index k = 0; k < n * in.width; ++k) means[k] = std::abs(means[k]) < 0x1p-1000 ? 0 : means[k];
     return true;
   }
 
-  /// Conditions the covariance on a row whose `own` noise has this variance.
-  template <int Size>
-  BAYESLIN_INLINE static bool observe(Index n, double own, double* p, double* gain) {
-    std::array<double, (Size > 0 ? Size : most_states)> space;
-    double* shared = space.data();  // The covariance of each entry with the row.
-    BAYESLIN_UNROLL_FEW
-    for (Index a = 0; a < n; ++a) {
-      shared[a] = p[a] + p[n + a];
-      for (Index b = 3; b < n; b += 2) shared[a] += p[b * n + a];
+  /// Whether the `variance` of an innovation is more than the rounding of the `terms` that add up to it.
+  BAYESLIN_INLINE static bool is_positive(double variance, double terms) {
+    return variance > 1e-13 * terms && variance >= 1e-100;
+  }
+
+  /// Conditions the covariance on a row h'x whose `own` noise has this variance.
+  template <class Path>
+  BAYESLIN_INLINE static bool observe(Index n, const StateVector& h, double own, double* p, double* gain) {
+    StateVector shared;  // The covariance of each entry with the row.
+    std::copy_n(p, n, shared.data());
+    double terms = p[0];
+    for (Index a = 1; a < n; ++a) {
+      if (h[a] != 0) PlainAdd::run<Path>(shared.data(), h[a], p + a * n, n);
+      terms += h[a] * h[a] * p[a * n + a];
     }
-    double variance = shared[0] + (shared[1] + own);
-    double terms = p[0] + p[n + 1];
-    for (Index b = 3; b < n; b += 2) {
-      variance += shared[b];
-      terms += p[b * n + b];
-    }
-    if (variance <= 1e-13 * terms || variance < 1e-100) return false;
-    const double precision = gain[n] = 1 / variance;
-    BAYESLIN_UNROLL_FEW
+    const double variance = PlainDot::run<Path>(shared.data(), h.data(), n) + own;
+    if (!is_positive(variance, terms)) return false;
+    gain[n] = 1 / variance;
+    const double root = std::sqrt(gain[n]);
     for (Index a = 0; a < n; ++a) {
+      gain[a] = shared[a] * gain[n];
+      shared[a] *= root;
+    }
+    for (Index a = 0; a < n; ++a) PlainAdd::run<Path>(p + a * n, -shared[a], shared.data(), n);
+    return true;
+  }
+
+  /// The same for the usual state, of which a row is the sum of the first two entries.
+  BAYESLIN_INLINE static bool observe_three(double own, double* p, double* gain) {
+    const std::array space{p[0] + p[3], p[1] + p[4], p[2] + p[5]};
+    const double* shared = space.data();
+    const double variance = shared[0] + (shared[1] + own);
+    if (!is_positive(variance, p[0] + p[4])) return false;
+    const double precision = gain[3] = 1 / variance;
+    BAYESLIN_UNROLL_FEW
+    for (Index a = 0; a < 3; ++a) {
       gain[a] = shared[a] * precision;
       BAYESLIN_UNROLL_FEW
-      for (Index b = 0; b < n; ++b) p[a * n + b] -= shared[a] * shared[b] * precision;
+      for (Index b = 0; b < 3; ++b) p[a * 3 + b] -= shared[a] * shared[b] * precision;
     }
     return true;
   }
 
   /// Moves the means of a pack of columns, which are `width` apart, on to these `values`. Returns the innovations.
   template <class P, int Size>
-  BAYESLIN_INLINE static P update(const Transition& step, const double* gain, const P& values, double* means,
-                                  Index width) {
+  BAYESLIN_INLINE static P update(const Transition& step, const StateVector& h, const double* gain, const P& values,
+                                  double* means, Index width) {
     const Index n = Size > 0 ? Size : step.size;
-    std::array<P, (Size > 0 ? Size : most_states)> space;
+    const Index moving = Size > 0 ? Size : step.moving;
+    std::array<P, 5> space;
     P* next = space.data();
-    next[0] = P::load(means) * P::all(step.own[0]);
+    next[0] = P::load(means) * P::all(step.decay);
     next[2] = P::load(means + 2 * width);
-    next[1] = mul_add(P::all(step.cross[1]), next[2], P::load(means + width));
+    next[1] = mul_add(P::all(step.climb), next[2], P::load(means + width));
     P innovation = values - next[1] - next[0];
-    for (Index a = 3; a < n; a += 2) {
-      const P first = P::load(means + a * width);
-      const P second = P::load(means + (a + 1) * width);
-      next[a] = mul_add(P::all(step.own[a]), first, P::all(step.cross[a]) * second);
-      next[a + 1] = mul_add(P::all(step.own[a]), second, P::all(step.cross[a + 1]) * first);
-      innovation = innovation - next[a];
+    if (moving > 3) {
+      const P first = P::load(means + 3 * width);
+      const P second = P::load(means + 4 * width);
+      next[3] = mul_add(P::all(step.cosine), first, P::all(step.sine) * second);
+      next[4] = mul_add(P::all(step.cosine), second, P::all(-step.sine) * first);
+      innovation = innovation - next[3];
     }
+    for (Index a = moving; a < n; ++a) innovation = mul_add(P::all(-h[a]), P::load(means + a * width), innovation);
     BAYESLIN_UNROLL_FEW
-    for (Index a = 0; a < n; ++a) mul_add(P::all(gain[a]), innovation, next[a]).store(means + a * width);
+    for (Index a = 0; a < moving; ++a) mul_add(P::all(gain[a]), innovation, next[a]).store(means + a * width);
+    for (Index a = moving; a < n; ++a)
+      mul_add(P::all(gain[a]), innovation, P::load(means + a * width)).store(means + a * width);
     return innovation;
   }
 };
@@ -181,17 +206,24 @@ class Timeline {
     return series < extents_.size() ? extents_[series] : std::pair<Index, Index>();
   }
 
+  /// Finds the values of the functions of a `season` at the `times` of the rows.
+  void lay_out(const Season& season, const List<double>& times) {
+    functions_ = season.size();
+    season_.resize(times.size() * functions_);
+    for (Index i = 0; functions_ > 0 && i < times.size(); ++i) season.at(times[i], &season_[i * functions_]);
+  }
+  [[nodiscard]] const double* season_at(Index row) const { return season_.data() + row * functions_; }
+
   /// The covariance at the `origin`. The walks have taken one mean step by then, so that no row is free of noise.
   [[nodiscard]] List<double> start(const SerialVariances& q) const {
     const Index n = q.states();
     const Transition first(q, step);
     List<double> p(n * n);
     for (Index a = 0; a < n; ++a) {
-      const bool seasonal = a >= n - 2 * q.harmonics;
-      p[a * n + a] = a == 0     ? q.exponential
-                     : a < 3    ? first.variance[a]
-                     : seasonal ? q.season + first.variance[a]
-                                : q.cycle;
+      p[a * n + a] = a == 0           ? q.exponential
+                     : a < 3          ? first.variance(a)
+                     : a < q.moving() ? q.cycle
+                                      : q.season[a - q.moving()] + first.variance(a);
     }
     return p;
   }
@@ -207,6 +239,8 @@ class Timeline {
 
  private:
   List<std::pair<Index, Index>> extents_;
+  List<double> season_;
+  Index functions_ = 0;
 };
 
 /// The filter of a table at some variances.
@@ -227,6 +261,7 @@ class Filter {
                                   &table.weights[first],
                                   series.known.empty() ? nullptr : &series.known[first],
                                   series.jumped.empty() ? nullptr : &series.jumped[first],
+                                  series.season_at(first),
                                   table.row(first),
                                   count,
                                   table.columns,

@@ -40,14 +40,9 @@ class LatentConditional final : public Conditional {
       Index within = -1;
       if (series >= 0) {
         if (!cursor) cursor.emplace(*smoother_);
-        const bool slope = marks[LatentTerms::known_mark] != 0;
-        StateVector h{};
+        const StateVector h = seen_at(places, i);
         StateVector c;
         StateVector d;
-        for (Index a = 0; a < n; ++a)
-          h[a] = slope            ? (a == 2 ? places.weights[i] / rows_.timeline->span : 0)
-                 : is_observed(a) ? places.weights[i]
-                                  : 0;
         cursor->explain(series, places.times[i], h, work.row.data(), c, d);
         for (Index a = 0; a < n; ++a) d[a] *= square(unit_);
         std::fill(carry.begin(), carry.end(), 0.0);
@@ -85,6 +80,18 @@ class LatentConditional final : public Conditional {
 
  private:
   using Source = FunctionRef<void(Index, double)>;
+
+  /// h, for the noise h'x of a series at a place.
+  [[nodiscard]] StateVector seen_at(const RowTable& places, Index i) const {
+    const bool slope = places.marks_of(i)[LatentTerms::known_mark] != 0;
+    StateVector values;
+    StateVector h;
+    terms_.series->season.at(places.times[i], values.data());
+    observed(at_.series, values.data(), h);
+    for (Index a = 0; a < at_.series.states(); ++a)
+      h[a] = places.weights[i] * (!slope ? h[a] : a == 2 ? 1 / rows_.timeline->span : 0);
+    return h;
+  }
 
   /// One row with its slots, and the multiples of the other effects that it has come to.
   class Work {

@@ -212,7 +212,7 @@ BAYESLIN_DECL Sites LatentProcess::along(Where where, const Reals& theta, Sites 
   const SerialVariances q = terms_.variances(theta).series;
   const double rate = (std::max)({q.exponential > 0 ? 1 / q.time_scale : 0,
                                   q.cycle > 0 ? q.cycle_frequency + 1 / q.cycle_time_scale : 0,
-                                  static_cast<double>(q.harmonics) * q.season_frequency});
+                                  terms_.series->season.highest_frequency()});
   const double length = std::abs(to - from);
   const double longest = length / std::clamp(2 * rate * length / terms_.series->span, 500.0, 5000.0);
   List<double> cuts(1, (std::min)(from, to));

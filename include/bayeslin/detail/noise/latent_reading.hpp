@@ -27,6 +27,12 @@ inline std::pair<double, double> usual_range(const Rows& rows, const List<double
   return {low - margin, high + margin};
 }
 
+/// One of the `times`.
+inline double middle_of(List<double> times) {
+  std::nth_element(times.begin(), times.begin() + times.size() / 2, times.end());
+  return times[times.size() / 2];
+}
+
 BAYESLIN_DECL void LatentProcess::read(const Rows& rows, LatentTerms& terms, RowTable& table,
                                        FunctionRef<void()> use) const {
   for (const List<double>* by_row : {&factors, &shifts, &known_}) {
@@ -192,6 +198,7 @@ BAYESLIN_DECL void LatentProcess::take(RowTable sorted) {
                    {"no series has two times; give SerialNoise::within the column of x that holds the subjects"});
     terms_.series->first_step = line.step;
     terms_.series->measure(where_, gap, line.between(line.origin, last), rows_->table.size());
+    rows_->timeline->lay_out(terms_.series->season, rows_->table.times);
   }
   if (terms_.series && !known_.empty()) terms_.series->usual_known = square(Real{median_of(known_)});
   parameters.clear();
@@ -251,6 +258,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
     if (!known_.empty()) typical = std::max<Real>(typical, 1e-6L * square(Real{median_of(known_)}));
     terms_.series.emplace(settings, terms_.has_times() ? Timeline::span_of(table.times) : 1, terms_.mean_weight,
                           typical, !known_.empty());
+    if (settings.period > 0) terms_.series->season.middle = middle_of(table.times);
     terms_.series->keeps_white = chosen.tails || chosen.spread;
     log_weights_ = count * std::log(Real{terms_.mean_weight});
   }

@@ -57,6 +57,7 @@ class LatentRows {
       known_.emplace_back(static_cast<double>(square(given) / terms.series->known_variance * terms.mean_weight));
     }
     if (timeline) timeline->known = known_;
+    if (timeline) timeline->lay_out(terms.series->season, table.times);
     if (!terms.groupings.empty()) fill_slots(where, terms);
   }
 

@@ -28,7 +28,10 @@ class SerialTerms {
 
   /// @param typical the variance of the residuals of a white fit, which matters only if `has_known` or a term is fixed.
   SerialTerms(SerialSettings chosen, double unit, double mean_weight, Real typical, bool has_known)
-      : settings(std::move(chosen)), span(unit), mean_weight_(mean_weight) {
+      : settings(std::move(chosen)),
+        span(unit),
+        season{static_cast<double>(settings.period), unit},
+        mean_weight_(mean_weight) {
     Real largest_fixed = 0;
     for (Index k = 0; k < Term::terms; ++k) {
       if (settings.variances[k] < 0) learned_.push_back(k);
@@ -50,10 +53,8 @@ class SerialTerms {
     SerialTerms terms(settings, span, mean_weight, 0, false);
     terms.known_variance = square(Real{record.number("known_sd")});
     if (record.has("first_step")) terms.first_step = record.number("first_step");
-    terms.harmonics_ = record.has("harmonics") ? record.index("harmonics") : 0;
-    Record::require(terms.harmonics_ <= SerialVariances::most_harmonics &&
-                        (terms.harmonics_ == 0 || settings.period > 0) && terms.learned_.size() >= terms.first_free(),
-                    "harmonics");
+    terms.season.load(record);
+    Record::require(terms.learned_.size() >= terms.first_free(), "terms");
     return terms;
   }
 
@@ -66,7 +67,7 @@ class SerialTerms {
     record.put("span", span);
     record.put("first_step", first_step);
     record.put("period", settings.period);
-    record.put("harmonics", static_cast<Real>(harmonics_));
+    season.save(record);
     record.put_indices("within", settings.within);
   }
 
@@ -79,7 +80,7 @@ class SerialTerms {
     if (shown < 1)
       refuse_value(where, {"the period of the season is ", settings.period, ", but times that are ", short_gap * span,
                            " apart cannot show one under twice that; give it in the units of the times"});
-    harmonics_ = static_cast<Index>(std::min<Real>(shown, SerialVariances::most_harmonics));
+    season.harmonics = static_cast<Index>(std::min<Real>(shown, Season::most_harmonics));
   }
 
   [[nodiscard]] List<Parameter> parameters() const {
@@ -170,18 +171,18 @@ class SerialTerms {
   /// In units of s2 over the mean weight, so that the scale of the weights does not matter.
   [[nodiscard]] SerialVariances variances(const Real* theta) const {
     const Reals size = sizes(theta);
-    const auto each = static_cast<double>(std::max<Index>(harmonics_, 1));
+    const auto each = static_cast<double>(std::max<Index>(season.harmonics, 1));
     const auto term = [&](Index k) { return static_cast<double>(size[k] * per_size(k, 1)); };
-    SerialVariances q{term(Term::white), term(Term::exponential),   term(Term::walk),        term(Term::slope_walk),
-                      term(Term::cycle), term(Term::season) / each, term(Term::drift) / each};
+    SerialVariances q{term(Term::white), term(Term::exponential), term(Term::walk), term(Term::slope_walk),
+                      term(Term::cycle)};
     const Real time = learns_time_scale() ? std::exp(theta[shares()]) : std::abs(settings.time_scale) / span;
     q.time_scale = static_cast<double>((std::max)(time, 1e-300L));
     if (has(Term::cycle)) {
       q.cycle_time_scale = static_cast<double>(std::exp(theta[cycle_place()]));
       q.cycle_frequency = static_cast<double>(std::exp(theta[cycle_place() + 1]));
     }
-    q.harmonics = harmonics_;
-    if (harmonics_ > 0) q.season_frequency = static_cast<double>(2 * pi<Real> * span / settings.period);
+    q.season.resize(2 * season.harmonics, term(Term::season) / each);
+    q.drifts.resize(2 * season.harmonics, term(Term::drift) / each);
     return q;
   }
 
@@ -208,7 +209,8 @@ class SerialTerms {
   }
 
   SerialSettings settings;
-  double span;               // The unit of time.
+  double span;  // The unit of time.
+  Season season;
   double first_step = 0;     // As `Timeline` has it, once that is known.
   Real known_variance = 0;   // s2, or 0 if it is learned.
   Real usual_known = -1;     // The median variance that is known of a row, if any is.
@@ -245,8 +247,7 @@ class SerialTerms {
 
   double mean_weight_;
   List<Index> learned_;  // The terms whose variance is.
-  Index harmonics_ = 0;
-  Real steps_ = 0;  // The log of the span over a short gap.
+  Real steps_ = 0;       // The log of the span over a short gap.
   bool bursts_ = false;
 };
 

@@ -63,6 +63,9 @@ class Smoother {
     double* variance = r + n * width;
     List<double> surprise(width);
     for (Index i = count_in(k) - 1; i >= 0; --i) {
+      const Index row = k * stretch + i;
+      StateVector h;
+      observed(filter_.q, filter_.series.season_at(row), h);
       StateVector gain;
       std::copy_n(&scratch.gains[i * (n + 1)], n, gain.data());
       const double precision = scratch.gains[i * (n + 1) + n];
@@ -70,16 +73,13 @@ class Smoother {
       for (Index j = 0; j < filter_.table.columns; ++j) {  // r = H v / F + (I - K H')' r
         surprise[j] = scratch.out[i * width + j] * root;
         for (Index a = 0; a < n; ++a) surprise[j] -= gain[a] * r[a * width + j];
-        for (Index a = 0; a < n; ++a) r[a * width + j] += is_observed(a) ? surprise[j] : 0;
+        for (Index a = 0; a < n; ++a) r[a * width + j] += h[a] * surprise[j];
       }
       const StateVector pull = times(variance, gain, n);
       const double own = precision + inner(pull.data(), gain.data(), n);
       for (Index a = 0; a < n; ++a) {
-        for (Index b = 0; b < n; ++b)
-          variance[a * n + b] +=
-              (is_observed(a) ? (is_observed(b) ? own : 0) - pull[b] : 0) - (is_observed(b) ? pull[a] : 0);
+        for (Index b = 0; b < n; ++b) variance[a * n + b] += h[a] * (own * h[b] - pull[b]) - pull[a] * h[b];
       }
-      const Index row = k * stretch + i;
       visit(row, surprise.data(), own, r);
       const Transition back = Transition(filter_.q, filter_.series.gaps[row]).transposed();
       for (Index j = 0; j < filter_.table.columns; ++j) back.apply(r + j, width);
@@ -141,7 +141,7 @@ class Smoother::Cursor {
     d = times(p_.data(), d, n_);
     back.apply(d.data());
     for (Index a = 0; a < n_; ++a)
-      d[a] += back.variance[a] * h[a] + (a == 1 || a == 2 ? back.covariance * h[3 - a] : 0);
+      d[a] += back.variance(a) * h[a] + (a == 1 || a == 2 ? back.covariance * h[3 - a] : 0);
     c = h;
   }
 
@@ -163,9 +163,11 @@ class Smoother::Cursor {
       apply(Transition(q_, line_.between(from, time_of(i))));
       state_before(i);
       const double* gain = &scratch_.gains[i % stretch * (n_ + 1)];
+      StateVector h;
+      observed(q_, line_.season_at(i), h);
       for (Index j = 0; j < n_; ++j) {
         double seen = 0;
-        for (Index a = 0; a < n_; ++a) seen += is_observed(a) ? f[a * n_ + j] : 0;
+        for (Index a = 0; a < n_; ++a) seen += h[a] * f[a * n_ + j];
         for (Index a = 0; a < n_; ++a) f[a * n_ + j] -= gain[a] * seen;
       }
     }

@@ -1,7 +1,8 @@
 // How the state of a series moves over a gap in time: x <- T x + noise of covariance Q.
 //
-// The state is noise whose correlation decays, and then pairs: a level and its slope, a cycle, and each harmonic of a
-// season. A row observes the sum of the first entry and the first of each pair, with white noise.
+// The state is noise whose correlation decays; a level and its slope; a pair for a cycle; and then the coefficients of
+// a `Season`, which only wander. A row observes the first entry, the first of each pair and the season, with white
+// noise.
 #pragma once
 
 #include <algorithm>
@@ -10,31 +11,30 @@
 #include <utility>
 
 #include "bayeslin/detail/core/floating.hpp"
-#include "bayeslin/detail/core/list.hpp"
+#include "bayeslin/detail/kernels/vectors.hpp"
+#include "bayeslin/detail/noise/season.hpp"
 
 namespace bayeslin::detail {
 
 /// The variances of the terms, with their times and their frequencies in radians.
 struct SerialVariances {
-  static constexpr Index most_harmonics = 6;
-
   double white = 0;
   double exponential = 0;
-  double walk = 0;  // In a unit of time, as are `slope_walk` and `drift`.
+  double walk = 0;  // In a unit of time, as are `slope_walk` and `drifts`.
   double slope_walk = 0;
   double cycle = 0;
-  double season = 0;  // This and the next are of each harmonic.
-  double drift = 0;
   double time_scale = 1;  // That in which a correlation falls to 1 / e.
   double cycle_time_scale = 1;
   double cycle_frequency = 0;
-  double season_frequency = 0;
-  Index harmonics = 0;
+  List<double> season{};  // This and the next are of each of its coefficients.
+  List<double> drifts{};
 
-  [[nodiscard]] BAYESLIN_INLINE Index states() const { return (cycle > 0 ? 5 : 3) + 2 * harmonics; }
+  /// The entries before those of the season, which T changes.
+  [[nodiscard]] BAYESLIN_INLINE Index moving() const { return cycle > 0 ? 5 : 3; }
+  [[nodiscard]] BAYESLIN_INLINE Index states() const { return moving() + season.size(); }
 };
 
-inline constexpr Index most_states = 5 + 2 * SerialVariances::most_harmonics;
+inline constexpr Index most_states = 5 + 2 * Season::most_harmonics + Season::most_details;
 
 /// A number for each entry of the state.
 struct StateVector : std::array<double, most_states> {
@@ -42,46 +42,64 @@ struct StateVector : std::array<double, most_states> {
   BAYESLIN_INLINE const double& operator[](Index i) const { return data()[i]; }
 };
 
-BAYESLIN_INLINE constexpr bool is_observed(Index entry) { return entry == 0 || entry % 2 == 1; }
+/// h, for the noise h'x of a row at which the functions of the season have these `values`.
+BAYESLIN_INLINE void observed(const SerialVariances& q, const double* values, StateVector& h) {
+  h[0] = h[1] = h[3] = 1;
+  h[2] = h[4] = 0;
+  std::copy_n(values, q.season.size(), &h[q.moving()]);
+}
 
-/// Matrices on the state are stored row after row. `Size` is that of the state, if it is known when compiling.
+/// Matrices on the state are stored row after row. `Size` is 3 if the state is known to have no more entries.
 struct Transition {
   Index size;
-  StateVector own;    // The diagonal of T,
-  StateVector cross;  // and its entry for the other member of the pair.
-  StateVector variance;
-  double covariance;  // Of the level and its slope.
+  Index moving;
+  double decay;       // T's entry for the exponential term,
+  double climb;       // that from the slope to the level,
+  double back = 0;    // and the reverse, which only T' has;
+  double cosine = 1;  // and those of the cycle.
+  double sine = 0;
+  std::array<double, 4> added{};  // The diagonal of Q; the last is of both members of the cycle.
+  double covariance;              // Of the level and its slope.
+  const double* drifts;
+  double length;  // Of the gap.
 
   Transition(const SerialVariances& q, double gap) : Transition(q, gap, std::exp(-gap / q.time_scale)) {}
 
-  BAYESLIN_INLINE Transition(const SerialVariances& q, double gap, double decay) : size(q.states()) {
-    set(q, gap, decay);
+  /// @param kept exp(-gap / time scale).
+  BAYESLIN_INLINE Transition(const SerialVariances& q, double gap, double kept)
+      : size(q.states()), moving(q.moving()), drifts(q.drifts.data()) {
+    set(q, gap, kept);
   }
 
-  BAYESLIN_INLINE void set(const SerialVariances& q, double gap, double decay) {
+  BAYESLIN_INLINE void set(const SerialVariances& q, double gap, double kept) {
     const double turn = q.slope_walk * gap;
-    own[0] = decay;
-    variance[0] = q.exponential * ((1 - decay) * (1 + decay));
-    own[1] = own[2] = 1;
-    cross[0] = cross[2] = 0;
-    cross[1] = gap;
-    variance[1] = gap * (q.walk + turn * gap * (1.0 / 3));
-    variance[2] = turn;
+    decay = kept;
+    length = climb = gap;
+    added[0] = q.exponential * ((1 - decay) * (1 + decay));
+    added[1] = gap * (q.walk + turn * gap * (1.0 / 3));
+    added[2] = turn;
     covariance = turn * gap / 2;
-    if (size > 3) set_rotations(q, gap);
+    if (moving > 3) set_cycle(q, gap);
+  }
+
+  /// A diagonal entry of Q.
+  [[nodiscard]] BAYESLIN_INLINE double variance(Index i) const {
+    return i < moving ? added.data()[std::min<Index>(i, 3)] : drifts[i - moving] * length;
   }
 
   /// T'
   [[nodiscard]] Transition transposed() const {
     Transition result = *this;
-    for (Index i = 1; i < size; i += 2) std::swap(result.cross[i], result.cross[i + 1]);
+    std::swap(result.climb, result.back);
+    result.sine = -sine;
     return result;
   }
 
   /// The same step backward in time, in which slopes and turns change their sign.
   [[nodiscard]] Transition reversed() const {
     Transition result = *this;
-    for (Index i = 1; i < size; ++i) result.cross[i] = -cross[i];
+    result.climb = -climb;
+    result.sine = -sine;
     result.covariance = -covariance;
     return result;
   }
@@ -89,15 +107,15 @@ struct Transition {
   /// v <- T v, for entries that are `step` apart.
   template <int Size = 0>
   BAYESLIN_INLINE void apply(double* v, Index step = 1) const {
-    v[0] *= own[0];
+    v[0] *= decay;
     const double level = v[step];
-    v[step] += cross[1] * v[2 * step];
-    if (Size == 0) v[2 * step] += cross[2] * level;  // Only a transposed one has this, and the filter has none.
-    for (Index i = 3; i < (Size > 0 ? Size : size); i += 2) {
-      const double first = v[i * step];
-      v[i * step] = own[i] * first + cross[i] * v[(i + 1) * step];
-      v[(i + 1) * step] = own[i] * v[(i + 1) * step] + cross[i + 1] * first;
-    }
+    v[step] += climb * v[2 * step];
+    if (Size > 0) return;  // Only the filter knows the size, and it has no T'.
+    v[2 * step] += back * level;
+    if (moving == 3) return;
+    const double first = v[3 * step];
+    v[3 * step] = cosine * first + sine * v[4 * step];
+    v[4 * step] = cosine * v[4 * step] - sine * first;
   }
 
   /// p <- T p T'
@@ -108,9 +126,10 @@ struct Transition {
     for (Index j = 0; j < n; ++j) apply<Size>(p + j, n);
     BAYESLIN_UNROLL_FEW
     for (Index i = 0; i < n; ++i) {
-      apply<Size>(p + i * n);
+      const Index changed = Size > 0 ? Size : moving;
+      if (i < changed) apply<Size>(p + i * n);
       BAYESLIN_UNROLL_FEW
-      for (Index j = 0; j < i; ++j) p[i * n + j] = p[j * n + i];
+      for (Index j = 0; j < (std::min)(i, changed); ++j) p[i * n + j] = p[j * n + i];
     }
   }
 
@@ -120,31 +139,22 @@ struct Transition {
     const Index n = Size > 0 ? Size : size;
     transform<Size>(p);
     BAYESLIN_UNROLL_FEW
-    for (Index i = 0; i < n; ++i) p[i * n + i] += variance[i];
+    for (Index i = 0; i < n; ++i) p[i * n + i] += Size > 0 ? added.data()[i] : variance(i);
     p[2 * n + 1] = p[n + 2] += covariance;
   }
 
  private:
-  BAYESLIN_NOINLINE void set_rotations(const SerialVariances& q, double gap) {
-    Index next = 3;
-    const auto rotate = [&](double angle, double damping, double added) {
-      own[next] = own[next + 1] = damping * std::cos(angle);
-      cross[next] = damping * std::sin(angle);
-      cross[next + 1] = -cross[next];
-      variance[next] = variance[next + 1] = added;
-      next += 2;
-    };
-    if (q.cycle > 0) {
-      const double damping = std::exp(-gap / q.cycle_time_scale);
-      rotate(q.cycle_frequency * gap, damping, q.cycle * ((1 - damping) * (1 + damping)));
-    }
-    for (Index k = 1; k <= q.harmonics; ++k)
-      rotate(static_cast<double>(k) * q.season_frequency * gap, 1, q.drift * gap);
+  BAYESLIN_NOINLINE void set_cycle(const SerialVariances& q, double gap) {
+    const double damping = std::exp(-gap / q.cycle_time_scale);
+    cosine = damping * std::cos(q.cycle_frequency * gap);
+    sine = damping * std::sin(q.cycle_frequency * gap);
+    added[3] = q.cycle * ((1 - damping) * (1 + damping));
   }
 };
 
 /// a . b over `size` entries.
 inline double inner(const double* a, const double* b, Index size) {
+  if (size >= 16) return plain_dot(a, b, size);
   double sum = 0;
   for (Index i = 0; i < size; ++i) sum += a[i] * b[i];
   return sum;

@@ -1,0 +1,96 @@
+// The pattern of a season, as a sum of fixed functions of time whose coefficients wander.
+//
+// The first are the cosine and the sine of each low harmonic. The rest are *details*, which the rows have called for.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "bayeslin/detail/noise/record.hpp"
+
+namespace bayeslin::detail {
+
+/// Places and widths are shares of the period.
+struct Detail {
+  enum Shape { wave, box, bump, shapes };
+
+  Shape shape;
+  double place;         // Of its top.
+  double width;         // At half its height; or for a wave, from one top to the next.
+  bool grows;           // Whether it is multiplied by the time.
+  double variance = 0;  // Of its coefficient, over that of the term.
+
+  /// @param turns,age as `Season` gives them.
+  [[nodiscard]] double at(double turns, double age) const {
+    const double past = turns - place;
+    const double distance = std::abs(past - std::floor(past + 0.5)) / width;
+    const double height = grows ? age : 1;
+    if (shape == wave) return height * std::cos(2 * pi<double> * distance);
+    if (shape == box) return distance < 0.5 ? height : 0;
+    return distance < 1 ? height * square(std::cos(pi<double> / 2 * distance)) : 0;
+  }
+};
+
+struct Season {
+  static constexpr Index most_harmonics = 6;
+  static constexpr Index most_details = 64;
+
+  double period = 0;
+  double span = 1;    // Of the times,
+  double middle = 0;  // and one near their middle.
+  Index harmonics = 0;
+  List<Detail> details{};
+
+  void load(const Record& record) {
+    constexpr Index each = 5;
+    harmonics = record.has("harmonics") ? record.index("harmonics") : 0;
+    Record::require(harmonics <= most_harmonics && (harmonics == 0 || period > 0), "harmonics");
+    if (record.has("middle")) middle = record.number("middle");
+    if (!record.has("details")) return;
+    const List<double>& numbers = record.get("details");
+    Record::require(period > 0 && numbers.size() % each == 0 && numbers.size() <= each * most_details, "details");
+    for (const double* at = numbers.begin(); at != numbers.end(); at += each) {
+      Record::require(at[0] >= 0 && at[0] < Detail::shapes && at[2] > 0 && at[4] >= 0, "details");
+      details.push_back({static_cast<Detail::Shape>(static_cast<int>(at[0])), at[1], at[2], at[3] != 0, at[4]});
+    }
+  }
+
+  void save(Record& record) const {
+    record.put("harmonics", static_cast<Real>(harmonics));
+    if (period > 0) record.put("middle", middle);
+    for (const Detail& one : details)
+      record.numbers["details"].append(
+          {static_cast<double>(one.shape), one.place, one.width, one.grows ? 1.0 : 0.0, one.variance});
+  }
+
+  /// The number of functions.
+  [[nodiscard]] Index size() const { return 2 * harmonics + details.size(); }
+
+  /// The periods since the `middle`.
+  [[nodiscard]] double turns(double time) const { return (time - middle) / period; }
+  /// From about 0 at the first time to 1 at the last.
+  [[nodiscard]] double age(double time) const { return 0.5 + (time - middle) / span; }
+
+  /// Writes the value of each function.
+  void at(double time, double* values) const {
+    if (size() == 0) return;
+    const double now = turns(time);
+    const double angle = 2 * pi<double> * (now - std::floor(now));
+    values[0] = std::cos(angle);
+    values[1] = std::sin(angle);
+    for (Index j = 2; j < 2 * harmonics; j += 2) {
+      values[j] = values[j - 2] * values[0] - values[j - 1] * values[1];
+      values[j + 1] = values[j - 1] * values[0] + values[j - 2] * values[1];
+    }
+    for (Index j = 0; j < details.size(); ++j) values[2 * harmonics + j] = details[j].at(now, age(time));
+  }
+
+  /// That of the quickest function, in radians a span.
+  [[nodiscard]] double highest_frequency() const {
+    auto waves = static_cast<double>(harmonics);
+    for (const Detail& one : details) waves = (std::max)(waves, 1 / one.width);
+    return waves > 0 ? 2 * pi<double> * waves * span / period : 0;
+  }
+};
+
+}  // namespace bayeslin::detail
