@@ -72,7 +72,9 @@ class SerialNoise {
   }
 
   /// A copy with a pattern that repeats after `period`, and may drift: "season sd", and "season drift sd" for its
-  /// change in one unit of time. It has as many harmonics as the spacing of the times can show, up to 6.
+  /// change in one unit of time. It has as many harmonics as the spacing of the times can show, up to 6, and such
+  /// peaks, edges and growth as the rows call for: "season details", with "season detail sd" and "season detail drift
+  /// sd".
   /// @throws std::domain_error unless the period is positive.
   [[nodiscard]] SerialNoise with_season(double period) const {
     detail::check_positive("SerialNoise::with_season", "period", period);

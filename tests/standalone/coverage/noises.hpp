@@ -19,12 +19,12 @@ inline Draw noisy_draw(Seeded& seeded, Index rows, int kind) {
   for (Index i = 0; i < draw.y.size(); ++i) {
     const Index group = seeded.below(i < rows ? 20 : 30);
     draw.x(i, 1) = static_cast<double>(kind == 2 ? group : i);
-    if (kind <= 1) draw.x(i, 0) = static_cast<double>(i) / 50;
+    if (kind <= 1 || kind == 5) draw.x(i, 0) = static_cast<double>(i) / 50;
     lingering = 0.8 * lingering + 0.6 * seeded.normal();
     level += 0.2 * seeded.normal();
     const double white = draw.y(i);
-    const std::array noise{lingering, 0.5 * white + lingering + level, white + offsets(group), seeded.student(3),
-                           white * std::exp(0.7 * draw.x(i, 0))};
+    const std::array noise{lingering,         0.5 * white + lingering + level,      white + offsets(group),
+                           seeded.student(3), white * std::exp(0.7 * draw.x(i, 0)), level};
     draw.y(i) = draw.x(i, 0) + noise.at(static_cast<std::size_t>(kind));
   }
   return draw;
@@ -61,10 +61,11 @@ inline void study_noise() {
   };
   study("AR(1) of 0.8, by the default terms", 100, 0, bl::SerialNoise(1), 88, 100);
   study("AR(1) of 0.8, by that term alone", 100, 0, bl::SerialNoise(1, {bl::SerialTerm::exponential}), 88, 100);
-  study("white, AR(1) and a random walk", 200, 1, bl::SerialNoise(1), 88, 100);
+  study("white, AR(1) and a random walk", 200, 1, bl::SerialNoise(1), 93, 98);
   study("20 groups", 200, 2, bl::GroupedNoise(1), 93, 97);
   study("Student-t of 3", 200, 3, bl::StudentNoise(), 93, 97);
   study("spread exp(0.7 x)", 200, 4, bl::VaryingNoise(bl::Linear(1)), 93, 97);
+  study("a random walk alone, by the default terms", 100, 5, bl::SerialNoise(1), 93, 98);
 }
 
 /// Prints a line for data on which a learned noise could collapse. The last coefficient is the effect, if `draw` has
@@ -242,6 +243,26 @@ inline Draw rhythm_draw(Seeded& seeded, int kind) {
   return draw;
 }
 
+/// Six periods of a wave and a peak one step wide, which is 20 times the noise at first. Only its next top is asked
+/// for.
+inline void study_peak(const char* name, Index period, double growth, double scatter) {
+  Seeded seeded(7);
+  Rate tops;
+  const VectorXd t = VectorXd::LinSpaced(7 * period, 1, static_cast<double>(7 * period));
+  const bl::Regression model(Any(bl::Polynomial(1)));
+  for (int run = 0; run < (runs + 19) / 20; ++run) {
+    VectorXd y = 5 * (two_pi / static_cast<double>(period) * t.array()).sin() + seeded.normal(t.size(), 1).array();
+    for (Index k = 1; k <= 7; ++k)
+      y(k * period - 1) += 20 + growth * static_cast<double>(k) + scatter * seeded.normal();
+    const auto fit = model.with_noise(bl::SerialNoise(0).with_season(static_cast<double>(period)))
+                         .fit(t.head(6 * period), y.head(6 * period));
+    tops.add(fit.predict(t.tail(1)).interval(0.95), y.tail(1));
+  }
+  std::printf("| %s |", name);
+  tops.print(93);
+  std::printf(" |\n");
+}
+
 inline void study_sums() {
   const bl::GroupedNoise subjects(1);
   const bl::Regression line(Any(bl::Polynomial(1)));
@@ -263,6 +284,10 @@ inline void study_sums() {
   rhythm("a cycle, by the default terms", bl::SerialNoise(1), 0);
   rhythm("a season that drifts", bl::SerialNoise(1, {bl::SerialTerm::white}).with_season(4), 1);
   rhythm("a slope that wanders, by the default terms", bl::SerialNoise(1), 2);
+
+  study_peak("the next top of a peak one step wide, after six periods of 24", 24, 0, 0);
+  study_peak("the same in a period of 12, where it grows by a fifth each time", 12, 4, 0);
+  study_peak("the same, where its height varies by a fifth", 12, 0, 4);
 
   Seeded seeded(6);
   Rate totals;

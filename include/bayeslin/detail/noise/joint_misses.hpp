@@ -6,6 +6,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <memory>
 #include <optional>
@@ -28,11 +29,7 @@ class JointMisses {
         process_(std::move(process)),
         terms_(process_->terms()),
         line_(process_->rows().timeline) {
-    const List<Set> seasonal = phases();
-    const List<char> crowded = misses.are_crowded(seasonal);
-    for (Index k = 0; k < seasonal.size(); ++k) {
-      if (crowded[k] != 0) misses.trust_together(seasonal[k]);
-    }
+    trust_phases();
     departures.levels.resize(terms_.groupings.size());
     List<Index> order = index_range(0, terms_.groupings.size());  // A far ward leaves its patients nothing to explain.
     std::sort(order.begin(), order.end(),
@@ -63,12 +60,20 @@ class JointMisses {
     return jumps.size() > before;
   }
 
+  /// The rest of a season can hide a peak from that fit too.
+  void trust_hidden_peaks(const List<Cavity>& cavities) {
+    misses.replace_misses(cavities);
+    trust_phases();
+  }
+
   /// Restores the `factors` of the phases of the season in which most rows have faded.
   void spare_phases(List<double>& factors) const {
-    for (const Set& phase : factors.empty() ? List<Set>() : phases()) {
-      const auto has_faded = [&](Index i) { return factors[misses.table.rows[i]] < 0.9; };
-      if (2 * std::count_if(phase.begin(), phase.end(), has_faded) <= phase.size()) continue;
-      for (const Index i : phase) factors[misses.table.rows[i]] = 1;
+    const auto has_faded = [&](Index i) { return factors[misses.table.rows[i]] < 0.9; };
+    for (const double offset : offsets) {
+      for (const Set& phase : factors.empty() ? List<Set>() : phases(offset)) {
+        if (2 * std::count_if(phase.begin(), phase.end(), has_faded) <= phase.size()) continue;
+        for (const Index i : phase) factors[misses.table.rows[i]] = 1;
+      }
     }
   }
 
@@ -76,6 +81,9 @@ class JointMisses {
   Departures departures;  // In the units of y, at a weight of 1.
 
  private:
+  // In steps. Where a period is no whole number of them, the rows of one peak have phases that are nearly a step apart.
+  static constexpr std::array offsets{0.125, 0.375, 0.625, 0.875};
+
   [[nodiscard]] Index levels_in(Index g) const { return terms_.groupings[g].levels.size(); }
 
   /// The miss that the farthest of so many Gaussian levels passes once in 1000 times, when the scale is from the
@@ -103,8 +111,8 @@ class JointMisses {
     return sets;
   }
 
-  /// The rows of each series at each phase of the season, to the nearest step.
-  [[nodiscard]] List<Set> phases() const {
+  /// The rows of each series at each phase of the season, in bins of a step that begin at this `offset`.
+  [[nodiscard]] List<Set> phases(double offset) const {
     const double period = line_ ? static_cast<double>(terms_.series->settings.period) : 0;
     if (period == 0) return {};
     const double steps = std::round(period / line_->span / line_->short_gap());
@@ -116,10 +124,20 @@ class JointMisses {
       sets.resize(sets.size() + bins);
       for (Index i = first; bins > 0 && i < end; ++i) {
         const double phase = std::fmod(times[i] - times[first], period) / period;
-        sets[sets.size() - 1 - static_cast<Index>(std::round(phase * static_cast<double>(bins))) % bins].push_back(i);
+        sets[sets.size() - 1 - static_cast<Index>(phase * static_cast<double>(bins) + offset) % bins].push_back(i);
       }
     }
     return sets;
+  }
+
+  void trust_phases() {
+    for (const double offset : offsets) {
+      const List<Set> sets = phases(offset);
+      const List<char> crowded = misses.are_crowded(sets);
+      for (Index k = 0; k < sets.size(); ++k) {
+        if (crowded[k] != 0) misses.trust_together(sets[k]);
+      }
+    }
   }
 
   void explain_levels(Index g, const Estimate& alone) {

@@ -23,6 +23,7 @@ class LatentProcess final : public Process {
     List<double> known{};                  // Standard deviations.
     std::optional<List<double>> copies{};  // As an earlier process of the same rows found them.
     Departures departures{};
+    List<Detail> details{};  // Of the season.
   };
 
   /// @param typical the variance of the residuals of a white fit.
@@ -69,6 +70,13 @@ class LatentProcess final : public Process {
       return result;
     }
     return std::nullopt;
+  }
+
+  /// Brings the sizes near enough to each other for a search to move them all. Returns the largest of the series.
+  Real revive(Reals& theta) const {
+    const Index first = terms_.series_theta();
+    for (Index k = 0; k < first; ++k) theta[k] = (std::max)(theta[k], parameters[k].lower);
+    return terms_.series->revive(theta.data() + first);
   }
 
   /// Refuses the most probable theta if it is one that only a fault in the data could favour.
@@ -119,8 +127,11 @@ class LatentProcess final : public Process {
 
   [[nodiscard]] Index affordable() const override {
     if (is_legacy_) return Process::affordable();
-    return std::clamp<Index>(16'000'000 / (1 + square(rows_->others())), 4,
-                             rows_->table.size() > 5000 ? 12 : Process::affordable());
+    const Index rows = rows_->table.size();
+    const Index functions = terms_.series ? terms_.series->season.size() : 0;  // A smoother keeps their covariances.
+    const Index most =
+        rows > 5000 ? 12 : std::clamp<Index>(200'000'000 / (1 + rows * square(functions)), 12, Process::affordable());
+    return std::clamp<Index>(16'000'000 / (1 + square(rows_->others())), 4, most);
   }
 
   [[nodiscard]] RowTable places(Where where, const Sites& sites, Index first) const override {

@@ -219,6 +219,8 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
   terms_.jumps = std::move(changes.departures.jumps);
   SerialSettings settings = chosen.series.value_or(SerialSettings{-1});
   if (!chosen.series) settings.variances[SerialSettings::white] = SerialSettings::learned;
+  for (const Index term : {SerialSettings::detail, SerialSettings::detail_drift})
+    settings.variances[term] = changes.details.empty() ? 0 : SerialSettings::learned;
   terms_.time_column = settings.column;
   terms_.subjects = Levels(settings.within);
   standardize_slopes(rows, chosen.tails.has_value());
@@ -259,6 +261,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
     terms_.series.emplace(settings, terms_.has_times() ? Timeline::span_of(table.times) : 1, terms_.mean_weight,
                           typical, !known_.empty());
     if (settings.period > 0) terms_.series->season.middle = middle_of(table.times);
+    terms_.series->season.details = std::move(changes.details);
     terms_.series->keeps_white = chosen.tails || chosen.spread;
     log_weights_ = count * std::log(Real{terms_.mean_weight});
   }

@@ -17,14 +17,16 @@ struct Detail {
   Shape shape;
   double place;         // Of its top.
   double width;         // At half its height; or for a wave, from one top to the next.
-  bool grows;           // Whether it is multiplied by the time.
+  int power;            // That of the age, by which it is multiplied: 0 unless it grows.
   double variance = 0;  // Of its coefficient, over that of the term.
+
+  /// The number of the period, where those begin opposite to its top.
+  [[nodiscard]] double period_of(double turns) const { return std::floor(turns - place + 0.5); }
 
   /// @param turns,age as `Season` gives them.
   [[nodiscard]] double at(double turns, double age) const {
-    const double past = turns - place;
-    const double distance = std::abs(past - std::floor(past + 0.5)) / width;
-    const double height = grows ? age : 1;
+    const double distance = std::abs(turns - place - period_of(turns)) / width;
+    const double height = power == 0 ? 1 : power == 1 ? age : age * age;
     if (shape == wave) return height * std::cos(2 * pi<double> * distance);
     if (shape == box) return distance < 0.5 ? height : 0;
     return distance < 1 ? height * square(std::cos(pi<double> / 2 * distance)) : 0;
@@ -34,10 +36,12 @@ struct Detail {
 struct Season {
   static constexpr Index most_harmonics = 6;
   static constexpr Index most_details = 64;
+  static constexpr double most_steps = 512;
 
   double period = 0;
   double span = 1;    // Of the times,
   double middle = 0;  // and one near their middle.
+  double steps = 1;   // The short gaps in a period. No detail is narrower than one.
   Index harmonics = 0;
   List<Detail> details{};
 
@@ -50,8 +54,10 @@ struct Season {
     const List<double>& numbers = record.get("details");
     Record::require(period > 0 && numbers.size() % each == 0 && numbers.size() <= each * most_details, "details");
     for (const double* at = numbers.begin(); at != numbers.end(); at += each) {
-      Record::require(at[0] >= 0 && at[0] < Detail::shapes && at[2] > 0 && at[4] >= 0, "details");
-      details.push_back({static_cast<Detail::Shape>(static_cast<int>(at[0])), at[1], at[2], at[3] != 0, at[4]});
+      Record::require(at[0] >= 0 && at[0] < Detail::shapes && at[2] > 0 && at[3] >= 0 && at[3] <= 2 && at[4] >= 0,
+                      "details");
+      details.push_back(
+          {static_cast<Detail::Shape>(static_cast<int>(at[0])), at[1], at[2], static_cast<int>(at[3]), at[4]});
     }
   }
 
@@ -60,11 +66,14 @@ struct Season {
     if (period > 0) record.put("middle", middle);
     for (const Detail& one : details)
       record.numbers["details"].append(
-          {static_cast<double>(one.shape), one.place, one.width, one.grows ? 1.0 : 0.0, one.variance});
+          {static_cast<double>(one.shape), one.place, one.width, static_cast<double>(one.power), one.variance});
   }
 
   /// The number of functions.
   [[nodiscard]] Index size() const { return 2 * harmonics + details.size(); }
+
+  /// The logarithm of the number of details that there are to choose from, or near it.
+  [[nodiscard]] double cost() const { return std::log(10 * steps); }
 
   /// The periods since the `middle`.
   [[nodiscard]] double turns(double time) const { return (time - middle) / period; }
@@ -73,7 +82,7 @@ struct Season {
 
   /// Writes the value of each function.
   void at(double time, double* values) const {
-    if (size() == 0) return;
+    if (harmonics == 0) return;  // There is no season, or its times have yet to be measured.
     const double now = turns(time);
     const double angle = 2 * pi<double> * (now - std::floor(now));
     values[0] = std::cos(angle);

@@ -62,8 +62,10 @@ class SerialTerms {
     record.put("column", static_cast<Real>(settings.column));
     record.put("time_scale", settings.time_scale);
     record.put("known_sd", std::sqrt(known_variance));
-    for (const Real variance : settings.variances)
+    for (Index k = 0; k < (has(Term::detail) ? Term::terms : Term::detail); ++k) {
+      const Real variance = settings.variances[k];
       record.numbers["terms"].push_back(static_cast<double>(variance < 0 ? variance : std::sqrt(variance)));
+    }
     record.put("span", span);
     record.put("first_step", first_step);
     record.put("period", settings.period);
@@ -80,6 +82,7 @@ class SerialTerms {
     if (shown < 1)
       refuse_value(where, {"the period of the season is ", settings.period, ", but times that are ", short_gap * span,
                            " apart cannot show one under twice that; give it in the units of the times"});
+    season.steps = static_cast<double>(std::min<Real>(settings.period / (short_gap * span), Season::most_steps));
     season.harmonics = static_cast<Index>(std::min<Real>(shown, Season::most_harmonics));
   }
 
@@ -125,7 +128,7 @@ class SerialTerms {
   [[nodiscard]] Real highest_frequency() const { return steps_ + std::log(pi<Real>); }
 
   /// The shares of the terms are Dirichlet(1/2), which for two is a half-Cauchy ratio of their spreads. The frequency
-  /// of a cycle is uniform.
+  /// of a cycle is uniform, and so is the choice of each detail of a season.
   [[nodiscard]] Real log_prior(const Real* theta) const {
     const Reals size = sizes(theta);
     Real sum = 0;
@@ -146,7 +149,7 @@ class SerialTerms {
     };
     if (learns_time_scale() && size[Term::exponential] > 0) sum += of_time(theta[shares()]);
     if (size[Term::cycle] > 0) sum += of_time(theta[cycle_place()]) + theta[cycle_place() + 1] - highest_frequency();
-    return sum;
+    return sum - static_cast<Real>(season.details.size()) * season.cost();
   }
 
   /// The number of variances that could be 0.
@@ -160,12 +163,33 @@ class SerialTerms {
     for (Index i = 0; place < 0 && i < shares(); ++i) theta[i] += gone;
   }
 
-  /// Brings the sizes near enough to each other for a search to move them all. Returns the largest.
+  /// As `LatentProcess::revive`. A weighed term that is absent stays so.
   Real revive(Real* theta) const {
+    const Reals given = sizes(theta);
     const Real top = shares() > 0 ? std::max<Real>(*std::max_element(theta, theta + shares()), 0) : 0;
     const Real kept = std::min<Real>(top, 16);
     for (Index k = 0; k < shares(); ++k) theta[k] = (std::max)(theta[k] - (top - kept), std::min<Real>(kept - 12, 0));
+    for (const Index term : learned_) {
+      if (settings.variances[term] == Term::weighed && given[term] == 0) theta[place_of(term)] = -gone;
+    }
     return kept;
+  }
+
+  /// The variance of each term over the span. Unless s2 is known, they sum to 1.
+  [[nodiscard]] Reals sizes(const Real* theta) const {
+    Reals logs(first_free());
+    logs.append(theta, theta + shares());
+    const Real top = known_variance > 0 ? 0 : *std::max_element(logs.begin(), logs.end());
+    Reals size(Term::terms);
+    Real total = 0;
+    for (Index i = 0; i < learned_.size(); ++i)
+      total += size[learned_[i]] = logs[i] - top < -gone / 2 ? 0 : std::exp(logs[i] - top);
+    for (Index k = 0; k < size.size(); ++k) {
+      if (known_variance == 0) size[k] /= total;
+      if (settings.variances[k] > 0)
+        size[k] = settings.variances[k] / per_size(k, span) * mean_weight_ / known_variance;
+    }
+    return size;
   }
 
   /// In units of s2 over the mean weight, so that the scale of the weights does not matter.
@@ -183,6 +207,10 @@ class SerialTerms {
     }
     q.season.resize(2 * season.harmonics, term(Term::season) / each);
     q.drifts.resize(2 * season.harmonics, term(Term::drift) / each);
+    for (const Detail& one : season.details) {
+      q.season.emplace_back(term(Term::detail) * one.variance);
+      q.drifts.emplace_back(term(Term::detail_drift) * one.variance);
+    }
     return q;
   }
 
@@ -193,7 +221,9 @@ class SerialTerms {
                            "slope walk sd",
                            "cycle sd",
                            "season sd",
-                           "season drift sd"};
+                           "season drift sd",
+                           "season detail sd",
+                           "season detail drift sd"};
     const Reals size = sizes(theta);
     const SerialVariances q = variances(theta);
     for (Index k = 0; k < Term::terms; ++k) {
@@ -202,6 +232,7 @@ class SerialTerms {
       noise.parameters.push_back({names.data()[k], std::sqrt(variance)});
       if (k <= Term::exponential || k == Term::cycle) noise.variance += variance;
       if (k == Term::exponential) noise.parameters.push_back({"time scale", q.time_scale * span});
+      if (k == Term::detail) noise.parameters.push_back({"season details", static_cast<Real>(season.details.size())});
       if (k != Term::cycle) continue;
       noise.parameters.push_back({"cycle time scale", q.cycle_time_scale * span});
       noise.parameters.push_back({"cycle period", 2 * pi<Real> * span / q.cycle_frequency});
@@ -225,24 +256,8 @@ class SerialTerms {
   /// The variance of term k for each unit of its size, where the span is T. About its mean a walk has the variance
   /// q T / 6, and about its line a walk of the slope has q T^3 / 420.
   [[nodiscard]] Real per_size(Index k, Real t) const {
-    if (k == Term::walk || k == Term::drift) return 6 / t;
+    if (k == Term::walk || k == Term::drift || k == Term::detail_drift) return 6 / t;
     return k == Term::white ? mean_weight_ : k == Term::slope_walk ? 420 / (t * t * t) : 1;
-  }
-
-  [[nodiscard]] Reals sizes(const Real* theta) const {
-    Reals logs(first_free());
-    logs.append(theta, theta + shares());
-    const Real top = known_variance > 0 ? 0 : *std::max_element(logs.begin(), logs.end());
-    Reals size(Term::terms);
-    Real total = 0;
-    for (Index i = 0; i < learned_.size(); ++i)
-      total += size[learned_[i]] = logs[i] - top < -gone / 2 ? 0 : std::exp(logs[i] - top);
-    for (Index k = 0; k < size.size(); ++k) {
-      if (known_variance == 0) size[k] /= total;
-      if (settings.variances[k] > 0)
-        size[k] = settings.variances[k] / per_size(k, span) * mean_weight_ / known_variance;
-    }
-    return size;
   }
 
   double mean_weight_;

@@ -13,9 +13,9 @@ namespace bayeslin::detail {
 
 struct NoiseProblem;
 
-/// The terms of a series. The first five are those of `SerialTerm`.
+/// The terms of a series. The first five are those of `SerialTerm`, and the last two come with the details of a season.
 struct SerialSettings {
-  enum Term : Index { white, exponential, walk, slope_walk, cycle, season, drift, terms };
+  enum Term : Index { white, exponential, walk, slope_walk, cycle, season, drift, detail, detail_drift, terms };
   static constexpr double learned = -1;
   static constexpr double weighed = -2;  // Learned, if the evidence favours having it.
 

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "bayeslin/detail/core/unseen.hpp"
+#include "bayeslin/detail/noise/detail_search.hpp"
 #include "bayeslin/detail/noise/joint_misses.hpp"
 #include "bayeslin/detail/noise/shared_suspects.hpp"
 #include "bayeslin/detail/noise/shared_weights.hpp"
@@ -32,9 +33,11 @@ class SharedFit final : public InnerFit {
     process_ = make({});
     changes_.copies = process_->copied_rows();
     if (tails_ && terms.has_shared() && typical_ > 0) allow_for_joint_misses(first);
+    problem.require_rows(first, Weighing(problem, *process_).unknowns());
+    fit = Weighing(problem, *process_).learn_plain();
+    if (add_details({})) fit = Weighing(problem, *process_).learn_plain();
     const Weighing weighing(problem, *process_);
-    problem.require_rows(first, weighing.unknowns());
-    const Estimate plain = weighing.learn_plain();
+    const Estimate plain = *fit;
     fit = weighing.weigh_terms(plain);
     if (!terms.tails || fit->noise.variance == 0) return;
     // Bad rows at regular times, such as those of one channel in five, pass for a cycle, which then hides them.
@@ -76,11 +79,12 @@ class SharedFit final : public InnerFit {
     NoiseParts parts;
     if (terms_.tails || !factors.empty()) {
       while (!refit(factors, 0, false)) continue;
-      if (joint_ && process_->terms().has_times() && joint_->follow_hidden_shifts(cavities())) {
-        steps_ = 0;
+      if (joint_ && has_season()) {
+        joint_->trust_hidden_peaks(cavities());
         move_on(factors);
-        while (!refit(factors, 0, false)) continue;
       }
+      if (add_details(factors)) settle(factors);
+      if (joint_ && process_->terms().has_times() && joint_->follow_hidden_shifts(cavities())) settle(factors);
       if (terms_.tails) {
         const Real inflation = stretch();
         parts.scales.push_back(share_unseen<const TailScale>(tails_->tails(), 1 / inflation));
@@ -115,6 +119,18 @@ class SharedFit final : public InnerFit {
     for (double& entry : factors) entry = entry > usual ? (std::max)(square(usual / entry), 1e-250) : 1;
     const Whitened noise(problem_.reweighted(factors));
     return problem_.learn(&noise);
+  }
+
+  [[nodiscard]] bool has_season() const { return terms_.series && terms_.series->period > 0; }
+
+  /// Gives the season the details that `fit` misses, if there are any, and climbs to a rough fit with them.
+  bool add_details(const List<double>& factors) {
+    if (!has_season() || fit->noise.variance == 0) return false;
+    const auto with = [&](const List<Detail>& details) {
+      changes_.details = details;
+      return process_ = make(factors);
+    };
+    return DetailSearch(problem_, with, process_, *fit).run();
   }
 
   /// If there is a `held_input`, the intervals reach those of the fit that has its values for groups.
@@ -218,15 +234,18 @@ class SharedFit final : public InnerFit {
     climb();
   }
 
+  /// Has the weights settle again, after a change in the terms.
+  void settle(const List<double>& factors) {
+    steps_ = 0;
+    move_on(factors);
+    while (!refit(factors, 0, false)) continue;
+  }
+
   /// Moves theta to the nearest summit, with the prior of the coefficients as it is.
   void climb() {
     const Subset free(*process_, fit->learned.theta);
     const Summit top = free.climb(where_, *fit, problem_.averaged);
-    std::optional<Moments> whitened = process_->sums(top.t);
-    if (!whitened) refuse_singular_noise(where_);
-    Estimate next = free.assumptions_of(*fit).estimate(where_, std::move(*whitened));
-    next.learned.theta = top.t;
-    fit = std::move(next);
+    fit = free.fit_at(where_, *fit, top.t);
     height_ = top.value;
   }
 

@@ -60,6 +60,16 @@ class Subset final : public Whitening {
     return top;
   }
 
+  /// The fit at `theta`, with that prior too.
+  [[nodiscard]] Estimate fit_at(Where where, const Estimate& fit, const Reals& theta) const {
+    std::optional<Moments> whitened = whole_.sums(theta);
+    if (!whitened) refuse_singular_noise(where);
+    Estimate next = assumptions_of(fit).estimate(where, std::move(*whitened));
+    next.learned.theta = theta;
+    return next;
+  }
+
+ private:
   /// Those of `fit`, but with s2 left to be learned unless it is known.
   [[nodiscard]] Assumptions assumptions_of(const Estimate& fit) const {
     Assumptions assumed = fit.assumptions;
@@ -67,7 +77,6 @@ class Subset final : public Whitening {
     return assumed;
   }
 
- private:
   static List<Index> alive_in(const LatentProcess& whole, const Reals& at) {
     const LatentTerms& terms = whole.terms();
     const Index first = terms.series_theta();

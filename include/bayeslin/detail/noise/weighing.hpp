@@ -112,7 +112,7 @@ class Weighing {
         !fit.learned.log_evidence || fit.learned.points.empty())
       return fit;
     Reals theta = fit.learned.theta;
-    revive(theta);
+    process_.revive(theta);
     theta[place_of(Term::walk)] = (std::max)(theta[place_of(Term::walk)], theta[place_of(Term::exponential)]);
     theta[place_of(Term::exponential)] = -SerialTerms::gone;
     List<Reals> sets(1, theta);
@@ -122,8 +122,10 @@ class Weighing {
     for (const Reals& set : sets) {
       Estimate walk = Subset(process_, set).from_there().learn(problem_);
       if (!walk.learned.converged || !walk.learned.log_evidence) continue;
-      for (AveragedPoint& point : walk.learned.points)
-        point.weight *= std::pow((std::max)(process_.white(point.theta), 1e-30), -0.4);
+      for (AveragedPoint& point : walk.learned.points) {
+        const Reals sizes = series_->sizes(point.theta.data() + first_);
+        if (sizes[Term::white] > 0) point.weight *= std::pow(1 + sizes[Term::walk] / sizes[Term::white], 0.4L);
+      }
       const Real odds = square(2 * std::exp(std::min<Real>(walk.log_evidence() - fit.log_evidence(), 3)));
       if (odds > negligible) add_points(walk, odds * own, fit);
     }
@@ -168,22 +170,10 @@ class Weighing {
     return found.t.empty() ? theta : found.t;
   }
 
-  /// Brings the sizes near enough to each other for a search to move them all, but for weighed terms that are absent.
-  /// Returns the largest of the series.
-  Real revive(Reals& theta) const {
-    const SerialVariances given = process_.terms().variances(theta).series;
-    const Real top = series_->revive(theta.data() + first_);
-    for (const Index term : {Term::slope_walk, Term::cycle}) {
-      if (is_weighed(term) && given.*variance_of(term) == 0) theta[place_of(term)] = -SerialTerms::gone;
-    }
-    for (Index k = 0; k < first_; ++k) theta[k] = (std::max)(theta[k], process_.parameters[k].lower);
-    return top;
-  }
-
   /// The highest of some probes that add `term` to `theta`, or only tune it if it is not to be `sized`.
   [[nodiscard]] Summit best_probe(const Estimate& fit, Reals theta, Index term, bool sized = true) const {
     const Reals given = theta;
-    const Real top = revive(theta);
+    const Real top = process_.revive(theta);
     Summit best{{}, -infinity<Real>(), false};
     const auto probe = [&](Real size) {
       if (sized) theta[place_of(term)] = std::min<Real>(size, 29);
@@ -203,10 +193,6 @@ class Weighing {
       }
     }
     return best;
-  }
-
-  static double SerialVariances::*variance_of(Index term) {
-    return term == Term::cycle ? &SerialVariances::cycle : &SerialVariances::slope_walk;
   }
 
   /// That of the innovations which `fit` leaves at `theta`.

@@ -1,0 +1,146 @@
+// Seasons that a few harmonics cannot follow.
+#include "noise/contract.hpp"
+
+namespace season_test {
+
+using namespace contract;
+using support::Seeded;
+using Pattern = std::function<double(double)>;
+
+constexpr long double two_pi = 2 * EIGEN_PI;
+const auto level = bl::Regression(Any(bl::Polynomial(0)));
+
+bool is_at(double time, double phase, double period) { return std::abs(std::remainder(time - phase, period)) < 0.5; }
+
+/// At the times 0, 1, ..., with noise of sd 1.
+support::Observations observe(const Pattern& pattern, Index rows, unsigned seed = 1) {
+  const VectorXd t = VectorXd::LinSpaced(rows, 0, static_cast<double>(rows - 1));
+  return {t, t.unaryExpr(pattern) + Seeded(seed).normal(rows, 1), VectorXd::Ones(rows)};
+}
+
+/// The forecast holds the pattern at this time, and is `within` so much of it.
+template <class AnyFit>
+void check_follows(const AnyFit& fit, const Pattern& pattern, double time, double within) {
+  const auto forecast = fit.predict_one(time);
+  CAPTURE(time, forecast);
+  CHECK(std::abs(forecast.mean() - pattern(time)) < within);
+  CHECK((forecast.mean_interval(0.99).lower < pattern(time) && pattern(time) < forecast.mean_interval(0.99).upper));
+}
+
+/// That of white noise and a season, as docs/format.md gives it, at the rows and then at the new times.
+LongMatrix written_out(const nlohmann::json& numbers, const Named& p, const VectorXd& times, const VectorXd& weights) {
+  const auto number = [&](const char* name) { return numbers[name][0].get<long double>(); };
+  const auto squared = [&](const std::string& name) { return std::pow(static_cast<long double>(p.at(name)), 2); };
+  const auto details = numbers["details"].get<std::vector<double>>();
+  const auto value = [&](std::size_t k, long double time) {
+    const long double since = time - number("middle");
+    const long double d = std::abs(std::remainder(since / number("period") - details[k + 1], 1.0L)) / details[k + 2];
+    const std::array shapes{std::cos(two_pi * d), d < 0.5 ? 1.0L : 0.0L,
+                            d < 1 ? (1 + std::cos(two_pi * d / 2)) / 2 : 0};
+    return shapes.at(static_cast<std::size_t>(details[k])) * std::pow(0.5L + since / number("span"), details[k + 3]);
+  };
+  LongMatrix all = LongMatrix::NullaryExpr(times.size(), times.size(), [&](Index i, Index j) {
+    const long double a = times(i);
+    const long double b = times(j);
+    const long double common = 1 + (a * b > 0 ? std::min(std::abs(a), std::abs(b)) : 0);
+    const auto variance = [&](const std::string& term) {
+      return squared(term + " sd") + squared(term + " drift sd") * common;
+    };
+    long double sum = 0;
+    for (int k = 1; k <= 6; ++k) sum += variance("season") / 6 * std::cos(two_pi * k * (a - b) / number("period"));
+    for (std::size_t k = 0; k < details.size(); k += 5)
+      sum += variance("season detail") * details[k + 4] * value(k, a) * value(k, b);
+    return sum;
+  });
+  for (Index i = 0; i < weights.size(); ++i) all(i, i) += squared("white sd") / weights(i);
+  return all;
+}
+
+TEST_CASE("A season with details is its dense formula, by every route") {
+  const Pattern pattern = [](double t) {
+    return 3 * std::sin(t * 6.283 / 24) + 2 * std::cos(t * 6.283 * 9 / 24) + (is_at(t, 8, 24) ? 10 + t / 4 : 0);
+  };
+  support::Observations data = observe(pattern, 120);
+  data.weights = Seeded(2).uniform(120, 1, 1.5, 3);
+  const VectorXd fresh{{128, 121, -16, -3, 56, 56.25, 152, 70.75}};
+  const auto noise = bl::SerialNoise(0, {bl::SerialTerm::white}).with_season(24);
+  const Fit fit = maximising().with_noise(noise).fit(data.x, data.y, data.weights);
+  REQUIRE(fit.noise_parameters().at("season details") >= 3);
+  const nlohmann::json numbers = nlohmann::json(fit)["noise"]["numbers"];
+  const VectorXd times = (VectorXd(128) << data.x, fresh).finished();
+  check_dense(fit, data, fresh,
+              [&](const Fit& /*fit*/, const Named& p) { return written_out(numbers, p, times, data.weights); }, true,
+              {"white sd", "season sd", "season detail sd", "season detail drift sd"});
+
+  const auto averaged = averaging().with_noise(noise).fit(data.x, data.y, data.weights);
+  const auto expected = averaged.predict(fresh);
+  check_draws(averaged, fresh.head(2));
+  check_same_predictions("saved", nlohmann::json(averaged).get<bl::RegressionFit<Any>>(), fresh, expected, 1e-13);
+  const auto stamps = [](const VectorXd& t) { return VectorXd(1.7e9 + 3600 * t.array()); };
+  const auto hourly = averaging().with_noise(bl::SerialNoise(0, {bl::SerialTerm::white}).with_season(86400));
+  check_same_predictions("reversed, in timestamps and other units",
+                         hourly.fit(stamps(data.x.col(0).reverse()), VectorXd(1e-9 * (data.y.reverse().array() + 1e4)),
+                                    VectorXd(1e3 * data.weights.reverse())),
+                         stamps(fresh),
+                         averaging().with_noise(noise).fit(data.x, data.y, VectorXd(1e3 * data.weights)).predict(fresh),
+                         1e-4, 1e-9, 1e-5);
+}
+
+TEST_CASE("A forecast follows a peak that is narrow or grows, and an edge, with or without blunders") {
+  struct Case {
+    double period;
+    Index rows;
+    Pattern pattern;
+    double peak;  // A later time.
+  };
+  const auto wave = [](double t, double period) { return 5 * std::sin(6.283 * t / period); };
+  for (const Case& each :
+       {Case{24, 144, [&](double t) { return wave(t, 24) + (is_at(t, 8, 24) ? 30 : 0); }, 152},
+        Case{12, 96, [](double t) { return is_at(t, 11, 12) ? 10 + t / 3 : 0; }, 107},
+        Case{24, 144, [](double t) { return std::fmod(t, 24) > 8.5 && std::fmod(t, 24) < 17.5 ? 30 : 0; }, 153},
+        Case{36.25, 181, [&](double t) { return 10 * wave(t, 36.25) + (is_at(t, 20.1, 36.25) ? 15 : 0); }, 201}}) {
+    CAPTURE(each.period, each.peak);
+    support::Observations data = observe(each.pattern, each.rows);
+    const auto model = level.with_noise(bl::SerialNoise(0).with_season(each.period));
+    const auto fit = model.fit(data.x, data.y);
+    for (const Index row : {3, 50, 77}) data.y(row) += 40;
+    for (const auto& found : {fit, model.with_noise(bl::StudentNoise()).fit(data.x, data.y)}) {
+      check_follows(found, each.pattern, each.peak, 3.5);
+      check_follows(found, each.pattern, each.peak - 1, 2);
+      CHECK(found.predict_one(each.peak - 1).scale() < 1.6);
+    }
+  }
+}
+
+TEST_CASE("A peak whose height varies gets a wide interval, and the rest of the season does not") {
+  support::Observations data = observe([](double /*t*/) { return 0.0; }, 96);
+  const VectorXd heights{{30, 38, 24, 33, 21, 36, 29, 25}};  // Their sd is 6.
+  for (Index year = 0; year < 8; ++year) data.y(12 * year + 11) += heights(year);
+  const auto fit = level.with_noise(bl::SerialNoise(0).with_season(12)).fit(data.x, data.y);
+  CHECK(fit.predict_one(107.0).scale() > 6);
+  CHECK(fit.predict_one(106.0).scale() < 1.4);
+}
+
+TEST_CASE("Each series has its own height of a peak") {
+  MatrixXd x(288, 2);
+  VectorXd y = Seeded(1).normal(288, 1);
+  for (Index i = 0; i < 288; ++i) {
+    x.row(i) << static_cast<double>(i % 96), std::floor(static_cast<double>(i) / 96);
+    y(i) += is_at(x(i, 0), 8, 24) ? 15 * x(i, 1) : 0;
+  }
+  const auto fit = level.with_noise(bl::SerialNoise(0).within(1).with_season(24)).fit(x, y);
+  const VectorXd peaks = fit.predict_mean(MatrixXd{{104, 0}, {104, 1}, {104, 2}});
+  CHECK((peaks - Eigen::Vector3d(0, 15, 30)).cwiseAbs().maxCoeff() < 2);
+}
+
+TEST_CASE("A smooth season has no details, and what happens once is none") {
+  const auto model = level.with_noise(bl::SerialNoise(0, {bl::SerialTerm::white}).with_season(24));
+  for (const unsigned seed : {1U, 2U, 3U}) {
+    support::Observations data = observe([](double t) { return 5 * std::sin(t * 6.283 / 24); }, 96, seed);
+    CHECK(model.fit(data.x, data.y).noise_parameters().count("season details") == 0);
+    data.y(30 * seed) += 25;
+    CHECK(model.fit(data.x, data.y).noise_parameters().count("season details") == 0);
+  }
+}
+
+}  // namespace season_test
