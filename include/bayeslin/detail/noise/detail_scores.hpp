@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <utility>
 
 #include "bayeslin/detail/noise/latent_process.hpp"
@@ -50,7 +51,6 @@ class DetailScores {
   /// One that varies changes its sign with each period, so that the season cannot learn it from those before.
   void score(Candidate* candidates, Index count) {
     table_.set_columns(count + 1);
-    List<double> tops(count);
     for (Index i = 0; i < table_.size(); ++i) {
       const double turns = season_.turns(table_.times[i]);
       const double age = season_.age(table_.times[i]);
@@ -59,22 +59,33 @@ class DetailScores {
         const double value = detail.at(turns, age);
         const bool flips = value != 0 && candidates[j].varies && std::fmod(detail.period_of(turns), 2) != 0;
         table_.row(i)[j] = flips ? -value : value;
-        tops[j] = (std::max)(tops[j], std::abs(value));
       }
       table_.row(i)[count] = residuals_[i];
     }
     process_.whiten(theta_, table_);
     for (Index j = 0; j < count; ++j) {
-      List<Sums> each;                     // Of one coefficient.
-      const bool is_seen = tops[j] > 0.3;  // Its fringe alone would make its top vast.
-      for (Index series = 0; is_seen && series < process_.terms().subjects.size(); ++series) {
+      List<Sums> each;  // Of one coefficient.
+      for (Index series = 0; series < process_.terms().subjects.size(); ++series) {
+        if (!recurs(series, candidates[j].detail)) continue;
         const List<Sums> periods = periods_of(series, j, candidates[j].detail);
-        candidates[j].varies ? append_but_strongest(periods, each) : each.push_back(borne_out(periods));
+        candidates[j].varies ? append_but_strongest(periods, each)
+                             : each.push_back(borne_out(periods, candidates[j].detail.power > 0));
       }
       set_gain(each, candidates[j]);
       // Many rows can show a detail that is under a fifth of the noise in each, and so not worth its time.
       if (candidates[j].detail.variance * largest_square(j) < 0.04) candidates[j].gain = 0;
     }
+  }
+
+  /// Whether a series has rows near the top of a detail in two periods. Its fringe alone would make that top vast.
+  [[nodiscard]] bool recurs(Index series, const Detail& detail) const {
+    std::optional<double> seen;
+    for (auto [i, end] = process_.rows().timeline->rows_of(series); i < end; ++i) {
+      const double turns = season_.turns(table_.times[i]);
+      if (seen == detail.period_of(turns) || std::abs(detail.at(turns, 1)) < 0.3) continue;
+      if (std::exchange(seen, detail.period_of(turns))) return true;
+    }
+    return false;
   }
 
   [[nodiscard]] double largest_square(Index j) const {
@@ -101,12 +112,13 @@ class DetailScores {
   }
 
   /// The sum of these `periods`. What happens in just one is no season, so b is at most twice what the rest foretell.
-  static Sums borne_out(const List<Sums>& periods) {
+  static Sums borne_out(const List<Sums>& periods, bool grows) {
     Sums all;
     for (const auto& [a, b] : periods) all = {all.a + a, all.b + b};
     Sums most;
     for (const Sums& period : periods) most = period.b * all.b > most.b * all.b ? period : most;
-    if (all.a - most.a <= 0.05 * all.a) return {};
+    // Only one period tells of it: the first, if the season can learn it; or else the last, if it grows.
+    if (all.a - most.a <= 0.05 * all.a) return grows ? Sums{} : all;
     const double foretold = all.a * (all.b - most.b) / (all.a - most.a);
     return {all.a, std::clamp(2 * foretold, (std::min)(all.b, 0.0), (std::max)(all.b, 0.0))};
   }

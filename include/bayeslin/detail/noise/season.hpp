@@ -72,8 +72,8 @@ struct Season {
   /// The number of functions.
   [[nodiscard]] Index size() const { return 2 * harmonics + details.size(); }
 
-  /// The logarithm of the number of details that there are to choose from, or near it.
-  [[nodiscard]] double cost() const { return std::log(10 * steps); }
+  /// The logarithm of the number of details to choose from, where those that are much alike count as one.
+  [[nodiscard]] double cost() const { return std::log(4 * steps); }
 
   /// The periods since the `middle`.
   [[nodiscard]] double turns(double time) const { return (time - middle) / period; }
