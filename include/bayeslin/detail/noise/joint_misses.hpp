@@ -130,13 +130,20 @@ class JointMisses {
     return sets;
   }
 
+  /// A peak may also have begun lately, so the last three rows of each phase are tried too.
   void trust_phases() {
     for (const double offset : offsets) {
-      const List<Set> sets = phases(offset);
-      const List<char> crowded = misses.are_crowded(sets);
-      for (Index k = 0; k < sets.size(); ++k) {
-        if (crowded[k] != 0) misses.trust_together(sets[k]);
-      }
+      List<Set> sets = phases(offset);
+      trust_crowded(sets);
+      for (Set& set : sets) set.erase(set.begin(), set.end() - std::min<Index>(set.size(), 3));
+      trust_crowded(sets);
+    }
+  }
+
+  void trust_crowded(const List<Set>& sets) {
+    const List<char> crowded = misses.are_crowded(sets);
+    for (Index k = 0; k < sets.size(); ++k) {
+      if (crowded[k] != 0) misses.trust_together(sets[k]);
     }
   }
 

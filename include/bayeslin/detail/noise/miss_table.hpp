@@ -130,16 +130,20 @@ class MissTable {
     return size;
   }
 
-  /// If two thirds of a set miss by a quarter to four times its median, those are never taken for blunders.
+  /// If two thirds of the far rows of a set miss by a quarter to four times their median, those are never taken for
+  /// blunders.
   void trust_together(const Set& set) {
-    List<double> all;
-    for (const Index i : set) all.push_back(miss(i));
-    const double middle = median_of(std::move(all));
+    List<double> odd;
+    for (const Index i : set) {
+      if (std::abs(miss(i)) > usual) odd.push_back(miss(i));
+    }
+    if (odd.empty()) return;
+    const double middle = median_of(odd);
     Set alike;
     for (const Index i : std::abs(middle) > usual && std::abs(middle) < farthest_in_time ? set : Set()) {
       if (miss(i) / middle > 0.25 && miss(i) / middle < 4) alike.push_back(i);
     }
-    for (const Index i : 3 * alike.size() >= 2 * set.size() ? alike : Set()) {
+    for (const Index i : alike.size() >= 2 && 3 * alike.size() >= 2 * odd.size() ? alike : Set()) {
       explain(i, miss(i));
       weights_.trust(table.rows[i]);
     }
