@@ -24,8 +24,10 @@ class DetailSearch {
 
   /// @param make gives the same `process` with other details.
   /// @param fit one under that process, which follows it as it changes.
-  DetailSearch(const NoiseProblem& problem, Make make, std::shared_ptr<LatentProcess> process, Estimate& fit)
+  DetailSearch(const NoiseProblem& problem, const NoiseTerms& terms, Make make, std::shared_ptr<LatentProcess> process,
+               Estimate& fit)
       : where_(problem.rows.where),
+        has_spread_(terms.spread.has_value()),
         make_(make),
         process_(std::move(process)),
         fit_(fit),
@@ -49,7 +51,7 @@ class DetailSearch {
     const auto add = [&](Detail::Shape shape, double place, double width) {
       const bool is_there = shape == Detail::wave && width * (static_cast<double>(season_.harmonics) + 0.5) > 1;
       for (int power = is_there ? 1 : 0; power < 2; ++power) all.push_back({{shape, place, width, power}, false});
-      if (shape == Detail::box) all.push_back({{shape, place, width, 0}, true});
+      if (shape == Detail::box && !has_spread_) all.push_back({{shape, place, width, 0}, true});
     };
     for (double k = 1; 2 * k < season_.steps + 0.2; ++k) {
       for (const double quarters : {0, 1}) add(Detail::wave, quarters / (4 * k), 1 / k);
@@ -77,6 +79,28 @@ class DetailSearch {
     });
   }
 
+  /// Moves a box, or one of its edges, for as long as that gains.
+  [[nodiscard]] Candidate refined(Candidate best, DetailScores& scores) const {
+    const double step = 1 / season_.steps;
+    while (best.detail.shape == Detail::box) {
+      List<Candidate> moves;
+      const auto move = [&](double by, double wider) {
+        Candidate next = best;
+        next.detail.place += by * step;
+        next.detail.width += wider * step;
+        if (next.detail.width > step / 2 && next.detail.width < 0.6) moves.push_back(next);
+      };
+      for (const double way : {-1, 1}) {
+        for (const double wider : {-1, 1}) move(way / 2, wider);
+        for (const double by : {0.07, 0.17, 0.31}) move(way * by, 0);
+      }
+      const Candidate next = scores.best(std::move(moves), 1)[0];
+      if (next.gain < best.gain + 1) break;
+      best = next;
+    }
+    return best;
+  }
+
   /// A detail that drifts can follow its own growth, a step behind. So that is sought again with the drift left out.
   bool add_growth() {
     List<Candidate> grown;
@@ -98,14 +122,16 @@ class DetailSearch {
     const Real height = height_of(fit_);
     Index added = 0;
     while (s2 > 0 && added < Season::most_details && season_.details.size() + 2 <= Season::most_details) {
-      open = DetailScores(*process_, start, s2).best(std::move(open), short_list);
+      DetailScores scores(*process_, start, s2);
+      open = scores.best(std::move(open), short_list);
       if (open[0].gain <= (added == 0 ? (std::max)(cost - 3, 1.0) : cost)) break;
-      const Detail& best = open[0].detail;
+      const Candidate chosen = refined(open[0], scores);
+      const Detail& best = chosen.detail;
       add(best, start.learned.theta);
       // Growth starts from a size of its own.
       if (best.power == 1) add({best.shape, best.place, best.width, 0, best.variance}, start.learned.theta);
       ++added;
-      if (open[0].varies) break;  // Only its drift, which is yet to be learned, can follow it.
+      if (chosen.varies) break;  // Only its drift, which is yet to be learned, can follow it.
       start = fit_at(start.learned.theta);
     }
     if (added == 0) return false;
@@ -166,6 +192,7 @@ class DetailSearch {
   }
 
   Where where_;
+  bool has_spread_;  // If so, that is what follows a peak whose height varies.
   Make make_;
   std::shared_ptr<LatentProcess> process_;
   Estimate& fit_;

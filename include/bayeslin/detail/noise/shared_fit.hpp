@@ -130,7 +130,7 @@ class SharedFit final : public InnerFit {
       changes_.details = details;
       return process_ = make(factors);
     };
-    return DetailSearch(problem_, with, process_, *fit).run();
+    return DetailSearch(problem_, terms_, with, process_, *fit).run();
   }
 
   /// If there is a `held_input`, the intervals reach those of the fit that has its values for groups.
