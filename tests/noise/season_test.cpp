@@ -62,7 +62,7 @@ TEST_CASE("A season with details is its dense formula, by every route") {
   };
   support::Observations data = observe(pattern, 120);
   data.weights = Seeded(2).uniform(120, 1, 1.5, 3);
-  const VectorXd fresh{{128, 121, -16, -3, 56, 56.25, 152, 70.75}};
+  const VectorXd fresh{{128, 121, -16, -3, 56, 61.25, 152, 70.75}};
   const auto noise = bl::SerialNoise(0, {bl::SerialTerm::white}).with_season(24);
   const Fit fit = maximising().with_noise(noise).fit(data.x, data.y, data.weights);
   REQUIRE(fit.noise_parameters().at("season details") >= 3);
@@ -119,6 +119,45 @@ TEST_CASE("A peak whose height varies gets a wide interval, and the rest of the 
   const auto fit = level.with_noise(bl::SerialNoise(0).with_season(12)).fit(data.x, data.y);
   CHECK(fit.predict_one(107.0).scale() > 6);
   CHECK(fit.predict_one(106.0).scale() < 1.4);
+}
+
+TEST_CASE("At a phase that no row has, a prediction reaches across the edge of a peak") {
+  // In a period of 36.25 steps, three periods leave it open at which of two steps the fourth has its peak.
+  int doubted = 0;
+  for (const double phase : {20.05, 20.3, 20.55, 20.8}) {
+    const Pattern pattern = [&](double t) { return is_at(t, phase, 36.25) ? 30 : 0; };
+    const support::Observations data = observe(pattern, 109);
+    const auto fit = level.with_noise(bl::SerialNoise(0).with_season(36.25)).fit(data.x, data.y);
+    const VectorXd times = VectorXd::LinSpaced(7, 126, 132);
+    const VectorXd truth = times.unaryExpr(pattern);
+    const auto [lower, upper] = fit.predict(times).interval(0.95);
+    CAPTURE(phase);
+    CHECK((lower.array() < truth.array() && truth.array() < upper.array()).all());
+    CHECK(upper(0) - lower(0) < 6);
+    const auto wide = ((upper - lower).array() > 60).count();
+    doubted += wide == 2 ? 1 : 0;
+    if (wide != 2) continue;
+    check_draws(fit, times);
+    CHECK(bl::difference(fit, times.segment(3, 1), times.segment(3, 1)).scale() < 1e-4);
+  }
+  CHECK(doubted == 2);
+
+  const Pattern bell = [](double t) { return 30 * std::exp(-std::pow(std::remainder(t - 8.3, 24), 2)); };
+  const support::Observations hourly = observe(bell, 144);
+  const auto fit = level.with_noise(bl::SerialNoise(0).with_season(24)).fit(hourly.x, hourly.y);
+  for (const double half_past : {79.5, 81.5}) check_follows(fit, bell, half_past, 20);
+}
+
+TEST_CASE("Under Student noise, a peak that has lately begun or comes only at times is no blunder") {
+  const auto model = level.with_noise(bl::SerialNoise(0).with_season(24)).with_noise(bl::StudentNoise());
+  for (const std::vector<Index>& days : {std::vector<Index>{11, 12, 13}, {1, 2, 5, 8, 9, 12}}) {
+    support::Observations data = observe([](double /*t*/) { return 0.0; }, 336);
+    for (const Index day : days) data.y(24 * day + 4) += 30;
+    const auto fit = model.fit(data.x, data.y);
+    const auto [lower, upper] = fit.predict_one(340.0).interval(0.95);
+    CHECK((lower < 28 && upper > 32));
+    CHECK(fit.predict_one(341.0).scale() < 1.4);
+  }
 }
 
 TEST_CASE("Each series has its own height of a peak") {

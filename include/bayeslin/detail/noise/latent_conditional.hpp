@@ -18,8 +18,9 @@ namespace bayeslin::detail {
 
 class LatentConditional final : public Conditional {
  public:
-  LatentConditional(Where where, const LatentTerms& terms, const LatentRows& rows, LatentVariances at)
-      : terms_(terms), rows_(rows), at_(std::move(at)), unit_(1 / std::sqrt(terms.mean_weight)) {
+  /// @param s2 only `explain` needs it.
+  LatentConditional(Where where, const LatentTerms& terms, const LatentRows& rows, LatentVariances at, Real s2 = 0)
+      : terms_(terms), rows_(rows), at_(std::move(at)), s2_(s2), unit_(1 / std::sqrt(terms.mean_weight)) {
     if (rows.timeline) smoother_.emplace(Filter(*rows.timeline, rows.table, at_.series));
     if (terms.groupings.empty()) return;
     std::optional<EffectsPosterior> found = Effects(rows, at_).posterior();
@@ -51,6 +52,9 @@ class LatentConditional final : public Conditional {
           cursor->carry(series, places.times[i - 1], places.times[i], carry.data());
         chain != nullptr ? chain->add(i, n, c, d, carry.data())
                          : load(i, -1, std::sqrt((std::max)(inner(c.data(), d.data(), n), 0.0)));
+        if (marks[LatentTerms::known_mark] == 0)
+          doubt_phase(*cursor, series, places.times[i],
+                      [&](Index source, double sd) { load(i, source, places.weights[i] * sd); });
         if (const auto [start, end] = rows_.timeline->rows_of(series); start < end) within = start;
       }
       work.explain(within, marks, [&](Index source, double loading) { load(i, source, loading * unit_); });
@@ -91,6 +95,20 @@ class LatentConditional final : public Conditional {
     for (Index a = 0; a < at_.series.states(); ++a)
       h[a] = places.weights[i] * (!slope ? h[a] : a == 2 ? 1 / rows_.timeline->span : 0);
     return h;
+  }
+
+  /// Tells `load` what a phase that no row has adds, in units of s. Each gap between phases is a source.
+  void doubt_phase(Smoother::Cursor& cursor, Index series, double time, Source load) const {
+    const Index n = at_.series.states();
+    StateVector h;
+    const std::optional<Index> gap = terms_.unseen.doubt(terms_.series->season, time, n, h);
+    if (!gap || s2_ == 0) return;
+    List<double> means(rows_.table.width);
+    StateVector c;
+    StateVector d;
+    cursor.explain(series, time, h, means.data(), c, d);
+    const Real of_y = square(Real{means[rows_.columns - 2]}) / s2_;
+    load(-2 - *gap, std::sqrt(static_cast<double>(of_y) + square(unit_) * std::abs(inner(c.data(), d.data(), n))));
   }
 
   /// One row with its slots, and the multiples of the other effects that it has come to.
@@ -193,6 +211,7 @@ class LatentConditional final : public Conditional {
   const LatentTerms& terms_;
   const LatentRows& rows_;
   LatentVariances at_;
+  Real s2_;
   double unit_;  // From the mean weight to s2.
   std::optional<Smoother> smoother_;
   EffectsPosterior effects_;

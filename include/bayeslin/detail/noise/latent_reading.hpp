@@ -199,6 +199,7 @@ BAYESLIN_DECL void LatentProcess::take(RowTable sorted) {
     terms_.series->first_step = line.step;
     terms_.series->measure(where_, gap, line.between(line.origin, last), rows_->table.size());
     rows_->timeline->lay_out(terms_.series->season, rows_->table.times);
+    terms_.unseen = UnseenPhases(terms_.series->season, rows_->table.times);
   }
   if (terms_.series && !known_.empty()) terms_.series->usual_known = square(Real{median_of(known_)});
   parameters.clear();

@@ -14,6 +14,7 @@
 #include "bayeslin/detail/noise/jumps.hpp"
 #include "bayeslin/detail/noise/row_table.hpp"
 #include "bayeslin/detail/noise/serial_terms.hpp"
+#include "bayeslin/detail/noise/unseen_phases.hpp"
 
 namespace bayeslin::detail {
 
@@ -55,6 +56,7 @@ struct LatentTerms {
   Levels subjects;                    // The labels of the series.
   std::optional<SerialTerms> series;  // With no `time_column`, it is just the white term beside a known noise.
   Jumps jumps;
+  UnseenPhases unseen;
   double mean_weight = 1;  // That of a typical row: the median, or in an older file the mean.
 
   [[nodiscard]] bool has_times() const { return time_column >= 0; }

@@ -95,14 +95,14 @@ class Members {
     return voices_.get([this] {
       List<Voice> voices = each();
       if (process_ && voices.size() > process_->affordable()) voices = thinned(voices, process_->affordable());
-      for (Voice& voice : voices) voice.shared = process_ ? process_->given(all[voice.member].point.theta) : nullptr;
+      for (Voice& voice : voices) voice.shared = process_ ? shared_of(all[voice.member]) : nullptr;
       return voices;
     });
   }
 
   /// The most probable one alone.
   [[nodiscard]] const List<Voice>& central() const {
-    return !is_mixture() ? voices() : central_.get([this] { return List<Voice>(1, {0, 1, process_->given(theta())}); });
+    return !is_mixture() ? voices() : central_.get([this] { return List<Voice>(1, {0, 1, shared_of(all[0])}); });
   }
 
   /// The place among `voices` that has this share of the weight before it.
@@ -161,6 +161,10 @@ class Members {
 
  private:
   static constexpr Real negligible_share = 1e-4L;  // Of the heaviest point.
+
+  [[nodiscard]] std::shared_ptr<const Conditional> shared_of(const Member& member) const {
+    return process_->given(member.point.theta, member.curve.variance);
+  }
 
   /// As they will be once they are saved.
   static Reals in_double(Reals values) {

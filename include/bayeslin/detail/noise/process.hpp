@@ -46,7 +46,9 @@ class Process : public Whitening {
   [[nodiscard]] virtual double white(const Reals& /*theta*/) const { return 0; }
 
   /// Null if nothing is known of the noise at new inputs. The next four then do not matter.
-  [[nodiscard]] virtual std::shared_ptr<const Conditional> given(const Reals& /*theta*/) const { return nullptr; }
+  [[nodiscard]] virtual std::shared_ptr<const Conditional> given(const Reals& /*theta*/, Real /*s2*/) const {
+    return nullptr;
+  }
   /// How many of those are worth their memory and time.
   [[nodiscard]] virtual Index affordable() const { return 1000; }
 

@@ -23,13 +23,14 @@ struct Detail {
   /// The number of the period, where those begin opposite to its top.
   [[nodiscard]] double period_of(double turns) const { return std::floor(turns - place + 0.5); }
 
+  [[nodiscard]] double height(double age) const { return power == 0 ? 1 : power == 1 ? age : age * age; }
+
   /// @param turns,age as `Season` gives them.
   [[nodiscard]] double at(double turns, double age) const {
     const double distance = std::abs(turns - place - period_of(turns)) / width;
-    const double height = power == 0 ? 1 : power == 1 ? age : age * age;
-    if (shape == wave) return height * std::cos(2 * pi<double> * distance);
-    if (shape == box) return distance < 0.5 ? height : 0;
-    return distance < 1 ? height * square(std::cos(pi<double> / 2 * distance)) : 0;
+    if (shape == wave) return height(age) * std::cos(2 * pi<double> * distance);
+    if (shape == box) return distance < 0.5 ? height(age) : 0;
+    return distance < 1 ? height(age) * square(std::cos(pi<double> / 2 * distance)) : 0;
   }
 };
 
@@ -77,21 +78,21 @@ struct Season {
 
   /// The periods since the `middle`.
   [[nodiscard]] double turns(double time) const { return (time - middle) / period; }
+  [[nodiscard]] double phase(double time) const { return turns(time) - std::floor(turns(time)); }
   /// From about 0 at the first time to 1 at the last.
   [[nodiscard]] double age(double time) const { return 0.5 + (time - middle) / span; }
 
   /// Writes the value of each function.
   void at(double time, double* values) const {
     if (harmonics == 0) return;  // There is no season, or its times have yet to be measured.
-    const double now = turns(time);
-    const double angle = 2 * pi<double> * (now - std::floor(now));
+    const double angle = 2 * pi<double> * phase(time);
     values[0] = std::cos(angle);
     values[1] = std::sin(angle);
     for (Index j = 2; j < 2 * harmonics; j += 2) {
       values[j] = values[j - 2] * values[0] - values[j - 1] * values[1];
       values[j + 1] = values[j - 1] * values[0] + values[j - 2] * values[1];
     }
-    for (Index j = 0; j < details.size(); ++j) values[2 * harmonics + j] = details[j].at(now, age(time));
+    for (Index j = 0; j < details.size(); ++j) values[2 * harmonics + j] = details[j].at(turns(time), age(time));
   }
 
   /// That of the quickest function, in radians a span.
