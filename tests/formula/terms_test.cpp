@@ -110,6 +110,17 @@ TEST_CASE("A row that the fitted rows say nothing of has no prediction") {
   CHECK_REFUSED(bl::derivative(tied, weekdays, "day"), domain_error, "apart from the other inputs");
 }
 
+TEST_CASE("An input that is 0 in one level is left out there, though the level comes later, within a spline") {
+  const VectorXd t = VectorXd::LinSpaced(60, 0, 1);
+  const VectorXd g = VectorXd::NullaryExpr(60, [](Index i) { return i % 4 == 3 ? 0.0 : 1.0; });
+  const VectorXd dose = g.array() * (50 + (40 * t.array()).sin());
+  bl::Table trial;
+  trial.add("t", t).add("g", g).add("dose", dose).add("y", VectorXd(2 * dose.array() + 0.01 * (1e3 * t.array()).sin()));
+  const auto fit = Formula("y ~ dose:factor(g) + s(t, 5):factor(g)").fit(trial);
+  CHECK_NORMWISE(fit.predict_mean(trial), VectorXd(2 * dose), 1e-4);
+  CHECK(fit.can_predict(trial) == std::vector<bool>(60, true));
+}
+
 TEST_CASE("Missing values are left out aloud, and chunks give the fit of the whole") {
   const bl::Table whole = study();
   VectorXd w = numbers(whole, "u");

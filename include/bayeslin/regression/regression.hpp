@@ -80,8 +80,8 @@ class Regression : public detail::Model<Basis, RegressionFit<Basis>> {
   /// it in a direction where the prior is flat. `select_features` can leave them out.
   [[nodiscard]] std::vector<Index> dependent_features(const Statistics<Scalar>& statistics) const {
     const detail::Where caller = this->where("dependent_features");
-    return detail::to_vector(
-        detail::undetermined(detail::penalised_sums(caller, this->problem_, this->sums_of(caller, statistics))));
+    detail::Moments penalised = detail::penalised_sums(caller, this->problem_, this->sums_of(caller, statistics));
+    return detail::to_vector(detail::undetermined(penalised));
   }
 
   /// A copy whose noise also has a `SerialNoise`, `GroupedNoise`, `StudentNoise`, `VaryingNoise` or `KnownNoise`.

@@ -33,8 +33,8 @@ BAYESLIN_DECL Solution solve(Where where, Moments data, const WeightedPrior& pri
 BAYESLIN_DECL Solution solve_flat(Where where, Moments data);
 
 /// The coefficients that `solve` would refuse, each once those before it are left out. `penalised` are unshifted, and
-/// have the prior added.
-BAYESLIN_DECL List<Index> undetermined(const Moments& penalised);
+/// have the prior added. They may be moved to the origins 0.
+BAYESLIN_DECL List<Index> undetermined(Moments& penalised);
 
 /// Holds coefficient j at 0, whatever the others are.
 inline void set_aside(Gram& a, Index j) {
@@ -168,7 +168,8 @@ BAYESLIN_DECL Solution solve(Where where, Moments data, const WeightedPrior& pri
   return second;
 }
 
-BAYESLIN_DECL List<Index> undetermined(const Moments& penalised) {
+/// The same about the origins that they have.
+inline List<Index> dependent_columns(const Moments& penalised) {
   Gram a = penalised.gram;
   List<Index> found;
   for (Index j = 0; j < penalised.features(); ++j) {  // Empty cells may be many, and need no factor to be seen.
@@ -182,6 +183,24 @@ BAYESLIN_DECL List<Index> undetermined(const Moments& penalised) {
   }
   std::sort(found.begin(), found.end());
   return found;
+}
+
+/// Origins change the answer if they mix into a feature one that comes after it, as into x:g the levels within s(t):g.
+BAYESLIN_DECL List<Index> undetermined(Moments& penalised) {
+  List<Index> found = dependent_columns(penalised);
+  if (found.empty()) return found;
+  const List<double> zeros(penalised.origins.size());
+  bool mixes_later = false;
+  penalised.layout->for_each_step(penalised.origins, zeros, false, [&](const Layout::Step& step) {
+    mixes_later = mixes_later || step.source > step.target;
+  });
+  if (!mixes_later) return found;
+  Moments plain = penalised;
+  plain.move_origins(zeros);
+  List<Index> there = dependent_columns(plain);
+  if (there.size() != found.size()) return found;  // The move has cost digits, as of the powers of a timestamp.
+  penalised = std::move(plain);
+  return there;
 }
 
 #endif
