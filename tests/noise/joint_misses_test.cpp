@@ -328,6 +328,18 @@ TEST_CASE("Far groups and jumps are those of the dense covariance") {
   }
 }
 
+TEST_CASE("A forecast reaches a group that has shifted alone, under a series that all share") {
+  const MatrixXd x = beside(tabulated(120, [](double i) { return std::fmod(i, 15); }),
+                            tabulated(120, [](double i) { return std::floor(i / 15); }));
+  VectorXd y = support::Seeded(1).normal(120, 1);
+  y.segment(54, 6).array() += 30;
+  const auto model = Model(bl::Polynomial(0)).with_noise(bl::StudentNoise()).with_noise(bl::GroupedNoise(1));
+  const auto [lower, upper] =
+      model.with_noise(bl::SerialNoise(0)).fit(x, y).predict(MatrixXd{{15, 3}, {15, 4}}).interval(0.95);
+  CHECK((lower(0) < -2 && upper(0) > 32));
+  CHECK(upper(1) - lower(1) < 15);
+}
+
 TEST_CASE("Near rows among scattered blunders are doubted too") {
   support::Seeded seeded(1);
   int held = 0;

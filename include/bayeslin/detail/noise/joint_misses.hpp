@@ -37,6 +37,7 @@ class JointMisses {
     misses.dismiss_fills(line_ ? stretches() : levels_of(order.back()));
     for (const Index g : order) explain_levels(g, alone);
     for (Index series = 0; line_ && series < terms_.subjects.size(); ++series) explain_series(series);
+    for (Index g = 0; line_ && terms_.subjects.size() == 1 && g < terms_.groupings.size(); ++g) doubt_late_shifts(g);
   }
 
   /// A series that wanders can hide a shift from the fit under white noise. This finds any that a later fit, which has
@@ -228,6 +229,25 @@ class JointMisses {
     for (int times = 0; start > first && times < 2;) times += line_->gaps[--start] > 0 ? 1 : 0;
     if (const double sd = reach_of_fills(index_range(start, end - start)); sd > 0)
       add_jump(series, after_end(series), sd);
+  }
+
+  /// A group that shares its series with the others cannot shift alone. If its last two rows or more are far on one
+  /// side, they are passed over, but its predictions reach them.
+  void doubt_late_shifts(Index g) {
+    const List<Set> levels = levels_of(g);
+    for (Index level = 0; level < levels.size(); ++level) {
+      const Set& rows = levels[level];
+      const double side = misses.miss(rows.back()) > 0 ? 1 : -1;
+      const Index* first = rows.end();
+      while (first != rows.begin() && side * misses.miss(first[-1]) > SharedWeights::blunder) --first;
+      const Set late(first, rows.end());
+      if (late.size() < 2 || late.size() == rows.size()) continue;
+      misses.dismiss(late);
+      FarLevels& found = departures.levels[g];
+      found.distances.resize(levels.size());
+      found.scatters.resize(levels.size());
+      found.scatters[level] = (std::max)(found.scatters[level], reach_of_fills(late) * misses.scale);
+    }
   }
 
   /// A fill value within 200 scales may be a true reading, as when sales stop. If all these rows are dismissed, this is
