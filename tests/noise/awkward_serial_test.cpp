@@ -110,6 +110,14 @@ TEST_CASE("The time scale is that within bursts, however far apart they are") {
                   0.05);
 }
 
+TEST_CASE("A short series that bends is not forecast along its line") {
+  // The population of the United States in millions, by the censuses of 1790 to 1880. That of 1920 was 105.7.
+  const VectorXd people{{3.93, 5.31, 7.24, 9.64, 12.9, 17.1, 23.2, 31.4, 39.8, 50.2}};
+  const auto fit =
+      Model(bl::Polynomial(1)).with_noise(bl::SerialNoise(0)).fit(VectorXd::LinSpaced(10, 1790, 1880), people);
+  CHECK(fit.predict_one(1920.0).interval(0.95).upper > 105.7);
+}
+
 TEST_CASE("The slope of a line through a walk is as uncertain as the steps say, and that of other noise is not") {
   const Model line = Model(bl::Polynomial(1)).with_noise(bl::SerialNoise(0));
   support::Seeded seeded(8);

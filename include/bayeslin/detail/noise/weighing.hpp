@@ -88,9 +88,8 @@ class Weighing {
 
   /// The fit with those of them that the rows call for.
   [[nodiscard]] Estimate weigh_terms(const Estimate& plain) const {
-    const bool room = plain.free_rows() >= 3 * static_cast<Real>(unknowns()) + 6 && plain.noise.variance > 0;
-    List<Summit> sets =
-        room && (is_weighed(Term::slope_walk) || is_weighed(Term::cycle)) ? rivals_of(plain) : List<Summit>();
+    const bool any = has_room(plain, Term::slope_walk) || has_room(plain, Term::cycle);
+    List<Summit> sets = any && plain.noise.variance > 0 ? rivals_of(plain) : List<Summit>();
     std::sort(sets.begin(), sets.end(), [](const Summit& a, const Summit& b) { return a.value > b.value; });
     if (sets.empty() || sets[0].value <= (problem_.averaged ? -worth_averaging : 0)) return plain;
     if (!problem_.averaged) return Subset(process_, sets[0].t).from_there().learn(problem_);
@@ -143,6 +142,12 @@ class Weighing {
 
   [[nodiscard]] bool is_weighed(Index term) const {
     return series_ && series_->settings.variances[term] == Term::weighed;
+  }
+  /// Whether a term is weighed, and the rows are enough for that. A few fit some cycle by chance, but an average over a
+  /// slope that wanders only makes their forecast as unsure as it should be.
+  [[nodiscard]] bool has_room(const Estimate& plain, Index term) const {
+    const Index needed = problem_.averaged && term == Term::slope_walk ? unknowns() : 3 * unknowns() + 6;
+    return is_weighed(term) && plain.free_rows() >= static_cast<Real>(needed);
   }
   [[nodiscard]] Index place_of(Index term) const { return first_ + series_->place_of(term); }
 
@@ -219,7 +224,7 @@ class Weighing {
     List<Summit> sets;
     // A term must gain at a probe, and then gain more than rounding and the priors' pull could explain.
     const auto attempt = [&](const Summit& from, Index term, Real parameters) {
-      const Summit probe = is_weighed(term) ? best_probe(plain, from.t, term) : Summit{};
+      const Summit probe = has_room(plain, term) ? best_probe(plain, from.t, term) : Summit{};
       if (probe.t.empty() || probe.value < from.value + (term == Term::cycle ? 0.5L : 0.02L)) return Summit{};
       if (!top) top = own.climb(where_, plain, false).value;
       Summit found = Subset(process_, probe.t).climb(where_, plain, false);
