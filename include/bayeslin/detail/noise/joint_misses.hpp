@@ -29,6 +29,8 @@ class JointMisses {
         process_(std::move(process)),
         terms_(process_->terms()),
         line_(process_->rows().timeline) {
+    // A value that also comes at other phases is a fill value, even where by chance it fills one.
+    if (line_ && terms_.series->season.period > 0) misses.dismiss_fills(stretches(), rows_of(crowded_phases()));
     trust_phases();
     departures.levels.resize(terms_.groupings.size());
     List<Index> order = index_range(0, terms_.groupings.size());  // A far ward leaves its patients nothing to explain.
@@ -65,6 +67,7 @@ class JointMisses {
   void trust_hidden_peaks(const List<Cavity>& cavities) {
     misses.replace_misses(cavities);
     trust_phases();
+    trust_rare_peaks();
   }
 
   /// Restores the `factors` of the phases of the season in which most rows have faded.
@@ -131,20 +134,42 @@ class JointMisses {
     return sets;
   }
 
-  /// A peak may also have begun lately, so the last three rows of each phase are tried too.
-  void trust_phases() {
+  [[nodiscard]] List<Set> crowded_phases() const {
+    List<Set> found;
     for (const double offset : offsets) {
-      List<Set> sets = phases(offset);
-      trust_crowded(sets);
-      for (Set& set : sets) set.erase(set.begin(), set.end() - std::min<Index>(set.size(), 3));
-      trust_crowded(sets);
+      const List<Set> sets = phases(offset);
+      const List<char> crowded = misses.are_crowded(sets);
+      for (Index k = 0; k < sets.size(); ++k) {
+        if (crowded[k] != 0) found.push_back(sets[k]);
+      }
     }
+    return found;
   }
 
-  void trust_crowded(const List<Set>& sets) {
-    const List<char> crowded = misses.are_crowded(sets);
-    for (Index k = 0; k < sets.size(); ++k) {
-      if (crowded[k] != 0) misses.trust_together(sets[k]);
+  /// In order.
+  static Set rows_of(const List<Set>& sets) {
+    Set rows;
+    for (const Set& set : sets) rows.append(set.begin(), set.end());
+    std::sort(rows.begin(), rows.end());
+    return rows;
+  }
+
+  void trust_phases() {
+    for (const Set& phase : crowded_phases()) misses.trust_together(phase);
+  }
+
+  /// A peak may also come only at times, or have begun in the last three periods. That takes more evidence, and no fill
+  /// value counts toward it.
+  void trust_rare_peaks() {
+    for (const double offset : offsets) {
+      List<Set> sets = phases(offset);
+      for (const bool lately : {false, true}) {
+        for (Set& set : sets) set.erase(set.begin(), lately && set.size() > 3 ? set.end() - 3 : set.begin());
+        const List<char> found = misses.stand_out(sets);
+        for (Index k = 0; k < sets.size(); ++k) {
+          if (found[k] != 0) misses.trust_together(misses.odd_rows(sets[k]));
+        }
+      }
     }
   }
 

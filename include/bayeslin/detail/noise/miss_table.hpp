@@ -77,9 +77,7 @@ class MissTable {
     double rows = 1e-9;
     double full = 0;
     for (const Set& given : sets) {
-      const Set set = present(given);
-      const auto n = static_cast<double>(set.size());
-      const double k = std::round(n * share_beyond(set, SharedWeights::blunder));
+      const auto [k, n] = blunders_in(given);
       counts.emplace_back(k, n);
       full += 2 * k > n ? 1 : 0;
       scattered += 2 * k > n ? 0 : k;
@@ -87,9 +85,8 @@ class MissTable {
     }
     List<char> crowded;
     for (const auto& [k, n] : counts) {
-      double log_expected = std::log(static_cast<double>(sets.size()));  // Of the number of such sets.
-      for (double j = 0; j < k; ++j) log_expected += std::log((n - j) / (k - j) * (scattered / rows + 1e-9));
-      crowded.push_back(k >= 2 && 4 * k >= n && log_expected < std::log(0.1 * (std::max)(full, 1.0)) ? 1 : 0);
+      const double expected = log_expected(sets.size(), k, n, scattered / rows + 1e-9);
+      crowded.push_back(k >= 2 && 4 * k >= n && expected < std::log(0.1 * (std::max)(full, 1.0)) ? 1 : 0);
     }
     return crowded;
   }
@@ -130,30 +127,47 @@ class MissTable {
     return size;
   }
 
-  /// If two thirds of the far rows of a set miss by a quarter to four times their median, those are never taken for
-  /// blunders.
-  void trust_together(const Set& set) {
-    List<double> odd;
-    for (const Index i : set) {
-      if (std::abs(miss(i)) > usual) odd.push_back(miss(i));
+  /// For each of these sets, whether it has so many blunders that under one in 100 fits would have such a set by
+  /// chance, at their rate among all the other rows.
+  [[nodiscard]] List<char> stand_out(const List<Set>& sets) const {
+    const Set all = present(index_range(0, table.size()));
+    const auto rows = static_cast<double>(all.size());
+    const double blunders = std::round(rows * share_beyond(all, SharedWeights::blunder));
+    List<char> found;
+    for (const Set& given : sets) {
+      const auto [k, n] = blunders_in(given);
+      const double rate = (blunders - k + 0.5) / (rows - n + 1);
+      found.push_back(k >= 2 && log_expected(sets.size(), k, n, rate) < std::log(0.01) ? 1 : 0);
     }
-    if (odd.empty()) return;
-    const double middle = median_of(odd);
+    return found;
+  }
+
+  /// If two thirds of a set miss by a quarter to four times its median, those are never taken for blunders.
+  void trust_together(Set set) {
+    set = present(std::move(set));
+    List<double> all;
+    for (const Index i : set) all.push_back(miss(i));
+    const double middle = all.empty() ? 0 : median_of(std::move(all));
     Set alike;
     for (const Index i : std::abs(middle) > usual && std::abs(middle) < farthest_in_time ? set : Set()) {
       if (miss(i) / middle > 0.25 && miss(i) / middle < 4) alike.push_back(i);
     }
-    for (const Index i : alike.size() >= 2 && 3 * alike.size() >= 2 * odd.size() ? alike : Set()) {
+    for (const Index i : 3 * alike.size() >= 2 * set.size() ? alike : Set()) {
       explain(i, miss(i));
       weights_.trust(table.rows[i]);
     }
   }
 
+  /// The rows of a set that miss by more than is usual.
+  [[nodiscard]] Set odd_rows(Set set) const {
+    set.erase(std::remove_if(set.begin(), set.end(), [this](Index i) { return size_of(i) <= usual; }), set.end());
+    return set;
+  }
+
   /// For rows that are surely bad. Each blunder pulls only a little, but many on one side would move their group or
   /// their stretch of the series, until that explained them. So every second one is mirrored in the curve.
   void dismiss(Set set) {
-    set = present(std::move(set));
-    set.erase(std::remove_if(set.begin(), set.end(), [this](Index i) { return size_of(i) <= usual; }), set.end());
+    set = odd_rows(present(std::move(set)));
     std::sort(set.begin(), set.end(), [this](Index a, Index b) {
       return std::pair(size_of(a), misses_[a]) < std::pair(size_of(b), misses_[b]);
     });
@@ -181,7 +195,8 @@ class MissTable {
   /// Those of a *fill value*: a y that several far rows have, more than chance explains, while next to none lie beside
   /// it.
   /// @param cells sets of rows that share most of their noise.
-  void dismiss_fills(const List<Set>& cells) {
+  /// @param spared a sorted set. A value that has two thirds of its rows there is left alone.
+  void dismiss_fills(const List<Set>& cells, const Set& spared = {}) {
     Set odd;
     for (Index i = 0; i < table.size(); ++i) {
       if (size_of(i) > usual) odd.push_back(i);
@@ -197,6 +212,8 @@ class MissTable {
       end = std::upper_bound(run, odd.end(), *run, lower);
       const Index ties = end - run;
       if (ties < 3 || std::pow(tie_rate, static_cast<double>(ties - 1)) > 0.01) continue;
+      const auto is_spared = [&](Index i) { return std::binary_search(spared.begin(), spared.end(), i); };
+      if (3 * std::count_if(run, end, is_spared) >= 2 * ties) continue;
       const Index beside = (std::max)(first_from(y_[*run] + reach), end) - first_from(y_[*run] - reach) - ties;
       if (20 * beside < ties && share_beyond({run, end}, 4) > 0.5) dismiss({run, end});
     }
@@ -209,6 +226,20 @@ class MissTable {
 
  private:
   [[nodiscard]] double size_of(Index i) const { return roots_[i] * std::abs(misses_[i]); }
+
+  /// Their number, and that of its rows.
+  [[nodiscard]] std::pair<double, double> blunders_in(const Set& given) const {
+    const Set set = present(given);
+    const auto n = static_cast<double>(set.size());
+    return {std::round(n * share_beyond(set, SharedWeights::blunder)), n};
+  }
+
+  /// The logarithm of how many of so many `sets` of n rows would have k blunders, at this `rate`.
+  static double log_expected(Index sets, double k, double n, double rate) {
+    double sum = std::log(static_cast<double>(sets));
+    for (double j = 0; j < k; ++j) sum += std::log((n - j) / (k - j) * rate);
+    return sum;
+  }
 
   /// Without the rows that are dismissed.
   [[nodiscard]] Set present(Set set) const {
