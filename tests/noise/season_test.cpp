@@ -160,6 +160,35 @@ TEST_CASE("Under Student noise, a peak that has lately begun or comes only at ti
   }
 }
 
+TEST_CASE("Fill values that meet at a phase by chance are no peak") {
+  support::Observations data = observe([](double /*t*/) { return 50.0; }, 60);
+  for (const Index row : {4, 21, 30, 38, 50, 43, 55, 31, 7}) data.y(row) = -999;
+  const auto fit =
+      level.with_noise(bl::SerialNoise(0).with_season(12)).with_noise(bl::StudentNoise()).fit(data.x, data.y);
+  CHECK((fit.predict_mean(VectorXd::LinSpaced(12, 60, 71)).array() - 50).abs().maxCoeff() < 3);
+}
+
+TEST_CASE("An input that is on at all but one peak does not take the peak for its effect") {
+  const support::Observations data = observe([](double t) { return is_at(t, 8, 24) ? 10 : 0; }, 120);
+  MatrixXd x = MatrixXd::Zero(120, 2);
+  x.col(1) = data.x;
+  for (const Index row : {8, 32, 80, 104}) x(row, 0) = 1;
+  const auto model = bl::Regression(Any(bl::Polynomial(1))).with_noise(bl::SerialNoise(1).with_season(24));
+  const auto [lower, upper] = model.fit(x, VectorXd(data.y + 5 * x.col(0))).coefficient_intervals(0.95);
+  CHECK((lower(1) < 5 && 5 < upper(1)));
+}
+
+TEST_CASE("A series that is exactly 0 out of season has a forecast") {
+  const auto model = bl::Regression(Any(bl::Polynomial(1))).with_noise(bl::SerialNoise(0).with_season(26));
+  for (const unsigned seed : {1U, 2U, 3U}) {
+    const auto is_open = [](double t) { return std::abs(std::fmod(t, 26) - 12) < 2.5 ? 1.0 : 0.0; };
+    const support::Observations data = observe([](double /*t*/) { return 6.0; }, 104, seed);
+    const auto fit = model.fit(data.x, VectorXd((5 * data.y.array()).round() * data.x.unaryExpr(is_open).array()));
+    CHECK(std::abs(fit.predict_one(106.0).mean()) < 1);
+    CHECK((std::abs(fit.predict_one(116.0).mean() - 30) < 15 && fit.predict_one(116.0).scale() > 3));
+  }
+}
+
 TEST_CASE("Each series has its own height of a peak") {
   MatrixXd x(288, 2);
   VectorXd y = Seeded(1).normal(288, 1);

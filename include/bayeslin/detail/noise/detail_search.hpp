@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <optional>
 #include <tuple>
 #include <utility>
 
@@ -110,7 +111,8 @@ class DetailSearch {
     if (grown.empty()) return false;
     Reals theta = fit_.learned.theta;
     theta[place_of(Term::detail_drift)] = -SerialTerms::gone;
-    return round(grown, fit_at(theta), 2 + std::log(static_cast<double>(grown.size())));
+    const std::optional<Estimate> still = fit_at(theta);
+    return still && round(grown, *still, 2 + std::log(static_cast<double>(grown.size())));
   }
 
   /// The other terms have taken in much of what a detail would, so its score is too low. A round therefore begins on
@@ -132,12 +134,14 @@ class DetailSearch {
       if (best.power == 1) add({best.shape, best.place, best.width, 0, best.variance}, start.learned.theta);
       ++added;
       if (chosen.varies) break;  // Only its drift, which is yet to be learned, can follow it.
-      start = fit_at(start.learned.theta);
+      std::optional<Estimate> next = fit_at(start.learned.theta);
+      if (!next) break;
+      start = std::move(*next);
     }
     if (added == 0) return false;
-    Estimate next = settled(start.learned.theta);
-    const bool stands = height_of(next) > height + cost;
-    if (stands) fit_ = std::move(next);
+    std::optional<Estimate> next = settled(start.learned.theta);
+    const bool stands = next && height_of(*next) > height + cost;
+    if (stands) fit_ = std::move(*next);
     if (!stands) process_ = make_(season_.details = before);
     return stands;
   }
@@ -165,7 +169,7 @@ class DetailSearch {
   }
 
   /// Scales the details to a variance of 1 in all, over the rows, and climbs from the `theta` that goes with that.
-  Estimate settled(Reals theta) {
+  std::optional<Estimate> settled(Reals theta) {
     const List<double>& times = process_->rows().table.times;
     double total = 0;
     for (const Detail& one : season_.details) {
@@ -187,7 +191,7 @@ class DetailSearch {
   [[nodiscard]] Real height_of(const Estimate& fit) const {
     return Subset(*process_, fit.learned.theta, {}).height(where_, fit).value_or(-infinity<Real>());
   }
-  [[nodiscard]] Estimate fit_at(const Reals& theta) const {
+  [[nodiscard]] std::optional<Estimate> fit_at(const Reals& theta) const {
     return Subset(*process_, theta, {}).fit_at(where_, fit_, theta);
   }
 

@@ -246,6 +246,7 @@ class SharedFit final : public InnerFit {
     const Subset free(*process_, fit->learned.theta);
     const Summit top = free.climb(where_, *fit, problem_.averaged);
     fit = free.fit_at(where_, *fit, top.t);
+    if (!fit) refuse_singular_noise(where_);
     height_ = top.value;
   }
 

@@ -60,10 +60,10 @@ class Subset final : public Whitening {
     return top;
   }
 
-  /// The fit at `theta`, with that prior too.
-  [[nodiscard]] Estimate fit_at(Where where, const Estimate& fit, const Reals& theta) const {
+  /// The fit at `theta`, with that prior too; nothing if the noise is singular there.
+  [[nodiscard]] std::optional<Estimate> fit_at(Where where, const Estimate& fit, const Reals& theta) const {
     std::optional<Moments> whitened = whole_.sums(theta);
-    if (!whitened) refuse_singular_noise(where);
+    if (!whitened) return std::nullopt;
     Estimate next = assumptions_of(fit).estimate(where, std::move(*whitened));
     next.learned.theta = theta;
     return next;
