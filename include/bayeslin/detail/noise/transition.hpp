@@ -126,10 +126,10 @@ struct Transition {
     for (Index j = 0; j < n; ++j) apply<Size>(p + j, n);
     BAYESLIN_UNROLL_FEW
     for (Index i = 0; i < n; ++i) {
-      const Index changed = Size > 0 ? Size : moving;
-      if (i < changed) apply<Size>(p + i * n);
+      if (Size > 0 || i < moving) apply<Size>(p + i * n);
+      const Index mirrored = Size > 0 || i < moving ? i : moving;
       BAYESLIN_UNROLL_FEW
-      for (Index j = 0; j < (std::min)(i, changed); ++j) p[i * n + j] = p[j * n + i];
+      for (Index j = 0; j < mirrored; ++j) p[i * n + j] = p[j * n + i];
     }
   }
 
