@@ -12,7 +12,7 @@ namespace bayeslin::detail {
 
 /// Places and widths are shares of the period.
 struct Detail {
-  enum Shape { wave, box, bump, shapes };
+  enum Shape { wave, box, bump };
 
   Shape shape;
   double place;         // Of its top.
@@ -55,8 +55,7 @@ struct Season {
     const List<double>& numbers = record.get("details");
     Record::require(period > 0 && numbers.size() % each == 0 && numbers.size() <= each * most_details, "details");
     for (const double* at = numbers.begin(); at != numbers.end(); at += each) {
-      Record::require(at[0] >= 0 && at[0] < Detail::shapes && at[2] > 0 && at[3] >= 0 && at[3] <= 2 && at[4] >= 0,
-                      "details");
+      Record::require(at[0] >= 0 && at[0] <= 2 && at[2] > 0 && at[3] >= 0 && at[3] <= 2 && at[4] >= 0, "details");
       details.push_back(
           {static_cast<Detail::Shape>(static_cast<int>(at[0])), at[1], at[2], static_cast<int>(at[3]), at[4]});
     }
