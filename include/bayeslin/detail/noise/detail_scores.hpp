@@ -26,13 +26,10 @@ class DetailScores {
       : process_(process),
         season_(process.terms().series->season),
         theta_(fit.learned.theta),
-        curve_(process.frame, fit.central, 1),
-        table_(process.rows().without_slots()),
-        white_(table_) {
-    process.whiten(theta_, white_);
-    for (Index i = 0; i < white_.size(); ++i) ones_ += square(white_.row(i)[white_.columns - 1]);
+        table_(process.rows().without_slots()) {
+    const Frame::Curve curve(process.frame, fit.central, 1);
     for (Index i = 0; i < table_.size(); ++i)
-      residuals_.emplace_back(static_cast<double>(curve_.mean_at(table_.row(i)) / std::sqrt(s2)));
+      residuals_.emplace_back(static_cast<double>(curve.mean_at(table_.row(i)) / std::sqrt(s2)));
   }
 
   /// The best `count` of these, from the best down.
@@ -71,10 +68,6 @@ class DetailScores {
       for (Index series = 0; series < process_.terms().subjects.size(); ++series) {
         if (!recurs(series, candidates[j].detail)) continue;
         const List<Sums> periods = periods_of(series, j, candidates[j].detail);
-        if (const std::optional<Sums> own = apart_from_the_basis(j, candidates[j], periods)) {
-          each.push_back(*own);
-          continue;
-        }
         candidates[j].varies ? append_but_strongest(periods, each)
                              : each.push_back(borne_out(periods, candidates[j].detail.power > 0));
       }
@@ -120,35 +113,14 @@ class DetailScores {
 
   /// The sum of these `periods`. What happens in just one is no season, so b is at most twice what the rest foretell.
   static Sums borne_out(const List<Sums>& periods, bool grows) {
-    const Sums all = total_of(periods);
+    Sums all;
+    for (const auto& [a, b] : periods) all = {all.a + a, all.b + b};
     Sums most;
     for (const Sums& period : periods) most = period.b * all.b > most.b * all.b ? period : most;
     // Only one period tells of it: the first, if the season can learn it; or else the last, if it grows.
     if (all.a - most.a <= 0.05 * all.a) return grows ? Sums{} : all;
     const double foretold = all.a * (all.b - most.b) / (all.a - most.a);
     return {all.a, std::clamp(2 * foretold, (std::min)(all.b, 0.0), (std::max)(all.b, 0.0))};
-  }
-
-  /// If the basis can follow most of a box, as when a promotion runs at nearly every peak, the few periods that tell
-  /// the two apart must decide. These are then its sums, with the coefficients integrated out.
-  [[nodiscard]] std::optional<Sums> apart_from_the_basis(Index j, const Candidate& candidate,
-                                                         const List<Sums>& periods) const {
-    const Detail& detail = candidate.detail;
-    if (candidate.varies || detail.shape != Detail::box || detail.power > 0 || process_.terms().subjects.size() > 1)
-      return std::nullopt;
-    List<double> products(white_.width);
-    for (Index i = 0; i < white_.size(); ++i) plain_add(products.data(), table_.row(i)[j], white_.row(i), white_.width);
-    const Sums all = total_of(periods);
-    const double left = all.a - static_cast<double>(curve_.at(products.data()).epistemic);
-    // A constant follows a part of any box, which is no cause for doubt.
-    if (left > (all.a - square(products[white_.columns - 1]) / ones_) / 2) return std::nullopt;
-    return left > 1e-6 * all.a ? Sums{left, all.b} : Sums{};
-  }
-
-  static Sums total_of(const List<Sums>& periods) {
-    Sums all;
-    for (const auto& [a, b] : periods) all = {all.a + a, all.b + b};
-    return all;
   }
 
   /// Likewise, the strongest period does not count toward a coefficient for each.
@@ -175,10 +147,7 @@ class DetailScores {
   const LatentProcess& process_;
   const Season& season_;
   const Reals& theta_;
-  Frame::Curve curve_;
   RowTable table_;
-  RowTable white_;   // The rows of the frame, whitened.
-  double ones_ = 0;  // The sum of the squares of its last column.
   List<double> residuals_;
 };
 

@@ -118,6 +118,11 @@ class Frame {
     return column;
   }
 
+  /// The y of a row, less a constant.
+  [[nodiscard]] double target_of(const double* row) const {
+    return row[size()] + plain_dot(row, curve_.col(0).hi, size());
+  }
+
   /// The row whose prediction is c . w - y, for a column c of working features that is a sum of so many `rows`.
   [[nodiscard]] List<double> row_of(const WideMatrix& c, double rows = 0, Real y = 0) const {
     List<double> row(width());

@@ -23,7 +23,9 @@ class LatentProcess final : public Process {
     List<double> known{};                  // Standard deviations.
     std::optional<List<double>> copies{};  // As an earlier process of the same rows found them.
     Departures departures{};
-    List<Detail> details{};  // Of the season.
+    List<Detail> details{};  // Of the season, as are
+    List<Profile> profiles{};
+    Real free_square = 0;  // What the coefficient of each takes from the residuals of a series.
   };
 
   /// @param typical the variance of the residuals of a white fit.

@@ -263,6 +263,9 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
                           typical, !known_.empty());
     if (settings.period > 0) terms_.series->season.middle = middle_of(table.times);
     terms_.series->season.details = std::move(changes.details);
+    terms_.series->season.profiles = std::move(changes.profiles);
+    hidden_squares =
+        static_cast<Real>(terms_.series->season.profiles.size() * terms_.subjects.size()) * changes.free_square;
     terms_.series->keeps_white = chosen.tails || chosen.spread;
     log_weights_ = count * std::log(Real{terms_.mean_weight});
   }

@@ -1,6 +1,7 @@
 // The pattern of a season, as a sum of fixed functions of time whose coefficients wander.
 //
-// The first are the cosine and the sine of each low harmonic. The rest are *details*, which the rows have called for.
+// The first are the cosine and the sine of each low harmonic. Then come the *profiles* of any seasonal inputs, and the
+// *details* that the rows have called for.
 #pragma once
 
 #include <algorithm>
@@ -34,8 +35,19 @@ struct Detail {
   }
 };
 
+/// Any pattern, by its heights at even phases. A phase has the nearest one.
+struct Profile {
+  List<double> heights;
+
+  [[nodiscard]] static Index place_of(double phase, Index places) {
+    return static_cast<Index>(std::round(phase * static_cast<double>(places))) % places;
+  }
+  [[nodiscard]] double at(double phase) const { return heights[place_of(phase, heights.size())]; }
+};
+
 struct Season {
   static constexpr Index most_harmonics = 6;
+  static constexpr Index most_profiles = 12;
   static constexpr Index most_details = 64;
   static constexpr double most_steps = 512;
 
@@ -44,6 +56,7 @@ struct Season {
   double middle = 0;  // and one near their middle.
   double steps = 1;   // The short gaps in a period. No detail is narrower than one.
   Index harmonics = 0;
+  List<Profile> profiles{};  // Their coefficients have a variance of 1, and do not wander.
   List<Detail> details{};
 
   void load(const Record& record) {
@@ -51,6 +64,11 @@ struct Season {
     harmonics = record.has("harmonics") ? record.index("harmonics") : 0;
     Record::require(harmonics <= most_harmonics && (harmonics == 0 || period > 0), "harmonics");
     if (record.has("middle")) middle = record.number("middle");
+    const auto name = [this] { return join({"profile ", profiles.size()}); };
+    while (record.has(name().c_str())) {
+      profiles.push_back({record.get(name().c_str())});
+      Record::require(harmonics > 0 && profiles.size() <= most_profiles && !profiles.back().heights.empty(), "profile");
+    }
     if (!record.has("details")) return;
     const List<double>& numbers = record.get("details");
     Record::require(period > 0 && numbers.size() % each == 0 && numbers.size() <= each * most_details, "details");
@@ -64,13 +82,17 @@ struct Season {
   void save(Record& record) const {
     record.put("harmonics", static_cast<Real>(harmonics));
     if (period > 0) record.put("middle", middle);
+    for (Index k = 0; k < profiles.size(); ++k) record.numbers[join({"profile ", k})] = profiles[k].heights;
     for (const Detail& one : details)
       record.numbers["details"].append(
           {static_cast<double>(one.shape), one.place, one.width, static_cast<double>(one.power), one.variance});
   }
 
   /// The number of functions.
-  [[nodiscard]] Index size() const { return 2 * harmonics + details.size(); }
+  [[nodiscard]] Index size() const { return 2 * harmonics + profiles.size() + details.size(); }
+
+  /// Into how many phases to sort so many `rows`: one for each step, if they can have two rows each.
+  [[nodiscard]] Index nodes(Index rows) const { return (std::min)(static_cast<Index>(std::round(steps)), rows / 2); }
 
   /// The logarithm of the number of details to choose from, where those that are much alike count as one.
   [[nodiscard]] double cost() const { return std::log(4 * steps); }
@@ -91,12 +113,14 @@ struct Season {
       values[j] = values[j - 2] * values[0] - values[j - 1] * values[1];
       values[j + 1] = values[j - 1] * values[0] + values[j - 2] * values[1];
     }
-    for (Index j = 0; j < details.size(); ++j) values[2 * harmonics + j] = details[j].at(turns(time), age(time));
+    values += 2 * harmonics;
+    for (const Profile& one : profiles) *values++ = one.at(phase(time));
+    for (const Detail& one : details) *values++ = one.at(turns(time), age(time));
   }
 
   /// That of the quickest function, in radians a span.
   [[nodiscard]] double highest_frequency() const {
-    auto waves = static_cast<double>(harmonics);
+    double waves = profiles.empty() ? static_cast<double>(harmonics) : steps;
     for (const Detail& one : details) waves = (std::max)(waves, 1 / one.width);
     return waves > 0 ? 2 * pi<double> * waves * span / period : 0;
   }

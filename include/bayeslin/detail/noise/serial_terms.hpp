@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -192,6 +193,12 @@ class SerialTerms {
     return size;
   }
 
+  /// The share of s2 that would stay if something else explained the season.
+  [[nodiscard]] Real unseasonal_share(const Real* theta) const {
+    const Reals size = sizes(theta);
+    return known_variance > 0 ? 1 : (std::max)(std::accumulate(&size[0], &size[Term::season], Real{0}), 1e-3L);
+  }
+
   /// In units of s2 over the mean weight, so that the scale of the weights does not matter.
   [[nodiscard]] SerialVariances variances(const Real* theta) const {
     const Reals size = sizes(theta);
@@ -207,6 +214,8 @@ class SerialTerms {
     }
     q.season.resize(2 * season.harmonics, term(Term::season) / each);
     q.drifts.resize(2 * season.harmonics, term(Term::drift) / each);
+    q.season.resize(q.season.size() + season.profiles.size(), 1);
+    q.drifts.resize(q.season.size());
     for (const Detail& one : season.details) {
       q.season.emplace_back(term(Term::detail) * one.variance);
       q.drifts.emplace_back(term(Term::detail_drift) * one.variance);
@@ -233,6 +242,8 @@ class SerialTerms {
       if (k <= Term::exponential || k == Term::cycle) noise.variance += variance;
       if (k == Term::exponential) noise.parameters.push_back({"time scale", q.time_scale * span});
       if (k == Term::detail) noise.parameters.push_back({"season details", static_cast<Real>(season.details.size())});
+      if (k == Term::drift && !season.profiles.empty())
+        noise.parameters.push_back({"seasonal inputs", static_cast<Real>(season.profiles.size())});
       if (k != Term::cycle) continue;
       noise.parameters.push_back({"cycle time scale", q.cycle_time_scale * span});
       noise.parameters.push_back({"cycle period", 2 * pi<Real> * span / q.cycle_frequency});

@@ -12,6 +12,7 @@
 
 #include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/noise/detail_search.hpp"
+#include "bayeslin/detail/noise/input_profiles.hpp"
 #include "bayeslin/detail/noise/joint_misses.hpp"
 #include "bayeslin/detail/noise/shared_suspects.hpp"
 #include "bayeslin/detail/noise/shared_weights.hpp"
@@ -36,6 +37,7 @@ class SharedFit final : public InnerFit {
     problem.require_rows(first, Weighing(problem, *process_).unknowns());
     fit = Weighing(problem, *process_).learn_plain();
     if (add_details({})) fit = Weighing(problem, *process_).learn_plain();
+    add_profiles();
     const Weighing weighing(problem, *process_);
     const Estimate plain = *fit;
     fit = weighing.weigh_terms(plain);
@@ -100,6 +102,7 @@ class SharedFit final : public InnerFit {
       refuse_value(where_, {"these rows favour no one size of the terms of the ", problem_.kind,
                             "; fix or leave out a term, or leave out with_noise"});
     if (problem_.averaged) fit = Weighing(problem_, *process_).leaning_to_a_walk(std::move(*fit));
+    if (fit->learned.log_evidence) *fit->learned.log_evidence += cost_of_profiles_;
     if (typical_ > 0) process_->check(fit->learned.theta);
     parts.process = process_;
     parts.hidden_squares = process_->hidden_squares;
@@ -133,14 +136,34 @@ class SharedFit final : public InnerFit {
     return DetailSearch(problem_, terms_, with, process_, *fit).run();
   }
 
-  /// If there is a `held_input`, the intervals reach those of the fit that has its values for groups.
-  [[nodiscard]] std::optional<Doubts> doubts_of_a_held_input() const {
+  /// Gives the season the `InputProfiles`, if there are any, and learns the plain fit with them.
+  void add_profiles() {
+    if (!has_season() || fit->noise.variance == 0 || own_inputs().empty()) return;
+    const LatentTerms& terms = process_->terms();
+    const Real noise = variance() * terms.series->unseasonal_share(fit->learned.theta.data() + terms.series_theta());
+    changes_.profiles = InputProfiles(*process_).found(static_cast<double>(noise) / terms.mean_weight);
+    if (changes_.profiles.empty()) return;
+    changes_.free_square = process_->known_variance > 0 ? 0 : noise;
+    process_ = make({});
+    const std::optional<Real> before = fit->learned.log_evidence;
+    fit = Weighing(problem_, *process_).learn_plain();
+    if (before && fit->learned.log_evidence) cost_of_profiles_ = *before - fit->log_evidence();
+  }
+
+  /// The columns of x that the noise does not read, less any that are `passed_over`.
+  [[nodiscard]] List<Index> own_inputs(const List<Index>& passed_over = {}) const {
     List<Index> inputs = index_range(0, problem_.rows.inputs);
     const auto pass_over = [&](Index k, const char* /*meaning*/) {
       inputs.erase(std::remove(inputs.begin(), inputs.end(), k), inputs.end());
     };
     process_->terms().for_each_column(pass_over);
-    for (const Index k : problem_.plain.layout->categories) pass_over(k, "");
+    for (const Index k : passed_over) pass_over(k, "");
+    return inputs;
+  }
+
+  /// If there is a `held_input`, the intervals reach those of the fit that has its values for groups.
+  [[nodiscard]] std::optional<Doubts> doubts_of_a_held_input() const {
+    const List<Index> inputs = own_inputs(problem_.plain.layout->categories);
     const Index held =
         inputs.empty() || fit->noise.variance == 0 ? -1 : held_input(*process_, problem_.rows, *fit, inputs);
     if (held < 0) return std::nullopt;
@@ -279,6 +302,7 @@ class SharedFit final : public InnerFit {
   List<double> suspects_;      // Factors that fade out the rows that may be bad, or none,
   List<double> bad_if_alone_;  // and those that are bad unless the shared noise explains them.
   Real height_ = 0;            // Of the latest climb.
+  Real cost_of_profiles_ = 0;  // In log evidence. They are a caution and no belief, so it is paid back.
   int steps_ = 0;
 };
 

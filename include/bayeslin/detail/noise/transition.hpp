@@ -34,7 +34,7 @@ struct SerialVariances {
   [[nodiscard]] BAYESLIN_INLINE Index states() const { return moving() + season.size(); }
 };
 
-inline constexpr Index most_states = 5 + 2 * Season::most_harmonics + Season::most_details;
+inline constexpr Index most_states = 5 + 2 * Season::most_harmonics + Season::most_profiles + Season::most_details;
 
 /// A number for each entry of the state.
 struct StateVector : std::array<double, most_states> {
