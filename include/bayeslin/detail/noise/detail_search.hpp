@@ -110,7 +110,7 @@ class DetailSearch {
     }
     if (grown.empty()) return false;
     Reals theta = fit_.learned.theta;
-    theta[place_of(Term::detail_drift)] = -SerialTerms::gone;
+    theta[terms().place_of(Term::detail_drift)] = -SerialTerms::gone;
     const std::optional<Estimate> still = fit_at(theta);
     return still && round(grown, *still, 2 + std::log(static_cast<double>(grown.size())));
   }
@@ -148,7 +148,7 @@ class DetailSearch {
 
   /// The first brings two terms into `theta`, so small that the shares of the others stay as they were.
   void add(Detail detail, Reals& theta) {
-    const double variance = std::exchange(detail.variance, 0) * process_->terms().mean_weight;
+    const double variance = std::exchange(detail.variance, 0) * terms().mean_weight;
     const auto is_alike = [&](const Detail& other) {
       return std::tie(other.shape, other.place, other.width, other.power) ==
              std::tie(detail.shape, detail.place, detail.width, detail.power);
@@ -157,13 +157,13 @@ class DetailSearch {
     const Index k = std::find_if(details.begin(), details.end(), is_alike) - details.begin();
     if (k == details.size()) details.push_back(detail);
     if (!series().has(Term::detail)) {
-      const Real* shares = theta.begin() + process_->terms().series_theta();
+      const Real* shares = theta.begin() + terms().series_theta();
       const Real top = std::max<Real>(*std::max_element(shares, shares + series().shares()), 0);
       process_ = make_(details);
-      theta.insert(theta.begin() + place_of(Term::detail), top - 12);
-      theta.insert(theta.begin() + place_of(Term::detail_drift), -SerialTerms::gone);
+      theta.insert(theta.begin() + terms().place_of(Term::detail), top - 12);
+      theta.insert(theta.begin() + terms().place_of(Term::detail_drift), -SerialTerms::gone);
     }
-    const Reals sizes = series().sizes(theta.data() + process_->terms().series_theta());
+    const Reals sizes = terms().sizes(theta);
     details[k].variance += variance / static_cast<double>(sizes[Term::detail]);
     process_ = make_(details);
   }
@@ -178,16 +178,16 @@ class DetailSearch {
     total /= static_cast<double>(times.size());
     for (Detail& one : season_.details) one.variance /= total;
     process_ = make_(season_.details);
-    Real& size = theta[place_of(Term::detail)];
-    Real& drift = theta[place_of(Term::detail_drift)];
+    Real& size = theta[terms().place_of(Term::detail)];
+    Real& drift = theta[terms().place_of(Term::detail_drift)];
     size += std::log(total);
     drift = (std::max)(drift + std::log(total), size - 4);
     process_->revive(theta);
     return fit_at(Subset(*process_, theta).climb(where_, fit_, true, 0.1L).t);
   }
 
-  [[nodiscard]] const SerialTerms& series() const { return *process_->terms().series; }
-  [[nodiscard]] Index place_of(Index term) const { return process_->terms().series_theta() + series().place_of(term); }
+  [[nodiscard]] const SerialTerms& series() const { return *terms().series; }
+  [[nodiscard]] const LatentTerms& terms() const { return process_->terms(); }
   [[nodiscard]] Real height_of(const Estimate& fit) const {
     return Subset(*process_, fit.learned.theta, {}).height(where_, fit).value_or(-infinity<Real>());
   }

@@ -75,6 +75,18 @@ struct LatentTerms {
     for (Index g = 0; g < k; ++g) place += groupings[g].parameter_count();
     return place;
   }
+  /// That of the size of a term of the series.
+  [[nodiscard]] Index place_of(Index term) const { return series_theta() + series->place_of(term); }
+  [[nodiscard]] Reals sizes(const Reals& theta) const { return series->sizes(theta.data() + series_theta()); }
+  [[nodiscard]] bool is_weighed(Index term) const {
+    return series && series->settings.variances[term] == SerialSettings::weighed;
+  }
+  [[nodiscard]] Reals without_weighed(Reals theta) const {
+    for (const Index term : {SerialSettings::slope_walk, SerialSettings::cycle}) {
+      if (is_weighed(term)) theta[place_of(term)] = -SerialTerms::gone;
+    }
+    return theta;
+  }
   [[nodiscard]] Index series_theta() const { return theta_of(groupings.size()); }
 
   /// Calls `use(column, what it holds)` for each column of x that is read.

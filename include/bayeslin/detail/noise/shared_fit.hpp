@@ -14,6 +14,7 @@
 #include "bayeslin/detail/noise/detail_search.hpp"
 #include "bayeslin/detail/noise/input_profiles.hpp"
 #include "bayeslin/detail/noise/joint_misses.hpp"
+#include "bayeslin/detail/noise/leaning.hpp"
 #include "bayeslin/detail/noise/shared_suspects.hpp"
 #include "bayeslin/detail/noise/shared_weights.hpp"
 #include "bayeslin/detail/noise/steps.hpp"
@@ -101,7 +102,7 @@ class SharedFit final : public InnerFit {
     if (problem_.averaged && !fit->learned.converged)
       refuse_value(where_, {"these rows favour no one size of the terms of the ", problem_.kind,
                             "; fix or leave out a term, or leave out with_noise"});
-    if (problem_.averaged) fit = Weighing(problem_, *process_).leaning_to_a_walk(std::move(*fit));
+    if (problem_.averaged) Leaning::apply(problem_, *process_, *fit);
     if (fit->learned.log_evidence) *fit->learned.log_evidence += cost_of_profiles_;
     if (typical_ > 0) process_->check(fit->learned.theta);
     parts.process = process_;

@@ -12,6 +12,7 @@
 #include <optional>
 #include <utility>
 
+#include "bayeslin/detail/noise/mixture.hpp"
 #include "bayeslin/detail/noise/subset.hpp"
 
 namespace bayeslin::detail {
@@ -56,6 +57,7 @@ class Weighing {
       : problem_(problem),
         process_(process),
         where_(problem.rows.where),
+        terms_(process.terms()),
         series_(process.terms().series),
         first_(process.terms().series_theta()) {}
 
@@ -63,7 +65,7 @@ class Weighing {
   [[nodiscard]] Reals plainest() const {
     Reals theta;
     for (const Parameter& parameter : process_.parameters) theta.push_back(parameter.start);
-    return without_weighed_terms(std::move(theta));
+    return terms_.without_weighed(std::move(theta));
   }
 
   [[nodiscard]] Index unknowns() const {
@@ -81,8 +83,8 @@ class Weighing {
       if (std::abs(problem_.start[k] - theta[k]) < 8)
         theta[k] = std::clamp(problem_.start[k], process_.parameters[k].lower, process_.parameters[k].upper);
     }
-    if (!warm && first_ > 0 && process_.terms().has_times()) theta = start_of_groups(theta);
-    if (series_ && series_->has(Term::cycle) && !is_weighed(Term::cycle)) theta = start_of_cycle(theta);
+    if (!warm && first_ > 0 && terms_.has_times()) theta = start_of_groups(theta);
+    if (series_ && series_->has(Term::cycle) && !terms_.is_weighed(Term::cycle)) theta = start_of_cycle(theta);
     return Subset(process_, theta).from_there().learn(problem_);
   }
 
@@ -99,63 +101,21 @@ class Weighing {
       Estimate fit = Subset(process_, set.t).from_there().learn(problem_);
       if (fit.learned.converged && fit.learned.log_evidence) fits.push_back(std::move(fit));
     }
-    return plain.learned.log_evidence ? averaged(std::move(fits)) : plain;
-  }
-
-  /// A walk about its fitted line looks like a noise that comes back, but leaves the slope and the far future much less
-  /// certain. So the sets with no exponential term join the mixture of `fit`, with more weight than their evidence
-  /// gives them unless that is low. Within them, less white noise is favoured too, for the same reason. The powers were
-  /// chosen by simulation, as the least under which intervals hold for a walk.
-  [[nodiscard]] Estimate leaning_to_a_walk(Estimate fit) const {
-    if (!(is_weighed(Term::slope_walk) || is_weighed(Term::cycle)) || !series_->learns_both_levels() ||
-        !fit.learned.log_evidence || fit.learned.points.empty())
-      return fit;
-    Reals theta = fit.learned.theta;
-    process_.revive(theta);
-    theta[place_of(Term::walk)] = (std::max)(theta[place_of(Term::walk)], theta[place_of(Term::exponential)]);
-    theta[place_of(Term::exponential)] = -SerialTerms::gone;
-    List<Reals> sets(1, theta);
-    if (const Reals bare = without_weighed_terms(theta); bare != theta) sets.push_back(bare);
-    const Real own = total_weight(fit);
-    const Index points = fit.learned.points.size();
-    for (const Reals& set : sets) {
-      Estimate walk = Subset(process_, set).from_there().learn(problem_);
-      if (!walk.learned.converged || !walk.learned.log_evidence) continue;
-      for (AveragedPoint& point : walk.learned.points) {
-        const Reals sizes = series_->sizes(point.theta.data() + first_);
-        if (sizes[Term::white] > 0) point.weight *= std::pow(1 + sizes[Term::walk] / sizes[Term::white], 0.4L);
-      }
-      const Real odds = square(2 * std::exp(std::min<Real>(walk.log_evidence() - fit.log_evidence(), 3)));
-      if (odds > negligible) add_points(walk, odds * own, fit);
-    }
-    if (fit.learned.points.size() > points) mix_again(where_, process_, fit);
-    return fit;
+    return plain.learned.log_evidence ? mixture_of(where_, process_, std::move(fits)) : plain;
   }
 
   [[nodiscard]] bool added_cycle(const Estimate& fit) const {
-    return is_weighed(Term::cycle) && process_.terms().variances(fit.learned.theta).series.cycle > 0;
+    return terms_.is_weighed(Term::cycle) && terms_.variances(fit.learned.theta).series.cycle > 0;
   }
 
  private:
   static constexpr Real worth_averaging = 4;  // In log evidence.
-  static constexpr Real negligible = 1e-3L;   // The share of a set beside the best.
 
-  [[nodiscard]] bool is_weighed(Index term) const {
-    return series_ && series_->settings.variances[term] == Term::weighed;
-  }
   /// Whether a term is weighed, and the rows are enough for that. A few fit some cycle by chance, but an average over a
   /// slope that wanders only makes their forecast as unsure as it should be.
   [[nodiscard]] bool has_room(const Estimate& plain, Index term) const {
     const Index needed = problem_.averaged && term == Term::slope_walk ? unknowns() : 3 * unknowns() + 6;
-    return is_weighed(term) && plain.free_rows() >= static_cast<Real>(needed);
-  }
-  [[nodiscard]] Index place_of(Index term) const { return first_ + series_->place_of(term); }
-
-  [[nodiscard]] Reals without_weighed_terms(Reals theta) const {
-    for (const Index term : {Term::slope_walk, Term::cycle}) {
-      if (is_weighed(term)) theta[place_of(term)] = -SerialTerms::gone;
-    }
-    return theta;
+    return terms_.is_weighed(term) && plain.free_rows() >= static_cast<Real>(needed);
   }
 
   /// A series with a long memory can stand in for effects that start too small, so these are sized first.
@@ -181,7 +141,7 @@ class Weighing {
     const Real top = process_.revive(theta);
     Summit best{{}, -infinity<Real>(), false};
     const auto probe = [&](Real size) {
-      if (sized) theta[place_of(term)] = std::min<Real>(size, 29);
+      if (sized) theta[terms_.place_of(term)] = std::min<Real>(size, 29);
       const std::optional<Real> height = Subset(process_, theta, {}).height(where_, fit);
       if (height && *height > best.value) best = {theta, *height, false};
     };
@@ -241,53 +201,16 @@ class Weighing {
     // A cycle may leave the level nothing to wander by, and a slope is then far better known.
     Reals alone = turning.t;
     if (alone.empty() || !series_->learns_both_levels()) return sets;
-    alone[place_of(Term::exponential)] = alone[place_of(Term::walk)] = -SerialTerms::gone;
+    alone[terms_.place_of(Term::exponential)] = alone[terms_.place_of(Term::walk)] = -SerialTerms::gone;
     const Summit found = Subset(process_, alone).climb(where_, plain, false);
     if (found.value > turning.value - 2) sets.push_back({found.t, found.value - *top, false});
     return sets;
   }
 
-  static Real total_weight(const Estimate& fit) {
-    Real total = 0;
-    for (const AveragedPoint& point : fit.learned.points) total += point.weight;
-    return total;
-  }
-
-  /// Gives `mixture` the points of `fit`, with this `weight` in all.
-  static void add_points(const Estimate& fit, Real weight, Estimate& mixture) {
-    const Penalties& prior = *mixture.assumptions.prior;
-    const Real total = total_weight(fit);
-    for (AveragedPoint point : fit.learned.points) {
-      point.weight *= weight / total;
-      for (Index k = 0; k < point.scales.size(); ++k) {
-        Index j = 0;
-        while (j < prior.blocks()[k].size && prior.diagonal(k, j) == 0) ++j;
-        if (j < prior.blocks()[k].size) point.scales[k] *= fit.assumptions.prior->diagonal(k, j) / prior.diagonal(k, j);
-      }
-      mixture.learned.points.push_back(std::move(point));
-    }
-  }
-
-  /// Each set is as likely as any other beforehand.
-  [[nodiscard]] Estimate averaged(List<Estimate> fits) const {
-    std::sort(fits.begin(), fits.end(),
-              [](const Estimate& a, const Estimate& b) { return a.log_evidence() > b.log_evidence(); });
-    Estimate result = fits[0];
-    result.learned.points.clear();
-    Real evidence = 0;
-    for (const Estimate& fit : fits) {
-      const Real share = std::exp(fit.log_evidence() - fits[0].log_evidence());
-      evidence += share / static_cast<Real>(fits.size());
-      if (share > negligible) add_points(fit, share, result);
-    }
-    *result.learned.log_evidence += std::log(evidence);
-    if (result.learned.points.size() > fits[0].learned.points.size()) mix_again(where_, process_, result);
-    return result;
-  }
-
   const NoiseProblem& problem_;
   const LatentProcess& process_;
   Where where_;
+  const LatentTerms& terms_;
   const std::optional<SerialTerms>& series_;
   Index first_;  // The place in theta of the parameters of the series.
 };

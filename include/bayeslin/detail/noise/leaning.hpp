@@ -1,0 +1,89 @@
+// Has the default terms of a series lean to a walk, of the level or of the slope.
+//
+// A walk about its fitted line looks like a noise that comes back, but leaves the slope and the far future much less
+// certain. So the sets with a walk and no exponential term join the mixture, with more weight than their evidence gives
+// them unless that is low. Within them, less white noise is favoured too, for the same reason. The numbers were chosen
+// by simulation, as the least under which intervals hold for each walk.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "bayeslin/detail/noise/mixture.hpp"
+#include "bayeslin/detail/noise/subset.hpp"
+
+namespace bayeslin::detail {
+
+class Leaning {
+  using Term = SerialSettings;
+
+ public:
+  /// @param fit one that is averaged, under `process`.
+  static void apply(const NoiseProblem& problem, const LatentProcess& process, Estimate& fit) {
+    const LatentTerms& terms = process.terms();
+    if (!(terms.is_weighed(Term::slope_walk) || terms.is_weighed(Term::cycle)) || !terms.series->learns_both_levels() ||
+        !fit.learned.log_evidence || fit.learned.points.empty())
+      return;
+    Leaning leaning(problem, process, fit);
+    const Index points = fit.learned.points.size();
+    Reals theta = fit.learned.theta;
+    process.revive(theta);
+    leaning.hand_over(Term::exponential, Term::walk, theta);
+    leaning.add(theta, Term::walk);
+    Reals bare = terms.without_weighed(theta);
+    if (bare != theta) leaning.add(bare, Term::walk);
+    // With more rows the evidence alone finds a slope that wanders.
+    if (terms.is_weighed(Term::slope_walk) && problem.plain.count <= 200) {
+      leaning.hand_over(Term::walk, Term::slope_walk, bare);
+      leaning.add(bare, Term::slope_walk);
+    }
+    if (fit.learned.points.size() > points) mix_again(problem.rows.where, process, fit);
+  }
+
+ private:
+  Leaning(const NoiseProblem& problem, const LatentProcess& process, Estimate& fit)
+      : problem_(problem), process_(process), terms_(process.terms()), fit_(fit), own_(total_weight(fit)) {}
+
+  void hand_over(Index from, Index to, Reals& theta) const {
+    Real& size = theta[terms_.place_of(to)];
+    size = (std::max)(size, std::exchange(theta[terms_.place_of(from)], -SerialTerms::gone));
+  }
+
+  /// Adds the set of `theta`, which is there for the sake of this `walk`.
+  void add(const Reals& theta, Index walk) {
+    Estimate set = Subset(process_, theta).from_there().learn(problem_);
+    if (!set.learned.converged || !set.learned.log_evidence) return;
+    const bool of_slope = walk == Term::slope_walk;
+    reweigh(set, walk, [&](Real over_white) { return std::pow(1 + over_white, of_slope ? 0.5L : 0.4L); });
+    // A slope's walk that is not far above the white noise would widen the trend of a plain series to no purpose.
+    const Real share = of_slope ? 2 * reweigh(set, walk, [](Real over) { return over / (20 + over); }) : 1;
+    const Real odds = share * square(2 * std::exp(std::min<Real>(log_bayes_factor(set), 3)));
+    if (odds > negligible_set) add_points(set, odds * own_, fit_);
+  }
+
+  /// Multiplies the weight of each point by a `factor` of the walk's size over the white term's. Returns their mean.
+  Real reweigh(Estimate& set, Index walk, FunctionRef<Real(Real)> factor) const {
+    const Real before = total_weight(set);
+    for (AveragedPoint& point : set.learned.points) {
+      const Reals sizes = terms_.sizes(point.theta);
+      if (sizes[Term::white] > 0) point.weight *= factor(sizes[walk] / sizes[Term::white]);
+    }
+    return total_weight(set) / before;
+  }
+
+  /// The prior sizes a season and its drift by the whole variance, which a walk makes larger. That they are small
+  /// beside it is no evidence against the walk, so what it costs them is given back.
+  [[nodiscard]] Real log_bayes_factor(const Estimate& set) const {
+    const Real larger = terms_.series->season.period > 0 ? set.noise.variance / fit_.noise.variance : 1;
+    return set.log_evidence() - fit_.log_evidence() + std::log(std::max<Real>(larger, 1));
+  }
+
+  const NoiseProblem& problem_;
+  const LatentProcess& process_;
+  const LatentTerms& terms_;
+  Estimate& fit_;
+  Real own_;  // The weight of the points that it had.
+};
+
+}  // namespace bayeslin::detail
