@@ -15,6 +15,7 @@
 #include "bayeslin/detail/noise/input_profiles.hpp"
 #include "bayeslin/detail/noise/joint_misses.hpp"
 #include "bayeslin/detail/noise/leaning.hpp"
+#include "bayeslin/detail/noise/peak_blunders.hpp"
 #include "bayeslin/detail/noise/shared_suspects.hpp"
 #include "bayeslin/detail/noise/shared_weights.hpp"
 #include "bayeslin/detail/noise/steps.hpp"
@@ -82,11 +83,7 @@ class SharedFit final : public InnerFit {
     NoiseParts parts;
     if (terms_.tails || !factors.empty()) {
       while (!refit(factors, 0, false)) continue;
-      if (joint_ && has_season()) {
-        joint_->trust_hidden_peaks(cavities());
-        move_on(factors);
-      }
-      if (add_details(factors)) settle(factors);
+      if (has_season()) follow_peaks(factors);
       if (joint_ && process_->terms().has_times() && joint_->follow_hidden_shifts(cavities())) settle(factors);
       if (terms_.tails) {
         const Real inflation = stretch();
@@ -135,6 +132,26 @@ class SharedFit final : public InnerFit {
       return process_ = make(factors);
     };
     return DetailSearch(problem_, terms_, with, process_, *fit).run();
+  }
+
+  /// Once the weights have settled, the season may show further peaks, and blunders on them.
+  void follow_peaks(const List<double>& factors) {
+    if (joint_) {
+      joint_->trust_hidden_peaks(cavities());
+      move_on(factors);
+    }
+    if (add_details(factors)) settle(factors);
+    if (!joint_ || fit->noise.variance == 0) return;
+    const auto changed = [&](const List<double>& rows, const List<Detail>& details) {
+      return make(faded(rows, factors), details);
+    };
+    const PeakBlunders found(problem_, *process_, *fit, *tails_, changed);
+    if (found.rows.empty()) return;
+    changes_.details = found.details;
+    for (const Index row : found.rows) tails_->distrust(row);
+    joint_->trust_hidden_peaks(found.cavities);  // Those that fill a phase together are a new peak.
+    settle(factors);
+    if (add_details(factors)) settle(factors);
   }
 
   /// Gives the season the `InputProfiles`, if there are any, and learns the plain fit with them.
@@ -231,7 +248,12 @@ class SharedFit final : public InnerFit {
   }
 
   [[nodiscard]] std::shared_ptr<LatentProcess> make(const List<double>& factors) const {
+    return make(factors, changes_.details);
+  }
+
+  [[nodiscard]] std::shared_ptr<LatentProcess> make(const List<double>& factors, const List<Detail>& details) const {
     LatentProcess::Changes changes = changes_;
+    changes.details = details;
     if (tails_ || !factors.empty()) changes.factors = faded(List<double>(problem_.rows.count, 1), factors);
     if (tails_) changes.factors = faded(std::move(changes.factors), tails_->factors());
     return share_unseen<LatentProcess>(problem_.rows, problem_.plain, terms_, *frame_, std::move(changes), typical_);

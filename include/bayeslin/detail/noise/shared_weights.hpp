@@ -31,6 +31,9 @@ class SharedWeights {
   }
 
   [[nodiscard]] const List<double>& factors() const { return factors_; }
+  [[nodiscard]] Index blunders() const {
+    return std::count_if(factors_.begin(), factors_.end(), [](double factor) { return factor < 1 / square(blunder); });
+  }
   /// That of the readings.
   [[nodiscard]] double step() const { return step_; }
   /// Those of a new row, which may be a blunder.
@@ -42,6 +45,11 @@ class SharedWeights {
   void restart(Index row, double size) { factors_[row] = size > blunder ? (std::max)(1 / square(size), 1e-250) : 1; }
   /// Has a row keep the usual weight, whatever its residual.
   void trust(Index row) { trusted_.push_back(row); }
+  /// Takes it for a blunder after all.
+  void distrust(Index row) {
+    trusted_.erase(std::remove(trusted_.begin(), trusted_.end(), row), trusted_.end());
+    restart(row, 1e3);
+  }
   void cap(Index row, double most) { factors_[row] = (std::min)(factors_[row], most); }
 
   /// Gives the rows their next factors, and returns the largest change in one.
