@@ -142,4 +142,22 @@ TEST_CASE("The slope of a line through a walk is as uncertain as the steps say, 
                   0.01);
 }
 
+TEST_CASE("After 16 rows of a slope that wanders, a forecast is as uncertain as the changes of the slope say") {
+  const Model line = Model(bl::Polynomial(1)).with_noise(bl::SerialNoise(0));
+  support::Seeded seeded(9);
+  const VectorXd t = VectorXd::LinSpaced(16, 1, 16);
+  VectorXd ratios(
+      40);  // To the exact t interval. Four steps on, the changes add up to 1 + 4 + 9 + 16 of their variance.
+  for (double& ratio : ratios) {
+    const VectorXd changes = seeded.normal(16, 1);
+    VectorXd y = changes;
+    for (int sums = 0; sums < 2; ++sums) std::partial_sum(y.begin(), y.end(), y.begin());
+    const auto [lower, upper] = line.fit(t, y).predict_one(20.0).interval(0.95);
+    ratio = (upper - lower) / (2 * 2.145 * std::sqrt(30 * changes.tail(14).squaredNorm() / 14));
+  }
+  // The fit must also allow for white noise, of which that interval knows that there is none.
+  std::sort(ratios.begin(), ratios.end());
+  CHECK((ratios[4] > 0.95 && ratios[35] < 1.25));
+}
+
 }  // namespace awkward

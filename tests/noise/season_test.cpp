@@ -168,14 +168,17 @@ TEST_CASE("Fill values that meet at a phase by chance are no peak") {
   CHECK((fit.predict_mean(VectorXd::LinSpaced(12, 60, 71)).array() - 50).abs().maxCoeff() < 3);
 }
 
-TEST_CASE("An input that is on at all but one peak does not take the peak for its effect") {
-  const support::Observations data = observe([](double t) { return is_at(t, 8, 24) ? 10 : 0; }, 120);
-  MatrixXd x = MatrixXd::Zero(120, 2);
-  x.col(1) = data.x;
-  for (const Index row : {8, 32, 80, 104}) x(row, 0) = 1;
-  const auto model = bl::Regression(Any(bl::Polynomial(1))).with_noise(bl::SerialNoise(1).with_season(24));
-  const auto [lower, upper] = model.fit(x, VectorXd(data.y + 5 * x.col(0))).coefficient_intervals(0.95);
-  CHECK((lower(1) < 5 && 5 < upper(1)));
+TEST_CASE("Under Student noise, a blunder on a peak is left out, in whichever period it lies") {
+  for (const auto& [period, bad] : {std::pair(12.0, 4.0), {12, 2}, {24, 4}, {24, 0}, {4, 4}}) {
+    const Pattern pattern = [&, length = period](double t) { return is_at(t, 2, length) ? 12 : 0; };
+    support::Observations data = observe(pattern, static_cast<Index>(5 * period));
+    data.y(static_cast<Index>(2 + bad * period)) += 30;
+    const auto fit =
+        level.with_noise(bl::SerialNoise(0).with_season(period)).with_noise(bl::StudentNoise()).fit(data.x, data.y);
+    CAPTURE(period, bad);
+    check_follows(fit, pattern, 2 + 5 * period, 2);
+    CHECK(fit.predict_one(2 + 5 * period).scale() < 4);
+  }
 }
 
 TEST_CASE("A series that is exactly 0 out of season has a forecast") {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <complex>
+#include <numeric>
 #include <string>
 
 #include "rates.hpp"
@@ -263,6 +264,33 @@ inline void study_peak(const char* name, Index period, double growth, double sca
   std::printf(" |\n");
 }
 
+/// Five years of months, in which the input and the season both follow the sun.
+inline Draw weather_draw(Seeded& seeded) {
+  Draw draw{2 * seeded.normal(60 + fresh_rows, 2), seeded.normal(60 + fresh_rows, 1), VectorXd::Ones(1)};
+  draw.x.col(1) = VectorXd::LinSpaced(draw.y.size(), 1, static_cast<double>(draw.y.size()));
+  const VectorXd sun = (two_pi / 12 * draw.x.col(1)).array().sin();
+  draw.x.col(0) += 10 * sun;
+  draw.y += draw.x.col(0) + 2 * sun;
+  return draw;
+}
+
+/// The next four steps after 16, of a slope that wanders with next to no other noise.
+inline void study_short_bend() {
+  Seeded seeded(8);
+  Rate forecasts;
+  const VectorXd t = VectorXd::LinSpaced(20, 1, 20);
+  for (int run = 0; run < (runs + 3) / 4; ++run) {
+    VectorXd y = seeded.normal(20, 1);
+    for (int sums = 0; sums < 2; ++sums) std::partial_sum(y.begin(), y.end(), y.begin());
+    y += 0.2 * seeded.normal(20, 1);
+    const auto fit = bl::Regression(Any(bl::Polynomial(1))).with_noise(bl::SerialNoise(0)).fit(t.head(16), y.head(16));
+    forecasts.add(fit.predict(t.tail(4)).interval(0.95), y.tail(4));
+  }
+  std::printf("| the same on 16 rows, four steps on |");
+  forecasts.print(93, 98);
+  std::printf(" |\n");
+}
+
 inline void study_sums() {
   const bl::GroupedNoise subjects(1);
   const bl::Regression line(Any(bl::Polynomial(1)));
@@ -284,6 +312,9 @@ inline void study_sums() {
   rhythm("a cycle, by the default terms", bl::SerialNoise(1), 0);
   rhythm("a season that drifts", bl::SerialNoise(1, {bl::SerialTerm::white}).with_season(4), 1);
   rhythm("a slope that wanders, by the default terms", bl::SerialNoise(1), 2);
+  study_short_bend();
+  study_awkward("an input that follows the season, over five years of months",
+                line.with_noise(bl::SerialNoise(1).with_season(12)), weather_draw, 10);
 
   study_peak("the next top of a peak one step wide, after six periods of 24", 24, 0, 0);
   study_peak("the same in a period of 12, where it grows by a fifth each time", 12, 4, 0);

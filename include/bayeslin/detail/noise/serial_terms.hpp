@@ -243,7 +243,7 @@ class SerialTerms {
       if (k == Term::exponential) noise.parameters.push_back({"time scale", q.time_scale * span});
       if (k == Term::detail) noise.parameters.push_back({"season details", static_cast<Real>(season.details.size())});
       if (k == Term::drift && !season.profiles.empty())
-        noise.parameters.push_back({"seasonal inputs", static_cast<Real>(season.profiles.size())});
+        noise.parameters.push_back({"season profiles", static_cast<Real>(season.profiles.size())});
       if (k != Term::cycle) continue;
       noise.parameters.push_back({"cycle time scale", q.cycle_time_scale * span});
       noise.parameters.push_back({"cycle period", 2 * pi<Real> * span / q.cycle_frequency});

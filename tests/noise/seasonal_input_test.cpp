@@ -1,0 +1,107 @@
+// Inputs that rise and fall with a season that the noise has too.
+#include "noise/contract.hpp"
+
+namespace seasonal_input_test {
+
+using namespace contract;
+using support::Seeded;
+using Pattern = std::function<double(double)>;
+
+const auto line = bl::Regression(Any(bl::Polynomial(1)));
+
+double wave(double time) { return std::sin(time * 6.283185307179586 / 12); }
+Pattern peak(double period, double height) {
+  return [=](double time) { return std::abs(std::remainder(time - 5.3, period)) < 0.5 ? height : 0; };
+}
+
+/// x is [input, time]. The input departs from its pattern with the sd `scatter`, and has an effect of 5.
+support::Observations observe(Index rows, const Pattern& input, double scatter, const Pattern& season) {
+  Seeded seeded(4);
+  MatrixXd x(rows, 2);
+  x.col(1) = VectorXd::LinSpaced(rows, 0, static_cast<double>(rows - 1));
+  x.col(0) = x.col(1).unaryExpr(input) + scatter * seeded.normal(rows, 1);
+  return {x, 5 * x.col(0) + x.col(1).unaryExpr(season) + seeded.normal(rows, 1), VectorXd::Ones(rows)};
+}
+
+template <class AnyFit>
+std::pair<double, double> effect_of(const AnyFit& fit, Index k = 1) {
+  const auto [lower, upper] = fit.coefficient_intervals(0.95);
+  return {(lower(k) + upper(k)) / 2, (upper(k) - lower(k)) / 2};
+}
+
+/// The effect is about that of least squares with a level for each of the `phases`, and is as unsure.
+template <class AnyFit>
+void check_as_with_levels(const AnyFit& fit, const support::Observations& data, const VectorXd& phases) {
+  MatrixXd x = MatrixXd::Zero(data.y.size(), 2 + static_cast<Index>(phases.maxCoeff()));
+  for (Index i = 0; i < x.rows(); ++i) x(i, 1 + static_cast<Index>(phases(i))) = 1;
+  x.col(0) = data.x.col(0);
+  const auto [expected, reach] = effect_of(bl::MleRegression(bl::Linear(x.cols())).fit(x, data.y), 0);
+  const auto [found, own_reach] = effect_of(fit);
+  CAPTURE(expected, reach, found, own_reach);
+  CHECK(std::abs(found - expected) < 0.35 * reach);
+  CHECK((own_reach > 0.85 * reach && own_reach < 1.25 * reach));
+}
+
+TEST_CASE("The effect of a seasonal input is learned from how it departs from its pattern") {
+  const auto model = line.with_noise(bl::SerialNoise(1).with_season(12));
+  const Pattern weather = [](double t) { return 10 * wave(t); };
+  const Pattern mild = [](double t) { return 2 * wave(t); };
+  for (const support::Observations& data :
+       {observe(60, weather, 2, mild), observe(60, weather, 0.3, mild), observe(60, peak(12, 1), 0.1, peak(12, 6))}) {
+    const VectorXd months = data.x.col(1).unaryExpr([](double t) { return std::fmod(t, 12); });
+    check_as_with_levels(model.fit(data.x, data.y), data, months);
+  }
+
+  support::Observations data = observe(60, weather, 2, mild);
+  const auto fit = model.fit(data.x, data.y);
+  CHECK(fit.noise_parameters().at("season profiles") == 1);
+  const MatrixXd fresh{{3, 61}, {-12, 63}, {0, 20.5}};
+  check_same_predictions("saved", nlohmann::json(fit).get<bl::RegressionFit<Any>>(), fresh, fit.predict(fresh), 1e-13);
+  const auto moved = [](const MatrixXd& x) {
+    return MatrixXd((x * Eigen::Vector2d(1e-6, 3600).asDiagonal()).rowwise() + Eigen::RowVector2d(1e-3, 1.7e9));
+  };
+  const auto stamped = line.with_noise(bl::SerialNoise(1).with_season(12 * 3600));
+  check_same_predictions("in other units and origins",
+                         stamped.fit(moved(data.x), VectorXd(1e9 * data.y.array() + 1e12)), moved(fresh),
+                         fit.predict(fresh), 1e-3, 1e9, 1e12);
+
+  for (const Index row : {7, 33}) data.y(row) += 500;
+  const auto [robust, reach] = effect_of(model.with_noise(bl::StudentNoise()).fit(data.x, data.y));
+  CHECK(std::abs(robust - effect_of(fit).first) < 0.5 * reach);
+}
+
+TEST_CASE("An input that is on at all but one peak does not take the peak for its effect") {
+  for (const double period : {24.0, 24.18}) {
+    for (const double height : {2.5, 10.0}) {
+      const Pattern promotion = [&](double t) { return t > period && t < 2 * period ? 0 : peak(period, 1)(t); };
+      const support::Observations data = observe(120, promotion, 0, peak(period, height));
+      CAPTURE(period, height);
+      check_as_with_levels(line.with_noise(bl::SerialNoise(1).with_season(period)).fit(data.x, data.y), data,
+                           data.x.col(1).unaryExpr(peak(period, 1)));
+    }
+  }
+}
+
+TEST_CASE("An input that is its pattern alone keeps that pattern, and one with no pattern has no profile") {
+  const auto model = line.with_noise(bl::SerialNoise(1, {bl::SerialTerm::white}).with_season(12));
+  const Pattern flat = peak(12, 0);
+  for (const support::Observations& data : {observe(60, peak(12, 1), 0, flat), observe(60, flat, 1, flat)}) {
+    const auto fit = model.fit(data.x, data.y);
+    CHECK(fit.noise_parameters().count("season profiles") == 0);
+    CHECK(std::abs(effect_of(fit).first - 5) < 1.5);
+  }
+}
+
+TEST_CASE("The profile of an input costs its model no evidence") {
+  const support::Observations data = observe(
+      60, [](double t) { return 10 * wave(t); }, 2, peak(12, 0));
+  const bl::SerialNoise white(1, {bl::SerialTerm::white});
+  const auto without = line.with_noise(white);
+  const auto with = line.with_noise(white.with_season(12));
+  const auto fit = with.fit(data.x, data.y);
+  REQUIRE(fit.noise_parameters().count("season profiles") == 1);
+  // A season that is not there costs under 3, and the profile would cost more than that again.
+  CHECK(without.fit(data.x, data.y).log_evidence() - fit.log_evidence() < 4);
+}
+
+}  // namespace seasonal_input_test
