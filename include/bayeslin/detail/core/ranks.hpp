@@ -20,6 +20,12 @@ inline double quantile_of(List<double>& values, double share) {
 
 inline double median_of(List<double> values) { return quantile_of(values, 0.5); }
 
+/// One of the `values`, even if their number is even.
+inline double upper_median_of(List<double> values) {
+  std::nth_element(values.begin(), values.begin() + values.size() / 2, values.end());
+  return values[values.size() / 2];
+}
+
 /// The places of at most `count` of these finite `keys`, in rising order: those in the middle of so many equal
 /// stretches of ranks. The keys are counted into bins, and only the bins that hold such a rank are sorted.
 /// @param ties orders places whose keys are equal.

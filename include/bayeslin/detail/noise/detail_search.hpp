@@ -58,7 +58,7 @@ class DetailSearch {
       for (const double quarters : {0, 1}) add(Detail::wave, quarters / (4 * k), 1 / k);
     }
     // A box of an even number of steps has its middle between two rows, and no row lies on an edge.
-    const double stride = is_on_steps() ? 1 : 0.25;
+    const double stride = season_.is_on_steps(process_->rows().table.times) ? 1 : 0.25;
     for (double k = 0; k < season_.steps - 0.01; k += stride)
       add(Detail::box, (k + (stride < 1 ? 0.125 : 0)) * step, step);
     for (double width = 2; 3 * width < season_.steps; width *= 2) {
@@ -68,16 +68,6 @@ class DetailSearch {
       }
     }
     return all;
-  }
-
-  /// Whether every period has its rows at the same whole steps.
-  [[nodiscard]] bool is_on_steps() const {
-    const List<double>& times = process_->rows().table.times;
-    return std::all_of(times.begin(), times.end(), [this](double time) {
-      const double turns = season_.turns(time);
-      const double steps = (turns - std::floor(turns + 1e-9)) * season_.steps;
-      return std::abs(steps - std::round(steps)) < 0.1;
-    });
   }
 
   /// Moves a box, or one of its edges, for as long as that gains.

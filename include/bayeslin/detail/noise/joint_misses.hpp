@@ -1,17 +1,17 @@
 // Rows that miss the curve together, which Student noise alone takes for so many blunders.
 //
-// If they fill a phase of the season, a group or the end of a series, and agree with each other, the shared noise has
-// moved there, and the next row will be like them. A season can take in any pattern. A group or a series that moved so
-// far would make all the rest seem to vary as much, so its move is one of the `Departures`.
+// If they fill a group or the end of a series, and agree with each other, the shared noise has moved there, and the
+// next row will be like them. A group or a series that moved so far would make all the rest seem to vary as much, so
+// its move is one of the `Departures`. Those that fill a phase of a season are left to `PeakMisses`.
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <memory>
 #include <optional>
 #include <utility>
 
+#include "bayeslin/detail/noise/peak_misses.hpp"
 #include "bayeslin/detail/noise/plateaus.hpp"
 
 namespace bayeslin::detail {
@@ -25,13 +25,14 @@ class JointMisses {
   JointMisses(const NoiseProblem& problem, std::shared_ptr<const LatentProcess> process, SharedWeights& weights,
               const Estimate& alone)
       : misses(*process, problem.rows, weights),
+        peaks(*process, misses),
         problem_(problem),
         process_(std::move(process)),
         terms_(process_->terms()),
         line_(process_->rows().timeline) {
     // A value that also comes at other phases is a fill value, even where by chance it fills one.
-    if (line_ && terms_.series->season.period > 0) misses.dismiss_fills(stretches(), rows_of(crowded_phases()));
-    trust_phases();
+    if (peaks.has_phases()) misses.dismiss_fills(stretches(), peaks.crowded_rows());
+    peaks.trust_crowded();
     departures.levels.resize(terms_.groupings.size());
     List<Index> order = index_range(0, terms_.groupings.size());  // A far ward leaves its patients nothing to explain.
     std::sort(order.begin(), order.end(),
@@ -63,31 +64,11 @@ class JointMisses {
     return jumps.size() > before;
   }
 
-  /// The rest of a season can hide a peak from that fit too.
-  void trust_hidden_peaks(const List<Cavity>& cavities) {
-    misses.replace_misses(cavities);
-    trust_phases();
-    trust_rare_peaks();
-  }
-
-  /// Restores the `factors` of the phases of the season in which most rows have faded.
-  void spare_phases(List<double>& factors) const {
-    const auto has_faded = [&](Index i) { return factors[misses.table.rows[i]] < 0.9; };
-    for (const double offset : offsets) {
-      for (const Set& phase : factors.empty() ? List<Set>() : phases(offset)) {
-        if (2 * std::count_if(phase.begin(), phase.end(), has_faded) <= phase.size()) continue;
-        for (const Index i : phase) factors[misses.table.rows[i]] = 1;
-      }
-    }
-  }
-
   MissTable misses;
+  PeakMisses peaks;
   Departures departures;  // In the units of y, at a weight of 1.
 
  private:
-  // In steps. Where a period is no whole number of them, the rows of one peak have phases that are nearly a step apart.
-  static constexpr std::array offsets{0.125, 0.375, 0.625, 0.875};
-
   [[nodiscard]] Index levels_in(Index g) const { return terms_.groupings[g].levels.size(); }
 
   /// The miss that the farthest of so many Gaussian levels passes once in 1000 times, when the scale is from the
@@ -115,64 +96,6 @@ class JointMisses {
     return sets;
   }
 
-  /// The rows of each series at each phase of the season, in bins of a step that begin at this `offset`.
-  [[nodiscard]] List<Set> phases(double offset) const {
-    const double period = line_ ? static_cast<double>(terms_.series->settings.period) : 0;
-    if (period == 0) return {};
-    const double steps = std::round(period / line_->span / line_->short_gap());
-    const List<double>& times = misses.table.times;
-    List<Set> sets;
-    for (Index series = 0; series < terms_.subjects.size(); ++series) {
-      const auto [first, end] = line_->rows_of(series);
-      const auto bins = static_cast<Index>((std::min)(steps, static_cast<double>(end - first) / 2));
-      sets.resize(sets.size() + bins);
-      for (Index i = first; bins > 0 && i < end; ++i) {
-        const double phase = std::fmod(times[i] - times[first], period) / period;
-        sets[sets.size() - 1 - static_cast<Index>(phase * static_cast<double>(bins) + offset) % bins].push_back(i);
-      }
-    }
-    return sets;
-  }
-
-  [[nodiscard]] List<Set> crowded_phases() const {
-    List<Set> found;
-    for (const double offset : offsets) {
-      const List<Set> sets = phases(offset);
-      const List<char> crowded = misses.are_crowded(sets);
-      for (Index k = 0; k < sets.size(); ++k) {
-        if (crowded[k] != 0) found.push_back(sets[k]);
-      }
-    }
-    return found;
-  }
-
-  /// In order.
-  static Set rows_of(const List<Set>& sets) {
-    Set rows;
-    for (const Set& set : sets) rows.append(set.begin(), set.end());
-    std::sort(rows.begin(), rows.end());
-    return rows;
-  }
-
-  void trust_phases() {
-    for (const Set& phase : crowded_phases()) misses.trust_together(phase);
-  }
-
-  /// A peak may also come only at times, or have begun in the last three periods. That takes more evidence, and no fill
-  /// value counts toward it.
-  void trust_rare_peaks() {
-    for (const double offset : offsets) {
-      List<Set> sets = phases(offset);
-      for (const bool lately : {false, true}) {
-        for (Set& set : sets) set.erase(set.begin(), lately && set.size() > 3 ? set.end() - 3 : set.begin());
-        const List<char> found = misses.stand_out(sets);
-        for (Index k = 0; k < sets.size(); ++k) {
-          if (found[k] != 0) misses.trust_together(misses.odd_rows(sets[k]));
-        }
-      }
-    }
-  }
-
   void explain_levels(Index g, const Estimate& alone) {
     const List<Set> levels = levels_of(g);
     const Index effects = terms_.groupings[g].size();
@@ -191,7 +114,7 @@ class JointMisses {
       if (share_beyond((std::max)(limit, SharedWeights::blunder)) > 0.6) misses.dismiss(rows);
       // One row cannot tell a blunder from a far level, so a prediction reaches it.
       if (rows.size() == 1 && distance > SharedWeights::blunder && distance < MissTable::farthest)
-        found.scatters[level] = 0.6 * distance * misses.scale;
+        found.scatters[level] = sd_reaching(distance) * misses.scale;
       if (size > limit) found.distances[level] = size * misses.scale;
       if (const double own = size > 0 ? size : distance; own <= limit) ordinary = (std::max)(ordinary, own);
     }
@@ -283,7 +206,7 @@ class JointMisses {
       if (!misses.is_dismissed(i)) return 0;
       farthest = (std::max)(farthest, std::abs(misses.miss(i)));
     }
-    return farthest < 200 ? 0.6 * farthest : 0;
+    return farthest < 200 ? sd_reaching(farthest) : 0;
   }
 
   /// One that ends on a far level has jumped to it. After n times there it is taken to jump back with the chance 1 / n,
@@ -297,7 +220,7 @@ class JointMisses {
     if (followed) add_jump(series, last.is_first ? line_->origin : misses.table.times[last.rows[0]], last.size);
     const bool may_return = !followed || (last.times <= 20 && !last.is_first);
     if (may_return || last.scatter > 2)
-      add_jump(series, after_end(series), may_return ? 0.6 * last.size + 1 : 1.3 * last.scatter);
+      add_jump(series, after_end(series), may_return ? sd_reaching(last.size) + 1 : 1.3 * last.scatter);
   }
 
   [[nodiscard]] double after_end(Index series) const {

@@ -8,6 +8,9 @@
 
 namespace bayeslin::detail {
 
+/// The sd with which a 95% interval passes this `distance` by a fifth.
+inline double sd_reaching(double distance) { return 0.6 * distance; }
+
 struct Jumps {
   struct Jump {
     double series;

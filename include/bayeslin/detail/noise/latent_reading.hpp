@@ -27,12 +27,6 @@ inline std::pair<double, double> usual_range(const Rows& rows, const List<double
   return {low - margin, high + margin};
 }
 
-/// One of the `times`.
-inline double middle_of(List<double> times) {
-  std::nth_element(times.begin(), times.begin() + times.size() / 2, times.end());
-  return times[times.size() / 2];
-}
-
 BAYESLIN_DECL void LatentProcess::read(const Rows& rows, LatentTerms& terms, RowTable& table,
                                        FunctionRef<void()> use) const {
   for (const List<double>* by_row : {&factors, &shifts, &known_}) {
@@ -261,7 +255,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
     if (!known_.empty()) typical = std::max<Real>(typical, 1e-6L * square(Real{median_of(known_)}));
     terms_.series.emplace(settings, terms_.has_times() ? Timeline::span_of(table.times) : 1, terms_.mean_weight,
                           typical, !known_.empty());
-    if (settings.period > 0) terms_.series->season.middle = middle_of(table.times);
+    if (settings.period > 0) terms_.series->season.middle = upper_median_of(table.times);
     terms_.series->season.details = std::move(changes.details);
     terms_.series->season.profiles = std::move(changes.profiles);
     hidden_squares =

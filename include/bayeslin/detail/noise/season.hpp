@@ -103,6 +103,14 @@ struct Season {
   /// From about 0 at the first time to 1 at the last.
   [[nodiscard]] double age(double time) const { return 0.5 + (time - middle) / span; }
 
+  /// Whether every period has its `times` at the same whole steps.
+  [[nodiscard]] bool is_on_steps(const List<double>& times) const {
+    return std::all_of(times.begin(), times.end(), [this](double time) {
+      const double place = (turns(time) - std::floor(turns(time) + 1e-9)) * steps;
+      return std::abs(place - std::round(place)) < 0.1;
+    });
+  }
+
   /// Writes the value of each function.
   void at(double time, double* values) const {
     if (harmonics == 0) return;  // There is no season, or its times have yet to be measured.

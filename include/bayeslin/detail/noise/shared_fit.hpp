@@ -137,7 +137,7 @@ class SharedFit final : public InnerFit {
   /// Once the weights have settled, the season may show further peaks, and blunders on them.
   void follow_peaks(const List<double>& factors) {
     if (joint_) {
-      joint_->trust_hidden_peaks(cavities());
+      joint_->peaks.trust_hidden(cavities());
       move_on(factors);
     }
     if (add_details(factors)) settle(factors);
@@ -149,7 +149,7 @@ class SharedFit final : public InnerFit {
     if (found.rows.empty()) return;
     changes_.details = found.details;
     for (const Index row : found.rows) tails_->distrust(row);
-    joint_->trust_hidden_peaks(found.cavities);  // Those that fill a phase together are a new peak.
+    joint_->peaks.trust_hidden(found.cavities);  // Those that fill a phase together are a new peak.
     settle(factors);
     if (add_details(factors)) settle(factors);
   }
@@ -224,7 +224,7 @@ class SharedFit final : public InnerFit {
 
   void allow_for_joint_misses(const Estimate& alone) {
     const JointMisses& joint = joint_.emplace(problem_, process_, *tails_, alone);
-    joint.spare_phases(bad_if_alone_);
+    joint.peaks.spare(bad_if_alone_);
     suspects_ = suspects_.empty() ? joint.misses.suspects : faded(suspects_, joint.misses.suspects);
     changes_.departures = joint.departures.over(joint.misses.scale);
     changes_.shifts = joint.misses.shifts;

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <optional>
 
+#include "bayeslin/detail/noise/jumps.hpp"
 #include "bayeslin/detail/noise/transition.hpp"
 
 namespace bayeslin::detail {
@@ -27,7 +28,7 @@ class UnseenPhases {
   /// If a prediction at this time is in doubt, returns the number of its gap between phases, and sets the h whose h'x
   /// is the sd that this adds.
   ///
-  /// A detail that changes by the share c of its height over the gap counts with 0.6 c^2 of that height. So an interval
+  /// A detail that changes by the share c of its height over the gap counts with c^2 of that height. So an interval
   /// reaches across an edge, and a smooth slope adds little. It fades in the last twentieth of the way to a seen phase.
   [[nodiscard]] std::optional<Index> doubt(const Season& season, double time, Index states, StateVector& h) const {
     if (seen_.empty()) return std::nullopt;
@@ -37,7 +38,7 @@ class UnseenPhases {
     const double after = next < seen_.size() ? seen_[next] : seen_[0] + 1;
     const double away = (std::min)(phase - before, after - phase);
     if (away * season.steps < 1e-6) return std::nullopt;  // It is rounding.
-    const double share = 0.6 * (std::min)(20 * away / (after - before), 1.0);
+    const double share = sd_reaching((std::min)(20 * away / (after - before), 1.0));
     double* entry = std::fill_n(h.data(), states - season.details.size(), 0.0);
     bool any = false;
     for (const Detail& one : season.details) {
