@@ -26,7 +26,7 @@ class InputProfiles {
       add_windows(process.rows().timeline->rows_of(series));
     for (Index i = 0; i < table_.size(); ++i) {
       // No row counts for far more than the rest, since the shared noise is alike in all.
-      weights_.push_back(std::clamp(table_.weights[i] / process.terms().mean_weight, 1e-12, 1.0));
+      weights_.push_back(std::clamp(table_.weights[i] / process.terms().mean_weight, 1e-6, 1.0));
       places_.push_back(Profile::place_of(season_.phase(table_.times[i]), fine * nodes_));
       turns_.push_back(season_.turns(table_.times[i]));
     }
@@ -36,31 +36,28 @@ class InputProfiles {
   /// Those of the features, made orthogonal. Each is twice as large as the pattern of y and the noise together.
   /// @param noise the variance that is not seasonal, at a usual weight. They are in units of its root.
   [[nodiscard]] List<Profile> found(double noise) const {
-    List<std::pair<double, Profile>> ranked;
+    List<std::pair<double, Index>> ranked;  // The clearest first.
     for (Index j = 0; periods_ > 1.2 && nodes_ > 1 && j < frame_.size(); ++j) {
-      const auto column = [&](const double* row) { return row[j]; };
-      Parts parts = parts_of(column);
-      if (!is_seasonal(parts)) continue;
-      // Where the rows are not on whole steps, a holiday is a stair, and its edges may be anywhere.
-      for (Index edge = 0; edge < fine; ++edge) {
-        if (Parts stairs = parts_of(column, edge); stairs.left < 0.9 * parts.left) parts = std::move(stairs);
-      }
-      // A feature that is nothing but its profile is the user's own model of the season, and so keeps it.
-      if (parts.left > 1e-6 * parts.seasonal)
-        ranked.emplace_back(parts.left / parts.seasonal, std::move(parts.profile));
+      const Parts parts = parts_of([&](const double* row) { return row[j]; });
+      if (is_seasonal(parts)) ranked.emplace_back(parts.left / parts.seasonal, j);
     }
     if (ranked.empty()) return {};
-    std::stable_sort(ranked.begin(), ranked.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+    std::sort(ranked.begin(), ranked.end());
     const double of_y = parts_of([&](const double* row) { return frame_.target_of(row); }).seasonal;
     const double length = 2 * std::sqrt((std::min)(1 + of_y / noise, 1e7) * static_cast<double>(fine * nodes_));
     List<Profile> all;
-    for (auto& [order, profile] : ranked) {
-      if (all.size() < Season::most_profiles && set_apart(profile.heights, all, length)) all.push_back(profile);
+    for (Index k = 0; k < ranked.size() && all.size() < Season::most_profiles; ++k) {
+      Parts parts = best_parts_of([&](const double* row) { return row[ranked[k].second]; });
+      // A feature that is nothing but its profile is the user's own model of the season, and so keeps it.
+      if (parts.left > 1e-6 * parts.seasonal && set_apart(parts.profile.heights, all, length))
+        all.push_back(std::move(parts.profile));
     }
     return all;
   }
 
  private:
+  using Column = FunctionRef<double(const double*)>;  // Takes it from a row.
+
   static constexpr Index fine = 16;  // The places of a profile from one node to the next.
 
   /// A column is a slow part, a profile, and what is left. The numbers are their mean squares.
@@ -120,7 +117,7 @@ class InputProfiles {
 
   /// The slow part and the profile are fitted in turn, each to what the other leaves.
   /// @param edge the place at which stairs begin, or nothing for straight lines between the nodes.
-  [[nodiscard]] Parts parts_of(FunctionRef<double(const double*)> column, std::optional<Index> edge = {}) const {
+  [[nodiscard]] Parts parts_of(Column column, std::optional<Index> edge = {}) const {
     List<double> values;
     for (Index i = 0; i < table_.size(); ++i) values.push_back(column(table_.row(i)));
     Parts parts{{List<double>(fine * nodes_)}};
@@ -135,6 +132,16 @@ class InputProfiles {
     }
     parts.seasonal = mean_square([&](Index i) { return parts.profile.heights[places_[i]]; });
     return parts;
+  }
+
+  /// Where the rows do not lie on the nodes, a holiday is a stair, and its edges may be anywhere.
+  [[nodiscard]] Parts best_parts_of(Column column) const {
+    Parts best = parts_of(column);
+    if (std::all_of(places_.begin(), places_.end(), [](Index place) { return place % fine == 0; })) return best;
+    for (Index edge = 0; edge < fine; ++edge) {
+      if (Parts stairs = parts_of(column, edge); stairs.left < 0.9 * best.left) best = std::move(stairs);
+    }
+    return best;
   }
 
   /// Adds to each node the mean of the `rest` about it.
