@@ -2,8 +2,8 @@
 //
 // A walk about its fitted line looks like a noise that comes back, but leaves the slope and the far future much less
 // certain. So the sets with a walk and no exponential term join the mixture, with more weight than their evidence gives
-// them unless that is low. Within them, less white noise is favoured too, for the same reason. The numbers were chosen
-// by simulation, as the least under which intervals hold for each walk.
+// them unless that is low. Within them, less of the quick terms is favoured too, for the same reason. The numbers were
+// chosen by simulation, as the least under which intervals hold for each walk.
 #pragma once
 
 #include <algorithm>
@@ -32,6 +32,8 @@ class Leaning {
     leaning.hand_over(Term::exponential, Term::walk, theta);
     leaning.add(theta, Term::walk);
     Reals bare = terms.without_weighed(theta);
+    // The drift of a season, too, takes a part of a walk's steps for its own.
+    if (terms.series->place_of(Term::drift) >= 0) bare[terms.place_of(Term::drift)] = -SerialTerms::gone;
     if (bare != theta) leaning.add(bare, Term::walk);
     // With more rows the evidence alone finds a slope that wanders.
     if (terms.is_weighed(Term::slope_walk) && problem.plain.count <= 200) {
@@ -55,28 +57,23 @@ class Leaning {
     Estimate set = Subset(process_, theta).from_there().learn(problem_);
     if (!set.learned.converged || !set.learned.log_evidence) return;
     const bool of_slope = walk == Term::slope_walk;
-    reweigh(set, walk, [&](Real over_white) { return std::pow(1 + over_white, of_slope ? 0.5L : 0.4L); });
+    for (const Index quick : {Term::white, Term::season, Term::drift})
+      reweigh(set, walk, quick, [&](Real ratio) { return std::pow(1 + ratio, of_slope ? 0.5L : 0.4L); });
     // A slope's walk that is not far above the white noise would widen the trend of a plain series to no purpose.
-    const Real share = of_slope ? 2 * reweigh(set, walk, [](Real over) { return over / (20 + over); }) : 1;
-    const Real odds = share * square(2 * std::exp(std::min<Real>(log_bayes_factor(set), 3)));
+    const Real share = of_slope ? 2 * reweigh(set, walk, Term::white, [](Real r) { return r / (20 + r); }) : 1;
+    const Real odds = share * square(2 * std::exp(std::min<Real>(set.log_evidence() - fit_.log_evidence(), 3)));
     if (odds > negligible_set) add_points(set, odds * own_, fit_);
   }
 
-  /// Multiplies the weight of each point by a `factor` of the walk's size over the white term's. Returns their mean.
-  Real reweigh(Estimate& set, Index walk, FunctionRef<Real(Real)> factor) const {
+  /// Multiplies the weight of each point by a `factor` of the walk's size over that of an `other` term. Returns the
+  /// mean factor.
+  Real reweigh(Estimate& set, Index walk, Index other, FunctionRef<Real(Real)> factor) const {
     const Real before = total_weight(set);
     for (AveragedPoint& point : set.learned.points) {
       const Reals sizes = terms_.sizes(point.theta);
-      if (sizes[Term::white] > 0) point.weight *= factor(sizes[walk] / sizes[Term::white]);
+      if (sizes[other] > 0) point.weight *= factor(sizes[walk] / sizes[other]);
     }
     return total_weight(set) / before;
-  }
-
-  /// The prior sizes a season and its drift by the whole variance, which a walk makes larger. That they are small
-  /// beside it is no evidence against the walk, so what it costs them is given back.
-  [[nodiscard]] Real log_bayes_factor(const Estimate& set) const {
-    const Real larger = terms_.series->season.period > 0 ? set.noise.variance / fit_.noise.variance : 1;
-    return set.log_evidence() - fit_.log_evidence() + std::log(std::max<Real>(larger, 1));
   }
 
   const NoiseProblem& problem_;
