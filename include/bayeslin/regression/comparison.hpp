@@ -42,10 +42,12 @@ template <class Scalar, class Fits>
 Vector<Scalar> compare(const Fits& fits, const List<Real>& priors) {
   const List<Candidate> candidates(fits.begin(), fits.end());
   bool alike = true;
+  bool seasonal = true;
   Index training_rows = 0;  // The fewest that would determine the noise and the flat coefficients of any of them.
   for (Index k = 0; k < candidates.size(); ++k) {
     candidates[k].check_against(candidates[0], k);
     alike = alike && candidates[k].is_flat_like(candidates[0]);
+    seasonal = seasonal && candidates[k].evidence_by_departures();
     training_rows = (std::max)(training_rows, candidates[k].flat() + 1);
   }
   if (!alike && candidates[0].count() <= static_cast<Real>(training_rows)) {
@@ -58,6 +60,8 @@ Vector<Scalar> compare(const Fits& fits, const List<Real>& priors) {
   for (const Candidate& candidate : candidates)
     log_evidences.push_back(alike ? candidate.log_evidence()
                                   : candidate.fractional_log_evidence(static_cast<Real>(training_rows)));
+  // Where all have a season, that an input has the same pattern is no sign of an effect.
+  for (Index k = 0; seasonal && k < candidates.size(); ++k) log_evidences[k] += *candidates[k].evidence_by_departures();
   return bayes_rule<Scalar>(Candidate::where, log_evidences, priors);
 }
 

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "bayeslin/detail/core/access.hpp"
@@ -51,6 +52,9 @@ class Candidate {
   /// With the flat prior of density 1 in the values of F at the data, however F is parameterised.
   [[nodiscard]] Real log_evidence() const { return log_evidence_; }
 
+  /// As `LearnedNoise` has it.
+  [[nodiscard]] std::optional<Real> evidence_by_departures() const { return evidence_by_departures_; }
+
   [[nodiscard]] Real count() const { return count_; }
   [[nodiscard]] Index flat() const { return flat_; }
 
@@ -93,6 +97,7 @@ class Candidate {
         volume_(estimate.volume()),
         misfit_(estimate.central.misfit()) {
     Moments data = estimate.learned_noise ? estimate.learned_noise->plain : estimate.posterior.own_sums();
+    if (estimate.learned_noise) evidence_by_departures_ = estimate.learned_noise->evidence_by_departures;
     data.unshift();
     const Index y = data.features();
     single_precision_ = data.single_precision;
@@ -134,6 +139,7 @@ class Candidate {
 
   Assumptions assumptions_;
   Real log_evidence_;
+  std::optional<Real> evidence_by_departures_;
   Real volume_;
   Real misfit_;
   Real log_det_ = 0;  // Of F'F, and of the same under the fit's noise.

@@ -145,6 +145,8 @@ class LearnedNoise {
   List<std::pair<std::string, Real>> parameters;  // In the units of the data.
   List<double> adjusted;                          // The inputs that have errors, column after column.
   Index adjusted_columns = 0;
+  /// If it has a season: what its log evidence gains when no input may explain any of the season's pattern.
+  std::optional<Real> evidence_by_departures;
   std::shared_ptr<const KeptRows> kept;  // Null once it has been saved, or can be fitted no more.
 };
 

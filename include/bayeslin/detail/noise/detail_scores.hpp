@@ -99,7 +99,7 @@ class DetailScores {
     const auto [first, end] = process_.rows().timeline->rows_of(series);
     List<Sums> periods;
     for (Index i = first; i < end;) {
-      const double last = detail.period_of(season_.turns(table_.times[i])) + detail.place + 0.5;
+      const double last = detail.period_of(season_.turns(table_.times[i])) + detail.place + 0.5 - past_rounding;
       const double until = season_.middle + last * season_.period;
       Sums sums;
       for (const Index start = i; i < end && (i == start || table_.times[i] < until); ++i) {
@@ -142,6 +142,8 @@ class DetailScores {
     const double t = candidate.detail.variance = excess > 0 ? excess / squares : 0;
     candidate.gain = 0;
     for (const auto& [a, b] : each) candidate.gain += (b * b * t / (1 + a * t) - std::log1p(a * t)) / 2;
+    // Details that are the same at every row must tie, so that rounding does not choose between them.
+    candidate.gain = std::round(100 * candidate.gain) / 100;
   }
 
   const LatentProcess& process_;

@@ -123,6 +123,12 @@ class Frame {
     return row[size()] + plain_dot(row, curve_.col(0).hi, size());
   }
 
+  /// Adds to one feature of a row, whose y stays.
+  void move_feature(double* row, Index j, double by) const {
+    row[j] += by;
+    row[size()] -= by * curve_(j).hi.v;
+  }
+
   /// The row whose prediction is c . w - y, for a column c of working features that is a sum of so many `rows`.
   [[nodiscard]] List<double> row_of(const WideMatrix& c, double rows = 0, Real y = 0) const {
     List<double> row(width());

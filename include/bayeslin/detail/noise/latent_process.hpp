@@ -25,7 +25,8 @@ class LatentProcess final : public Process {
     Departures departures{};
     List<Detail> details{};  // Of the season, as are
     List<Profile> profiles{};
-    Real free_square = 0;  // What the coefficient of each takes from the residuals of a series.
+    double evidence_by_departures = 0;
+    Real free_square = 0;  // What the coefficient of a profile takes from the residuals of a series.
   };
 
   /// @param typical the variance of the residuals of a white fit.
@@ -39,6 +40,13 @@ class LatentProcess final : public Process {
   [[nodiscard]] const LatentTerms& terms() const { return terms_; }
   [[nodiscard]] const LatentRows& rows() const { return *rows_; }
   [[nodiscard]] const List<double>& copied_rows() const { return copies_; }
+
+  /// The same process, of other rows that are sorted as its own are.
+  [[nodiscard]] std::shared_ptr<LatentProcess> with_rows(RowTable sorted) const {
+    auto result = share_unseen<LatentProcess>(*this);
+    result->take(std::move(sorted));
+    return result;
+  }
 
   [[nodiscard]] std::optional<Moments> sums(const Reals& theta) const override {
     FrameSums sums(where_, frame);

@@ -18,7 +18,7 @@ class PeakMisses {
     if (!process.terms().has_times() || process.terms().series->season.period == 0) return;
     // Where a period is no whole number of steps, the rows of one peak have phases that are nearly a step apart.
     const int offsets = process.terms().series->season.is_on_steps(misses.table.times) ? 1 : 4;
-    for (int k = 0; k < offsets; ++k) binnings_.push_back(phases(process, (k + 0.5) / offsets));
+    for (int k = 0; k < offsets; ++k) binnings_.push_back(phases(process, (k + 0.5) / offsets + past_rounding));
   }
 
   [[nodiscard]] bool has_phases() const { return !binnings_.empty(); }

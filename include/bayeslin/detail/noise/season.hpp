@@ -11,6 +11,11 @@
 
 namespace bayeslin::detail {
 
+/// What keeps a row that lies on an edge on one side of it, whatever the unit of time.
+inline constexpr double past_rounding = 1e-6;
+
+inline double grown(double age, int power) { return power == 0 ? 1 : power == 1 ? age : age * age; }
+
 /// Places and widths are shares of the period.
 struct Detail {
   enum Shape { wave, box, bump };
@@ -22,32 +27,33 @@ struct Detail {
   double variance = 0;  // Of its coefficient, over that of the term.
 
   /// The number of the period, where those begin opposite to its top.
-  [[nodiscard]] double period_of(double turns) const { return std::floor(turns - place + 0.5); }
-
-  [[nodiscard]] double height(double age) const { return power == 0 ? 1 : power == 1 ? age : age * age; }
+  [[nodiscard]] double period_of(double turns) const { return std::floor(turns - place + 0.5 + past_rounding); }
 
   /// @param turns,age as `Season` gives them.
   [[nodiscard]] double at(double turns, double age) const {
     const double distance = std::abs(turns - place - period_of(turns)) / width;
-    if (shape == wave) return height(age) * std::cos(2 * pi<double> * distance);
-    if (shape == box) return distance < 0.5 ? height(age) : 0;
-    return distance < 1 ? height(age) * square(std::cos(pi<double> / 2 * distance)) : 0;
+    if (shape == wave) return grown(age, power) * std::cos(2 * pi<double> * distance);
+    if (shape == box) return distance < 0.5 ? grown(age, power) : 0;
+    return distance < 1 ? grown(age, power) * square(std::cos(pi<double> / 2 * distance)) : 0;
   }
 };
 
 /// Any pattern, by its heights at even phases. A phase has the nearest one.
 struct Profile {
   List<double> heights;
+  int power;  // As for a detail.
 
   [[nodiscard]] static Index place_of(double phase, Index places) {
-    return static_cast<Index>(std::round(phase * static_cast<double>(places))) % places;
+    return static_cast<Index>(phase * static_cast<double>(places) + 0.5 + past_rounding) % places;
   }
-  [[nodiscard]] double at(double phase) const { return heights[place_of(phase, heights.size())]; }
+  [[nodiscard]] double at(double phase, double age) const {
+    return grown(age, power) * heights[place_of(phase, heights.size())];
+  }
 };
 
 struct Season {
   static constexpr Index most_harmonics = 6;
-  static constexpr Index most_profiles = 12;
+  static constexpr Index most_profiles = 16;
   static constexpr Index most_details = 64;
   static constexpr double most_steps = 512;
 
@@ -58,17 +64,20 @@ struct Season {
   Index harmonics = 0;
   List<Profile> profiles{};  // Their coefficients have a variance of 1, and do not wander.
   List<Detail> details{};
+  double evidence_by_departures = 0;  // As `LearnedNoise` has it.
 
   void load(const Record& record) {
     constexpr Index each = 5;
     harmonics = record.has("harmonics") ? record.index("harmonics") : 0;
     Record::require(harmonics <= most_harmonics && (harmonics == 0 || period > 0), "harmonics");
     if (record.has("middle")) middle = record.number("middle");
-    const auto name = [this] { return join({"profile ", profiles.size()}); };
-    while (record.has(name().c_str())) {
-      profiles.push_back({record.get(name().c_str())});
-      Record::require(harmonics > 0 && profiles.size() <= most_profiles && !profiles.back().heights.empty(), "profile");
+    for (const double power : record.has("profile powers") ? record.get("profile powers") : List<double>()) {
+      const List<double>& heights = record.get(join({"profile ", profiles.size()}).c_str());
+      Record::require(harmonics > 0 && profiles.size() < most_profiles && !heights.empty() && power >= 0 && power <= 2,
+                      "profile powers");
+      profiles.push_back({heights, static_cast<int>(power)});
     }
+    if (!profiles.empty()) evidence_by_departures = record.number("by_departures");
     if (!record.has("details")) return;
     const List<double>& numbers = record.get("details");
     Record::require(period > 0 && numbers.size() % each == 0 && numbers.size() <= each * most_details, "details");
@@ -82,7 +91,11 @@ struct Season {
   void save(Record& record) const {
     record.put("harmonics", static_cast<Real>(harmonics));
     if (period > 0) record.put("middle", middle);
-    for (Index k = 0; k < profiles.size(); ++k) record.numbers[join({"profile ", k})] = profiles[k].heights;
+    for (Index k = 0; k < profiles.size(); ++k) {
+      record.numbers[join({"profile ", k})] = profiles[k].heights;
+      record.numbers["profile powers"].push_back(profiles[k].power);
+    }
+    if (!profiles.empty()) record.put("by_departures", evidence_by_departures);
     for (const Detail& one : details)
       record.numbers["details"].append(
           {static_cast<double>(one.shape), one.place, one.width, static_cast<double>(one.power), one.variance});
@@ -122,7 +135,7 @@ struct Season {
       values[j + 1] = values[j - 1] * values[0] + values[j - 2] * values[1];
     }
     values += 2 * harmonics;
-    for (const Profile& one : profiles) *values++ = one.at(phase(time));
+    for (const Profile& one : profiles) *values++ = one.at(phase(time), age(time));
     for (const Detail& one : details) *values++ = one.at(turns(time), age(time));
   }
 

@@ -83,7 +83,8 @@ class SerialTerms {
     if (shown < 1)
       refuse_value(where, {"the period of the season is ", settings.period, ", but times that are ", short_gap * span,
                            " apart cannot show one under twice that; give it in the units of the times"});
-    season.steps = static_cast<double>(std::min<Real>(settings.period / (short_gap * span), Season::most_steps));
+    const auto steps = static_cast<double>(std::min<Real>(settings.period / (short_gap * span), Season::most_steps));
+    season.steps = std::abs(steps - std::round(steps)) < past_rounding * steps ? std::round(steps) : steps;
     season.harmonics = static_cast<Index>(std::min<Real>(shown, Season::most_harmonics));
   }
 
@@ -235,6 +236,7 @@ class SerialTerms {
                            "season detail drift sd"};
     const Reals size = sizes(theta);
     const SerialVariances q = variances(theta);
+    if (season.period > 0) noise.evidence_by_departures = season.evidence_by_departures;
     for (Index k = 0; k < Term::terms; ++k) {
       if (!has(k) || (settings.variances[k] == Term::weighed && size[k] == 0)) continue;
       const Real variance = s2 / mean_weight_ * size[k] * per_size(k, span);

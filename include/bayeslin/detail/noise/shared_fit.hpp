@@ -159,13 +159,26 @@ class SharedFit final : public InnerFit {
     if (!has_season() || fit->noise.variance == 0 || own_inputs().empty()) return;
     const LatentTerms& terms = process_->terms();
     const Real noise = variance() * terms.series->unseasonal_share(fit->learned.theta.data() + terms.series_theta());
-    changes_.profiles = InputProfiles(*process_).found(static_cast<double>(noise) / terms.mean_weight);
-    if (changes_.profiles.empty()) return;
+    InputProfiles profiles(*process_, static_cast<double>(noise) / terms.mean_weight);
+    if (profiles.all.empty()) return;
+    const std::optional<Real> before = fit->learned.log_evidence;
+    if (const std::optional<Real> other = evidence_of(profiles.departures); before && other)
+      changes_.evidence_by_departures = static_cast<double>(*other - *before);
+    changes_.profiles = std::move(profiles.all);
     changes_.free_square = process_->known_variance > 0 ? 0 : noise;
     process_ = make({});
-    const std::optional<Real> before = fit->learned.log_evidence;
     fit = Weighing(problem_, *process_).learn_plain();
     if (before && fit->learned.log_evidence) cost_of_profiles_ = *before - fit->log_evidence();
+  }
+
+  /// That of the plain fit to other `rows`, with details of its own.
+  [[nodiscard]] std::optional<Real> evidence_of(const RowTable& rows) const {
+    std::shared_ptr<LatentProcess> process;
+    const auto with = [&](const List<Detail>& details) { return process = make({}, details)->with_rows(rows); };
+    Estimate other = Weighing(problem_, *with({})).learn_plain();
+    if (other.noise.variance > 0 && DetailSearch(problem_, terms_, with, process, other).run())
+      other = Weighing(problem_, *process).learn_plain();
+    return other.learned.log_evidence;
   }
 
   /// The columns of x that the noise does not read, less any that are `passed_over`.

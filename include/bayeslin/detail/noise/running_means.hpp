@@ -1,0 +1,75 @@
+// The slow part of a column: what is left of it when each period of a season is averaged.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+
+#include "bayeslin/detail/noise/latent_process.hpp"
+
+namespace bayeslin::detail {
+
+/// Columns are in the order of the rows of the process.
+class RunningMeans {
+ public:
+  explicit RunningMeans(const LatentProcess& process) {
+    const RowTable& table = process.rows().table;
+    const Season& season = process.terms().series->season;
+    for (Index i = 0; i < table.size(); ++i) {
+      // No row counts for more than a usual one, since the shared noise is alike in all.
+      weights.push_back(std::clamp(table.weights[i] / process.terms().mean_weight, 1e-6, 1.0));
+      turns.push_back(season.turns(table.times[i]));
+    }
+    for (Index k = 0; k < process.terms().subjects.size(); ++k)
+      add_windows(series.emplace_back(process.rows().timeline->rows_of(k)), 1 / season.steps);
+    middles_ = means_of(turns);
+  }
+
+  /// The mean about each row, carried from the middle of its window along the line from the first to the last.
+  [[nodiscard]] List<double> slow_part(const List<double>& column) const {
+    List<double> slow = means_of(column);
+    for (const auto& [first, end] : series) {
+      const double apart = middles_[end - 1] - middles_[first];
+      const double slope = apart > 1e-3 ? (slow[end - 1] - slow[first]) / apart : 0;
+      for (Index i = first; i < end; ++i) slow[i] += slope * (turns[i] - middles_[i]);
+    }
+    return slow;
+  }
+
+  List<double> weights;
+  List<double> turns;
+  List<std::pair<Index, Index>> series;  // The first row of each, and the one after its last.
+  double periods = 0;                    // That they cover, in all.
+
+ private:
+  /// A row's window is the period about it, or else the nearest whole one.
+  void add_windows(std::pair<Index, Index> rows, double step) {
+    const auto [first, end] = rows;
+    const double latest = (std::max)(turns[end - 1] + step - 1, turns[first]);
+    std::pair window(first, first);
+    for (Index i = first; i < end; ++i) {
+      const double from = std::clamp(turns[i] - 0.5, turns[first], latest) - 0.23 * step;  // No row is on an edge.
+      while (turns[window.first] < from) ++window.first;
+      while (window.second < end && (window.second <= i || turns[window.second] < from + 1)) ++window.second;
+      windows_.push_back(window);
+    }
+    periods += turns[end - 1] + step - turns[first];
+  }
+
+  [[nodiscard]] List<double> means_of(const List<double>& column) const {
+    List<Real> sums(1);
+    List<Real> totals(1);
+    for (Index i = 0; i < column.size(); ++i) {
+      sums.push_back(sums.back() + weights[i] * column[i]);
+      totals.push_back(totals.back() + weights[i]);
+    }
+    List<double> means;
+    for (const auto& [first, end] : windows_)
+      means.push_back(static_cast<double>((sums[end] - sums[first]) / (totals[end] - totals[first])));
+    return means;
+  }
+
+  List<std::pair<Index, Index>> windows_;
+  List<double> middles_;  // Of those, in turns.
+};
+
+}  // namespace bayeslin::detail
