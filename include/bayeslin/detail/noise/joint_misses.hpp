@@ -164,12 +164,26 @@ class JointMisses {
     for (Index level = 0; any && level < levels.size(); ++level) sizes[level] = stands_alone(level) ? 0 : sizes[level];
   }
 
+  /// Over a long gap a step need not be abrupt. The bursts are then like groups, and must be as far out to be set
+  /// apart.
+  [[nodiscard]] bool may_have_wandered(const Plateaus::Plateau& plateau) const {
+    return plateau.bursts > 0 && plateau.size < beyond_chance(plateau.bursts);
+  }
+
+  void explain(const Plateaus::Plateau& plateau) {
+    for (Index k = 0; k < plateau.rows.size(); ++k) misses.explain(plateau.rows[k], plateau.levels[k]);
+  }
+
   /// A series that came back from a far level had a burst of bad rows.
   void explain_series(Index series) {
     const Plateaus plateaus(misses, line_->rows_of(series));
     misses.doubt(plateaus.among_blunders());
     for (const Plateaus::Plateau& plateau : plateaus.all) {
-      if (!plateau.is_last && plateau.is_abrupt && plateau.size > SharedWeights::blunder) misses.dismiss(plateau.rows);
+      if (may_have_wandered(plateau)) {
+        explain(plateau);
+      } else if (!plateau.is_last && plateau.is_abrupt && plateau.size > SharedWeights::blunder) {
+        misses.dismiss(plateau.rows);
+      }
     }
     follow_end(series, plateaus);
     const auto [first, end] = line_->rows_of(series);
@@ -212,10 +226,10 @@ class JointMisses {
   /// One that ends on a far level has jumped to it. After n times there it is taken to jump back with the chance 1 / n,
   /// so up to 20 a 95% forecast reaches the old level too. The new level may also be far noisier.
   void follow_end(Index series, const Plateaus& plateaus) {
-    if (plateaus.all.empty() || !plateaus.all.back().is_last) return;
+    if (plateaus.all.empty() || !plateaus.all.back().is_last || may_have_wandered(plateaus.all.back())) return;
     const Plateaus::Plateau& last = plateaus.all.back();
     const bool followed = last.size < MissTable::farthest_in_time;
-    for (Index k = 0; followed && k < last.rows.size(); ++k) misses.explain(last.rows[k], last.levels[k]);
+    if (followed) explain(last);
     if (last.is_first && last.size < beyond_chance(terms_.subjects.size())) return;
     if (followed) add_jump(series, last.is_first ? line_->origin : misses.table.times[last.rows[0]], last.size);
     const bool may_return = !followed || (last.times <= 20 && !last.is_first);

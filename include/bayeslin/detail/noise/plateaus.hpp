@@ -23,6 +23,7 @@ class Plateaus {
     bool is_first = false;  // In its series.
     bool is_last = false;
     bool is_abrupt = false;  // Whether the times beside it are under half as far out.
+    Index bursts = 0;  // If it lies beside a gap that is longer than itself: how many such stretches the series has.
   };
 
   /// Of the rows in this `range` of the table, which are one series. Those that are dismissed do not count.
@@ -37,6 +38,7 @@ class Plateaus {
       List<double> own;
       for (Index j = starts_[k]; j < starts_[k + 1]; ++j) own.push_back(misses.miss(rows_[j]));
       medians_.push_back(median_of(std::move(own)));
+      times_.push_back(misses.table.times[rows_[starts_[k]]]);
     }
     for (Index from = 0, to = 1; medians_.size() >= 3 && from < medians_.size(); from = to++) {
       while (to < medians_.size() && !is_step(level(to - 1), level(to))) ++to;
@@ -103,11 +105,25 @@ class Plateaus {
     for (Index k = from; k < to; ++k) plateau.levels.resize(starts_[k + 1] - starts_[from], level(k));
     plateau.is_abrupt = (plateau.is_first || 2 * std::abs(level(from - 1)) < size) &&
                         (plateau.is_last || 2 * std::abs(level(to)) < size);
+    const double length = times_[to - 1] - times_[from];
+    const auto follows_gap = [&](Index k) {
+      return k > 0 && k < times_.size() && times_[k] - times_[k - 1] > 1.01 * length;
+    };
+    if (follows_gap(from) || follows_gap(to)) plateau.bursts = stretches(3.01 * length);
     all.push_back(std::move(plateau));
   }
 
+  /// The fewest of this `length` that hold all the times.
+  [[nodiscard]] Index stretches(double length) const {
+    Index count = 0;
+    for (const double* time = times_.begin(); time != times_.end(); ++count)
+      time = std::upper_bound(time, times_.end(), *time + length);
+    return count;
+  }
+
   Set rows_;
-  List<Index> starts_;    // The place among those of each time's first, and then the end.
+  List<Index> starts_;  // The place among those of each time's first, and then the end.
+  List<double> times_;
   List<double> medians_;  // Of the misses at each time.
 };
 
