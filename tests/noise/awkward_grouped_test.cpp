@@ -32,4 +32,17 @@ TEST_CASE("Groups whose rows repeat each other are refused, and those that nearl
   CHECK_ENTRYWISE(fit.standard_errors()(0), 1.32, 0.01);
 }
 
+TEST_CASE("Two pairs among groups of one row do not decide a slope because they happen to agree") {
+  support::Seeded seeded(3);
+  MatrixXd x = seeded.normal(32, 2);
+  x.col(1) << VectorXd::LinSpaced(30, 0, 29), 0, 1;
+  x.col(0).tail(2) = x.col(0).head(2).array() + 1;
+  VectorXd y = 2 * seeded.normal(32, 1);  // The true slope is 0, and the pairs say about 1.5.
+  y.tail(2) = y.head(2) + Eigen::Vector2d(1.42, 1.58);
+  const auto fit = Model(bl::Polynomial(1)).with_noise(bl::GroupedNoise(1)).fit(x, y);
+  const auto singles = bl::MleRegression(bl::Polynomial(1)).fit(x.col(0).head(30), y.head(30));
+  const double slope = fit.coefficients()(1);
+  CHECK(std::abs(slope - singles.coefficients()(1)) < std::abs(slope - 1.5));
+}
+
 }  // namespace awkward

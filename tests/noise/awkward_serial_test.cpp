@@ -160,4 +160,15 @@ TEST_CASE("After 16 rows of a slope that wanders, a forecast is as uncertain as 
   CHECK((ratios[4] > 0.95 && ratios[35] < 1.25));
 }
 
+TEST_CASE("Student noise takes no burst for blunders because the series wandered between the bursts") {
+  const Model line = Model(bl::Polynomial(1)).with_noise(bl::SerialNoise(0));
+  const VectorXd starts{{9, 18, 41, 53, 82, 98}};
+  const VectorXd t = VectorXd::NullaryExpr(48, [&](Index i) { return starts(i / 8) + 1e-3 * static_cast<double>(i); });
+  for (const VectorXd& levels : {VectorXd{{4.6, 3.8, 4.9, 3.4, 3.3, 13.3}}, VectorXd{{1, 3.5, 3.1, 12.5, 7, 10.5}}}) {
+    const VectorXd y =
+        VectorXd::NullaryExpr(48, [&](Index i) { return levels(i / 8); }) + 0.2 * support::Seeded(1).normal(48, 1);
+    CHECK(width_of(line.with_noise(bl::StudentNoise()).fit(t, y), 1) > 0.9 * width_of(line.fit(t, y), 1));
+  }
+}
+
 }  // namespace awkward

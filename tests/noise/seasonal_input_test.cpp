@@ -92,16 +92,46 @@ TEST_CASE("An input that is its pattern alone keeps that pattern, and one with n
   }
 }
 
-TEST_CASE("The profile of an input costs its model no evidence") {
+TEST_CASE("Each series has a profile of its own") {
+  for (const double apart : {6.0, 1.0}) {  // In months.
+    support::Observations data = observe(144, peak(12, 0), 2, peak(12, 0));
+    data.x.conservativeResize(Eigen::NoChange, 3);
+    VectorXd cells(144);
+    for (Index i = 0; i < 144; ++i) {
+      data.x.row(i).tail(2) << static_cast<double>(i % 48), std::floor(static_cast<double>(i) / 48);
+      const double sun = wave(data.x(i, 1) + apart * data.x(i, 2));
+      data.x(i, 0) += 10 * sun;
+      data.y(i) += 53 * sun;
+      cells(i) = 12 * data.x(i, 2) + static_cast<double>(i % 12);
+    }
+    check_as_with_levels(line.with_noise(bl::SerialNoise(1).within(2).with_season(12)).fit(data.x, data.y), data,
+                         cells);
+  }
+}
+
+TEST_CASE("A season that grows in both the input and y is not the input's effect") {
   const support::Observations data = observe(
-      60, [](double t) { return 10 * wave(t); }, 2, peak(12, 0));
+      72, [](double t) { return (10 + t / 5) * wave(t); }, 1, [](double t) { return (4 + t / 8) * wave(t); });
+  const auto [effect, reach] = effect_of(line.with_noise(bl::SerialNoise(1).with_season(12)).fit(data.x, data.y));
+  CHECK(std::abs(effect - 5) < reach);
+  CHECK(reach < 0.4);
+}
+
+TEST_CASE("Among fits with a season, an input counts by its departures; and a season counts by what it adds") {
+  const Pattern weather = [](double t) { return 10 * wave(t); };
   const bl::SerialNoise white(1, {bl::SerialTerm::white});
-  const auto without = line.with_noise(white);
-  const auto with = line.with_noise(white.with_season(12));
-  const auto fit = with.fit(data.x, data.y);
-  REQUIRE(fit.noise_parameters().count("season profiles") == 1);
-  // A season that is not there costs under 3, and the profile would cost more than that again.
-  CHECK(without.fit(data.x, data.y).log_evidence() - fit.log_evidence() < 4);
+  const auto both = line.with_noise(white.with_season(12));
+  const auto season = bl::Regression(Any(bl::Polynomial(0))).with_noise(white.with_season(12));
+  const auto chance = [&](const support::Observations& data, const auto& other) {
+    const auto saved = nlohmann::json(both.fit(data.x, data.y)).get<bl::RegressionFit<Any>>();
+    return bl::model_probabilities({saved, other.fit(data.x, data.y)})(0);
+  };
+  support::Observations data = observe(60, weather, 2, [](double t) { return 4 * wave(t); });
+  CHECK(chance(data, season) > 0.999);
+  CHECK(chance(data, line.with_noise(white)) > 0.9);
+  CHECK(chance(observe(60, weather, 2, peak(12, 0)), line.with_noise(white)) < 0.3);
+  data.y -= 5 * data.x.col(0);
+  CHECK(chance(data, season) < 0.5);
 }
 
 }  // namespace seasonal_input_test

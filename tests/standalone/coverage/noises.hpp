@@ -90,6 +90,17 @@ void study_awkward(const std::string& name, const bl::Regression<Any>& model, co
 
 inline void study_few() {
   const bl::Regression line(Any(bl::select_columns(bl::Polynomial(1), {0}, 2)));
+  study_awkward("a slope across 30 groups, of which all but two have one row", line.with_noise(bl::GroupedNoise(1)),
+                [](Seeded& seeded) {
+                  Draw draw{seeded.normal(32 + fresh_rows, 2), seeded.normal(32 + fresh_rows, 1), VectorXd::Ones(1)};
+                  const VectorXd offsets = 2 * seeded.normal(draw.y.size(), 1);
+                  for (Index i = 0; i < draw.y.size(); ++i) {
+                    const Index group = i < 4 ? i / 2 : i;
+                    draw.x(i, 1) = static_cast<double>(group);
+                    draw.y(i) += draw.x(i, 0) + offsets(group);
+                  }
+                  return draw;
+                });
   for (const Index groups : {4, 6, 10}) {
     study_awkward(
         "an effect between " + std::to_string(groups) + " groups of 8, whose sd is twice the noise's",

@@ -19,8 +19,8 @@ namespace bayeslin::detail {
 
 /// Box and Tiao's prior on the log of a variance that adds to another, of which it is `odds` times: flat in the log of
 /// their sum, as t tests have it. A slow decay makes it proper.
-inline Real log_variance_prior(Real odds) {
-  constexpr Real decay = 0.03L;
+inline Real log_variance_prior(Real odds, Real further_decay = 0) {
+  const Real decay = 0.03L + further_decay;
   return std::log(decay * odds) - (1 + decay) * std::log1p(odds);
 }
 
@@ -130,11 +130,15 @@ class Grouping {
 
   /// An effect adds to the variance of a typical group's mean, so one between groups gets the t test on their means.
   /// All matrices of correlations are alike (Lewandowski, Kurowicka and Joe, 2009).
+  /// If few rows are left within the groups, those few often agree by chance, and a flat prior would then take the
+  /// noise for none. So there it decays about as a half-Cauchy spread does.
   [[nodiscard]] Real log_prior(const Real* theta) const {
+    const auto effects = static_cast<Real>(levels.size() * size());
+    const Real decay = 0.6L * square((effects + 8) / (effects + 8 + 3 * std::max<Real>(row_count - effects, 0)));
     Real sum = 0;
     const Real* angle = theta + size();
     for (Index i = 0; i < size(); ++i) {
-      sum += log_variance_prior(std::exp(theta[i]) * typical_size);
+      sum += log_variance_prior(std::exp(theta[i]) * typical_size, decay);
       for (Index j = 0; settings.correlated && j < i; ++j) {
         const Real shape = static_cast<Real>(size() - j) / 2;
         sum += log_gamma_ratio(shape, 0.5L) - std::log(pi<Real>) / 2 - 2 * shape * std::log(std::cosh(*angle++));
@@ -172,6 +176,7 @@ class Grouping {
   List<double> centres;  // Of the inputs that have slopes.
   List<double> scales;
   Real typical_size = 1;  // The rows in the median group.
+  Real row_count = 0;     // In all its levels.
 
  private:
   FarLevels far_;

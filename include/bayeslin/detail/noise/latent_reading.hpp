@@ -249,6 +249,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
     for (Index i = 0; i < table.size(); i += by_level ? grouping.size() : 1)
       sizes[static_cast<Index>(table.marks_of(i)[terms_.mark_of(g)])] +=
           by_level ? table.weights[i] / terms_.mean_weight : 1;
+    grouping.row_count = count;
     grouping.typical_size = median_of(std::move(sizes));
   }
   if (has_series) {

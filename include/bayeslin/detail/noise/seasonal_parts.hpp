@@ -34,8 +34,8 @@ class SeasonalParts {
     if (means_.periods < 1.2 || nodes_ < 2 || is_line(column)) return split;
     const double rounding = 1e-16 * product(column, column);
     const double noise = variance_within_cells(column);
-    while (split.patterns.size() < Season::most_profiles) {
-      Pattern next = best_pattern(column, split.patterns.empty());
+    for (Index k = 0; k < (std::min)(means_.series.size(), Season::most_profiles); ++k) {
+      Pattern next = best_pattern(column, k == 0);
       // Noise alone gives a matrix of a rows and b columns a largest singular value of about sqrt(a) + sqrt(b).
       const auto series = static_cast<double>(means_.series.size());
       const double chance = square(std::sqrt(series) + std::sqrt(static_cast<double>(nodes_)));
@@ -181,6 +181,7 @@ class SeasonalParts {
     for (int power = 1; power <= 2; ++power) {
       List<double> next = shapes.back();
       List<double> grown(rows_);
+      double chance = 0;  // What that would explain, by the rows which decide it. They may vary more than the rest.
       for (const auto& rows : means_.series) {
         const auto [first, end] = rows;
         if (means_.turns[end - 1] - means_.turns[first] < power + 0.4) continue;
@@ -188,10 +189,12 @@ class SeasonalParts {
         for (const List<double>& lower : shapes)
           plain_add(&next[first], -share_of(lower, next, rows), &lower[first], end - first);
         plain_add(&grown[first], share_of(next, pattern.rest, rows), &next[first], end - first);
+        double pulls = 0;
+        for (Index i = first; i < end; ++i) pulls += square(means_.weights[i] * next[i] * pattern.rest[i]);
+        chance += (std::max)(pulls > 0 ? pulls / product(next, next, rows) : 0, variance);
       }
-      if (product(grown, grown) <=
-          (series + 2 * std::sqrt(2 * series)) * variance + 1e-8 * product(shapes[0], shapes[0]))
-        return power - 1;
+      const double least = chance * (1 + 2 * std::sqrt(2 / series)) + 1e-8 * product(shapes[0], shapes[0]);
+      if (product(grown, grown) <= least) return power - 1;
       plain_add(pattern.values.data(), 1, grown.data(), rows_);
       shapes.push_back(std::move(next));
     }

@@ -162,13 +162,16 @@ class SharedFit final : public InnerFit {
     InputProfiles profiles(*process_, static_cast<double>(noise) / terms.mean_weight);
     if (profiles.all.empty()) return;
     const std::optional<Real> before = fit->learned.log_evidence;
-    if (const std::optional<Real> other = evidence_of(profiles.departures); before && other)
-      changes_.evidence_by_departures = static_cast<double>(*other - *before);
+    const std::optional<Real> by_departures = evidence_of(profiles.departures);
     changes_.profiles = std::move(profiles.all);
     changes_.free_square = process_->known_variance > 0 ? 0 : noise;
+    fit = Weighing(problem_, *make({})).learn_plain();
+    if (before && by_departures && fit->learned.log_evidence) {
+      const Real better = (std::max)(*before, fit->log_evidence());
+      cost_of_profiles_ = better - fit->log_evidence();
+      changes_.evidence_by_departures = static_cast<double>(*by_departures - better);
+    }
     process_ = make({});
-    fit = Weighing(problem_, *process_).learn_plain();
-    if (before && fit->learned.log_evidence) cost_of_profiles_ = *before - fit->log_evidence();
   }
 
   /// That of the plain fit to other `rows`, with details of its own.
