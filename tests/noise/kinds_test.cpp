@@ -173,6 +173,7 @@ TEST_CASE("the average over a group variance is its integral") {
   for (const double label : std::set<double>(data.x.col(1).begin(), data.x.col(1).end()))
     sizes.push_back(static_cast<long double>((data.x.col(1).array() == label).count()));
   std::sort(sizes.begin(), sizes.end());
+  const long double decay = 0.03L + 0.6L * std::pow((9 + 8.0L) / (9 + 8 + 3 * (rows - 9)), 2);
   for (int step = -70; step <= 30; ++step) {  // Over log gamma, with s2 integrated out.
     const long double t = 0.4L * step;
     const long double odds = std::exp(t) * sizes[4];
@@ -182,8 +183,8 @@ TEST_CASE("the average over a group variance is its integral") {
             data, fresh, 1, [&](double a, double b) { return a == b ? std::exp(t) : 0; }, [](Index) { return 1; }));
     const long double half = (rows - 3) / 2.0L;
     const long double weight =
-        0.4L * std::exp(at.log_evidence + at.misfit / 2 + std::lgamma(half) - half * std::log(at.misfit / 2)) * 0.03L *
-        odds * std::pow(1 + odds, -1.03L);
+        0.4L * std::exp(at.log_evidence + at.misfit / 2 + std::lgamma(half) - half * std::log(at.misfit / 2)) * decay *
+        odds * std::pow(1 + odds, -1 - decay);
     total += weight;
     members.push_back({weight, at.mean, ((at.variance.array() + 1) * at.misfit / (rows - 3)).sqrt()});
   }

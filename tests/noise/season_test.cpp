@@ -193,7 +193,8 @@ TEST_CASE("A series that is exactly 0 out of season has a forecast") {
 }
 
 TEST_CASE("The unit of time does not choose between details that are the same at every row") {
-  for (const unsigned seed : {1U, 2U, 3U, 4U, 5U, 6U}) {
+  const bl::SerialNoise white(0, {bl::SerialTerm::white});
+  for (const unsigned seed : {1U, 12U, 119U}) {  // With the last two, rounding would choose.
     const support::Observations all = observe([](double t) { return 6 * std::sin(t * 6.283 / 12); }, 36, seed);
     std::vector<Index> kept;
     const VectorXd chances = Seeded(seed).uniform(36, 1, 0, 1);
@@ -203,9 +204,8 @@ TEST_CASE("The unit of time does not choose between details that are the same at
     const VectorXd months = all.x(kept, 0);
     const VectorXd y = all.y(kept);
     const VectorXd next = VectorXd::LinSpaced(12, 36, 47);
-    check_same_predictions("in years",
-                           level.with_noise(bl::SerialNoise(0).with_season(1)).fit(VectorXd(months / 12), y), next / 12,
-                           level.with_noise(bl::SerialNoise(0).with_season(12)).fit(months, y).predict(next), 0.01);
+    check_same_predictions("in years", level.with_noise(white.with_season(1)).fit(VectorXd(months / 12), y), next / 12,
+                           level.with_noise(white.with_season(12)).fit(months, y).predict(next), 1e-3);
   }
 }
 
