@@ -36,7 +36,7 @@ class Leaning {
     if (terms.series->place_of(Term::drift) >= 0) bare[terms.place_of(Term::drift)] = -SerialTerms::gone;
     if (bare != theta) leaning.add(bare, Term::walk);
     // With more rows the evidence alone finds a slope that wanders.
-    if (terms.is_weighed(Term::slope_walk) && problem.plain.count <= 200) {
+    if (terms.is_weighed(Term::slope_walk) && problem.plain.count <= 60) {
       leaning.hand_over(Term::walk, Term::slope_walk, bare);
       leaning.add(bare, Term::slope_walk);
     }
