@@ -173,7 +173,7 @@ TEST_CASE("the average over a group variance is its integral") {
   for (const double label : std::set<double>(data.x.col(1).begin(), data.x.col(1).end()))
     sizes.push_back(static_cast<long double>((data.x.col(1).array() == label).count()));
   std::sort(sizes.begin(), sizes.end());
-  const long double decay = 0.03L + 0.6L * std::pow((9 + 8.0L) / (9 + 8 + 3 * (rows - 9)), 2);
+  const long double decay = 0.03L + std::pow((9 + 8.0L) / (9 + 8 + 3 * (rows - 9)), 2);
   for (int step = -70; step <= 30; ++step) {  // Over log gamma, with s2 integrated out.
     const long double t = 0.4L * step;
     const long double odds = std::exp(t) * sizes[4];

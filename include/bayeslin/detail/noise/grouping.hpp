@@ -131,10 +131,10 @@ class Grouping {
   /// An effect adds to the variance of a typical group's mean, so one between groups gets the t test on their means.
   /// All matrices of correlations are alike (Lewandowski, Kurowicka and Joe, 2009).
   /// If few rows are left within the groups, those few often agree by chance, and a flat prior would then take the
-  /// noise for none. So there it decays about as a half-Cauchy spread does.
+  /// noise for none. So there it nears one that is even in the groups' share of the variance.
   [[nodiscard]] Real log_prior(const Real* theta) const {
     const auto effects = static_cast<Real>(levels.size() * size());
-    const Real decay = 0.6L * square((effects + 8) / (effects + 8 + 3 * std::max<Real>(row_count - effects, 0)));
+    const Real decay = square((effects + 8) / (effects + 8 + 3 * std::max<Real>(row_count - effects, 0)));
     Real sum = 0;
     const Real* angle = theta + size();
     for (Index i = 0; i < size(); ++i) {

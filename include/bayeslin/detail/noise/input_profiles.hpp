@@ -22,7 +22,7 @@ class InputProfiles {
     const auto split = [&](FunctionRef<double(const double*)> entry) {
       List<double> column;
       for (Index i = 0; i < departures.size(); ++i) column.push_back(entry(departures.row(i)));
-      return parts.of(std::move(column));
+      return parts.of(column);
     };
     List<std::pair<double, Profile>> ranked;
     for (Index j = 0; j < frame.size(); ++j) {
@@ -45,7 +45,7 @@ class InputProfiles {
   RowTable departures;
 
  private:
-  /// Takes from its heights their mean and their parts along the others of its power. Unless next to nothing is left,
+  /// Takes from its heights their mean and their parts along the others of its degree. Unless next to nothing is left,
   /// it is given this root mean square.
   void add(Profile profile, double size) {
     List<double>& heights = profile.heights;
@@ -56,7 +56,7 @@ class InputProfiles {
     const List<double> ones(heights.size(), 1);
     plain_add(heights.data(), -mean_with(ones), ones.data(), ones.size());
     for (const Profile& other : all) {
-      if (other.power == profile.power)
+      if (other.degree == profile.degree)
         plain_add(heights.data(), -mean_with(other.heights) / square(size), other.heights.data(), heights.size());
     }
     const double after = mean_with(heights);

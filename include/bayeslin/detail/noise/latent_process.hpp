@@ -25,7 +25,6 @@ class LatentProcess final : public Process {
     Departures departures{};
     List<Detail> details{};  // Of the season, as are
     List<Profile> profiles{};
-    double evidence_by_departures = 0;
     Real free_square = 0;  // What the coefficient of a profile takes from the residuals of a series.
   };
 
@@ -168,6 +167,7 @@ class LatentProcess final : public Process {
     noise.is_given = parameters.empty() && known_variance > 0;
     noise.variance = terms_.series ? 0 : s2;
     if (terms_.series) terms_.series->describe(theta.data() + terms_.series_theta(), s2, noise);
+    if (terms_.series && terms_.series->season.period > 0) noise.evidence_by_departures = evidence_by_departures;
     if (!terms_.series && !terms_.groupings.empty()) noise.parameters.push_back({"within sd", std::sqrt(s2)});
     const List<Jumps::Jump>& jumps = terms_.jumps.all;
     Real shifted = 0;
@@ -179,6 +179,7 @@ class LatentProcess final : public Process {
   Real log_cost = 0;  // What the factors of the weights add to the log evidence.
   // A free effect leaves one row no residual, which would draw s2 toward 0. So the sums have a typical square for each.
   Real hidden_squares = 0;
+  double evidence_by_departures = 0;  // As `LearnedNoise` has it.
 
  private:
   /// Calls `use(first, whitened rows, count)`. Returns the part of the log precision that theta can change.

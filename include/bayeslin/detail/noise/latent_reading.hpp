@@ -259,7 +259,6 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
     if (settings.period > 0) terms_.series->season.middle = upper_median_of(table.times);
     terms_.series->season.details = std::move(changes.details);
     terms_.series->season.profiles = std::move(changes.profiles);
-    terms_.series->season.evidence_by_departures = changes.evidence_by_departures;
     hidden_squares =
         static_cast<Real>(terms_.series->season.profiles.size() * terms_.subjects.size()) * changes.free_square;
     terms_.series->keeps_white = chosen.tails || chosen.spread;

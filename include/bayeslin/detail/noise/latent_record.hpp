@@ -19,6 +19,7 @@ BAYESLIN_DECL void LatentProcess::save(Record& record) const {
   terms_.jumps.save(record);
   const RowTable table = rows_->without_slots();
   record.put("mean_weight", terms_.mean_weight);
+  if (evidence_by_departures != 0) record.put("by_departures", evidence_by_departures);
   if (is_legacy_) record.put_flag("central_within");
   record.numbers.insert({{"subjects", terms_.subjects.labels},
                          {"copies", copies_},
@@ -81,6 +82,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Record& record, const Moments& 
   }
   Record::require(record.grams.size() + table.size() > 0, "sums");
   if (!record.grams.empty()) within_ = record.grams[0];
+  if (record.has("by_departures")) evidence_by_departures = record.number("by_departures");
   factors = list("factors");
   shifts = list("shifts");
   known_ = list("known");

@@ -1,4 +1,4 @@
-// The slow part of a column: what is left of it when each period of a season is averaged.
+// Takes from a column its slow part: what is left of it when each period of a season is averaged.
 #pragma once
 
 #include <algorithm>
@@ -11,6 +11,8 @@ namespace bayeslin::detail {
 /// Columns are in the order of the rows of the process.
 class RunningMeans {
  public:
+  using Range = std::pair<Index, Index>;  // The first row of a series, and the one after its last.
+
   explicit RunningMeans(const LatentProcess& process) {
     const RowTable& table = process.rows().table;
     const Season& season = process.terms().series->season;
@@ -24,25 +26,40 @@ class RunningMeans {
     middles_ = means_of(turns);
   }
 
-  /// The mean about each row, carried from the middle of its window along the line from the first to the last.
-  [[nodiscard]] List<double> slow_part(const List<double>& column) const {
-    List<double> slow = means_of(column);
+  /// A column less the mean about each row. That is carried from the middle of its window to the row along the line
+  /// from
+  /// the first mean to the last.
+  [[nodiscard]] List<double> quick_part(List<double> column) const {
+    const List<double> slow = means_of(column);
     for (const auto& [first, end] : series) {
       const double apart = middles_[end - 1] - middles_[first];
       const double slope = apart > 1e-3 ? (slow[end - 1] - slow[first]) / apart : 0;
-      for (Index i = first; i < end; ++i) slow[i] += slope * (turns[i] - middles_[i]);
+      for (Index i = first; i < end; ++i) column[i] -= slow[i] + slope * (turns[i] - middles_[i]);
     }
-    return slow;
+    return column;
+  }
+
+  [[nodiscard]] double product(const List<double>& a, const List<double>& b, Range rows) const {
+    double sum = 0;
+    for (Index i = rows.first; i < rows.second; ++i) sum += weights[i] * a[i] * b[i];
+    return sum;
+  }
+  [[nodiscard]] double squares(const List<double>& column) const { return product(column, column, {0, column.size()}); }
+
+  /// The least-squares coefficient of x for y.
+  [[nodiscard]] double share_of(const List<double>& x, const List<double>& y, Range rows) const {
+    const double own = product(x, x, rows);
+    return own > 0 ? product(x, y, rows) / own : 0;
   }
 
   List<double> weights;
   List<double> turns;
-  List<std::pair<Index, Index>> series;  // The first row of each, and the one after its last.
-  double periods = 0;                    // That they cover, in all.
+  List<Range> series;
+  double periods = 0;  // That they cover, in all.
 
  private:
   /// A row's window is the period about it, or else the nearest whole one.
-  void add_windows(std::pair<Index, Index> rows, double step) {
+  void add_windows(Range rows, double step) {
     const auto [first, end] = rows;
     const double latest = (std::max)(turns[end - 1] + step - 1, turns[first]);
     std::pair window(first, first);
@@ -68,7 +85,7 @@ class RunningMeans {
     return means;
   }
 
-  List<std::pair<Index, Index>> windows_;
+  List<Range> windows_;
   List<double> middles_;  // Of those, in turns.
 };
 

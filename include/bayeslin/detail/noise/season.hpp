@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "bayeslin/detail/noise/record.hpp"
 
@@ -13,8 +14,6 @@ namespace bayeslin::detail {
 
 /// What keeps a row that lies on an edge on one side of it, whatever the unit of time.
 inline constexpr double past_rounding = 1e-6;
-
-inline double grown(double age, int power) { return power == 0 ? 1 : power == 1 ? age : age * age; }
 
 /// Places and widths are shares of the period.
 struct Detail {
@@ -29,31 +28,42 @@ struct Detail {
   /// The number of the period, where those begin opposite to its top.
   [[nodiscard]] double period_of(double turns) const { return std::floor(turns - place + 0.5 + past_rounding); }
 
+  [[nodiscard]] double height(double age) const { return power == 0 ? 1 : power == 1 ? age : age * age; }
+
   /// @param turns,age as `Season` gives them.
   [[nodiscard]] double at(double turns, double age) const {
     const double distance = std::abs(turns - place - period_of(turns)) / width;
-    if (shape == wave) return grown(age, power) * std::cos(2 * pi<double> * distance);
-    if (shape == box) return distance < 0.5 ? grown(age, power) : 0;
-    return distance < 1 ? grown(age, power) * square(std::cos(pi<double> / 2 * distance)) : 0;
+    if (shape == wave) return height(age) * std::cos(2 * pi<double> * distance);
+    if (shape == box) return distance < 0.5 ? height(age) : 0;
+    return distance < 1 ? height(age) * square(std::cos(pi<double> / 2 * distance)) : 0;
   }
 };
 
 /// Any pattern, by its heights at even phases. A phase has the nearest one.
 struct Profile {
-  List<double> heights;
-  int power;  // As for a detail.
+  static constexpr int highest_degree = 5;
 
+  List<double> heights;
+  int degree;  // That of the `growth` by which it is multiplied.
+
+  /// Chebyshev's polynomial, for ages from 0 to 1.
+  [[nodiscard]] static double growth(double age, int degree) {
+    double before = 2 * age - 1;
+    double value = 1;
+    for (int k = 0; k < degree; ++k) before = std::exchange(value, 2 * (2 * age - 1) * value - before);
+    return value;
+  }
   [[nodiscard]] static Index place_of(double phase, Index places) {
     return static_cast<Index>(phase * static_cast<double>(places) + 0.5 + past_rounding) % places;
   }
   [[nodiscard]] double at(double phase, double age) const {
-    return grown(age, power) * heights[place_of(phase, heights.size())];
+    return growth(age, degree) * heights[place_of(phase, heights.size())];
   }
 };
 
 struct Season {
   static constexpr Index most_harmonics = 6;
-  static constexpr Index most_profiles = 16;
+  static constexpr Index most_profiles = 24;
   static constexpr Index most_details = 64;
   static constexpr double most_steps = 512;
 
@@ -64,20 +74,18 @@ struct Season {
   Index harmonics = 0;
   List<Profile> profiles{};  // Their coefficients have a variance of 1, and do not wander.
   List<Detail> details{};
-  double evidence_by_departures = 0;  // As `LearnedNoise` has it.
-
   void load(const Record& record) {
     constexpr Index each = 5;
     harmonics = record.has("harmonics") ? record.index("harmonics") : 0;
     Record::require(harmonics <= most_harmonics && (harmonics == 0 || period > 0), "harmonics");
     if (record.has("middle")) middle = record.number("middle");
-    for (const double power : record.has("profile powers") ? record.get("profile powers") : List<double>()) {
+    for (const double degree : record.has("profile degrees") ? record.get("profile degrees") : List<double>()) {
       const List<double>& heights = record.get(join({"profile ", profiles.size()}).c_str());
-      Record::require(harmonics > 0 && profiles.size() < most_profiles && !heights.empty() && power >= 0 && power <= 2,
-                      "profile powers");
-      profiles.push_back({heights, static_cast<int>(power)});
+      Record::require(harmonics > 0 && profiles.size() < most_profiles && !heights.empty() && degree >= 0 &&
+                          degree <= Profile::highest_degree,
+                      "profile degrees");
+      profiles.push_back({heights, static_cast<int>(degree)});
     }
-    if (!profiles.empty()) evidence_by_departures = record.number("by_departures");
     if (!record.has("details")) return;
     const List<double>& numbers = record.get("details");
     Record::require(period > 0 && numbers.size() % each == 0 && numbers.size() <= each * most_details, "details");
@@ -93,9 +101,8 @@ struct Season {
     if (period > 0) record.put("middle", middle);
     for (Index k = 0; k < profiles.size(); ++k) {
       record.numbers[join({"profile ", k})] = profiles[k].heights;
-      record.numbers["profile powers"].push_back(profiles[k].power);
+      record.numbers["profile degrees"].push_back(profiles[k].degree);
     }
-    if (!profiles.empty()) record.put("by_departures", evidence_by_departures);
     for (const Detail& one : details)
       record.numbers["details"].append(
           {static_cast<double>(one.shape), one.place, one.width, static_cast<double>(one.power), one.variance});

@@ -1,23 +1,25 @@
 // Splits a column into a slow part, patterns that repeat with the season, and what is left.
 //
-// A pattern has a height at each of some even *nodes* of the period, and each series has its own multiple of it. They
+// The first patterns are the low harmonics, which even short or uneven series can show. The rest have a height at each
+// of some even *nodes* of the period. Each series has its own multiple of a pattern, which may change with time. They
 // are taken out one after another, for as long as they explain more than chance would.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <initializer_list>
 #include <optional>
 #include <utility>
 
-#include "bayeslin/detail/noise/running_means.hpp"
+#include "bayeslin/detail/noise/series_fit.hpp"
 
 namespace bayeslin::detail {
 
 class SeasonalParts {
  public:
   struct Split {
-    List<Profile> patterns;  // One that grows is there with each power.
+    List<Profile> patterns;  // One that grows is there with each degree.
     List<double> seasonal;   // Their sum at each row,
     double size = 0;         // its mean square,
     double left = 0;         // and that of what is left.
@@ -25,48 +27,102 @@ class SeasonalParts {
 
   explicit SeasonalParts(const LatentProcess& process)
       : means_(process), rows_(means_.turns.size()), nodes_(process.terms().series->season.nodes(rows_)) {
-    for (const double time : process.rows().table.times)
-      places_.push_back(Profile::place_of(process.terms().series->season.phase(time), fine * nodes_));
+    const Season& season = process.terms().series->season;
+    for (const double time : process.rows().table.times) {
+      places_.push_back(Profile::place_of(season.phase(time), fine * nodes_));
+      ages_.push_back(season.age(time));
+    }
   }
 
-  [[nodiscard]] Split of(List<double> column) const {
-    Split split{{}, List<double>(rows_)};
-    if (means_.periods < 1.2 || nodes_ < 2 || is_line(column)) return split;
-    const double rounding = 1e-16 * product(column, column);
-    const double noise = variance_within_cells(column);
+  [[nodiscard]] Split of(const List<double>& column) const {
+    if (means_.periods < 1.2 || nodes_ < 2 || is_line(column)) return {};
+    Search search{{means_, column}, variance_within_cells(column), 1e-16 * means_.squares(column)};
+    search.rounding += 1e-10 * means_.squares(search.fit.rest);
+    for (Index k = 1; k <= 3 && 2 * k < nodes_; ++k) add_harmonic(k, search);
     for (Index k = 0; k < (std::min)(means_.series.size(), Season::most_profiles); ++k) {
-      Pattern next = best_pattern(column, k == 0);
+      List<double> rest = column;
+      plain_add(rest.data(), -1, search.fit.fitted.data(), rows_);
+      const Pattern next = best_pattern(rest, k == 0);
       // Noise alone gives a matrix of a rows and b columns a largest singular value of about sqrt(a) + sqrt(b).
       const auto series = static_cast<double>(means_.series.size());
-      const double chance = square(std::sqrt(series) + std::sqrt(static_cast<double>(nodes_)));
-      const double variance = (std::min)(noise, next.left / free_rows(series + static_cast<double>(nodes_)));
-      if (product(next.values, next.values) <= (std::max)(chance * variance, rounding)) break;
-      for (int power = 0, highest = add_growth(next, variance); power <= highest; ++power)
-        split.patterns.push_back({next.heights, power});
-      plain_add(column.data(), -1, next.values.data(), rows_);
-      plain_add(split.seasonal.data(), 1, next.values.data(), rows_);
-      split.left = next.left / static_cast<double>(rows_);
+      const auto nodes = static_cast<double>(nodes_);
+      const double variance = (std::min)(search.noise, next.left / free_rows(search.fit.coefficients + series + nodes));
+      if (means_.squares(next.values) <= square(std::sqrt(series) + std::sqrt(nodes)) * variance + search.rounding)
+        break;
+      static_cast<void>(add({next.heights}, 0, search.fit));
+      let_grow({next.heights}, search);
     }
-    split.size = product(split.seasonal, split.seasonal) / static_cast<double>(rows_);
-    return split;
+    const auto rows = static_cast<double>(rows_);
+    return {search.patterns, search.fit.fitted, means_.squares(search.fit.fitted) / rows,
+            means_.squares(search.fit.rest) / rows};
   }
 
  private:
   static constexpr Index fine = 16;  // The places of a profile from one node to the next.
 
+  using Shapes = std::initializer_list<List<double>>;  // The heights of patterns that go together.
+
+  struct Search {
+    SeriesFit fit;
+    double noise;     // A bound on the variance that no pattern explains,
+    double rounding;  // and a sum of squares that counts for nothing.
+    List<Profile> patterns{};
+  };
+
   struct Pattern {
     List<double> heights;
     List<double> values;  // At each row.
-    List<double> rest;    // What it and the slow part leave,
-    double left = 0;      // and the sum of its squares.
+    double left = 0;      // The sum of the squares that it and the slow part leave.
   };
 
-  [[nodiscard]] double product(const List<double>& a, const List<double>& b, std::pair<Index, Index> rows) const {
-    double sum = 0;
-    for (Index i = rows.first; i < rows.second; ++i) sum += means_.weights[i] * a[i] * b[i];
-    return sum;
+  [[nodiscard]] SeriesFit::Gain add(Shapes shapes, int degree, SeriesFit& fit) const {
+    SeriesFit::Gain gain;
+    for (const List<double>& heights : shapes) {
+      List<double> function;
+      for (Index i = 0; i < rows_; ++i) function.push_back(heights[places_[i]] * Profile::growth(ages_[i], degree));
+      fit.add(std::move(function), degree > 0 ? degree + 0.4 : 0, gain);
+    }
+    return gain;
   }
-  [[nodiscard]] double product(const List<double>& a, const List<double>& b) const { return product(a, b, {0, rows_}); }
+
+  /// By how much a `gain` is more than two sds above what noise would give, if that gave at least `chance`.
+  [[nodiscard]] double excess(const SeriesFit::Gain& gain, double chance, const SeriesFit& fit,
+                              const Search& search) const {
+    if (gain.squares <= search.rounding) return 0;
+    const double variance = (std::min)(search.noise, means_.squares(fit.rest) / free_rows(fit.coefficients));
+    return gain.squares / (std::max)(chance, gain.coefficients * variance) / (1 + 2 * std::sqrt(2 / gain.coefficients));
+  }
+
+  /// A narrow peak has a little of every harmonic, and is better left whole. So this must be a quarter of what is left.
+  void add_harmonic(Index k, Search& search) const {
+    List<double> cosine;
+    List<double> sine;
+    for (Index place = 0; place < fine * nodes_; ++place) {
+      const double angle = 2 * pi<double> * static_cast<double>(k * place) / static_cast<double>(fine * nodes_);
+      cosine.push_back(std::cos(angle));
+      sine.push_back(std::sin(angle));
+    }
+    SeriesFit fit = search.fit;
+    const SeriesFit::Gain gain = add({cosine, sine}, 0, fit);
+    if (3 * gain.squares < means_.squares(fit.rest) || excess(gain, search.rounding, fit, search) <= 1) return;
+    search.fit = std::move(fit);
+    let_grow({cosine, sine}, search);
+  }
+
+  /// Keeps patterns that are in the fit, with each degree of growth up to the last that shows. One between may not.
+  void let_grow(Shapes shapes, Search& search) const {
+    SeriesFit fit = search.fit;
+    int highest = 0;
+    for (int degree = 1; degree <= (std::min)(highest + 2, Profile::highest_degree); ++degree) {
+      const SeriesFit::Gain gain = add(shapes, degree, fit);
+      if (excess(gain, gain.chance, fit, search) <= (degree > highest + 1 ? 1.5 : 1)) continue;
+      highest = degree;
+      search.fit = fit;
+    }
+    for (int degree = 0; degree <= highest; ++degree) {
+      for (const List<double>& heights : shapes) search.patterns.push_back({heights, degree});
+    }
+  }
 
   [[nodiscard]] double free_rows(double fitted) const {
     return (std::max)(static_cast<double>(rows_) - fitted - means_.periods, 1.0);
@@ -87,8 +143,8 @@ class SeasonalParts {
 
   /// That among the rows of one series at one node, which no pattern inflates. It is infinite if those are few.
   [[nodiscard]] double variance_within_cells(List<double> column) const {
-    plain_add(column.data(), -1, means_.slow_part(column).data(), rows_);
-    double squares = product(column, column);
+    column = means_.quick_part(std::move(column));
+    double squares = means_.squares(column);
     double cells = 0;
     for (auto [i, end] : means_.series) {
       List<std::pair<double, double>> sums(nodes_);
@@ -110,10 +166,9 @@ class SeasonalParts {
   [[nodiscard]] Pattern best_pattern(const List<double>& column, bool is_first) const {
     List<double> multiples(rows_, 1);
     if (!is_first) {
-      List<double> quick = column;
-      plain_add(quick.data(), -1, means_.slow_part(column).data(), rows_);
+      const List<double> quick = means_.quick_part(column);
       const auto [first, end] = *std::max_element(means_.series.begin(), means_.series.end(), [&](auto a, auto b) {
-        return product(quick, quick, a) < product(quick, quick, b);
+        return means_.product(quick, quick, a) < means_.product(quick, quick, b);
       });
       for (Index i = 0; i < rows_; ++i) multiples[i] = i >= first && i < end ? 1 : 0;
     }
@@ -129,27 +184,21 @@ class SeasonalParts {
   /// @param edge the place at which stairs begin, or nothing for straight lines between the nodes.
   [[nodiscard]] Pattern pattern_of(const List<double>& column, List<double> multiples,
                                    std::optional<Index> edge) const {
-    Pattern found{List<double>(fine * nodes_), List<double>(rows_), {}};
+    Pattern found{List<double>(fine * nodes_), List<double>(rows_)};
     for (int round = 0;; ++round) {
-      found.rest = column;
-      plain_add(found.rest.data(), -1, found.values.data(), rows_);
-      plain_add(found.rest.data(), -1, means_.slow_part(found.rest).data(), rows_);
-      found.left = product(found.rest, found.rest);
+      List<double> rest = column;
+      plain_add(rest.data(), -1, found.values.data(), rows_);
+      rest = means_.quick_part(std::move(rest));
+      found.left = means_.squares(rest);
       if (round == 10) return found;
-      take_in(found.rest, multiples, edge, found.heights);
-      plain_add(found.rest.data(), 1, found.values.data(), rows_);
+      take_in(rest, multiples, edge, found.heights);
+      plain_add(rest.data(), 1, found.values.data(), rows_);
       for (Index i = 0; i < rows_; ++i) found.values[i] = found.heights[places_[i]];
-      for (const auto& rows : means_.series) {
-        const double multiple = share_of(found.values, found.rest, rows);
+      for (const RunningMeans::Range& rows : means_.series) {
+        const double multiple = means_.share_of(found.values, rest, rows);
         for (Index i = rows.first; i < rows.second; ++i) found.values[i] *= multiples[i] = multiple;
       }
     }
-  }
-
-  /// The least-squares coefficient of x for y.
-  [[nodiscard]] double share_of(const List<double>& x, const List<double>& y, std::pair<Index, Index> rows) const {
-    const double squares = product(x, x, rows);
-    return squares > 0 ? product(x, y, rows) / squares : 0;
   }
 
   /// Adds to each node the mean of the `rest` about it.
@@ -173,38 +222,11 @@ class SeasonalParts {
     }
   }
 
-  /// Lets a pattern grow as a line in time, and then as a parabola, if each explains two sds more than noise of this
-  /// `variance` would. Returns the highest power.
-  int add_growth(Pattern& pattern, double variance) const {
-    List<List<double>> shapes(1, pattern.values);
-    const auto series = static_cast<double>(means_.series.size());
-    for (int power = 1; power <= 2; ++power) {
-      List<double> next = shapes.back();
-      List<double> grown(rows_);
-      double chance = 0;  // What that would explain, by the rows which decide it. They may vary more than the rest.
-      for (const auto& rows : means_.series) {
-        const auto [first, end] = rows;
-        if (means_.turns[end - 1] - means_.turns[first] < power + 0.4) continue;
-        for (Index i = first; i < end; ++i) next[i] *= means_.turns[i];
-        for (const List<double>& lower : shapes)
-          plain_add(&next[first], -share_of(lower, next, rows), &lower[first], end - first);
-        plain_add(&grown[first], share_of(next, pattern.rest, rows), &next[first], end - first);
-        double pulls = 0;
-        for (Index i = first; i < end; ++i) pulls += square(means_.weights[i] * next[i] * pattern.rest[i]);
-        chance += (std::max)(pulls > 0 ? pulls / product(next, next, rows) : 0, variance);
-      }
-      const double least = chance * (1 + 2 * std::sqrt(2 / series)) + 1e-8 * product(shapes[0], shapes[0]);
-      if (product(grown, grown) <= least) return power - 1;
-      plain_add(pattern.values.data(), 1, grown.data(), rows_);
-      shapes.push_back(std::move(next));
-    }
-    return 2;
-  }
-
   RunningMeans means_;
   Index rows_;
   Index nodes_;
   List<Index> places_;  // Of the rows, in a profile.
+  List<double> ages_;
 };
 
 }  // namespace bayeslin::detail

@@ -236,7 +236,6 @@ class SerialTerms {
                            "season detail drift sd"};
     const Reals size = sizes(theta);
     const SerialVariances q = variances(theta);
-    if (season.period > 0) noise.evidence_by_departures = season.evidence_by_departures;
     for (Index k = 0; k < Term::terms; ++k) {
       if (!has(k) || (settings.variances[k] == Term::weighed && size[k] == 0)) continue;
       const Real variance = s2 / mean_weight_ * size[k] * per_size(k, span);

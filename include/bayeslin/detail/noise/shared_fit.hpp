@@ -39,10 +39,12 @@ class SharedFit final : public InnerFit {
     problem.require_rows(first, Weighing(problem, *process_).unknowns());
     fit = Weighing(problem, *process_).learn_plain();
     if (add_details({})) fit = Weighing(problem, *process_).learn_plain();
-    add_profiles();
+    const std::optional<Real> by_departures = add_profiles();
     const Weighing weighing(problem, *process_);
     const Estimate plain = *fit;
     fit = weighing.weigh_terms(plain);
+    if (by_departures && fit->learned.log_evidence)
+      gain_by_departures_ = *by_departures - fit->log_evidence() - cost_of_profiles_;
     if (!terms.tails || fit->noise.variance == 0) return;
     // Bad rows at regular times, such as those of one channel in five, pass for a cycle, which then hides them.
     if (weighing.added_cycle(*fit)) shed_shifted_rows(plain);
@@ -102,6 +104,7 @@ class SharedFit final : public InnerFit {
     if (problem_.averaged) Leaning::apply(problem_, *process_, *fit);
     if (fit->learned.log_evidence) *fit->learned.log_evidence += cost_of_profiles_;
     if (typical_ > 0) process_->check(fit->learned.theta);
+    process_->evidence_by_departures = static_cast<double>(gain_by_departures_);
     parts.process = process_;
     parts.hidden_squares = process_->hidden_squares;
     if (problem_.averaged && process_->terms().has_times()) parts.doubts = doubts_of_a_held_input();
@@ -154,50 +157,45 @@ class SharedFit final : public InnerFit {
     if (add_details(factors)) settle(factors);
   }
 
-  /// Gives the season the `InputProfiles`, if there are any, and learns the plain fit with them.
-  void add_profiles() {
-    if (!has_season() || fit->noise.variance == 0 || own_inputs().empty()) return;
+  /// Gives the season the `InputProfiles`, if there are any, and learns the plain fit with them. It then returns the
+  /// log evidence of the features less their profiles.
+  std::optional<Real> add_profiles() {
+    if (!has_season() || fit->noise.variance == 0 || !has_other_inputs()) return std::nullopt;
     const LatentTerms& terms = process_->terms();
     const Real noise = variance() * terms.series->unseasonal_share(fit->learned.theta.data() + terms.series_theta());
     InputProfiles profiles(*process_, static_cast<double>(noise) / terms.mean_weight);
-    if (profiles.all.empty()) return;
+    if (profiles.all.empty()) return std::nullopt;
     const std::optional<Real> before = fit->learned.log_evidence;
     const std::optional<Real> by_departures = evidence_of(profiles.departures);
     changes_.profiles = std::move(profiles.all);
     changes_.free_square = process_->known_variance > 0 ? 0 : noise;
-    fit = Weighing(problem_, *make({})).learn_plain();
-    if (before && by_departures && fit->learned.log_evidence) {
-      const Real better = (std::max)(*before, fit->log_evidence());
-      cost_of_profiles_ = better - fit->log_evidence();
-      changes_.evidence_by_departures = static_cast<double>(*by_departures - better);
-    }
     process_ = make({});
+    fit = Weighing(problem_, *process_).learn_plain();
+    if (before && fit->learned.log_evidence) cost_of_profiles_ = std::max<Real>(*before - fit->log_evidence(), 0);
+    return by_departures;
   }
 
-  /// That of the plain fit to other `rows`, with details of its own.
+  /// That of the fit to other `rows`, with details and terms of its own.
   [[nodiscard]] std::optional<Real> evidence_of(const RowTable& rows) const {
     std::shared_ptr<LatentProcess> process;
     const auto with = [&](const List<Detail>& details) { return process = make({}, details)->with_rows(rows); };
     Estimate other = Weighing(problem_, *with({})).learn_plain();
     if (other.noise.variance > 0 && DetailSearch(problem_, terms_, with, process, other).run())
       other = Weighing(problem_, *process).learn_plain();
-    return other.learned.log_evidence;
+    return Weighing(problem_, *process).weigh_terms(other).learned.log_evidence;
   }
 
-  /// The columns of x that the noise does not read, less any that are `passed_over`.
-  [[nodiscard]] List<Index> own_inputs(const List<Index>& passed_over = {}) const {
+  /// Whether x has more than times and the labels of series.
+  [[nodiscard]] bool has_other_inputs() const { return problem_.rows.inputs > 1 + terms_.series->within.size(); }
+
+  /// If there is a `held_input`, the intervals reach those of the fit that has its values for groups.
+  [[nodiscard]] std::optional<Doubts> doubts_of_a_held_input() const {
     List<Index> inputs = index_range(0, problem_.rows.inputs);
     const auto pass_over = [&](Index k, const char* /*meaning*/) {
       inputs.erase(std::remove(inputs.begin(), inputs.end(), k), inputs.end());
     };
     process_->terms().for_each_column(pass_over);
-    for (const Index k : passed_over) pass_over(k, "");
-    return inputs;
-  }
-
-  /// If there is a `held_input`, the intervals reach those of the fit that has its values for groups.
-  [[nodiscard]] std::optional<Doubts> doubts_of_a_held_input() const {
-    const List<Index> inputs = own_inputs(problem_.plain.layout->categories);
+    for (const Index k : problem_.plain.layout->categories) pass_over(k, "");
     const Index held =
         inputs.empty() || fit->noise.variance == 0 ? -1 : held_input(*process_, problem_.rows, *fit, inputs);
     if (held < 0) return std::nullopt;
@@ -342,6 +340,7 @@ class SharedFit final : public InnerFit {
   List<double> bad_if_alone_;  // and those that are bad unless the shared noise explains them.
   Real height_ = 0;            // Of the latest climb.
   Real cost_of_profiles_ = 0;  // In log evidence. They are a caution and no belief, so it is paid back.
+  Real gain_by_departures_ = 0;
   int steps_ = 0;
 };
 

@@ -43,7 +43,7 @@ class UnseenPhases {
     bool any = false;
     for (const Detail& one : season.details) {
       const double change = one.shape == Detail::wave ? 0 : one.at(after, 1) - one.at(before, 1);
-      *entry++ = share * change * std::abs(change) * grown(season.age(time), one.power);
+      *entry++ = share * change * std::abs(change) * one.height(season.age(time));
       any = any || change != 0;
     }
     return any ? std::optional(next % seen_.size()) : std::nullopt;
