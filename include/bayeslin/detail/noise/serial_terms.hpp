@@ -125,6 +125,13 @@ class SerialTerms {
   [[nodiscard]] bool is_idle(Index place, const Real* theta) const {
     return place >= shares() && sizes(theta)[place < cycle_place() ? Term::exponential : Term::cycle] == 0;
   }
+  /// Whether the cycle is just one of the two lowest harmonics of the season. A search finds such a one only by chance.
+  [[nodiscard]] bool repeats_season(const Real* theta) const {
+    const SerialVariances q = variances(theta);
+    const double periods = season.period / span * q.cycle_frequency / (2 * pi<double>);  // Of the cycle, in one.
+    return q.cycle > 0 && season.period > 0 && q.cycle_time_scale > season.period / span &&
+           (std::min)(std::abs(periods - 1), std::abs(periods - 2)) * span < 0.5 * season.period;
+  }
   /// The logarithms of a short gap, and of the frequency at which such steps alternate.
   [[nodiscard]] Real log_gap() const { return -steps_; }
   [[nodiscard]] Real highest_frequency() const { return steps_ + std::log(pi<Real>); }

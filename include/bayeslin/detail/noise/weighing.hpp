@@ -188,7 +188,8 @@ class Weighing {
       if (probe.t.empty() || probe.value < from.value + (term == Term::cycle ? 0.5L : 0.02L)) return Summit{};
       if (!top) top = own.climb(where_, plain, false).value;
       Summit found = Subset(process_, probe.t).climb(where_, plain, false);
-      if (found.value < (std::max)(*top, from.value) + 1) return Summit{};
+      if (found.value < (std::max)(*top, from.value) + 1 || series_->repeats_season(found.t.data() + first_))
+        return Summit{};
       sets.push_back({found.t, found.value - *top - parameters * cost, false});
       return found;
     };
