@@ -54,7 +54,7 @@ TEST_CASE("The effect of a seasonal input is learned from how it departs from it
 
   support::Observations data = observe(60, weather, 2, mild);
   const auto fit = model.fit(data.x, data.y);
-  CHECK(fit.noise_parameters().at("season profiles") == 1);
+  CHECK(fit.noise_parameters().at("season profiles") == 2);  // A cosine and a sine.
   const MatrixXd fresh{{3, 61}, {-12, 63}, {0, 20.5}};
   check_same_predictions("saved", nlohmann::json(fit).get<bl::RegressionFit<Any>>(), fresh, fit.predict(fresh), 1e-13);
   const auto moved = [](const MatrixXd& x) {
@@ -92,29 +92,43 @@ TEST_CASE("An input that is its pattern alone keeps that pattern, and one with n
   }
 }
 
-TEST_CASE("Each series has a profile of its own") {
-  for (const double apart : {6.0, 1.0}) {  // In months.
-    support::Observations data = observe(144, peak(12, 0), 2, peak(12, 0));
-    data.x.conservativeResize(Eigen::NoChange, 3);
-    VectorXd cells(144);
-    for (Index i = 0; i < 144; ++i) {
-      data.x.row(i).tail(2) << static_cast<double>(i % 48), std::floor(static_cast<double>(i) / 48);
-      const double sun = wave(data.x(i, 1) + apart * data.x(i, 2));
-      data.x(i, 0) += 10 * sun;
-      data.y(i) += 53 * sun;
-      cells(i) = 12 * data.x(i, 2) + static_cast<double>(i % 12);
-    }
-    check_as_with_levels(line.with_noise(bl::SerialNoise(1).within(2).with_season(12)).fit(data.x, data.y), data,
-                         cells);
+/// x is [input, time, series], for series of this many months whose seasons are so many months `apart`.
+support::Observations observe_series(Index series, Index months, double apart) {
+  support::Observations data = observe(series * months, peak(12, 0), 2, peak(12, 0));
+  data.x.conservativeResize(Eigen::NoChange, 3);
+  for (Index i = 0; i < data.x.rows(); ++i) {
+    const Index own = i / months;
+    data.x.row(i).tail(2) << static_cast<double>(i % months), static_cast<double>(own);
+    const double sun = wave(data.x(i, 1) + apart * data.x(i, 2));
+    data.x(i, 0) += 10 * sun;
+    data.y(i) += 53 * sun;
+  }
+  return data;
+}
+
+TEST_CASE("Each series has a profile of its own, also where it has a slope of its own or just one period") {
+  const auto model = line.with_noise(bl::SerialNoise(1, {bl::SerialTerm::white}).within(2).with_season(12));
+  for (const double apart : {6.0, 1.0}) {
+    const support::Observations data = observe_series(3, 48, apart);
+    const VectorXd cells = 12 * data.x.col(2) + data.x.col(1).unaryExpr([](double t) { return std::fmod(t, 12); });
+    check_as_with_levels(model.fit(data.x, data.y), data, cells);
+  }
+  const support::Observations data = observe_series(10, 12, 1.3);
+  for (const auto& each : {model, model.with_noise(bl::GroupedNoise(2).with_slopes({0}))}) {
+    const auto [effect, reach] = effect_of(each.fit(data.x, data.y));
+    CHECK((std::abs(effect - 5) < reach && reach < 0.2));
   }
 }
 
 TEST_CASE("A season that grows in both the input and y is not the input's effect") {
-  const support::Observations data = observe(
-      72, [](double t) { return (10 + t / 5) * wave(t); }, 1, [](double t) { return (4 + t / 8) * wave(t); });
-  const auto [effect, reach] = effect_of(line.with_noise(bl::SerialNoise(1).with_season(12)).fit(data.x, data.y));
-  CHECK(std::abs(effect - 5) < reach);
-  CHECK(reach < 0.4);
+  const auto model = line.with_noise(bl::SerialNoise(1, {bl::SerialTerm::white}).with_season(12));
+  for (const Pattern& size :
+       {Pattern([](double t) { return 1 + t / 50; }), Pattern([](double t) { return std::exp(t / 40); })}) {
+    const Pattern season = [&](double t) { return 10 * size(t) * wave(t); };
+    const support::Observations data = observe(96, season, 1, season);
+    const auto [effect, reach] = effect_of(model.fit(data.x, data.y));
+    CHECK((std::abs(effect - 5) < reach && reach < 0.3));
+  }
 }
 
 TEST_CASE("Among fits with a season, an input counts by its departures; and a season counts by what it adds") {

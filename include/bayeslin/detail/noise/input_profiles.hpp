@@ -19,23 +19,33 @@ class InputProfiles {
   InputProfiles(const LatentProcess& process, double noise) : departures(process.rows().without_slots()) {
     const SeasonalParts parts(process);
     const Frame& frame = process.frame;
-    const auto split = [&](FunctionRef<double(const double*)> entry) {
+    const auto split = [&](FunctionRef<double(Index)> entry) {
       List<double> column;
-      for (Index i = 0; i < departures.size(); ++i) column.push_back(entry(departures.row(i)));
+      for (Index i = 0; i < departures.size(); ++i) column.push_back(entry(i));
       return parts.of(column);
     };
     List<std::pair<double, Profile>> ranked;
-    for (Index j = 0; j < frame.size(); ++j) {
-      const SeasonalParts::Split own = split([&](const double* row) { return row[j]; });
+    const auto take_out = [&](FunctionRef<double(Index)> entry, FunctionRef<void(Index, double)> move) {
+      const SeasonalParts::Split own = split(entry);
       // A feature that is nothing but its pattern is the user's own model of the season, and so keeps it.
-      if (own.patterns.empty() || own.left <= 1e-6 * own.size) continue;
+      if (own.patterns.empty() || own.left <= 1e-6 * own.size) return;
       for (const Profile& pattern : own.patterns) ranked.emplace_back(own.left / own.size, pattern);
       // A trace stays, since features that differ only in their patterns must not come to be the same.
-      for (Index i = 0; i < departures.size(); ++i) frame.move_feature(departures.row(i), j, -0.999 * own.seasonal[i]);
+      for (Index i = 0; i < departures.size(); ++i) move(i, -0.999 * own.seasonal[i]);
+    };
+    for (Index j = 0; j < frame.size(); ++j)
+      take_out([&](Index i) { return departures.row(i)[j]; },
+               [&](Index i, double by) { frame.move_feature(departures.row(i), j, by); });
+    for (Index g = 0; g < process.terms().groupings.size(); ++g) {
+      for (Index k = 1; k < process.terms().groupings[g].size(); ++k) {  // The inputs of its slopes.
+        const Index mark = process.terms().mark_of(g) + 1 + k;
+        take_out([&](Index i) { return departures.marks_of(i)[mark]; },
+                 [&](Index i, double by) { departures.marks_of(i)[mark] += by; });
+      }
     }
     if (ranked.empty()) return;
     std::stable_sort(ranked.begin(), ranked.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
-    const double of_y = split([&](const double* row) { return frame.target_of(row); }).size;
+    const double of_y = split([&](Index i) { return frame.target_of(departures.row(i)); }).size;
     for (auto& [rank, profile] : ranked) add(std::move(profile), 2 * std::sqrt((std::min)(1 + of_y / noise, 1e7)));
   }
 
