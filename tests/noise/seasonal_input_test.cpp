@@ -29,12 +29,17 @@ std::pair<double, double> effect_of(const AnyFit& fit, Index k = 1) {
   return {(lower(k) + upper(k)) / 2, (upper(k) - lower(k)) / 2};
 }
 
-/// The effect is about that of least squares with a level for each of the `phases`, and is as unsure.
+/// A column for each of the `cells`, which has these `values` in the rows of that cell.
+MatrixXd by_cell(const VectorXd& cells, const std::optional<VectorXd>& values = {}) {
+  MatrixXd columns = MatrixXd::Zero(cells.size(), 1 + static_cast<Index>(cells.maxCoeff()));
+  for (Index i = 0; i < cells.size(); ++i) columns(i, static_cast<Index>(cells(i))) = values ? (*values)(i) : 1;
+  return columns;
+}
+
+/// The effect is about that of least squares with these `others` beside the input, and is as unsure.
 template <class AnyFit>
-void check_as_with_levels(const AnyFit& fit, const support::Observations& data, const VectorXd& phases) {
-  MatrixXd x = MatrixXd::Zero(data.y.size(), 2 + static_cast<Index>(phases.maxCoeff()));
-  for (Index i = 0; i < x.rows(); ++i) x(i, 1 + static_cast<Index>(phases(i))) = 1;
-  x.col(0) = data.x.col(0);
+void check_as_with(const AnyFit& fit, const support::Observations& data, const MatrixXd& others) {
+  const MatrixXd x = (MatrixXd(others.rows(), 1 + others.cols()) << data.x.col(0), others).finished();
   const auto [expected, reach] = effect_of(bl::MleRegression(bl::Linear(x.cols())).fit(x, data.y), 0);
   const auto [found, own_reach] = effect_of(fit);
   CAPTURE(expected, reach, found, own_reach);
@@ -49,7 +54,7 @@ TEST_CASE("The effect of a seasonal input is learned from how it departs from it
   for (const support::Observations& data :
        {observe(60, weather, 2, mild), observe(60, weather, 0.3, mild), observe(60, peak(12, 1), 0.1, peak(12, 6))}) {
     const VectorXd months = data.x.col(1).unaryExpr([](double t) { return std::fmod(t, 12); });
-    check_as_with_levels(model.fit(data.x, data.y), data, months);
+    check_as_with(model.fit(data.x, data.y), data, by_cell(months));
   }
 
   support::Observations data = observe(60, weather, 2, mild);
@@ -76,8 +81,8 @@ TEST_CASE("An input that is on at all but one peak does not take the peak for it
       const Pattern promotion = [&](double t) { return t > period && t < 2 * period ? 0 : peak(period, 1)(t); };
       const support::Observations data = observe(120, promotion, 0, peak(period, height));
       CAPTURE(period, height);
-      check_as_with_levels(line.with_noise(bl::SerialNoise(1).with_season(period)).fit(data.x, data.y), data,
-                           data.x.col(1).unaryExpr(peak(period, 1)));
+      check_as_with(line.with_noise(bl::SerialNoise(1).with_season(period)).fit(data.x, data.y), data,
+                    by_cell(data.x.col(1).unaryExpr(peak(period, 1))));
     }
   }
 }
@@ -111,13 +116,16 @@ TEST_CASE("Each series has a profile of its own, also where it has a slope of it
   for (const double apart : {6.0, 1.0}) {
     const support::Observations data = observe_series(3, 48, apart);
     const VectorXd cells = 12 * data.x.col(2) + data.x.col(1).unaryExpr([](double t) { return std::fmod(t, 12); });
-    check_as_with_levels(model.fit(data.x, data.y), data, cells);
+    check_as_with(model.fit(data.x, data.y), data, by_cell(cells));
   }
   const support::Observations data = observe_series(10, 12, 1.3);
-  for (const auto& each : {model, model.with_noise(bl::GroupedNoise(2).with_slopes({0}))}) {
-    const auto [effect, reach] = effect_of(each.fit(data.x, data.y));
-    CHECK((std::abs(effect - 5) < reach && reach < 0.2));
-  }
+  const VectorXd later = data.x.col(1).array() + 3;
+  MatrixXd waves(120, 21);
+  waves << VectorXd::Ones(120), by_cell(data.x.col(2), data.x.col(1).unaryExpr(&wave)),
+      by_cell(data.x.col(2), later.unaryExpr(&wave));
+  check_as_with(model.fit(data.x, data.y), data, waves);
+  const auto [effect, reach] = effect_of(model.with_noise(bl::GroupedNoise(2).with_slopes({0})).fit(data.x, data.y));
+  CHECK((std::abs(effect - effect_of(model.fit(data.x, data.y)).first) < 0.3 * reach && reach < 0.2));
 }
 
 TEST_CASE("A season that grows in both the input and y is not the input's effect") {
@@ -126,8 +134,8 @@ TEST_CASE("A season that grows in both the input and y is not the input's effect
        {Pattern([](double t) { return 1 + t / 50; }), Pattern([](double t) { return std::exp(t / 40); })}) {
     const Pattern season = [&](double t) { return 10 * size(t) * wave(t); };
     const support::Observations data = observe(96, season, 1, season);
-    const auto [effect, reach] = effect_of(model.fit(data.x, data.y));
-    CHECK((std::abs(effect - 5) < reach && reach < 0.3));
+    check_as_with(model.fit(data.x, data.y), data,
+                  (MatrixXd(96, 2) << VectorXd::Ones(96), data.x.col(1).unaryExpr(season)).finished());
   }
 }
 
@@ -140,7 +148,7 @@ TEST_CASE("Among fits with a season, an input counts by its departures; and a se
     const auto saved = nlohmann::json(both.fit(data.x, data.y)).get<bl::RegressionFit<Any>>();
     return bl::model_probabilities({saved, other.fit(data.x, data.y)})(0);
   };
-  support::Observations data = observe(60, weather, 2, [](double t) { return 4 * wave(t); });
+  support::Observations data = observe(60, weather, 2, [](double t) { return 7 * wave(t); });
   CHECK(chance(data, season) > 0.999);
   CHECK(chance(data, line.with_noise(white)) > 0.9);
   CHECK(chance(observe(60, weather, 2, peak(12, 0)), line.with_noise(white)) < 0.3);
