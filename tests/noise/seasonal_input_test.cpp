@@ -130,12 +130,49 @@ TEST_CASE("Each series has a profile of its own, also where it has a slope of it
 
 TEST_CASE("A season that grows in both the input and y is not the input's effect") {
   const auto model = line.with_noise(bl::SerialNoise(1, {bl::SerialTerm::white}).with_season(12));
-  for (const Pattern& size :
-       {Pattern([](double t) { return 1 + t / 50; }), Pattern([](double t) { return std::exp(t / 40); })}) {
-    const Pattern season = [&](double t) { return 10 * size(t) * wave(t); };
+  for (const auto& [size, degree] : {std::pair(Pattern([](double t) { return 1 + t / 50; }), 1),
+                                     std::pair(Pattern([](double t) { return std::exp(t / 40); }), 3)}) {
+    const Pattern season = [size = size](double t) { return 10 * size(t) * wave(t); };
     const support::Observations data = observe(96, season, 1, season);
-    check_as_with(model.fit(data.x, data.y), data,
-                  (MatrixXd(96, 2) << VectorXd::Ones(96), data.x.col(1).unaryExpr(season)).finished());
+    const MatrixXd waves = MatrixXd::NullaryExpr(96, 2 * degree + 3, [&](Index i, Index k) {
+      const double t = data.x(i, 1);
+      return k == 0 ? 1 : std::pow(t / 96, (k - 1) / 2) * wave(k % 2 == 0 ? t : t + 3);
+    });
+    check_as_with(model.fit(data.x, data.y), data, waves);
+  }
+}
+
+/// The root mean square error of the forecasts of all but the first `fitted` rows, and the share that their intervals
+/// hold.
+template <class Model>
+std::pair<double, double> forecast_of(const Model& model, const support::Observations& data, Index fitted) {
+  const Index ahead = data.y.size() - fitted;
+  const auto fit = model.fit(MatrixXd(data.x.topRows(fitted)), VectorXd(data.y.head(fitted)));
+  const auto [lower, upper] = fit.predict(MatrixXd(data.x.bottomRows(ahead))).interval(0.95);
+  const Eigen::ArrayXd y = data.y.tail(ahead);
+  return {std::sqrt((y - (lower + upper).array() / 2).square().mean()),
+          (y > lower.array() && y < upper.array()).template cast<double>().mean()};
+}
+
+TEST_CASE("A forecast does not follow the polynomial by which the pattern of an input has grown") {
+  const auto model = line.with_noise(bl::SerialNoise(1).with_season(12));
+  const Pattern doubled = [](double t) { return (t > 50 ? 20 : 10) * wave(t); };
+  const auto [error, held] = forecast_of(model, observe(156, doubled, 1, wave), 96);
+  CHECK(error < 4);  // The noise has an sd of 1, and the polynomial is tens of those off.
+  CHECK(held > 0.9);
+
+  const Pattern levels_off = [](double t) { return 10 * (2 + std::tanh((t - 48) / 24)) * wave(t); };
+  CHECK(forecast_of(model, observe(120, levels_off, 1, levels_off), 96).second > 0.9);
+}
+
+TEST_CASE("A spline or a power of the time has no profile") {
+  const Pattern weather = [](double t) { return 10 * wave(t); };
+  const support::Observations data = observe(99, weather, 2, wave);
+  for (const Any& trend : {Any(bl::BSpline<double>::uniform(0.0, 98.0, 20)), Any(bl::Polynomial(3))}) {
+    const Any basis = bl::concat(bl::select_columns(Any(bl::Polynomial(1)), {0}, 2), bl::select_columns(trend, {1}, 2));
+    const auto model = bl::Regression(basis).with_noise(bl::SerialNoise(1).with_season(12));
+    CHECK(model.fit(data.x, data.y).noise_parameters().at("season profiles") == 2);  // Those of the weather.
+    CHECK(forecast_of(model, data, 96).first < 2);
   }
 }
 

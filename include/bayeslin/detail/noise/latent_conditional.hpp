@@ -18,10 +18,12 @@ namespace bayeslin::detail {
 
 class LatentConditional final : public Conditional {
  public:
-  /// @param s2 only `explain` needs it.
-  LatentConditional(Where where, const LatentTerms& terms, const LatentRows& rows, LatentVariances at, Real s2 = 0)
-      : terms_(terms), rows_(rows), at_(std::move(at)), s2_(s2), unit_(1 / std::sqrt(terms.mean_weight)) {
+  /// @param curve that of the fit at the same theta. Only `explain` needs it.
+  LatentConditional(Where where, const LatentTerms& terms, const LatentRows& rows, LatentVariances at,
+                    const Frame::Curve* curve = nullptr)
+      : terms_(terms), rows_(rows), at_(std::move(at)), unit_(1 / std::sqrt(terms.mean_weight)) {
     if (rows.timeline) smoother_.emplace(Filter(*rows.timeline, rows.table, at_.series));
+    if (curve != nullptr && curve->variance > 0 && terms.series && terms.series->season.size() > 0) curve_ = *curve;
     if (terms.groupings.empty()) return;
     std::optional<EffectsPosterior> found = Effects(rows, at_).posterior();
     if (!found) refuse_singular_noise(where);
@@ -52,9 +54,9 @@ class LatentConditional final : public Conditional {
           cursor->carry(series, places.times[i - 1], places.times[i], carry.data());
         chain != nullptr ? chain->add(i, n, c, d, carry.data())
                          : load(i, -1, std::sqrt((std::max)(inner(c.data(), d.data(), n), 0.0)));
-        if (marks[LatentTerms::known_mark] == 0)
-          doubt_phase(*cursor, series, places.times[i],
-                      [&](Index source, double sd) { load(i, source, places.weights[i] * sd); });
+        if (marks[LatentTerms::known_mark] == 0 && curve_)
+          doubt_season(*cursor, series, places.times[i],
+                       [&](Index source, double sd) { load(i, source, places.weights[i] * sd); });
         if (const auto [start, end] = rows_.timeline->rows_of(series); start < end) within = start;
       }
       work.explain(within, marks, [&](Index source, double loading) { load(i, source, loading * unit_); });
@@ -97,18 +99,37 @@ class LatentConditional final : public Conditional {
     return h;
   }
 
-  /// Tells `load` what a phase that no row has adds, in units of s. Each gap between phases is a source.
-  void doubt_phase(Smoother::Cursor& cursor, Index series, double time, Source load) const {
+  /// Tells `load` what the season adds where the rows have not shown it, in units of s. The sources are each gap
+  /// between phases, and the growth of each series.
+  void doubt_season(Smoother::Cursor& cursor, Index series, double time, Source load) const {
+    const Season& season = terms_.series->season;
     const Index n = at_.series.states();
     StateVector h;
-    const std::optional<Index> gap = terms_.unseen.doubt(terms_.series->season, time, n, h);
-    if (!gap || s2_ == 0) return;
-    List<double> means(rows_.table.width);
+    if (const std::optional<Index> gap = terms_.unseen.doubt(season, time, n, h)) {
+      const auto [mean, variance] = posterior_of(cursor, series, time, h);
+      load(-2 - 2 * *gap, std::sqrt(square(mean) + variance));
+    }
+    if (season.profiles.empty() || std::abs(season.stage(time)) <= 1) return;
+    // The interval reaches the growth that is held back, as far as that is more than the noise could have made.
+    std::fill_n(h.data(), n, 0.0);
+    double* entry = h.data() + n - season.details.size() - season.profiles.size();
+    for (const Profile& one : season.profiles) *entry++ = one.held_back(season.phase(time), season.stage(time));
+    const auto [mean, variance] = posterior_of(cursor, series, time, h);
+    if (square(mean) > 2 * variance)
+      load(-3 - 2 * series, std::copysign(sd_reaching(std::sqrt(square(mean) - 2 * variance)), mean));
+  }
+
+  /// The mean and the variance of h'x for a series at a time, in units of s.
+  [[nodiscard]] std::pair<double, double> posterior_of(Smoother::Cursor& cursor, Index series, double time,
+                                                       const StateVector& h) const {
+    List<double> row(rows_.table.width);
     StateVector c;
     StateVector d;
-    cursor.explain(series, time, h, means.data(), c, d);
-    const Real of_y = square(Real{means[rows_.columns - 2]}) / s2_;
-    load(-2 - *gap, std::sqrt(static_cast<double>(of_y) + square(unit_) * std::abs(inner(c.data(), d.data(), n))));
+    cursor.explain(series, time, h, row.data(), c, d);
+    const Predicted found = curve_->at(row.data());
+    return {static_cast<double>(found.mean / std::sqrt(curve_->variance)),
+            static_cast<double>(found.epistemic / curve_->variance) +
+                square(unit_) * std::abs(inner(c.data(), d.data(), at_.series.states()))};
   }
 
   /// One row with its slots, and the multiples of the other effects that it has come to.
@@ -211,8 +232,8 @@ class LatentConditional final : public Conditional {
   const LatentTerms& terms_;
   const LatentRows& rows_;
   LatentVariances at_;
-  Real s2_;
-  double unit_;  // From the mean weight to s2.
+  std::optional<Frame::Curve> curve_;  // If there is a season.
+  double unit_;                        // From the mean weight to s2.
   std::optional<Smoother> smoother_;
   EffectsPosterior effects_;
 };

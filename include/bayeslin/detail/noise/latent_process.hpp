@@ -129,9 +129,9 @@ class LatentProcess final : public Process {
     return terms_.variances(theta).series.white / terms_.mean_weight;
   }
 
-  [[nodiscard]] std::shared_ptr<const Conditional> given(const Reals& theta, Real s2) const override {
+  [[nodiscard]] std::shared_ptr<const Conditional> given(const Reals& theta, const Frame::Curve& curve) const override {
     if (terms_.groupings.empty() && !terms_.has_times()) return nullptr;
-    return share_unseen<const LatentConditional>(where_, terms_, *rows_, terms_.variances(theta), s2);
+    return share_unseen<const LatentConditional>(where_, terms_, *rows_, terms_.variances(theta), &curve);
   }
 
   [[nodiscard]] Index affordable() const override {

@@ -192,6 +192,7 @@ BAYESLIN_DECL void LatentProcess::take(RowTable sorted) {
                    {"no series has two times; give SerialNoise::within the column of x that holds the subjects"});
     terms_.series->first_step = line.step;
     terms_.series->measure(where_, gap, line.between(line.origin, last), rows_->table.size());
+    if (terms_.series->season.period > 0) terms_.series->season.measure_ages(rows_->table.times);
     rows_->timeline->lay_out(terms_.series->season, rows_->table.times);
     terms_.unseen = UnseenPhases(terms_.series->season, rows_->table.times);
   }

@@ -163,7 +163,7 @@ class Members {
   static constexpr Real negligible_share = 1e-4L;  // Of the heaviest point.
 
   [[nodiscard]] std::shared_ptr<const Conditional> shared_of(const Member& member) const {
-    return process_->given(member.point.theta, member.curve.variance);
+    return process_->given(member.point.theta, member.curve);
   }
 
   /// As they will be once they are saved.

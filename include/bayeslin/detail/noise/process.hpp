@@ -46,7 +46,8 @@ class Process : public Whitening {
   [[nodiscard]] virtual double white(const Reals& /*theta*/) const { return 0; }
 
   /// Null if nothing is known of the noise at new inputs. The next four then do not matter.
-  [[nodiscard]] virtual std::shared_ptr<const Conditional> given(const Reals& /*theta*/, Real /*s2*/) const {
+  [[nodiscard]] virtual std::shared_ptr<const Conditional> given(const Reals& /*theta*/,
+                                                                 const Frame::Curve& /*curve*/) const {
     return nullptr;
   }
   /// How many of those are worth their memory and time.

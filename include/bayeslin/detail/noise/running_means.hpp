@@ -26,9 +26,8 @@ class RunningMeans {
     middles_ = means_of(turns);
   }
 
-  /// A column less the mean about each row. That is carried from the middle of its window to the row along the line
-  /// from
-  /// the first mean to the last.
+  /// A column less the mean about each row. That is carried from the middle of its window to the row along the
+  /// line from the first mean to the last.
   [[nodiscard]] List<double> quick_part(List<double> column) const {
     const List<double> slow = means_of(column);
     for (const auto& [first, end] : series) {
@@ -37,6 +36,22 @@ class RunningMeans {
       for (Index i = first; i < end; ++i) column[i] -= slow[i] + slope * (turns[i] - middles_[i]);
     }
     return column;
+  }
+
+  /// Whether in each series a column is a line, or a single smooth bend or bump, as a power or a spline of the time is.
+  /// Such a column does not follow the season, but the running means leave a little of it, which would seem to.
+  [[nodiscard]] bool is_slow(const List<double>& column) const {
+    return std::all_of(series.begin(), series.end(), [&](Range rows) {
+      List<double> slopes;
+      for (Index i = rows.first + 1; i < rows.second; ++i) {
+        const double gap = turns[i] - turns[i - 1];
+        if (gap == 0 && column[i] != column[i - 1]) return false;
+        if (gap > 0) slopes.push_back((column[i] - column[i - 1]) / gap);
+      }
+      const auto [steps, swings] = changes_of(slopes);
+      // The slope of a bump rises, falls and rises. So does that of an indicator, but in 4 steps at most.
+      return steps == 0 || (steps > 4 && swings <= 3 && turns[rows.second - 1] - turns[rows.first] > 1.5);
+    });
   }
 
   [[nodiscard]] double product(const List<double>& a, const List<double>& b, Range rows) const {
@@ -58,6 +73,24 @@ class RunningMeans {
   double periods = 0;  // That they cover, in all.
 
  private:
+  /// The steps by which the values change, beyond rounding, and the runs of those that go one way.
+  [[nodiscard]] static std::pair<Index, Index> changes_of(const List<double>& values) {
+    double rounding = 0;
+    for (const double value : values) rounding = (std::max)(rounding, 1e-4 * std::abs(value));
+    Index steps = 0;
+    Index swings = 0;
+    double last_step = 0;
+    for (Index i = 1, last = 0; i < values.size(); ++i) {
+      const double step = values[i] - values[last];
+      if (std::abs(step) <= rounding) continue;
+      ++steps;
+      if (step * last_step <= 0) ++swings;
+      last_step = step;
+      last = i;
+    }
+    return {steps, swings};
+  }
+
   /// A row's window is the period about it, or else the nearest whole one.
   void add_windows(Range rows, double step) {
     const auto [first, end] = rows;

@@ -8,12 +8,9 @@
 #include <cmath>
 #include <utility>
 
-#include "bayeslin/detail/noise/record.hpp"
+#include "bayeslin/detail/noise/profile.hpp"
 
 namespace bayeslin::detail {
-
-/// What keeps a row that lies on an edge on one side of it, whatever the unit of time.
-inline constexpr double past_rounding = 1e-6;
 
 /// Places and widths are shares of the period.
 struct Detail {
@@ -39,28 +36,6 @@ struct Detail {
   }
 };
 
-/// Any pattern, by its heights at even phases. A phase has the nearest one.
-struct Profile {
-  static constexpr int highest_degree = 5;
-
-  List<double> heights;
-  int degree;  // That of the `growth` by which it is multiplied.
-
-  /// Chebyshev's polynomial, for ages from 0 to 1.
-  [[nodiscard]] static double growth(double age, int degree) {
-    double before = 2 * age - 1;
-    double value = 1;
-    for (int k = 0; k < degree; ++k) before = std::exchange(value, 2 * (2 * age - 1) * value - before);
-    return value;
-  }
-  [[nodiscard]] static Index place_of(double phase, Index places) {
-    return static_cast<Index>(phase * static_cast<double>(places) + 0.5 + past_rounding) % places;
-  }
-  [[nodiscard]] double at(double phase, double age) const {
-    return growth(age, degree) * heights[place_of(phase, heights.size())];
-  }
-};
-
 struct Season {
   static constexpr Index most_harmonics = 6;
   static constexpr Index most_profiles = 24;
@@ -72,6 +47,8 @@ struct Season {
   double middle = 0;  // and one near their middle.
   double steps = 1;   // The short gaps in a period. No detail is narrower than one.
   Index harmonics = 0;
+  double youngest = 0;       // The ages of the first row
+  double oldest = 1;         // and of the last, unless those stray far from the rest.
   List<Profile> profiles{};  // Their coefficients have a variance of 1, and do not wander.
   List<Detail> details{};
   void load(const Record& record) {
@@ -123,6 +100,15 @@ struct Season {
   /// From about 0 at the first time to 1 at the last.
   [[nodiscard]] double age(double time) const { return 0.5 + (time - middle) / span; }
 
+  /// From -1 at the first time to 1 at the last.
+  [[nodiscard]] double stage(double time) const { return 2 * (age(time) - youngest) / (oldest - youngest) - 1; }
+
+  void measure_ages(const List<double>& times) {
+    const auto [first, last] = std::minmax_element(times.begin(), times.end());
+    youngest = (std::max)(age(*first), -0.5);
+    oldest = (std::min)(age(*last), 1.5);
+  }
+
   /// Whether every period has its `times` at the same whole steps.
   [[nodiscard]] bool is_on_steps(const List<double>& times) const {
     return std::all_of(times.begin(), times.end(), [this](double time) {
@@ -142,7 +128,7 @@ struct Season {
       values[j + 1] = values[j - 1] * values[0] + values[j - 2] * values[1];
     }
     values += 2 * harmonics;
-    for (const Profile& one : profiles) *values++ = one.at(phase(time), age(time));
+    for (const Profile& one : profiles) *values++ = one.at(phase(time), stage(time));
     for (const Detail& one : details) *values++ = one.at(turns(time), age(time));
   }
 

@@ -30,12 +30,12 @@ class SeasonalParts {
     const Season& season = process.terms().series->season;
     for (const double time : process.rows().table.times) {
       places_.push_back(Profile::place_of(season.phase(time), fine * nodes_));
-      ages_.push_back(season.age(time));
+      stages_.push_back(season.stage(time));
     }
   }
 
   [[nodiscard]] Split of(const List<double>& column) const {
-    if (means_.periods < 1.2 || nodes_ < 2 || is_line(column)) return {};
+    if (means_.periods < 1.2 || nodes_ < 2 || means_.is_slow(column)) return {};
     Search search{{means_, column}, variance_within_cells(column), 1e-16 * means_.squares(column)};
     search.rounding += 1e-10 * means_.squares(search.fit.rest);
     for (Index k = 1; k <= 3 && 2 * k < nodes_; ++k) add_harmonic(k, search);
@@ -79,7 +79,7 @@ class SeasonalParts {
     SeriesFit::Gain gain;
     for (const List<double>& heights : shapes) {
       List<double> function;
-      for (Index i = 0; i < rows_; ++i) function.push_back(heights[places_[i]] * Profile::growth(ages_[i], degree));
+      for (Index i = 0; i < rows_; ++i) function.push_back(heights[places_[i]] * Profile::growth(stages_[i], degree));
       fit.add(std::move(function), degree > 0 ? degree + 0.4 : 0, gain);
     }
     return gain;
@@ -126,19 +126,6 @@ class SeasonalParts {
 
   [[nodiscard]] double free_rows(double fitted) const {
     return (std::max)(static_cast<double>(rows_) - fitted - means_.periods, 1.0);
-  }
-
-  /// In time. Over series that are shorter than a period, such a column would seem to have a pattern.
-  [[nodiscard]] bool is_line(const List<double>& column) const {
-    const List<double>& turns = means_.turns;
-    const Index least = std::min_element(turns.begin(), turns.end()) - turns.begin();
-    const Index most = std::max_element(turns.begin(), turns.end()) - turns.begin();
-    const double rise = column[most] - column[least];
-    for (Index i = 0; i < rows_; ++i) {
-      const double share = (turns[i] - turns[least]) / (turns[most] - turns[least]);
-      if (std::abs(column[i] - column[least] - share * rise) > 1e-6 * std::abs(rise)) return false;
-    }
-    return true;
   }
 
   /// That among the rows of one series at one node, which no pattern inflates. It is infinite if those are few.
@@ -226,7 +213,7 @@ class SeasonalParts {
   Index rows_;
   Index nodes_;
   List<Index> places_;  // Of the rows, in a profile.
-  List<double> ages_;
+  List<double> stages_;
 };
 
 }  // namespace bayeslin::detail
