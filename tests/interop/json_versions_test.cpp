@@ -74,7 +74,7 @@ TEST_CASE(
       const Eigen::VectorXd upper = predictions.interval(0.95).upper;
       const Eigen::VectorXd recorded = saved_fits::column(each["upper"]);
       for (Eigen::Index i = 0; i < x.rows(); ++i) {
-        // The files record four intervals that were narrower than the noise or the curve alone.
+        // The files record five intervals that were too narrow.
         if (upper(i) < recorded(i) + 0.1) {
           CHECK_ENTRYWISE(upper(i), recorded(i), 1e-9);
         } else {
@@ -83,9 +83,11 @@ TEST_CASE(
       }
     }
   }
-  // The first three are of Cauchy noise of scale 0.505, whose own interval reaches 6.42.
-  REQUIRE(widened.size() == 4);
+  // The first three are of Cauchy noise of scale 0.505, whose own interval reaches 6.42. The last is halfway up a peak
+  // of 83, and passes its top by a fifth of the way there.
+  REQUIRE(widened.size() == 5);
   CHECK_ENTRYWISE(Eigen::Vector4d(widened.data()), Eigen::Vector4d(6.54068, 6.51531, 6.4965, 4.71658), 1e-5);
+  CHECK_ENTRYWISE(widened[4], 1.2 * 83 / 2, 1e-2);
 }
 
 TEST_CASE("A product that borrows its origin loads from files with and without one") {
