@@ -126,6 +126,19 @@ TEST_CASE("Three rows against twelve have Welch's interval") {
   CHECK_ENTRYWISE(width_of(by_level(g, y), 1), 9.92, 0.15);
 }
 
+TEST_CASE("A spread that groups of one row say little of leaves the interval of a slope near that without it") {
+  const Model grouped = Model(on(bl::Polynomial(1), 0)).with_noise(bl::GroupedNoise(1));
+  const VectorXd g = tabulated(48, [](double i) { return i < 4 ? std::floor(i / 2) : i; });
+  for (std::uint64_t seed = 30; seed < 40; ++seed) {
+    support::Seeded seeded(seed);
+    const MatrixXd x = beside(seeded.normal(48, 1), g);
+    const VectorXd effects = seeded.normal(48, 1);
+    const VectorXd y = x.col(0) + g.unaryExpr([&](double k) { return effects(Index(k)); }) + seeded.normal(48, 1);
+    CAPTURE(seed);
+    CHECK(width_of(grouped.with_noise(bl::VaryingNoise()).fit(x, y), 1) < 3 * width_of(grouped.fit(x, y), 1));
+  }
+}
+
 TEST_CASE("A noise that is a tenth of y is followed over five decades") {
   support::Seeded seeded(1);
   const Model model = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise());

@@ -25,7 +25,8 @@ class LatentProcess final : public Process {
     Departures departures{};
     List<Detail> details{};  // Of the season, as are
     List<Profile> profiles{};
-    Real free_square = 0;  // What the coefficient of a profile takes from the residuals of a series.
+    Real free_square = 0;    // What the coefficient of a profile takes from the residuals of a series.
+    double mean_weight = 0;  // That against which the shared noise is sized; 0 takes the median of the rows.
   };
 
   /// @param typical the variance of the residuals of a white fit.

@@ -244,6 +244,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
   const Real count = plain.count - copies;
   frame.count_rows(static_cast<Index>(count));
   if (!by_level) terms_.mean_weight = median_of(table.weights);
+  if (changes.mean_weight > 0) terms_.mean_weight = changes.mean_weight;
   for (Index g = 0; g < terms_.groupings.size(); ++g) {
     Grouping& grouping = terms_.groupings[g];
     List<double> sizes(grouping.levels.size());

@@ -61,11 +61,11 @@ class SharedFit final : public InnerFit {
 
   [[nodiscard]] List<Residual> residuals_under(const List<double>& factors) const override {
     const Posterior curve = fit->assumptions.estimate(where_, sums(factors)).central;
-    return residuals_of(cavities_of(*make(factors), fit->learned.theta, problem_.rows, curve));
+    return residuals_of(cavities_of(*reweighted(factors), fit->learned.theta, problem_.rows, curve));
   }
 
   [[nodiscard]] Moments sums(const List<double>& factors) const override {
-    std::optional<Moments> whitened = make(factors)->sums(fit->learned.theta);
+    std::optional<Moments> whitened = reweighted(factors)->sums(fit->learned.theta);
     if (!whitened) refuse_singular_noise(where_);
     return std::move(*whitened);
   }
@@ -265,8 +265,15 @@ class SharedFit final : public InnerFit {
     return make(factors, changes_.details);
   }
 
-  [[nodiscard]] std::shared_ptr<LatentProcess> make(const List<double>& factors, const List<Detail>& details) const {
+  /// The factors change the rows' own noise, and leave the shared noise at its size.
+  [[nodiscard]] std::shared_ptr<LatentProcess> reweighted(const List<double>& factors) const {
+    return make(factors, changes_.details, process_->terms().mean_weight);
+  }
+
+  [[nodiscard]] std::shared_ptr<LatentProcess> make(const List<double>& factors, const List<Detail>& details,
+                                                    double mean_weight = 0) const {
     LatentProcess::Changes changes = changes_;
+    changes.mean_weight = mean_weight;
     changes.details = details;
     if (tails_ || !factors.empty()) changes.factors = faded(List<double>(problem_.rows.count, 1), factors);
     if (tails_) changes.factors = faded(std::move(changes.factors), tails_->factors());

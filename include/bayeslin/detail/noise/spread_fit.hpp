@@ -241,17 +241,33 @@ class SpreadFit {
       List<double> step(size);
       plain_add(step.data(), nudge, &curve_.root[k * (k + 1) / 2], k + 1);
       steps.push_back(change_by(std::move(step)));
-      const List<Residual> moved = inner_.residuals_under(weights_after(steps[k]));
+      const Reals moved = slack_moved(at_eta, inner_.residuals_under(weights_after(steps[k])));
       for (Index j = 0; j <= k; ++j) {
         for (Index i = 0; i < at_eta.size(); ++i) {
           const Residual& row = at_eta[i];
           const Real z = steps[j][row.index] / square(nudge);
           found.assumed[k][j] += 2 * z * row.slack * steps[k][row.index];
-          found.illusory[k][j] += steps[j][moved[i].index] / square(nudge) * moved[i].slack - z * row.slack;
+          found.illusory[k][j] += z * moved[row.index];
         }
       }
     }
     return found;
+  }
+
+  /// The change in each 1 - h, by the caller's indices. A change in their sum is one in how s2 is split between the
+  /// rows' own noise and the rest, which is learned apart from eta. It is taken back in proportion to h (1 - h).
+  [[nodiscard]] Reals slack_moved(const List<Residual>& from, const List<Residual>& to) const {
+    const auto room = [](const Residual& row) { return std::max<Real>(row.slack * (1 - row.slack), 1e-12L); };
+    Reals moved(eta_.size());
+    Real sum = 0;
+    Real all_room = 0;
+    for (const Residual& row : to) moved[row.index] = row.slack;
+    for (const Residual& row : from) {
+      sum += moved[row.index] -= row.slack;
+      all_room += room(row);
+    }
+    for (const Residual& row : from) moved[row.index] -= sum * room(row) / all_room;
+    return moved;
   }
 
   void take_root_of(const Estimate& scored) {
@@ -280,8 +296,10 @@ class SpreadFit {
     }
     List<Reals>& precision = found->assumed;
     for (Index k = 0; k < precision.size(); ++k) {
+      // An average over scales of the prior can be wider than the rows alone leave it. The prior then adds nothing.
+      const Real whole = std::max<Real>(share * precision[k][k], 1);
       for (Index j = 0; j <= k; ++j)
-        precision[k][j] = (j == k ? 1 : 0) + (1 - share) * precision[k][j] - found->illusory[k][j];
+        precision[k][j] = (j == k ? whole : 0) + (1 - share) * precision[k][j] - found->illusory[k][j];
     }
     widen_root(curve_.root.data(), 0, std::move(precision));
   }
@@ -320,7 +338,9 @@ class SpreadFit {
     constexpr Index most = 32;
     const Index size = curve_.mean.size();
     const double share = size <= most ? 1 : 1 / std::sqrt(double{most});
+    const double columns = size <= most ? 1 : static_cast<double>(size) / most;  // That one step is worth.
     std::minstd_rand engine;
+    const List<Residual> residuals = inner_.residuals();
     Doubts all(frame, *inner_.fit, 1, infinity<Real>());
     for (Index turn = 0; turn < (std::min)(size, most); ++turn) {
       List<double> step(size);
@@ -328,9 +348,14 @@ class SpreadFit {
         const double factor = size <= most ? (k == turn ? 1 : 0) : engine() % 2048 < 1024 ? share : -share;
         plain_add(step.data(), nudge * factor, &curve_.root[k * (k + 1) / 2], k + 1);
       }
+      const List<double> change = change_by(std::move(step));
+      // A row that `settle` has raised may now show its noise. No doubt goes much further than such rows allow.
+      Real shown = 0;
+      for (const Residual& row : residuals) shown += square(row.slack * change[row.index]);
+      const double unit = (std::max)(square(nudge), static_cast<double>(shown) / columns);
       // The shift is Kenward and Roger's: once for the error that the weights add, and once for what they hide.
-      all.add(curve_of(problem_.rows.where, frame, inner_.sums(weights_after(change_by(std::move(step)))), *inner_.fit),
-              2 / square(nudge), 0.5 / square(nudge), 0);
+      all.add(curve_of(problem_.rows.where, frame, inner_.sums(weights_after(change)), *inner_.fit), 2 / unit,
+              0.5 / unit, 0);
     }
     return all;
   }
