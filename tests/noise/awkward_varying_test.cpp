@@ -139,6 +139,20 @@ TEST_CASE("A spread that groups of one row say little of leaves the interval of 
   }
 }
 
+TEST_CASE("With Student noise too, a varying noise allows for what coarse readings hide") {
+  const Model varying = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise());
+  support::Seeded seeded(1);
+  double ratios = 0;
+  for (int run = 0; run < 10; ++run) {
+    const VectorXd x = seeded.normal(100, 1);
+    const VectorXd y = (0.3 * x + 0.25 * seeded.normal(100, 1)).array().unaryExpr([run](double value) {
+      return std::round(value + 0.1 * run);
+    });
+    ratios += width_of(varying.with_noise(bl::StudentNoise()).fit(x, y), 1) / width_of(varying.fit(x, y), 1);
+  }
+  CHECK(ratios / 10 > 0.95);
+}
+
 TEST_CASE("A noise that is a tenth of y is followed over five decades") {
   support::Seeded seeded(1);
   const Model model = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise());

@@ -244,6 +244,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
   const Real count = plain.count - copies;
   frame.count_rows(static_cast<Index>(count));
   if (!by_level) terms_.mean_weight = median_of(table.weights);
+  hidden_squares = changes.rounded_squares;
   if (changes.mean_weight > 0) terms_.mean_weight = changes.mean_weight;
   for (Index g = 0; g < terms_.groupings.size(); ++g) {
     Grouping& grouping = terms_.groupings[g];
@@ -261,7 +262,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
     if (settings.period > 0) terms_.series->season.middle = upper_median_of(table.times);
     terms_.series->season.details = std::move(changes.details);
     terms_.series->season.profiles = std::move(changes.profiles);
-    hidden_squares =
+    hidden_squares +=
         static_cast<Real>(terms_.series->season.profiles.size() * terms_.subjects.size()) * changes.free_square;
     terms_.series->keeps_white = chosen.tails || chosen.spread;
     log_weights_ = count * std::log(Real{terms_.mean_weight});

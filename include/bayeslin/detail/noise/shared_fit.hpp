@@ -51,10 +51,9 @@ class SharedFit final : public InnerFit {
     shed_shifted_rows(*fit);
   }
 
-  bool refit(const List<double>& factors, Real /*hidden_squares*/, bool /*relearn*/) override {
-    const Real change = tails_ ? tails_->reweigh(residuals(), variance()) : 0;
-    move_on(factors);
-    return change < 2e-3L || ++steps_ >= most_steps;
+  bool refit(const List<double>& factors, Real hidden_squares, bool /*relearn*/) override {
+    allow_for_rounding(hidden_squares);
+    return step(factors);
   }
 
   [[nodiscard]] List<Residual> residuals() const override { return residuals_of(cavities()); }
@@ -81,10 +80,11 @@ class SharedFit final : public InnerFit {
   }
 
   /// With no factors, it has none from a spread.
-  [[nodiscard]] NoiseParts finish(const List<double>& factors, Real /*hidden_squares*/, Real log_cost) override {
+  [[nodiscard]] NoiseParts finish(const List<double>& factors, Real hidden_squares, Real log_cost) override {
+    allow_for_rounding(hidden_squares);
     NoiseParts parts;
     if (terms_.tails || !factors.empty()) {
-      while (!refit(factors, 0, false)) continue;
+      while (!step(factors)) continue;
       if (has_season()) follow_peaks(factors);
       if (joint_ && process_->terms().has_times() && joint_->follow_hidden_shifts(cavities())) settle(factors);
       if (terms_.tails) {
@@ -301,11 +301,21 @@ class SharedFit final : public InnerFit {
     climb();
   }
 
+  /// Beside shared noise, a row's own residual is small because that has taken a part, and not because of rounding.
+  void allow_for_rounding(Real hidden_squares) { changes_.rounded_squares = terms_.has_shared() ? 0 : hidden_squares; }
+
+  /// To the next weights of Student noise, and their fit. Returns whether those have settled.
+  bool step(const List<double>& factors) {
+    const Real change = tails_ ? tails_->reweigh(residuals(), variance()) : 0;
+    move_on(factors);
+    return change < 2e-3L || ++steps_ >= most_steps;
+  }
+
   /// Has the weights settle again, after a change in the terms.
   void settle(const List<double>& factors) {
     steps_ = 0;
     move_on(factors);
-    while (!refit(factors, 0, false)) continue;
+    while (!step(factors)) continue;
   }
 
   /// Moves theta to the nearest summit, with the prior of the coefficients as it is.
