@@ -126,6 +126,13 @@ TEST_CASE("Three rows against twelve have Welch's interval") {
   CHECK_ENTRYWISE(width_of(by_level(g, y), 1), 9.92, 0.15);
 }
 
+TEST_CASE("Three rows that happen to scatter as the others do still have Welch's degrees of freedom") {
+  const VectorXd g = tabulated(33, [](double i) { return i < 30 ? 0 : 1; });
+  // Both samples have a variance of 1. Welch's half-width is then t(2.42) sqrt(1/30 + 1/3).
+  const VectorXd y = tabulated(33, [](double i) { return i < 30 ? (i - 14.5) / std::sqrt(77.5) : i - 31; });
+  CHECK_ENTRYWISE(width_of(by_level(g, y), 1), 2 * 2.218, 0.02);
+}
+
 TEST_CASE("A spread that groups of one row say little of leaves the interval of a slope near that without it") {
   const Model grouped = Model(on(bl::Polynomial(1), 0)).with_noise(bl::GroupedNoise(1));
   const VectorXd g = tabulated(48, [](double i) { return i < 4 ? std::floor(i / 2) : i; });

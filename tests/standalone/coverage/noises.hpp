@@ -5,6 +5,7 @@
 #include <complex>
 #include <numeric>
 #include <string>
+#include <utility>
 
 #include "rates.hpp"
 #include "support/reference.hpp"
@@ -118,18 +119,19 @@ inline void study_few() {
   }
   const bl::Categorical<double> levels(2);
   for (const Index few : {3, 5}) {
-    for (const double ratio : {4.0, 0.25}) {
+    for (const auto& [words, ratio] : {std::pair("four times", 4.0), {"twice", 2.0}, {"a quarter of", 0.25}}) {
       study_awkward(
-          "30 rows against " + std::to_string(few) + (ratio > 1 ? " of four times" : " of a quarter of") +
-              " their spread",
-          bl::Regression(Any(levels)).with_noise(bl::VaryingNoise(levels)), [&](Seeded& seeded) {
+          "30 rows against " + std::to_string(few) + " of " + words + " their spread",
+          bl::Regression(Any(levels)).with_noise(bl::VaryingNoise(levels)),
+          [few, ratio = ratio](Seeded& seeded) {
             Draw draw{MatrixXd(30 + few + fresh_rows, 1), seeded.normal(30 + few + fresh_rows, 1), VectorXd::Ones(1)};
             for (Index i = 0; i < draw.y.size(); ++i) {
               draw.x(i) = i >= 30 && (i < 30 + few || i % 2 == 0) ? 1 : 0;
               if (draw.x(i) == 1) draw.y(i) = 1 + ratio * draw.y(i);
             }
             return draw;
-          });
+          },
+          1);
     }
   }
 }

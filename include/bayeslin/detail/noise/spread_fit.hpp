@@ -296,10 +296,8 @@ class SpreadFit {
     }
     List<Reals>& precision = found->assumed;
     for (Index k = 0; k < precision.size(); ++k) {
-      // An average over scales of the prior can be wider than the rows alone leave it. The prior then adds nothing.
-      const Real whole = std::max<Real>(share * precision[k][k], 1);
       for (Index j = 0; j <= k; ++j)
-        precision[k][j] = (j == k ? whole : 0) + (1 - share) * precision[k][j] - found->illusory[k][j];
+        precision[k][j] = (j == k ? 1 : 0) + (1 - share) * precision[k][j] - found->illusory[k][j];
     }
     widen_root(curve_.root.data(), 0, std::move(precision));
   }
@@ -349,13 +347,20 @@ class SpreadFit {
         plain_add(step.data(), nudge * factor, &curve_.root[k * (k + 1) / 2], k + 1);
       }
       const List<double> change = change_by(std::move(step));
+      double shown = 0;
+      double informed = 0;
+      for (const Residual& row : residuals) {
+        shown += square(static_cast<double>(row.slack) * change[row.index]) / columns;
+        informed += 2 * static_cast<double>(row.slack) * square(change[row.index]) / columns;
+      }
       // A row that `settle` has raised may now show its noise. No doubt goes much further than such rows allow.
-      Real shown = 0;
-      for (const Residual& row : residuals) shown += square(row.slack * change[row.index]);
-      const double unit = (std::max)(square(nudge), static_cast<double>(shown) / columns);
+      const double unit = (std::max)(square(nudge), shown);
+      // The prior of eta has heavy tails, so it cannot lighten those of an answer. The degrees of freedom come from the
+      // rows' share of the information, as in Welch's test, or from half of it if the prior has more.
+      const double of_rows = std::clamp(informed / unit, 0.5, 1.0);
       // The shift is Kenward and Roger's: once for the error that the weights add, and once for what they hide.
       all.add(curve_of(problem_.rows.where, frame, inner_.sums(weights_after(change)), *inner_.fit), 2 / unit,
-              0.5 / unit, 0);
+              0.5 / unit / of_rows, 0);
     }
     return all;
   }
