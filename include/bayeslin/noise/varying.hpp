@@ -10,7 +10,7 @@
 #include "bayeslin/detail/noise/settings.hpp"
 
 #if BAYESLIN_BODIES
-#include "bayeslin/detail/noise/spread_fit.hpp"
+#include "bayeslin/detail/noise/spread_search.hpp"
 #endif
 
 namespace bayeslin {

@@ -1,0 +1,126 @@
+// What small changes in the log standard deviation eta do to a fit: how well eta is known, and how that reaches an
+// answer.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <random>
+#include <utility>
+
+#include "bayeslin/detail/noise/doubts.hpp"
+#include "bayeslin/detail/noise/spread_curve.hpp"
+
+namespace bayeslin::detail {
+
+/// It only borrows its members, and so lives for one question.
+class SpreadDoubts {
+ public:
+  /// @param eta that of `curve` at each row, under which `inner` is fitted.
+  SpreadDoubts(const NoiseProblem& problem, const InnerFit& inner, const SpreadCurve& curve, const List<double>& eta)
+      : problem_(problem), inner_(inner), curve_(curve), eta_(eta) {}
+
+  /// Lower triangles, along the columns of the root of eta.
+  struct Information {
+    List<Reals> assumed;
+    List<Reals> illusory;
+  };
+
+  /// The scoring takes each residual as fresh news of eta, but rows that share a mean have residuals that move
+  /// together: those of a pair are the same but for their sign. Along two changes z and z' of eta it assumes 2 z . (1 -
+  /// h) z', which is too much by z . (the change that z' makes in 1 - h). Nothing if the leverages h are negligible.
+  [[nodiscard]] std::optional<Information> information() const {
+    const Index size = curve_.mean.size();
+    const List<Residual> at_eta = inner_.residuals_under(SpreadCurve::weights(eta_));
+    Real leverage = 0;
+    for (const Residual& row : at_eta) leverage += (1 - row.slack) / static_cast<Real>(at_eta.size());
+    if (leverage < 1e-3L) return std::nullopt;
+    Information found{List<Reals>(size, Reals(size)), List<Reals>(size, Reals(size))};
+    List<List<double>> steps;
+    for (Index k = 0; k < size; ++k) {
+      List<double> step(size);
+      plain_add(step.data(), nudge, &curve_.root[k * (k + 1) / 2], k + 1);
+      steps.push_back(change_by(std::move(step)));
+      const Reals moved = slack_moved(at_eta, inner_.residuals_under(weights_after(steps[k])));
+      for (Index j = 0; j <= k; ++j) {
+        for (Index i = 0; i < at_eta.size(); ++i) {
+          const Residual& row = at_eta[i];
+          const Real z = steps[j][row.index] / square(nudge);
+          found.assumed[k][j] += 2 * z * row.slack * steps[k][row.index];
+          found.illusory[k][j] += z * moved[row.index];
+        }
+      }
+    }
+    return found;
+  }
+
+  /// Moves eta a little along each column of its root, or along so many random sums of them, and fits again.
+  [[nodiscard]] Doubts doubts(const Frame& frame) const {
+    constexpr Index most = 32;
+    const Index size = curve_.mean.size();
+    const double share = size <= most ? 1 : 1 / std::sqrt(double{most});
+    const double columns = size <= most ? 1 : static_cast<double>(size) / most;  // That one step is worth.
+    std::minstd_rand engine;
+    const List<Residual> residuals = inner_.residuals();
+    Doubts all(frame, *inner_.fit, 1, infinity<Real>());
+    for (Index turn = 0; turn < (std::min)(size, most); ++turn) {
+      List<double> step(size);
+      for (Index k = 0; k < size; ++k) {
+        const double factor = size <= most ? (k == turn ? 1 : 0) : engine() % 2048 < 1024 ? share : -share;
+        plain_add(step.data(), nudge * factor, &curve_.root[k * (k + 1) / 2], k + 1);
+      }
+      const List<double> change = change_by(std::move(step));
+      double shown = 0;
+      double informed = 0;
+      for (const Residual& row : residuals) {
+        shown += square(static_cast<double>(row.slack) * change[row.index]) / columns;
+        informed += 2 * static_cast<double>(row.slack) * square(change[row.index]) / columns;
+      }
+      // A row that `settle` has raised may now show its noise. No doubt goes much further than such rows allow.
+      const double unit = (std::max)(square(nudge), shown);
+      // The prior of eta has heavy tails, so it cannot lighten those of an answer. The degrees of freedom come from the
+      // rows' share of the information, as in Welch's test, or from half of it if the prior has more.
+      const double of_rows = std::clamp(informed / unit, 0.5, 1.0);
+      // The shift is Kenward and Roger's: once for the error that the weights add, and once for what they hide.
+      all.add(curve_of(problem_.rows.where, frame, inner_.sums(weights_after(change)), *inner_.fit), 2 / unit,
+              0.5 / unit / of_rows, 0);
+    }
+    return all;
+  }
+
+ private:
+  static constexpr double nudge = 1e-3;  // In standard errors, for a derivative.
+
+  /// The change in each 1 - h, by the caller's indices. A change in their sum is one in how s2 is split between the
+  /// rows' own noise and the rest, which is learned apart from eta. It is taken back in proportion to h (1 - h).
+  [[nodiscard]] Reals slack_moved(const List<Residual>& from, const List<Residual>& to) const {
+    const auto room = [](const Residual& row) { return std::max<Real>(row.slack * (1 - row.slack), 1e-12L); };
+    Reals moved(eta_.size());
+    Real sum = 0;
+    Real all_room = 0;
+    for (const Residual& row : to) moved[row.index] = row.slack;
+    for (const Residual& row : from) {
+      sum += moved[row.index] -= row.slack;
+      all_room += room(row);
+    }
+    for (const Residual& row : from) moved[row.index] -= sum * room(row) / all_room;
+    return moved;
+  }
+
+  /// What a `step` of its coefficients does to eta in each row.
+  [[nodiscard]] List<double> change_by(List<double> step) const {
+    return SpreadCurve{curve_.basis, curve_.origins, std::move(step)}.over(problem_.rows, problem_.plain.origins);
+  }
+
+  [[nodiscard]] List<double> weights_after(List<double> change) const {
+    plain_add(change.data(), 1, eta_.data(), change.size());
+    return SpreadCurve::weights(std::move(change));
+  }
+
+  const NoiseProblem& problem_;
+  const InnerFit& inner_;
+  const SpreadCurve& curve_;
+  const List<double>& eta_;
+};
+
+}  // namespace bayeslin::detail
