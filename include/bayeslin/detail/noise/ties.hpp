@@ -16,7 +16,7 @@ struct Readings {
   double rounding = 0;  // That of a typical y, as a number.
   double step = 0;      // That of the scale on which y was read; 0 if it shows none.
   double commonest = 0;
-  double tied_share = 0;  // Of the rows that have that value.
+  double tied_share = 0;  // Of the rows that have that value, if it is repeated.
 
   Readings(const Rows& rows, const Moments& plain) {
     List<double> y;
@@ -43,6 +43,7 @@ struct Readings {
     }
     std::sort(gaps.begin(), gaps.end());
     const bool ties = gaps.size() + 1 < y.size();
+    if (!ties) tied_share = 0;
     const bool few_values = 4 * (gaps.size() + 1) <= y.size() && gaps.size() < 12;
     if (gaps.empty()) return;
     // The widest may lead to blunders, or to a fill value.
