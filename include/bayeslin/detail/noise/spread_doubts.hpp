@@ -38,9 +38,9 @@ class SpreadDoubts {
     Information found{List<Reals>(size, Reals(size)), List<Reals>(size, Reals(size))};
     List<List<double>> steps;
     for (Index k = 0; k < size; ++k) {
-      List<double> step(size);
-      plain_add(step.data(), nudge, &curve_.root[k * (k + 1) / 2], k + 1);
-      steps.push_back(change_by(std::move(step)));
+      List<double> column(size);
+      column[k] = 1;
+      steps.push_back(change_by(column));
       const Reals moved = slack_moved(at_eta, inner_.residuals_under(weights_after(steps[k])));
       for (Index j = 0; j <= k; ++j) {
         for (Index i = 0; i < at_eta.size(); ++i) {
@@ -54,22 +54,14 @@ class SpreadDoubts {
     return found;
   }
 
-  /// Moves eta a little along each column of its root, or along so many random sums of them, and fits again.
+  /// Moves eta a little along each of its axes, or along so many random sums of them, and fits again.
   [[nodiscard]] Doubts doubts(const Frame& frame) const {
-    constexpr Index most = 32;
     const Index size = curve_.mean.size();
-    const double share = size <= most ? 1 : 1 / std::sqrt(double{most});
     const double columns = size <= most ? 1 : static_cast<double>(size) / most;  // That one step is worth.
-    std::minstd_rand engine;
     const List<Residual> residuals = inner_.residuals();
     Doubts all(frame, *inner_.fit, 1, infinity<Real>());
-    for (Index turn = 0; turn < (std::min)(size, most); ++turn) {
-      List<double> step(size);
-      for (Index k = 0; k < size; ++k) {
-        const double factor = size <= most ? (k == turn ? 1 : 0) : engine() % 2048 < 1024 ? share : -share;
-        plain_add(step.data(), nudge * factor, &curve_.root[k * (k + 1) / 2], k + 1);
-      }
-      const List<double> change = change_by(std::move(step));
+    for (const List<double>& axis : size <= most ? axes_of(residuals) : at_random()) {
+      const List<double> change = change_by(axis);
       double shown = 0;
       double informed = 0;
       for (const Residual& row : residuals) {
@@ -90,6 +82,49 @@ class SpreadDoubts {
 
  private:
   static constexpr double nudge = 1e-3;  // In standard errors, for a derivative.
+  static constexpr Index most = 32;      // Further fits.
+
+  /// The axes of the rows' information, as sums of the columns of the root. Unlike the columns they depend on no
+  /// reference level or order of the features. Jacobi's rotations find them.
+  [[nodiscard]] List<List<double>> axes_of(const List<Residual>& residuals) const {
+    const Index size = curve_.mean.size();
+    List<List<double>> changes;
+    List<List<double>> gram(size, List<double>(size));
+    List<List<double>> axes = gram;
+    List<double> weighted(eta_.size());
+    for (Index k = 0; k < size; ++k) {
+      axes[k][k] = 1;
+      changes.push_back(change_by(axes[k]));
+      for (const Residual& row : residuals)
+        weighted[row.index] = static_cast<double>(row.slack) * changes[k][row.index];
+      for (Index j = 0; j <= k; ++j) gram[k][j] = gram[j][k] = inner(weighted, changes[j]);
+    }
+    for (int sweep = 0; sweep < 8; ++sweep) {
+      for (Index k = 0; k < size; ++k) {
+        for (Index j = 0; j < k; ++j) {
+          const double angle = gram[j][k] == 0 ? 0 : std::atan(2 * gram[j][k] / (gram[j][j] - gram[k][k])) / 2;
+          const auto turn = [c = std::cos(angle), s = std::sin(angle)](double& a, double& b) {
+            const double first = c * a + s * b;
+            b = c * b - s * a;
+            a = first;
+          };
+          for (Index i = 0; i < size; ++i) turn(axes[j][i], axes[k][i]);
+          for (Index i = 0; i < size; ++i) turn(gram[j][i], gram[k][i]);
+          for (Index i = 0; i < size; ++i) turn(gram[i][j], gram[i][k]);
+        }
+      }
+    }
+    return axes;
+  }
+
+  [[nodiscard]] List<List<double>> at_random() const {
+    std::minstd_rand engine;
+    List<List<double>> sums(most, List<double>(curve_.mean.size()));
+    for (List<double>& factors : sums) {
+      for (double& factor : factors) factor = (engine() % 2048 < 1024 ? 1 : -1) / std::sqrt(double{most});
+    }
+    return sums;
+  }
 
   /// The change in each 1 - h, by the caller's indices. A change in their sum is one in how s2 is split between the
   /// rows' own noise and the rest, which is learned apart from eta. It is taken back in proportion to h (1 - h).
@@ -107,8 +142,10 @@ class SpreadDoubts {
     return moved;
   }
 
-  /// What a `step` of its coefficients does to eta in each row.
-  [[nodiscard]] List<double> change_by(List<double> step) const {
+  /// What a nudge along this sum of the columns of the root does to eta in each row.
+  [[nodiscard]] List<double> change_by(const List<double>& sum) const {
+    List<double> step(sum.size());
+    for (Index k = 0; k < sum.size(); ++k) plain_add(step.data(), nudge * sum[k], &curve_.root[k * (k + 1) / 2], k + 1);
     return SpreadCurve{curve_.basis, curve_.origins, std::move(step)}.over(problem_.rows, problem_.plain.origins);
   }
 
