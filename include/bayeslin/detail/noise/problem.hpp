@@ -81,6 +81,8 @@ class InnerFit {
   [[nodiscard]] virtual Moments sums(const List<double>& factors) const = 0;
   /// Each row's y as the others predict it; null if that is nearly the curve of the basis.
   [[nodiscard]] virtual std::shared_ptr<const List<double>> fitted_values() const { return nullptr; }
+  /// The factors that Student noise gives the weights, if there is any.
+  [[nodiscard]] virtual List<double> tail_factors() const { return {}; }
   /// The last fit. What was learned of the factors has cost the log evidence `log_cost`.
   [[nodiscard]] virtual NoiseParts finish(const List<double>& factors, Real hidden_squares, Real log_cost) = 0;
 

@@ -56,11 +56,11 @@ class SharedFit final : public InnerFit {
     return step(factors);
   }
 
-  [[nodiscard]] List<Residual> residuals() const override { return residuals_of(cavities()); }
+  [[nodiscard]] List<Residual> residuals() const override { return without_blunders(own_residuals()); }
 
   [[nodiscard]] List<Residual> residuals_under(const List<double>& factors) const override {
     const Posterior curve = fit->assumptions.estimate(where_, sums(factors)).central;
-    return residuals_of(cavities_of(*reweighted(factors), fit->learned.theta, problem_.rows, curve));
+    return without_blunders(residuals_of(cavities_of(*reweighted(factors), fit->learned.theta, problem_.rows, curve)));
   }
 
   [[nodiscard]] Moments sums(const List<double>& factors) const override {
@@ -77,6 +77,17 @@ class SharedFit final : public InnerFit {
     });
     for (const Cavity& row : cavities()) values[row.index] -= row.residual;
     return share_unseen<const List<double>>(std::move(values));
+  }
+
+  [[nodiscard]] List<double> tail_factors() const override { return tails_ ? tails_->factors() : List<double>(); }
+
+  /// Has Student noise leave these rows their full weight.
+  void trust(const List<Index>& rows) {
+    for (const Index row : rows) {
+      tails_->trust(row);
+      tails_->restart(row, 1);
+    }
+    move_on({});
   }
 
   /// With no factors, it has none from a spread.
@@ -108,7 +119,10 @@ class SharedFit final : public InnerFit {
     parts.process = process_;
     parts.hidden_squares = process_->hidden_squares;
     if (problem_.averaged && process_->terms().has_times()) parts.doubts = doubts_of_a_held_input();
-    if (problem_.averaged && terms_.tails && fit->noise.variance > 0) doubt_suspects(factors, parts.doubts);
+    if (problem_.averaged && terms_.tails && fit->noise.variance > 0) {
+      if (!factors.empty()) find_suspects_under(factors);
+      doubt_suspects(factors, parts.doubts);
+    }
     return parts;
   }
 
@@ -227,19 +241,48 @@ class SharedFit final : public InnerFit {
     RobustSearch found = best_robust_fit(problem_, terms_.tails->dof);
     const RobustFit& alone = found.fit;
     sample_ = std::move(found.sample);
-    const List<double>& factors = tails_.emplace(problem_, alone, terms_.tails->dof).factors();
-    if (!problem_.averaged || alone.fit().noise.variance == 0) return alone.fit();
-    suspects_ = alone.suspects().factors;
-    if (found.trimmed) bad_if_alone_ = alone.good_rows(found.search);
+    tails_.emplace(problem_, alone, terms_.tails->dof);
+    if (problem_.averaged && alone.fit().noise.variance > 0) find_suspects(found, tails_->factors());
+    return alone.fit();
+  }
+
+  /// @param factors the first that `SharedWeights` takes from it.
+  void find_suspects(const RobustSearch& found, const List<double>& factors) {
+    suspects_ = found.fit.suspects().factors;
+    bad_if_alone_ = found.trimmed ? found.fit.good_rows(found.search) : List<double>();
     if (bad_if_alone_.empty() && *std::min_element(factors.begin(), factors.end()) < 1)
       bad_if_alone_ = faded(factors, factors);  // Twice, since a blunder's weight still leaves it a pull.
-    return alone.fit();
+  }
+
+  /// Under even noise the rows of the largest spread all look bad, so the searches are made again under its `factors`.
+  void find_suspects_under(const List<double>& factors) {
+    const auto without = [&](const List<double>& rows) { return make(faded(rows, factors)); };
+    const SharedSuspects judge{problem_, *fit, without};
+    List<double> under_even = std::move(bad_if_alone_);
+    with_reweighted_rows(problem_.rows, factors, 0, [&](const Rows& rows) {
+      const NoiseProblem evened{
+          rows, problem_.threads, problem_.reweighted(factors), problem_.learner, true, problem_.kind, nullptr, {}};
+      const RobustSearch found = best_robust_fit(evened, terms_.tails->dof);
+      find_suspects(found, SharedWeights(evened, found.fit, terms_.tails->dof).factors());
+    });
+    if (!under_even.empty() && judge.miss_alike(under_even)) bad_if_alone_ = std::move(under_even);
+    if (joint_) joint_->peaks.spare(bad_if_alone_);
+    if (joint_ && 2 * tails_->blunders() >= first_blunders_) suspect(joint_->misses.suspects);
+    if (!shifted_.empty() && !judge.good_rows(tails_->factors(), tails_->step()).empty()) suspect(shifted_);
+  }
+
+  /// Adds to the suspects the rows that these factors fade, if there are any.
+  void suspect(const List<double>& factors) {
+    if (!factors.empty()) suspects_.resize(problem_.rows.count, 1);
+    for (Index i = 0; i < (std::min)(suspects_.size(), factors.size()); ++i)
+      suspects_[i] = (std::min)(suspects_[i], factors[i]);
   }
 
   void allow_for_joint_misses(const Estimate& alone) {
     const JointMisses& joint = joint_.emplace(problem_, process_, *tails_, alone);
     joint.peaks.spare(bad_if_alone_);
-    suspects_ = suspects_.empty() ? joint.misses.suspects : faded(suspects_, joint.misses.suspects);
+    suspect(joint.misses.suspects);
+    first_blunders_ = tails_->blunders();
     changes_.departures = joint.departures.over(joint.misses.scale);
     changes_.shifts = joint.misses.shifts;
     process_ = make({});
@@ -251,12 +294,9 @@ class SharedFit final : public InnerFit {
     const auto without = [this](const List<double>& rows) { return make(rows); };
     const List<double> good = SharedSuspects{problem_, judge, without}.good_rows(tails_->factors(), tails_->step());
     if (good.empty()) return;
-    suspects_.resize(problem_.rows.count, 1);
-    for (Index i = 0; i < suspects_.size(); ++i) {
-      const double factor = (std::max)(good[i], 0.01);
-      suspects_[i] = (std::min)(suspects_[i], factor);
-      tails_->cap(i, factor);
-    }
+    shifted_.resize(problem_.rows.count, 1);
+    for (Index i = 0; i < shifted_.size(); ++i) tails_->cap(i, shifted_[i] = std::clamp(good[i], 0.01, shifted_[i]));
+    suspect(shifted_);
     process_ = make({});
     climb();
   }
@@ -289,6 +329,20 @@ class SharedFit final : public InnerFit {
     return all;
   }
 
+  [[nodiscard]] List<Residual> own_residuals() const { return residuals_of(cavities()); }
+
+  /// A blunder has its own square for a variance, whatever the spread is, and so says nothing of that. A trace of it
+  /// is kept, or the spread at far inputs would be free to grow until it let the blunders there back in.
+  [[nodiscard]] List<Residual> without_blunders(List<Residual> all) const {
+    constexpr Real kept = 0.04L;
+    for (Residual& row : all) {
+      if (!tails_ || !tails_->is_blunder(row.index)) continue;
+      row.slack *= kept;
+      row.scaled *= std::sqrt(kept);
+    }
+    return all;
+  }
+
   [[nodiscard]] List<Cavity> cavities() const {
     return cavities_of(*process_, fit->learned.theta, problem_.rows, fit->central);
   }
@@ -306,7 +360,7 @@ class SharedFit final : public InnerFit {
 
   /// To the next weights of Student noise, and their fit. Returns whether those have settled.
   bool step(const List<double>& factors) {
-    const Real change = tails_ ? tails_->reweigh(residuals(), variance()) : 0;
+    const Real change = tails_ ? tails_->reweigh(own_residuals(), variance()) : 0;
     move_on(factors);
     return change < 2e-3L || ++steps_ >= most_steps;
   }
@@ -332,7 +386,7 @@ class SharedFit final : public InnerFit {
 
   /// Shifts each y so that the square of its own noise grows by the `SharedWeights::inflation`, and returns that.
   Real stretch() {
-    const List<Residual> own = residuals();
+    const List<Residual> own = own_residuals();
     const Real inflation = tails_->inflation(own, variance());
     changes_.shifts.resize(problem_.rows.count);
     for (const Residual& row : own) {
@@ -355,6 +409,8 @@ class SharedFit final : public InnerFit {
   std::unique_ptr<const RowSample> sample_;
   List<double> suspects_;      // Factors that fade out the rows that may be bad, or none,
   List<double> bad_if_alone_;  // and those that are bad unless the shared noise explains them.
+  List<double> shifted_;       // The suspects that `shed_shifted_rows` found.
+  Index first_blunders_ = 0;   // Under even noise.
   Real height_ = 0;            // Of the latest climb.
   Real cost_of_profiles_ = 0;  // In log evidence. They are a caution and no belief, so it is paid back.
   Real gain_by_departures_ = 0;

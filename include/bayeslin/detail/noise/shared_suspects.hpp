@@ -53,6 +53,21 @@ struct SharedSuspects {
     return suspects.empty() ? std::nullopt : curve_under(*make(suspects), fit.learned.theta);
   }
 
+  /// Whether the rows that `good` fades all miss the curve of the rest by about as much: their sd about that common
+  /// miss is under 1.5 times that of the rest. Those of a wider noise scatter more.
+  [[nodiscard]] bool miss_alike(const List<double>& good) const {
+    const std::optional<Posterior> rest = posterior_of(problem.rows.where, problem.reweighted(good), fit);
+    if (!rest) return false;
+    const List<double>& origins = problem.plain.origins;
+    const List<double> misses = signed_residuals(problem.rows, origins, rest->mean(origins), 0);
+    ShiftedRows::Tally kept;
+    ShiftedRows::Tally left_out;
+    for (Index i = 0; i < problem.rows.count; ++i) {
+      if (misses[i] != 0) (good[i] > 0.5 ? kept : left_out).add(1, misses[i]);
+    }
+    return left_out.count > 4 && left_out.scatter / left_out.count < square(1.5) * kept.scatter / kept.count;
+  }
+
  private:
   [[nodiscard]] std::optional<Posterior> curve_under(const LatentProcess& process, const Reals& theta) const {
     std::optional<Moments> whitened = process.sums(theta);

@@ -31,8 +31,11 @@ class SharedWeights {
   }
 
   [[nodiscard]] const List<double>& factors() const { return factors_; }
+  [[nodiscard]] bool is_blunder(Index row) const { return factors_[row] < 1 / square(blunder); }
   [[nodiscard]] Index blunders() const {
-    return std::count_if(factors_.begin(), factors_.end(), [](double factor) { return factor < 1 / square(blunder); });
+    Index count = 0;
+    for (Index row = 0; row < factors_.size(); ++row) count += is_blunder(row) ? 1 : 0;
+    return count;
   }
   /// That of the readings.
   [[nodiscard]] double step() const { return step_; }

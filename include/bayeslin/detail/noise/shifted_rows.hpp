@@ -24,6 +24,21 @@ class ShiftedRows {
 
     [[nodiscard]] const List<double>& misses() const { return by_all.empty() ? by_curve : by_all; }
   };
+
+  /// The weighted count, mean and scatter of some values.
+  struct Tally {
+    double count = 1e-9;
+    double mean = 0;
+    double scatter = 0;
+
+    void add(double weight, double value) {
+      const double off = value - mean;
+      count += weight;
+      mean += weight / count * off;
+      scatter += weight * off * (value - mean);
+    }
+  };
+
   /// Fits the rows under these factors of their weights.
   using Refit = FunctionRef<Left(const List<double>&)>;
 
@@ -71,20 +86,6 @@ class ShiftedRows {
     List<double> bad;                     // and that it is shifted.
     double bad_rows = 0;                  // The sum of the latter.
     double height = -infinity<double>();  // The log likelihood, less what the slope of the odds costs.
-  };
-
-  /// The weighted count, mean and scatter of some values.
-  struct Tally {
-    double count = 1e-9;
-    double mean = 0;
-    double scatter = 0;
-
-    void add(double weight, double value) {
-      const double off = value - mean;
-      count += weight;
-      mean += weight / count * off;
-      scatter += weight * off * (value - mean);
-    }
   };
 
   /// The odds that a row is bad, by its pull: Fisher's discriminant, shrunk by as much as chance parts the two kinds.
