@@ -18,8 +18,10 @@ namespace bayeslin::detail {
 class ScaleAverage : JointEvidence {
  public:
   ScaleAverage(Where where, Moments data, const Penalties& shape, const Whitening* noise = nullptr,
-               Reals references = {})
-      : JointEvidence(where, std::move(data), shape, noise, Priors::included, std::move(references)) {}
+               Reals references = {}, Reals floors = {})
+      : JointEvidence(where, std::move(data), shape, noise, Priors::included, std::move(references)) {
+    floors_ = std::move(floors);
+  }
 
   BAYESLIN_DECL Estimate estimate();
 

@@ -82,6 +82,36 @@ class SpreadFit {
     return found && quiet_residuals() > 1.5L ? found : std::nullopt;
   }
 
+  /// Climbs from even noise. Nothing if that leads to no summit.
+  [[nodiscard]] std::optional<Estimate> attempt() { return climb(); }
+
+  /// By the caller's indices, at the summit.
+  [[nodiscard]] const List<double>& eta() const { return eta_; }
+
+  /// The rows that Student noise has faded at the summit, wherever they are more than a quarter of those of like
+  /// spread. Such rows do not pull eta up, so they may be a spread that the climb has missed.
+  [[nodiscard]] List<Index> crowded_outliers() const {
+    const List<double> factors = inner_.tail_factors();
+    List<double> is_faded(eta_.size());
+    List<double> precisions(eta_.size(), 100);  // So high that the prior hides no small level.
+    for (Index i = 0; i < is_faded.size(); ++i) is_faded[i] = factors[i] < 0.25 ? 1 : 0;
+    List<Index> rows;
+    if (inner(is_faded, is_faded) == 0) return rows;
+    const List<double> share =
+        mean_of(regress(is_faded, std::move(precisions))).over(problem_.rows, problem_.plain.origins);
+    for (Index i = 0; i < share.size(); ++i) {
+      if (is_faded[i] == 1 && share[i] > 0.26) rows.push_back(i);
+    }
+    return rows;
+  }
+
+  /// Whether these rows have, at the summit, half as much spread again as a typical row.
+  [[nodiscard]] bool are_noisy(const List<Index>& rows) const {
+    double sum = 0;
+    for (const Index i : rows) sum += eta_[i] - figures_[1];
+    return sum > std::log(1.5) * static_cast<double>(rows.size());
+  }
+
  private:
   static constexpr int most_steps = 400;
   static constexpr double least_caution = 0.02;
@@ -137,6 +167,12 @@ class SpreadFit {
     }
     collapsed_ = collapsing_row(precisions);
     for (double& precision : precisions) precision *= share;
+    return regress(targets, std::move(precisions));
+  }
+
+  /// On the basis of eta and under its prior, with known variances.
+  [[nodiscard]] Estimate regress(const List<double>& targets, List<double> precisions) const {
+    const Rows& rows = problem_.rows;
     std::replace(precisions.begin(), precisions.end(), 0.0, 1e-12);  // A copied row has no residual.
     const auto working_rows = [&](ChangedReader& reader, Origins origins) {
       curve_.basis.expand(curve_.basis.any.get(), rows.where, reader, origins, reader.block());
@@ -166,13 +202,30 @@ class SpreadFit {
     // The highest evidence keeps R's estimates, which that prior would move: it is made so wide as only to stop a
     // collapse.
     const bool plain = shape->blocks().size() == 1 && shape->blocks()[0].measure == Penalty::Measure::standardized;
-    if (problem_.averaged || !plain) return ScaleAverage(where, sums, *shape, &known, references).estimate();
+    if (problem_.averaged || !plain)
+      return ScaleAverage(where, sums, *shape, &known, references, floors_of(*shape)).estimate();
     List<Penalty> wide = one_block(shape->blocks()[0], 0.01L);
     Estimate scored = Assumptions{std::make_shared<const Penalties>(where, std::move(wide), shape->centres()),
                                   Assumptions::NoiseIs::known}
                           .estimate(where, sums);
     scored.learned = carried_over({}, scored);
     return scored;
+  }
+
+  /// That most levels of a category are alike says little of any one, so their prior keeps a least width.
+  [[nodiscard]] Reals floors_of(const Penalties& shape) const {
+    const Layout& layout = *curve_.basis.layout;
+    constexpr Real least_variance = 0.5L;  // Of the log sd of a level.
+    Reals floors(shape.blocks().size());
+    for (Index k = 0; problem_.averaged && k < floors.size(); ++k) {
+      const Penalty& block = shape.blocks()[k];
+      for (const Part& part : layout.parts) {
+        const Index last = part.first + part.size - 1 - block.first;
+        if (part.prior == NaturalPrior::flat && part.shares().size() > 1 && last >= 0 && last < block.size)
+          floors[k] = (std::max)(floors[k], least_variance * shape.diagonal(k, last));
+      }
+    }
+    return floors;
   }
 
   /// A row whose noise is on its way to 0, or -1. A row that says next to nothing of its own noise, such as one far
@@ -190,18 +243,22 @@ class SpreadFit {
                                                                                                               : -1;
   }
 
+  [[nodiscard]] SpreadCurve mean_of(const Estimate& regression) const {
+    const WideMatrix mean = regression.posterior.mean(curve_.origins);
+    return {curve_.basis, curve_.origins, List<double>(mean.col(0).hi, mean.col(0).hi + mean.rows())};
+  }
+
   /// Moves eta toward `scored`, by at most 1 in any row. Returns the square of the whole way, in standard errors.
   Real advance(const Estimate& scored) {
     if (!started_) curve_.origins = scored.posterior.origins();
     started_ = true;
-    const WideMatrix goal = scored.posterior.mean(curve_.origins);
-    const SpreadCurve next{curve_.basis, curve_.origins, List<double>(goal.col(0).hi, goal.col(0).hi + goal.rows())};
+    const SpreadCurve next = mean_of(scored);
     List<double> change = next.over(problem_.rows, problem_.plain.origins);
     plain_add(change.data(), -1, eta_.data(), change.size());
     caution_ = std::clamp(caution_ * (inner(change, last_change_) < 0 ? 0.6 : 1.15), least_caution, 1.0);
     double largest = 1;
     for (const double by : change) largest = (std::max)(largest, std::abs(by));
-    for (Index j = 0; j < goal.rows(); ++j) curve_.mean[j] += caution_ / largest * (next.mean[j] - curve_.mean[j]);
+    for (Index j = 0; j < next.mean.size(); ++j) curve_.mean[j] += caution_ / largest * (next.mean[j] - curve_.mean[j]);
     last_change_ = std::move(change);
     eta_ = curve_.over(problem_.rows, problem_.plain.origins);
     return 2 * inner(last_change_, last_change_);

@@ -60,8 +60,8 @@ class JointEvidence {
       if (!is_finite(shares.determined)) return std::nullopt;
       left -= shares.determined;
       if (variance == 0) continue;
-      result.slopes.push_back((shares.determined - shares.penalty / variance - (priors_ ? std::tanh(t[i] / 2) : 0)) /
-                              2);
+      const Real slope = (shares.determined - shares.penalty / variance) * learned_share(t, i);
+      result.slopes.push_back((slope - (priors_ ? std::tanh(t[i] / 2) : 0)) / 2);
       result.curvatures.push_back((shares.determined + (priors_ ? 1 : 0)) / 4);
     }
     if (variance == 0) {  // With rows to spare, no noise at all is infinitely more probable than any.
@@ -106,9 +106,14 @@ class JointEvidence {
     return sum;
   }
 
+  /// Of the prior variance of the i-th block that is learned. The rest is its floor.
+  [[nodiscard]] Real learned_share(const Reals& t, Index i) const {
+    return floors_.empty() ? 1 : 1 / (1 + floors_[learned_[i]] * references_[learned_[i]] * std::exp(t[i]));
+  }
+
   [[nodiscard]] WeightedPrior weighted(const Reals& t) const {
     WeightedPrior prior{&shape_, references_};
-    for (Index i = 0; i < learned_.size(); ++i) prior.weights[learned_[i]] *= std::exp(t[i]);
+    for (Index i = 0; i < learned_.size(); ++i) prior.weights[learned_[i]] *= std::exp(t[i]) * learned_share(t, i);
     return prior;
   }
 
@@ -120,6 +125,7 @@ class JointEvidence {
   bool priors_;
   Real free_rows_;
   Reals references_;
+  Reals floors_;         // What each block adds to its learned variance, 1 / lambda. Empty if none adds any.
   List<Index> learned_;  // The blocks that are not wholly flat.
   WeightedPrior prior_;  // This and the next two are of the latest height.
   std::optional<Solution> solution_;
