@@ -15,12 +15,21 @@ namespace bayeslin::detail {
 
 /// The features 1 and asinh((m - centre) / spread), where m is a fitted curve. The noise is then nearly exponential in
 /// m among the middle rows, and a power of m far from them.
+///
+/// A noise that is a share of the reading is a power of m all the way down. The centre is then anchored at one end of
+/// the fitted values, and beyond that the spread stays level.
 struct FittedValue {
   WideMatrix curve;  // About the origins of the plain sums.
   double centre = 0;
   double spread = 0;  // 0 if m is as good as constant.
   /// m by the caller's indices, if it includes shared noise and so is not `curve`.
   std::shared_ptr<const List<double>> given{};
+  double side = 0;  // Of the centre, on which the rows lie if it is anchored: 1 or -1.
+  double cost = 0;  // In log evidence, of a form that the residuals chose.
+
+  [[nodiscard]] double feature(Real m) const {
+    return spread > 0 && side * (m - centre) >= 0 ? std::asinh(static_cast<double>((m - centre) / spread)) : 0;
+  }
 
   [[nodiscard]] Real at(RowReader& reader, Index i) const {
     return given ? (*given)[reader.row(i)] : curve_at(reader.block(), i, curve);
@@ -45,6 +54,36 @@ struct FittedValue {
     return value;
   }
 
+  /// Skewed values get the anchored form that makes them symmetric. Any other must be worth its cost to the residuals.
+  /// @param eta the log standard deviations under which those were scaled.
+  void choose_form(const NoiseProblem& problem, const List<Residual>& residuals, const List<double>& eta) {
+    if (spread == 0) return;
+    const List<Pool> pools = pools_of(problem, residuals, eta);
+    const double range = pools.back().value - pools[0].value;
+    List<FittedValue> forms(1, *this);
+    for (const double way : {1.0, -1.0}) {
+      const auto nth = [&](Index k) { return pools[way > 0 ? k : pools.size() - 1 - k].value; };
+      const double least = (std::max)(way * (nth(2) - nth(0)) / 2, range / 1e6);  // No one row has a spread of its own.
+      const auto anchored = [&](double unit) {
+        return FittedValue{curve, nth(0), (std::max)(unit, least), given, way};
+      };
+      for (int halvings = 1; halvings < 20 && std::ldexp(range, 1 - halvings) > least; ++halvings)
+        forms.push_back(anchored(std::ldexp(range, -halvings)));
+      // The logarithm of the distance from a point d beyond the end puts the median halfway if d = a^2 / (range - 2 a).
+      const double a = way * (forms[0].centre - nth(0));
+      if (a > least && a < range / 5) *this = anchored(2 * square(a) / (range - 2 * a));
+    }
+    constexpr double price = 2;
+    double best = likelihood(pools) + price;
+    for (const FittedValue& form : forms) {
+      const double height = form.likelihood(pools);
+      if (height <= best + 0.05) continue;
+      best = height;
+      *this = form;
+      cost = price;
+    }
+  }
+
   [[nodiscard]] SpreadBasis basis() const {
     Layout layout = Layout::unstructured(2, Feature::exact());
     layout.constant = layout.parts[0].constant = index_range(0, 1);
@@ -52,13 +91,72 @@ struct FittedValue {
                            Block<double>& out) {
       const auto& own = *static_cast<const FittedValue*>(any);
       double* column = out.scratch();
-      for (Index i = 0; i < out.rows(); ++i)
-        column[i] = own.spread > 0 ? std::asinh(static_cast<double>((own.at(reader, i) - own.centre) / own.spread)) : 0;
+      for (Index i = 0; i < out.rows(); ++i) column[i] = own.feature(own.at(reader, i));
       out.pad(column);
       out.columns.assign({{Block<double>::ones()}, {column}});
     };
     return {share_unseen<const FittedValue>(*this), nullptr, std::make_shared<const Layout>(std::move(layout)), 0,
             expand};
+  }
+
+ private:
+  /// Rows of about one fitted value.
+  struct Pool {
+    double value;
+    double dof;      // The sum of 1 - h,
+    double squares;  // and that of the squared residuals.
+  };
+
+  /// At most 1,000, in rising order.
+  [[nodiscard]] List<Pool> pools_of(const NoiseProblem& problem, const List<Residual>& residuals,
+                                    const List<double>& eta) const {
+    List<double> values(eta.size());
+    problem.rows.for_each_block(problem.plain.origins, [&](RowReader& reader) {
+      for (Index i = 0; i < reader.block().rows(); ++i) values[reader.row(i)] = static_cast<double>(at(reader, i));
+    });
+    const double step = Readings(problem.rows, problem.plain).step;
+    List<Pool> rows;
+    for (const Residual& row : residuals) {
+      const Real squared = (std::max)(square(row.scaled), row.slack * square(step * row.root_weight) / 12);
+      rows.push_back({values[row.index], static_cast<double>(row.slack),
+                      static_cast<double>(squared) * std::exp(2 * eta[row.index])});
+    }
+    std::sort(rows.begin(), rows.end(), [](const Pool& a, const Pool& b) { return a.value < b.value; });
+    const Index each = (rows.size() + 999) / 1000;
+    List<Pool> pools;
+    for (Index first = 0; first < rows.size(); first += each) {
+      const Index end = (std::min)(first + each, rows.size());
+      Pool pool{0, 0, 0};
+      for (Index i = first; i < end; ++i)
+        pool = {pool.value + (rows[i].value - pool.value) / static_cast<double>(i - first + 1), pool.dof + rows[i].dof,
+                pool.squares + rows[i].squares};
+      pools.push_back(pool);
+    }
+    return pools;
+  }
+
+  /// The log likelihood of the pools, where their log sd is the best line in this feature. It is concave in the slope.
+  [[nodiscard]] double likelihood(const List<Pool>& pools) const {
+    List<double> features;
+    double dof = 0;
+    double mean = 0;
+    for (const Pool& pool : pools) {
+      mean += pool.dof * features.emplace_back(feature(pool.value));
+      dof += pool.dof;
+    }
+    mean /= dof;
+    double squares = 0;
+    double slope = 0;
+    for (double step = 2; step > 1e-4; step /= 2) {
+      double pull = squares = 0;
+      for (Index k = 0; k < pools.size(); ++k) {
+        const double scaled = pools[k].squares * std::exp(-2 * slope * (features[k] - mean));
+        squares += scaled;
+        pull += scaled * (features[k] - mean);
+      }
+      slope += std::copysign(step, pull);
+    }
+    return -dof * std::log(squares) / 2;
   }
 };
 

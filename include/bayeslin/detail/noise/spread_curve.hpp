@@ -75,8 +75,12 @@ class SpreadScale final : public RowScale {
   /// @param basis that of `record`, or none if the spread follows the fitted value.
   static std::shared_ptr<const RowScale> load(const Record& record, const Moments& plain,
                                               std::optional<SpreadBasis> basis) {
-    if (!basis)
-      basis = FittedValue{record.words(plain.features()), record.number("centre"), record.number("spread")}.basis();
+    if (!basis) {
+      FittedValue value{record.words(plain.features()), record.number("centre"), record.number("spread")};
+      if (record.has("side")) value.side = record.number("side");
+      Record::require(value.side == 0 || std::abs(value.side) == 1, "side");
+      basis = value.basis();
+    }
     const Index size = basis->layout->size;
     SpreadCurve curve{*basis, record.get("origins", basis->layout->origins), record.get("mean", size),
                       record.get("root", record.get("root").empty() ? 0 : size * (size + 1) / 2)};
@@ -98,6 +102,7 @@ class SpreadScale final : public RowScale {
     record.put_words(fitted_value().curve);
     record.put("centre", fitted_value().centre);
     record.put("spread", fitted_value().spread);
+    if (fitted_value().side != 0) record.put("side", fitted_value().side);
   }
 
   /// A variance V of eta is that of an estimate with 1 / 2V degrees of freedom. A fit from a file of version 1 has the
