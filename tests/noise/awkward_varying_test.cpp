@@ -133,6 +133,30 @@ TEST_CASE("Three rows that happen to scatter as the others do still have Welch's
   CHECK_ENTRYWISE(width_of(by_level(g, y), 1), 2 * 2.218, 0.02);
 }
 
+TEST_CASE("Two rows against two that differ far less are no ties") {
+  const auto fit = by_level(vector_of({0, 0, 1, 1}), vector_of({10.1372, 12.3527, 20.5113, 20.5135}));
+  CHECK_ENTRYWISE(width_of(fit, 1), 2 * 14.08, 0.15);  // Welch's.
+}
+
+TEST_CASE("The doubt about the spreads of small levels does not depend on which is the reference") {
+  const VectorXd g = vector_of({0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 2, 2, 3});
+  const VectorXd y = vector_of({3.1, 4.2, 2.7, 3.9, 3.3, 4.8, 2.2, 3.6, 5.1, 7.9, 6.2, 4.4, 8.3, 6, 7.1, 9});
+  const auto upper_ends = [&](double turns) {
+    const VectorXd turned = g.unaryExpr([turns](double level) { return std::fmod(level + turns, 4); });
+    return VectorXd(by_level(turned, y).predict(turned).mean_interval(0.95).upper);
+  };
+  // The doubt comes from differences over 1e-3 standard errors, whose sign is arbitrary.
+  for (const double turns : {1, 2, 3}) CHECK_ENTRYWISE(upper_ends(turns), upper_ends(0), 3e-3);
+}
+
+TEST_CASE("Five levels that are alike do not lend their spread to a sixth") {
+  const VectorXd g = tabulated(103, [](double i) { return std::floor(i / 20); });
+  VectorXd y = support::Seeded(1).normal(103, 1);
+  y.tail(3) << -2, 0.1, 1.9;
+  // Welch's interval is 9.4 wide, and that of even noise 2.4.
+  CHECK(width_of(by_level(g, y), 5) > 6);
+}
+
 TEST_CASE("A spread that groups of one row say little of leaves the interval of a slope near that without it") {
   const Model grouped = Model(on(bl::Polynomial(1), 0)).with_noise(bl::GroupedNoise(1));
   const VectorXd g = tabulated(48, [](double i) { return i < 4 ? std::floor(i / 2) : i; });
@@ -158,6 +182,18 @@ TEST_CASE("With Student noise too, a varying noise allows for what coarse readin
     ratios += width_of(varying.with_noise(bl::StudentNoise()).fit(x, y), 1) / width_of(varying.fit(x, y), 1);
   }
   CHECK(ratios / 10 > 0.95);
+}
+
+TEST_CASE("A noise that is a share of y is followed down to the lowest standard, from either end") {
+  const VectorXd x = vector_of({1, 2, 5, 10, 20, 50, 100, 200, 500, 1000}).replicate(20, 1);
+  const VectorXd readings = x.array() * (1 + 0.05 * support::Seeded(1).normal(200, 1).array());
+  for (const double sign : {1, -1}) {
+    const VectorXd y = sign * readings.array() + 300;
+    const auto fit = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise()).fit(x, y);
+    for (const double at : {1.0, 5.0, 50.0, 1000.0}) CHECK_ENTRYWISE(fit.predict_one(at).scale(), 0.05 * at, 0.3);
+    CHECK(fit.predict_one(-5.0).scale() > fit.predict_one(1.0).scale() * 0.95);
+    check_sound(fit, x, y);
+  }
 }
 
 TEST_CASE("A noise that is a tenth of y is followed over five decades") {

@@ -11,28 +11,70 @@
 
 namespace bayeslin::detail {
 
-#if BAYESLIN_BODIES
+struct SpreadSearch {
+  const NoiseProblem& problem;
+  const NoiseTerms& terms;
 
-/// A spread by the fitted value follows that under even noise first, and then that of the fit which this gives.
-BAYESLIN_DECL Estimate learn_spread(const NoiseProblem& problem, const NoiseTerms& terms) {
-  const auto start = [&]() -> std::unique_ptr<InnerFit> {
+  [[nodiscard]] Estimate by_inputs() const {
+    const std::unique_ptr<InnerFit> first = start();
+    SpreadFit from_even(problem, *terms.spread, *first);
+    Estimate best = with_outliers_weighed(*terms.spread, from_even, from_even.result());
+    // A few quiet rows that the curve has missed pass for noisy ones, so the highest evidence may lie at another
+    // summit.
+    if (problem.averaged || problem.plain.count > 200) return best;
+    for (const double swing : {-4.0, 4.0}) {
+      std::optional<Estimate> other = SpreadFit(problem, *terms.spread, *start()).result_from(from_even, swing);
+      if (other && other->log_evidence() > best.log_evidence() + 0.1L) best = std::move(*other);
+    }
+    return best;
+  }
+
+  /// It follows the fitted value under even noise first, and then that of the fit which this gives. A form that is
+  /// anchored at one end moves the fit there, and so takes a third round.
+  [[nodiscard]] Estimate by_fitted_value() const {
+    std::unique_ptr<InnerFit> inner = start();
+    FittedValue value = FittedValue::of(problem, *inner);
+    for (int round = 1;; ++round) {
+      SpreadFit fit(problem, value.basis(), *inner);
+      Estimate found = fit.result();
+      if (round >= (value.side == 0 ? 2 : 3)) {
+        found = with_outliers_weighed(value.basis(), fit, std::move(found));
+        if (found.learned.log_evidence) *found.learned.log_evidence -= value.cost;
+        return found;
+      }
+      value = FittedValue::of(problem, *inner);
+      if (problem.averaged) value.choose_form(problem, inner->residuals(), fit.eta());
+      inner = start();
+    }
+  }
+
+ private:
+  /// A fit under even noise.
+  [[nodiscard]] std::unique_ptr<InnerFit> start() const {
     if (terms.has_shared() || terms.tails) return std::make_unique<SharedFit>(problem, terms);
     return std::make_unique<WeightedFit>(problem);
-  };
-  const std::unique_ptr<InnerFit> first = start();
-  if (terms.spread->expand == nullptr) {
-    static_cast<void>(SpreadFit(problem, FittedValue::of(problem, *first).basis(), *first).result());
-    return SpreadFit(problem, FittedValue::of(problem, *first).basis(), *start()).result();
   }
-  SpreadFit from_even(problem, *terms.spread, *first);
-  Estimate best = from_even.result();
-  // A few quiet rows that the curve has missed pass for noisy ones, so the highest evidence may lie at another summit.
-  if (problem.averaged || problem.plain.count > 200) return best;
-  for (const double swing : {-4.0, 4.0}) {
-    std::optional<Estimate> other = SpreadFit(problem, *terms.spread, *start()).result_from(from_even, swing);
-    if (other && other->log_evidence() > best.log_evidence() + 0.1L) best = std::move(*other);
+
+  /// Student noise can take a small, noisy level for one good row among blunders. So there is a second climb that
+  /// trusts such rows. Its intervals are the wider, and it stands unless the evidence is clearly against it.
+  [[nodiscard]] Estimate with_outliers_weighed(const SpreadBasis& basis, const SpreadFit& fit, Estimate found) const {
+    const List<Index> crowded = terms.tails ? fit.crowded_outliers() : List<Index>();
+    if (crowded.empty()) return found;
+    SharedFit trusting(problem, terms);
+    trusting.trust(crowded);
+    SpreadFit second(problem, basis, trusting);
+    std::optional<Estimate> other = second.attempt();
+    if (!other || !second.are_noisy(crowded)) return found;  // Otherwise the curve has only bent to them.
+    const Real clearly = problem.averaged ? 3 : 0;
+    return other->log_evidence() > found.log_evidence() - clearly ? std::move(*other) : std::move(found);
   }
-  return best;
+};
+
+#if BAYESLIN_BODIES
+
+BAYESLIN_DECL Estimate learn_spread(const NoiseProblem& problem, const NoiseTerms& terms) {
+  const SpreadSearch search{problem, terms};
+  return terms.spread->expand == nullptr ? search.by_fitted_value() : search.by_inputs();
 }
 
 #endif
