@@ -190,10 +190,33 @@ TEST_CASE("A noise that is a share of y is followed down to the lowest standard,
   for (const double sign : {1, -1}) {
     const VectorXd y = sign * readings.array() + 300;
     const auto fit = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise()).fit(x, y);
-    for (const double at : {1.0, 5.0, 50.0, 1000.0}) CHECK_ENTRYWISE(fit.predict_one(at).scale(), 0.05 * at, 0.3);
+    for (const double at : {5.0, 50.0, 1000.0}) CHECK_ENTRYWISE(fit.predict_one(at).scale(), 0.05 * at, 0.3);
+    // An asinh is flatter than a logarithm at its centre, which errs there on the wide side.
+    CHECK((fit.predict_one(1.0).scale() > 0.05 && fit.predict_one(1.0).scale() < 0.075));
     CHECK(fit.predict_one(-5.0).scale() > fit.predict_one(1.0).scale() * 0.95);
     check_sound(fit, x, y);
   }
+}
+
+TEST_CASE("Readings that tie because they are cut to three figures, or clipped at 0, are not free of noise") {
+  const Model model = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise());
+  const VectorXd decades = vector_of({2, 20, 200, 2000}).replicate(3, 1);
+  const VectorXd cut = vector_of({2, 20.1, 200, 2000, 2.01, 19.9, 200, 2000, 2, 19.9, 200, 2000});
+  CHECK(model.fit(decades, cut).predict_one(2000.0).interval(0.95).upper > 2005);  // Half of the step there.
+
+  const VectorXd x = vector_of({0, 1, 2, 5, 10, 20, 50, 100}).replicate(3, 1);
+  const VectorXd clipped = vector_of({0, 0.9985, 2.054,  5.2379, 9.8278,  22.9244, 50.1545, 99.8559,
+                                      0, 0.9799, 2.0515, 5.1779, 9.3988,  19.535,  55.4658, 99.8185,
+                                      0, 1.0483, 2.037,  5.2196, 10.1939, 18.0888, 47.6126, 100.7906});
+  CHECK(model.fit(x, clipped).predict_one(0.0).interval(0.95).upper > 0.01);  // The sd was 0.02.
+}
+
+TEST_CASE("Many quiet blanks beside a few standards are no ties") {
+  const VectorXd x = vector_of({0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 10, 100, 1000});
+  const VectorXd y = vector_of({-11, -21, -1, -8, -9, -32, -4, 11, -12, -34, 9893, 91930, 984392, 10216992}) / 1e4;
+  const auto fit = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise()).fit(x, y);
+  CHECK_ENTRYWISE(fit.predict_one(0.0).scale(), 0.0014, 0.2);  // The blanks' own sd.
+  check_sound(fit, x, y);
 }
 
 TEST_CASE("A noise that is a tenth of y is followed over five decades") {

@@ -52,7 +52,8 @@ SpreadBasis spread_basis(const AnyBasis<Scalar>& basis) {
 /// variance. The evidence is Laplace's approximation.
 class VaryingNoise {
  public:
-  /// The spread rises or falls with the fitted value. It has one number to learn, however many inputs there are.
+  /// The spread rises or falls with the fitted value. It has one or two numbers to learn, however many inputs there
+  /// are.
   VaryingNoise() = default;
 
   /// The curve is on `basis`, with a constant if it lacks one, and is shrunk toward even noise as far as the data

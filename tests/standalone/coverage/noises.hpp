@@ -150,16 +150,19 @@ inline void study_spreads() {
                   model.with_noise(bl::VaryingNoise(bl::Linear(inputs))), draw);
     study_awkward("the same, by the fitted value", model.with_noise(bl::VaryingNoise()), draw);
   }
-  study_awkward("standards 1, 2, 5, ..., 1000, read three times with a noise of 5%",
-                bl::Regression(affine(1)).with_noise(bl::VaryingNoise()), [](Seeded& seeded) {
-                  Draw draw{MatrixXd(30 + fresh_rows, 1), seeded.normal(30 + fresh_rows, 1), VectorXd::Ones(1)};
-                  const double standards[] = {1, 2, 5, 10, 20, 50, 100, 200, 500, 1000};
-                  for (Index i = 0; i < draw.y.size(); ++i) {
-                    draw.x(i) = standards[i % 10];
-                    draw.y(i) = draw.x(i) * (1 + 0.05 * draw.y(i));
-                  }
-                  return draw;
-                });
+  for (const double floor : {0.0, 1.0}) {
+    study_awkward(floor == 0 ? "standards 1, 2, 5, ..., 1000, read three times with a noise of 5%"
+                             : "the same, above a floor of 1",
+                  bl::Regression(affine(1)).with_noise(bl::VaryingNoise()), [floor](Seeded& seeded) {
+                    Draw draw{MatrixXd(30 + fresh_rows, 1), seeded.normal(30 + fresh_rows, 1), VectorXd::Ones(1)};
+                    const double standards[] = {1, 2, 5, 10, 20, 50, 100, 200, 500, 1000};
+                    for (Index i = 0; i < draw.y.size(); ++i) {
+                      draw.x(i) = standards[i % 10];
+                      draw.y(i) = draw.x(i) + std::hypot(floor, 0.05 * draw.x(i)) * draw.y(i);
+                    }
+                    return draw;
+                  });
+  }
 }
 
 /// AR(1) of 0.8 and white noise, read to a tenth, with a line of slope 1 in another input. With `bursts`, each 20 rows

@@ -6,10 +6,10 @@
 #include <memory>
 #include <utility>
 
+#include "bayeslin/detail/core/ranks.hpp"
 #include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/noise/problem.hpp"
 #include "bayeslin/detail/noise/settings.hpp"
-#include "bayeslin/detail/noise/ties.hpp"
 
 namespace bayeslin::detail {
 
@@ -17,7 +17,8 @@ namespace bayeslin::detail {
 /// m among the middle rows, and a power of m far from them.
 ///
 /// A noise that is a share of the reading is a power of m all the way down. The centre is then anchored at one end of
-/// the fitted values, and beyond that the spread stays level.
+/// the fitted values, and beyond that the spread stays level. Over decades a floor may take over anywhere, so skewed
+/// values have a third feature, with a higher `knee` for its unit.
 struct FittedValue {
   WideMatrix curve;  // About the origins of the plain sums.
   double centre = 0;
@@ -25,10 +26,11 @@ struct FittedValue {
   /// m by the caller's indices, if it includes shared noise and so is not `curve`.
   std::shared_ptr<const List<double>> given{};
   double side = 0;  // Of the centre, on which the rows lie if it is anchored: 1 or -1.
+  double knee = 0;  // 0 if there is no third feature.
   double cost = 0;  // In log evidence, of a form that the residuals chose.
 
-  [[nodiscard]] double feature(Real m) const {
-    return spread > 0 && side * (m - centre) >= 0 ? std::asinh(static_cast<double>((m - centre) / spread)) : 0;
+  [[nodiscard]] double feature(Real m, double unit) const {
+    return unit > 0 && side * (m - centre) >= 0 ? std::asinh(static_cast<double>((m - centre) / unit)) : 0;
   }
 
   [[nodiscard]] Real at(RowReader& reader, Index i) const {
@@ -54,46 +56,56 @@ struct FittedValue {
     return value;
   }
 
-  /// Skewed values get the anchored form that makes them symmetric. Any other must be worth its cost to the residuals.
+  /// Skewed values are anchored at their crowded end. Any other form must be worth its cost to the residuals.
   /// @param eta the log standard deviations under which those were scaled.
   void choose_form(const NoiseProblem& problem, const List<Residual>& residuals, const List<double>& eta) {
     if (spread == 0) return;
     const List<Pool> pools = pools_of(problem, residuals, eta);
     const double range = pools.back().value - pools[0].value;
-    List<FittedValue> forms(1, *this);
+    List<double> distinct(1, pools[0].value);
+    for (const Pool& pool : pools) {
+      if (pool.value > distinct.back() + range / 1e9) distinct.push_back(pool.value);
+    }
+    if (distinct.size() < 3) return;
+    List<FittedValue> forms;
     for (const double way : {1.0, -1.0}) {
-      const auto nth = [&](Index k) { return pools[way > 0 ? k : pools.size() - 1 - k].value; };
-      const double least = (std::max)(way * (nth(2) - nth(0)) / 2, range / 1e6);  // No one row has a spread of its own.
-      const auto anchored = [&](double unit) {
-        return FittedValue{curve, nth(0), (std::max)(unit, least), given, way};
-      };
+      const auto nth = [way](const auto& rising, Index k) { return rising[way > 0 ? k : rising.size() - 1 - k]; };
+      const double end = nth(pools, 0).value;
+      // Neither one row nor one value has a spread of its own.
+      const double least =
+          (std::max)({way * (nth(pools, 2).value - end) / 2, way * (nth(distinct, 1) - end) / 16, range / 1e6});
+      const auto anchored = [&](double unit) { return FittedValue{curve, end, (std::max)(unit, least), given, way}; };
+      const double a = way * (median_of(distinct) - end);
+      const bool skewed = a < range / 5;
+      if (skewed) forms.clear();
       for (int halvings = 1; halvings < 20 && std::ldexp(range, 1 - halvings) > least; ++halvings)
         forms.push_back(anchored(std::ldexp(range, -halvings)));
+      if (!skewed) continue;
       // The logarithm of the distance from a point d beyond the end puts the median halfway if d = a^2 / (range - 2 a).
-      const double a = way * (forms[0].centre - nth(0));
-      if (a > least && a < range / 5) *this = anchored(2 * square(a) / (range - 2 * a));
+      const FittedValue symmetric = *this = anchored(2 * square(a) / (range - 2 * a));
+      take_best_of(forms, pools);
+      knee = (std::max)({spread, std::sqrt(a * range), 2 * symmetric.spread});
+      spread = (std::min)(spread, symmetric.spread);
+      return;
     }
-    constexpr double price = 2;
-    double best = likelihood(pools) + price;
-    for (const FittedValue& form : forms) {
-      const double height = form.likelihood(pools);
-      if (height <= best + 0.05) continue;
-      best = height;
-      *this = form;
-      cost = price;
-    }
+    take_best_of(forms, pools);
   }
 
   [[nodiscard]] SpreadBasis basis() const {
-    Layout layout = Layout::unstructured(2, Feature::exact());
+    Layout layout = Layout::unstructured(knee > 0 ? 3 : 2, Feature::exact());
     layout.constant = layout.parts[0].constant = index_range(0, 1);
     const auto expand = [](const void* any, Where /*where*/, RowReader& reader, Origins /*origins*/,
                            Block<double>& out) {
       const auto& own = *static_cast<const FittedValue*>(any);
-      double* column = out.scratch();
-      for (Index i = 0; i < out.rows(); ++i) column[i] = own.feature(own.at(reader, i));
-      out.pad(column);
-      out.columns.assign({{Block<double>::ones()}, {column}});
+      List<Column<double>> columns(1, {Block<double>::ones()});
+      for (Index k = 0; k < (own.knee > 0 ? 2 : 1); ++k) {
+        double* column = out.scratch();
+        for (Index i = 0; i < out.rows(); ++i)
+          column[i] = own.feature(own.at(reader, i), k == 0 ? own.spread : own.knee);
+        out.pad(column);
+        columns.push_back({column});
+      }
+      out.columns = std::move(columns);
     };
     return {share_unseen<const FittedValue>(*this), nullptr, std::make_shared<const Layout>(std::move(layout)), 0,
             expand};
@@ -107,6 +119,18 @@ struct FittedValue {
     double squares;  // and that of the squared residuals.
   };
 
+  void take_best_of(const List<FittedValue>& forms, const List<Pool>& pools) {
+    constexpr double price = 2;
+    double best = likelihood(pools) + price;
+    for (const FittedValue& form : forms) {
+      const double height = form.likelihood(pools);
+      if (height <= best + 0.05) continue;
+      best = height;
+      *this = form;
+      cost = price;
+    }
+  }
+
   /// At most 1,000, in rising order.
   [[nodiscard]] List<Pool> pools_of(const NoiseProblem& problem, const List<Residual>& residuals,
                                     const List<double>& eta) const {
@@ -114,12 +138,10 @@ struct FittedValue {
     problem.rows.for_each_block(problem.plain.origins, [&](RowReader& reader) {
       for (Index i = 0; i < reader.block().rows(); ++i) values[reader.row(i)] = static_cast<double>(at(reader, i));
     });
-    const double step = Readings(problem.rows, problem.plain).step;
     List<Pool> rows;
     for (const Residual& row : residuals) {
-      const Real squared = (std::max)(square(row.scaled), row.slack * square(step * row.root_weight) / 12);
       rows.push_back({values[row.index], static_cast<double>(row.slack),
-                      static_cast<double>(squared) * std::exp(2 * eta[row.index])});
+                      static_cast<double>(square(row.scaled)) * std::exp(2 * eta[row.index])});
     }
     std::sort(rows.begin(), rows.end(), [](const Pool& a, const Pool& b) { return a.value < b.value; });
     const Index each = (rows.size() + 999) / 1000;
@@ -141,7 +163,7 @@ struct FittedValue {
     double dof = 0;
     double mean = 0;
     for (const Pool& pool : pools) {
-      mean += pool.dof * features.emplace_back(feature(pool.value));
+      mean += pool.dof * features.emplace_back(feature(pool.value, spread));
       dof += pool.dof;
     }
     mean /= dof;

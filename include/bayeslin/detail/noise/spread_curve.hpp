@@ -79,6 +79,7 @@ class SpreadScale final : public RowScale {
       FittedValue value{record.words(plain.features()), record.number("centre"), record.number("spread")};
       if (record.has("side")) value.side = record.number("side");
       Record::require(value.side == 0 || std::abs(value.side) == 1, "side");
+      if (record.has("knee")) value.knee = record.number("knee");
       basis = value.basis();
     }
     const Index size = basis->layout->size;
@@ -103,6 +104,7 @@ class SpreadScale final : public RowScale {
     record.put("centre", fitted_value().centre);
     record.put("spread", fitted_value().spread);
     if (fitted_value().side != 0) record.put("side", fitted_value().side);
+    if (fitted_value().knee > 0) record.put("knee", fitted_value().knee);
   }
 
   /// A variance V of eta is that of an estimate with 1 / 2V degrees of freedom. A fit from a file of version 1 has the

@@ -15,6 +15,7 @@
 #include "bayeslin/detail/fit/averaged.hpp"
 #include "bayeslin/detail/fit/comparable.hpp"
 #include "bayeslin/detail/noise/spread_doubts.hpp"
+#include "bayeslin/detail/noise/ties.hpp"
 #include "bayeslin/detail/noise/wider_root.hpp"
 
 namespace bayeslin::detail {
@@ -49,6 +50,8 @@ class SpreadFit {
         last_change_(eta_),
         hidden_(eta_) {
     problem.require_rows(*inner.fit, basis.layout->size - shape_.outline().rank() + 1);
+    if (problem.averaged && readings_.tied_share > 0 && !readings_.has_a_floor())
+      lone_steps_ = steps_of_lone_ties(problem.rows, problem.plain, readings_.step);
   }
 
   /// Climbs from even noise.
@@ -88,7 +91,15 @@ class SpreadFit {
   /// By the caller's indices, at the summit.
   [[nodiscard]] const List<double>& eta() const { return eta_; }
 
-  /// The rows that Student noise has faded at the summit, wherever they are more than a quarter of those of like
+  /// Those at the summit, each with what rounding hides of it.
+  [[nodiscard]] List<Residual> residuals() const {
+    List<Residual> all = inner_.residuals();
+    for (Residual& row : all)
+      row.scaled = std::sqrt(square(row.scaled) + hidden_[row.index] * std::exp(-2 * eta_[row.index]));
+    return all;
+  }
+
+  /// The rows that Student noise has faded at the summit, wherever they are more than a fifth of those of like
   /// spread. Such rows do not pull eta up, so they may be a spread that the climb has missed.
   [[nodiscard]] List<Index> crowded_outliers() const {
     const List<double> factors = inner_.tail_factors();
@@ -100,7 +111,7 @@ class SpreadFit {
     const List<double> share =
         mean_of(regress(is_faded, std::move(precisions))).over(problem_.rows, problem_.plain.origins);
     for (Index i = 0; i < share.size(); ++i) {
-      if (is_faded[i] == 1 && share[i] > 0.26) rows.push_back(i);
+      if (is_faded[i] == 1 && share[i] > 0.22) rows.push_back(i);
     }
     return rows;
   }
@@ -150,11 +161,16 @@ class SpreadFit {
     List<double> precisions(rows.count);
     const List<double> weights = SpreadCurve::weights(eta_);
     const List<Residual> residuals = inner_.residuals();
+    // A lone tie has its own step, though that raises its sd to at most ten times the largest of the others.
+    const Real loudest = largest_variance_without_lone_ties(residuals);
     Real total = 0;
     Real free_rows = 0;
     for (const Residual& row : residuals) {
       const Real slack = (std::max)(row.slack, 1e-6L);
-      const Real hidden = std::max<Real>(slack * square(readings_.step * row.root_weight) / 12 - square(row.scaled), 0);
+      const auto by = [&](double step) { return square(step * row.root_weight) / 12; };
+      const Real of_tie = loudest > 0 ? (std::min)(by(lone_steps_[row.index]), 100 * loudest * weights[row.index]) : 0;
+      const Real least = (std::max)(by(readings_.step), of_tie);
+      const Real hidden = std::max<Real>(slack * least - square(row.scaled), 0);
       hidden_[row.index] = static_cast<double>(hidden) / weights[row.index];
       total += square(row.scaled) + hidden;
       free_rows += slack;
@@ -168,6 +184,20 @@ class SpreadFit {
     collapsed_ = collapsing_row(precisions);
     for (double& precision : precisions) precision *= share;
     return regress(targets, std::move(precisions));
+  }
+
+  /// It is 0 if the other rows are too few, or if there are no such ties.
+  [[nodiscard]] Real largest_variance_without_lone_ties(const List<Residual>& residuals) const {
+    Real squares = 0;
+    Real dof = 0;
+    double largest = -SpreadCurve::farthest;
+    for (const Residual& row : residuals) {
+      if (lone_steps_.empty() || lone_steps_[row.index] > 0) continue;
+      squares += (std::max)(square(row.scaled), row.slack * square(readings_.step * row.root_weight) / 12);
+      dof += row.slack;
+      largest = (std::max)(largest, eta_[row.index]);
+    }
+    return dof > 0.5L ? squares / dof * std::exp(2 * largest) : 0;
   }
 
   /// On the basis of eta and under its prior, with known variances.
@@ -345,7 +375,8 @@ class SpreadFit {
 
   const NoiseProblem& problem_;
   PriorShape shape_;
-  Readings readings_;  // No residual shows a noise below their rounding.
+  Readings readings_;        // No residual shows a noise below their rounding.
+  List<double> lone_steps_;  // `steps_of_lone_ties`, or none.
   InnerFit& inner_;
   SpreadCurve curve_;
   List<double> eta_;

@@ -34,6 +34,7 @@ struct SpreadSearch {
   [[nodiscard]] Estimate by_fitted_value() const {
     std::unique_ptr<InnerFit> inner = start();
     FittedValue value = FittedValue::of(problem, *inner);
+    if (problem.averaged) value.choose_form(problem, inner->residuals(), List<double>(problem.rows.count));
     for (int round = 1;; ++round) {
       SpreadFit fit(problem, value.basis(), *inner);
       Estimate found = fit.result();
@@ -43,7 +44,7 @@ struct SpreadSearch {
         return found;
       }
       value = FittedValue::of(problem, *inner);
-      if (problem.averaged) value.choose_form(problem, inner->residuals(), fit.eta());
+      if (problem.averaged) value.choose_form(problem, fit.residuals(), fit.eta());
       inner = start();
     }
   }
