@@ -211,6 +211,13 @@ TEST_CASE("Readings that tie because they are cut to three figures, or clipped a
   CHECK(model.fit(x, clipped).predict_one(0.0).interval(0.95).upper > 0.01);  // The sd was 0.02.
 }
 
+TEST_CASE("A line that passes through a lone top standard is not sure of it") {
+  // The sd is sqrt(1 + (0.05 x)^2), and the slope 1.
+  const VectorXd x = vector_of({0, 0, 0, 1, 10, 100, 1000});
+  const VectorXd y = vector_of({-0.24, -0.17, 0.47, 2.42, 10.73, 96.08, 950.29});
+  CHECK(Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise()).fit(x, y).coefficient_intervals(0.95).upper(1) > 1);
+}
+
 TEST_CASE("Many quiet blanks beside a few standards are no ties") {
   const VectorXd x = vector_of({0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 10, 100, 1000});
   const VectorXd y = vector_of({-11, -21, -1, -8, -9, -32, -4, 11, -12, -34, 9893, 91930, 984392, 10216992}) / 1e4;

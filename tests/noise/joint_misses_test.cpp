@@ -304,13 +304,13 @@ TEST_CASE("Far groups and jumps are those of the dense covariance") {
   y.head(8).array() += 30;
   y.segment(13, 3).array() -= 30;
   const MatrixXd fresh{{0, -2, 0}, {1, 9, 0}, {0, 4.5, 1}, {0, 5, 1}, {0, 7, 1}, {1, 8, 1}, {0, 12, 1}, {0, 8, 2}};
-  const auto series =
+  const auto serial =
       contract::maximising()
           .with_noise(bl::StudentNoise())
           .with_noise(bl::SerialNoise(1, {bl::SerialTerm::white, bl::SerialTerm::exponential}).within(2));
   for (const bool grouped : {false, true}) {
     CAPTURE(grouped);
-    const auto fit = (grouped ? series.with_noise(bl::GroupedNoise(2)) : series).fit(x, y);
+    const auto fit = (grouped ? serial.with_noise(bl::GroupedNoise(2)) : serial).fit(x, y);
     CHECK(fit.noise_parameters().at("level shifts") == (grouped ? 1 : 2));
     const nlohmann::json noise = nlohmann::json(fit)["noise"];
     const VectorXd shifted =

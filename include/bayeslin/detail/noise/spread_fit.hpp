@@ -343,6 +343,8 @@ class SpreadFit {
     if (problem_.averaged) {
       find_doubt(scored);
       curve_.ceiling = *std::max_element(eta_.begin(), eta_.end());
+      // The curve passes through a lone top standard, whose noise may be a decade above any that a row shows.
+      if (curve_.basis.type == nullptr && curve_.mean.size() == 3) curve_.ceiling += std::log(10.0);
       eta_ = curve_.over(problem_.rows, problem_.plain.origins);
     }
     figures_ = List<double>::of(
