@@ -304,6 +304,42 @@ TEST_CASE("Ties and fill values do not set the scale of Student noise") {
   }
 }
 
+/// The interval of the mean of a level that has these rows, beside 30 rows of sd 1. The rows take turns in groups.
+static bl::Interval<double> mean_of_small_level(const VectorXd& rows, std::uint64_t seed, bool grouped) {
+  support::Seeded seeded(seed);
+  VectorXd y = seeded.normal(30 + rows.size(), 1);
+  y.tail(rows.size()) = rows;
+  const MatrixXd x = beside(tabulated(y.size(), [](double i) { return i < 30 ? 0 : 1; }),
+                            tabulated(y.size(), [](double i) { return std::fmod(i, 6); }));
+  const Model model = Model(on(bl::Categorical<double>(2), 0)).with_noise(bl::StudentNoise());
+  return (grouped ? model.with_noise(bl::GroupedNoise(1)) : model)
+      .fit(x, y)
+      .predict_one({1.0, 0.0})
+      .mean_interval(0.95);
+}
+
+TEST_CASE("A small level is fitted to most of its rows, and not to its blunders") {
+  for (std::uint64_t seed = 1; seed <= 8; ++seed) {
+    for (const double blunder : {30.0, -999.0, 1e9}) {
+      for (const VectorXd& rows : {vector_of({blunder, -0.9, 1.1}), vector_of({blunder, blunder, -1.2, 0.1, 1.3})}) {
+        CAPTURE(seed, blunder, rows.size());
+        const auto [lower, upper] = mean_of_small_level(rows, seed, seed % 4 == 0);
+        CHECK((-14 < lower && lower < 0 && 0 < upper && upper < 14));
+      }
+    }
+  }
+}
+
+TEST_CASE("Where the rows of a level are evenly divided, its interval reaches both halves") {
+  for (const bool grouped : {false, true}) {
+    for (const VectorXd& rows : {vector_of({0.3, 80}), vector_of({-0.5, 0.4, 79.6, 80.3})}) {
+      CAPTURE(grouped, rows.size());
+      const auto [lower, upper] = mean_of_small_level(rows, 1, grouped);
+      CHECK((lower < 0 && 80 < upper));
+    }
+  }
+}
+
 TEST_CASE("A level with one row has the tails of Student noise") {
   support::Seeded seeded(1);
   const VectorXd g = tabulated(201, [](double i) { return i == 200 ? 1 : 0; });

@@ -110,10 +110,10 @@ class JointMisses {
       const bool may_be_far = crowded[level] != 0 && rows.size() >= effects;
       const double size = may_be_far ? misses.explain_together(rows, effects - 1, terms_.mark_of(g) + 2) : 0;
       const auto share_beyond = [&](double least) { return size > 0 ? 0 : misses.share_beyond(rows, least); };
-      if (rows.size() >= 4 && share_beyond(SharedWeights::blunder) >= 0.5) misses.doubt(rows);
-      if (share_beyond((std::max)(limit, SharedWeights::blunder)) > 0.6) misses.dismiss(rows);
+      if (rows.size() >= 4 && share_beyond(Tails::blunder) >= 0.5) misses.doubt(rows);
+      if (share_beyond((std::max)(limit, Tails::blunder)) > 0.6) misses.dismiss(rows);
       // One row cannot tell a blunder from a far level, so a prediction reaches it.
-      if (rows.size() == 1 && distance > SharedWeights::blunder && distance < MissTable::farthest)
+      if (rows.size() == 1 && distance > Tails::blunder && distance < MissTable::farthest)
         found.scatters[level] = sd_reaching(distance) * misses.scale;
       if (size > limit) found.distances[level] = size * misses.scale;
       if (const double own = size > 0 ? size : distance; own <= limit) ordinary = (std::max)(ordinary, own);
@@ -181,7 +181,7 @@ class JointMisses {
     for (const Plateaus::Plateau& plateau : plateaus.all) {
       if (may_have_wandered(plateau)) {
         explain(plateau);
-      } else if (!plateau.is_last && plateau.is_abrupt && plateau.size > SharedWeights::blunder) {
+      } else if (!plateau.is_last && plateau.is_abrupt && plateau.size > Tails::blunder) {
         misses.dismiss(plateau.rows);
       }
     }
@@ -201,7 +201,7 @@ class JointMisses {
       const Set& rows = levels[level];
       const double side = misses.miss(rows.back()) > 0 ? 1 : -1;
       const Index* first = rows.end();
-      while (first != rows.begin() && side * misses.miss(first[-1]) > SharedWeights::blunder) --first;
+      while (first != rows.begin() && side * misses.miss(first[-1]) > Tails::blunder) --first;
       const Set late(first, rows.end());
       if (late.size() < 2 || late.size() == rows.size()) continue;
       misses.dismiss(late);

@@ -132,7 +132,7 @@ class MissTable {
   [[nodiscard]] List<char> stand_out(const List<Set>& sets) const {
     const Set all = present(index_range(0, table.size()));
     const auto rows = static_cast<double>(all.size());
-    const double blunders = std::round(rows * share_beyond(all, SharedWeights::blunder));
+    const double blunders = std::round(rows * share_beyond(all, Tails::blunder));
     List<char> found;
     for (const Set& given : sets) {
       const auto [k, n] = blunders_in(given);
@@ -176,7 +176,7 @@ class MissTable {
       dismissed_[set[k]] = 1;
       // One with no partner starts lighter still, since the rows' own noise may be far below the scale.
       const bool lone = k % 2 == 0 && k + 1 == set.size();
-      weights_.restart(table.rows[set[k]], (lone ? 1e3 : 1) * (std::max)(size_of(set[k]), SharedWeights::blunder + 1));
+      weights_.restart(table.rows[set[k]], (lone ? 1e3 : 1) * (std::max)(size_of(set[k]), Tails::blunder + 1));
       if (k % 2 == 0) continue;
       shifts.resize(count_);
       shifts[table.rows[set[k]]] = -2 * scale * misses_[set[k]];
@@ -231,7 +231,7 @@ class MissTable {
   [[nodiscard]] std::pair<double, double> blunders_in(const Set& given) const {
     const Set set = present(given);
     const auto n = static_cast<double>(set.size());
-    return {std::round(n * share_beyond(set, SharedWeights::blunder)), n};
+    return {std::round(n * share_beyond(set, Tails::blunder)), n};
   }
 
   /// The logarithm of how many of so many `sets` of n rows would have k blunders, at this `rate`.

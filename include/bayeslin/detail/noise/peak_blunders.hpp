@@ -76,7 +76,7 @@ class PeakBlunders {
     const List<Cavity> all = cavities_of(*process_, theta, problem_.rows, still->central);
     List<double> sizes;
     for (const Cavity& row : all) sizes.push_back(std::abs(row.residual) * std::sqrt(row.precision));
-    const double limit = SharedWeights::blunder * 1.48 * median_of(sizes);
+    const double limit = Tails::blunder * 1.48 * median_of(sizes);
     List<std::pair<double, Index>> found;
     for (Index i = 0; i < all.size(); ++i) {
       if (sizes[i] > limit && std::abs(all[i].residual) > 3 * weights_.step())

@@ -49,7 +49,7 @@ class Plateaus {
   /// The rows of the times that are no blunders, though most of the seven around them are.
   [[nodiscard]] Set among_blunders() const {
     Set found;
-    const auto is_blunder = [](double miss) { return std::abs(miss) > SharedWeights::blunder; };
+    const auto is_blunder = [](double miss) { return std::abs(miss) > Tails::blunder; };
     for (Index k = 0; medians_.size() >= 7 && k < medians_.size(); ++k) {
       const double* seven = &medians_[std::clamp<Index>(k - 3, 0, medians_.size() - 7)];
       if (!is_blunder(medians_[k]) && std::count_if(seven, seven + 7, is_blunder) > 3)
@@ -62,7 +62,7 @@ class Plateaus {
   [[nodiscard]] double last_misses() const {
     if (medians_.size() < 3) return 0;
     const auto [low, high] = std::minmax(medians_.back(), medians_[medians_.size() - 2]);
-    return low > SharedWeights::blunder ? high : high < -SharedWeights::blunder ? -low : 0;
+    return low > Tails::blunder ? high : high < -Tails::blunder ? -low : 0;
   }
 
   List<Plateau> all;  // In order of time.

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "bayeslin/detail/core/unseen.hpp"
+#include "bayeslin/detail/noise/contest.hpp"
 #include "bayeslin/detail/noise/far_inputs.hpp"
 #include "bayeslin/detail/noise/problem.hpp"
 #include "bayeslin/detail/noise/robust_start.hpp"
@@ -60,6 +61,19 @@ class RobustFit {
 
   [[nodiscard]] bool is_rejected_by(const Bulk& bulk) const {
     return bulk.rejects(residuals_, fit_.learned.effective_parameters);
+  }
+
+  /// Where a `Contest` is won by the rows that this fit takes for blunders, it changes to their side. Rows that hold
+  /// the curve against as many others become suspects.
+  void settle_contests(const Readings& readings, Real given_dof, const Estimate& white) {
+    Contest contest(*problem_, fit_, residuals_, tails_);
+    if (!contest.curve) return;
+    RobustFit other(*problem_, *sample_, readings, given_dof, white, {*contest.curve, tails_.scale});
+    if (is_outvoted_by(other)) {
+      *this = std::move(other);
+      contest = Contest(*problem_, fit_, residuals_, tails_);
+    }
+    holders_ = std::move(contest.holders);
   }
 
   /// The log posterior, for comparing two maxima. No row counts as further than `far_out` scales: a blunder would
@@ -125,14 +139,16 @@ class RobustFit {
     const List<double> weights = tails_.weights(residuals_);
     FarInputs far_inputs(*problem_, *sample_, frame);
     const bool disputed = far_inputs.compare_inner_rows({frame, fit_.posterior, 1}, weights, tails_);
-    List<double> factors = far_inputs.fading_factors();
-    if (factors.empty()) return {};
-    std::optional<Frame::Curve> rest =
-        curve_of(problem_->rows.where, frame, problem_->reweighted(faded(weights, factors)), fit_);
+    const auto without = [&](List<double> factors) -> Suspects {
+      if (factors.empty()) return {};
+      auto rest = curve_of(problem_->rows.where, frame, problem_->reweighted(faded(weights, factors)), fit_);
+      return {std::move(factors), std::move(rest)};
+    };
+    Suspects far = without(far_inputs.fading_factors());
     const Real variance = square(tails_.scale) / tails_.information();
-    if (!disputed && rest && far_inputs.are_foretold_by(*rest, fit_.posterior.mean(frame.origins()), variance))
-      return {};
-    return {std::move(factors), std::move(rest)};
+    if (!disputed && far.rest && far_inputs.are_foretold_by(*far.rest, fit_.posterior.mean(frame.origins()), variance))
+      far = {};
+    return holders_.empty() ? std::move(far) : without(faded(holders_, far.factors));
   }
 
   /// @param good as `good_rows` gives them.
@@ -149,6 +165,23 @@ class RobustFit {
   static constexpr int most_steps = 2000;
   static constexpr Real settled_within = 1e-7L;  // The square of a step, in standard errors,
   static constexpr Real good_enough = 1e-4L;     // and the same for a climb that creeps.
+
+  /// Whether `other` trades some of the good rows for more of the blunders, and fits the rest as well.
+  [[nodiscard]] bool is_outvoted_by(const RobustFit& other) const {
+    const Real far = Tails::blunder * tails_.scale;
+    List<double> kept = residuals_;
+    Index lost = 0;
+    Index gained = 0;
+    for (Index i = 0; i < kept.size(); ++i) {
+      if (other.residuals_[i] <= far) {
+        gained += residuals_[i] > far ? 1 : 0;
+      } else if (residuals_[i] <= far) {
+        ++lost;
+        kept[i] = infinity<double>();
+      }
+    }
+    return lost > 0 && gained > lost && !other.is_rejected_by({std::move(kept), far / 3, problem_->plain.count});
+  }
 
   /// Allows for three things that the expected information leaves out. The noise may not be quite a Student-t, so its
   /// variance is taken from the residuals. An answer that rests on a few rows has their tails. And a blunder at a far
@@ -189,7 +222,8 @@ class RobustFit {
     const Real good = core_scale(residuals_, problem_->plain.count, fit_.learned.effective_parameters, tails_.scale);
     // Coarse readings tie, and the weights then draw the curve toward the commonest; even weights do not.
     const bool coarse = scaled_step() > 2 * tails_.scale;
-    const Real blunder = std::max<Real>((std::min)(6 * tails_.scale, 3 * good), coarse ? 2 * scaled_step() : 0);
+    const Real blunder =
+        std::max<Real>((std::min)(Tails::blunder * tails_.scale, 3 * good), coarse ? 2 * scaled_step() : 0);
     for (Index i = 0; i < weights.size(); ++i)
       weights[i] = residuals_[i] > blunder ? 1e-6 * weights[i] : coarse ? 1 : weights[i];
     return weights;
@@ -253,6 +287,7 @@ class RobustFit {
   Tails tails_;
   Real hidden_squares_ = 0;
   List<double> residuals_;  // Those of `curve_`.
+  List<double> holders_;    // Those of the `Contest`.
 };
 
 /// A fit, with what was found on the way to it.
@@ -294,6 +329,7 @@ inline RobustSearch best_robust_fit(const NoiseProblem& problem, Real given_dof)
     if (!fading_out.is_rejected_by(bulk)) best = std::move(fading_out);
     if (!problem.averaged) break;  // The highest evidence stays a maximum of the Student-t's own likelihood.
   }
+  if (trimmed) best.settle_contests(readings, given_dof, white);
   best.check_ties(readings);
   return {std::move(sample), std::move(best), std::move(search), trimmed};
 }

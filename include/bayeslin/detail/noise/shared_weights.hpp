@@ -14,8 +14,6 @@ namespace bayeslin::detail {
 
 class SharedWeights {
  public:
-  static constexpr double blunder = 6;  // In scales.
-
   /// From the fit under Student noise `alone`. Only its blunders keep their weights, since the rest may be shared
   /// noise.
   /// @param given_dof 0 if they are learned.
@@ -27,11 +25,11 @@ class SharedWeights {
         all_tails_(tails_) {
     const List<double> sizes = alone.residuals_of(alone.fit().posterior.mean(problem.plain.origins));
     factors_ = tails_.weights(sizes);
-    for (Index i = 0; i < sizes.size(); ++i) factors_[i] = sizes[i] > blunder * tails_.scale ? factors_[i] : 1;
+    for (Index i = 0; i < sizes.size(); ++i) factors_[i] = sizes[i] > Tails::blunder * tails_.scale ? factors_[i] : 1;
   }
 
   [[nodiscard]] const List<double>& factors() const { return factors_; }
-  [[nodiscard]] bool is_blunder(Index row) const { return factors_[row] < 1 / square(blunder); }
+  [[nodiscard]] bool is_blunder(Index row) const { return factors_[row] < 1 / square(Tails::blunder); }
   [[nodiscard]] Index blunders() const {
     Index count = 0;
     for (Index row = 0; row < factors_.size(); ++row) count += is_blunder(row) ? 1 : 0;
@@ -45,7 +43,9 @@ class SharedWeights {
   [[nodiscard]] Real log_cost() const { return log_cost_; }
 
   /// Takes the residual of a row to have this size, in scales.
-  void restart(Index row, double size) { factors_[row] = size > blunder ? (std::max)(1 / square(size), 1e-250) : 1; }
+  void restart(Index row, double size) {
+    factors_[row] = size > Tails::blunder ? (std::max)(1 / square(size), 1e-250) : 1;
+  }
   /// Has a row keep the usual weight, whatever its residual.
   void trust(Index row) { trusted_.push_back(row); }
   /// Takes it for a blunder after all.
@@ -67,8 +67,8 @@ class SharedWeights {
     List<double> others = sizes;
     Real blunders = 0;
     for (Index i = 0; i < sizes.size(); ++i) {
-      capped[i] = (std::min)(sizes[i], 5 * blunder);
-      if (sizes[i] <= blunder) continue;
+      capped[i] = (std::min)(sizes[i], 5 * Tails::blunder);
+      if (sizes[i] <= Tails::blunder) continue;
       others[i] = 0;
       ++blunders;
     }
@@ -82,10 +82,10 @@ class SharedWeights {
     log_cost_ = search.excess(averaged_) / 2 - (blunders > 0 ? blunders * (3 + std::log(count / blunders)) : 0);
     for (const Residual& row : own) {
       const double size = sizes[row.index];
-      const double next = size > blunder ? (std::max)(1 / square(size), 1e-250) : weights[row.index];
+      const double next = size > Tails::blunder ? (std::max)(1 / square(size), 1e-250) : weights[row.index];
       const double before = std::exchange(factors_[row.index], next);
       change = std::max<Real>(change, std::abs(next - before) / std::sqrt(next) / std::sqrt(before));
-      if (size <= blunder) log_cost_ -= std::log(next) / 2;
+      if (size <= Tails::blunder) log_cost_ -= std::log(next) / 2;
     }
     return change;
   }

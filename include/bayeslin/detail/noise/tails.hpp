@@ -56,7 +56,8 @@ inline double fading(double distance, double reach) {
 }
 
 struct Tails {
-  static constexpr Real far_out = 20;  // In scales.
+  static constexpr double blunder = 6;  // In scales.
+  static constexpr Real far_out = 20;   // In scales.
 
   Real dof = 4;
   Real scale = 1;
