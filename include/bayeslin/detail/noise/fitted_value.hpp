@@ -107,8 +107,11 @@ struct FittedValue {
       }
       out.columns = std::move(columns);
     };
-    return {share_unseen<const FittedValue>(*this), nullptr, std::make_shared<const Layout>(std::move(layout)), 0,
-            expand};
+    SpreadBasis basis{share_unseen<const FittedValue>(*this), nullptr,
+                      std::make_shared<const Layout>(std::move(layout)), 0, expand};
+    if (knee == 0) return basis;
+    basis.headroom = std::log(10.0);  // The curve passes through a lone top standard, a decade above the next.
+    return basis;
   }
 
  private:

@@ -62,6 +62,7 @@ struct SpreadBasis {
   Index inputs;
   /// Puts the features of the inputs of `reader` in place of the columns of `out`, which has as many rows.
   void (*expand)(const void* any, Where where, RowReader& reader, Origins origins, Block<double>& out);
+  double headroom = 0;  // How far above any that a row shows the log sd may lie, where no row shows it.
 };
 
 /// All that a model's calls of `with_noise` have said:

@@ -12,46 +12,26 @@
 #include <utility>
 
 #include "bayeslin/detail/core/unseen.hpp"
-#include "bayeslin/detail/fit/averaged.hpp"
-#include "bayeslin/detail/fit/comparable.hpp"
+#include "bayeslin/detail/noise/hidden_noise.hpp"
 #include "bayeslin/detail/noise/spread_doubts.hpp"
-#include "bayeslin/detail/noise/ties.hpp"
+#include "bayeslin/detail/noise/spread_regression.hpp"
 #include "bayeslin/detail/noise/wider_root.hpp"
 
 namespace bayeslin::detail {
 
-/// Shrinks eta toward a constant. Splines and bumps have their natural priors, and all else is standardized.
-struct EvenNoisePrior : KeepsDrops {
-  [[nodiscard]] static List<Penalty> penalties(Where where, const PriorSubject& subject) {
-    const Layout& layout = subject.layout;
-    const auto is_plain = [](const Part& part) { return part.prior == NaturalPrior::flat; };
-    if (std::all_of(layout.parts.begin(), layout.parts.end(), is_plain))
-      return StandardizedPrior::penalties(where, subject);
-    List<Penalty> blocks;
-    for (const Part& part : layout.parts) {
-      if (is_plain(part)) blocks.push_back(standardized_penalty(layout, part.first, part.size, unit_size));
-      for (Penalty& block : is_plain(part) ? List<Penalty>() : natural_penalties(layout, part, unit_size))
-        blocks.push_back(std::move(block));
-    }
-    return blocks;
-  }
-};
-
 class SpreadFit {
  public:
   /// @param inner with a fit under even noise.
-  SpreadFit(const NoiseProblem& problem, const SpreadBasis& basis, InnerFit& inner)
+  SpreadFit(const NoiseProblem& problem, const HiddenNoise& rounding, const SpreadBasis& basis, InnerFit& inner)
       : problem_(problem),
-        shape_(PriorRecipe::of(EvenNoisePrior{}).on(problem.rows.where, {*basis.layout, true})),
-        readings_(problem.rows, problem.plain),
+        rounding_(rounding),
+        regression_(problem, basis),
         inner_(inner),
         curve_{basis, List<double>(basis.layout->origins), List<double>(basis.layout->size)},
         eta_(problem.rows.count),
         last_change_(eta_),
         hidden_(eta_) {
-    problem.require_rows(*inner.fit, basis.layout->size - shape_.outline().rank() + 1);
-    if (problem.averaged && readings_.tied_share > 0 && !readings_.has_a_floor())
-      lone_steps_ = steps_of_lone_ties(problem.rows, problem.plain, readings_.step);
+    problem.require_rows(*inner.fit, regression_.flat() + 1);
   }
 
   /// Climbs from even noise.
@@ -79,14 +59,30 @@ class SpreadFit {
     curve_.origins = other.curve_.origins;
     started_ = true;
     plain_add(curve_.mean.data(), swing / range, other.curve_.mean.data(), curve_.mean.size());
-    eta_ = curve_.over(problem_.rows, problem_.plain.origins);
+    eta_ = at_rows(curve_);
     inner_.refit(SpreadCurve::weights(eta_), 0, true);
     std::optional<Estimate> found = climb();
     return found && quiet_residuals() > 1.5L ? found : std::nullopt;
   }
 
-  /// Climbs from even noise. Nothing if that leads to no summit.
-  [[nodiscard]] std::optional<Estimate> attempt() { return climb(); }
+  /// Nothing if the climb leads to no summit.
+  [[nodiscard]] std::optional<Estimate> climb() {
+    bool relearned = true;
+    for (int step = 0; step < most_steps; ++step) {
+      const Estimate scored = score();
+      if (collapsed_ >= 0) break;
+      const Real way = advance(scored);
+      // A row on the verge of being a blunder can make the steps turn back for ever.
+      const bool settled = way < (step < most_steps / 4      ? inner_.settled_within
+                                  : caution_ > least_caution ? good_enough
+                                                             : 1);
+      if (settled && relearned) return finished(scored);
+      // The scales of the prior cost many solves and move little, so they are learned again only now and then.
+      const List<double> weights = SpreadCurve::weights(eta_);
+      relearned = inner_.refit(weights, inner(weights, hidden_), settled || (step & (step + 1)) == 0);
+    }
+    return std::nullopt;
+  }
 
   /// By the caller's indices, at the summit.
   [[nodiscard]] const List<double>& eta() const { return eta_; }
@@ -108,8 +104,7 @@ class SpreadFit {
     for (Index i = 0; i < is_faded.size(); ++i) is_faded[i] = factors[i] < 0.25 ? 1 : 0;
     List<Index> rows;
     if (inner(is_faded, is_faded) == 0) return rows;
-    const List<double> share =
-        mean_of(regress(is_faded, std::move(precisions))).over(problem_.rows, problem_.plain.origins);
+    const List<double> share = at_rows(mean_of(regression_.fit(is_faded, std::move(precisions))));
     for (Index i = 0; i < share.size(); ++i) {
       if (is_faded[i] == 1 && share[i] > 0.22) rows.push_back(i);
     }
@@ -128,24 +123,6 @@ class SpreadFit {
   static constexpr double least_caution = 0.02;
   static constexpr Real good_enough = 1e-2L;  // As `InnerFit::settled_within`, for a search that creeps.
 
-  std::optional<Estimate> climb() {
-    bool relearned = true;
-    for (int step = 0; step < most_steps; ++step) {
-      const Estimate scored = score();
-      if (collapsed_ >= 0) break;
-      const Real way = advance(scored);
-      // A row on the verge of being a blunder can make the steps turn back for ever.
-      const bool settled = way < (step < most_steps / 4      ? inner_.settled_within
-                                  : caution_ > least_caution ? good_enough
-                                                             : 1);
-      if (settled && relearned) return finished(scored);
-      // The scales of the prior cost many solves and move little, so they are learned again only now and then.
-      const List<double> weights = SpreadCurve::weights(eta_);
-      relearned = inner_.refit(weights, inner(weights, hidden_), settled || (step & (step + 1)) == 0);
-    }
-    return std::nullopt;
-  }
-
   /// The degrees of freedom of the quietest rows. A curve can pass through as many as it has features, and that is no
   /// sign that they are quiet.
   [[nodiscard]] Real quiet_residuals() const {
@@ -154,108 +131,53 @@ class SpreadFit {
     return sum;
   }
 
-  /// The regression whose mean is the next eta. It takes each residual to hold this `share` of the usual information.
-  [[nodiscard]] Estimate score(double share = 1) {
-    const Rows& rows = problem_.rows;
-    List<double> targets(rows.count);
-    List<double> precisions(rows.count);
-    const List<double> weights = SpreadCurve::weights(eta_);
+  /// A step of the scoring, by the caller's indices.
+  struct Working {
+    List<double> targets;
+    List<double> precisions;
+  };
+
+  [[nodiscard]] Working working_rows() {
     const List<Residual> residuals = inner_.residuals();
-    // A lone tie has its own step, though that raises its sd to at most ten times the largest of the others.
-    const Real loudest = largest_variance_without_lone_ties(residuals);
+    hidden_ = rounding_.squares(residuals, eta_);
+    const List<double> weights = SpreadCurve::weights(eta_);
+    const auto slack = [](const Residual& row) { return (std::max)(row.slack, HiddenNoise::least_slack); };
+    const auto squared = [&](const Residual& row) {
+      return square(row.scaled) + hidden_[row.index] * weights[row.index];
+    };
     Real total = 0;
     Real free_rows = 0;
     for (const Residual& row : residuals) {
-      const Real slack = (std::max)(row.slack, 1e-6L);
-      const auto by = [&](double step) { return square(step * row.root_weight) / 12; };
-      const Real of_tie = loudest > 0 ? (std::min)(by(lone_steps_[row.index]), 100 * loudest * weights[row.index]) : 0;
-      const Real least = (std::max)(by(readings_.step), of_tie);
-      const Real hidden = std::max<Real>(slack * least - square(row.scaled), 0);
-      hidden_[row.index] = static_cast<double>(hidden) / weights[row.index];
-      total += square(row.scaled) + hidden;
-      free_rows += slack;
+      total += squared(row);
+      free_rows += slack(row);
     }
+    Working next{List<double>(eta_.size()), List<double>(eta_.size())};
     for (const Residual& row : residuals) {
-      const Real slack = (std::max)(row.slack, 1e-6L);
-      const Real squared = (square(row.scaled) + hidden_[row.index] * weights[row.index]) / slack;
-      targets[row.index] = static_cast<double>(eta_[row.index] + (squared / (total / free_rows) - 1) / 2 / share);
-      precisions[row.index] = static_cast<double>(2 * slack);
+      next.targets[row.index] =
+          static_cast<double>(eta_[row.index] + (squared(row) / slack(row) / (total / free_rows) - 1) / 2);
+      next.precisions[row.index] = static_cast<double>(2 * slack(row));
     }
+    return next;
+  }
+
+  /// The regression whose mean is the next eta. It takes each residual to hold this `share` of the usual information.
+  [[nodiscard]] Estimate score(double share = 1) {
+    auto [targets, precisions] = working_rows();
     collapsed_ = collapsing_row(precisions);
-    for (double& precision : precisions) precision *= share;
-    return regress(targets, std::move(precisions));
+    for (Index i = 0; share < 1 && i < eta_.size(); ++i) {
+      targets[i] = eta_[i] + (targets[i] - eta_[i]) / share;
+      precisions[i] *= share;
+    }
+    return regression_.fit(targets, std::move(precisions));
   }
 
-  /// It is 0 if the other rows are too few, or if there are no such ties.
-  [[nodiscard]] Real largest_variance_without_lone_ties(const List<Residual>& residuals) const {
-    Real squares = 0;
-    Real dof = 0;
-    double largest = -SpreadCurve::farthest;
-    for (const Residual& row : residuals) {
-      if (lone_steps_.empty() || lone_steps_[row.index] > 0) continue;
-      squares += (std::max)(square(row.scaled), row.slack * square(readings_.step * row.root_weight) / 12);
-      dof += row.slack;
-      largest = (std::max)(largest, eta_[row.index]);
-    }
-    return dof > 0.5L ? squares / dof * std::exp(2 * largest) : 0;
+  [[nodiscard]] SpreadCurve mean_of(const Estimate& regression) const {
+    const WideMatrix mean = regression.posterior.mean(curve_.origins);
+    return {curve_.basis, curve_.origins, List<double>(mean.col(0).hi, mean.col(0).hi + mean.rows())};
   }
 
-  /// On the basis of eta and under its prior, with known variances.
-  [[nodiscard]] Estimate regress(const List<double>& targets, List<double> precisions) const {
-    const Rows& rows = problem_.rows;
-    std::replace(precisions.begin(), precisions.end(), 0.0, 1e-12);  // A copied row has no residual.
-    const auto working_rows = [&](ChangedReader& reader, Origins origins) {
-      curve_.basis.expand(curve_.basis.any.get(), rows.where, reader, origins, reader.block());
-      reader.block().columns.push_back({reader.gathered(targets)});
-      reader.root_weights = {};
-      reader.log_weight_sum = 0;
-      reader.reweight(reader.gathered(precisions));
-    };
-    Moments sums;
-    with_changed_rows(
-        rows, working_rows,
-        [&](const Rows& working) {
-          sums = Sample{&working, problem_.threads, {}}.take_sums();
-        },
-        curve_.basis.layout, &problem_.plain.origins);
-    const Whitened known(sums, 1);
-    const Where where(rows.where.first, "fit, in the basis of VaryingNoise");
-    const PriorShape::Blocks shape = shape_.blocks(where, sums);
-    // A few coefficients are left nearly free, as in Welch's test. Many share the same room, unless the data ask for
-    // more.
-    Reals references = reference_weights(where, sums, *shape);
-    for (Index k = 0; k < references.size(); ++k) {
-      const Penalty& block = shape->blocks()[k];
-      if (block.measure == Penalty::Measure::standardized)
-        references[k] = square(static_cast<Real>(std::max<Index>(block.rank(), 1)) / 3);
-    }
-    // The highest evidence keeps R's estimates, which that prior would move: it is made so wide as only to stop a
-    // collapse.
-    const bool plain = shape->blocks().size() == 1 && shape->blocks()[0].measure == Penalty::Measure::standardized;
-    if (problem_.averaged || !plain)
-      return ScaleAverage(where, sums, *shape, &known, references, floors_of(*shape)).estimate();
-    List<Penalty> wide = one_block(shape->blocks()[0], 0.01L);
-    Estimate scored = Assumptions{std::make_shared<const Penalties>(where, std::move(wide), shape->centres()),
-                                  Assumptions::NoiseIs::known}
-                          .estimate(where, sums);
-    scored.learned = carried_over({}, scored);
-    return scored;
-  }
-
-  /// That most levels of a category are alike says little of any one, so their prior keeps a least width.
-  [[nodiscard]] Reals floors_of(const Penalties& shape) const {
-    const Layout& layout = *curve_.basis.layout;
-    constexpr Real least_variance = 0.5L;  // Of the log sd of a level.
-    Reals floors(shape.blocks().size());
-    for (Index k = 0; problem_.averaged && k < floors.size(); ++k) {
-      const Penalty& block = shape.blocks()[k];
-      for (const Part& part : layout.parts) {
-        const Index last = part.first + part.size - 1 - block.first;
-        if (part.prior == NaturalPrior::flat && part.shares().size() > 1 && last >= 0 && last < block.size)
-          floors[k] = (std::max)(floors[k], least_variance * shape.diagonal(k, last));
-      }
-    }
-    return floors;
+  [[nodiscard]] List<double> at_rows(const SpreadCurve& curve) const {
+    return curve.over(problem_.rows, problem_.plain.origins);
   }
 
   /// A row whose noise is on its way to 0, or -1. A row that says next to nothing of its own noise, such as one far
@@ -269,13 +191,9 @@ class SpreadFit {
       if (quietest < 0 || eta_[i] < eta_[quietest]) quietest = i;
       loudest = (std::max)(loudest, eta_[i]);
     }
-    return quietest >= 0 && loudest - eta_[quietest] >= (readings_.has_a_floor() ? 5 : SpreadCurve::farthest) ? quietest
-                                                                                                              : -1;
-  }
-
-  [[nodiscard]] SpreadCurve mean_of(const Estimate& regression) const {
-    const WideMatrix mean = regression.posterior.mean(curve_.origins);
-    return {curve_.basis, curve_.origins, List<double>(mean.col(0).hi, mean.col(0).hi + mean.rows())};
+    return quietest >= 0 && loudest - eta_[quietest] >= (rounding_.readings().has_a_floor() ? 5 : SpreadCurve::farthest)
+               ? quietest
+               : -1;
   }
 
   /// Moves eta toward `scored`, by at most 1 in any row. Returns the square of the whole way, in standard errors.
@@ -283,25 +201,15 @@ class SpreadFit {
     if (!started_) curve_.origins = scored.posterior.origins();
     started_ = true;
     const SpreadCurve next = mean_of(scored);
-    List<double> change = next.over(problem_.rows, problem_.plain.origins);
+    List<double> change = at_rows(next);
     plain_add(change.data(), -1, eta_.data(), change.size());
     caution_ = std::clamp(caution_ * (inner(change, last_change_) < 0 ? 0.6 : 1.15), least_caution, 1.0);
     double largest = 1;
     for (const double by : change) largest = (std::max)(largest, std::abs(by));
     for (Index j = 0; j < next.mean.size(); ++j) curve_.mean[j] += caution_ / largest * (next.mean[j] - curve_.mean[j]);
     last_change_ = std::move(change);
-    eta_ = curve_.over(problem_.rows, problem_.plain.origins);
+    eta_ = at_rows(curve_);
     return 2 * inner(last_change_, last_change_);
-  }
-
-  /// Laplace's approximation to what the freedom of eta costs the log evidence. Its constant is s2, which is counted
-  /// already. Each other flat direction gets a proper prior, under which eta varies by about 1 over the rows.
-  [[nodiscard]] static Real cost_of_curve(const Estimate& scored) {
-    const Moments& sums = scored.central.sums();
-    const auto flat = static_cast<Real>(scored.flat());
-    const Real likelihood = (sums.log_weight_sum - sums.count * log_two_pi<Real> - scored.central.residual_sum()) / 2;
-    return Candidate(scored).log_evidence() - likelihood -
-           (flat * log_two_pi<Real> + (flat - 1) * std::log(sums.weight_sum())) / 2;
   }
 
   [[nodiscard]] SpreadDoubts probe() const { return {problem_, inner_, curve_, eta_}; }
@@ -342,10 +250,8 @@ class SpreadFit {
   void settle(const Estimate& scored) {
     if (problem_.averaged) {
       find_doubt(scored);
-      curve_.ceiling = *std::max_element(eta_.begin(), eta_.end());
-      // The curve passes through a lone top standard, whose noise may be a decade above any that a row shows.
-      if (curve_.basis.type == nullptr && curve_.mean.size() == 3) curve_.ceiling += std::log(10.0);
-      eta_ = curve_.over(problem_.rows, problem_.plain.origins);
+      curve_.ceiling = *std::max_element(eta_.begin(), eta_.end()) + curve_.basis.headroom;
+      eta_ = at_rows(curve_);
     }
     figures_ = List<double>::of(
         {SpreadCurve::farthest, 0, -SpreadCurve::farthest, static_cast<double>(scored.learned.effective_parameters)});
@@ -362,7 +268,7 @@ class SpreadFit {
   [[nodiscard]] Estimate finished(const Estimate& scored) {
     settle(scored);
     const List<double> weights = SpreadCurve::weights(eta_);
-    NoiseParts parts = inner_.finish(weights, inner(weights, hidden_), cost_of_curve(scored));
+    NoiseParts parts = inner_.finish(weights, inner(weights, hidden_), SpreadRegression::cost_of(scored));
     const bool shared = parts.process && inner_.fitted_values();
     parts.scales.insert(parts.scales.begin(), share_unseen<const SpreadScale>(curve_, problem_.plain.origins, figures_,
                                                                               problem_.averaged, shared));
@@ -376,9 +282,8 @@ class SpreadFit {
   }
 
   const NoiseProblem& problem_;
-  PriorShape shape_;
-  Readings readings_;        // No residual shows a noise below their rounding.
-  List<double> lone_steps_;  // `steps_of_lone_ties`, or none.
+  const HiddenNoise& rounding_;
+  SpreadRegression regression_;
   InnerFit& inner_;
   SpreadCurve curve_;
   List<double> eta_;

@@ -14,16 +14,18 @@ namespace bayeslin::detail {
 struct SpreadSearch {
   const NoiseProblem& problem;
   const NoiseTerms& terms;
+  HiddenNoise rounding{problem};
 
   [[nodiscard]] Estimate by_inputs() const {
     const std::unique_ptr<InnerFit> first = start();
-    SpreadFit from_even(problem, *terms.spread, *first);
+    SpreadFit from_even(problem, rounding, *terms.spread, *first);
     Estimate best = with_outliers_weighed(*terms.spread, from_even, from_even.result());
     // A few quiet rows that the curve has missed pass for noisy ones, so the highest evidence may lie at another
     // summit.
     if (problem.averaged || problem.plain.count > 200) return best;
     for (const double swing : {-4.0, 4.0}) {
-      std::optional<Estimate> other = SpreadFit(problem, *terms.spread, *start()).result_from(from_even, swing);
+      std::optional<Estimate> other =
+          SpreadFit(problem, rounding, *terms.spread, *start()).result_from(from_even, swing);
       if (other && other->log_evidence() > best.log_evidence() + 0.1L) best = std::move(*other);
     }
     return best;
@@ -36,7 +38,7 @@ struct SpreadSearch {
     FittedValue value = FittedValue::of(problem, *inner);
     if (problem.averaged) value.choose_form(problem, inner->residuals(), List<double>(problem.rows.count));
     for (int round = 1;; ++round) {
-      SpreadFit fit(problem, value.basis(), *inner);
+      SpreadFit fit(problem, rounding, value.basis(), *inner);
       Estimate found = fit.result();
       if (round >= (value.side == 0 ? 2 : 3)) {
         found = with_outliers_weighed(value.basis(), fit, std::move(found));
@@ -63,8 +65,8 @@ struct SpreadSearch {
     if (crowded.empty()) return found;
     SharedFit trusting(problem, terms);
     trusting.trust(crowded);
-    SpreadFit second(problem, basis, trusting);
-    std::optional<Estimate> other = second.attempt();
+    SpreadFit second(problem, rounding, basis, trusting);
+    std::optional<Estimate> other = second.climb();
     if (!other || !second.are_noisy(crowded)) return found;  // Otherwise the curve has only bent to them.
     const Real clearly = problem.averaged ? 3 : 0;
     return other->log_evidence() > found.log_evidence() - clearly ? std::move(*other) : std::move(found);

@@ -95,24 +95,4 @@ struct Readings {
   }
 };
 
-/// Readings that are cut to a few figures, or clipped, tie though the step of the others is far finer. For each of the
-/// caller's rows whose y is repeated, this is a twentieth of the way to the next value, if that is over `step`; or else
-/// 0.
-inline List<double> steps_of_lone_ties(const Rows& rows, const Moments& plain, double step) {
-  List<std::pair<double, Index>> y;
-  rows.for_each_block(plain.origins, [&](RowReader& reader) {
-    for (Index i = 0; i < reader.block().rows(); ++i)
-      y.emplace_back(reader.block()[plain.features()].hi[i], reader.row(i));
-  });
-  std::sort(y.begin(), y.end());
-  List<double> steps(rows.count);
-  for (Index first = 0, end = 0; first < y.size(); first = end) {
-    while (end < y.size() && y[end].first == y[first].first) ++end;
-    const double gap = (std::min)(first > 0 ? y[first].first - y[first - 1].first : infinity<double>(),
-                                  end < y.size() ? y[end].first - y[first].first : infinity<double>());
-    for (Index k = first; end - first > 1 && gap > 20 * step && k < end; ++k) steps[y[k].second] = gap / 20;
-  }
-  return steps;
-}
-
 }  // namespace bayeslin::detail
