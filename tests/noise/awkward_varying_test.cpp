@@ -226,6 +226,17 @@ TEST_CASE("Many quiet blanks beside a few standards are no ties") {
   check_sound(fit, x, y);
 }
 
+TEST_CASE("Two top standards that agree by chance do not make the noise fall toward them") {
+  // The noise is 5%, and the slope 1.
+  const VectorXd x = vector_of({0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 10, 100, 1000});
+  const VectorXd y = vector_of({-11, 21, -1, -8, 29, -32, -4, 11, 12, -34, 10750, 116100, 1034100, 10340000}) / 1e4;
+  for (const double sign : {1, -1}) {
+    const auto fit = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise()).fit(x, VectorXd(sign * y));
+    CHECK(width_of(fit, 1) > 2 * 0.034);
+    CHECK(fit.predict_one(1000.0).scale() > 5);
+  }
+}
+
 TEST_CASE("A noise that is a tenth of y is followed over five decades") {
   support::Seeded seeded(1);
   const Model model = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise());

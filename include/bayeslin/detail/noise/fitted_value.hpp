@@ -84,7 +84,7 @@ struct FittedValue {
       // The logarithm of the distance from a point d beyond the end puts the median halfway if d = a^2 / (range - 2 a).
       const FittedValue symmetric = *this = anchored(2 * square(a) / (range - 2 * a));
       take_best_of(forms, pools);
-      knee = (std::max)({spread, std::sqrt(a * range), 2 * symmetric.spread});
+      knee = spread > 2 * symmetric.spread ? spread : (std::max)(std::sqrt(a * range), 2 * symmetric.spread);
       spread = (std::min)(spread, symmetric.spread);
       return;
     }
@@ -111,6 +111,9 @@ struct FittedValue {
                       std::make_shared<const Layout>(std::move(layout)), 0, expand};
     if (knee == 0) return basis;
     basis.headroom = std::log(10.0);  // The curve passes through a lone top standard, a decade above the next.
+    // A noise that is even, a share of the reading, or a floor and then a share, has slopes >= 0 that sum to <= 1.
+    basis.limits.append(
+        {List<double>::of({0, -side, 0, 0}), List<double>::of({0, 0, -side, 0}), List<double>::of({0, side, side, 1})});
     return basis;
   }
 

@@ -63,6 +63,8 @@ struct SpreadBasis {
   /// Puts the features of the inputs of `reader` in place of the columns of `out`, which has as many rows.
   void (*expand)(const void* any, Where where, RowReader& reader, Origins origins, Block<double>& out);
   double headroom = 0;  // How far above any that a row shows the log sd may lie, where no row shows it.
+  /// The coefficients c are expected to keep to a . c <= b. Each of these is such an a, and then its b.
+  List<List<double>> limits{};
 };
 
 /// All that a model's calls of `with_noise` have said:

@@ -172,8 +172,7 @@ class SpreadFit {
   }
 
   [[nodiscard]] SpreadCurve mean_of(const Estimate& regression) const {
-    const WideMatrix mean = regression.posterior.mean(curve_.origins);
-    return {curve_.basis, curve_.origins, List<double>(mean.col(0).hi, mean.col(0).hi + mean.rows())};
+    return {curve_.basis, curve_.origins, regression_.mean_within_limits(regression, curve_.origins)};
   }
 
   [[nodiscard]] List<double> at_rows(const SpreadCurve& curve) const {

@@ -81,6 +81,29 @@ class SpreadRegression {
     return scored;
   }
 
+  /// The mean of `scored`, where passing a limit of the basis by d costs the log density (d / give)^2 / 2. Many rows
+  /// overrule that, but two standards that agree by chance do not. Each limit in turn sets its pull (Hildreth, 1957).
+  [[nodiscard]] List<double> mean_within_limits(const Estimate& scored, const List<double>& origins) const {
+    constexpr double give = 0.25;
+    const WideMatrix free = scored.posterior.mean(origins);
+    List<double> mean(free.col(0).hi, free.col(0).hi + free.rows());
+    if (basis_.limits.empty()) return mean;
+    const WideMatrix root = scored.posterior.root(origins);
+    List<double> pulls(basis_.limits.size());
+    for (Index turn = 0; turn < 100 * pulls.size(); ++turn) {
+      const List<double>& limit = basis_.limits[turn % pulls.size()];
+      double& pull = pulls[turn % pulls.size()];
+      List<double> way(mean.size());  // The covariance times a.
+      for (Index k = 0; k < mean.size(); ++k)
+        plain_add(way.data(), plain_dot(root.col(k).hi, limit.data(), k + 1), root.col(k).hi, k + 1);
+      const double past = plain_dot(limit.data(), mean.data(), mean.size()) - limit.back() - square(give) * pull;
+      const double more = (std::max)(past / (plain_dot(limit.data(), way.data(), mean.size()) + square(give)), -pull);
+      pull += more;
+      plain_add(mean.data(), -more, way.data(), mean.size());
+    }
+    return mean;
+  }
+
   /// Laplace's approximation to what the freedom of eta costs the log evidence. Its constant is s2, which is counted
   /// already. Each other flat direction gets a proper prior, under which eta varies by about 1 over the rows.
   [[nodiscard]] static Real cost_of(const Estimate& scored) {
