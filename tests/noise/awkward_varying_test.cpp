@@ -157,6 +157,19 @@ TEST_CASE("Five levels that are alike do not lend their spread to a sixth") {
   CHECK(width_of(by_level(g, y), 5) > 6);
 }
 
+TEST_CASE("One noisy level among many gets the t interval of its own rows, and the others are none the narrower") {
+  const VectorXd g = tabulated(36, [](double i) { return std::floor(i / 3); });
+  VectorXd y = tabulated(36, [](double i) { return std::fmod(i, 3) - 1; });
+  for (const double sd : {4.0, 15.0}) {
+    y.tail(3) << -sd, 0, sd;
+    const auto fit = by_level(g, y);
+    const double t_interval = 4.303 / std::sqrt(3.0);  // Of an sd of 1.
+    CHECK_ENTRYWISE(fit.predict_one(11.0).mean_interval(0.95).upper, sd * t_interval, 0.1);
+    CHECK(fit.predict_one(0.0).mean_interval(0.95).upper > 0.95 * t_interval);
+    check_sound(fit, g, y);
+  }
+}
+
 TEST_CASE("A spread that groups of one row say little of leaves the interval of a slope near that without it") {
   const Model grouped = Model(on(bl::Polynomial(1), 0)).with_noise(bl::GroupedNoise(1));
   const VectorXd g = tabulated(48, [](double i) { return i < 4 ? std::floor(i / 2) : i; });

@@ -100,7 +100,7 @@ class SpreadFit {
   [[nodiscard]] List<Index> crowded_outliers() const {
     const List<double> factors = inner_.tail_factors();
     List<double> is_faded(eta_.size());
-    List<double> precisions(eta_.size(), 100);  // So high that the prior hides no small level.
+    List<double> precisions(eta_.size(), unshrunk);
     for (Index i = 0; i < is_faded.size(); ++i) is_faded[i] = factors[i] < 0.25 ? 1 : 0;
     List<Index> rows;
     if (inner(is_faded, is_faded) == 0) return rows;
@@ -120,6 +120,7 @@ class SpreadFit {
 
  private:
   static constexpr int most_steps = 400;
+  static constexpr double unshrunk = 100;  // A precision so high that the prior hides no small level.
   static constexpr double least_caution = 0.02;
   static constexpr Real good_enough = 1e-2L;  // As `InnerFit::settled_within`, for a search that creeps.
 
@@ -245,10 +246,30 @@ class SpreadFit {
     widen_root(curve_.root.data(), 0, std::move(precision));
   }
 
+  /// The prior draws every level toward the rest. That keeps a few quiet rows from passing for exact, but a noisy level
+  /// would be too sure of its mean. So each is raised to the spread of its own rows, and the others stay as they are.
+  void raise_noisy_levels() {
+    auto [rise, precisions] = working_rows();
+    for (double& precision : precisions) precision *= unshrunk;
+    plain_add(rise.data(), -1, eta_.data(), rise.size());
+    rise = at_rows(mean_of(regression_.fit(rise, precisions)));
+    for (double& by : rise) by = std::log1p(2 * (std::max)(by, 0.0)) / 2;  // The scoring takes log u for u - 1.
+    const SpreadCurve change = mean_of(regression_.fit(rise, std::move(precisions)));
+    plain_add(curve_.mean.data(), 1, change.mean.data(), change.mean.size());
+    rise = at_rows(change);
+    plain_add(eta_.data(), 1, rise.data(), rise.size());
+    for (const Residual& row : inner_.residuals()) {
+      raised_.squares += square(row.scaled) * (1 - std::exp(-2 * rise[row.index]));
+      raised_.log_cost += row.slack * rise[row.index];
+    }
+    raised_.squares = std::max<Real>(raised_.squares, 0);
+  }
+
   /// Gives eta its doubt, and finds its figures.
   void settle(const Estimate& scored) {
     if (problem_.averaged) {
       find_doubt(scored);
+      if (!curve_.basis.layout->categories.empty()) raise_noisy_levels();
       curve_.ceiling = *std::max_element(eta_.begin(), eta_.end()) + curve_.basis.headroom;
       eta_ = at_rows(curve_);
     }
@@ -267,7 +288,8 @@ class SpreadFit {
   [[nodiscard]] Estimate finished(const Estimate& scored) {
     settle(scored);
     const List<double> weights = SpreadCurve::weights(eta_);
-    NoiseParts parts = inner_.finish(weights, inner(weights, hidden_), SpreadRegression::cost_of(scored));
+    NoiseParts parts = inner_.finish(weights, inner(weights, hidden_) + raised_.squares,
+                                     SpreadRegression::cost_of(scored) + raised_.log_cost);
     const bool shared = parts.process && inner_.fitted_values();
     parts.scales.insert(parts.scales.begin(), share_unseen<const SpreadScale>(curve_, problem_.plain.origins, figures_,
                                                                               problem_.averaged, shared));
@@ -290,6 +312,11 @@ class SpreadFit {
   List<double> hidden_;       // What rounding hides of each row's squared residual, before eta weighs it.
   double caution_ = 1;        // The share of a step that is taken. It falls when the steps turn back.
   List<double> figures_;
+  /// What `raise_noisy_levels` took from the sum of squares and from the log evidence, which both get it back.
+  struct {
+    Real squares = 0;
+    Real log_cost = 0;
+  } raised_;
   bool started_ = false;
   Index collapsed_ = -1;  // `collapsing_row` at the latest step.
 };
