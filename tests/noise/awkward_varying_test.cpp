@@ -170,6 +170,20 @@ TEST_CASE("One noisy level among many gets the t interval of its own rows, and t
   }
 }
 
+TEST_CASE("A slope across levels of two rows, each with a spread of its own, is not too sure") {
+  const Model model = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise(bl::Categorical<double>(10)));
+  const VectorXd x = VectorXd::LinSpaced(10, 0, 9).replicate(2, 1);
+  support::Seeded seeded(1);
+  double errors = 0;
+  double variances = 0;
+  for (int run = 0; run < 100; ++run) {
+    const auto fit = model.fit(x, VectorXd(seeded.normal(20, 1)));
+    errors += std::pow(fit.coefficients()(1), 2);
+    variances += std::pow(fit.standard_errors()(1), 2);
+  }
+  CHECK_ENTRYWISE(variances, errors, 0.25);
+}
+
 TEST_CASE("A spread that groups of one row say little of leaves the interval of a slope near that without it") {
   const Model grouped = Model(on(bl::Polynomial(1), 0)).with_noise(bl::GroupedNoise(1));
   const VectorXd g = tabulated(48, [](double i) { return i < 4 ? std::floor(i / 2) : i; });

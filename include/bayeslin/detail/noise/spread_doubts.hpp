@@ -59,7 +59,10 @@ class SpreadDoubts {
     const Index size = curve_.mean.size();
     const double columns = size <= most ? 1 : static_cast<double>(size) / most;  // That one step is worth.
     const List<Residual> residuals = inner_.residuals();
-    Doubts all(frame, *inner_.fit, 1, infinity<Real>());
+    double free_rows = 0;
+    for (const Residual& row : residuals) free_rows += static_cast<double>(row.slack);
+    List<Doubt> found;
+    double wavering = 0;  // The variance of the log weight of a typical row.
     for (const List<double>& axis : size <= most ? axes_of(residuals) : at_random()) {
       const List<double> change = change_by(axis);
       double shown = 0;
@@ -73,10 +76,15 @@ class SpreadDoubts {
       // The prior of eta has heavy tails, so it cannot lighten those of an answer. The degrees of freedom come from the
       // rows' share of the information, as in Welch's test, or from half of it if the prior has more.
       const double of_rows = std::clamp(informed / unit, 0.5, 1.0);
-      // The shift is Kenward and Roger's: once for the error that the weights add, and once for what they hide.
-      all.add(curve_of(problem_.rows.where, frame, inner_.sums(weights_after(change)), *inner_.fit), 2 / unit,
-              0.5 / unit / of_rows, 0);
+      wavering += 2 * informed / unit / free_rows;
+      if (auto curve = curve_of(problem_.rows.where, frame, inner_.sums(weights_after(change)), *inner_.fit))
+        found.push_back({std::move(*curve), 1 / unit, 0.5 / unit / of_rows, 0});
     }
+    // The shift is Kenward and Roger's: once for the error that the weights add, and once for what they hide. That is
+    // of the first order, and falls short by about the share `wavering` where a weight rests on two or three rows.
+    const double shifts = 2 * (1 + (std::min)(wavering, 1.0));
+    Doubts all(frame, *inner_.fit, 1, infinity<Real>());
+    for (const Doubt& doubt : found) all.add(doubt.curve, shifts * doubt.shift, doubt.spread, 0);
     return all;
   }
 
