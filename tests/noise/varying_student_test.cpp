@@ -20,7 +20,8 @@ Model varying() { return Model(on(levels, 0)).with_noise(bl::VaryingNoise(on(lev
 
 TEST_CASE("A small, noisy level is not taken for one good row among blunders") {
   for (const auto& [second, welch] :
-       {std::pair(vector_of({-25.1, 12.3, 14.2}), 110.1), std::pair(vector_of({-31.2, -9.7, 8.1, 10.4, 27.5}), 55.4)}) {
+       {std::pair(vector_of({-25.1, 12.3, 14.2}), 110.1), std::pair(vector_of({-31.2, -9.7, 8.1, 10.4, 27.5}), 55.4),
+        std::pair(vector_of({-24, 5.5, 8.1, 10.4, 12.5}), 37.6)}) {
     auto [x, y] = against_thirty(second);
     for (const double blunder : {0.0, 80.0}) {
       y(3) += blunder;

@@ -96,7 +96,8 @@ class SpreadFit {
   }
 
   /// The rows that Student noise has faded at the summit, wherever they are more than a fifth of those of like
-  /// spread. Such rows do not pull eta up, so they may be a spread that the climb has missed.
+  /// spread, or a fifth of those that are noisy anyway. Such rows do not pull eta up, so they may be a spread that the
+  /// climb has missed.
   [[nodiscard]] List<Index> crowded_outliers() const {
     const List<double> factors = inner_.tail_factors();
     List<double> is_faded(eta_.size());
@@ -106,7 +107,7 @@ class SpreadFit {
     if (inner(is_faded, is_faded) == 0) return rows;
     const List<double> share = at_rows(mean_of(regression_.fit(is_faded, std::move(precisions))));
     for (Index i = 0; i < share.size(); ++i) {
-      if (is_faded[i] == 1 && share[i] > 0.22) rows.push_back(i);
+      if (is_faded[i] == 1 && share[i] > (are_noisy(List<Index>(1, i)) ? 0.19 : 0.22)) rows.push_back(i);
     }
     return rows;
   }
