@@ -16,9 +16,9 @@
 #include "bayeslin/detail/noise/joint_misses.hpp"
 #include "bayeslin/detail/noise/leaning.hpp"
 #include "bayeslin/detail/noise/peak_blunders.hpp"
-#include "bayeslin/detail/noise/shared_suspects.hpp"
 #include "bayeslin/detail/noise/shared_weights.hpp"
 #include "bayeslin/detail/noise/steps.hpp"
+#include "bayeslin/detail/noise/suspect_list.hpp"
 #include "bayeslin/detail/noise/weighing.hpp"
 
 namespace bayeslin::detail {
@@ -119,10 +119,7 @@ class SharedFit final : public InnerFit {
     parts.process = process_;
     parts.hidden_squares = process_->hidden_squares;
     if (problem_.averaged && process_->terms().has_times()) parts.doubts = doubts_of_a_held_input();
-    if (problem_.averaged && terms_.tails && fit->noise.variance > 0) {
-      if (!factors.empty()) find_suspects_under(factors);
-      doubt_suspects(factors, parts.doubts);
-    }
+    if (problem_.averaged && terms_.tails && fit->noise.variance > 0) doubt_suspects(factors, parts.doubts);
     return parts;
   }
 
@@ -225,10 +222,11 @@ class SharedFit final : public InnerFit {
   }
 
   /// The intervals reach those of the fit without the rows that may be bad.
-  void doubt_suspects(const List<double>& factors, std::optional<Doubts>& doubts) const {
+  void doubt_suspects(const List<double>& factors, std::optional<Doubts>& doubts) {
     const auto without = [&](const List<double>& rows) { return make(faded(rows, factors)); };
-    const std::optional<Posterior> rest =
-        SharedSuspects{problem_, *fit, without}.rival({problem_, *sample_, *frame_}, bad_if_alone_, suspects_);
+    const SharedSuspects judge{problem_, *fit, without};
+    if (!factors.empty()) suspects_->seek_again(factors, judge, *tails_, joint_);
+    const std::optional<Posterior> rest = suspects_->rival(judge, *frame_);
     if (!rest) return;
     const Frame::Curve rival(*frame_, *rest, 1);
     const std::optional<Doubts> held = std::exchange(doubts, Doubts(*frame_, *fit, 1, fit->noise.dof));
@@ -240,49 +238,14 @@ class SharedFit final : public InnerFit {
   Estimate robust_start() {
     RobustSearch found = best_robust_fit(problem_, terms_.tails->dof);
     const RobustFit& alone = found.fit;
-    sample_ = std::move(found.sample);
     tails_.emplace(problem_, alone, terms_.tails->dof);
-    if (problem_.averaged && alone.fit().noise.variance > 0) find_suspects(found, tails_->factors());
+    suspects_.emplace(problem_, terms_.tails->dof, found, tails_->factors());
     return alone.fit();
-  }
-
-  /// @param factors the first that `SharedWeights` takes from it.
-  void find_suspects(const RobustSearch& found, const List<double>& factors) {
-    suspects_ = found.fit.suspects().factors;
-    bad_if_alone_ = found.trimmed ? found.fit.good_rows(found.search) : List<double>();
-    if (bad_if_alone_.empty() && *std::min_element(factors.begin(), factors.end()) < 1)
-      bad_if_alone_ = faded(factors, factors);  // Twice, since a blunder's weight still leaves it a pull.
-  }
-
-  /// Under even noise the rows of the largest spread all look bad, so the searches are made again under its `factors`.
-  void find_suspects_under(const List<double>& factors) {
-    const auto without = [&](const List<double>& rows) { return make(faded(rows, factors)); };
-    const SharedSuspects judge{problem_, *fit, without};
-    List<double> under_even = std::move(bad_if_alone_);
-    with_reweighted_rows(problem_.rows, factors, 0, [&](const Rows& rows) {
-      const NoiseProblem evened{
-          rows, problem_.threads, problem_.reweighted(factors), problem_.learner, true, problem_.kind, nullptr, {}};
-      const RobustSearch found = best_robust_fit(evened, terms_.tails->dof);
-      find_suspects(found, SharedWeights(evened, found.fit, terms_.tails->dof).factors());
-    });
-    if (!under_even.empty() && judge.miss_alike(under_even)) bad_if_alone_ = std::move(under_even);
-    if (joint_) joint_->peaks.spare(bad_if_alone_);
-    if (joint_ && 2 * tails_->blunders() >= first_blunders_) suspect(joint_->misses.suspects);
-    if (!shifted_.empty() && !judge.good_rows(tails_->factors(), tails_->step()).empty()) suspect(shifted_);
-  }
-
-  /// Adds to the suspects the rows that these factors fade, if there are any.
-  void suspect(const List<double>& factors) {
-    if (!factors.empty()) suspects_.resize(problem_.rows.count, 1);
-    for (Index i = 0; i < (std::min)(suspects_.size(), factors.size()); ++i)
-      suspects_[i] = (std::min)(suspects_[i], factors[i]);
   }
 
   void allow_for_joint_misses(const Estimate& alone) {
     const JointMisses& joint = joint_.emplace(problem_, process_, *tails_, alone);
-    joint.peaks.spare(bad_if_alone_);
-    suspect(joint.misses.suspects);
-    first_blunders_ = tails_->blunders();
+    suspects_->allow_for(joint, *tails_);
     changes_.departures = joint.departures.over(joint.misses.scale);
     changes_.shifts = joint.misses.shifts;
     process_ = make({});
@@ -294,9 +257,7 @@ class SharedFit final : public InnerFit {
     const auto without = [this](const List<double>& rows) { return make(rows); };
     const List<double> good = SharedSuspects{problem_, judge, without}.good_rows(tails_->factors(), tails_->step());
     if (good.empty()) return;
-    shifted_.resize(problem_.rows.count, 1);
-    for (Index i = 0; i < shifted_.size(); ++i) tails_->cap(i, shifted_[i] = std::clamp(good[i], 0.01, shifted_[i]));
-    suspect(shifted_);
+    suspects_->shed(good, *tails_);
     process_ = make({});
     climb();
   }
@@ -406,11 +367,7 @@ class SharedFit final : public InnerFit {
   std::shared_ptr<LatentProcess> process_;
   std::optional<SharedWeights> tails_;
   std::optional<JointMisses> joint_;
-  std::unique_ptr<const RowSample> sample_;
-  List<double> suspects_;      // Factors that fade out the rows that may be bad, or none,
-  List<double> bad_if_alone_;  // and those that are bad unless the shared noise explains them.
-  List<double> shifted_;       // The suspects that `shed_shifted_rows` found.
-  Index first_blunders_ = 0;   // Under even noise.
+  std::optional<SuspectList> suspects_;
   Real height_ = 0;            // Of the latest climb.
   Real cost_of_profiles_ = 0;  // In log evidence. They are a caution and no belief, so it is paid back.
   Real gain_by_departures_ = 0;
