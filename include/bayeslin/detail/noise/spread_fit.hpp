@@ -32,24 +32,26 @@ class SpreadFit {
         last_change_(eta_),
         hidden_(eta_) {
     problem.require_rows(*inner.fit, regression_.flat() + 1);
+    if (inner_.fit->noise.variance == 0)
+      refuse_value(problem_.rows.where, {"the fit is exact, so there is no noise to vary; leave out with_noise"});
   }
 
   /// Climbs from even noise.
   [[nodiscard]] Estimate result() {
-    if (inner_.fit->noise.variance == 0)
-      refuse_value(problem_.rows.where, {"the fit is exact, so there is no noise to vary; leave out with_noise"});
     std::optional<Estimate> found = climb();
     // The highest evidence has no doubt about eta to raise a spread that no residual shows, as a few rows cannot.
     const bool unchecked = !problem_.averaged && inner_.fit->free_rows() < 10;
     if (found && (!unchecked || figures_[2] - figures_[0] < 5 || quiet_residuals() > 0.1L)) return std::move(*found);
-    if (collapsed_ >= 0) {
-      refuse_value(problem_.rows.where,
-                   {Because::ties, "row ", collapsed_,
-                    " and those like it are ties, or lie on the curve, so their noise would be 0; ",
-                    "fit them apart, or give VaryingNoise a basis that does not single them out"});
-    }
-    refuse_value(problem_.rows.where, {"the rows are too few to tell the curve from the spread about it; give either "
-                                       "fewer features, or leave out with_noise"});
+    refuse();
+  }
+
+  /// The same where only the inner fit, `eta` and the `residuals` are wanted.
+  void rehearse() {
+    const std::optional<Estimate> scored = summit();
+    if (!scored) refuse();
+    settle(*scored);
+    const List<double> weights = SpreadCurve::weights(eta_);
+    inner_.refit(weights, inner(weights, hidden_), true);
   }
 
   /// Climbs from the eta that `other` has found, stretched to vary by `swing`. Nothing if that leads to no summit.
@@ -67,21 +69,8 @@ class SpreadFit {
 
   /// Nothing if the climb leads to no summit.
   [[nodiscard]] std::optional<Estimate> climb() {
-    bool relearned = true;
-    for (int step = 0; step < most_steps; ++step) {
-      const Estimate scored = score();
-      if (collapsed_ >= 0) break;
-      const Real way = advance(scored);
-      // A row on the verge of being a blunder can make the steps turn back for ever.
-      const bool settled = way < (step < most_steps / 4      ? inner_.settled_within
-                                  : caution_ > least_caution ? good_enough
-                                                             : 1);
-      if (settled && relearned) return finished(scored);
-      // The scales of the prior cost many solves and move little, so they are learned again only now and then.
-      const List<double> weights = SpreadCurve::weights(eta_);
-      relearned = inner_.refit(weights, inner(weights, hidden_), settled || (step & (step + 1)) == 0);
-    }
-    return std::nullopt;
+    const std::optional<Estimate> scored = summit();
+    return scored ? std::optional(finished(*scored)) : std::nullopt;
   }
 
   /// By the caller's indices, at the summit.
@@ -124,6 +113,36 @@ class SpreadFit {
   static constexpr double unshrunk = 100;  // A precision so high that the prior hides no small level.
   static constexpr double least_caution = 0.02;
   static constexpr Real good_enough = 1e-2L;  // As `InnerFit::settled_within`, for a search that creeps.
+
+  /// The last `score`, if the steps settle.
+  [[nodiscard]] std::optional<Estimate> summit() {
+    bool relearned = true;
+    for (int step = 0; step < most_steps; ++step) {
+      Estimate scored = score();
+      if (collapsed_ >= 0) break;
+      const Real way = advance(scored);
+      // A row on the verge of being a blunder can make the steps turn back for ever.
+      const bool settled = way < (step < most_steps / 4      ? inner_.settled_within
+                                  : caution_ > least_caution ? good_enough
+                                                             : 1);
+      if (settled && relearned) return scored;
+      // The scales of the prior cost many solves and move little, so they are learned again only now and then.
+      const List<double> weights = SpreadCurve::weights(eta_);
+      relearned = inner_.refit(weights, inner(weights, hidden_), settled || (step & (step + 1)) == 0);
+    }
+    return std::nullopt;
+  }
+
+  [[noreturn]] void refuse() const {
+    if (collapsed_ >= 0) {
+      refuse_value(problem_.rows.where,
+                   {Because::ties, "row ", collapsed_,
+                    " and those like it are ties, or lie on the curve, so their noise would be 0; ",
+                    "fit them apart, or give VaryingNoise a basis that does not single them out"});
+    }
+    refuse_value(problem_.rows.where, {"the rows are too few to tell the curve from the spread about it; give either "
+                                       "fewer features, or leave out with_noise"});
+  }
 
   /// The degrees of freedom of the quietest rows. A curve can pass through as many as it has features, and that is no
   /// sign that they are quiet.

@@ -39,12 +39,12 @@ struct SpreadSearch {
     if (problem.averaged) value.choose_form(problem, inner->residuals(), List<double>(problem.rows.count));
     for (int round = 1;; ++round) {
       SpreadFit fit(problem, rounding, value.basis(), *inner);
-      Estimate found = fit.result();
       if (round >= (value.side == 0 ? 2 : 3)) {
-        found = with_outliers_weighed(value.basis(), fit, std::move(found));
+        Estimate found = with_outliers_weighed(value.basis(), fit, fit.result());
         if (found.learned.log_evidence) *found.learned.log_evidence -= value.cost;
         return found;
       }
+      fit.rehearse();
       value = FittedValue::of(problem, *inner);
       if (problem.averaged) value.choose_form(problem, fit.residuals(), fit.eta());
       inner = start();
