@@ -5,6 +5,7 @@
 
 #include "standalone/coverage/noises.hpp"
 #include "standalone/coverage/readings.hpp"
+#include "standalone/coverage/spreads.hpp"
 #include "standalone/coverage/white.hpp"
 
 int main(int argc, char** argv) {
@@ -21,7 +22,9 @@ int main(int argc, char** argv) {
   study_co2();
   std::printf("\n| awkward data | new observations | the effect or slopes |\n|---|--:|--:|\n");
   study_few();
+  study_levels();
   study_spreads();
+  study_standards();
   study_blunders();
   study_sums();
   study_readings();

@@ -70,25 +70,6 @@ inline void study_noise() {
   study("a random walk alone, by the default terms", 100, 5, bl::SerialNoise(1), 93, 98);
 }
 
-/// Prints a line for data on which a learned noise could collapse. The last coefficient is the effect, if `draw` has
-/// one.
-template <class Make>
-void study_awkward(const std::string& name, const bl::Regression<Any>& model, const Make& draw, int thinning = 4,
-                   double most = 98) {
-  Seeded seeded(5);
-  Rates ours;
-  bool effect = false;
-  for (int run = 0; run < (runs + thinning - 1) / thinning; ++run) {
-    const Draw data = draw(seeded);
-    effect = data.slopes.size() > 0;
-    ours.add(model, data);
-  }
-  std::printf("| %s |", name.c_str());
-  ours.observations.print(93, most);
-  effect ? ours.slopes.print(93, most) : static_cast<void>(std::printf(" |"));
-  std::printf("\n");
-}
-
 inline void study_few() {
   const bl::Regression line(Any(bl::select_columns(bl::Polynomial(1), {0}, 2)));
   study_awkward("a slope across 30 groups, of which all but two have one row", line.with_noise(bl::GroupedNoise(1)),
@@ -116,52 +97,6 @@ inline void study_few() {
           }
           return draw;
         });
-  }
-  const bl::Categorical<double> levels(2);
-  for (const Index few : {3, 5}) {
-    for (const auto& [words, ratio] : {std::pair("four times", 4.0), {"twice", 2.0}, {"a quarter of", 0.25}}) {
-      study_awkward(
-          "30 rows against " + std::to_string(few) + " of " + words + " their spread",
-          bl::Regression(Any(levels)).with_noise(bl::VaryingNoise(levels)),
-          [few, ratio = ratio](Seeded& seeded) {
-            Draw draw{MatrixXd(30 + few + fresh_rows, 1), seeded.normal(30 + few + fresh_rows, 1), VectorXd::Ones(1)};
-            for (Index i = 0; i < draw.y.size(); ++i) {
-              draw.x(i) = i >= 30 && (i < 30 + few || i % 2 == 0) ? 1 : 0;
-              if (draw.x(i) == 1) draw.y(i) = 1 + ratio * draw.y(i);
-            }
-            return draw;
-          },
-          1);
-    }
-  }
-}
-
-inline void study_spreads() {
-  for (const Index inputs : {3, 8, 15}) {
-    const auto draw = [&](Seeded& seeded) {
-      Draw data = linear_draw(seeded, 50, inputs, 1);
-      const VectorXd curve = data.x.rowwise().sum();
-      data.y = curve.array() +
-               (data.y - curve).array() * (0.5 * curve.array() / std::sqrt(static_cast<double>(inputs))).exp();
-      return data;
-    };
-    const bl::Regression model(affine(inputs));
-    study_awkward("50 rows, and a spread by " + std::to_string(inputs) + " inputs",
-                  model.with_noise(bl::VaryingNoise(bl::Linear(inputs))), draw);
-    study_awkward("the same, by the fitted value", model.with_noise(bl::VaryingNoise()), draw);
-  }
-  for (const double floor : {0.0, 1.0}) {
-    study_awkward(floor == 0 ? "standards 1, 2, 5, ..., 1000, read three times with a noise of 5%"
-                             : "the same, above a floor of 1",
-                  bl::Regression(affine(1)).with_noise(bl::VaryingNoise()), [floor](Seeded& seeded) {
-                    Draw draw{MatrixXd(30 + fresh_rows, 1), seeded.normal(30 + fresh_rows, 1), VectorXd::Ones(1)};
-                    const double standards[] = {1, 2, 5, 10, 20, 50, 100, 200, 500, 1000};
-                    for (Index i = 0; i < draw.y.size(); ++i) {
-                      draw.x(i) = standards[i % 10];
-                      draw.y(i) = draw.x(i) + std::hypot(floor, 0.05 * draw.x(i)) * draw.y(i);
-                    }
-                    return draw;
-                  });
   }
 }
 

@@ -4,6 +4,7 @@
 #include <bayeslin/bayeslin.hpp>
 #include <cmath>
 #include <cstdio>
+#include <string>
 
 #include "support/seeded.hpp"
 
@@ -77,6 +78,25 @@ struct Rates {
     }
   }
 };
+
+/// Prints a line for data on which a learned noise could collapse. The last coefficient is the effect, if `draw` has
+/// one. It has 1 / `thinning` of the usual runs.
+template <class Make>
+void study_awkward(const std::string& name, const bl::Regression<Any>& model, const Make& draw, double thinning = 4,
+                   double most = 98) {
+  Seeded seeded(5);
+  Rates ours;
+  bool effect = false;
+  for (int run = 0; run * thinning < runs; ++run) {
+    const Draw data = draw(seeded);
+    effect = data.slopes.size() > 0;
+    ours.add(model, data);
+  }
+  std::printf("| %s |", name.c_str());
+  ours.observations.print(93, most);
+  effect ? ours.slopes.print(93, most) : static_cast<void>(std::printf(" |"));
+  std::printf("\n");
+}
 
 /// Independent inputs with equal slopes, each of which carries a signal of this standard deviation.
 inline Draw linear_draw(Seeded& seeded, Index rows, Index inputs, double signal) {

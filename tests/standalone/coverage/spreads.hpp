@@ -1,0 +1,96 @@
+// Coverage where a few rows must tell of a spread, or of which of them is a blunder.
+#pragma once
+
+#include <cmath>
+#include <string>
+#include <utility>
+
+#include "rates.hpp"
+
+namespace coverage {
+
+/// Twelve levels of three rows, and then new rows of each in turn. Each level's mean is its label.
+inline Draw triplicates(Seeded& seeded, double sd_of_last) {
+  Draw draw{MatrixXd(36 + fresh_rows, 1), seeded.normal(36 + fresh_rows, 1), VectorXd::Constant(1, 11)};
+  for (Index i = 0; i < draw.y.size(); ++i) {
+    draw.x(i) = static_cast<double>(i % 12);
+    draw.y(i) = draw.x(i) + (i % 12 == 11 ? sd_of_last : 1) * draw.y(i);
+  }
+  return draw;
+}
+
+inline void study_levels() {
+  const bl::Categorical<double> levels(2);
+  for (const Index few : {3, 5}) {
+    for (const auto& [words, ratio] : {std::pair("four times", 4.0), {"twice", 2.0}, {"a quarter of", 0.25}}) {
+      study_awkward(
+          "30 rows against " + std::to_string(few) + " of " + words + " their spread",
+          bl::Regression(Any(levels)).with_noise(bl::VaryingNoise(levels)),
+          [few, ratio = ratio](Seeded& seeded) {
+            Draw draw{MatrixXd(30 + few + fresh_rows, 1), seeded.normal(30 + few + fresh_rows, 1), VectorXd::Ones(1)};
+            for (Index i = 0; i < draw.y.size(); ++i) {
+              draw.x(i) = i >= 30 && (i < 30 + few || i % 2 == 0) ? 1 : 0;
+              if (draw.x(i) == 1) draw.y(i) = 1 + ratio * draw.y(i);
+            }
+            return draw;
+          },
+          0.2);
+    }
+  }
+  const bl::Categorical<double> twelve(12);
+  const bl::Regression means{Any(twelve)};
+  study_awkward("12 levels of three rows, the last with ten times the spread",
+                means.with_noise(bl::VaryingNoise(twelve)), [](Seeded& seeded) { return triplicates(seeded, 10); });
+  study_awkward("a slope across 12 such levels, all alike, each with a spread of its own",
+                bl::Regression(affine(1)).with_noise(bl::VaryingNoise(twelve)), [](Seeded& seeded) {
+                  Draw draw = triplicates(seeded, 1);
+                  draw.slopes(0) = 1;
+                  return draw;
+                });
+  study_awkward("12 such levels under Student noise, the last with a blunder", means.with_noise(bl::StudentNoise()),
+                [](Seeded& seeded) {
+                  Draw draw = triplicates(seeded, 1);
+                  draw.y(11) += 1000;
+                  draw.y(36) += 1000;
+                  return draw;
+                });
+}
+
+inline void study_spreads() {
+  for (const Index inputs : {3, 8, 15}) {
+    const auto draw = [&](Seeded& seeded) {
+      Draw data = linear_draw(seeded, 50, inputs, 1);
+      const VectorXd curve = data.x.rowwise().sum();
+      data.y = curve.array() +
+               (data.y - curve).array() * (0.5 * curve.array() / std::sqrt(static_cast<double>(inputs))).exp();
+      return data;
+    };
+    const bl::Regression model(affine(inputs));
+    study_awkward("50 rows, and a spread by " + std::to_string(inputs) + " inputs",
+                  model.with_noise(bl::VaryingNoise(bl::Linear(inputs))), draw);
+    study_awkward("the same, by the fitted value", model.with_noise(bl::VaryingNoise()), draw);
+  }
+}
+
+inline void study_standards() {
+  const auto study = [](const char* name, const VectorXd& standards, Index times, double floor) {
+    study_awkward(name, bl::Regression(affine(1)).with_noise(bl::VaryingNoise()), [&](Seeded& seeded) {
+      const Index rows = times * standards.size() + fresh_rows;
+      Draw draw{MatrixXd(rows, 1), seeded.normal(rows, 1), VectorXd::Ones(1)};
+      for (Index i = 0; i < rows; ++i) {
+        draw.x(i) = standards(i % standards.size());
+        draw.y(i) = draw.x(i) + std::hypot(floor, 0.05 * draw.x(i)) * draw.y(i);
+      }
+      return draw;
+    });
+  };
+  const VectorXd close = (VectorXd(10) << 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000).finished();
+  const VectorXd decades = Eigen::Vector4d(1, 10, 100, 1000);
+  study("standards 1, 2, 5, ..., 1000, read three times with a noise of 5%", close, 3, 0);
+  study("the same, above a floor of 1", close, 3, 1);
+  study("standards 1, 10, 100 and 1000, read three times", decades, 3, 0);
+  study("the same read once, beside ten blanks with a noise of 0.002",
+        (VectorXd(14) << VectorXd::Zero(10), decades).finished(), 1, 0.002);
+}
+
+}  // namespace coverage
