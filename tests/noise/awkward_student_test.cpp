@@ -340,6 +340,43 @@ TEST_CASE("Where the rows of a level are evenly divided, its interval reaches bo
   }
 }
 
+TEST_CASE("Of a pair that disagree, the heavier is no more trusted") {
+  const VectorXd g = tabulated(12, [](double i) { return std::floor(i / 2); });
+  const VectorXd y = vector_of({50.1, 49.2, 55.3, 56.4, 52.6, -999, 47.7, 46.5, 60.2, 59.4, 44.1, 45.0});
+  const VectorXd weights = tabulated(12, [](double i) { return i == 5 ? 3 : 1; });
+  const auto fit = Model(bl::Categorical<double>(6)).with_noise(bl::StudentNoise()).fit(g, y, weights);
+  CHECK(fit.predict_one(2.0).mean_interval(0.95).upper > 52.6);
+  CHECK(fit.predict_one(1.0).mean_interval(0.95).upper < 65);
+}
+
+TEST_CASE("In randomized blocks, four good rows of a treatment are not taken for shifted beside its blunder") {
+  const MatrixXd x = beside(tabulated(30, [](double i) { return std::floor(i / 5); }),
+                            tabulated(30, [](double i) { return std::fmod(i, 5); }));
+  const VectorXd blocks = vector_of({0, 1.5, -1, 2, -2}).replicate(6, 1);
+  const Model model =
+      Model(on(bl::Categorical<double>(6), 0)).with_noise(bl::GroupedNoise(1)).with_noise(bl::StudentNoise());
+  for (std::uint64_t seed = 1; seed <= 8; ++seed) {
+    VectorXd y = 2 * x.col(0) + blocks + support::Seeded(seed).normal(30, 1);
+    y(7) += 12;
+    CAPTURE(seed);
+    CHECK(std::abs(model.fit(x, y).coefficients()(1) - 2) < 2.5);
+  }
+}
+
+TEST_CASE("Where the sparse end of a spline bends to a blunder, its interval reaches back") {
+  VectorXd x = VectorXd::LinSpaced(60, 0, 0.8);
+  x.tail(2) << 0.9, 1;
+  const Model model = Model(bl::BSpline<>::uniform(0, 1, 8)).with_noise(bl::StudentNoise());
+  const VectorXd clean = support::Seeded(1).normal(60, 1);
+  CHECK(model.fit(x, clean).predict_one(1.0).mean_interval(0.95).upper < 6);
+  for (const double blunder : {100.0, -999.0}) {
+    VectorXd y = clean;
+    y(59) = blunder;
+    const auto [lower, upper] = model.fit(x, y).predict_one(1.0).mean_interval(0.95);
+    CHECK((lower < 0 && 0 < upper));
+  }
+}
+
 TEST_CASE("A level with one row has the tails of Student noise") {
   support::Seeded seeded(1);
   const VectorXd g = tabulated(201, [](double i) { return i == 200 ? 1 : 0; });

@@ -1,59 +1,134 @@
-// Places where the rows that a robust fit takes for blunders weigh as much as those that it trusts.
+// Places where a robust fit rests on a few rows, which may be the bad ones.
 //
-// A level of three rows can be fitted to its one blunder, and a trimmed search does not mind, since it drops a quarter
-// of the rows anyway. Such a place shows in the variance of the curve there, which the blunders would halve.
+// A level of three rows can be fitted to its one blunder, and a search that drops a quarter of the rows anyway does not
+// mind. Such a place shows in the variance of the curve there, which the rows that were left out would halve.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <utility>
 
 #include "bayeslin/detail/noise/problem.hpp"
 #include "bayeslin/detail/noise/tail_scale.hpp"
 
 namespace bayeslin::detail {
 
-struct Contest {
-  /// The fit in which the blunders at such places have their full weight, if there are any.
-  std::optional<WideMatrix> curve;
-  /// Factors that fade the few trusted rows there, by how far that fit is from them. Empty if there are none.
-  List<double> holders;
-
-  /// @param residuals the sizes of those of `fit`.
-  Contest(const NoiseProblem& problem, const Estimate& fit, const List<double>& residuals, const Tails& tails) {
-    const auto is_far = [far = Tails::blunder * tails.scale](double residual) { return residual > far; };
-    if (std::none_of(residuals.begin(), residuals.end(), is_far)) return;
+class Contest {
+ public:
+  /// @param fit any with the prior to use.
+  /// @param factors of the weights. A row whose factor is under a half is left out.
+  Contest(const NoiseProblem& problem, const Estimate& fit, List<double> factors)
+      : problem_(problem), fit_(fit), factors_(std::move(factors)) {
     const Where where = problem.rows.where;
     const Frame frame = FittedNoise::frame_of(problem.plain, fit);
-    List<double> weights = tails.weights(residuals);
-    for (Index i = 0; i < weights.size(); ++i) weights[i] = is_far(residuals[i]) ? weights[i] : 1;
+    const bool whole = *std::min_element(factors_.begin(), factors_.end()) == 1;
     const std::optional<Frame::Curve> by_all = curve_of(where, frame, problem.plain, fit);
-    const std::optional<Frame::Curve> by_good = curve_of(where, frame, problem.reweighted(weights), fit);
+    const std::optional<Frame::Curve> by_good =
+        whole ? by_all : curve_of(where, frame, problem.reweighted(factors_), fit);
     if (!by_all || !by_good) return;
-    // Each comes with the leverage that a trusted row has there.
-    const auto for_each_contested = [&](bool far, FunctionRef<void(Index, Real)> use) {
-      frame.read(problem.rows, [&](RowReader& reader, const double* values) {
-        for (Index i = 0; i < reader.block().rows(); ++i) {
-          if (is_far(residuals[reader.row(i)]) != far) continue;
-          const Real variance = by_good->at(values + i * frame.width()).epistemic;
-          if (by_all->at(values + i * frame.width()).epistemic < 0.59L * variance)  // Two against three make 0.6.
-            use(reader.row(i), weight_of(reader, i) * variance);
-        }
-      });
-    };
-    const List<double> before = weights;
-    for_each_contested(true, [&](Index row, Real /*leverage*/) { weights[row] = 1; });
-    if (weights == before) return;
-    const std::optional<Posterior> restored = posterior_of(where, problem.reweighted(weights), fit);
-    if (!restored) return;
-    curve = restored->mean(problem.plain.origins);
-    const List<double> misses = scaled_residuals(problem.rows, problem.plain.origins, *curve, 0);
-    for_each_contested(false, [&](Index row, Real leverage) {
-      if (leverage < 0.3L) return;
-      holders.resize(problem.rows.count, 1);
-      holders[row] = std::clamp(square(static_cast<double>(tails.scale) / misses[row]) / 2, 1e-250, 1.0);
+    frame.read(problem.rows, [&](RowReader& reader, const double* values) {
+      for (Index i = 0; i < reader.block().rows(); ++i) {
+        const Predicted good = by_good->at(values + i * frame.width());
+        const Real weight = weight_of(reader, i);
+        const bool is_out = factors_[reader.row(i)] < 0.5;
+        if (!is_out && weight * good.epistemic < 0.3L) continue;
+        const Real all = by_all->at(values + i * frame.width()).epistemic;
+        (is_out ? left_out_ : holders_)
+            .push_back({reader.row(i), weight * good.epistemic, weight * all, std::sqrt(weight) * std::abs(good.mean)});
+      }
     });
   }
+
+  /// The factors, but 1 for the rows that outweigh a few trusted ones, or match them.
+  [[nodiscard]] List<double> without_upsets() const {
+    return std::any_of(holders_.begin(), holders_.end(), is_even) ? restored(even) : factors_;
+  }
+
+  /// If the rows that are left out would be a match for the rest anywhere: the fit in which they have their say.
+  [[nodiscard]] std::optional<WideMatrix> rival_curve() const {
+    if (std::none_of(left_out_.begin(), left_out_.end(), is_even) &&
+        std::none_of(holders_.begin(), holders_.end(), is_opposed))
+      return std::nullopt;
+    const std::optional<Posterior> other =
+        posterior_of(problem_.rows.where, problem_.reweighted(restored(0.95L)), fit_);
+    return other ? std::optional(other->mean(problem_.plain.origins)) : std::nullopt;
+  }
+
+  /// Factors that fade each row that holds the curve against neighbours that are left out. Empty if there are none.
+  /// @param scale that of the noise.
+  [[nodiscard]] List<double> opposed(Real scale) const {
+    List<double> factors;
+    const bool any = std::any_of(holders_.begin(), holders_.end(), is_opposed);
+    const std::optional<WideMatrix> rival = any ? rival_curve() : std::nullopt;
+    if (!rival) return factors;
+    const List<double> misses = scaled_residuals(problem_.rows, problem_.plain.origins, *rival, 0);
+    for (const Place& place : holders_) {
+      if (is_opposed(place)) fade(factors, place.row, misses[place.row] / scale, 1 - place.by_all);
+    }
+    return factors;
+  }
+
+  /// The same, and also each row that has bent the curve further from its neighbours than chance explains.
+  [[nodiscard]] List<double> suspects(Real scale) const {
+    // About the 1% point of a squared, studentised residual, which is the lower for being a part of the scale.
+    const Real by_chance = 6.25L * fit_.free_rows() / (fit_.free_rows() + 2.3L);
+    List<double> factors = opposed(scale);
+    for (const Place& place : holders_) {
+      const Real slack = 1 - place.by_good;
+      if (slack < 0.55L && square(place.miss / scale) > by_chance * slack)
+        fade(factors, place.row, place.miss / scale, slack);
+    }
+    return factors;
+  }
+
+ private:
+  struct Place {
+    Index row;
+    Real by_good;  // Its weight times the variance of the curve there, which for a trusted row is its leverage h;
+    Real by_all;   // and the same if no row is left out.
+    Real miss;     // Its scaled residual.
+  };
+
+  static constexpr Real even = 0.59L;  // Two blunders beside three good rows make the ratio 0.6.
+
+  static bool is_even(const Place& place) { return place.by_all < even * place.by_good; }
+  /// Or else most of the rows that could vouch for it are left out.
+  static bool is_opposed(const Place& place) {
+    return is_even(place) || 1 - place.by_all > 2 * (1 - place.by_good) + 1e-6L;
+  }
+
+  /// Gives a row the others' miss of it for an sd. That is its `residual`, in scales, over its `slack` 1 - h.
+  void fade(List<double>& factors, Index row, Real residual, Real slack) const {
+    if (slack < 1e-10L) return;  // No other row says anything of it.
+    factors.resize(problem_.rows.count, 1);
+    factors[row] = static_cast<double>(std::clamp<Real>(square(slack / residual), 1e-250L, factors[row]));
+  }
+
+  /// The factors, but 1 wherever all the rows would bring the variance below this `share`.
+  [[nodiscard]] List<double> restored(Real share) const {
+    List<double> factors = factors_;
+    for (const Place& place : left_out_) {
+      if (place.by_all < share * place.by_good) factors[place.row] = 1;
+    }
+    return factors;
+  }
+
+  const NoiseProblem& problem_;
+  const Estimate& fit_;
+  List<double> factors_;
+  List<Place> left_out_;
+  List<Place> holders_;  // The trusted rows that have a high leverage.
 };
+
+/// The `good` rows of `ShiftedRows`, which may have taken most of a small level for shifted, but with no such upset.
+/// Empty if no shifted rows remain.
+inline List<double> without_upsets(const NoiseProblem& problem, const Estimate& fit, List<double> good) {
+  if (good.empty()) return good;
+  const List<double> fair = Contest(problem, fit, good).without_upsets();
+  return fair == good || std::any_of(fair.begin(), fair.end(), [](double factor) { return factor < 0.5; })
+             ? fair
+             : List<double>();
+}
 
 }  // namespace bayeslin::detail

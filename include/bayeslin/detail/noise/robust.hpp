@@ -64,16 +64,18 @@ class RobustFit {
   }
 
   /// Where a `Contest` is won by the rows that this fit takes for blunders, it changes to their side. Rows that hold
-  /// the curve against as many others become suspects.
+  /// the curve against their neighbours become suspects.
   void settle_contests(const Readings& readings, Real given_dof, const Estimate& white) {
-    Contest contest(*problem_, fit_, residuals_, tails_);
-    if (!contest.curve) return;
-    RobustFit other(*problem_, *sample_, readings, given_dof, white, {*contest.curve, tails_.scale});
-    if (is_outvoted_by(other)) {
-      *this = std::move(other);
-      contest = Contest(*problem_, fit_, residuals_, tails_);
+    const Contest first = contest();
+    if (std::optional<WideMatrix> curve = first.rival_curve()) {
+      RobustFit other(*problem_, *sample_, readings, given_dof, white, {std::move(*curve), tails_.scale});
+      if (is_outvoted_by(other)) {
+        *this = std::move(other);
+        holders_ = contest().suspects(tails_.scale);
+        return;
+      }
     }
-    holders_ = std::move(contest.holders);
+    holders_ = first.suspects(tails_.scale);
   }
 
   /// The log posterior, for comparing two maxima. No row counts as further than `far_out` scales: a blunder would
@@ -125,7 +127,7 @@ class RobustFit {
           .good_rows();
     };
     if (sample_->count() < problem.plain.count && found_in(sample_->misses(curve_), of_sample).empty()) return {};
-    return found_in(misses_of(curve_), of_all);
+    return without_upsets(problem, fit_, found_in(misses_of(curve_), of_all));
   }
 
   /// The rows that this fit trusts, but which may be bad.
@@ -165,6 +167,15 @@ class RobustFit {
   static constexpr int most_steps = 2000;
   static constexpr Real settled_within = 1e-7L;  // The square of a step, in standard errors,
   static constexpr Real good_enough = 1e-4L;     // and the same for a climb that creeps.
+
+  /// Between its blunders and the rest.
+  [[nodiscard]] Contest contest() const {
+    List<double> factors = tails_.weights(residuals_);
+    for (Index i = 0; i < factors.size(); ++i)
+      factors[i] =
+          residuals_[i] > Tails::blunder * tails_.scale ? (std::min)(factors[i], 1 / square(Tails::blunder)) : 1;
+    return {*problem_, fit_, std::move(factors)};
+  }
 
   /// Whether `other` trades some of the good rows for more of the blunders, and fits the rest as well.
   [[nodiscard]] bool is_outvoted_by(const RobustFit& other) const {

@@ -226,6 +226,7 @@ class SharedFit final : public InnerFit {
     const auto without = [&](const List<double>& rows) { return make(faded(rows, factors)); };
     const SharedSuspects judge{problem_, *fit, without};
     if (!factors.empty()) suspects_->seek_again(factors, judge, *tails_, joint_);
+    suspects_->add_opposed(*fit, *tails_);
     const std::optional<Posterior> rest = suspects_->rival(judge, *frame_);
     if (!rest) return;
     const Frame::Curve rival(*frame_, *rest, 1);

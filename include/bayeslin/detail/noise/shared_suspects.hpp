@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "bayeslin/detail/noise/contest.hpp"
 #include "bayeslin/detail/noise/far_inputs.hpp"
 #include "bayeslin/detail/noise/shifted_rows.hpp"
 #include "bayeslin/detail/noise/weighing.hpp"
@@ -26,8 +27,9 @@ struct SharedSuspects {
     const auto refit = [&](const List<double>& factors) { return left_under(factors, tail_factors); };
     List<double> misses = refit(List<double>(tail_factors.size(), 1)).by_all;
     step *= static_cast<double>(std::sqrt(problem.plain.weight_sum() / problem.plain.count));
-    return ShiftedRows(std::move(misses), std::sqrt(fit.noise.variance), fit.learned.effective_parameters, step, refit)
-        .good_rows();
+    const ShiftedRows shifted(std::move(misses), std::sqrt(fit.noise.variance), fit.learned.effective_parameters, step,
+                              refit);
+    return without_upsets(problem, fit, shifted.good_rows());
   }
 
   /// The fit without the first of these sets of rows that is in doubt, if any is.

@@ -50,6 +50,14 @@ class SuspectList {
     if (!shifted_.empty() && !judge.good_rows(tails.factors(), tails.step()).empty()) add(shifted_);
   }
 
+  /// The shared noise may show blunders that Student noise alone did not, and so a new `Contest`.
+  void add_opposed(const Estimate& fit, const SharedWeights& tails) {
+    if (tails.blunders() == 0) return;
+    List<double> factors = tails.factors();
+    for (Index i = 0; i < factors.size(); ++i) factors[i] = tails.is_blunder(i) ? factors[i] : 1;
+    add(Contest(problem_, fit, std::move(factors)).opposed(std::sqrt(fit.noise.variance)));
+  }
+
   /// The fit without the rows that are in doubt, if any are.
   [[nodiscard]] std::optional<Posterior> rival(const SharedSuspects& judge, const Frame& frame) const {
     return judge.rival({problem_, *sample_, frame}, bad_if_alone_, suspects_);
