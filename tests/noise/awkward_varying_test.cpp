@@ -225,6 +225,27 @@ TEST_CASE("A noise that is a share of y is followed down to the lowest standard,
   }
 }
 
+TEST_CASE("A noise that is a share of readings of both signs is least between them, at any origin") {
+  const VectorXd x = vector_of({-1000, -100, -10, -1, 0, 1, 10, 100, 1000}).replicate(20, 1);
+  const auto sd = [](double at) { return std::hypot(0.1 * at, 0.1); };
+  const VectorXd readings = 2 * x + x.unaryExpr(sd).cwiseProduct(support::Seeded(1).normal(180, 1));
+  const Model model = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise());
+  const auto fit = model.fit(x, readings);
+  for (const double at : {-1000.0, -30.0, 0.0, 30.0, 1000.0}) CHECK_ENTRYWISE(fit.predict_one(at).scale(), sd(at), 0.4);
+  CHECK_ENTRYWISE(width_of(model.fit(x, VectorXd(7000 - 3 * readings.array())), 1), 3 * width_of(fit, 1), 1e-3);
+  check_sound(fit, x, readings);
+}
+
+TEST_CASE("A quiet blank beside evenly spaced standards does not make the first of them look quiet") {
+  const VectorXd x = VectorXd::LinSpaced(6, 0, 1000).replicate(20, 1);
+  const auto sd = [](double at) { return std::hypot(0.1 * at, 0.04); };
+  const VectorXd y = 2 * x + x.unaryExpr(sd).cwiseProduct(support::Seeded(1).normal(120, 1));
+  const auto fit = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise()).fit(x, y);
+  for (const double at : {0.0, 50.0, 200.0, 1000.0}) CHECK_ENTRYWISE(fit.predict_one(at).scale(), sd(at), 0.4);
+  // A reading is turned back into an input with that noise, over the slope.
+  CHECK_ENTRYWISE(bl::inverse_predict(fit, 400.0, 0.0, 1000.0).standard_uncertainty(), sd(200) / 2, 0.4);
+}
+
 TEST_CASE("Readings that tie because they are cut to three figures, or clipped at 0, are not free of noise") {
   const Model model = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise());
   const VectorXd decades = vector_of({2, 20, 200, 2000}).replicate(3, 1);

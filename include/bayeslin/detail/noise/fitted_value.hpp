@@ -18,7 +18,8 @@ namespace bayeslin::detail {
 ///
 /// A noise that is a share of the reading is a power of m all the way down. The centre is then anchored at one end of
 /// the fitted values, and beyond that the spread stays level. Over decades a floor may take over anywhere, so skewed
-/// values have a third feature, with a higher `knee` for its unit.
+/// values have a third feature, with a higher `knee` for its unit. Readings of both signs have it `folded` at the
+/// centre.
 struct FittedValue {
   WideMatrix curve;  // About the origins of the plain sums.
   double centre = 0;
@@ -27,23 +28,30 @@ struct FittedValue {
   std::shared_ptr<const List<double>> given{};
   double side = 0;  // Of the centre, on which the rows lie if it is anchored: 1 or -1.
   double knee = 0;  // 0 if there is no third feature.
+  bool folded = false;
   double cost = 0;  // In log evidence, of a form that the residuals chose.
 
   [[nodiscard]] double feature(Real m, double unit) const {
-    return unit > 0 && side * (m - centre) >= 0 ? std::asinh(static_cast<double>((m - centre) / unit)) : 0;
+    const Real off = folded ? std::abs(m - centre) : m - centre;
+    return unit > 0 && side * off >= 0 ? std::asinh(static_cast<double>(off / unit)) : 0;
   }
 
   [[nodiscard]] Real at(RowReader& reader, Index i) const {
     return given ? (*given)[reader.row(i)] : curve_at(reader.block(), i, curve);
   }
 
+  /// Calls `use(row, m)` for each of the rows.
+  void for_each(const NoiseProblem& problem, FunctionRef<void(Index, double)> use) const {
+    problem.rows.for_each_block(problem.plain.origins, [&](RowReader& reader) {
+      for (Index i = 0; i < reader.block().rows(); ++i) use(reader.row(i), static_cast<double>(at(reader, i)));
+    });
+  }
+
   static FittedValue of(const NoiseProblem& problem, const InnerFit& inner) {
     const Estimate& fit = *inner.fit;
     FittedValue value{fit.posterior.mean(problem.plain.origins), 0, 0, inner.fitted_values()};
     List<double> all;
-    problem.rows.for_each_block(problem.plain.origins, [&](RowReader& reader) {
-      for (Index i = 0; i < reader.block().rows(); ++i) all.emplace_back(static_cast<double>(value.at(reader, i)));
-    });
+    value.for_each(problem, [&](Index /*row*/, double m) { all.push_back(m); });
     value.centre = quantile_of(all, 0.5);
     const double range = quantile_of(all, 1) - quantile_of(all, 0);
     const Real least = 1e-6L * std::sqrt(fit.noise.variance * problem.plain.count / problem.plain.weight_sum());
@@ -54,41 +62,6 @@ struct FittedValue {
     if (range > least + 16 * epsilon<double> * std::abs(value.centre))
       value.spread = (std::max)({2 * side, within(0.2) / 4, within(0.03) / 100, range / 1e5}) / 1.7;
     return value;
-  }
-
-  /// Skewed values are anchored at their crowded end. Any other form must be worth its cost to the residuals.
-  /// @param eta the log standard deviations under which those were scaled.
-  void choose_form(const NoiseProblem& problem, const List<Residual>& residuals, const List<double>& eta) {
-    if (spread == 0) return;
-    const List<Pool> pools = pools_of(problem, residuals, eta);
-    const double range = pools.back().value - pools[0].value;
-    List<double> distinct(1, pools[0].value);
-    for (const Pool& pool : pools) {
-      if (pool.value > distinct.back() + range / 1e9) distinct.push_back(pool.value);
-    }
-    if (distinct.size() < 3) return;
-    List<FittedValue> forms;
-    for (const double way : {1.0, -1.0}) {
-      const auto nth = [way](const auto& rising, Index k) { return rising[way > 0 ? k : rising.size() - 1 - k]; };
-      const double end = nth(pools, 0).value;
-      // Neither one row nor one value has a spread of its own.
-      const double least =
-          (std::max)({way * (nth(pools, 2).value - end) / 2, way * (nth(distinct, 1) - end) / 16, range / 1e6});
-      const auto anchored = [&](double unit) { return FittedValue{curve, end, (std::max)(unit, least), given, way}; };
-      const double a = way * (median_of(distinct) - end);
-      const bool skewed = a < range / 5;
-      if (skewed) forms.clear();
-      for (int halvings = 1; halvings < 20 && std::ldexp(range, 1 - halvings) > least; ++halvings)
-        forms.push_back(anchored(std::ldexp(range, -halvings)));
-      if (!skewed) continue;
-      // The logarithm of the distance from a point d beyond the end puts the median halfway if d = a^2 / (range - 2 a).
-      const FittedValue symmetric = *this = anchored(2 * square(a) / (range - 2 * a));
-      take_best_of(forms, pools);
-      knee = spread > 2 * symmetric.spread ? spread : (std::max)(std::sqrt(a * range), 2 * symmetric.spread);
-      spread = (std::min)(spread, symmetric.spread);
-      return;
-    }
-    take_best_of(forms, pools);
   }
 
   [[nodiscard]] SpreadBasis basis() const {
@@ -115,76 +88,6 @@ struct FittedValue {
     basis.limits.append(
         {List<double>::of({0, -side, 0, 0}), List<double>::of({0, 0, -side, 0}), List<double>::of({0, side, side, 1})});
     return basis;
-  }
-
- private:
-  /// Rows of about one fitted value.
-  struct Pool {
-    double value;
-    double dof;      // The sum of 1 - h,
-    double squares;  // and that of the squared residuals.
-  };
-
-  void take_best_of(const List<FittedValue>& forms, const List<Pool>& pools) {
-    constexpr double price = 2;
-    double best = likelihood(pools) + price;
-    for (const FittedValue& form : forms) {
-      const double height = form.likelihood(pools);
-      if (height <= best + 0.05) continue;
-      best = height;
-      *this = form;
-      cost = price;
-    }
-  }
-
-  /// At most 1,000, in rising order.
-  [[nodiscard]] List<Pool> pools_of(const NoiseProblem& problem, const List<Residual>& residuals,
-                                    const List<double>& eta) const {
-    List<double> values(eta.size());
-    problem.rows.for_each_block(problem.plain.origins, [&](RowReader& reader) {
-      for (Index i = 0; i < reader.block().rows(); ++i) values[reader.row(i)] = static_cast<double>(at(reader, i));
-    });
-    List<Pool> rows;
-    for (const Residual& row : residuals) {
-      rows.push_back({values[row.index], static_cast<double>(row.slack),
-                      static_cast<double>(square(row.scaled)) * std::exp(2 * eta[row.index])});
-    }
-    std::sort(rows.begin(), rows.end(), [](const Pool& a, const Pool& b) { return a.value < b.value; });
-    const Index each = (rows.size() + 999) / 1000;
-    List<Pool> pools;
-    for (Index first = 0; first < rows.size(); first += each) {
-      const Index end = (std::min)(first + each, rows.size());
-      Pool pool{0, 0, 0};
-      for (Index i = first; i < end; ++i)
-        pool = {pool.value + (rows[i].value - pool.value) / static_cast<double>(i - first + 1), pool.dof + rows[i].dof,
-                pool.squares + rows[i].squares};
-      pools.push_back(pool);
-    }
-    return pools;
-  }
-
-  /// The log likelihood of the pools, where their log sd is the best line in this feature. It is concave in the slope.
-  [[nodiscard]] double likelihood(const List<Pool>& pools) const {
-    List<double> features;
-    double dof = 0;
-    double mean = 0;
-    for (const Pool& pool : pools) {
-      mean += pool.dof * features.emplace_back(feature(pool.value, spread));
-      dof += pool.dof;
-    }
-    mean /= dof;
-    double squares = 0;
-    double slope = 0;
-    for (double step = 2; step > 1e-4; step /= 2) {
-      double pull = squares = 0;
-      for (Index k = 0; k < pools.size(); ++k) {
-        const double scaled = pools[k].squares * std::exp(-2 * slope * (features[k] - mean));
-        squares += scaled;
-        pull += scaled * (features[k] - mean);
-      }
-      slope += std::copysign(step, pull);
-    }
-    return -dof * std::log(squares) / 2;
   }
 };
 

@@ -80,6 +80,7 @@ class SpreadScale final : public RowScale {
       if (record.has("side")) value.side = record.number("side");
       Record::require(value.side == 0 || std::abs(value.side) == 1, "side");
       if (record.has("knee")) value.knee = record.number("knee");
+      value.folded = record.has("folded");
       basis = value.basis();
     }
     const Index size = basis->layout->size;
@@ -105,6 +106,7 @@ class SpreadScale final : public RowScale {
     record.put("spread", fitted_value().spread);
     if (fitted_value().side != 0) record.put("side", fitted_value().side);
     if (fitted_value().knee > 0) record.put("knee", fitted_value().knee);
+    if (fitted_value().folded) record.put_flag("folded");
   }
 
   /// A variance V of eta is that of an estimate with 1 / 2V degrees of freedom. A fit from a file of version 1 has the

@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "bayeslin/detail/noise/form_search.hpp"
 #include "bayeslin/detail/noise/shared_fit.hpp"
 #include "bayeslin/detail/noise/spread_fit.hpp"
 #include "bayeslin/detail/noise/weighted_fit.hpp"
@@ -36,7 +37,8 @@ struct SpreadSearch {
   [[nodiscard]] Estimate by_fitted_value() const {
     std::unique_ptr<InnerFit> inner = start();
     FittedValue value = FittedValue::of(problem, *inner);
-    if (problem.averaged) value.choose_form(problem, inner->residuals(), List<double>(problem.rows.count));
+    if (problem.averaged)
+      value = FormSearch::best(problem, value, inner->residuals(), List<double>(problem.rows.count));
     for (int round = 1;; ++round) {
       SpreadFit fit(problem, rounding, value.basis(), *inner);
       if (round >= (value.side == 0 ? 2 : 3)) {
@@ -46,7 +48,7 @@ struct SpreadSearch {
       }
       fit.rehearse();
       value = FittedValue::of(problem, *inner);
-      if (problem.averaged) value.choose_form(problem, fit.residuals(), fit.eta());
+      if (problem.averaged) value = FormSearch::best(problem, value, fit.residuals(), fit.eta());
       inner = start();
     }
   }

@@ -1,0 +1,184 @@
+// The choice of the centre and the units of a `FittedValue`, by how the residuals grow with it.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "bayeslin/detail/noise/fitted_value.hpp"
+
+namespace bayeslin::detail {
+
+class FormSearch {
+ public:
+  /// Skewed values are anchored at their crowded end. Any other form must be worth its cost to the residuals.
+  /// @param eta the log standard deviations under which those were scaled.
+  static FittedValue best(const NoiseProblem& problem, const FittedValue& plain, const List<Residual>& residuals,
+                          const List<double>& eta) {
+    if (plain.spread == 0) return plain;
+    const FormSearch search(pools_of(problem, plain, residuals, eta));
+    if (search.distinct_.size() < 3) return plain;
+    Choice choice = search.scored(plain);
+    for (const double side : {1.0, -1.0}) {
+      choice = search.anchored(choice, side);
+      if (search.is_skewed(side)) break;
+    }
+    const std::optional<Choice> fold = search.folded(plain, choice.height);
+    return fold ? fold->form : choice.form;
+  }
+
+ private:
+  static constexpr double price = 2;  // In log likelihood, of a unit or a fold that the residuals choose.
+
+  /// Rows of about one fitted value.
+  struct Pool {
+    double value;
+    double dof;      // The sum of 1 - h,
+    double squares;  // and that of the squared residuals.
+  };
+
+  struct Choice {
+    FittedValue form;
+    double height;  // The log likelihood of the pools, where their log sd is the best line in its first feature.
+    double slope;   // Of that line.
+  };
+
+  explicit FormSearch(List<Pool> pools) : pools_(std::move(pools)) {
+    sort(pools_);
+    for (const Pool& pool : pools_) {
+      if (distinct_.empty() || pool.value > distinct_.back() + range() / 1e9) distinct_.push_back(pool.value);
+    }
+  }
+
+  [[nodiscard]] double range() const { return pools_.back().value - pools_[0].value; }
+  [[nodiscard]] double end(double side) const { return side > 0 ? pools_[0].value : pools_.back().value; }
+  [[nodiscard]] double depth_of_median(double side) const { return side * (median_of(distinct_) - end(side)); }
+  [[nodiscard]] bool is_skewed(double side) const { return depth_of_median(side) < range() / 5; }
+
+  /// The best form with its centre at the end from which the rows lie on this `side`, unless `choice` is as good.
+  [[nodiscard]] Choice anchored(Choice choice, double side) const {
+    const auto depth = [&](const auto& rising, Index k) { return rising[side > 0 ? k : rising.size() - 1 - k]; };
+    // One row has no spread of its own, least of all at a fold, which was put where the rows are quiet. Nor has one
+    // value, unless it is so quiet that the noise would else have to grow faster than the reading.
+    const double of_rows =
+        (std::max)(side * (depth(pools_, 2).value - end(side)) * (choice.form.folded ? 2 : 0.5), range() / 1e6);
+    const double gap = side * (depth(distinct_, 1) - end(side));
+    const double least = (std::max)(of_rows, gap / 16);
+    const auto with_unit = [&, base = choice.form](double unit) {
+      return scored({base.curve, end(side), unit, base.given, side});
+    };
+    // The logarithm of the distance from a point d beyond the end puts the median halfway if d = a^2 / (range - 2 a).
+    const double a = depth_of_median(side);
+    const double symmetric = is_skewed(side) ? (std::max)(2 * square(a) / (range() - 2 * a), least) : 0;
+    if (symmetric > 0) choice = with_unit(symmetric);
+    for (double unit = range(); unit > least;) {
+      Choice other = with_unit((std::max)(unit /= 2, least));
+      other.form.cost = symmetric > 0 && unit > symmetric ? price / 4 : price;  // A higher floor is the safer error.
+      if (other.height - other.form.cost > choice.height - choice.form.cost + 0.05) choice = std::move(other);
+    }
+    if (choice.form.side != side) return choice;
+    // Where the unit is lost in the first gap, a smaller one fits nearly as well with a lower slope.
+    for (const double floor = choice.height - price;
+         side * choice.slope > 1 && choice.form.spread > 2 * of_rows && choice.form.spread < gap / 2;) {
+      Choice other = with_unit(choice.form.spread / 2);
+      if (other.height < floor) break;
+      other.form.cost = price;
+      choice = std::move(other);
+    }
+    if (symmetric == 0) return choice;
+    const double unit = choice.form.spread;
+    choice.form.knee = unit > 2 * symmetric ? unit : (std::max)(std::sqrt(a * range()), 2 * symmetric);
+    choice.form.spread = (std::min)(unit, symmetric);
+    return choice;
+  }
+
+  /// A noise that grows on both sides of some value, if that is well above the height `to_beat`.
+  [[nodiscard]] std::optional<Choice> folded(FittedValue form, double to_beat) const {
+    form.side = 1;
+    form.folded = true;
+    Index best = 0;
+    double height = to_beat;
+    // Each pass looks among 8 places around the best of the last, under a finer unit.
+    for (Index stride = (distinct_.size() + 11) / 12, first = stride, last = distinct_.size() - 2;;) {
+      for (Index k = first; k <= last; k += stride) {
+        form.centre = distinct_[k];
+        form.spread =
+            (distinct_[(std::min)(k + stride, distinct_.size() - 1)] - distinct_[std::max<Index>(k - stride, 0)]) / 8;
+        const Choice tried = scored(form);
+        if (tried.slope <= 0 || tried.height <= height) continue;
+        best = k;
+        height = tried.height;
+      }
+      if (best == 0) return std::nullopt;
+      if (stride == 1) break;
+      first = std::max<Index>(best - stride, 1);
+      last = (std::min)(best + stride, distinct_.size() - 2);
+      stride = (stride + 3) / 4;
+    }
+    List<Pool> mirrored = pools_;
+    for (Pool& pool : mirrored) pool.value = distinct_[best] + std::abs(pool.value - distinct_[best]);
+    const FormSearch search(std::move(mirrored));
+    Choice choice = search.anchored({form, -infinity<double>(), 0}, 1);
+    choice.form.folded = true;
+    choice.form.cost += price;
+    return choice.slope > 0 && choice.height > to_beat + 1.25 * price ? std::optional(choice) : std::nullopt;
+  }
+
+  /// The likelihood is concave in the slope.
+  [[nodiscard]] Choice scored(FittedValue form) const {
+    List<double> features;
+    double dof = 0;
+    double mean = 0;
+    for (const Pool& pool : pools_) {
+      mean += pool.dof * features.emplace_back(form.feature(pool.value, form.spread));
+      dof += pool.dof;
+    }
+    mean /= dof;
+    double squares = 0;
+    double slope = 0;
+    for (double step = 2; step > 1e-4; step /= 2) {
+      double pull = squares = 0;
+      for (Index k = 0; k < pools_.size(); ++k) {
+        const double scaled = pools_[k].squares * std::exp(-2 * slope * (features[k] - mean));
+        squares += scaled;
+        pull += scaled * (features[k] - mean);
+      }
+      slope += std::copysign(step, pull);
+    }
+    return {std::move(form), -dof * std::log(squares) / 2, slope};
+  }
+
+  static void sort(List<Pool>& pools) {
+    std::sort(pools.begin(), pools.end(), [](const Pool& a, const Pool& b) { return a.value < b.value; });
+  }
+
+  /// At most 1,000.
+  static List<Pool> pools_of(const NoiseProblem& problem, const FittedValue& form, const List<Residual>& residuals,
+                             const List<double>& eta) {
+    List<double> values(eta.size());
+    form.for_each(problem, [&](Index row, double m) { values[row] = m; });
+    List<Pool> rows;
+    for (const Residual& row : residuals) {
+      rows.push_back({values[row.index], static_cast<double>(row.slack),
+                      static_cast<double>(square(row.scaled)) * std::exp(2 * eta[row.index])});
+    }
+    sort(rows);
+    const Index each = (rows.size() + 999) / 1000;
+    List<Pool> pools;
+    for (Index first = 0; first < rows.size(); first += each) {
+      const Index last = (std::min)(first + each, rows.size());
+      Pool pool{0, 0, 0};
+      for (Index i = first; i < last; ++i)
+        pool = {pool.value + (rows[i].value - pool.value) / static_cast<double>(i - first + 1), pool.dof + rows[i].dof,
+                pool.squares + rows[i].squares};
+      pools.push_back(pool);
+    }
+    return pools;
+  }
+
+  List<Pool> pools_;       // In rising order,
+  List<double> distinct_;  // as are their values.
+};
+
+}  // namespace bayeslin::detail
