@@ -97,32 +97,39 @@ class FormSearch {
   [[nodiscard]] std::optional<Choice> folded(FittedValue form, double to_beat) const {
     form.side = 1;
     form.folded = true;
+    const Index near = place_of_fold(form, to_beat);
+    std::optional<Choice> best;
+    for (Index k = std::max<Index>(near - 1, 1); near > 0 && k <= (std::min)(near + 1, distinct_.size() - 2); ++k) {
+      List<Pool> mirrored = pools_;
+      for (Pool& pool : mirrored) pool.value = distinct_[k] + std::abs(pool.value - distinct_[k]);
+      const FormSearch search(std::move(mirrored));
+      Choice choice = search.anchored({form, -infinity<double>(), 0}, 1);
+      if (choice.slope <= 0 || choice.height <= (best ? best->height : to_beat + 1.25 * price)) continue;
+      choice.form.folded = true;
+      choice.form.cost += price;
+      best = std::move(choice);
+    }
+    return best;
+  }
+
+  /// Roughly, among the distinct values; or 0 if none is above the `height` of the best form so far. Each pass looks at
+  /// about ten places around the best of the last, under a finer unit.
+  [[nodiscard]] Index place_of_fold(FittedValue form, double height) const {
+    const Index top = distinct_.size() - 1;
     Index best = 0;
-    double height = to_beat;
-    // Each pass looks among 8 places around the best of the last, under a finer unit.
-    for (Index stride = (distinct_.size() + 11) / 12, first = stride, last = distinct_.size() - 2;;) {
+    for (Index stride = (top + 12) / 12, first = stride, last = top - 1;; stride = (stride + 3) / 4) {
       for (Index k = first; k <= last; k += stride) {
         form.centre = distinct_[k];
-        form.spread =
-            (distinct_[(std::min)(k + stride, distinct_.size() - 1)] - distinct_[std::max<Index>(k - stride, 0)]) / 8;
+        form.spread = (distinct_[(std::min)(k + stride, top)] - distinct_[std::max<Index>(k - stride, 0)]) / 8;
         const Choice tried = scored(form);
         if (tried.slope <= 0 || tried.height <= height) continue;
         best = k;
         height = tried.height;
       }
-      if (best == 0) return std::nullopt;
-      if (stride == 1) break;
+      if (best == 0 || stride == 1) return best;
       first = std::max<Index>(best - stride, 1);
-      last = (std::min)(best + stride, distinct_.size() - 2);
-      stride = (stride + 3) / 4;
+      last = (std::min)(best + stride, top - 1);
     }
-    List<Pool> mirrored = pools_;
-    for (Pool& pool : mirrored) pool.value = distinct_[best] + std::abs(pool.value - distinct_[best]);
-    const FormSearch search(std::move(mirrored));
-    Choice choice = search.anchored({form, -infinity<double>(), 0}, 1);
-    choice.form.folded = true;
-    choice.form.cost += price;
-    return choice.slope > 0 && choice.height > to_beat + 1.25 * price ? std::optional(choice) : std::nullopt;
   }
 
   /// The likelihood is concave in the slope.
