@@ -98,17 +98,25 @@ class FormSearch {
     form.side = 1;
     form.folded = true;
     const Index near = place_of_fold(form, to_beat);
-    std::optional<Choice> best;
+    List<Choice> tried;
     for (Index k = std::max<Index>(near - 1, 1); near > 0 && k <= (std::min)(near + 1, distinct_.size() - 2); ++k) {
       List<Pool> mirrored = pools_;
       for (Pool& pool : mirrored) pool.value = distinct_[k] + std::abs(pool.value - distinct_[k]);
       const FormSearch search(std::move(mirrored));
-      Choice choice = search.anchored({form, -infinity<double>(), 0}, 1);
-      if (choice.slope <= 0 || choice.height <= (best ? best->height : to_beat + 1.25 * price)) continue;
-      choice.form.folded = true;
-      choice.form.cost += price;
-      best = std::move(choice);
+      tried.push_back(search.anchored({form, -infinity<double>(), 0}, 1));
     }
+    if (tried.empty()) return std::nullopt;
+    Choice best = *std::max_element(tried.begin(), tried.end(),
+                                    [](const Choice& a, const Choice& b) { return a.height < b.height; });
+    if (best.slope <= 0 || best.height <= to_beat + 1.25 * price) return std::nullopt;
+    // The notch is no sharper than its place is known, or it would single out the rows that are quiet by chance.
+    for (const Choice& other : tried) {
+      if (other.height > best.height - 2 * price)
+        best.form.spread = (std::max)(best.form.spread, std::abs(other.form.centre - best.form.centre));
+    }
+    if (best.form.knee > 0) best.form.knee = (std::max)(best.form.knee, 2 * best.form.spread);
+    best.form.folded = true;
+    best.form.cost += price;
     return best;
   }
 
