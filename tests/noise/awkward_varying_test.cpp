@@ -246,6 +246,16 @@ TEST_CASE("A quiet blank beside evenly spaced standards does not make the first 
   CHECK_ENTRYWISE(bl::inverse_predict(fit, 400.0, 0.0, 1000.0).standard_uncertainty(), sd(200) / 2, 0.4);
 }
 
+TEST_CASE("The spacing of round standards is not taken for the step of the readings") {
+  const VectorXd x = tabulated(21, [](double i) { return 20 * std::floor(i / 3); });
+  const VectorXd y = vector_of({0, 0, 0, 20, 20, 20, 41, 40, 40, 60, 60, 60, 80, 80, 80, 101, 100, 99, 120, 120, 120});
+  const Model line = Model(bl::Polynomial(1));
+  for (const Model& model : {line.with_noise(bl::VaryingNoise()), line.with_noise(bl::StudentNoise())}) {
+    CHECK_ENTRYWISE(width_of(model.fit(x, y), 1), width_of(line.fit(x, y), 1), 0.4);
+    CHECK_ENTRYWISE(width_of(model.fit(x, VectorXd(-y)), 1), width_of(model.fit(x, y), 1), 1e-3);
+  }
+}
+
 TEST_CASE("Readings that tie because they are cut to three figures, or clipped at 0, are not free of noise") {
   const Model model = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise());
   const VectorXd decades = vector_of({2, 20, 200, 2000}).replicate(3, 1);

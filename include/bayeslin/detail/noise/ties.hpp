@@ -33,9 +33,11 @@ struct Readings {
     for (auto run = y.begin(); run != y.end();) {
       const auto next = std::upper_bound(run, y.end(), *run);
       const double share = static_cast<double>(next - run) / static_cast<double>(y.size());
-      if (share > tied_share) {
+      const double beside = (std::min)(next != y.end() ? *next - *run : infinity<double>(),
+                                       gaps.empty() ? infinity<double>() : gaps.back());
+      if (share > tied_share || (share == tied_share && beside < beside_commonest)) {
         commonest = *run;
-        beside_commonest = next != y.end() ? *next - *run : gaps.empty() ? 0 : gaps.back();
+        beside_commonest = beside;
       }
       tied_share = (std::max)(tied_share, share);
       if (next != y.end()) gaps.push_back(*next - *run);
@@ -73,11 +75,18 @@ struct Readings {
       if (repeated && gap > 100 * error && (found == 0 || gap < found)) found = gap;
     }
     if (found == 0) return 0;
-    const auto off = static_cast<double>(std::count_if(y.begin(), y.end(), [&](double value) {
+    double off = 0;
+    double just_off = 0;
+    for (const double value : y) {
       const double steps = std::abs(value - commonest) / found;
-      return !(std::abs(steps - std::round(steps)) * found <= (std::min)(error * (1 + steps), found / 100));
-    }));
-    return off <= static_cast<double>(y.size()) / 4 && 2 * off <= others && others - off >= 4 ? found : 0;
+      const double miss = std::abs(steps - std::round(steps)) * found;
+      if (miss <= (std::min)(error * (1 + steps), found / 100)) continue;
+      ++off;
+      just_off += miss < (std::min)(3.5 * step, found / 8) ? 1 : 0;
+    }
+    const bool most = off <= static_cast<double>(y.size()) / 4 && 2 * off <= others && others - off >= 4;
+    // Rows that are only a few finer steps off are no blunders: the grid is that of round standards, read well.
+    return most && 2 * just_off <= off ? found : 0;
   }
 
   /// By Euclid's method, for numbers that each have this error. It is 0 if it is lost in what that error grows to.
