@@ -340,6 +340,14 @@ TEST_CASE("Where the rows of a level are evenly divided, its interval reaches bo
   }
 }
 
+TEST_CASE("A small level follows most of its rows where the rows are few in all, beside a series too") {
+  const MatrixXd x = beside(tabulated(12, [](double i) { return std::floor(i / 3); }), VectorXd::LinSpaced(12, 0, 11));
+  const VectorXd y = vector_of({10.1, 10.0, 9.9, 10.4, 11.2, 11.0, 13.1, 11.0, 14.6, 9.8, 13.1, 43.9});
+  const Model model = Model(on(bl::Categorical<double>(4), 0)).with_noise(bl::StudentNoise());
+  for (const Model& each : {model, model.with_noise(bl::SerialNoise(1))})
+    CHECK(std::abs(each.fit(x, y).predict_one({3.0, 11.0}).mean() - 11.45) < 3);
+}
+
 TEST_CASE("Of a pair that disagree, the heavier is no more trusted") {
   const VectorXd g = tabulated(12, [](double i) { return std::floor(i / 2); });
   const VectorXd y = vector_of({50.1, 49.2, 55.3, 56.4, 52.6, -999, 47.7, 46.5, 60.2, 59.4, 44.1, 45.0});

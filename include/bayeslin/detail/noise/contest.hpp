@@ -71,12 +71,10 @@ class Contest {
 
   /// The same, and also each row that has bent the curve further from its neighbours than chance explains.
   [[nodiscard]] List<double> suspects(Real scale) const {
-    // About the 1% point of a squared, studentised residual, which is the lower for being a part of the scale.
-    const Real by_chance = 6.25L * fit_.free_rows() / (fit_.free_rows() + 2.3L);
     List<double> factors = opposed(scale);
     for (const Place& place : holders_) {
       const Real slack = 1 - place.by_good;
-      if (slack < 0.55L && square(place.miss / scale) > by_chance * slack)
+      if (slack < 0.55L && square(place.miss / scale) > by_chance(slack) * slack)
         fade(factors, place.row, place.miss / scale, slack);
     }
     return factors;
@@ -96,6 +94,14 @@ class Contest {
   /// Or else most of the rows that could vouch for it are left out.
   static bool is_opposed(const Place& place) {
     return is_even(place) || 1 - place.by_all > 2 * (1 - place.by_good) + 1e-6L;
+  }
+
+  /// The most that chance makes of a squared, studentised residual: about its 1% point, and more for many rows. It is
+  /// less for being a part of the scale, and where the row stands so alone that a learned prior has widened to suit it.
+  [[nodiscard]] Real by_chance(Real slack) const {
+    if (slack < 1e-3L) return 4;
+    const Real many = slack < 0.05L ? 0 : std::log(static_cast<Real>(holders_.size()));
+    return (6.25L + many) * fit_.free_rows() / (fit_.free_rows() + 2.3L + many);
   }
 
   /// Gives a row the others' miss of it for an sd. That is its `residual`, in scales, over its `slack` 1 - h.

@@ -68,7 +68,8 @@ class RobustFit {
   void settle_contests(const Readings& readings, Real given_dof, const Estimate& white) {
     const Contest first = contest();
     if (std::optional<WideMatrix> curve = first.rival_curve()) {
-      RobustFit other(*problem_, *sample_, readings, given_dof, white, {std::move(*curve), tails_.scale});
+      RobustFit other(*problem_, *sample_, readings, given_dof, white,
+                      {drawn_to_a_side(std::move(*curve)), tails_.scale});
       if (is_outvoted_by(other)) {
         *this = std::move(other);
         holders_ = contest().suspects(tails_.scale);
@@ -177,6 +178,17 @@ class RobustFit {
     return {*problem_, fit_, std::move(factors)};
   }
 
+  /// A curve between two sets of rows, reweighted under the present scale. A climb from it could widen that instead.
+  [[nodiscard]] WideMatrix drawn_to_a_side(WideMatrix curve) const {
+    for (int step = 0; step < 5; ++step) {
+      const std::optional<Posterior> next =
+          posterior_of(problem_->rows.where, problem_->reweighted(tails_.weights(residuals_of(curve))), fit_);
+      if (!next) break;
+      curve = next->mean(problem_->plain.origins);
+    }
+    return curve;
+  }
+
   /// Whether `other` trades some of the good rows for more of the blunders, and fits the rest as well.
   [[nodiscard]] bool is_outvoted_by(const RobustFit& other) const {
     const Real far = Tails::blunder * tails_.scale;
@@ -184,9 +196,9 @@ class RobustFit {
     Index lost = 0;
     Index gained = 0;
     for (Index i = 0; i < kept.size(); ++i) {
-      if (other.residuals_[i] <= far) {
-        gained += residuals_[i] > far ? 1 : 0;
-      } else if (residuals_[i] <= far) {
+      if (residuals_[i] > far) {
+        gained += other.residuals_[i] <= std::max<Real>(far, residuals_[i] / 4) ? 1 : 0;
+      } else if (other.residuals_[i] > far) {
         ++lost;
         kept[i] = infinity<double>();
       }
