@@ -45,9 +45,9 @@ class SpreadFit {
     refuse();
   }
 
-  /// The same where only the inner fit, `eta` and the `residuals` are wanted.
+  /// The same where only the inner fit, `eta` and the `residuals` are wanted, and those to 0.2%.
   void rehearse() {
-    const std::optional<Estimate> scored = summit();
+    const std::optional<Estimate> scored = summit(1e-5L * problem_.plain.count);
     if (!scored) refuse();
     settle(*scored);
     const List<double> weights = SpreadCurve::weights(eta_);
@@ -115,16 +115,17 @@ class SpreadFit {
   static constexpr Real good_enough = 1e-2L;  // As `InnerFit::settled_within`, for a search that creeps.
 
   /// The last `score`, if the steps settle.
-  [[nodiscard]] std::optional<Estimate> summit() {
+  /// @param rough the square of a step, in standard errors, that is small enough in any case.
+  [[nodiscard]] std::optional<Estimate> summit(Real rough = 0) {
     bool relearned = true;
     for (int step = 0; step < most_steps; ++step) {
       Estimate scored = score();
       if (collapsed_ >= 0) break;
       const Real way = advance(scored);
       // A row on the verge of being a blunder can make the steps turn back for ever.
-      const bool settled = way < (step < most_steps / 4      ? inner_.settled_within
-                                  : caution_ > least_caution ? good_enough
-                                                             : 1);
+      const bool settled = way < rough || way < (step < most_steps / 4      ? inner_.settled_within
+                                                 : caution_ > least_caution ? good_enough
+                                                                            : 1);
       if (settled && relearned) return scored;
       // The scales of the prior cost many solves and move little, so they are learned again only now and then.
       const List<double> weights = SpreadCurve::weights(eta_);
