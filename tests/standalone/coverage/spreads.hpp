@@ -91,6 +91,10 @@ inline void study_standards() {
   study("standards 1, 10, 100 and 1000, read three times", decades, 3, 0);
   study("the same read once, beside ten blanks with a noise of 0.002",
         (VectorXd(14) << VectorXd::Zero(10), decades).finished(), 1, 0.002);
+  study("standards 0, 200, ..., 1000, read three times above a floor of 0.02", VectorXd::LinSpaced(6, 0, 1000), 3,
+        0.02);
+  study("standards 0, and 1, 10, 100 and 1000 of each sign, above a floor of 0.05",
+        (VectorXd(9) << -decades, 0, decades).finished(), 3, 0.05);
 }
 
 }  // namespace coverage

@@ -97,9 +97,9 @@ class FormSearch {
   [[nodiscard]] std::optional<Choice> folded(FittedValue form, double to_beat) const {
     form.side = 1;
     form.folded = true;
-    const Index near = place_of_fold(form, to_beat);
+    const Index place = place_of_fold(form, to_beat);
     List<Choice> tried;
-    for (Index k = std::max<Index>(near - 1, 1); near > 0 && k <= (std::min)(near + 1, distinct_.size() - 2); ++k) {
+    for (Index k = std::max<Index>(place - 1, 1); place > 0 && k <= (std::min)(place + 1, distinct_.size() - 2); ++k) {
       List<Pool> mirrored = pools_;
       for (Pool& pool : mirrored) pool.value = distinct_[k] + std::abs(pool.value - distinct_[k]);
       const FormSearch search(std::move(mirrored));

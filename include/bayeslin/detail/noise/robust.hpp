@@ -147,11 +147,12 @@ class RobustFit {
       auto rest = curve_of(problem_->rows.where, frame, problem_->reweighted(faded(weights, factors)), fit_);
       return {std::move(factors), std::move(rest)};
     };
-    Suspects far = without(far_inputs.fading_factors());
+    Suspects outer = without(far_inputs.fading_factors());
     const Real variance = square(tails_.scale) / tails_.information();
-    if (!disputed && far.rest && far_inputs.are_foretold_by(*far.rest, fit_.posterior.mean(frame.origins()), variance))
-      far = {};
-    return holders_.empty() ? std::move(far) : without(faded(holders_, far.factors));
+    if (!disputed && outer.rest &&
+        far_inputs.are_foretold_by(*outer.rest, fit_.posterior.mean(frame.origins()), variance))
+      outer = {};
+    return holders_.empty() ? std::move(outer) : without(faded(holders_, outer.factors));
   }
 
   /// @param good as `good_rows` gives them.
@@ -191,19 +192,19 @@ class RobustFit {
 
   /// Whether `other` trades some of the good rows for more of the blunders, and fits the rest as well.
   [[nodiscard]] bool is_outvoted_by(const RobustFit& other) const {
-    const Real far = Tails::blunder * tails_.scale;
+    const Real reach = Tails::blunder * tails_.scale;
     List<double> kept = residuals_;
     Index lost = 0;
     Index gained = 0;
     for (Index i = 0; i < kept.size(); ++i) {
-      if (residuals_[i] > far) {
-        gained += other.residuals_[i] <= std::max<Real>(far, residuals_[i] / 4) ? 1 : 0;
-      } else if (other.residuals_[i] > far) {
+      if (residuals_[i] > reach) {
+        gained += other.residuals_[i] <= std::max<Real>(reach, residuals_[i] / 4) ? 1 : 0;
+      } else if (other.residuals_[i] > reach) {
         ++lost;
         kept[i] = infinity<double>();
       }
     }
-    return lost > 0 && gained > lost && !other.is_rejected_by({std::move(kept), far / 3, problem_->plain.count});
+    return lost > 0 && gained > lost && !other.is_rejected_by({std::move(kept), reach / 3, problem_->plain.count});
   }
 
   /// Allows for three things that the expected information leaves out. The noise may not be quite a Student-t, so its
@@ -312,57 +313,5 @@ class RobustFit {
   List<double> residuals_;  // Those of `curve_`.
   List<double> holders_;    // Those of the `Contest`.
 };
-
-/// A fit, with what was found on the way to it.
-struct RobustSearch {
-  std::unique_ptr<const RowSample> sample;  // The next two refer to it.
-  RobustFit fit;
-  TrimmedSearch search;
-  std::optional<RoughFit> trimmed;  // If that found a curve.
-};
-
-/// The better of the maxima that are reached from a trimmed fit and from least squares. Blunders at far inputs can make
-/// a curve through them the likelier, so none is preferred that the bulk of the rows reject. They can also pull the
-/// climb away from the trimmed fit, since under Student noise a row's pull falls only as fast as its leverage grows.
-/// The climb is then made again, with the rows that lie far out fading.
-inline RobustSearch best_robust_fit(const NoiseProblem& problem, Real given_dof) {
-  const Estimate white = problem.learn();
-  problem.require_rows(white, given_dof > 0 ? 2 : 3);
-  const Readings readings(problem.rows, problem.plain);
-  const RoughFit plain{white.posterior.mean(problem.plain.origins), std::sqrt(white.noise.variance)};
-  auto sample = std::make_unique<const RowSample>(problem, plain.curve);
-  TrimmedSearch search(problem, *sample, white.assumptions.prior);
-  const std::optional<RoughFit> trimmed = plain.scale > 0 ? search.best() : std::nullopt;
-  RobustFit best(problem, *sample, readings, given_dof, white, trimmed.value_or(plain));
-  const Bulk bulk(trimmed ? best.residuals_of(trimmed->curve) : List<double>(), trimmed ? trimmed->scale : 0,
-                  problem.plain.count);
-  WideMatrix apart = best.fit().posterior.mean(problem.plain.origins);
-  add_scaled(apart.col(0), widen(-1.0), plain.curve.col(0), apart.rows());
-  // Least squares leads to no other maximum if it is near this one, and to no better if it fits far worse.
-  const Real distance = std::sqrt(white.posterior.squared_norm(apart, problem.plain.origins) / problem.plain.count);
-  if (trimmed && distance > best.scale() / 4 && plain.scale < 1e3L * best.scale()) {
-    RobustFit other(problem, *sample, readings, given_dof, white, plain);
-    const Real parameters = best.fit().learned.effective_parameters;
-    if (!other.is_rejected_by(bulk) && other.merit(given_dof, parameters) > best.merit(given_dof, parameters) + 1e-3L)
-      best = std::move(other);
-  }
-  for (const Real reach : {Tails::far_out, Tails::far_out / 4}) {
-    if (!trimmed || !best.is_rejected_by(bulk)) break;
-    RobustFit fading_out(problem, *sample, readings, given_dof, white, *trimmed, reach);
-    if (!fading_out.is_rejected_by(bulk)) best = std::move(fading_out);
-    if (!problem.averaged) break;  // The highest evidence stays a maximum of the Student-t's own likelihood.
-  }
-  if (trimmed) best.settle_contests(readings, given_dof, white);
-  best.check_ties(readings);
-  return {std::move(sample), std::move(best), std::move(search), trimmed};
-}
-
-inline Estimate learn_tails_alone(const NoiseProblem& problem, Real given_dof) {
-  auto [sample, best, search, trimmed] = best_robust_fit(problem, given_dof);
-  if (!trimmed || !problem.averaged) return std::move(best).result();
-  best.fade_far_rows(given_dof);
-  const List<double> good = best.good_rows(search);
-  return std::move(best).result(good);
-}
 
 }  // namespace bayeslin::detail

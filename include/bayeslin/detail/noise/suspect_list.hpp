@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "bayeslin/detail/noise/joint_misses.hpp"
+#include "bayeslin/detail/noise/robust_search.hpp"
 #include "bayeslin/detail/noise/shared_suspects.hpp"
 #include "bayeslin/detail/noise/shared_weights.hpp"
 
