@@ -82,10 +82,15 @@ struct Readings {
       const double miss = std::abs(steps - std::round(steps)) * found;
       if (miss <= (std::min)(error * (1 + steps), found / 100)) continue;
       ++off;
-      just_off += miss < (std::min)(3.5 * step, found / 8) ? 1 : 0;
+      const double reach = (std::min)(3.5 * step, found / 8);
+      const auto [same, past] = std::equal_range(y.begin(), y.end(), value);
+      const bool in_company =
+          (same != y.begin() && value - same[-1] < 2 * reach) || (past != y.end() && *past - value < 2 * reach);
+      just_off += miss < reach && in_company ? 1 : 0;
     }
     const bool most = off <= static_cast<double>(y.size()) / 4 && 2 * off <= others && others - off >= 4;
-    // Rows that are only a few finer steps off are no blunders: the grid is that of round standards, read well.
+    // Rows that are only a few finer steps off it, and off other rows, are no blunders: the grid is that of round
+    // standards, read well.
     return most && 2 * just_off <= off ? found : 0;
   }
 
