@@ -160,6 +160,18 @@ TEST_CASE("After 16 rows of a slope that wanders, a forecast is as uncertain as 
   CHECK((ratios[4] > 0.95 && ratios[35] < 1.25));
 }
 
+TEST_CASE("Where few rows cannot tell white noise from a walk, the curve is not sure to pass through each") {
+  const Model line = Model(bl::Polynomial(1)).with_noise(bl::SerialNoise(0));
+  const VectorXd t = VectorXd::LinSpaced(12, 1, 12);
+  support::Seeded seeded(1);
+  Index held = 0;
+  for (int run = 0; run < 100; ++run) {
+    const auto [lower, upper] = line.fit(t, seeded.normal(12, 1)).predict(t).mean_interval(0.95);
+    held += (lower.array() < 0 && upper.array() > 0).count();
+  }
+  CHECK(held > 12 * 92);
+}
+
 TEST_CASE("Student noise takes no burst for blunders because the series wandered between the bursts") {
   const Model line = Model(bl::Polynomial(1)).with_noise(bl::SerialNoise(0));
   const VectorXd starts{{9, 18, 41, 53, 82, 98}};

@@ -35,6 +35,7 @@ class Leaning {
     // The drift of a season, too, takes a part of a walk's steps for its own.
     if (terms.series->place_of(Term::drift) >= 0) bare[terms.place_of(Term::drift)] = -SerialTerms::gone;
     if (bare != theta) leaning.add(bare, Term::walk);
+    leaning.add_white(bare);
     // With more rows the evidence alone finds a slope that wanders.
     if (terms.is_weighed(Term::slope_walk) && problem.plain.count <= 60) {
       leaning.hand_over(Term::walk, Term::slope_walk, bare);
@@ -65,6 +66,20 @@ class Leaning {
     if (odds > negligible_set) add_points(set, odds * own_, fit_);
   }
 
+  /// Where few rows cannot tell a walk from white noise, all that would have the curve follow each of them. So the set
+  /// with no walk either joins too, with up to a third of the weight so far.
+  void add_white(Reals theta) {
+    theta[terms_.place_of(Term::walk)] = -SerialTerms::gone;
+    Estimate set = Subset(process_, theta).from_there().learn(problem_);
+    if (!set.learned.converged) return;
+    if (set.learned.points.empty())  // It has nothing to average over.
+      set.learned.points.push_back({1, Reals(fit_.learned.points[0].scales.size(), 1), set.learned.theta});
+    const Real odds = std::exp(std::min<Real>(set.log_evidence() - fit_.log_evidence(), 0)) / 2;
+    if (odds <= negligible_set) return;
+    add_points(set, odds * total_weight(fit_), fit_);
+    own_ *= 1 + odds;
+  }
+
   /// Multiplies the weight of each point by a `factor` of the walk's size over that of an `other` term. Returns the
   /// mean factor.
   Real reweigh(Estimate& set, Index walk, Index other, FunctionRef<Real(Real)> factor) const {
@@ -80,7 +95,7 @@ class Leaning {
   const LatentProcess& process_;
   const LatentTerms& terms_;
   Estimate& fit_;
-  Real own_;  // The weight of the points that it had.
+  Real own_;  // The weight against which the odds of a walk are set.
 };
 
 }  // namespace bayeslin::detail
