@@ -23,6 +23,7 @@ int main(int argc, char** argv) {
   std::printf("\n| awkward data | new observations | the effect or slopes |\n|---|--:|--:|\n");
   study_few();
   study_levels();
+  study_pairs();
   study_spreads();
   study_standards();
   study_blunders();

@@ -56,6 +56,27 @@ inline void study_levels() {
                 });
 }
 
+/// Fifteen pairs, in which one row in twenty is off by 4 to 12 sds. The second column is a time, or a block.
+inline void study_pairs() {
+  const auto study = [](const char* name, const bl::Regression<Any>& model, Index period) {
+    study_awkward(name, model, [period](Seeded& seeded) {
+      Draw draw{MatrixXd(30 + fresh_rows, 2), seeded.normal(30 + fresh_rows, 1), VectorXd::Zero(14)};
+      const VectorXd blocks = seeded.normal(5, 1);
+      for (Index i = 0; i < draw.y.size(); ++i) {
+        const Index level = i % 30 / 2;
+        draw.x.row(i) << static_cast<double>(level), static_cast<double>(i % period);
+        if (period == 5) draw.y(i) += blocks(i % 5);
+        if (seeded.below(20) == 0) draw.y(i) += std::copysign(4 + 8 * seeded.uniform(), seeded.normal());
+      }
+      return draw;
+    });
+  };
+  const bl::Regression means =
+      bl::Regression(Any(bl::select_columns(bl::Categorical<double>(15), {0}, 2))).with_noise(bl::StudentNoise());
+  study("15 pairs under Student noise, with one row in 20 off by 4 to 12 sds, as are new rows", means, 1);
+  study("the same in 5 blocks", means.with_noise(bl::GroupedNoise(1)), 5);
+}
+
 inline void study_spreads() {
   for (const Index inputs : {3, 8, 15}) {
     const auto draw = [&](Seeded& seeded) {

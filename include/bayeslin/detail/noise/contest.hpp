@@ -55,24 +55,16 @@ class Contest {
     return other ? std::optional(other->mean(problem_.plain.origins)) : std::nullopt;
   }
 
-  /// Factors that fade each row that holds the curve against neighbours that are left out. Empty if there are none.
+  /// Factors that fade each row that holds the curve against neighbours that are left out, or that has bent it further
+  /// from its neighbours than chance explains. Empty if there are none.
+  /// @param rival as `rival_curve` gives it.
   /// @param scale that of the noise.
-  [[nodiscard]] List<double> opposed(Real scale) const {
+  [[nodiscard]] List<double> suspects(const std::optional<WideMatrix>& rival, Real scale) const {
+    const List<double> misses =
+        rival ? scaled_residuals(problem_.rows, problem_.plain.origins, *rival, 0) : List<double>();
     List<double> factors;
-    const bool any = std::any_of(holders_.begin(), holders_.end(), is_opposed);
-    const std::optional<WideMatrix> rival = any ? rival_curve() : std::nullopt;
-    if (!rival) return factors;
-    const List<double> misses = scaled_residuals(problem_.rows, problem_.plain.origins, *rival, 0);
     for (const Place& place : holders_) {
-      if (is_opposed(place)) fade(factors, place.row, misses[place.row] / scale, 1 - place.by_all);
-    }
-    return factors;
-  }
-
-  /// The same, and also each row that has bent the curve further from its neighbours than chance explains.
-  [[nodiscard]] List<double> suspects(Real scale) const {
-    List<double> factors = opposed(scale);
-    for (const Place& place : holders_) {
+      if (rival && is_opposed(place)) fade(factors, place.row, misses[place.row] / scale, 1 - place.by_all);
       const Real slack = 1 - place.by_good;
       if (slack < 0.55L && square(place.miss / scale) > by_chance(slack) * slack)
         fade(factors, place.row, place.miss / scale, slack);

@@ -25,9 +25,9 @@ class LatentProcess final : public Process {
     Departures departures{};
     List<Detail> details{};  // Of the season, as are
     List<Profile> profiles{};
-    Real free_square = 0;      // What the coefficient of a profile takes from the residuals of a series.
-    Real rounded_squares = 0;  // What the rounding of y hides of the residual sum.
-    double mean_weight = 0;    // That against which the shared noise is sized; 0 takes the median of the rows.
+    Real free_square = 0;     // What the coefficient of a profile takes from the residuals of a series.
+    Real hidden_squares = 0;  // What rounding or fading hides of the residual sum.
+    double mean_weight = 0;   // That against which the shared noise is sized; 0 takes the median of the rows.
   };
 
   /// @param typical the variance of the residuals of a white fit.

@@ -244,7 +244,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
   const Real count = plain.count - copies;
   frame.count_rows(static_cast<Index>(count));
   if (!by_level) terms_.mean_weight = median_of(table.weights);
-  hidden_squares = changes.rounded_squares;
+  hidden_squares = changes.hidden_squares;
   if (changes.mean_weight > 0) terms_.mean_weight = changes.mean_weight;
   for (Index g = 0; g < terms_.groupings.size(); ++g) {
     Grouping& grouping = terms_.groupings[g];

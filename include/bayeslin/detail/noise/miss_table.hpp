@@ -215,7 +215,9 @@ class MissTable {
       const auto is_spared = [&](Index i) { return std::binary_search(spared.begin(), spared.end(), i); };
       if (3 * std::count_if(run, end, is_spared) >= 2 * ties) continue;
       const Index beside = (std::max)(first_from(y_[*run] + reach), end) - first_from(y_[*run] - reach) - ties;
-      if (20 * beside < ties && share_beyond({run, end}, 4) > 0.5) dismiss({run, end});
+      if (20 * beside >= ties || share_beyond({run, end}, 4) <= 0.5) continue;
+      dismiss({run, end});
+      std::for_each(run, end, [this](Index i) { weights_.condemn(table.rows[i]); });
     }
   }
 

@@ -67,16 +67,14 @@ class RobustFit {
   /// the curve against their neighbours become suspects.
   void settle_contests(const Readings& readings, Real given_dof, const Estimate& white) {
     const Contest first = contest();
-    if (std::optional<WideMatrix> curve = first.rival_curve()) {
-      RobustFit other(*problem_, *sample_, readings, given_dof, white,
-                      {drawn_to_a_side(std::move(*curve)), tails_.scale});
-      if (is_outvoted_by(other)) {
-        *this = std::move(other);
-        holders_ = contest().suspects(tails_.scale);
-        return;
-      }
-    }
-    holders_ = first.suspects(tails_.scale);
+    const std::optional<WideMatrix> rival = first.rival_curve();
+    holders_ = first.suspects(rival, tails_.scale);
+    if (!rival) return;
+    RobustFit other(*problem_, *sample_, readings, given_dof, white, {drawn_to_a_side(*rival), tails_.scale});
+    if (!is_outvoted_by(other)) return;
+    *this = std::move(other);
+    const Contest second = contest();
+    holders_ = second.suspects(second.rival_curve(), tails_.scale);
   }
 
   /// The log posterior, for comparing two maxima. No row counts as further than `far_out` scales: a blunder would

@@ -1,7 +1,8 @@
 // The fit of groups and series, and of Student noise beside them.
 //
 // That starts from Student noise alone, whose blunders `JointMisses` sorts out. Gaussian fits then take turns with the
-// `SharedWeights` until those settle, and the intervals are made to reach the fit without any `SharedSuspects`.
+// `SharedWeights` until those settle. The `HiddenBlunders` are faded, and the intervals are made to reach the fit
+// without any `SharedSuspects`.
 #pragma once
 
 #include <algorithm>
@@ -12,6 +13,7 @@
 
 #include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/noise/detail_search.hpp"
+#include "bayeslin/detail/noise/hidden_blunders.hpp"
 #include "bayeslin/detail/noise/input_profiles.hpp"
 #include "bayeslin/detail/noise/joint_misses.hpp"
 #include "bayeslin/detail/noise/leaning.hpp"
@@ -99,9 +101,10 @@ class SharedFit final : public InnerFit {
       if (has_season()) follow_peaks(factors);
       if (joint_ && process_->terms().has_times() && joint_->follow_hidden_shifts(cavities())) settle(factors);
       if (terms_.tails) {
+        const Real before = height_;
+        if (problem_.averaged && fit->noise.variance > 0) fade_hidden_blunders(factors);
         const Real inflation = stretch();
         parts.scales.push_back(share_unseen<const TailScale>(tails_->tails(), 1 / inflation));
-        const Real before = height_;
         process_ = make(factors);
         climb();
         log_cost += tails_->log_cost() + before - height_;
@@ -162,7 +165,10 @@ class SharedFit final : public InnerFit {
     const PeakBlunders found(problem_, *process_, *fit, *tails_, changed);
     if (found.rows.empty()) return;
     changes_.details = found.details;
-    for (const Index row : found.rows) tails_->distrust(row);
+    for (const Index row : found.rows) {
+      tails_->condemn(row);
+      tails_->restart(row, 1e3);
+    }
     joint_->peaks.trust_hidden(found.cavities);  // Those that fill a phase together are a new peak.
     settle(factors);
     if (add_details(factors)) settle(factors);
@@ -221,12 +227,22 @@ class SharedFit final : public InnerFit {
     return doubts;
   }
 
+  void fade_hidden_blunders(const List<double>& factors) {
+    const auto without = [&](const List<double>& rows) { return make(faded(rows, factors)); };
+    const HiddenBlunders found(problem_, *tails_, without, *fit, cavities());
+    if (*std::min_element(found.factors().begin(), found.factors().end()) == 1) return;
+    suspects_->fade(found.factors(), *tails_);
+    changes_.hidden_squares += found.kept_squares();
+    fit->learned.theta = found.theta();
+    process_ = make(factors);
+    climb();
+  }
+
   /// The intervals reach those of the fit without the rows that may be bad.
   void doubt_suspects(const List<double>& factors, std::optional<Doubts>& doubts) {
     const auto without = [&](const List<double>& rows) { return make(faded(rows, factors)); };
     const SharedSuspects judge{problem_, *fit, without};
     if (!factors.empty()) suspects_->seek_again(factors, judge, *tails_, joint_);
-    suspects_->add_opposed(*fit, *tails_);
     const std::optional<Posterior> rest = suspects_->rival(judge, *frame_);
     if (!rest) return;
     const Frame::Curve rival(*frame_, *rest, 1);
@@ -318,7 +334,7 @@ class SharedFit final : public InnerFit {
   }
 
   /// Beside shared noise, a row's own residual is small because that has taken a part, and not because of rounding.
-  void allow_for_rounding(Real hidden_squares) { changes_.rounded_squares = terms_.has_shared() ? 0 : hidden_squares; }
+  void allow_for_rounding(Real hidden_squares) { changes_.hidden_squares = terms_.has_shared() ? 0 : hidden_squares; }
 
   /// To the next weights of Student noise, and their fit. Returns whether those have settled.
   bool step(const List<double>& factors) {

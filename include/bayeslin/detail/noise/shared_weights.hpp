@@ -14,6 +14,9 @@ namespace bayeslin::detail {
 
 class SharedWeights {
  public:
+  /// What is known of a row, beside its residual.
+  enum class Verdict : char { open, good, bad };
+
   /// From the fit under Student noise `alone`. Only its blunders keep their weights, since the rest may be shared
   /// noise.
   /// @param given_dof 0 if they are learned.
@@ -22,7 +25,8 @@ class SharedWeights {
         averaged_(problem.averaged),
         step_(alone.step()),
         tails_{given_dof > 0 ? given_dof : 4, alone.scale()},
-        all_tails_(tails_) {
+        all_tails_(tails_),
+        verdicts_(problem.rows.count, Verdict::open) {
     const List<double> sizes = alone.residuals_of(alone.fit().posterior.mean(problem.plain.origins));
     factors_ = tails_.weights(sizes);
     for (Index i = 0; i < sizes.size(); ++i) factors_[i] = sizes[i] > Tails::blunder * tails_.scale ? factors_[i] : 1;
@@ -35,24 +39,26 @@ class SharedWeights {
     for (Index row = 0; row < factors_.size(); ++row) count += is_blunder(row) ? 1 : 0;
     return count;
   }
+  [[nodiscard]] Verdict verdict(Index row) const { return verdicts_[row]; }
   /// That of the readings.
   [[nodiscard]] double step() const { return step_; }
   /// Those of a new row, which may be a blunder.
   [[nodiscard]] const Tails& tails() const { return all_tails_; }
   /// What turns the Gaussian log evidence under the factors into the variational bound.
   [[nodiscard]] Real log_cost() const { return log_cost_; }
+  /// The part of that which is for so many blunders among `count` rows: for their places, and for their sizes.
+  static Real cost_of_blunders(Real blunders, Real count) {
+    return blunders > 0 ? blunders * (3 + std::log(count / blunders)) : 0;
+  }
 
   /// Takes the residual of a row to have this size, in scales.
   void restart(Index row, double size) {
     factors_[row] = size > Tails::blunder ? (std::max)(1 / square(size), 1e-250) : 1;
   }
   /// Has a row keep the usual weight, whatever its residual.
-  void trust(Index row) { trusted_.push_back(row); }
-  /// Takes it for a blunder after all.
-  void distrust(Index row) {
-    trusted_.erase(std::remove(trusted_.begin(), trusted_.end(), row), trusted_.end());
-    restart(row, 1e3);
-  }
+  void trust(Index row) { verdicts_[row] = Verdict::good; }
+  /// If it is a blunder, no other row may be the bad one in its place.
+  void condemn(Index row) { verdicts_[row] = Verdict::bad; }
   void cap(Index row, double most) { factors_[row] = (std::min)(factors_[row], most); }
 
   /// Gives the rows their next factors, and returns the largest change in one.
@@ -79,7 +85,7 @@ class SharedWeights {
     if (blunders > 0) TailSearch(capped, count, 0, given_dof_, averaged_).improve(all_tails_, 1e-3L);
     const List<double> weights = tails_.weights(sizes);
     Real change = 0;
-    log_cost_ = search.excess(averaged_) / 2 - (blunders > 0 ? blunders * (3 + std::log(count / blunders)) : 0);
+    log_cost_ = search.excess(averaged_) / 2 - cost_of_blunders(blunders, count);
     for (const Residual& row : own) {
       const double size = sizes[row.index];
       const double next = size > Tails::blunder ? (std::max)(1 / square(size), 1e-250) : weights[row.index];
@@ -125,7 +131,9 @@ class SharedWeights {
       sizes[row.index] =
           static_cast<double>(std::sqrt((std::max)(expected, least_square(row) / s2) / factors_[row.index]));
     }
-    for (const Index row : trusted_) sizes[row] = (std::min)(sizes[row], 1.0);
+    for (Index i = 0; i < verdicts_.size(); ++i) {
+      if (verdicts_[i] == Verdict::good) sizes[i] = (std::min)(sizes[i], 1.0);
+    }
     return sizes;
   }
 
@@ -135,7 +143,7 @@ class SharedWeights {
   Tails tails_;
   Tails all_tails_;  // With the blunders.
   List<double> factors_;
-  List<Index> trusted_;
+  List<Verdict> verdicts_;
   Real log_cost_ = 0;
 };
 

@@ -51,17 +51,20 @@ class SuspectList {
     if (!shifted_.empty() && !judge.good_rows(tails.factors(), tails.step()).empty()) add(shifted_);
   }
 
-  /// The shared noise may show blunders that Student noise alone did not, and so a new `Contest`.
-  void add_opposed(const Estimate& fit, const SharedWeights& tails) {
-    if (tails.blunders() == 0) return;
-    List<double> factors = tails.factors();
-    for (Index i = 0; i < factors.size(); ++i) factors[i] = tails.is_blunder(i) ? factors[i] : 1;
-    add(Contest(problem_, fit, std::move(factors)).opposed(std::sqrt(fit.noise.variance)));
+  /// Has the fit itself fade some rows by these `factors`, which leaves a rival that much less to do.
+  void fade(const List<double>& factors, SharedWeights& tails) {
+    for (Index i = 0; i < factors.size(); ++i) tails.cap(i, (std::max)(tails.factors()[i] * factors[i], 1e-250));
+    faded_ = factors;
   }
 
   /// The fit without the rows that are in doubt, if any are.
   [[nodiscard]] std::optional<Posterior> rival(const SharedSuspects& judge, const Frame& frame) const {
-    return judge.rival({problem_, *sample_, frame}, bad_if_alone_, suspects_);
+    const auto further = [this](List<double> factors) {
+      for (Index i = 0; i < (std::min)(factors.size(), faded_.size()); ++i)
+        factors[i] = (std::min)(factors[i] / faded_[i], 1.0);
+      return factors;
+    };
+    return judge.rival({problem_, *sample_, frame}, further(bad_if_alone_), further(suspects_));
   }
 
  private:
@@ -84,6 +87,7 @@ class SuspectList {
   List<double> suspects_;      // The rows that may be bad,
   List<double> bad_if_alone_;  // and those that are bad unless the shared noise explains them.
   List<double> shifted_;       // The suspects that were `shed`.
+  List<double> faded_;         // The factors that the fit has itself.
   Index first_blunders_ = 0;   // Under even noise.
 };
 

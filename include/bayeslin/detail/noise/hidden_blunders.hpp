@@ -1,0 +1,187 @@
+// Rows that may be blunders, though the `SharedWeights` have settled on believing them.
+//
+// Among few rows a blunder can widen the noise, or pass for a group's effect or a step of the series, until it no
+// longer stands out. And of two rows that disagree, the weights settle on either. A prediction follows the rows near
+// it, so a rival curve of the basis cannot mend that. Each such row is given the others' miss of it for an sd instead,
+// and the intervals then hold whether it is good or bad.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "bayeslin/detail/noise/shared_weights.hpp"
+#include "bayeslin/detail/noise/subset.hpp"
+
+namespace bayeslin::detail {
+
+class HiddenBlunders {
+ public:
+  /// Gives the process of the fit, with its weights multiplied by further factors.
+  using Make = FunctionRef<std::shared_ptr<LatentProcess>(const List<double>&)>;
+
+  /// @param settled,cavities the fit under the weights as they are, at the most probable theta.
+  HiddenBlunders(const NoiseProblem& problem, const SharedWeights& tails, Make make, const Estimate& settled,
+                 const List<Cavity>& cavities)
+      : problem_(problem),
+        tails_(tails),
+        make_(make),
+        now_{List<double>(problem.rows.count, 1), settled, by_row(cavities)} {
+    for (Index i = 0; i < problem.rows.count; ++i) is_out_.push_back(tails.is_blunder(i) ? 1 : 0);
+    for (int round = 0; round < 3 && fade_the_worst();) ++round;
+    fade_discordant_rows();
+    fade_opposed_rows();
+  }
+
+  [[nodiscard]] const List<double>& factors() const { return now_.factors; }
+  [[nodiscard]] const Reals& theta() const { return now_.fit.learned.theta; }
+  /// What the residual sum is to keep of those rows, in case they are good. Or else it would lose its largest terms.
+  [[nodiscard]] Real kept_squares() const { return kept_squares_; }
+
+ private:
+  struct State {
+    List<double> factors;
+    Estimate fit;
+    List<Cavity> cavities;  // By the caller's indices.
+    Real height = 0;        // The log posterior of its theta, if it was climbed to.
+
+    /// The factor of row i under which its own noise has at least this variance.
+    [[nodiscard]] double factor_for(Index i, Real variance) const {
+      const Real share = cavities[i].own * fit.noise.variance / variance;
+      return share < 1 ? (std::max)(static_cast<double>(share * factors[i]), 1e-250) : factors[i];
+    }
+  };
+
+  /// A row that holds much of the residual sum is tried as a blunder, with theta learned again. Returns whether the
+  /// odds of that are 1 to 20 or better.
+  bool fade_the_worst() {
+    const Real dof = now_.fit.free_rows();
+    List<Index> rows;
+    for (Index i = 0; dof >= 3 && i < problem_.rows.count; ++i) {
+      if (surprise(i) > (std::max)(2.5L, 0.15L * dof)) rows.push_back(i);
+    }
+    std::sort(rows.begin(), rows.end(), [this](Index a, Index b) { return surprise(a) > surprise(b); });
+    const std::optional<State> before = rows.empty() ? std::nullopt : climbed(now_.factors, now_.fit);
+    std::optional<State> best;
+    Index worst = 0;
+    for (Index k = 0; before && k < std::min<Index>(rows.size(), 3); ++k) {
+      std::optional<State> trial = without(rows[k]);
+      if (!trial || (best && trial->height <= best->height)) continue;
+      best = std::move(trial);
+      worst = rows[k];
+    }
+    if (!best) return false;
+    const Real log_odds = best->height - before->height - SharedWeights::cost_of_blunders(1, problem_.plain.count);
+    if (log_odds < -3) return false;
+    is_out_[worst] = 1;
+    adopt(std::move(*best), 1 / (1 + std::exp(log_odds)));
+    return true;
+  }
+
+  /// Those with a leverage of a quarter or more, which the others miss by more than they would any in 19 fits of 20.
+  void fade_discordant_rows() {
+    const Real dof = now_.fit.free_rows() - 1;
+    if (dof < 2) return;
+    const Real t = half_width(problem_.rows.where, 1 - 0.05L / problem_.plain.count, dof);
+    const Real limit = (dof + 1) / (1 + dof / square(t));  // The same where the row is a part of the scale.
+    List<double> factors = now_.factors;
+    for (Index i = 0; i < factors.size(); ++i) {
+      const Cavity& row = now_.cavities[i];
+      if (surprise(i) > limit && row.own * row.precision <= 0.75) factors[i] = now_.factor_for(i, square(row.residual));
+    }
+    adopt(refitted(factors), 1);
+  }
+
+  /// Those that could be the bad row in a blunder's place. A blunder has its own square for a variance, so if it would
+  /// take a move of d in row i to make it good, it adds 1 / d^2 to the precision of that row's cavity. If the good rows
+  /// add under 12 times as much, they could not rule out such a move.
+  void fade_opposed_rows() {
+    List<double> faint = now_.factors;
+    List<double> absent = now_.factors;
+    for (Index i = 0; i < faint.size(); ++i) {
+      if (is_out_[i] == 0 || tails_.verdict(i) == SharedWeights::Verdict::bad) continue;
+      faint[i] = (std::max)(faint[i], 1e-6 / tails_.factors()[i]);  // Any less would be lost in rounding.
+      absent[i] *= 1e-4;
+    }
+    if (absent == now_.factors) return;
+    const List<Cavity> all = refitted(faint).cavities;
+    const List<Cavity> good = refitted(absent).cavities;
+    List<double> factors = now_.factors;
+    for (Index i = 0; i < factors.size(); ++i) {
+      const double added = all[i].precision - good[i].precision;
+      // The weights settle slowly between two such rows, and may have left both a blunder, but one barely so.
+      if (const Cavity& row = now_.cavities[i]; is_out_[i] != 0 && row.precision > 0)
+        factors[i] = now_.factor_for(i, square(row.residual) / 2);
+      if (is_open(i) && good[i].precision < 12 * added)
+        factors[i] = now_.factor_for(i, std::max<Real>(now_.fit.noise.variance / added, square(all[i].residual)) / 2);
+    }
+    adopt(refitted(factors), 1);
+  }
+
+  /// @param chance that the rows which it fades are good.
+  void adopt(State next, Real chance) {
+    kept_squares_ +=
+        chance * now_.fit.free_rows() * std::max<Real>(now_.fit.noise.variance - next.fit.noise.variance, 0);
+    now_ = std::move(next);
+  }
+
+  [[nodiscard]] bool is_open(Index i) const {
+    return is_out_[i] == 0 && tails_.verdict(i) == SharedWeights::Verdict::open;
+  }
+
+  /// The square of the others' miss of a row, over the variance that this has if the row is good.
+  [[nodiscard]] Real surprise(Index i) const {
+    const Cavity& row = now_.cavities[i];
+    if (row.precision == 0 || !is_open(i)) return 0;
+    return square(row.residual) / (1 / row.precision - row.own * (1 - tails_.factors()[i])) / now_.fit.noise.variance;
+  }
+
+  /// The miss and the scale both change as the row fades, so its factor is set twice.
+  [[nodiscard]] std::optional<State> without(Index i) const {
+    List<double> factors = now_.factors;
+    factors[i] *= 1e-4;
+    std::optional<State> trial = climbed(factors, now_.fit);
+    for (int pass = 0; trial && pass < 2; ++pass) {
+      const Cavity& row = trial->cavities[i];
+      const Real share = row.own * trial->fit.noise.variance / square(row.residual);
+      factors[i] = static_cast<double>(std::clamp<Real>(share * factors[i], 1e-250L, 1));
+      trial = climbed(factors, trial->fit);
+    }
+    return trial;
+  }
+
+  [[nodiscard]] std::optional<State> climbed(const List<double>& factors, const Estimate& from) const {
+    const std::shared_ptr<LatentProcess> process = make_(factors);
+    return state_at(factors, *process,
+                    Subset(*process, from.learned.theta).climb(problem_.rows.where, from, true, 1e-2L));
+  }
+
+  /// With theta as it is.
+  [[nodiscard]] State refitted(const List<double>& factors) const {
+    return factors == now_.factors ? now_ : state_at(factors, *make_(factors), {theta(), 0, false}).value_or(now_);
+  }
+
+  [[nodiscard]] std::optional<State> state_at(const List<double>& factors, const LatentProcess& process,
+                                              const Summit& top) const {
+    const std::optional<Estimate> fit = Subset(process, top.t).fit_at(problem_.rows.where, now_.fit, top.t);
+    if (!fit || fit->noise.variance <= 0) return std::nullopt;
+    return State{factors, *fit, by_row(cavities_of(process, top.t, problem_.rows, fit->central)), top.value};
+  }
+
+  [[nodiscard]] List<Cavity> by_row(const List<Cavity>& cavities) const {
+    List<Cavity> all(problem_.rows.count);
+    for (const Cavity& row : cavities) all[row.index] = row;
+    return all;
+  }
+
+  const NoiseProblem& problem_;
+  const SharedWeights& tails_;
+  Make make_;
+  State now_;
+  List<char> is_out_;  // Whether a row is taken for a blunder.
+  Real kept_squares_ = 0;
+};
+
+}  // namespace bayeslin::detail
