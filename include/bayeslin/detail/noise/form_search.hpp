@@ -1,4 +1,4 @@
-// The choice of the centre and the units of a `FittedValue`, by how the residuals grow with it.
+// The choice of a `SpreadForm`, by how the residuals grow with the fitted value.
 #pragma once
 
 #include <algorithm>
@@ -14,10 +14,11 @@ class FormSearch {
  public:
   /// Skewed values are anchored at their crowded end. Any other form must be worth its cost to the residuals.
   /// @param eta the log standard deviations under which those were scaled.
-  static FittedValue best(const NoiseProblem& problem, const FittedValue& plain, const List<Residual>& residuals,
-                          const List<double>& eta) {
-    if (plain.spread == 0) return plain;
-    const FormSearch search(pools_of(problem, plain, residuals, eta));
+  static SpreadForm best(const NoiseProblem& problem, const FittedValue& value, const List<Residual>& residuals,
+                         const List<double>& eta) {
+    const SpreadForm& plain = value.form;
+    if (plain.unit == 0) return plain;
+    const FormSearch search(pools_of(problem, value, residuals, eta));
     if (search.distinct_.size() < 3) return plain;
     Choice choice = search.scored(plain);
     for (const double side : {1.0, -1.0}) {
@@ -39,7 +40,7 @@ class FormSearch {
   };
 
   struct Choice {
-    FittedValue form;
+    SpreadForm form;
     double height;  // The log likelihood of the pools, where their log sd is the best line in its first feature.
     double slope;   // Of that line.
   };
@@ -56,45 +57,60 @@ class FormSearch {
   [[nodiscard]] double depth_of_median(double side) const { return side * (median_of(distinct_) - end(side)); }
   [[nodiscard]] bool is_skewed(double side) const { return depth_of_median(side) < range() / 5; }
 
+  /// How far the third row is from the end, since fewer have no spread of their own.
+  [[nodiscard]] double depth_of_rows(double side) const {
+    return (std::max)(side * (pools_[side > 0 ? 2 : pools_.size() - 3].value - end(side)), 2 * range() / 1e6);
+  }
+  [[nodiscard]] double first_gap(double side) const {
+    return side * (distinct_[side > 0 ? 1 : distinct_.size() - 2] - end(side));
+  }
+  [[nodiscard]] Choice with_unit(double side, double unit) const { return scored({end(side), unit, side}); }
+
   /// The best form with its centre at the end from which the rows lie on this `side`, unless `choice` is as good.
   [[nodiscard]] Choice anchored(Choice choice, double side) const {
-    const auto depth = [&](const auto& rising, Index k) { return rising[side > 0 ? k : rising.size() - 1 - k]; };
-    // One row has no spread of its own, least of all at a fold, which was put where the rows are quiet. Nor has one
-    // value, unless it is so quiet that the noise would else have to grow faster than the reading.
-    const double of_rows =
-        (std::max)(side * (depth(pools_, 2).value - end(side)) * (choice.form.folded ? 2 : 0.5), range() / 1e6);
-    const double gap = side * (depth(distinct_, 1) - end(side));
-    const double least = (std::max)(of_rows, gap / 16);
-    const auto with_unit = [&, base = choice.form](double unit) {
-      return scored({base.curve, end(side), unit, base.given, side});
-    };
+    // No unit singles out a row, least of all at a fold, which was put where the rows are quiet; and nor, at first, a
+    // value.
+    const double of_rows = depth_of_rows(side) * (choice.form.folded ? 2 : 0.5);
+    const double least = (std::max)(of_rows, first_gap(side) / 16);
     // The logarithm of the distance from a point d beyond the end puts the median halfway if d = a^2 / (range - 2 a).
     const double a = depth_of_median(side);
     const double symmetric = is_skewed(side) ? (std::max)(2 * square(a) / (range() - 2 * a), least) : 0;
-    if (symmetric > 0) choice = with_unit(symmetric);
+    if (symmetric > 0) choice = with_unit(side, symmetric);
     for (double unit = range(); unit > least;) {
-      Choice other = with_unit((std::max)(unit /= 2, least));
+      Choice other = with_unit(side, (std::max)(unit /= 2, least));
       other.form.cost = symmetric > 0 && unit > symmetric ? price / 4 : price;  // A higher floor is the safer error.
-      if (other.height - other.form.cost > choice.height - choice.form.cost + 0.05) choice = std::move(other);
+      if (other.height - other.form.cost > choice.height - choice.form.cost + 0.05) choice = other;
     }
     if (choice.form.side != side) return choice;
-    // Where the unit is lost in the first gap, a smaller one fits nearly as well with a lower slope.
-    for (const double floor = choice.height - price;
-         side * choice.slope > 1 && choice.form.spread > 2 * of_rows && choice.form.spread < gap / 2;) {
-      Choice other = with_unit(choice.form.spread / 2);
+    choice = less_steep(choice, 2 * of_rows);
+    return symmetric > 0 ? with_knee(choice, symmetric) : choice;
+  }
+
+  /// The end may be so quiet that the noise would have to grow faster than the reading. Where the unit is lost in the
+  /// first gap, a smaller one then fits nearly as well with a lower slope. None that is under `least` is halved.
+  [[nodiscard]] Choice less_steep(Choice choice, double least) const {
+    const double side = choice.form.side;
+    const double floor = choice.height - price;
+    while (side * choice.slope > 1 && choice.form.unit > least && choice.form.unit < first_gap(side) / 2) {
+      const Choice other = with_unit(side, choice.form.unit / 2);
       if (other.height < floor) break;
-      other.form.cost = price;
-      choice = std::move(other);
+      choice = other;
+      choice.form.cost = price;
     }
-    if (symmetric == 0) return choice;
-    const double unit = choice.form.spread;
-    choice.form.knee = unit > 2 * symmetric ? unit : (std::max)(std::sqrt(a * range()), 2 * symmetric);
-    choice.form.spread = (std::min)(unit, symmetric);
+    return choice;
+  }
+
+  /// Skewed values keep the `symmetric` unit, or a smaller, and get a larger too.
+  [[nodiscard]] Choice with_knee(Choice choice, double symmetric) const {
+    SpreadForm& form = choice.form;
+    const double halfway = std::sqrt(depth_of_median(form.side) * range());
+    form.knee = form.unit > 2 * symmetric ? form.unit : (std::max)(halfway, 2 * symmetric);
+    form.unit = (std::min)(form.unit, symmetric);
     return choice;
   }
 
   /// A noise that grows on both sides of some value, if that is well above the height `to_beat`.
-  [[nodiscard]] std::optional<Choice> folded(FittedValue form, double to_beat) const {
+  [[nodiscard]] std::optional<Choice> folded(SpreadForm form, double to_beat) const {
     form.side = 1;
     form.folded = true;
     const Index place = place_of_fold(form, to_beat);
@@ -112,9 +128,9 @@ class FormSearch {
     // The notch is no sharper than its place is known, or it would single out the rows that are quiet by chance.
     for (const Choice& other : tried) {
       if (other.height > best.height - 2 * price)
-        best.form.spread = (std::max)(best.form.spread, std::abs(other.form.centre - best.form.centre));
+        best.form.unit = (std::max)(best.form.unit, std::abs(other.form.centre - best.form.centre));
     }
-    if (best.form.knee > 0) best.form.knee = (std::max)(best.form.knee, 2 * best.form.spread);
+    if (best.form.knee > 0) best.form.knee = (std::max)(best.form.knee, 2 * best.form.unit);
     best.form.folded = true;
     best.form.cost += price;
     return best;
@@ -122,13 +138,13 @@ class FormSearch {
 
   /// Roughly, among the distinct values; or 0 if none is above the `height` of the best form so far. Each pass looks at
   /// about ten places around the best of the last, under a finer unit.
-  [[nodiscard]] Index place_of_fold(FittedValue form, double height) const {
+  [[nodiscard]] Index place_of_fold(SpreadForm form, double height) const {
     const Index top = distinct_.size() - 1;
     Index best = 0;
     for (Index stride = (top + 12) / 12, first = stride, last = top - 1;; stride = (stride + 3) / 4) {
       for (Index k = first; k <= last; k += stride) {
         form.centre = distinct_[k];
-        form.spread = (distinct_[(std::min)(k + stride, top)] - distinct_[std::max<Index>(k - stride, 0)]) / 8;
+        form.unit = (distinct_[(std::min)(k + stride, top)] - distinct_[std::max<Index>(k - stride, 0)]) / 8;
         const Choice tried = scored(form);
         if (tried.slope <= 0 || tried.height <= height) continue;
         best = k;
@@ -141,12 +157,12 @@ class FormSearch {
   }
 
   /// The likelihood is concave in the slope.
-  [[nodiscard]] Choice scored(FittedValue form) const {
+  [[nodiscard]] Choice scored(SpreadForm form) const {
     List<double> features;
     double dof = 0;
     double mean = 0;
     for (const Pool& pool : pools_) {
-      mean += pool.dof * features.emplace_back(form.feature(pool.value, form.spread));
+      mean += pool.dof * features.emplace_back(form.feature(1, pool.value));
       dof += pool.dof;
     }
     mean /= dof;
@@ -161,7 +177,7 @@ class FormSearch {
       }
       slope += std::copysign(step, pull);
     }
-    return {std::move(form), -dof * std::log(squares) / 2, slope};
+    return {form, -dof * std::log(squares) / 2, slope};
   }
 
   static void sort(List<Pool>& pools) {
@@ -169,10 +185,10 @@ class FormSearch {
   }
 
   /// At most 1,000.
-  static List<Pool> pools_of(const NoiseProblem& problem, const FittedValue& form, const List<Residual>& residuals,
+  static List<Pool> pools_of(const NoiseProblem& problem, const FittedValue& fitted, const List<Residual>& residuals,
                              const List<double>& eta) {
     List<double> values(eta.size());
-    form.for_each(problem, [&](Index row, double m) { values[row] = m; });
+    fitted.for_each(problem, [&](Index row, Real m) { values[row] = static_cast<double>(m); });
     List<Pool> rows;
     for (const Residual& row : residuals) {
       rows.push_back({values[row.index], static_cast<double>(row.slack),

@@ -56,7 +56,7 @@ struct Triangle {
 
 /// The basis of a log standard deviation, with its type erased.
 struct SpreadBasis {
-  std::shared_ptr<const void> any;  // An `AnyBasis` that spans the constant, or a `FittedValue`;
+  std::shared_ptr<const void> any;  // An `AnyBasis` that spans the constant, or a `FittedValue` or its table;
   const void* type;                 // and the `type_tag` of the first, or null.
   std::shared_ptr<const Layout> layout;
   Index inputs;
@@ -65,6 +65,8 @@ struct SpreadBasis {
   double headroom = 0;  // How far above any that a row shows the log sd may lie, where no row shows it.
   /// The coefficients c are expected to keep to a . c <= b. Each of these is such an a, and then its b.
   List<List<double>> limits{};
+  /// If this is a table for the rows that are being fitted: the basis that the fit is to keep.
+  std::shared_ptr<const SpreadBasis> for_any_rows{};
 };
 
 /// All that a model's calls of `with_noise` have said:

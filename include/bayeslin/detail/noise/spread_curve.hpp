@@ -70,19 +70,14 @@ class SpreadScale final : public RowScale {
         row_origins_(std::move(row_origins)),
         figures_(std::move(figures)),
         own_tails_(own_tails),
-        shared_(shared) {}
+        shared_(shared) {
+    if (const auto lasting = eta_.basis.for_any_rows) eta_.basis = *lasting;
+  }
 
   /// @param basis that of `record`, or none if the spread follows the fitted value.
   static std::shared_ptr<const RowScale> load(const Record& record, const Moments& plain,
                                               std::optional<SpreadBasis> basis) {
-    if (!basis) {
-      FittedValue value{record.words(plain.features()), record.number("centre"), record.number("spread")};
-      if (record.has("side")) value.side = record.number("side");
-      Record::require(value.side == 0 || std::abs(value.side) == 1, "side");
-      if (record.has("knee")) value.knee = record.number("knee");
-      value.folded = record.has("folded");
-      basis = value.basis();
-    }
+    if (!basis) basis = FittedValue{record.words(plain.features()), SpreadForm::load(record)}.basis();
     const Index size = basis->layout->size;
     SpreadCurve curve{*basis, record.get("origins", basis->layout->origins), record.get("mean", size),
                       record.get("root", record.get("root").empty() ? 0 : size * (size + 1) / 2)};
@@ -102,11 +97,7 @@ class SpreadScale final : public RowScale {
       return;
     }
     record.put_words(fitted_value().curve);
-    record.put("centre", fitted_value().centre);
-    record.put("spread", fitted_value().spread);
-    if (fitted_value().side != 0) record.put("side", fitted_value().side);
-    if (fitted_value().knee > 0) record.put("knee", fitted_value().knee);
-    if (fitted_value().folded) record.put_flag("folded");
+    fitted_value().form.save(record);
   }
 
   /// A variance V of eta is that of an estimate with 1 / 2V degrees of freedom. A fit from a file of version 1 has the

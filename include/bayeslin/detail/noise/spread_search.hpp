@@ -38,17 +38,18 @@ struct SpreadSearch {
     std::unique_ptr<InnerFit> inner = start();
     FittedValue value = FittedValue::of(problem, *inner);
     if (problem.averaged)
-      value = FormSearch::best(problem, value, inner->residuals(), List<double>(problem.rows.count));
+      value.form = FormSearch::best(problem, value, inner->residuals(), List<double>(problem.rows.count));
     for (int round = 1;; ++round) {
-      SpreadFit fit(problem, rounding, value.basis(), *inner);
-      if (round >= (value.side == 0 ? 2 : 3)) {
-        Estimate found = with_outliers_weighed(value.basis(), fit, fit.result());
-        if (found.learned.log_evidence) *found.learned.log_evidence -= value.cost;
+      const SpreadBasis basis = value.tabulated_basis(problem);
+      SpreadFit fit(problem, rounding, basis, *inner);
+      if (round >= (value.form.side == 0 ? 2 : 3)) {
+        Estimate found = with_outliers_weighed(basis, fit, fit.result());
+        if (found.learned.log_evidence) *found.learned.log_evidence -= value.form.cost;
         return found;
       }
       fit.rehearse();
       value = FittedValue::of(problem, *inner);
-      if (problem.averaged) value = FormSearch::best(problem, value, fit.residuals(), fit.eta());
+      if (problem.averaged) value.form = FormSearch::best(problem, value, fit.residuals(), fit.eta());
       inner = start();
     }
   }

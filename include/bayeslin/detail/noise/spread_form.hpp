@@ -1,0 +1,64 @@
+// The features of a fitted value m in which the log sd of `VaryingNoise()` is linear.
+#pragma once
+
+#include <cmath>
+
+#include "bayeslin/detail/noise/record.hpp"
+
+namespace bayeslin::detail {
+
+/// They are 1 and asinh((m - centre) / unit). The noise is then nearly exponential in m among the middle rows, and a
+/// power of m far from them.
+///
+/// A noise that is a share of the reading is a power of m all the way down. The centre is then *anchored* at one end of
+/// the fitted values, and beyond that the spread stays level. Over decades a floor may take over anywhere, so skewed
+/// values have a third feature, with a higher `knee` for its unit. Readings of both signs have it `folded` at the
+/// centre.
+struct SpreadForm {
+  double centre = 0;
+  double unit = 0;  // 0 if m is as good as constant.
+  double side = 0;  // Of the centre, on which the rows lie if it is anchored: 1 or -1.
+  double knee = 0;  // 0 if there is no third feature.
+  bool folded = false;
+  double cost = 0;  // In log evidence, of a form that the residuals chose.
+
+  static SpreadForm load(const Record& record) {
+    const auto optional = [&](const char* key) { return record.has(key) ? record.number(key) : 0; };
+    const SpreadForm form{record.number("centre"), record.number("spread"), optional("side"), optional("knee"),
+                          record.has("folded")};
+    Record::require(form.side == 0 || std::abs(form.side) == 1, "side");
+    return form;
+  }
+
+  void save(Record& record) const {
+    record.put("centre", centre);
+    record.put("spread", unit);
+    if (side != 0) record.put("side", side);
+    if (knee > 0) record.put("knee", knee);
+    if (folded) record.put_flag("folded");
+  }
+
+  [[nodiscard]] Index size() const { return knee > 0 ? 3 : 2; }
+
+  /// For a k of 1 or 2.
+  [[nodiscard]] double feature(Index k, Real m) const {
+    const Real off = folded ? std::abs(m - centre) : m - centre;
+    if (unit <= 0 || side * off < 0) return 0;
+    return std::asinh(static_cast<double>(off / (k == 1 ? unit : knee)));
+  }
+
+  /// As `SpreadBasis` has it. The curve passes through a lone top standard, a decade above the next.
+  [[nodiscard]] double headroom() const { return knee > 0 ? std::log(10.0) : 0; }
+
+  /// Likewise. A noise that is even, a share of the reading, or a floor and then a share, has slopes >= 0 that sum to
+  /// <= 1.
+  [[nodiscard]] List<List<double>> limits() const {
+    List<List<double>> all;
+    if (knee == 0) return all;
+    all.append(
+        {List<double>::of({0, -side, 0, 0}), List<double>::of({0, 0, -side, 0}), List<double>::of({0, side, side, 1})});
+    return all;
+  }
+};
+
+}  // namespace bayeslin::detail
