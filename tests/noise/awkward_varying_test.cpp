@@ -295,6 +295,31 @@ TEST_CASE("Two top standards that agree by chance do not make the noise fall tow
   }
 }
 
+TEST_CASE("A noise that grows with the reading and then levels off is followed, from either end") {
+  const VectorXd x = vector_of({1, 2, 5, 10, 20, 50, 100, 200, 500, 1000}).replicate(60, 1);
+  const auto sd = [](double at) { return 0.05 * at / std::hypot(1, at / 40); };
+  const VectorXd y = x + x.unaryExpr(sd).cwiseProduct(support::Seeded(1).normal(x.size(), 1));
+  for (const double sign : {1, -1}) {
+    const VectorXd signed_y = sign * y;
+    const auto fit = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise()).fit(x, signed_y);
+    for (const double at : {1.0, 10.0, 50.0, 1000.0}) CHECK_ENTRYWISE(fit.predict_one(at).scale(), sd(at), 0.2);
+    check_sound(fit, x, signed_y);
+  }
+}
+
+TEST_CASE("A noise that bends smoothly is followed, whether it is least or most in the middle") {
+  const VectorXd x = VectorXd::LinSpaced(600, -1, 1);
+  for (const double bend : {0.3, -0.3}) {
+    CAPTURE(bend);
+    const VectorXd sd = (bend * x.array().square()).exp();
+    const VectorXd y = 20 * x.array() + sd.array() * (x.array() * 299.5 * 2.4).sin() * std::sqrt(2.0);
+    const auto fit = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise()).fit(x, y);
+    for (const double at : {-0.9, 0.0, 0.9})
+      CHECK_ENTRYWISE(fit.predict_one(at).scale(), std::exp(bend * at * at), 0.07);
+    check_sound(fit, x, y);
+  }
+}
+
 TEST_CASE("A noise that is a tenth of y is followed over five decades") {
   support::Seeded seeded(1);
   const Model model = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise());

@@ -52,8 +52,8 @@ SpreadBasis spread_basis(const AnyBasis<Scalar>& basis) {
 /// variance. The evidence is Laplace's approximation.
 class VaryingNoise {
  public:
-  /// The spread rises or falls with the fitted value. It has one or two numbers to learn, however many inputs there
-  /// are.
+  /// The spread follows the fitted value: it may rise, fall, level off, or be least or most in the middle. It has at
+  /// most two slopes to learn, however many inputs there are.
   VaryingNoise() = default;
 
   /// The curve is on `basis`, with a constant if it lacks one, and is shrunk toward even noise as far as the data

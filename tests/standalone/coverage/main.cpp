@@ -25,6 +25,7 @@ int main(int argc, char** argv) {
   study_levels();
   study_pairs();
   study_spreads();
+  study_shapes();
   study_standards();
   study_blunders();
   study_sums();

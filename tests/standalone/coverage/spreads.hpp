@@ -93,6 +93,22 @@ inline void study_spreads() {
   }
 }
 
+/// The sd is any function of an input that is uniform from 0 to 100.
+inline void study_shapes() {
+  const auto study = [](const char* name, Index rows, double (*sd)(double)) {
+    study_awkward(name, bl::Regression(affine(1)).with_noise(bl::VaryingNoise()), [&](Seeded& seeded) {
+      const MatrixXd x = seeded.uniform(rows + fresh_rows, 1, 0, 100);
+      return Draw{x, 2 * x + x.unaryExpr(sd).cwiseProduct(seeded.normal(x.rows(), 1)), VectorXd::Constant(1, 2)};
+    });
+  };
+  study("100 rows whose spread rises along a fifth of the line, and then is level", 100,
+        [](double x) { return std::min(0.1 + x / 10, 2.0); });
+  study("30 rows whose spread is most in the middle, as a proportion's is", 30,
+        [](double x) { return std::sqrt((x + 1) * (101 - x)) / 25; });
+  study("30 rows whose spread in the middle is a tenth of that at the ends", 30,
+        [](double x) { return std::hypot(0.1 * (x - 50), 0.5); });
+}
+
 inline void study_standards() {
   const auto study = [](const char* name, const VectorXd& standards, Index times, double floor) {
     study_awkward(name, bl::Regression(affine(1)).with_noise(bl::VaryingNoise()), [&](Seeded& seeded) {

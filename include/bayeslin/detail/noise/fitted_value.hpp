@@ -21,12 +21,13 @@ struct FittedValue {
   /// m by the caller's indices, if it includes shared noise and so is not `curve`.
   std::shared_ptr<const List<double>> given{};
 
-  /// With its centre at the median.
-  static FittedValue of(const NoiseProblem& problem, const InnerFit& inner) {
+  /// With its centre at the median of the rows that have `residuals`, as copies have not.
+  static FittedValue of(const NoiseProblem& problem, const InnerFit& inner, const List<Residual>& residuals) {
     const Estimate& fit = *inner.fit;
     FittedValue value{fit.posterior.mean(problem.plain.origins), {}, inner.fitted_values()};
+    const List<double> by_row = value.over(problem);
     List<double> all;
-    value.for_each(problem, [&](Index /*row*/, Real m) { all.push_back(static_cast<double>(m)); });
+    for (const Residual& row : residuals) all.push_back(by_row[row.index]);
     const double centre = value.form.centre = quantile_of(all, 0.5);
     const double range = quantile_of(all, 1) - quantile_of(all, 0);
     const Real least = 1e-6L * std::sqrt(fit.noise.variance * problem.plain.count / problem.plain.weight_sum());
@@ -39,11 +40,13 @@ struct FittedValue {
     return value;
   }
 
-  /// Calls `use(row, m)` for each of the rows.
-  void for_each(const NoiseProblem& problem, FunctionRef<void(Index, Real)> use) const {
+  /// m by the caller's indices.
+  [[nodiscard]] List<double> over(const NoiseProblem& problem) const {
+    List<double> values(problem.rows.count);
     problem.rows.for_each_block(problem.plain.origins, [&](RowReader& reader) {
-      for (Index i = 0; i < reader.block().rows(); ++i) use(reader.row(i), at(reader, i));
+      for (Index i = 0; i < reader.block().rows(); ++i) values[reader.row(i)] = at(reader, i);
     });
+    return values;
   }
 
   [[nodiscard]] SpreadBasis basis() const {
@@ -66,10 +69,10 @@ struct FittedValue {
   /// The same, worked out once for the rows of a `problem`, since a climb reads them a hundred times.
   [[nodiscard]] SpreadBasis tabulated_basis(const NoiseProblem& problem) const {
     using Table = List<List<double>>;
-    Table table(form.size() - 1, List<double>(problem.rows.count));
-    for_each(problem, [&](Index row, Real m) {
-      for (Index k = 0; k < table.size(); ++k) table[k][row] = form.feature(k + 1, m);
-    });
+    Table table(form.size() - 1, over(problem));
+    for (Index k = 0; k < table.size(); ++k) {
+      for (double& entry : table[k]) entry = form.feature(k + 1, entry);
+    }
     SpreadBasis result = basis();
     result.for_any_rows = share_unseen<const SpreadBasis>(result);
     result.any = share_unseen<const Table>(std::move(table));
@@ -81,8 +84,8 @@ struct FittedValue {
   }
 
  private:
-  [[nodiscard]] Real at(RowReader& reader, Index i) const {
-    return given ? (*given)[reader.row(i)] : curve_at(reader.block(), i, curve);
+  [[nodiscard]] double at(RowReader& reader, Index i) const {
+    return given ? (*given)[reader.row(i)] : static_cast<double>(curve_at(reader.block(), i, curve));
   }
 
   /// Gives `out` so many columns: ones, and then `entry(column, row)`.

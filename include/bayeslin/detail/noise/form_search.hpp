@@ -26,11 +26,15 @@ class FormSearch {
       if (search.is_skewed(side)) break;
     }
     const std::optional<Choice> fold = search.folded(plain, choice.height);
-    return fold ? fold->form : choice.form;
+    SpreadForm form = fold ? fold->form : search.levelled(choice).form;
+    // A bend that the residuals do not show may still be there, and the doubt about it widens the intervals.
+    if (form.side == 0 && search.dof_beyond(1, -1) > enough) form.knee = form.unit;
+    return form;
   }
 
  private:
-  static constexpr double price = 2;  // In log likelihood, of a unit or a fold that the residuals choose.
+  static constexpr double price = 2;     // In log likelihood, of a unit or a fold that the residuals choose.
+  static constexpr double enough = 6.5;  // Degrees of freedom, to show a bend or a level stretch.
 
   /// Rows of about one fitted value.
   struct Pool {
@@ -63,6 +67,12 @@ class FormSearch {
   }
   [[nodiscard]] double first_gap(double side) const {
     return side * (distinct_[side > 0 ? 1 : distinct_.size() - 2] - end(side));
+  }
+  /// Of the residuals that are further than `depth` from the end.
+  [[nodiscard]] double dof_beyond(double side, double depth) const {
+    double sum = 0;
+    for (const Pool& pool : pools_) sum += side * (pool.value - end(side)) > depth ? pool.dof : 0;
+    return sum;
   }
   [[nodiscard]] Choice with_unit(double side, double unit) const { return scored({end(side), unit, side}); }
 
@@ -107,6 +117,25 @@ class FormSearch {
     form.knee = form.unit > 2 * symmetric ? form.unit : (std::max)(halfway, 2 * symmetric);
     form.unit = (std::min)(form.unit, symmetric);
     return choice;
+  }
+
+  /// A noise that grows from one end and then levels off, if that is well above `choice`.
+  [[nodiscard]] Choice levelled(const Choice& choice) const {
+    Choice best = choice;
+    double to_beat = choice.height + price;
+    for (const double side : {1.0, -1.0}) {
+      const double least = (std::max)(depth_of_rows(side) / 2, first_gap(side) / 4);
+      for (double knee = range() / 2; knee > 2 * least; knee /= 2) {
+        if (dof_beyond(side, knee) < enough) continue;  // Fewer rows may be quiet by chance.
+        for (double unit = knee / 2; unit > least; unit /= 3) {
+          const Choice other = scored({end(side), unit, side, knee, false, true, choice.form.cost + price});
+          if (side * other.slope <= 0 || other.height <= to_beat) continue;
+          best = other;
+          to_beat = other.height;
+        }
+      }
+    }
+    return best;
   }
 
   /// A noise that grows on both sides of some value, if that is well above the height `to_beat`.
@@ -162,7 +191,8 @@ class FormSearch {
     double dof = 0;
     double mean = 0;
     for (const Pool& pool : pools_) {
-      mean += pool.dof * features.emplace_back(form.feature(1, pool.value));
+      const double undone = form.levels_off ? form.feature(2, pool.value) : 0;
+      mean += pool.dof * features.emplace_back(form.feature(1, pool.value) - undone);
       dof += pool.dof;
     }
     mean /= dof;
@@ -187,8 +217,7 @@ class FormSearch {
   /// At most 1,000.
   static List<Pool> pools_of(const NoiseProblem& problem, const FittedValue& fitted, const List<Residual>& residuals,
                              const List<double>& eta) {
-    List<double> values(eta.size());
-    fitted.for_each(problem, [&](Index row, Real m) { values[row] = static_cast<double>(m); });
+    const List<double> values = fitted.over(problem);
     List<Pool> rows;
     for (const Residual& row : residuals) {
       rows.push_back({values[row.index], static_cast<double>(row.slack),

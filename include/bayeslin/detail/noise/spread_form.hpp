@@ -8,7 +8,8 @@
 namespace bayeslin::detail {
 
 /// They are 1 and asinh((m - centre) / unit). The noise is then nearly exponential in m among the middle rows, and a
-/// power of m far from them.
+/// power of m far from them. With a `knee`, log hypot(1, (m - centre) / knee) lets it bend, and so be least or most in
+/// the middle.
 ///
 /// A noise that is a share of the reading is a power of m all the way down. The centre is then *anchored* at one end of
 /// the fitted values, and beyond that the spread stays level. Over decades a floor may take over anywhere, so skewed
@@ -20,7 +21,8 @@ struct SpreadForm {
   double side = 0;  // Of the centre, on which the rows lie if it is anchored: 1 or -1.
   double knee = 0;  // 0 if there is no third feature.
   bool folded = false;
-  double cost = 0;  // In log evidence, of a form that the residuals chose.
+  bool levels_off = false;  // Whether the third feature is expected to undo the second. Only a climb needs that.
+  double cost = 0;          // In log evidence, of a form that the residuals chose.
 
   static SpreadForm load(const Record& record) {
     const auto optional = [&](const char* key) { return record.has(key) ? record.number(key) : 0; };
@@ -41,22 +43,23 @@ struct SpreadForm {
   [[nodiscard]] Index size() const { return knee > 0 ? 3 : 2; }
 
   /// For a k of 1 or 2.
-  [[nodiscard]] double feature(Index k, Real m) const {
-    const Real off = folded ? std::abs(m - centre) : m - centre;
+  [[nodiscard]] double feature(Index k, double m) const {
+    const double off = folded ? std::abs(m - centre) : m - centre;
     if (unit <= 0 || side * off < 0) return 0;
-    return std::asinh(static_cast<double>(off / (k == 1 ? unit : knee)));
+    if (k == 2 && side == 0) return std::log(std::hypot(1.0, off / knee));
+    return std::asinh(off / (k == 1 ? unit : knee));
   }
 
   /// As `SpreadBasis` has it. The curve passes through a lone top standard, a decade above the next.
-  [[nodiscard]] double headroom() const { return knee > 0 ? std::log(10.0) : 0; }
+  [[nodiscard]] double headroom() const { return knee > 0 && side != 0 ? std::log(10.0) : 0; }
 
   /// Likewise. A noise that is even, a share of the reading, or a floor and then a share, has slopes >= 0 that sum to
-  /// <= 1.
+  /// <= 1. Of one that levels off, only their sum is >= 0.
   [[nodiscard]] List<List<double>> limits() const {
     List<List<double>> all;
-    if (knee == 0) return all;
-    all.append(
-        {List<double>::of({0, -side, 0, 0}), List<double>::of({0, 0, -side, 0}), List<double>::of({0, side, side, 1})});
+    if (knee == 0 || side == 0) return all;
+    all.append({List<double>::of({0, -side, 0, 0}), List<double>::of({0, levels_off ? -side : 0, -side, 0}),
+                List<double>::of({0, side, side, 1})});
     return all;
   }
 };

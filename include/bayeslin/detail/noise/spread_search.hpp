@@ -36,9 +36,7 @@ struct SpreadSearch {
   /// anchored at one end moves the fit there, and so takes a third round.
   [[nodiscard]] Estimate by_fitted_value() const {
     std::unique_ptr<InnerFit> inner = start();
-    FittedValue value = FittedValue::of(problem, *inner);
-    if (problem.averaged)
-      value.form = FormSearch::best(problem, value, inner->residuals(), List<double>(problem.rows.count));
+    FittedValue value = value_of(*inner, inner->residuals(), List<double>(problem.rows.count));
     for (int round = 1;; ++round) {
       const SpreadBasis basis = value.tabulated_basis(problem);
       SpreadFit fit(problem, rounding, basis, *inner);
@@ -48,8 +46,7 @@ struct SpreadSearch {
         return found;
       }
       fit.rehearse();
-      value = FittedValue::of(problem, *inner);
-      if (problem.averaged) value.form = FormSearch::best(problem, value, fit.residuals(), fit.eta());
+      value = value_of(*inner, fit.residuals(), fit.eta());
       inner = start();
     }
   }
@@ -59,6 +56,14 @@ struct SpreadSearch {
   [[nodiscard]] std::unique_ptr<InnerFit> start() const {
     if (terms.has_shared() || terms.tails) return std::make_unique<SharedFit>(problem, terms);
     return std::make_unique<WeightedFit>(problem);
+  }
+
+  /// With the arguments of `FormSearch`. The highest evidence keeps the plain form.
+  [[nodiscard]] FittedValue value_of(const InnerFit& inner, const List<Residual>& residuals,
+                                     const List<double>& eta) const {
+    FittedValue value = FittedValue::of(problem, inner, residuals);
+    if (problem.averaged) value.form = FormSearch::best(problem, value, residuals, eta);
+    return value;
   }
 
   /// Student noise can take a small, noisy level for one good row among blunders. So there is a second climb that
