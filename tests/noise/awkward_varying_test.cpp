@@ -320,6 +320,26 @@ TEST_CASE("A noise that bends smoothly is followed, whether it is least or most 
   }
 }
 
+TEST_CASE("A noise that is least in the middle gives -y the mirror image of the intervals of y") {
+  const Model model = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise());
+  for (std::uint64_t seed = 1; seed <= 25; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    const VectorXd x = seeded.uniform(40, 1, -5, 5);
+    const VectorXd y = 5 * x.array() + (0.1 + x.array().abs()) * seeded.normal(40, 1).array();
+    const VectorXd upper = model.fit(x, y).predict(x).interval(0.95).upper;
+    CHECK_NORMWISE(-model.fit(x, VectorXd(-y)).predict(x).interval(0.95).lower, upper, 1e-5);
+  }
+}
+
+TEST_CASE("A hump in the noise is not taken for a rise from one end") {
+  const VectorXd x = VectorXd::LinSpaced(1000, -5, 5);
+  const VectorXd sd = 0.2 + 2 * (-x.array().square() / 4).exp();
+  const VectorXd y = 5 * x + sd.cwiseProduct(support::Seeded(1).normal(1000, 1));
+  const auto fit = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise()).fit(x, y);
+  for (const Index i : {50, 250, 500, 750, 950}) CHECK_ENTRYWISE(fit.predict_one(x(i)).scale(), sd(i), 0.3);
+}
+
 TEST_CASE("A noise that is a tenth of y is followed over five decades") {
   support::Seeded seeded(1);
   const Model model = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise());

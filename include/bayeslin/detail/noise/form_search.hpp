@@ -16,20 +16,14 @@ class FormSearch {
   /// @param eta the log standard deviations under which those were scaled.
   static SpreadForm best(const NoiseProblem& problem, const FittedValue& value, const List<Residual>& residuals,
                          const List<double>& eta) {
-    const SpreadForm& plain = value.form;
-    if (plain.unit == 0) return plain;
-    const FormSearch search(pools_of(problem, value, residuals, eta));
-    if (search.distinct_.size() < 3) return plain;
-    Choice choice = search.scored(plain);
-    for (const double side : {1.0, -1.0}) {
-      choice = search.anchored(choice, side);
-      if (search.is_skewed(side)) break;
-    }
-    const std::optional<Choice> fold = search.folded(plain, choice.height);
-    SpreadForm form = fold ? fold->form : search.levelled(choice).form;
-    // A bend that the residuals do not show may still be there, and the doubt about it widens the intervals.
-    if (form.side == 0 && search.dof_beyond(1, -1) > enough) form.knee = form.unit;
-    return form;
+    if (value.form.unit == 0) return value.form;
+    List<Pool> rows = rows_of(value.over(problem), residuals, eta);
+    // The search goes from one end to the other. It starts at the quieter, so that the sign of y does not matter.
+    double lean = 0;
+    for (const Pool& row : rows) lean += row.squares * ((row.value - value.form.centre) / value.form.unit);
+    if (lean >= 0) return FormSearch(pooled(std::move(rows))).chosen(value.form);
+    for (Pool& row : rows) row.value = -row.value;
+    return FormSearch(pooled(std::move(rows))).chosen(value.form.mirrored()).mirrored();
   }
 
  private:
@@ -54,6 +48,22 @@ class FormSearch {
     for (const Pool& pool : pools_) {
       if (distinct_.empty() || pool.value > distinct_.back() + range() / 1e9) distinct_.push_back(pool.value);
     }
+  }
+
+  [[nodiscard]] SpreadForm chosen(const SpreadForm& plain) const {
+    if (distinct_.size() < 3) return plain;
+    Choice choice = scored(plain);
+    for (const double side : {1.0, -1.0}) {
+      choice = anchored(choice, side);
+      if (is_skewed(side)) break;
+    }
+    const std::optional<Choice> fold = folded(plain, choice.height);
+    choice = fold ? *fold : levelled(choice);
+    if (dof_beyond(1, -1) < enough) return choice.form;
+    // A bend that the residuals do not show may still be there, and the doubt about it widens the intervals.
+    const Choice bend = bent(plain);
+    const double handicap = is_skewed(1) || is_skewed(-1) ? price : -1;
+    return choice.form.side == 0 || bend.height > choice.height + handicap ? bend.form : choice.form;
   }
 
   [[nodiscard]] double range() const { return pools_.back().value - pools_[0].value; }
@@ -185,28 +195,40 @@ class FormSearch {
     }
   }
 
-  /// The likelihood is concave in the slope.
-  [[nodiscard]] Choice scored(SpreadForm form) const {
+  /// The `plain` form with a bend. Its two features are nearly unrelated, so each slope is found in turn.
+  [[nodiscard]] Choice bent(SpreadForm plain) const {
+    plain.knee = plain.unit;
+    List<Pool> left = pools_;
+    Choice last{};
+    for (const Index k : {1, 2, 1, 2}) last = take_slope(left, plain, k);
+    return last;
+  }
+
+  [[nodiscard]] Choice scored(const SpreadForm& form) const {
+    List<Pool> left = pools_;
+    return take_slope(left, form, 1);
+  }
+
+  /// Divides the squares by the variances of the best line in feature k. The likelihood is concave in its slope.
+  static Choice take_slope(List<Pool>& pools, const SpreadForm& form, Index k) {
     List<double> features;
     double dof = 0;
     double mean = 0;
-    for (const Pool& pool : pools_) {
+    for (const Pool& pool : pools) {
       const double undone = form.levels_off ? form.feature(2, pool.value) : 0;
-      mean += pool.dof * features.emplace_back(form.feature(1, pool.value) - undone);
+      mean += pool.dof * features.emplace_back(form.feature(k, pool.value) - undone);
       dof += pool.dof;
     }
-    mean /= dof;
-    double squares = 0;
+    for (double& feature : features) feature -= mean / dof;
     double slope = 0;
+    const auto scaled = [&](Index i) { return pools[i].squares * std::exp(-2 * slope * features[i]); };
     for (double step = 2; step > 1e-4; step /= 2) {
-      double pull = squares = 0;
-      for (Index k = 0; k < pools_.size(); ++k) {
-        const double scaled = pools_[k].squares * std::exp(-2 * slope * (features[k] - mean));
-        squares += scaled;
-        pull += scaled * (features[k] - mean);
-      }
+      double pull = 0;
+      for (Index i = 0; i < pools.size(); ++i) pull += scaled(i) * features[i];
       slope += std::copysign(step, pull);
     }
+    double squares = 0;
+    for (Index i = 0; i < pools.size(); ++i) squares += pools[i].squares = scaled(i);
     return {form, -dof * std::log(squares) / 2, slope};
   }
 
@@ -214,15 +236,18 @@ class FormSearch {
     std::sort(pools.begin(), pools.end(), [](const Pool& a, const Pool& b) { return a.value < b.value; });
   }
 
-  /// At most 1,000.
-  static List<Pool> pools_of(const NoiseProblem& problem, const FittedValue& fitted, const List<Residual>& residuals,
-                             const List<double>& eta) {
-    const List<double> values = fitted.over(problem);
+  /// A pool for each.
+  static List<Pool> rows_of(const List<double>& values, const List<Residual>& residuals, const List<double>& eta) {
     List<Pool> rows;
     for (const Residual& row : residuals) {
       rows.push_back({values[row.index], static_cast<double>(row.slack),
                       static_cast<double>(square(row.scaled)) * std::exp(2 * eta[row.index])});
     }
+    return rows;
+  }
+
+  /// At most 1,000.
+  static List<Pool> pooled(List<Pool> rows) {
     sort(rows);
     const Index each = (rows.size() + 999) / 1000;
     List<Pool> pools;

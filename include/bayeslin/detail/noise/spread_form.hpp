@@ -40,6 +40,14 @@ struct SpreadForm {
     if (folded) record.put_flag("folded");
   }
 
+  /// That of -m, up to the signs of its features.
+  [[nodiscard]] SpreadForm mirrored() const {
+    SpreadForm other = *this;
+    other.centre = -centre;
+    other.side = folded ? side : -side;
+    return other;
+  }
+
   [[nodiscard]] Index size() const { return knee > 0 ? 3 : 2; }
 
   /// For a k of 1 or 2.
