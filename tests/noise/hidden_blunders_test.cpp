@@ -1,4 +1,4 @@
-// Blunders that groups or a series could pass off as their own, among few rows.
+// Blunders that groups or a series could pass off as their own, and good rows that they make look like blunders.
 #include "noise/awkward.hpp"
 
 namespace awkward {
@@ -59,6 +59,32 @@ TEST_CASE("A subject whose two visits disagree may be at either, where subjects 
     const auto [lower, upper] = model.fit(x, y).predict(x).mean_interval(0.95);
     CHECK((lower(0) < truth(0) && truth(0) < upper(0)));
     CHECK(upper(2) - lower(2) < 5);
+  }
+}
+
+TEST_CASE("The rows of an outlying subject vouch for each other, against one blunder toward the rest") {
+  const Model model = Model(bl::Polynomial(1)).with_noise(bl::GroupedNoise(1)).with_noise(bl::StudentNoise());
+  const auto visits = [](Index subjects, Index each) {
+    return beside(VectorXd::LinSpaced(each, 0, static_cast<double>(each - 1)).replicate(subjects, 1),
+                  tabulated(subjects * each, [each](double i) { return std::floor(i / static_cast<double>(each)); }));
+  };
+  const VectorXd few = vector_of({106.8, 107.6, 109.8, 109.1, 109.8, 112, 87.6, 88.7, 116.4, 100.6, 103.1, 103.3, 106.5,
+                                  106.2, 108.3, 106.8, 109, 109.2});
+  CHECK(std::abs(model.fit(visits(6, 3), few).predict_one({1.0, 2.0}).mean() - 88.8) < 1);
+  const VectorXd clean = vector_of({98.7, 101.7, 100.5, 103.1, 98.6, 97.7,  107.4, 110.6, 98.5, 97.5,
+                                    86.7, 86.4,  95.8,  97.9,  98.5, 101.7, 97.2,  98.2,  95.7, 99.5});
+  CHECK(std::abs(model.fit(visits(10, 2), clean).predict_one({1.0, 5.0}).mean() - 87.8) < 1);
+
+  const MatrixXd x = visits(60, 3);
+  for (std::uint64_t seed = 1; seed <= 5; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    const VectorXd offsets = (20 * seeded.normal(1, 60)).replicate(3, 1).reshaped();
+    VectorXd y = offsets + seeded.normal(180, 1);
+    for (Index i = 0; i < 180; i += 10) y(i) -= std::copysign(30, offsets(i));
+    const auto fit = model.fit(x, y);
+    CHECK((fit.predict(x).mean() - offsets).cwiseAbs().maxCoeff() < 3);
+    check_sound(fit, x, y);
   }
 }
 

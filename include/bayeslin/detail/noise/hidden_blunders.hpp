@@ -19,11 +19,8 @@ namespace bayeslin::detail {
 
 class HiddenBlunders {
  public:
-  /// Gives the process of the fit, with its weights multiplied by further factors.
-  using Make = FunctionRef<std::shared_ptr<LatentProcess>(const List<double>&)>;
-
   /// @param settled,cavities the fit under the weights as they are, at the most probable theta.
-  HiddenBlunders(const NoiseProblem& problem, const SharedWeights& tails, Make make, const Estimate& settled,
+  HiddenBlunders(const NoiseProblem& problem, const SharedWeights& tails, Reweighted make, const Estimate& settled,
                  const List<Cavity>& cavities)
       : problem_(problem),
         tails_(tails),
@@ -55,7 +52,7 @@ class HiddenBlunders {
   };
 
   /// A row that holds much of the residual sum is tried as a blunder, with theta learned again. Returns whether the
-  /// odds of that are 1 to 20 or better.
+  /// odds of that, and of the others that were so taken, are 1 to 20 or better.
   bool fade_the_worst() {
     const Real dof = now_.fit.free_rows();
     List<Index> rows;
@@ -74,7 +71,7 @@ class HiddenBlunders {
     }
     if (!best) return false;
     const Real log_odds = best->height - before->height - SharedWeights::cost_of_blunders(1, problem_.plain.count);
-    if (log_odds < -3) return false;
+    if ((log_odds_ += std::min<Real>(log_odds, 0)) < -3) return false;
     is_out_[worst] = 1;
     adopt(std::move(*best), 1 / (1 + std::exp(log_odds)));
     return true;
@@ -89,14 +86,15 @@ class HiddenBlunders {
     List<double> factors = now_.factors;
     for (Index i = 0; i < factors.size(); ++i) {
       const Cavity& row = now_.cavities[i];
-      if (surprise(i) > limit && row.own * row.precision <= 0.75) factors[i] = now_.factor_for(i, square(row.residual));
+      if (surprise(i) > limit && row.own * row.precision <= 0.75)
+        factors[i] = now_.factor_for(i, square(row.residual) / 2);
     }
     adopt(refitted(factors), 1);
   }
 
   /// Those that could be the bad row in a blunder's place. A blunder has its own square for a variance, so if it would
-  /// take a move of d in row i to make it good, it adds 1 / d^2 to the precision of that row's cavity. If the good rows
-  /// add under 12 times as much, they could not rule out such a move.
+  /// take a move of d in row i to make it good, it adds 1 / d^2 to the precision of that row's cavity. The good rows
+  /// rule that move out only if it adds 12 to their chi-square.
   void fade_opposed_rows() {
     List<double> faint = now_.factors;
     List<double> absent = now_.factors;
@@ -110,12 +108,15 @@ class HiddenBlunders {
     const List<Cavity> good = refitted(absent).cavities;
     List<double> factors = now_.factors;
     for (Index i = 0; i < factors.size(); ++i) {
-      const double added = all[i].precision - good[i].precision;
       // The weights settle slowly between two such rows, and may have left both a blunder, but one barely so.
       if (const Cavity& row = now_.cavities[i]; is_out_[i] != 0 && row.precision > 0)
         factors[i] = now_.factor_for(i, square(row.residual) / 2);
-      if (is_open(i) && good[i].precision < 12 * added)
-        factors[i] = now_.factor_for(i, std::max<Real>(now_.fit.noise.variance / added, square(all[i].residual)) / 2);
+      const double added = all[i].precision - good[i].precision;
+      if (!is_open(i) || added <= 0) continue;
+      const Real s2 = now_.fit.noise.variance;
+      const Real move = std::copysign(std::sqrt(s2 / added), good[i].residual - all[i].residual);
+      if (move * (move + 2 * good[i].residual) * good[i].precision < 12 * s2)
+        factors[i] = now_.factor_for(i, std::max<Real>(square(move), square(all[i].residual)) / 2);
     }
     adopt(refitted(factors), 1);
   }
@@ -178,10 +179,11 @@ class HiddenBlunders {
 
   const NoiseProblem& problem_;
   const SharedWeights& tails_;
-  Make make_;
+  Reweighted make_;
   State now_;
   List<char> is_out_;  // Whether a row is taken for a blunder.
   Real kept_squares_ = 0;
+  Real log_odds_ = 0;  // Of the rows that `fade_the_worst` has taken.
 };
 
 }  // namespace bayeslin::detail

@@ -111,7 +111,7 @@ class JointMisses {
       const double size = may_be_far ? misses.explain_together(rows, effects - 1, terms_.mark_of(g) + 2) : 0;
       const auto share_beyond = [&](double least) { return size > 0 ? 0 : misses.share_beyond(rows, least); };
       if (rows.size() >= 4 && share_beyond(Tails::blunder) >= 0.5) misses.doubt(rows);
-      if (share_beyond((std::max)(limit, Tails::blunder)) > 0.6) misses.dismiss(rows);
+      if (share_beyond((std::max)(limit, Tails::blunder)) > 0.6) misses.dismiss(rows, false);
       // One row cannot tell a blunder from a far level, so a prediction reaches it.
       if (rows.size() == 1 && distance > Tails::blunder && distance < MissTable::farthest)
         found.scatters[level] = sd_reaching(distance) * misses.scale;

@@ -166,7 +166,8 @@ class MissTable {
 
   /// For rows that are surely bad. Each blunder pulls only a little, but many on one side would move their group or
   /// their stretch of the series, until that explained them. So every second one is mirrored in the curve.
-  void dismiss(Set set) {
+  /// @param for_good whether no later fit is to doubt that.
+  void dismiss(Set set, bool for_good = true) {
     set = odd_rows(present(std::move(set)));
     std::sort(set.begin(), set.end(), [this](Index a, Index b) {
       return std::pair(size_of(a), misses_[a]) < std::pair(size_of(b), misses_[b]);
@@ -174,6 +175,7 @@ class MissTable {
     dismissed_.resize(table.size());
     for (Index k = 0; k < set.size(); ++k) {
       dismissed_[set[k]] = 1;
+      if (for_good) weights_.condemn(table.rows[set[k]]);
       // One with no partner starts lighter still, since the rows' own noise may be far below the scale.
       const bool lone = k % 2 == 0 && k + 1 == set.size();
       weights_.restart(table.rows[set[k]], (lone ? 1e3 : 1) * (std::max)(size_of(set[k]), Tails::blunder + 1));
@@ -217,7 +219,6 @@ class MissTable {
       const Index beside = (std::max)(first_from(y_[*run] + reach), end) - first_from(y_[*run] - reach) - ties;
       if (20 * beside >= ties || share_beyond({run, end}, 4) <= 0.5) continue;
       dismiss({run, end});
-      std::for_each(run, end, [this](Index i) { weights_.condemn(table.rows[i]); });
     }
   }
 

@@ -1,14 +1,15 @@
 // The fit of groups and series, and of Student noise beside them.
 //
 // That starts from Student noise alone, whose blunders `JointMisses` sorts out. Gaussian fits then take turns with the
-// `SharedWeights` until those settle. The `HiddenBlunders` are faded, and the intervals are made to reach the fit
-// without any `SharedSuspects`.
+// `SharedWeights` until those settle, and again if `Witnesses` find a better start. The `HiddenBlunders` are faded, and
+// the intervals are made to reach the fit without any `SharedSuspects`.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 #include <memory>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include "bayeslin/detail/core/unseen.hpp"
@@ -22,6 +23,7 @@
 #include "bayeslin/detail/noise/steps.hpp"
 #include "bayeslin/detail/noise/suspect_list.hpp"
 #include "bayeslin/detail/noise/weighing.hpp"
+#include "bayeslin/detail/noise/witnesses.hpp"
 
 namespace bayeslin::detail {
 
@@ -98,6 +100,7 @@ class SharedFit final : public InnerFit {
     NoiseParts parts;
     if (terms_.tails || !factors.empty()) {
       while (!step(factors)) continue;
+      if (joint_ && fit->noise.variance > 0) clear_false_blunders(factors);
       if (has_season()) follow_peaks(factors);
       if (joint_ && process_->terms().has_times() && joint_->follow_hidden_shifts(cavities())) settle(factors);
       if (terms_.tails) {
@@ -225,6 +228,31 @@ class SharedFit final : public InnerFit {
     Doubts doubts(*frame_, *fit, 1, fit->noise.dof);
     doubts.add_rival({*frame_, rival.fit->posterior, square(tails) * rival.fit->noise.variance / variance()});
     return doubts;
+  }
+
+  /// Has the weights settle from each start that the `Witnesses` find. Since groups have heavier tails than a Gaussian,
+  /// rows that agree are believed unless the evidence is 50 to 1 against them.
+  void clear_false_blunders(const List<double>& factors) {
+    const auto state = [this] { return std::tie(*fit, *tails_, changes_, process_, height_); };
+    const auto merit = [this] { return height_ + tails_->log_cost(); };
+    const std::tuple<Estimate, SharedWeights, LatentProcess::Changes, std::shared_ptr<LatentProcess>, Real> start =
+        state();
+    auto best = start;
+    Real to_beat = merit() - 4;
+    for (Index i = 0; i < changes_.shifts.size(); ++i) {
+      if (tails_->verdict(i) == SharedWeights::Verdict::open) changes_.shifts[i] = 0;  // No mirrored row could agree.
+    }
+    const auto with = [&](const List<double>& rows) { return reweighted(faded(rows, factors)); };
+    for (const Witnesses::Hearing& hearing : Witnesses{problem_, *fit, *tails_, with}.hearings()) {
+      state() = start;
+      hearing.restart(*tails_);
+      for (const Index i : changes_.shifts.empty() ? List<Index>() : hearing.cleared) changes_.shifts[i] = 0;
+      settle(factors);
+      if (merit() <= to_beat) continue;
+      to_beat = merit();
+      best = state();
+    }
+    state() = std::move(best);
   }
 
   void fade_hidden_blunders(const List<double>& factors) {

@@ -18,8 +18,7 @@ namespace bayeslin::detail {
 struct SharedSuspects {
   const NoiseProblem& problem;
   const Estimate& fit;
-  /// The process of the fit, with its weights multiplied by further factors.
-  FunctionRef<std::shared_ptr<LatentProcess>(const List<double>&)> make;
+  Reweighted make;
 
   /// As `ShiftedRows` gives them, from how the other rows foretell each.
   /// @param tail_factors those that the process has already.
