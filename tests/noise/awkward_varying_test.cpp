@@ -332,6 +332,18 @@ TEST_CASE("A noise that is least in the middle gives -y the mirror image of the 
   }
 }
 
+TEST_CASE("Beyond the rows, an interval allows for a noise that goes on growing exponentially") {
+  const VectorXd x = VectorXd::LinSpaced(1000, 0, 10);
+  const VectorXd y = 2 * x.array() + 0.1 * (0.3 * x.array()).exp() * support::Seeded(1).normal(1000, 1).array();
+  const auto fit = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise()).fit(x, y);
+  const auto loaded = nlohmann::json(fit).get<bl::RegressionFit<Any>>();
+  for (const double at : {12.0, 15.0, 20.0}) {
+    const auto [lower, upper] = fit.predict_one(at).interval(0.95);
+    CHECK(upper - lower > 2 * 1.5 * 0.1 * std::exp(0.3 * at));
+    CHECK_ENTRYWISE(loaded.predict_one(at).interval(0.95).upper, upper, 1e-9);
+  }
+}
+
 TEST_CASE("A hump in the noise is not taken for a rise from one end") {
   const VectorXd x = VectorXd::LinSpaced(1000, -5, 5);
   const VectorXd sd = 0.2 + 2 * (-x.array().square() / 4).exp();

@@ -40,6 +40,10 @@ struct FittedValue {
     return value;
   }
 
+  [[nodiscard]] double at(RowReader& reader, Index i) const {
+    return given ? (*given)[reader.row(i)] : static_cast<double>(curve_at(reader.block(), i, curve));
+  }
+
   /// m by the caller's indices.
   [[nodiscard]] List<double> over(const NoiseProblem& problem) const {
     List<double> values(problem.rows.count);
@@ -84,10 +88,6 @@ struct FittedValue {
   }
 
  private:
-  [[nodiscard]] double at(RowReader& reader, Index i) const {
-    return given ? (*given)[reader.row(i)] : static_cast<double>(curve_at(reader.block(), i, curve));
-  }
-
   /// Gives `out` so many columns: ones, and then `entry(column, row)`.
   template <class Entry>
   static void fill(Block<double>& out, Index size, const Entry& entry) {

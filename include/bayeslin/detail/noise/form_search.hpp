@@ -61,9 +61,16 @@ class FormSearch {
     choice = fold ? *fold : levelled(choice);
     if (dof_beyond(1, -1) < enough) return choice.form;
     // A bend that the residuals do not show may still be there, and the doubt about it widens the intervals.
-    const Choice bend = bent(plain);
-    const double handicap = is_skewed(1) || is_skewed(-1) ? price : -1;
-    return choice.form.side == 0 || bend.height > choice.height + handicap ? bend.form : choice.form;
+    Choice bend = bent(plain, plain.unit);
+    // Under a larger unit, the noise is exponential over all the rows.
+    if (const Choice steep = bent(plain, 4 * plain.unit); steep.height > bend.height + price / 2) bend = steep;
+    const bool skewed = is_skewed(1) || is_skewed(-1);
+    const double handicap = choice.form.folded && !skewed ? -1 : price;  // A fold has chosen its place too.
+    SpreadForm form = choice.form.side == 0 || bend.height > choice.height + handicap ? bend.form : choice.form;
+    if (skewed && form.side != 0) return form;
+    form.lowest = end(1);
+    form.highest = end(-1);
+    return form;
   }
 
   [[nodiscard]] double range() const { return pools_.back().value - pools_[0].value; }
@@ -195,9 +202,10 @@ class FormSearch {
     }
   }
 
-  /// The `plain` form with a bend. Its two features are nearly unrelated, so each slope is found in turn.
-  [[nodiscard]] Choice bent(SpreadForm plain) const {
-    plain.knee = plain.unit;
+  /// The `plain` form with a bend at its own unit, and this `unit` for its slope. Its two features are nearly
+  /// unrelated, so each slope is found in turn.
+  [[nodiscard]] Choice bent(SpreadForm plain, double unit) const {
+    plain.knee = std::exchange(plain.unit, unit);
     List<Pool> left = pools_;
     Choice last{};
     for (const Index k : {1, 2, 1, 2}) last = take_slope(left, plain, k);

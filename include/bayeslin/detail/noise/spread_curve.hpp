@@ -113,6 +113,9 @@ class SpreadScale final : public RowScale {
     }
     rows.for_each_block(row_origins_, [&](RowReader& reader) {
       curve.at(rows.where, reader, [&](Index i, Real eta, Real doubt) {
+        if (const auto* value =
+                curve.basis.type == nullptr ? static_cast<const FittedValue*>(curve.basis.any.get()) : nullptr)
+          doubt += square(Real{value->form.shortfall(value->at(reader, i), curve.mean)});
         Scatter<Real>& noise = forecasts[reader.row(i)].noise;
         const Real raised = own_tails_ ? eta : eta + std::min<Real>(doubt, SpreadCurve::farthest);
         noise = {noise.squared_scale * std::exp(2 * raised), own_tails_ ? dof_from(2 * doubt) : noise.dof};

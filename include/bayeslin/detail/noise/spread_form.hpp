@@ -23,11 +23,15 @@ struct SpreadForm {
   bool folded = false;
   bool levels_off = false;  // Whether the third feature is expected to undo the second. Only a climb needs that.
   double cost = 0;          // In log evidence, of a form that the residuals chose.
+  double lowest = 0;        // Of the fitted values, if the doubt beyond them counts;
+  double highest = 0;       // or else both are 0.
 
   static SpreadForm load(const Record& record) {
     const auto optional = [&](const char* key) { return record.has(key) ? record.number(key) : 0; };
-    const SpreadForm form{record.number("centre"), record.number("spread"), optional("side"), optional("knee"),
-                          record.has("folded")};
+    SpreadForm form{record.number("centre"), record.number("spread"), optional("side"), optional("knee"),
+                    record.has("folded")};
+    form.lowest = optional("lowest");
+    form.highest = optional("highest");
     Record::require(form.side == 0 || std::abs(form.side) == 1, "side");
     return form;
   }
@@ -38,12 +42,16 @@ struct SpreadForm {
     if (side != 0) record.put("side", side);
     if (knee > 0) record.put("knee", knee);
     if (folded) record.put_flag("folded");
+    if (lowest < highest) record.put("lowest", lowest);
+    if (lowest < highest) record.put("highest", highest);
   }
 
   /// That of -m, up to the signs of its features.
   [[nodiscard]] SpreadForm mirrored() const {
     SpreadForm other = *this;
     other.centre = -centre;
+    other.lowest = -highest;
+    other.highest = -lowest;
     other.side = folded ? side : -side;
     return other;
   }
@@ -56,6 +64,18 @@ struct SpreadForm {
     if (unit <= 0 || side * off < 0) return 0;
     if (k == 2 && side == 0) return std::log(std::hypot(1.0, off / knee));
     return std::asinh(off / (k == 1 ? unit : knee));
+  }
+
+  /// Beyond the rows, the noise may as well go on growing exponentially. This is how far that would put the log sd
+  /// above the one that has these `coefficients`.
+  [[nodiscard]] double shortfall(double m, const List<double>& coefficients) const {
+    if (!(lowest < highest) || (lowest <= m && m <= highest)) return 0;
+    const auto eta = [&](double at) {
+      return coefficients[1] * feature(1, at) + (size() > 2 ? coefficients[2] * feature(2, at) : 0);
+    };
+    const double end = std::clamp(m, lowest, highest);
+    const double inside = end + ((lowest + highest) / 2 - end) / 2;
+    return (std::max)(eta(end) + (eta(end) - eta(inside)) / (end - inside) * (m - end) - eta(m), 0.0);
   }
 
   /// As `SpreadBasis` has it. The curve passes through a lone top standard, a decade above the next.
