@@ -14,6 +14,21 @@ Model robust_means(Index levels) {
   return Model(on(bl::Categorical<double>(levels), 0)).with_noise(bl::StudentNoise());
 }
 
+/// The number of the visit, and then that of the subject.
+MatrixXd visits(Index subjects, Index each) {
+  const VectorXd numbers = VectorXd::LinSpaced(each, 0, static_cast<double>(each - 1)).replicate(subjects, 1);
+  return levels_beside(static_cast<double>(each), numbers).rowwise().reverse();
+}
+
+/// One normal draw for each subject, at each of its visits.
+VectorXd by_subject(support::Seeded& seeded, Index subjects, Index each) {
+  return seeded.normal(1, subjects).replicate(each, 1).reshaped();
+}
+
+Model robust_growth(const bl::GroupedNoise& groups) {
+  return Model(bl::Polynomial(1)).with_noise(groups).with_noise(bl::StudentNoise());
+}
+
 }  // namespace
 
 TEST_CASE("A blunder in a pair is not put down to the groups of its rows") {
@@ -48,12 +63,12 @@ TEST_CASE("Beside a series, neither row of a pair that disagree is followed") {
 }
 
 TEST_CASE("A subject whose two visits disagree may be at either, where subjects differ by far more") {
-  const MatrixXd x = levels_beside(2, VectorXd::Zero(80)).rowwise().reverse();
+  const MatrixXd x = visits(40, 2);
   const Model model = Model(bl::Polynomial(0)).with_noise(bl::GroupedNoise(1)).with_noise(bl::StudentNoise());
   for (std::uint64_t seed = 1; seed <= 6; ++seed) {
     CAPTURE(seed);
     support::Seeded seeded(seed);
-    const VectorXd truth = (100 * seeded.normal(1, 40)).replicate(2, 1).reshaped();
+    const VectorXd truth = 100 * by_subject(seeded, 40, 2);
     VectorXd y = truth + seeded.normal(80, 1);
     y(0) += 30;
     const auto [lower, upper] = model.fit(x, y).predict(x).mean_interval(0.95);
@@ -63,11 +78,7 @@ TEST_CASE("A subject whose two visits disagree may be at either, where subjects 
 }
 
 TEST_CASE("The rows of an outlying subject vouch for each other, against one blunder toward the rest") {
-  const Model model = Model(bl::Polynomial(1)).with_noise(bl::GroupedNoise(1)).with_noise(bl::StudentNoise());
-  const auto visits = [](Index subjects, Index each) {
-    return beside(VectorXd::LinSpaced(each, 0, static_cast<double>(each - 1)).replicate(subjects, 1),
-                  tabulated(subjects * each, [each](double i) { return std::floor(i / static_cast<double>(each)); }));
-  };
+  const Model model = robust_growth(bl::GroupedNoise(1));
   const VectorXd few = vector_of({106.8, 107.6, 109.8, 109.1, 109.8, 112, 87.6, 88.7, 116.4, 100.6, 103.1, 103.3, 106.5,
                                   106.2, 108.3, 106.8, 109, 109.2});
   CHECK(std::abs(model.fit(visits(6, 3), few).predict_one({1.0, 2.0}).mean() - 88.8) < 1);
@@ -79,12 +90,70 @@ TEST_CASE("The rows of an outlying subject vouch for each other, against one blu
   for (std::uint64_t seed = 1; seed <= 5; ++seed) {
     CAPTURE(seed);
     support::Seeded seeded(seed);
-    const VectorXd offsets = (20 * seeded.normal(1, 60)).replicate(3, 1).reshaped();
+    const VectorXd offsets = 20 * by_subject(seeded, 60, 3);
     VectorXd y = offsets + seeded.normal(180, 1);
     for (Index i = 0; i < 180; i += 10) y(i) -= std::copysign(30, offsets(i));
     const auto fit = model.fit(x, y);
     CHECK((fit.predict(x).mean() - offsets).cwiseAbs().maxCoeff() < 3);
     check_sound(fit, x, y);
+  }
+}
+
+TEST_CASE("A precise row is no blunder for having its group's offset") {
+  const MatrixXd x = visits(30, 3);
+  for (std::uint64_t seed = 1; seed <= 12; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    const VectorXd offsets = 100 * by_subject(seeded, 30, 3);
+    const VectorXd sds = seeded.normal(90, 1).array().exp();
+    const VectorXd y = offsets + sds.cwiseProduct(seeded.normal(90, 1));
+    const auto fit = robust_growth(bl::GroupedNoise(1)).fit(x, y, VectorXd(sds.array().pow(-2)));
+    CHECK(((fit.predict(x).mean() - offsets).array().abs() < 1 + 5 * sds.array()).all());
+  }
+}
+
+TEST_CASE("Subjects with one row are believed, though others have blunders") {
+  const MatrixXd x = beside(VectorXd::LinSpaced(140, 0, 1),
+                            tabulated(140, [](double i) { return i < 8 ? i : 8 + std::floor((i - 8) / 6); }));
+  for (std::uint64_t seed = 1; seed <= 4; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    const VectorXd levels = 100 * seeded.normal(30, 1);
+    const VectorXd offsets = x.col(1).unaryExpr([&](double g) { return levels(static_cast<Index>(g)); });
+    VectorXd y = offsets + seeded.normal(140, 1);
+    for (const Index i : {20, 50, 110}) y(i) += 30;
+    CHECK((robust_growth(bl::GroupedNoise(1)).fit(x, y).predict(x).mean() - offsets).cwiseAbs().maxCoeff() < 4);
+  }
+}
+
+TEST_CASE("Zeros in the place of missed visits are not taken for a subject's slope") {
+  const MatrixXd x = visits(12, 9);
+  for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    const VectorXd starts = 50 + 30 * by_subject(seeded, 12, 9).array();
+    const VectorXd lines = starts + 10 * by_subject(seeded, 12, 9).cwiseProduct(x.col(0));
+    VectorXd y = lines + seeded.normal(108, 1);
+    for (Index i = 0; i < 108; ++i) {
+      if (seed % 2 == 0 ? x(i, 0) == 8 : x(i, 0) >= 6 && x(i, 1) < 3) y(i) = 0;
+    }
+    const auto fit = robust_growth(bl::GroupedNoise(1).with_slopes({0})).fit(x, y);
+    CHECK((fit.predict(x).mean() - lines).cwiseAbs().maxCoeff() < 5);
+  }
+}
+
+TEST_CASE("Among other blunders, the interval of a subject reaches its rows if they lie on a steep line") {
+  const MatrixXd x = visits(20, 3);
+  for (std::uint64_t seed = 1; seed <= 4; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    VectorXd y = 2 * by_subject(seeded, 20, 3);
+    y += seeded.normal(60, 1);
+    y.head(3) += 20 * x.col(0).head(3);
+    for (const Index i : {10, 23, 42}) y(i) += 30;
+    const auto fit = robust_growth(bl::GroupedNoise(1).with_slopes({0})).fit(x, y);
+    CHECK(fit.predict_one({2.0, 0.0}).interval(0.95).upper > y(2));
+    CHECK(fit.predict_one({2.0, 1.0}).interval(0.95).upper < 20);
   }
 }
 

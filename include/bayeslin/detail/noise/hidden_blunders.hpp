@@ -3,7 +3,7 @@
 // Among few rows a blunder can widen the noise, or pass for a group's effect or a step of the series, until it no
 // longer stands out. And of two rows that disagree, the weights settle on either. A prediction follows the rows near
 // it, so a rival curve of the basis cannot mend that. Each such row is given the others' miss of it for an sd instead,
-// and the intervals then hold whether it is good or bad.
+// so that the answers rest on the others.
 #pragma once
 
 #include <algorithm>

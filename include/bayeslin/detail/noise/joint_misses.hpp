@@ -64,6 +64,23 @@ class JointMisses {
     return jumps.size() > before;
   }
 
+  /// Blunders that agree on the effects of their group may be a far group, even where blunders are so many that chance
+  /// would explain them. Its predictions then reach them. Returns whether there is any such group.
+  bool doubt_lone_agreements() {
+    bool any = false;
+    for (Index g = 0; g < terms_.groupings.size(); ++g) {
+      const List<Set> levels = levels_of(g);
+      for (Index level = 0; level < levels.size(); ++level) {
+        const double reach =
+            misses.reach_of_agreeing_blunders(levels[level], terms_.groupings[g].size() - 1, terms_.mark_of(g) + 2);
+        if (reach == 0) continue;
+        widen(g, level, sd_reaching(reach));
+        any = true;
+      }
+    }
+    return any;
+  }
+
   MissTable misses;
   PeakMisses peaks;
   Departures departures;  // In the units of y, at a weight of 1.
@@ -205,11 +222,16 @@ class JointMisses {
       const Set late(first, rows.end());
       if (late.size() < 2 || late.size() == rows.size()) continue;
       misses.dismiss(late);
-      FarLevels& found = departures.levels[g];
-      found.distances.resize(levels.size());
-      found.scatters.resize(levels.size());
-      found.scatters[level] = (std::max)(found.scatters[level], reach_of_fills(late) * misses.scale);
+      widen(g, level, reach_of_fills(late));
     }
+  }
+
+  /// Gives the predictions of a level at least this further sd, in scales.
+  void widen(Index g, Index level, double sd) {
+    FarLevels& found = departures.levels[g];
+    found.distances.resize(levels_in(g));
+    found.scatters.resize(levels_in(g));
+    found.scatters[level] = (std::max)(found.scatters[level], sd * misses.scale);
   }
 
   /// A fill value within 200 scales may be a true reading, as when sales stop. If all these rows are dismissed, this is

@@ -39,6 +39,9 @@ class MissTable {
       misses_.push_back(table.row(i)[process.frame.size()] / scale);
     }
     typical_root_ = median_of(roots_);
+    for (Index i = 0; i < table.size(); ++i) {
+      if (roots_[i] > typical_root_) weights.restart(table.rows[i], size_of(i));
+    }
   }
 
   /// Takes the misses from how the other rows foretell each, under a later fit. Their median gives the scale.
@@ -56,7 +59,7 @@ class MissTable {
   /// As at a typical weight.
   [[nodiscard]] double miss(Index i) const { return typical_root_ * misses_[i]; }
 
-  /// The share of a set whose misses are beyond this `size`, at their own weights.
+  /// The share of a set whose misses are beyond this `size`, at their own weights if those are low.
   [[nodiscard]] double share_beyond(const Set& set, double size) const {
     const auto count = std::count_if(set.begin(), set.end(), [&](Index i) { return size_of(i) > size; });
     return static_cast<double>(count) / static_cast<double>(std::max<Index>(set.size(), 1));
@@ -98,11 +101,10 @@ class MissTable {
     weights_.restart(table.rows[i], size_of(i));
   }
 
-  /// If two thirds of a set agree on an offset and so many `slopes`, explains their misses by those and returns their
-  /// typical size. Else it returns 0. Noise often grows with the level, so they need agree only roughly.
+  /// If two thirds of a set agree on an offset and so many `slopes`, the miss that those give each row. Else it is
+  /// empty. Noise often grows with the level, so they need agree only roughly.
   /// @param mark the first of the marks that the slopes multiply.
-  double explain_together(Set set, Index slopes, Index mark) {
-    set = present(std::move(set));
+  [[nodiscard]] List<double> common_misses(const Set& set, Index slopes, Index mark) const {
     slopes = (std::min)(slopes, set.size() - 2);
     List<double> columns(set.size(), 1);
     List<double> roots;
@@ -111,20 +113,40 @@ class MissTable {
     }
     for (const Index i : set) {
       columns.push_back(misses_[i]);
-      roots.push_back(roots_[i]);
+      roots.push_back(root_of(i));
     }
     const List<double> left = left_by_robust_fit(columns, roots);
     Index agreeing = 0;
-    double squares = 0;
+    List<double> common;
     for (Index k = 0; k < set.size(); ++k) {
       const double shared = misses_[set[k]] - left[k];
       agreeing += std::abs(left[k]) < (std::max)(usual / roots[k], 0.75 * std::abs(shared)) ? 1 : 0;
-      squares += square(typical_root_ * shared);
+      common.push_back(typical_root_ * shared);
     }
-    const double size = std::sqrt(squares / static_cast<double>(set.size()));
-    if (agreeing < slopes + 2 || 3 * agreeing < 2 * set.size() || !(size > usual && size < farthest)) return 0;
-    for (Index k = 0; k < set.size(); ++k) explain(set[k], miss(set[k]) - typical_root_ * left[k]);
-    return size;
+    const bool agree = agreeing >= slopes + 2 && 3 * agreeing >= 2 * set.size();
+    return agree && rms(common) > usual && rms(common) < farthest ? common : List<double>();
+  }
+
+  /// Explains the misses of a set by those, and returns their typical size; or 0 if there are none.
+  double explain_together(Set set, Index slopes, Index mark) {
+    set = present(std::move(set));
+    const List<double> common = common_misses(set, slopes, mark);
+    for (Index k = 0; k < common.size(); ++k) explain(set[k], common[k]);
+    return common.empty() ? 0 : rms(common);
+  }
+
+  /// If the weights now take half of a set, and two or more, for blunders that might yet be good, and they have
+  /// `common_misses` with the rest: the largest of theirs. Else 0.
+  [[nodiscard]] double reach_of_agreeing_blunders(Set set, Index slopes, Index mark) const {
+    const auto is_bad = [this](Index i) { return weights_.verdict(table.rows[i]) == SharedWeights::Verdict::bad; };
+    set.erase(std::remove_if(set.begin(), set.end(), is_bad), set.end());
+    List<double> sizes;
+    for (const Index i : set) {
+      if (weights_.is_blunder(table.rows[i])) sizes.push_back(std::abs(miss(i)));
+    }
+    return sizes.size() < 2 || 2 * sizes.size() < set.size() || common_misses(set, slopes, mark).empty()
+               ? 0
+               : quantile_of(sizes, 1);
   }
 
   /// For each of these sets, whether it has so many blunders that under one in 100 fits would have such a set by
@@ -179,6 +201,8 @@ class MissTable {
       // One with no partner starts lighter still, since the rows' own noise may be far below the scale.
       const bool lone = k % 2 == 0 && k + 1 == set.size();
       weights_.restart(table.rows[set[k]], (lone ? 1e3 : 1) * (std::max)(size_of(set[k]), Tails::blunder + 1));
+      // A mirrored row may land among good ones, and must not be believed there.
+      weights_.hold_out(table.rows[set[k]], scale * misses_[set[k]]);
       if (k % 2 == 0) continue;
       shifts.resize(count_);
       shifts[table.rows[set[k]]] = -2 * scale * misses_[set[k]];
@@ -228,7 +252,13 @@ class MissTable {
   List<double> suspects;  // Factors that fade out the rows in doubt, likewise.
 
  private:
-  [[nodiscard]] double size_of(Index i) const { return roots_[i] * std::abs(misses_[i]); }
+  /// A precise row has as much shared noise as any other, so no weight counts as above the typical one.
+  [[nodiscard]] double root_of(Index i) const { return (std::min)(roots_[i], typical_root_); }
+  [[nodiscard]] double size_of(Index i) const { return root_of(i) * std::abs(misses_[i]); }
+
+  static double rms(const List<double>& values) {
+    return std::sqrt(inner(values, values) / static_cast<double>(values.size()));
+  }
 
   /// Their number, and that of its rows.
   [[nodiscard]] std::pair<double, double> blunders_in(const Set& given) const {

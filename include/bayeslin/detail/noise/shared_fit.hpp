@@ -101,6 +101,7 @@ class SharedFit final : public InnerFit {
     if (terms_.tails || !factors.empty()) {
       while (!step(factors)) continue;
       if (joint_ && fit->noise.variance > 0) clear_false_blunders(factors);
+      if (joint_ && joint_->doubt_lone_agreements()) move_on(factors);
       if (has_season()) follow_peaks(factors);
       if (joint_ && process_->terms().has_times() && joint_->follow_hidden_shifts(cavities())) settle(factors);
       if (terms_.tails) {
@@ -256,7 +257,7 @@ class SharedFit final : public InnerFit {
   }
 
   void fade_hidden_blunders(const List<double>& factors) {
-    const auto without = [&](const List<double>& rows) { return make(faded(rows, factors)); };
+    const auto without = [&](const List<double>& rows) { return reweighted(faded(rows, factors)); };
     const HiddenBlunders found(problem_, *tails_, without, *fit, cavities());
     if (*std::min_element(found.factors().begin(), found.factors().end()) == 1) return;
     suspects_->fade(found.factors(), *tails_);

@@ -59,6 +59,11 @@ class SharedWeights {
   void trust(Index row) { verdicts_[row] = Verdict::good; }
   /// If it is a blunder, no other row may be the bad one in its place.
   void condemn(Index row) { verdicts_[row] = Verdict::bad; }
+  /// Takes its own noise to be at least this `miss`, in the units of y, whatever its residual is.
+  void hold_out(Index row, double miss) {
+    least_misses_.resize(verdicts_.size());
+    least_misses_[row] = miss;
+  }
   void cap(Index row, double most) { factors_[row] = (std::min)(factors_[row], most); }
 
   /// Gives the rows their next factors, and returns the largest change in one.
@@ -127,7 +132,8 @@ class SharedWeights {
     s2 = (std::max)(s2, least / static_cast<Real>(own.size()));
     List<double> sizes(factors_.size());
     for (const Residual& row : own) {
-      const Real expected = square(row.scaled) / s2 + std::max<Real>(1 - row.slack, 0);
+      const Real held = least_misses_.empty() ? 0 : least_misses_[row.index] * row.root_weight;
+      const Real expected = (std::max)(square(row.scaled), square(held)) / s2 + std::max<Real>(1 - row.slack, 0);
       sizes[row.index] =
           static_cast<double>(std::sqrt((std::max)(expected, least_square(row) / s2) / factors_[row.index]));
     }
@@ -144,6 +150,7 @@ class SharedWeights {
   Tails all_tails_;  // With the blunders.
   List<double> factors_;
   List<Verdict> verdicts_;
+  List<double> least_misses_;  // Empty if no row is held out.
   Real log_cost_ = 0;
 };
 
