@@ -142,6 +142,22 @@ TEST_CASE("Zeros in the place of missed visits are not taken for a subject's slo
   }
 }
 
+TEST_CASE("Two fill values do not outvote four visits that lie on a line") {
+  const MatrixXd x = visits(12, 6);
+  for (std::uint64_t seed = 1; seed <= 4; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    const VectorXd starts = 1000 * by_subject(seeded, 12, 6);
+    const VectorXd lines = starts + 300 * by_subject(seeded, 12, 6).cwiseProduct(x.col(0));
+    VectorXd y = lines + seeded.normal(72, 1);
+    Index highest = 0;
+    lines.maxCoeff(&highest);
+    y.segment(highest / 6 * 6 + 4, 2).setConstant(-999);
+    const auto fit = robust_growth(bl::GroupedNoise(1).with_slopes({0})).fit(x, y);
+    CHECK((fit.predict(x).mean() - lines).cwiseAbs().maxCoeff() < 5);
+  }
+}
+
 TEST_CASE("Among other blunders, the interval of a subject reaches its rows if they lie on a steep line") {
   const MatrixXd x = visits(20, 3);
   for (std::uint64_t seed = 1; seed <= 4; ++seed) {

@@ -235,16 +235,17 @@ class SharedFit final : public InnerFit {
   /// rows that agree are believed unless the evidence is 50 to 1 against them.
   void clear_false_blunders(const List<double>& factors) {
     const auto state = [this] { return std::tie(*fit, *tails_, changes_, process_, height_); };
-    const auto merit = [this] { return height_ + tails_->log_cost(); };
     const std::tuple<Estimate, SharedWeights, LatentProcess::Changes, std::shared_ptr<LatentProcess>, Real> start =
         state();
     auto best = start;
-    Real to_beat = merit() - 4;
     for (Index i = 0; i < changes_.shifts.size(); ++i) {
       if (tails_->verdict(i) == SharedWeights::Verdict::open) changes_.shifts[i] = 0;  // No mirrored row could agree.
     }
     const auto with = [&](const List<double>& rows) { return reweighted(faded(rows, factors)); };
-    for (const Witnesses::Hearing& hearing : Witnesses{problem_, *fit, *tails_, with}.hearings()) {
+    const Witnesses witnesses(problem_, *fit, *tails_, with);
+    const auto merit = [&] { return height_ + tails_->log_cost() + witnesses.refund(*tails_); };
+    Real to_beat = merit() - 4;
+    for (const Witnesses::Hearing& hearing : witnesses.hearings()) {
       state() = start;
       hearing.restart(*tails_);
       for (const Index i : changes_.shifts.empty() ? List<Index>() : hearing.cleared) changes_.shifts[i] = 0;

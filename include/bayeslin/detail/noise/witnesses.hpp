@@ -16,13 +16,8 @@
 
 namespace bayeslin::detail {
 
-/// It only borrows its members, and so lives for one question.
-struct Witnesses {
-  const NoiseProblem& problem;
-  const Estimate& fit;  // At the most probable theta.
-  const SharedWeights& tails;
-  Reweighted make;
-
+class Witnesses {
+ public:
   /// Another start for the weights.
   struct Hearing {
     List<Index> cleared;  // The rows that are no blunders after all,
@@ -39,75 +34,86 @@ struct Witnesses {
     }
   };
 
+  /// @param fit at the most probable theta, under the weights of `tails`.
+  Witnesses(const NoiseProblem& problem, const Estimate& fit, const SharedWeights& tails, Reweighted make)
+      : problem_(problem),
+        fit_(fit),
+        tails_(tails),
+        make_(make),
+        misses_(scaled_residuals(problem.rows, problem.plain.origins, fit.central.mean(problem.plain.origins), 0)) {
+    List<double> given = misses_;
+    given.erase(std::remove(given.begin(), given.end(), 0.0), given.end());
+    if (!given.empty()) typical_miss_ = quantile_of(given, 0.6);
+    find_ties();
+  }
+
   /// One may do without a fill value, and one clears all that it can. The rest leave out the rows that are furthest
   /// from the curve of the basis, since those may ask too much of the shared noise.
   [[nodiscard]] List<Hearing> hearings() const {
     List<Index> rows;
-    for (Index i = 0; i < problem.rows.count; ++i) {
-      if (tails.is_blunder(i) && tails.verdict(i) == SharedWeights::Verdict::open) rows.push_back(i);
+    for (Index i = 0; i < problem_.rows.count; ++i) {
+      const bool is_open = tails_.is_blunder(i) && tails_.verdict(i) == SharedWeights::Verdict::open;
+      if (is_open && misses_[i] < 100 * typical_miss_) rows.push_back(i);  // Any further would drag all the rows along.
     }
     List<Hearing> all;
-    const List<Index> ties = possible_fills();
-    if (rows.empty() && ties.empty()) return all;
-    const List<double> misses =
-        scaled_residuals(problem.rows, problem.plain.origins, fit.central.mean(problem.plain.origins), 0);
-    const auto keep_within = [&](double reach) {
-      rows.erase(std::remove_if(rows.begin(), rows.end(), [&](Index i) { return misses[i] > reach; }), rows.end());
-    };
-    List<double> given = misses;
-    given.erase(std::remove(given.begin(), given.end(), 0.0), given.end());
-    keep_within(given.empty() ? 0 : 100 * quantile_of(given, 0.6));  // Any further would drag all the rows with them.
-    if (std::optional<Hearing> found = hear_without(ties, rows)) all.push_back(std::move(*found));
+    if (std::optional<Hearing> found = hear_without_ties(rows)) all.push_back(std::move(*found));
     if (!rows.empty()) rows = hear(rows).cleared;
     while (!rows.empty() && all.size() < 4) {
       all.push_back(hear(rows));
-      keep_within(
-          misses[*std::max_element(rows.begin(), rows.end(), [&](Index a, Index b) { return misses[a] < misses[b]; })] /
-          2);
+      double most = 0;
+      for (const Index i : rows) most = (std::max)(most, misses_[i]);
+      rows.erase(std::remove_if(rows.begin(), rows.end(), [&](Index i) { return misses_[i] > most / 2; }), rows.end());
     }
     return all;
+  }
+
+  /// Three blunders or more that have one y are of one cause. This is what `weights` have charged for all but the
+  /// first.
+  [[nodiscard]] Real refund(const SharedWeights& weights) const {
+    const Index out = std::count_if(ties_.begin(), ties_.end(), [&](Index i) { return weights.is_blunder(i); });
+    return out < 3 ? 0 : SharedWeights::cost_of_blunders(static_cast<Real>(out - 1), problem_.plain.count);
   }
 
  private:
   static constexpr double usual = 3;  // The most that the size of a good row is.
 
-  /// The rows of the commonest y, if they are three or more, at most a third of all, and not yet all blunders.
-  [[nodiscard]] List<Index> possible_fills() const {
-    const double value = Readings(problem.rows, problem.plain).commonest;
-    List<Index> rows;
-    problem.rows.for_each_block(problem.plain.origins, [&](RowReader& reader) {
+  /// The rows of the commonest y may be a fill value, if they are at most a third of all.
+  void find_ties() {
+    const double value = Readings(problem_.rows, problem_.plain).commonest;
+    problem_.rows.for_each_block(problem_.plain.origins, [&](RowReader& reader) {
       for (Index i = 0; i < reader.block().rows(); ++i) {
-        if (reader.block().columns.back().hi[i] == value) rows.push_back(reader.row(i));
+        if (reader.block().columns.back().hi[i] == value) ties_.push_back(reader.row(i));
       }
     });
-    const auto has_verdict = [this](Index i) { return tails.verdict(i) == SharedWeights::Verdict::good; };
-    const bool are_out = std::all_of(rows.begin(), rows.end(), [this](Index i) { return tails.is_blunder(i); });
-    const bool few = rows.size() >= 3 && 3 * static_cast<Real>(rows.size()) <= problem.plain.count;
-    return few && !are_out && std::none_of(rows.begin(), rows.end(), has_verdict) ? rows : List<Index>();
+    const auto is_good = [this](Index i) { return tails_.verdict(i) == SharedWeights::Verdict::good; };
+    const bool few = ties_.size() >= 2 && 3 * static_cast<Real>(ties_.size()) <= problem_.plain.count;
+    if (!few || std::any_of(ties_.begin(), ties_.end(), is_good)) ties_.clear();
   }
 
-  /// A fill value among the readings can pass for a steep slope, or a wide noise. This is the start without the `ties`,
-  /// if the other rows then miss most of them.
-  [[nodiscard]] std::optional<Hearing> hear_without(const List<Index>& ties, List<Index> blunders) const {
-    if (ties.empty()) return std::nullopt;
-    const auto is_tie = [&](Index i) { return std::binary_search(ties.begin(), ties.end(), i); };
+  /// A fill value among the readings can pass for a steep slope, or a wide noise. This is the start without the ties,
+  /// if that is news: the other rows then miss over a quarter of them, and some row has changed sides.
+  [[nodiscard]] std::optional<Hearing> hear_without_ties(List<Index> blunders) const {
+    const auto is_tie = [this](Index i) { return std::binary_search(ties_.begin(), ties_.end(), i); };
     blunders.erase(std::remove_if(blunders.begin(), blunders.end(), is_tie), blunders.end());
-    Hearing found = hear(blunders, ties);
-    const Index missed = std::count_if(ties.begin(), ties.end(), [&](Index i) { return found.sizes[i] > usual; });
-    for (const Index i : ties) found.sizes[i] = 1e3 * (1 + found.sizes[i]);
-    return 2 * missed > ties.size() ? std::optional(std::move(found)) : std::nullopt;
+    const bool were_out = std::all_of(ties_.begin(), ties_.end(), [this](Index i) { return tails_.is_blunder(i); });
+    if (ties_.empty() || (were_out && blunders.empty())) return std::nullopt;
+    Hearing found = hear(blunders, ties_);
+    const Index missed = std::count_if(ties_.begin(), ties_.end(), [&](Index i) { return found.sizes[i] > 2; });
+    if (4 * missed <= ties_.size() || (were_out && found.cleared.empty())) return std::nullopt;
+    for (const Index i : ties_) found.sizes[i] = 1e3 * (1 + found.sizes[i]);
+    return found;
   }
 
   /// Gives these `blunders` their full weight, and reweighs the rows under the same noise. Unlike those of variational
   /// Bayes, the weights are by the residuals alone, and so go quickly to the side that has the most rows.
   [[nodiscard]] Hearing hear(const List<Index>& blunders, const List<Index>& absent = {}) const {
-    const Index count = problem.rows.count;
-    List<double> factors(count, 1);  // On top of those of `tails`.
+    const Index count = problem_.rows.count;
+    List<double> factors(count, 1);  // On top of those of `tails_`.
     List<char> moves(count);
     for (Index i = 0; i < count; ++i)
-      moves[i] = !tails.is_blunder(i) && tails.verdict(i) != SharedWeights::Verdict::good ? 1 : 0;
+      moves[i] = !tails_.is_blunder(i) && tails_.verdict(i) != SharedWeights::Verdict::good ? 1 : 0;
     for (const Index i : blunders) {
-      factors[i] = 1 / tails.factors()[i];
+      factors[i] = 1 / tails_.factors()[i];
       moves[i] = 1;
     }
     for (const Index i : absent) {
@@ -121,11 +127,11 @@ struct Witnesses {
       change = 0;
       for (const Cavity& row : cavities_under(factors)) {
         const Index i = row.index;
-        const Real unfaded = row.own * factors[i] * tails.factors()[i] * fit.noise.variance;
+        const Real unfaded = row.own * factors[i] * tails_.factors()[i] * fit_.noise.variance;
         slacks[i] = row.own * row.precision;
         found.sizes[i] = static_cast<double>(std::abs(row.residual) * slacks[i] / std::sqrt(unfaded));
         if (moves[i] == 0) continue;
-        const double next = std::clamp(square(usual / found.sizes[i]), 1e-100, 1.0) / tails.factors()[i];
+        const double next = std::clamp(square(usual / found.sizes[i]), 1e-100, 1.0) / tails_.factors()[i];
         change = (std::max)(change, std::abs(std::log(next / std::exchange(factors[i], next))));
       }
     }
@@ -137,11 +143,19 @@ struct Witnesses {
   }
 
   [[nodiscard]] List<Cavity> cavities_under(const List<double>& factors) const {
-    const Reals& theta = fit.learned.theta;
-    const std::shared_ptr<LatentProcess> process = make(factors);
-    const std::optional<Estimate> other = Subset(*process, theta).fit_at(problem.rows.where, fit, theta);
-    return other ? cavities_of(*process, theta, problem.rows, other->central) : List<Cavity>();
+    const Reals& theta = fit_.learned.theta;
+    const std::shared_ptr<LatentProcess> process = make_(factors);
+    const std::optional<Estimate> other = Subset(*process, theta).fit_at(problem_.rows.where, fit_, theta);
+    return other ? cavities_of(*process, theta, problem_.rows, other->central) : List<Cavity>();
   }
+
+  const NoiseProblem& problem_;
+  const Estimate& fit_;
+  const SharedWeights& tails_;
+  Reweighted make_;
+  List<double> misses_;  // From the curve of the basis.
+  double typical_miss_ = 0;
+  List<Index> ties_;  // In rising order.
 };
 
 }  // namespace bayeslin::detail
