@@ -5,6 +5,7 @@
 #include <cmath>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 
 #include "bayeslin/detail/core/unseen.hpp"
@@ -17,6 +18,14 @@
 #include "bayeslin/detail/noise/tails.hpp"
 
 namespace bayeslin::detail {
+
+/// @param how they tie.
+[[noreturn]] inline void refuse_ties(const NoiseProblem& problem, Real count, const std::string& how) {
+  refuse_value(
+      problem.rows.where,
+      {Because::ties, count, " of the ", problem.plain.count, " rows are ties, ", how,
+       ", and would leave Student noise no scale for the rest; leave out with_noise, or fit the other rows apart"});
+}
 
 /// Iteratively reweighted least squares (Lange, Little and Taylor, 1989).
 class RobustFit {
@@ -100,11 +109,8 @@ class RobustFit {
     const bool tied = readings.tied_share >= 0.5 || readings.has_a_floor();
     const bool exact = 2 * on_curve >= plain.count;
     if (!(exact || readings.has_a_floor()) || missed <= (exact && readings.has_a_floor() ? 0 : plain.count / 4)) return;
-    refuse_value(
-        problem_->rows.where,
-        {Because::ties, exact ? on_curve : std::round(readings.tied_share * plain.count), " of the ", plain.count,
-         " rows are ties, ", tied ? join({"with y = ", readings.commonest}) : "exactly on one curve",
-         ", and would leave Student noise no scale for the rest; leave out with_noise, or fit the other rows apart"});
+    refuse_ties(*problem_, exact ? on_curve : std::round(readings.tied_share * plain.count),
+                tied ? join({"with y = ", readings.commonest}) : "exactly on one curve");
   }
 
   /// If `ShiftedRows` finds any, first in the sample and then among all: the chance that each row is good.

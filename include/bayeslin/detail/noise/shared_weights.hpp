@@ -29,6 +29,10 @@ class SharedWeights {
         verdicts_(problem.rows.count, Verdict::open) {
     const List<double> sizes = alone.residuals_of(alone.fit().posterior.mean(problem.plain.origins));
     factors_ = tails_.weights(sizes);
+    if (const Readings readings(problem.rows, problem.plain); readings.has_a_floor()) {
+      floor_value_ = readings.commonest;
+      floor_ = readings.commonest_rows(problem.rows, problem.plain);
+    }
     for (Index i = 0; i < sizes.size(); ++i) factors_[i] = sizes[i] > Tails::blunder * tails_.scale ? factors_[i] : 1;
   }
 
@@ -65,6 +69,16 @@ class SharedWeights {
     least_misses_[row] = miss;
   }
   void cap(Index row, double most) { factors_[row] = (std::min)(factors_[row], most); }
+
+  /// Groups or a series can pass through all the readings at a floor. This refuses weights that believe those, and have
+  /// given up a third of the rest, since the scale is then on its way to 0.
+  void check_floor(const NoiseProblem& problem) const {
+    if (floor_.empty()) return;
+    const Index out = std::count_if(floor_.begin(), floor_.end(), [this](Index i) { return is_blunder(i); });
+    const auto ties = static_cast<Real>(floor_.size());
+    if (2 * out < floor_.size() && 3 * static_cast<Real>(blunders() - out) > problem.plain.count - ties)
+      refuse_ties(problem, ties, join({"with y = ", floor_value_}));
+  }
 
   /// Gives the rows their next factors, and returns the largest change in one.
   /// @param own,s2 the residuals and the variance of the fit under the present ones.
@@ -151,6 +165,8 @@ class SharedWeights {
   List<double> factors_;
   List<Verdict> verdicts_;
   List<double> least_misses_;  // Empty if no row is held out.
+  double floor_value_ = 0;
+  List<Index> floor_;  // The rows that have it, if the readings have a floor.
   Real log_cost_ = 0;
 };
 

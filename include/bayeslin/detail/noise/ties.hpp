@@ -27,7 +27,9 @@ struct Readings {
     if (y.empty()) return;
     y = at_even_ranks(y, 4096);
     const double size = (std::max)(std::abs(y[y.size() / 4]), std::abs(y[3 * y.size() / 4]));
-    rounding = epsilon<double> * size;
+    double least = infinity<double>();  // Of those that are not 0, which must serve if most are.
+    for (const double value : y) least = value != 0 ? (std::min)(least, std::abs(value)) : least;
+    rounding = epsilon<double> * (size == 0 && is_finite(least) ? least : size);
     List<double> gaps;
     double beside_commonest = 0;
     for (auto run = y.begin(); run != y.end();) {
@@ -46,7 +48,9 @@ struct Readings {
     std::sort(gaps.begin(), gaps.end());
     const bool ties = gaps.size() + 1 < y.size();
     if (!ties) tied_share = 0;
-    const bool few_values = 4 * (gaps.size() + 1) <= y.size() && gaps.size() < 12;
+    // Amounts among zeros are few too, but none of them comes twice.
+    const bool others_tie = gaps.size() < y.size() - std::count(y.begin(), y.end(), commonest);
+    const bool few_values = 4 * (gaps.size() + 1) <= y.size() && gaps.size() < (others_tie ? 12 : 3);
     if (gaps.empty()) return;
     // The widest may lead to blunders, or to a fill value.
     gaps.erase(std::upper_bound(gaps.begin(), gaps.begin() + (4 * gaps.size() + 4) / 5, 1e4 * gaps[0]), gaps.end());
@@ -60,6 +64,17 @@ struct Readings {
 
   /// Whether many rows share one value that no rounding explains, as zeros among amounts do.
   [[nodiscard]] bool has_a_floor() const { return step == 0 && tied_share >= 0.25; }
+
+  /// In rising order.
+  [[nodiscard]] List<Index> commonest_rows(const Rows& rows, const Moments& plain) const {
+    List<Index> found;
+    rows.for_each_block(plain.origins, [&](RowReader& reader) {
+      for (Index i = 0; i < reader.block().rows(); ++i) {
+        if (reader.block()[plain.features()].hi[i] == commonest) found.push_back(reader.row(i));
+      }
+    });
+    return found;
+  }
 
  private:
   /// Blunders need not lie on the grid of the readings. This is the step from the commonest of the sorted values to the
