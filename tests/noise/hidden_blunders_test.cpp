@@ -142,6 +142,70 @@ TEST_CASE("Zeros in the place of missed visits are not taken for a subject's slo
   }
 }
 
+TEST_CASE("A blunder on a heavy row does not outvote two light ones") {
+  const MatrixXd x = visits(30, 3);
+  VectorXd weights = VectorXd::Ones(90);
+  for (Index i = 2; i < 30; i += 3) weights(i) = 20;
+  support::Seeded seeded(1);
+  const VectorXd offsets = 30 * by_subject(seeded, 30, 3);
+  const VectorXd clean = offsets + seeded.normal(90, 1).cwiseQuotient(weights.cwiseSqrt());
+  for (Index i = 2; i < 30; i += 3) {
+    CAPTURE(i);
+    VectorXd y = clean;
+    y(i) -= std::copysign(50, offsets(i));
+    CHECK(std::abs(robust_growth(bl::GroupedNoise(1)).fit(x, y, weights).predict(x).mean()(i) - offsets(i)) < 3);
+  }
+}
+
+TEST_CASE("The interval of a subject with one row reaches it, however far out that is") {
+  const MatrixXd x = visits(30, 2).bottomRows(59);
+  support::Seeded seeded(1);
+  VectorXd y = 10 * by_subject(seeded, 30, 2).tail(59);
+  y += seeded.normal(59, 1);
+  for (const double reading : {30.0, 36.0, 42.0, 50.0, 60.0, 100.0}) {
+    CAPTURE(reading);
+    y(0) = reading;
+    CHECK(robust_growth(bl::GroupedNoise(1)).fit(x, y).predict(x).interval(0.95).upper(0) > reading);
+  }
+}
+
+TEST_CASE("Subjects in the long tail of skewed counts keep their rows") {
+  const MatrixXd x = visits(300, 4);
+  for (std::uint64_t seed = 1; seed <= 3; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    const Eigen::ArrayXd rates = (1 + by_subject(seeded, 300, 4).array()).exp();
+    const VectorXd y = (rates + rates.sqrt() * seeded.normal(1200, 1).array()).round().max(0);
+    const VectorXd upper = robust_growth(bl::GroupedNoise(1)).fit(x, y).predict(x).interval(0.95).upper;
+    CHECK((upper.array() > 0.6 * rates).all());
+  }
+}
+
+TEST_CASE("Readings that are clipped at 0 are refused as ties, or else keep a scale") {
+  const MatrixXd x = visits(20, 6);
+  const Model line = Model(on(bl::Polynomial(1), 0)).with_noise(bl::StudentNoise());
+  int refused = 0;
+  for (const Index zeros : {36, 48, 54, 58, 96, 108, 114}) {
+    support::Seeded seeded(static_cast<std::uint64_t>(zeros));
+    VectorXd y = 0.3 * x.col(0) + 3 * by_subject(seeded, 20, 6);
+    y += seeded.normal(120, 1);
+    VectorXd sorted = y;
+    std::sort(sorted.begin(), sorted.end());
+    y = (y.array() - sorted(zeros - 1)).max(0);
+    for (const Model& model : {line, line.with_noise(bl::GroupedNoise(1))}) {
+      CAPTURE(zeros);
+      try {
+        const double scale = model.fit(x, y).noise_parameters().at("scale");
+        CHECK(scale > 0.05);
+      } catch (const domain_error& error) {
+        CHECK(std::string(error.what()).find("rows are ties, with y = 0") != std::string::npos);
+        ++refused;
+      }
+    }
+  }
+  CHECK((refused >= 6 && refused <= 12));
+}
+
 TEST_CASE("Two fill values do not outvote four visits that lie on a line") {
   const MatrixXd x = visits(12, 6);
   for (std::uint64_t seed = 1; seed <= 4; ++seed) {

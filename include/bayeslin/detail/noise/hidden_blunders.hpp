@@ -38,6 +38,8 @@ class HiddenBlunders {
   [[nodiscard]] Real kept_squares() const { return kept_squares_; }
 
  private:
+  static constexpr double least_slack = 0.15;
+
   struct State {
     List<double> factors;
     Estimate fit;
@@ -71,13 +73,16 @@ class HiddenBlunders {
     }
     if (!best) return false;
     const Real log_odds = best->height - before->height - SharedWeights::cost_of_blunders(1, problem_.plain.count);
+    // A row that the others say little of is needed where it stands, and so goes only if that is the likelier; unless
+    // the rows are too few for long odds.
+    if (log_odds < 0 && dof > 15 && slack_if_good(*best, worst) < least_slack) return false;
     if ((log_odds_ += std::min<Real>(log_odds, 0)) < -3) return false;
     is_out_[worst] = 1;
     adopt(std::move(*best), 1 / (1 + std::exp(log_odds)));
     return true;
   }
 
-  /// Those with a leverage of a quarter or more, which the others miss by more than they would any in 19 fits of 20.
+  /// Those with a leverage of 0.25 to 0.85, which the others miss by more than they would any in 19 fits of 20.
   void fade_discordant_rows() {
     const Real dof = now_.fit.free_rows() - 1;
     if (dof < 2) return;
@@ -86,7 +91,7 @@ class HiddenBlunders {
     List<double> factors = now_.factors;
     for (Index i = 0; i < factors.size(); ++i) {
       const Cavity& row = now_.cavities[i];
-      if (surprise(i) > limit && row.own * row.precision <= 0.75)
+      if (surprise(i) > limit && row.own * row.precision <= 0.75 && slack_if_good(now_, i) >= least_slack)
         factors[i] = now_.factor_for(i, square(row.residual) / 2);
     }
     adopt(refitted(factors), 1);
@@ -126,6 +131,13 @@ class HiddenBlunders {
     kept_squares_ +=
         chance * now_.fit.free_rows() * std::max<Real>(now_.fit.noise.variance - next.fit.noise.variance, 0);
     now_ = std::move(next);
+  }
+
+  /// 1 - its leverage, at its full weight.
+  [[nodiscard]] double slack_if_good(const State& state, Index i) const {
+    const Cavity& row = state.cavities[i];
+    const double own = row.own * state.factors[i] * tails_.factors()[i];
+    return row.precision > 0 ? own / (own + (std::max)(1 / row.precision - row.own, 0.0)) : 0;
   }
 
   [[nodiscard]] bool is_open(Index i) const {

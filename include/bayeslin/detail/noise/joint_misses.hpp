@@ -64,6 +64,22 @@ class JointMisses {
     return jumps.size() > before;
   }
 
+  /// A later fit, which has these `cavities`, may have given up a level of the long tail after all, and taken its rows
+  /// for blunders or for noisy. That is then set apart. Returns whether there is any.
+  bool set_lost_levels_apart(FunctionRef<List<Cavity>()> cavities) {
+    List<double> left(problem_.rows.count);
+    for (const Cavity& row : tail_.empty() ? List<Cavity>() : cavities())
+      left[row.index] = row.residual * row.own * row.precision;
+    bool any = false;
+    for (const TailLevel& lost : tail_) {
+      if (!misses.recover(lost.rows, left, lost.distance)) continue;
+      widen(lost.grouping, lost.level, scatter_of(lost.rows) / misses.scale);
+      departures.levels[lost.grouping].distances[lost.level] = lost.distance;
+      any = true;
+    }
+    return any;
+  }
+
   /// Blunders that agree on the effects of their group may be a far group, even where blunders are so many that chance
   /// would explain them. Its predictions then reach them. Returns whether there is any such group.
   bool doubt_lone_agreements() {
@@ -86,6 +102,14 @@ class JointMisses {
   Departures departures;  // In the units of y, at a weight of 1.
 
  private:
+  /// A level that is far enough out to be set apart, but was not.
+  struct TailLevel {
+    Index grouping;
+    Index level;
+    double distance;
+    Set rows;
+  };
+
   [[nodiscard]] Index levels_in(Index g) const { return terms_.groupings[g].levels.size(); }
 
   /// The miss that the farthest of so many Gaussian levels passes once in 1000 times, when the scale is from the
@@ -135,7 +159,11 @@ class JointMisses {
       if (size > limit) found.distances[level] = size * misses.scale;
       if (const double own = size > 0 ? size : distance; own <= limit) ordinary = (std::max)(ordinary, own);
     }
+    const List<double> beyond = found.distances;
     spare_long_tail(ordinary * misses.scale, found.distances);
+    for (Index level = 0; level < levels.size(); ++level) {
+      if (found.distances[level] < beyond[level]) tail_.push_back({g, level, beyond[level], levels[level]});
+    }
     const auto has_any = [](const List<double>& sizes) { return *std::max_element(sizes.begin(), sizes.end()) > 0; };
     if (has_any(found.distances)) spare_contested(levels, alone, found.distances);
     for (Index level = 0; level < levels.size(); ++level) {
@@ -271,6 +299,7 @@ class JointMisses {
   std::shared_ptr<const LatentProcess> process_;
   const LatentTerms& terms_;
   const std::optional<Timeline>& line_;
+  List<TailLevel> tail_;
 };
 
 }  // namespace bayeslin::detail

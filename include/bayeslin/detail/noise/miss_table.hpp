@@ -135,6 +135,19 @@ class MissTable {
     return common.empty() ? 0 : rms(common);
   }
 
+  /// If a fit takes most of a set for blunders, or leaves them over half of its `distance` from the curve, their
+  /// weights start again from their misses. Returns whether so.
+  /// @param left the own noise of each of the caller's rows.
+  bool recover(Set set, const List<double>& left, double distance) {
+    set = present(std::move(set));
+    const auto is_lost = [&](Index i) {
+      return weights_.is_blunder(table.rows[i]) || 2 * typical_root_ * std::abs(left[table.rows[i]]) > distance;
+    };
+    if (2 * std::count_if(set.begin(), set.end(), is_lost) <= set.size()) return false;
+    for (const Index i : set) explain(i, 0);
+    return true;
+  }
+
   /// If the weights now take half of a set, and two or more, for blunders that might yet be good, and they have
   /// `common_misses` with the rest: the largest of theirs. Else 0.
   [[nodiscard]] double reach_of_agreeing_blunders(Set set, Index slopes, Index mark) const {
@@ -144,6 +157,7 @@ class MissTable {
     for (const Index i : set) {
       if (weights_.is_blunder(table.rows[i])) sizes.push_back(std::abs(miss(i)));
     }
+    if (set.size() == 1 && sizes.size() == 1) return sizes[0] < farthest ? sizes[0] : 0;  // Nothing gainsays it.
     return sizes.size() < 2 || 2 * sizes.size() < set.size() || common_misses(set, slopes, mark).empty()
                ? 0
                : quantile_of(sizes, 1);

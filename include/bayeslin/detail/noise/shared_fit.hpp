@@ -101,12 +101,13 @@ class SharedFit final : public InnerFit {
     if (terms_.tails || !factors.empty()) {
       while (!step(factors)) continue;
       if (joint_ && fit->noise.variance > 0) clear_false_blunders(factors);
-      if (joint_ && joint_->doubt_lone_agreements()) move_on(factors);
+      if (joint_ && joint_->set_lost_levels_apart([this] { return cavities(); })) settle(factors);
       if (has_season()) follow_peaks(factors);
       if (joint_ && process_->terms().has_times() && joint_->follow_hidden_shifts(cavities())) settle(factors);
       if (terms_.tails) {
         const Real before = height_;
         if (problem_.averaged && fit->noise.variance > 0) fade_hidden_blunders(factors);
+        if (joint_ && joint_->doubt_lone_agreements()) move_on(factors);
         const Real inflation = stretch();
         parts.scales.push_back(share_unseen<const TailScale>(tails_->tails(), 1 / inflation));
         process_ = make(factors);
@@ -369,6 +370,7 @@ class SharedFit final : public InnerFit {
   /// To the next weights of Student noise, and their fit. Returns whether those have settled.
   bool step(const List<double>& factors) {
     const Real change = tails_ ? tails_->reweigh(own_residuals(), variance()) : 0;
+    if (tails_ && (steps_ >= 5 || change < 2e-3L)) tails_->check_floor(problem_);
     move_on(factors);
     return change < 2e-3L || ++steps_ >= most_steps;
   }

@@ -40,11 +40,15 @@ class Witnesses {
         fit_(fit),
         tails_(tails),
         make_(make),
-        misses_(scaled_residuals(problem.rows, problem.plain.origins, fit.central.mean(problem.plain.origins), 0)) {
-    List<double> given = misses_;
-    given.erase(std::remove(given.begin(), given.end(), 0.0), given.end());
-    if (!given.empty()) typical_miss_ = quantile_of(given, 0.6);
+        misses_(scaled_residuals(problem.rows, problem.plain.origins, fit.central.mean(problem.plain.origins), 0)),
+        typical_miss_(positive_quantile(misses_, 0.6)),
+        evening_(problem.rows.count) {
     find_ties();
+    problem.rows.for_each_block(problem.plain.origins, [&](RowReader& reader) {
+      for (Index i = 0; i < reader.block().rows(); ++i) evening_[reader.row(i)] = weight_of(reader, i);
+    });
+    const double typical = positive_quantile(evening_, 0.5);
+    for (double& weight : evening_) weight = weight > typical ? typical / weight : 1;
   }
 
   /// One may do without a fill value, and one clears all that it can. The rest leave out the rows that are furthest
@@ -77,14 +81,15 @@ class Witnesses {
  private:
   static constexpr double usual = 3;  // The most that the size of a good row is.
 
+  /// Rows of weight 0 have zeros.
+  static double positive_quantile(List<double> values, double share) {
+    values.erase(std::remove(values.begin(), values.end(), 0.0), values.end());
+    return values.empty() ? 0 : quantile_of(values, share);
+  }
+
   /// The rows of the commonest y may be a fill value, if they are at most a third of all.
   void find_ties() {
-    const double value = Readings(problem_.rows, problem_.plain).commonest;
-    problem_.rows.for_each_block(problem_.plain.origins, [&](RowReader& reader) {
-      for (Index i = 0; i < reader.block().rows(); ++i) {
-        if (reader.block().columns.back().hi[i] == value) ties_.push_back(reader.row(i));
-      }
-    });
+    ties_ = Readings(problem_.rows, problem_.plain).commonest_rows(problem_.rows, problem_.plain);
     const auto is_good = [this](Index i) { return tails_.verdict(i) == SharedWeights::Verdict::good; };
     const bool few = ties_.size() >= 2 && 3 * static_cast<Real>(ties_.size()) <= problem_.plain.count;
     if (!few || std::any_of(ties_.begin(), ties_.end(), is_good)) ties_.clear();
@@ -116,6 +121,7 @@ class Witnesses {
       factors[i] = 1 / tails_.factors()[i];
       moves[i] = 1;
     }
+    for (Index i = 0; i < count; ++i) factors[i] *= moves[i] != 0 ? evening_[i] : 1;
     for (const Index i : absent) {
       factors[i] = 1e-6;
       moves[i] = 0;
@@ -154,7 +160,9 @@ class Witnesses {
   const SharedWeights& tails_;
   Reweighted make_;
   List<double> misses_;  // From the curve of the basis.
-  double typical_miss_ = 0;
+  double typical_miss_;
+  List<double>
+      evening_;       // Factors under which no row is heavier than the typical one, and so none starts with more votes.
   List<Index> ties_;  // In rising order.
 };
 
