@@ -100,10 +100,7 @@ class SharedFit final : public InnerFit {
     NoiseParts parts;
     if (terms_.tails || !factors.empty()) {
       while (!step(factors)) continue;
-      if (joint_ && fit->noise.variance > 0) clear_false_blunders(factors);
-      if (joint_ && joint_->set_lost_levels_apart([this] { return cavities(); })) settle(factors);
-      if (has_season()) follow_peaks(factors);
-      if (joint_ && process_->terms().has_times() && joint_->follow_hidden_shifts(cavities())) settle(factors);
+      revise(factors);
       if (terms_.tails) {
         const Real before = height_;
         if (problem_.averaged && fit->noise.variance > 0) fade_hidden_blunders(factors);
@@ -230,6 +227,14 @@ class SharedFit final : public InnerFit {
     Doubts doubts(*frame_, *fit, 1, fit->noise.dof);
     doubts.add_rival({*frame_, rival.fit->posterior, square(tails) * rival.fit->noise.variance / variance()});
     return doubts;
+  }
+
+  /// The weights have settled from a start that knew nothing of the shared noise. This mends what that has got wrong.
+  void revise(const List<double>& factors) {
+    if (joint_ && fit->noise.variance > 0) clear_false_blunders(factors);
+    if (joint_ && joint_->set_lost_levels_apart([this] { return cavities(); })) settle(factors);
+    if (has_season()) follow_peaks(factors);
+    if (joint_ && process_->terms().has_times() && joint_->follow_hidden_shifts(cavities())) settle(factors);
   }
 
   /// Has the weights settle from each start that the `Witnesses` find. Since groups have heavier tails than a Gaussian,
