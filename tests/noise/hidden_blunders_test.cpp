@@ -206,6 +206,20 @@ TEST_CASE("Readings that are clipped at 0 are refused as ties, or else keep a sc
   CHECK((refused >= 6 && refused <= 12));
 }
 
+TEST_CASE("Where the last third of a subject's visits are ten times too high, its interval holds the rest") {
+  const MatrixXd x = visits(12, 9);
+  for (std::uint64_t seed = 1; seed <= 20; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    const VectorXd starts = 50 + 30 * by_subject(seeded, 12, 9).array();
+    const VectorXd lines = starts + 8 * by_subject(seeded, 12, 9).cwiseProduct(x.col(0));
+    VectorXd y = lines + seeded.normal(108, 1);
+    for (const Index i : {6, 15, 24, 33}) y.segment(i, 3) *= 10;
+    const auto [lower, upper] = robust_growth(bl::GroupedNoise(1).with_slopes({0})).fit(x, y).predict(x).interval(0.95);
+    CHECK(((lower - lines).maxCoeff() < 3 && (lines - upper).maxCoeff() < 3));
+  }
+}
+
 TEST_CASE("Two fill values do not outvote four visits that lie on a line") {
   const MatrixXd x = visits(12, 6);
   for (std::uint64_t seed = 1; seed <= 4; ++seed) {

@@ -80,15 +80,15 @@ class JointMisses {
     return any;
   }
 
-  /// Blunders that agree on the effects of their group may be a far group, even where blunders are so many that chance
-  /// would explain them. Its predictions then reach them. Returns whether there is any such group.
-  bool doubt_lone_agreements() {
+  /// Blunders that fill half of a group may be its good rows, or a far group, even where blunders are so many that
+  /// chance would explain them. Its predictions then reach them. Returns whether there is any such group.
+  bool doubt_spoiled_levels() {
     bool any = false;
     for (Index g = 0; g < terms_.groupings.size(); ++g) {
       const List<Set> levels = levels_of(g);
       for (Index level = 0; level < levels.size(); ++level) {
         const double reach =
-            misses.reach_of_agreeing_blunders(levels[level], terms_.groupings[g].size() - 1, terms_.mark_of(g) + 2);
+            misses.reach_of_blunders(levels[level], terms_.groupings[g].size() - 1, terms_.mark_of(g) + 2);
         if (reach == 0) continue;
         widen(g, level, sd_reaching(reach));
         any = true;

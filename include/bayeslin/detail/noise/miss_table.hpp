@@ -148,9 +148,10 @@ class MissTable {
     return true;
   }
 
-  /// If the weights now take half of a set, and two or more, for blunders that might yet be good, and they have
-  /// `common_misses` with the rest: the largest of theirs. Else 0.
-  [[nodiscard]] double reach_of_agreeing_blunders(Set set, Index slopes, Index mark) const {
+  /// How far the predictions of a set must reach, if the weights take half of it for blunders that might yet be good;
+  /// or else 0. If those have `common_misses` with the rest, that is the largest of theirs. If they are most of the
+  /// set, the few rows that are believed may be the bad ones, so it is at least the range of all.
+  [[nodiscard]] double reach_of_blunders(Set set, Index slopes, Index mark) const {
     const auto is_bad = [this](Index i) { return weights_.verdict(table.rows[i]) == SharedWeights::Verdict::bad; };
     set.erase(std::remove_if(set.begin(), set.end(), is_bad), set.end());
     List<double> sizes;
@@ -158,9 +159,11 @@ class MissTable {
       if (weights_.is_blunder(table.rows[i])) sizes.push_back(std::abs(miss(i)));
     }
     if (set.size() == 1 && sizes.size() == 1) return sizes[0] < farthest ? sizes[0] : 0;  // Nothing gainsays it.
-    return sizes.size() < 2 || 2 * sizes.size() < set.size() || common_misses(set, slopes, mark).empty()
-               ? 0
-               : quantile_of(sizes, 1);
+    if (sizes.size() < 2 || 2 * sizes.size() < set.size()) return 0;
+    const auto [low, high] =
+        std::minmax_element(set.begin(), set.end(), [this](Index a, Index b) { return miss(a) < miss(b); });
+    const double range = 2 * sizes.size() > set.size() ? (std::min)(miss(*high) - miss(*low), farthest) : 0;
+    return (std::max)(range, common_misses(set, slopes, mark).empty() ? 0 : quantile_of(sizes, 1));
   }
 
   /// For each of these sets, whether it has so many blunders that under one in 100 fits would have such a set by

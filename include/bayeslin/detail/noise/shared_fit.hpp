@@ -104,7 +104,7 @@ class SharedFit final : public InnerFit {
       if (terms_.tails) {
         const Real before = height_;
         if (problem_.averaged && fit->noise.variance > 0) fade_hidden_blunders(factors);
-        if (joint_ && joint_->doubt_lone_agreements()) move_on(factors);
+        if (joint_ && joint_->doubt_spoiled_levels()) move_on(factors);
         const Real inflation = stretch();
         parts.scales.push_back(share_unseen<const TailScale>(tails_->tails(), 1 / inflation));
         process_ = make(factors);
