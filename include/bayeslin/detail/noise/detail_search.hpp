@@ -182,7 +182,7 @@ class DetailSearch {
     return Subset(*process_, fit.learned.theta, {}).height(where_, fit).value_or(-infinity<Real>());
   }
   [[nodiscard]] std::optional<Estimate> fit_at(const Reals& theta) const {
-    return Subset(*process_, theta, {}).fit_at(where_, fit_, theta);
+    return detail::fit_at(where_, *process_, fit_, theta);
   }
 
   Where where_;

@@ -178,9 +178,9 @@ class HiddenBlunders {
 
   [[nodiscard]] std::optional<State> state_at(const List<double>& factors, const LatentProcess& process,
                                               const Summit& top) const {
-    const std::optional<Estimate> fit = Subset(process, top.t).fit_at(problem_.rows.where, now_.fit, top.t);
-    if (!fit || fit->noise.variance <= 0) return std::nullopt;
-    return State{factors, *fit, by_row(cavities_of(process, top.t, problem_.rows, fit->central)), top.value};
+    std::optional<Foretold> found = foretold_at(problem_.rows, process, now_.fit, top.t);
+    if (!found || found->fit.noise.variance <= 0) return std::nullopt;
+    return State{factors, std::move(found->fit), by_row(found->cavities), top.value};
   }
 
   [[nodiscard]] List<Cavity> by_row(const List<Cavity>& cavities) const {

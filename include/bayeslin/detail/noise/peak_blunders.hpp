@@ -61,19 +61,15 @@ class PeakBlunders {
     return Subset(process, fit_.learned.theta).climb(problem_.rows.where, fit_, true, 0.1L);
   }
 
-  [[nodiscard]] std::optional<Estimate> fit_at(const Reals& theta) const {
-    return Subset(*process_, theta, {}).fit_at(problem_.rows.where, fit_, theta);
-  }
-
   /// The sizes and the rows of the misses that would be blunders, if the details did not drift.
   [[nodiscard]] List<std::pair<double, Index>> far_misses() const {
     Reals theta = fit_.learned.theta;
     const LatentTerms& terms = process_->terms();
     if (terms.series->has(SerialSettings::detail))
       theta[terms.place_of(SerialSettings::detail_drift)] = -SerialTerms::gone;
-    const std::optional<Estimate> still = fit_at(theta);
+    const std::optional<Foretold> still = foretold_at(problem_.rows, *process_, fit_, theta);
     if (!still) return {};
-    const List<Cavity> all = cavities_of(*process_, theta, problem_.rows, still->central);
+    const List<Cavity>& all = still->cavities;
     List<double> sizes;
     for (const Cavity& row : all) sizes.push_back(std::abs(row.residual) * std::sqrt(row.precision));
     const double limit = Tails::blunder * 1.48 * median_of(sizes);
@@ -90,15 +86,16 @@ class PeakBlunders {
   bool judge(const List<Index>& out) {
     if (!best_) best_ = top_of(whole_).value;
     const Summit top = top_of(*process_);
-    const std::optional<Estimate> rest = fit_at(top.t);
+    std::optional<Foretold> rest = foretold_at(problem_.rows, *process_, fit_, top.t);
     if (!rest) return false;
-    List<Cavity> all = cavities_of(*process_, top.t, problem_.rows, rest->central);
+    List<Cavity>& all = rest->cavities;
     const Real chance = static_cast<Real>(weights_.blunders() + out.size()) / static_cast<Real>(all.size() + 50);
     Real evidence = top.value;
     for (const Cavity& row : all) {
       if (factors_[row.index] != gone) continue;
       if (row.precision == 0 || row.residual == 0) return false;
-      evidence += std::log(chance / std::abs(row.residual) * std::sqrt(rest->noise.variance / row.precision)) - 0.5L;
+      evidence +=
+          std::log(chance / std::abs(row.residual) * std::sqrt(rest->fit.noise.variance / row.precision)) - 0.5L;
     }
     if (evidence <= *best_) return evidence > *best_ - 10 - 2 * static_cast<Real>(out.size());
     best_ = evidence;

@@ -389,9 +389,8 @@ class SharedFit final : public InnerFit {
 
   /// Moves theta to the nearest summit, with the prior of the coefficients as it is.
   void climb() {
-    const Subset free(*process_, fit->learned.theta);
-    const Summit top = free.climb(where_, *fit, problem_.averaged);
-    fit = free.fit_at(where_, *fit, top.t);
+    const Summit top = Subset(*process_, fit->learned.theta).climb(where_, *fit, problem_.averaged);
+    fit = fit_at(where_, *process_, *fit, top.t);
     if (!fit) refuse_singular_noise(where_);
     height_ = top.value;
   }

@@ -1,4 +1,4 @@
-// Learns or climbs some of the parameters of a `LatentProcess`.
+// Fits under a `LatentProcess` with all of its parameters held, or with some of them free.
 #pragma once
 
 #include <optional>
@@ -8,6 +8,38 @@
 #include "bayeslin/detail/noise/problem.hpp"
 
 namespace bayeslin::detail {
+
+/// Those of `fit`, but with s2 left to be learned unless it is known.
+inline Assumptions assumptions_under(const LatentProcess& process, const Estimate& fit) {
+  Assumptions assumed = fit.assumptions;
+  if (process.known_variance == 0) assumed.noise = Assumptions::NoiseIs::integrated;
+  return assumed;
+}
+
+/// The fit at `theta`, with the prior of the coefficients as it is in `fit`; nothing if the noise is singular there.
+inline std::optional<Estimate> fit_at(Where where, const LatentProcess& process, const Estimate& fit,
+                                      const Reals& theta) {
+  std::optional<Moments> whitened = process.sums(theta);
+  if (!whitened) return std::nullopt;
+  Estimate next = assumptions_under(process, fit).estimate(where, std::move(*whitened));
+  next.learned.theta = theta;
+  return next;
+}
+
+/// A fit, with how the other rows foretell each under it.
+struct Foretold {
+  Estimate fit;
+  List<Cavity> cavities;
+};
+
+/// As `fit_at`.
+inline std::optional<Foretold> foretold_at(const Rows& rows, const LatentProcess& process, const Estimate& fit,
+                                           const Reals& theta) {
+  std::optional<Estimate> next = fit_at(rows.where, process, fit, theta);
+  if (!next) return std::nullopt;
+  List<Cavity> cavities = cavities_of(process, theta, rows, next->central);
+  return Foretold{std::move(*next), std::move(cavities)};
+}
 
 /// A noise with only some of its parameters free. The others stay as they are in `at`.
 class Subset final : public Whitening {
@@ -60,23 +92,7 @@ class Subset final : public Whitening {
     return top;
   }
 
-  /// The fit at `theta`, with that prior too; nothing if the noise is singular there.
-  [[nodiscard]] std::optional<Estimate> fit_at(Where where, const Estimate& fit, const Reals& theta) const {
-    std::optional<Moments> whitened = whole_.sums(theta);
-    if (!whitened) return std::nullopt;
-    Estimate next = assumptions_of(fit).estimate(where, std::move(*whitened));
-    next.learned.theta = theta;
-    return next;
-  }
-
  private:
-  /// Those of `fit`, but with s2 left to be learned unless it is known.
-  [[nodiscard]] Assumptions assumptions_of(const Estimate& fit) const {
-    Assumptions assumed = fit.assumptions;
-    if (known_variance == 0) assumed.noise = Assumptions::NoiseIs::integrated;
-    return assumed;
-  }
-
   static List<Index> alive_in(const LatentProcess& whole, const Reals& at) {
     const LatentTerms& terms = whole.terms();
     const Index first = terms.series_theta();
@@ -91,7 +107,7 @@ class Subset final : public Whitening {
   [[nodiscard]] std::optional<Real> height(Where where, const Estimate& fit, const Reals& theta) const {
     std::optional<Moments> whitened = whole_.sums(theta);
     if (!whitened) return std::nullopt;
-    const Assumptions assumed = assumptions_of(fit);
+    const Assumptions assumed = assumptions_under(whole_, fit);
     const Solution solution = solve(where, std::move(*whitened), assumed.weighted_prior(), Attempt::exact);
     if (!solution || solution.misfits[0] <= 0) return std::nullopt;
     return assumed.log_marginal(solution.data.log_weight_sum - solution.log_det(), fit.free_rows(),

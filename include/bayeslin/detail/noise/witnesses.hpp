@@ -131,7 +131,9 @@ class Witnesses {
     double change = 1;
     for (int step = 0; step < 12 && change > 0.1; ++step) {
       change = 0;
-      for (const Cavity& row : cavities_under(factors)) {
+      const std::optional<Foretold> heard = foretold_at(problem_.rows, *make_(factors), fit_, fit_.learned.theta);
+      if (!heard) break;
+      for (const Cavity& row : heard->cavities) {
         const Index i = row.index;
         const Real unfaded = row.own * factors[i] * tails_.factors()[i] * fit_.noise.variance;
         slacks[i] = row.own * row.precision;
@@ -146,13 +148,6 @@ class Witnesses {
       if (found.sizes[i] < usual * (std::min)(std::sqrt(2 * slacks[i]), 1.0)) found.cleared.push_back(i);
     }
     return found;
-  }
-
-  [[nodiscard]] List<Cavity> cavities_under(const List<double>& factors) const {
-    const Reals& theta = fit_.learned.theta;
-    const std::shared_ptr<LatentProcess> process = make_(factors);
-    const std::optional<Estimate> other = Subset(*process, theta).fit_at(problem_.rows.where, fit_, theta);
-    return other ? cavities_of(*process, theta, problem_.rows, other->central) : List<Cavity>();
   }
 
   const NoiseProblem& problem_;
