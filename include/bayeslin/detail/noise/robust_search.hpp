@@ -16,6 +16,7 @@ struct RobustSearch {
   RobustFit fit;
   TrimmedSearch search;
   std::optional<RoughFit> trimmed;  // If that found a curve.
+  Readings readings;
 };
 
 /// The better of the maxima that are reached from a trimmed fit and from least squares. Blunders at far inputs can make
@@ -51,11 +52,11 @@ inline RobustSearch best_robust_fit(const NoiseProblem& problem, Real given_dof)
   }
   if (trimmed) best.settle_contests(readings, given_dof, white);
   best.check_ties(readings);
-  return {std::move(sample), std::move(best), std::move(search), trimmed};
+  return {std::move(sample), std::move(best), std::move(search), trimmed, readings};
 }
 
 inline Estimate learn_tails_alone(const NoiseProblem& problem, Real given_dof) {
-  auto [sample, best, search, trimmed] = best_robust_fit(problem, given_dof);
+  auto [sample, best, search, trimmed, readings] = best_robust_fit(problem, given_dof);
   if (!trimmed || !problem.averaged) return std::move(best).result();
   best.fade_far_rows(given_dof);
   const List<double> good = best.good_rows(search);

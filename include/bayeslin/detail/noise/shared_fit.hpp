@@ -240,6 +240,7 @@ class SharedFit final : public InnerFit {
   /// Has the weights settle from each start that the `Witnesses` find. Since groups have heavier tails than a Gaussian,
   /// rows that agree are believed unless the evidence is 50 to 1 against them.
   void clear_false_blunders(const List<double>& factors) {
+    if (tails_->blunders() == 0 && tails_->ties().empty()) return;
     const auto state = [this] { return std::tie(*fit, *tails_, changes_, process_, height_); };
     const std::tuple<Estimate, SharedWeights, LatentProcess::Changes, std::shared_ptr<LatentProcess>, Real> start =
         state();
@@ -290,10 +291,9 @@ class SharedFit final : public InnerFit {
   /// The fit under Student noise alone, which gives the first weights and suspects.
   Estimate robust_start() {
     RobustSearch found = best_robust_fit(problem_, terms_.tails->dof);
-    const RobustFit& alone = found.fit;
-    tails_.emplace(problem_, alone, terms_.tails->dof);
+    tails_.emplace(problem_, found, terms_.tails->dof);
     suspects_.emplace(problem_, terms_.tails->dof, found, tails_->factors());
-    return alone.fit();
+    return found.fit.fit();
   }
 
   void allow_for_joint_misses(const Estimate& alone) {

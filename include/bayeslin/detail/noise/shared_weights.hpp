@@ -8,7 +8,7 @@
 #include <cmath>
 #include <utility>
 
-#include "bayeslin/detail/noise/robust.hpp"
+#include "bayeslin/detail/noise/robust_search.hpp"
 
 namespace bayeslin::detail {
 
@@ -20,19 +20,17 @@ class SharedWeights {
   /// From the fit under Student noise `alone`. Only its blunders keep their weights, since the rest may be shared
   /// noise.
   /// @param given_dof 0 if they are learned.
-  SharedWeights(const NoiseProblem& problem, const RobustFit& alone, Real given_dof)
+  SharedWeights(const NoiseProblem& problem, const RobustSearch& alone, Real given_dof)
       : given_dof_(given_dof),
         averaged_(problem.averaged),
-        step_(alone.step()),
-        tails_{given_dof > 0 ? given_dof : 4, alone.scale()},
+        step_(alone.fit.step()),
+        tails_{given_dof > 0 ? given_dof : 4, alone.fit.scale()},
         all_tails_(tails_),
-        verdicts_(problem.rows.count, Verdict::open) {
-    const List<double> sizes = alone.residuals_of(alone.fit().posterior.mean(problem.plain.origins));
+        verdicts_(problem.rows.count, Verdict::open),
+        readings_(alone.readings) {
+    const List<double> sizes = alone.fit.residuals_of(alone.fit.fit().posterior.mean(problem.plain.origins));
     factors_ = tails_.weights(sizes);
-    if (const Readings readings(problem.rows, problem.plain); readings.has_a_floor()) {
-      floor_value_ = readings.commonest;
-      floor_ = readings.commonest_rows(problem.rows, problem.plain);
-    }
+    if (readings_.tied_share > 0) ties_ = readings_.commonest_rows(problem.rows, problem.plain);
     for (Index i = 0; i < sizes.size(); ++i) factors_[i] = sizes[i] > Tails::blunder * tails_.scale ? factors_[i] : 1;
   }
 
@@ -42,6 +40,11 @@ class SharedWeights {
     Index count = 0;
     for (Index row = 0; row < factors_.size(); ++row) count += is_blunder(row) ? 1 : 0;
     return count;
+  }
+  /// The rows of the commonest y, if that is repeated, in rising order.
+  [[nodiscard]] const List<Index>& ties() const { return ties_; }
+  [[nodiscard]] Index tied_blunders() const {
+    return std::count_if(ties_.begin(), ties_.end(), [this](Index i) { return is_blunder(i); });
   }
   [[nodiscard]] Verdict verdict(Index row) const { return verdicts_[row]; }
   /// That of the readings.
@@ -73,11 +76,11 @@ class SharedWeights {
   /// Groups or a series can pass through all the readings at a floor. This refuses weights that believe those, and have
   /// given up a third of the rest, since the scale is then on its way to 0.
   void check_floor(const NoiseProblem& problem) const {
-    if (floor_.empty()) return;
-    const Index out = std::count_if(floor_.begin(), floor_.end(), [this](Index i) { return is_blunder(i); });
-    const auto ties = static_cast<Real>(floor_.size());
-    if (2 * out < floor_.size() && 3 * static_cast<Real>(blunders() - out) > problem.plain.count - ties)
-      refuse_ties(problem, ties, join({"with y = ", floor_value_}));
+    if (!readings_.has_a_floor()) return;
+    const Index out = tied_blunders();
+    const auto ties = static_cast<Real>(ties_.size());
+    if (2 * out < ties_.size() && 3 * static_cast<Real>(blunders() - out) > problem.plain.count - ties)
+      refuse_ties(problem, ties, join({"with y = ", readings_.commonest}));
   }
 
   /// Gives the rows their next factors, and returns the largest change in one.
@@ -165,8 +168,8 @@ class SharedWeights {
   List<double> factors_;
   List<Verdict> verdicts_;
   List<double> least_misses_;  // Empty if no row is held out.
-  double floor_value_ = 0;
-  List<Index> floor_;  // The rows that have it, if the readings have a floor.
+  Readings readings_;
+  List<Index> ties_;
   Real log_cost_ = 0;
 };
 

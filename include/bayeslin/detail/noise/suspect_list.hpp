@@ -43,7 +43,7 @@ class SuspectList {
       const NoiseProblem evened{
           rows, problem_.threads, problem_.reweighted(factors), problem_.learner, true, problem_.kind, nullptr, {}};
       const RobustSearch found = best_robust_fit(evened, given_dof_);
-      start_from(found, SharedWeights(evened, found.fit, given_dof_).factors());
+      start_from(found, SharedWeights(evened, found, given_dof_).factors());
     });
     if (!under_even.empty() && judge.miss_alike(under_even)) bad_if_alone_ = std::move(under_even);
     if (joint) joint->peaks.spare(bad_if_alone_);

@@ -61,9 +61,11 @@ class Witnesses {
     }
     List<Hearing> all;
     if (std::optional<Hearing> found = hear_without_ties(rows)) all.push_back(std::move(*found));
-    if (!rows.empty()) rows = hear(rows).cleared;
+    if (rows.empty()) return all;
+    const Hearing first = hear(rows);
+    const Index heard = std::exchange(rows, first.cleared).size();
     while (!rows.empty() && all.size() < 4) {
-      all.push_back(hear(rows));
+      all.push_back(rows.size() == heard ? first : hear(rows));
       double most = 0;
       for (const Index i : rows) most = (std::max)(most, misses_[i]);
       rows.erase(std::remove_if(rows.begin(), rows.end(), [&](Index i) { return misses_[i] > most / 2; }), rows.end());
@@ -74,7 +76,7 @@ class Witnesses {
   /// Three blunders or more that have one y are of one cause. This is what `weights` have charged for all but the
   /// first.
   [[nodiscard]] Real refund(const SharedWeights& weights) const {
-    const Index out = std::count_if(ties_.begin(), ties_.end(), [&](Index i) { return weights.is_blunder(i); });
+    const Index out = ties_.empty() ? 0 : weights.tied_blunders();
     return out < 3 ? 0 : SharedWeights::cost_of_blunders(static_cast<Real>(out - 1), problem_.plain.count);
   }
 
@@ -89,7 +91,7 @@ class Witnesses {
 
   /// The rows of the commonest y may be a fill value, if they are at most a third of all.
   void find_ties() {
-    ties_ = Readings(problem_.rows, problem_.plain).commonest_rows(problem_.rows, problem_.plain);
+    ties_ = tails_.ties();
     const auto is_good = [this](Index i) { return tails_.verdict(i) == SharedWeights::Verdict::good; };
     const bool few = ties_.size() >= 2 && 3 * static_cast<Real>(ties_.size()) <= problem_.plain.count;
     if (!few || std::any_of(ties_.begin(), ties_.end(), is_good)) ties_.clear();
@@ -100,7 +102,7 @@ class Witnesses {
   [[nodiscard]] std::optional<Hearing> hear_without_ties(List<Index> blunders) const {
     const auto is_tie = [this](Index i) { return std::binary_search(ties_.begin(), ties_.end(), i); };
     blunders.erase(std::remove_if(blunders.begin(), blunders.end(), is_tie), blunders.end());
-    const bool were_out = std::all_of(ties_.begin(), ties_.end(), [this](Index i) { return tails_.is_blunder(i); });
+    const bool were_out = tails_.tied_blunders() == ties_.size();
     if (ties_.empty() || (were_out && blunders.empty())) return std::nullopt;
     Hearing found = hear(blunders, ties_);
     const Index missed = std::count_if(ties_.begin(), ties_.end(), [&](Index i) { return found.sizes[i] > 2; });
