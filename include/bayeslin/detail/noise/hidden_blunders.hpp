@@ -12,21 +12,18 @@
 #include <optional>
 #include <utility>
 
-#include "bayeslin/detail/noise/shared_weights.hpp"
-#include "bayeslin/detail/noise/subset.hpp"
+#include "bayeslin/detail/noise/shared_climb.hpp"
 
 namespace bayeslin::detail {
 
 class HiddenBlunders {
  public:
-  /// @param settled,cavities the fit under the weights as they are, at the most probable theta.
-  HiddenBlunders(const NoiseProblem& problem, const SharedWeights& tails, Reweighted make, const Estimate& settled,
-                 const List<Cavity>& cavities)
-      : problem_(problem),
-        tails_(tails),
-        make_(make),
-        now_{List<double>(problem.rows.count, 1), settled, by_row(cavities)} {
-    for (Index i = 0; i < problem.rows.count; ++i) is_out_.push_back(tails.is_blunder(i) ? 1 : 0);
+  explicit HiddenBlunders(const SharedClimb& settled)
+      : climb_(settled),
+        problem_(settled.problem()),
+        tails_(*settled.tails),
+        now_{List<double>(problem_.rows.count, 1), settled.fit, by_row(settled.cavities())} {
+    for (Index i = 0; i < problem_.rows.count; ++i) is_out_.push_back(tails_.is_blunder(i) ? 1 : 0);
     for (int round = 0; round < 3 && fade_the_worst();) ++round;
     fade_discordant_rows();
     fade_opposed_rows();
@@ -166,14 +163,15 @@ class HiddenBlunders {
   }
 
   [[nodiscard]] std::optional<State> climbed(const List<double>& factors, const Estimate& from) const {
-    const std::shared_ptr<LatentProcess> process = make_(factors);
+    const std::shared_ptr<LatentProcess> process = climb_.reweighted(factors);
     return state_at(factors, *process,
                     Subset(*process, from.learned.theta).climb(problem_.rows.where, from, true, 1e-2L));
   }
 
   /// With theta as it is.
   [[nodiscard]] State refitted(const List<double>& factors) const {
-    return factors == now_.factors ? now_ : state_at(factors, *make_(factors), {theta(), 0, false}).value_or(now_);
+    return factors == now_.factors ? now_
+                                   : state_at(factors, *climb_.reweighted(factors), {theta(), 0, false}).value_or(now_);
   }
 
   [[nodiscard]] std::optional<State> state_at(const List<double>& factors, const LatentProcess& process,
@@ -189,9 +187,9 @@ class HiddenBlunders {
     return all;
   }
 
+  const SharedClimb& climb_;
   const NoiseProblem& problem_;
   const SharedWeights& tails_;
-  Reweighted make_;
   State now_;
   List<char> is_out_;  // Whether a row is taken for a blunder.
   Real kept_squares_ = 0;

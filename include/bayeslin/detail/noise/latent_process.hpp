@@ -222,9 +222,6 @@ class LatentProcess final : public Process {
   bool is_legacy_ = false;
 };
 
-/// Gives the process of a fit, with its weights multiplied by further factors.
-using Reweighted = FunctionRef<std::shared_ptr<LatentProcess>(const List<double>&)>;
-
 #if BAYESLIN_BODIES
 
 /// The noise of a series has a kink at each row, so the range is cut at those, and more finely than the noise changes.

@@ -10,20 +10,15 @@
 #include <optional>
 #include <utility>
 
-#include "bayeslin/detail/noise/shared_weights.hpp"
-#include "bayeslin/detail/noise/subset.hpp"
+#include "bayeslin/detail/noise/shared_climb.hpp"
 
 namespace bayeslin::detail {
 
 class PeakBlunders {
  public:
-  using Make = FunctionRef<std::shared_ptr<LatentProcess>(const List<double>&, const List<Detail>&)>;
-
-  /// @param make gives the `process` of `fit` with its weights multiplied by further factors, and with other details.
-  PeakBlunders(const NoiseProblem& problem, const LatentProcess& process, const Estimate& fit,
-               const SharedWeights& weights, Make make)
-      : problem_(problem), whole_(process), fit_(fit), weights_(weights), make_(make) {
-    List<Detail> given = process.terms().series->season.details;
+  explicit PeakBlunders(const SharedClimb& settled)
+      : climb_(settled), problem_(settled.problem()), fit_(settled.fit), weights_(*settled.tails) {
+    List<Detail> given = settled.process->terms().series->season.details;
     search(given);
     // One in the first or the last period passes for growth.
     const Index all = given.size();
@@ -45,7 +40,7 @@ class PeakBlunders {
     List<Index> out;
     double judged = 0;
     for (int round = 0; round < 30 && 5 * out.size() < problem_.rows.count; ++round) {
-      process_ = make_(factors_, with);
+      process_ = climb_.with(factors_, with);
       const List<std::pair<double, Index>> misses = far_misses();
       const double largest = misses.empty() ? 0 : std::max_element(misses.begin(), misses.end())->first;
       const bool has_halved = largest < judged / 2;
@@ -84,7 +79,7 @@ class PeakBlunders {
   /// Keeps the rows that are `out` if that beats the best log evidence so far. Each is a blunder with the chance that
   /// others are, and has its own square for a variance. Returns whether more are worth trying.
   bool judge(const List<Index>& out) {
-    if (!best_) best_ = top_of(whole_).value;
+    if (!best_) best_ = top_of(*climb_.process).value;
     const Summit top = top_of(*process_);
     std::optional<Foretold> rest = foretold_at(problem_.rows, *process_, fit_, top.t);
     if (!rest) return false;
@@ -105,11 +100,10 @@ class PeakBlunders {
     return true;
   }
 
+  const SharedClimb& climb_;
   const NoiseProblem& problem_;
-  const LatentProcess& whole_;
   const Estimate& fit_;
   const SharedWeights& weights_;
-  Make make_;
   std::optional<Real> best_;
   List<double> factors_;
   std::shared_ptr<LatentProcess> process_;  // Under those.

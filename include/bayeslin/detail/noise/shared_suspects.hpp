@@ -9,23 +9,23 @@
 
 #include "bayeslin/detail/noise/contest.hpp"
 #include "bayeslin/detail/noise/far_inputs.hpp"
+#include "bayeslin/detail/noise/shared_climb.hpp"
 #include "bayeslin/detail/noise/shifted_rows.hpp"
-#include "bayeslin/detail/noise/weighing.hpp"
 
 namespace bayeslin::detail {
 
 /// It only borrows its members, and so lives for one question.
 struct SharedSuspects {
-  const NoiseProblem& problem;
-  const Estimate& fit;
-  Reweighted make;
+  const SharedClimb& climb;
+  const Estimate& fit;  // That whose noise they are sought under.
+  const NoiseProblem& problem = climb.problem();
 
   /// As `ShiftedRows` gives them, from how the other rows foretell each.
-  /// @param tail_factors those that the process has already.
-  [[nodiscard]] List<double> good_rows(const List<double>& tail_factors, double step) const {
-    const auto refit = [&](const List<double>& factors) { return left_under(factors, tail_factors); };
-    List<double> misses = refit(List<double>(tail_factors.size(), 1)).by_all;
-    step *= static_cast<double>(std::sqrt(problem.plain.weight_sum() / problem.plain.count));
+  [[nodiscard]] List<double> good_rows() const {
+    const auto refit = [&](const List<double>& factors) { return left_under(factors); };
+    List<double> misses = refit(List<double>(problem.rows.count, 1)).by_all;
+    const double step =
+        climb.tails->step() * static_cast<double>(std::sqrt(problem.plain.weight_sum() / problem.plain.count));
     const ShiftedRows shifted(std::move(misses), std::sqrt(fit.noise.variance), fit.learned.effective_parameters, step,
                               refit);
     return without_upsets(problem, fit, shifted.good_rows());
@@ -42,16 +42,16 @@ struct SharedSuspects {
     far_inputs.doubt_long_tails();
     const List<double> tails = far_inputs.fading_factors();
     if (!tails.empty()) {
-      const std::shared_ptr<LatentProcess> process = make(tails);
+      const std::shared_ptr<LatentProcess> process = climb.with(tails);
       const Reals theta = with_freed_slopes(*process);
       std::optional<Posterior> rest = curve_under(*process, theta);
       if (rest && (theta != fit.learned.theta || disagreement(*rest) > 1)) return rest;
     }
     if (!bad_if_alone.empty()) {
-      std::optional<Posterior> rest = curve_under(*make(faded(bad_if_alone, suspects)), fit.learned.theta);
+      std::optional<Posterior> rest = curve_under(*climb.with(faded(bad_if_alone, suspects)), fit.learned.theta);
       if (rest && disagreement(*rest) > 0.4) return rest;
     }
-    return suspects.empty() ? std::nullopt : curve_under(*make(suspects), fit.learned.theta);
+    return suspects.empty() ? std::nullopt : curve_under(*climb.with(suspects), fit.learned.theta);
   }
 
   /// Whether the rows that `good` fades all miss the curve of the rest by about as much: their sd about that common
@@ -101,8 +101,8 @@ struct SharedSuspects {
   }
 
   /// A row's miss is in units of the spread that it would have with no factor.
-  [[nodiscard]] ShiftedRows::Left left_under(const List<double>& factors, const List<double>& tail_factors) const {
-    const std::shared_ptr<LatentProcess> process = make(factors);
+  [[nodiscard]] ShiftedRows::Left left_under(const List<double>& factors) const {
+    const std::shared_ptr<LatentProcess> process = climb.with(factors);
     const std::optional<Posterior> curve = curve_under(*process, fit.learned.theta);
     if (!curve) return {};
     const List<double>& origins = problem.plain.origins;
@@ -110,7 +110,7 @@ struct SharedSuspects {
                            List<double>(factors.size())};
     for (const Cavity& row : cavities_of(*process, fit.learned.theta, problem.rows, *curve)) {
       if (row.precision == 0) continue;
-      const double factor = tail_factors[row.index] * factors[row.index];
+      const double factor = climb.tails->factors()[row.index] * factors[row.index];
       // Beside the variance of a row that has faded, the shared part is lost in rounding.
       const double shared = factor > 1e-12 ? (std::max)(1 / row.precision - row.own, 0.0) : 0;
       left.by_all[row.index] = row.residual / std::sqrt(row.own * factor + shared);

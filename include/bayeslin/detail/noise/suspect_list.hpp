@@ -1,4 +1,4 @@
-// The rows that a `SharedFit` has had cause to doubt on its way, each set as factors that fade them out, or none.
+// The rows that a `BlunderReview` has had cause to doubt on its way, each set as factors that fade them out, or none.
 #pragma once
 
 #include <algorithm>
@@ -48,7 +48,7 @@ class SuspectList {
     if (!under_even.empty() && judge.miss_alike(under_even)) bad_if_alone_ = std::move(under_even);
     if (joint) joint->peaks.spare(bad_if_alone_);
     if (joint && 2 * tails.blunders() >= first_blunders_) add(joint->misses.suspects);
-    if (!shifted_.empty() && !judge.good_rows(tails.factors(), tails.step()).empty()) add(shifted_);
+    if (!shifted_.empty() && !judge.good_rows().empty()) add(shifted_);
   }
 
   /// Has the fit itself fade some rows by these `factors`, which leaves a rival that much less to do.

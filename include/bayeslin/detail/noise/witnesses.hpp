@@ -11,8 +11,7 @@
 #include <optional>
 #include <utility>
 
-#include "bayeslin/detail/noise/shared_weights.hpp"
-#include "bayeslin/detail/noise/subset.hpp"
+#include "bayeslin/detail/noise/shared_climb.hpp"
 
 namespace bayeslin::detail {
 
@@ -23,33 +22,40 @@ class Witnesses {
     List<Index> cleared;  // The rows that are no blunders after all,
     List<double> sizes;   // and the own noise with which each other row starts, in scales.
 
-    void restart(SharedWeights& weights) const {
+    void restart(SharedClimb& climb) const {
+      SharedWeights& weights = *climb.tails;
       for (Index i = 0; i < sizes.size(); ++i) {
         if (sizes[i] > Tails::blunder) weights.cap(i, (std::max)(1 / square(sizes[i]), 1e-250));
       }
       for (const Index i : cleared) {
         weights.restart(i, 1);
         weights.hold_out(i, 0);
+        if (!climb.changes.shifts.empty()) climb.changes.shifts[i] = 0;
       }
     }
   };
 
-  /// @param fit at the most probable theta, under the weights of `tails`.
-  Witnesses(const NoiseProblem& problem, const Estimate& fit, const SharedWeights& tails, Reweighted make)
-      : problem_(problem),
-        fit_(fit),
-        tails_(tails),
-        make_(make),
-        misses_(scaled_residuals(problem.rows, problem.plain.origins, fit.central.mean(problem.plain.origins), 0)),
+  explicit Witnesses(SharedClimb settled)
+      : climb_(std::move(settled)),
+        problem_(climb_.problem()),
+        fit_(climb_.fit),
+        tails_(*climb_.tails),
+        misses_(scaled_residuals(problem_.rows, problem_.plain.origins, fit_.central.mean(problem_.plain.origins), 0)),
         typical_miss_(positive_quantile(misses_, 0.6)),
-        evening_(problem.rows.count) {
+        evening_(problem_.rows.count) {
+    List<double>& shifts = climb_.changes.shifts;
+    for (Index i = 0; i < shifts.size(); ++i) {
+      if (tails_.verdict(i) == SharedWeights::Verdict::open) shifts[i] = 0;  // No mirrored row could agree.
+    }
     find_ties();
-    problem.rows.for_each_block(problem.plain.origins, [&](RowReader& reader) {
+    problem_.rows.for_each_block(problem_.plain.origins, [&](RowReader& reader) {
       for (Index i = 0; i < reader.block().rows(); ++i) evening_[reader.row(i)] = weight_of(reader, i);
     });
     const double typical = positive_quantile(evening_, 0.5);
     for (double& weight : evening_) weight = weight > typical ? typical / weight : 1;
   }
+  Witnesses(const Witnesses&) = delete;  // It refers to its own copy of the climb.
+  Witnesses& operator=(const Witnesses&) = delete;
 
   /// One may do without a fill value, and one clears all that it can. The rest leave out the rows that are furthest
   /// from the curve of the basis, since those may ask too much of the shared noise.
@@ -133,7 +139,8 @@ class Witnesses {
     double change = 1;
     for (int step = 0; step < 12 && change > 0.1; ++step) {
       change = 0;
-      const std::optional<Foretold> heard = foretold_at(problem_.rows, *make_(factors), fit_, fit_.learned.theta);
+      const std::optional<Foretold> heard =
+          foretold_at(problem_.rows, *climb_.reweighted(factors), fit_, fit_.learned.theta);
       if (!heard) break;
       for (const Cavity& row : heard->cavities) {
         const Index i = row.index;
@@ -152,15 +159,14 @@ class Witnesses {
     return found;
   }
 
+  SharedClimb climb_;
   const NoiseProblem& problem_;
   const Estimate& fit_;
   const SharedWeights& tails_;
-  Reweighted make_;
   List<double> misses_;  // From the curve of the basis.
   double typical_miss_;
-  List<double>
-      evening_;       // Factors under which no row is heavier than the typical one, and so none starts with more votes.
-  List<Index> ties_;  // In rising order.
+  List<double> evening_;  // Factors that leave no row heavier than the typical one, and so none with more votes.
+  List<Index> ties_;      // In rising order.
 };
 
 }  // namespace bayeslin::detail

@@ -1,0 +1,133 @@
+// Which rows a `SharedClimb` under Student noise takes for blunders.
+//
+// Its first weights know nothing of groups or a series, so `JointMisses` sorts them out. Once they have settled, they
+// do so again if `Witnesses` find a better start. The `HiddenBlunders` are then faded, and the intervals are made to
+// reach the fit without any `SharedSuspects`.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "bayeslin/detail/noise/hidden_blunders.hpp"
+#include "bayeslin/detail/noise/joint_misses.hpp"
+#include "bayeslin/detail/noise/peak_blunders.hpp"
+#include "bayeslin/detail/noise/season_additions.hpp"
+#include "bayeslin/detail/noise/suspect_list.hpp"
+#include "bayeslin/detail/noise/witnesses.hpp"
+
+namespace bayeslin::detail {
+
+class BlunderReview {
+ public:
+  /// @param climb one that has just started from Student noise `alone`.
+  BlunderReview(SharedClimb& climb, RobustSearch& alone)
+      : climb_(climb),
+        tails_(*climb.tails),
+        suspects_(climb.problem(), climb.terms().tails->dof, alone, tails_.factors()) {
+    if (!climb.terms().has_shared() || climb.started_exact()) return;
+    const JointMisses& joint = joint_.emplace(climb.problem(), climb.process, tails_, climb.fit);
+    suspects_.allow_for(joint, tails_);
+    climb.departures = &joint.departures;
+    climb.changes.departures = joint.departures.over(joint.misses.scale);
+    climb.changes.shifts = joint.misses.shifts;
+    climb.remake();
+  }
+  BlunderReview(const BlunderReview&) = delete;  // The climb refers to its departures.
+  BlunderReview& operator=(const BlunderReview&) = delete;
+
+  /// If the shared noise hid bad rows from the start, the climb goes on without them, and they are suspects.
+  /// @param judge the fit whose noise they are sought under.
+  void shed_shifted_rows(const Estimate& judge) {
+    const List<double> good = SharedSuspects{climb_, judge}.good_rows();
+    if (good.empty()) return;
+    suspects_.shed(good, tails_);
+    climb_.climb();
+  }
+
+  /// Mends what the start has got wrong, once the weights have settled.
+  void revise() {
+    if (joint_ && climb_.fit.noise.variance > 0) clear_false_blunders();
+    if (joint_ && joint_->set_lost_levels_apart([this] { return climb_.cavities(); })) climb_.settle();
+    if (has_season(climb_.terms())) follow_peaks();
+    if (joint_ && climb_.process->terms().has_times() && joint_->follow_hidden_shifts(climb_.cavities()))
+      climb_.settle();
+  }
+
+  /// Fades the rows that may be blunders, and widens the predictions of groups whose blunders may be good.
+  void hedge() {
+    if (climb_.problem().averaged && climb_.fit.noise.variance > 0) fade_hidden_blunders();
+    if (joint_ && joint_->doubt_spoiled_levels()) climb_.move_on();
+  }
+
+  /// Has the intervals of the last fit reach those of the fit without the rows that may be bad.
+  void doubt_suspects(std::optional<Doubts>& doubts) {
+    const Estimate& fit = climb_.fit;
+    const SharedSuspects judge{climb_, fit};
+    if (!climb_.spread.empty()) suspects_.seek_again(climb_.spread, judge, tails_, joint_);
+    const std::optional<Posterior> rest = suspects_.rival(judge, climb_.frame());
+    if (!rest) return;
+    const Frame::Curve rival(climb_.frame(), *rest, 1);
+    const std::optional<Doubts> held = std::exchange(doubts, Doubts(climb_.frame(), fit, 1, fit.noise.dof));
+    if (held) doubts->add(rival, 1, 0, 0);  // Only one rival can add its variance too.
+    doubts->add_rival(held ? held->rival() : rival);
+  }
+
+ private:
+  /// Has the weights settle from each start that the `Witnesses` find. Since groups have heavier tails than a Gaussian,
+  /// rows that agree are believed unless the evidence is 50 to 1 against them.
+  void clear_false_blunders() {
+    if (tails_.blunders() == 0 && tails_.ties().empty()) return;
+    const SharedClimb start = climb_;
+    const Witnesses witnesses(start);
+    const auto merit = [&] { return climb_.height() + tails_.log_cost() + witnesses.refund(tails_); };
+    Real to_beat = merit() - 4;
+    SharedClimb best = start;
+    for (const Witnesses::Hearing& hearing : witnesses.hearings()) {
+      climb_ = start;
+      hearing.restart(climb_);
+      climb_.settle();
+      if (merit() <= to_beat) continue;
+      to_beat = merit();
+      best = climb_;
+    }
+    climb_ = std::move(best);
+  }
+
+  /// The season may now show further peaks, and blunders on them.
+  void follow_peaks() {
+    if (joint_) {
+      joint_->peaks.trust_hidden(climb_.cavities());
+      climb_.move_on();
+    }
+    if (add_details(climb_)) climb_.settle();
+    if (!joint_ || climb_.fit.noise.variance == 0) return;
+    const PeakBlunders found(climb_);
+    if (found.rows.empty()) return;
+    climb_.changes.details = found.details;
+    for (const Index row : found.rows) {
+      tails_.condemn(row);
+      tails_.restart(row, 1e3);
+    }
+    joint_->peaks.trust_hidden(found.cavities);  // Those that fill a phase together are a new peak.
+    climb_.settle();
+    if (add_details(climb_)) climb_.settle();
+  }
+
+  void fade_hidden_blunders() {
+    const HiddenBlunders found(climb_);
+    if (*std::min_element(found.factors().begin(), found.factors().end()) == 1) return;
+    suspects_.fade(found.factors(), tails_);
+    climb_.changes.hidden_squares += found.kept_squares();
+    climb_.fit.learned.theta = found.theta();
+    climb_.climb();
+  }
+
+  SharedClimb& climb_;
+  SharedWeights& tails_;  // Those of the climb.
+  SuspectList suspects_;
+  std::optional<JointMisses> joint_;
+};
+
+}  // namespace bayeslin::detail

@@ -1,0 +1,151 @@
+// A fit of groups or a series, on its way to the top. Under Student noise, Gaussian fits take turns with the
+// `SharedWeights` until those settle.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "bayeslin/detail/core/unseen.hpp"
+#include "bayeslin/detail/noise/shared_weights.hpp"
+#include "bayeslin/detail/noise/subset.hpp"
+
+namespace bayeslin::detail {
+
+/// It is a value, so a copy can keep the place while another start is tried.
+class SharedClimb {
+ public:
+  /// Starts from a fit that knows nothing of the shared noise: that under Student noise `alone`, if there is one.
+  SharedClimb(const NoiseProblem& problem, const NoiseTerms& terms, const RobustSearch* alone)
+      : fit(alone != nullptr ? alone->fit.fit() : white_start(problem, terms)),
+        problem_(&problem),
+        terms_(&terms),
+        frame_(problem.plain, fit.posterior.mean(problem.plain.origins)),
+        typical_(fit.noise.variance) {
+    if (terms.known) changes.known = *terms.known;
+    if (alone != nullptr) {
+      tails.emplace(problem, *alone, terms.tails->dof);
+      frame_ = Frame(problem.reweighted(tails->factors()), fit.posterior.mean(problem.plain.origins));
+    }
+    remake();
+    changes.copies = process->copied_rows();
+  }
+
+  [[nodiscard]] const NoiseProblem& problem() const { return *problem_; }
+  [[nodiscard]] const NoiseTerms& terms() const { return *terms_; }
+  [[nodiscard]] const Frame& frame() const { return frame_; }
+  [[nodiscard]] bool started_exact() const { return typical_ == 0; }
+  /// The log posterior of theta at the latest `climb`.
+  [[nodiscard]] Real height() const { return height_; }
+  /// s2 at the most probable theta.
+  [[nodiscard]] Real variance() const { return Estimate(fit.central, fit.assumptions).noise.variance; }
+
+  [[nodiscard]] List<Cavity> cavities() const {
+    return cavities_of(*process, fit.learned.theta, problem_->rows, fit.central);
+  }
+
+  /// The process with the weights multiplied by these `factors` too, and with these `details` of its season.
+  [[nodiscard]] std::shared_ptr<LatentProcess> with(const List<double>& factors, const List<Detail>& details) const {
+    return make(factors.empty() ? spread : faded(factors, spread), details, 0);
+  }
+  [[nodiscard]] std::shared_ptr<LatentProcess> with(const List<double>& factors) const {
+    return with(factors, changes.details);
+  }
+
+  /// The same where the factors change only the rows' own noise, and leave the shared noise at its size.
+  [[nodiscard]] std::shared_ptr<LatentProcess> reweighted(const List<double>& factors) const {
+    return under_spread(faded(factors, spread));
+  }
+
+  /// Likewise, with these factors in the place of `spread`.
+  [[nodiscard]] std::shared_ptr<LatentProcess> under_spread(const List<double>& factors) const {
+    return make(factors, changes.details, process->terms().mean_weight);
+  }
+
+  /// Brings `process` up to date with the members that it is made from.
+  void remake() { process = with({}); }
+
+  /// The same, and then moves theta to the nearest summit, with the prior of the coefficients as it is.
+  void climb() {
+    const Where where = problem_->rows.where;
+    remake();
+    const Summit top = Subset(*process, fit.learned.theta).climb(where, fit, problem_->averaged);
+    std::optional<Estimate> next = fit_at(where, *process, fit, top.t);
+    if (!next) refuse_singular_noise(where);
+    fit = std::move(*next);
+    height_ = top.value;
+  }
+
+  /// The same, with the `departures` in the latest units of s.
+  void move_on() {
+    if (const Real s2 = departures != nullptr ? variance() : 0; s2 > 0)
+      changes.departures = departures->over(static_cast<double>(std::sqrt(s2)));
+    climb();
+  }
+
+  /// To the next weights of Student noise, and their fit. Returns whether those have settled.
+  bool step() {
+    const Real change = tails ? tails->reweigh(own_residuals(cavities()), variance()) : 0;
+    if (tails && (steps_ >= 5 || change < 2e-3L)) tails->check_floor(*problem_);
+    move_on();
+    return change < 2e-3L || ++steps_ >= most_steps;
+  }
+
+  /// Has the weights settle again, after a change in them or in the terms.
+  void settle() {
+    steps_ = 0;
+    move_on();
+    while (!step()) continue;
+  }
+
+  /// What is left of each row's residual for its own noise.
+  [[nodiscard]] static List<Residual> own_residuals(const List<Cavity>& cavities) {
+    List<Residual> all;
+    for (const Cavity& row : cavities) {
+      const Real slack = row.own * row.precision;
+      all.push_back({row.index, 1 / std::sqrt(row.own), row.residual * slack / std::sqrt(row.own), slack});
+    }
+    return all;
+  }
+
+  Estimate fit;
+  std::shared_ptr<LatentProcess> process;  // Made from all that follows.
+  LatentProcess::Changes changes;          // But for the factors of the weights, which are those of
+  std::optional<SharedWeights> tails;      // Student noise, and of
+  List<double> spread;                     // a varying noise, if there is any.
+  const Departures* departures = nullptr;  // In the units of y.
+
+ private:
+  static constexpr int most_steps = 100;
+
+  /// The fit under white noise, in which a row that is known to be unusually noisy counts for less.
+  [[nodiscard]] static Estimate white_start(const NoiseProblem& problem, const NoiseTerms& terms) {
+    List<double> factors = terms.known ? checked_known(problem.rows, *terms.known) : List<double>();
+    const double usual = factors.empty() ? 0 : median_of(factors);
+    if (usual == 0) return problem.learn();
+    for (double& entry : factors) entry = entry > usual ? (std::max)(square(usual / entry), 1e-250) : 1;
+    const Whitened noise(problem.reweighted(factors));
+    return problem.learn(&noise);
+  }
+
+  [[nodiscard]] std::shared_ptr<LatentProcess> make(const List<double>& factors, const List<Detail>& details,
+                                                    double mean_weight) const {
+    LatentProcess::Changes all = changes;
+    all.mean_weight = mean_weight;
+    all.details = details;
+    if (tails || !factors.empty()) all.factors = faded(List<double>(problem_->rows.count, 1), factors);
+    if (tails) all.factors = faded(std::move(all.factors), tails->factors());
+    return share_unseen<LatentProcess>(problem_->rows, problem_->plain, *terms_, frame_, std::move(all), typical_);
+  }
+
+  const NoiseProblem* problem_;
+  const NoiseTerms* terms_;
+  Frame frame_;
+  Real typical_;  // The variance of the start.
+  Real height_ = 0;
+  int steps_ = 0;
+};
+
+}  // namespace bayeslin::detail
