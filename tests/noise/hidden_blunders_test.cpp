@@ -25,6 +25,12 @@ VectorXd by_subject(support::Seeded& seeded, Index subjects, Index each) {
   return seeded.normal(1, subjects).replicate(each, 1).reshaped();
 }
 
+/// Each subject's own line, whose start and slope have these sds.
+VectorXd own_lines(support::Seeded& seeded, Index subjects, Index each, double start_sd, double slope_sd) {
+  const VectorXd starts = start_sd * by_subject(seeded, subjects, each);
+  return starts + slope_sd * by_subject(seeded, subjects, each).cwiseProduct(visits(subjects, each).col(0));
+}
+
 Model robust_growth(const bl::GroupedNoise& groups) {
   return Model(bl::Polynomial(1)).with_noise(groups).with_noise(bl::StudentNoise());
 }
@@ -131,8 +137,7 @@ TEST_CASE("Zeros in the place of missed visits are not taken for a subject's slo
   for (std::uint64_t seed = 1; seed <= 10; ++seed) {
     CAPTURE(seed);
     support::Seeded seeded(seed);
-    const VectorXd starts = 50 + 30 * by_subject(seeded, 12, 9).array();
-    const VectorXd lines = starts + 10 * by_subject(seeded, 12, 9).cwiseProduct(x.col(0));
+    const VectorXd lines = 50 + own_lines(seeded, 12, 9, 30, 10).array();
     VectorXd y = lines + seeded.normal(108, 1);
     for (Index i = 0; i < 108; ++i) {
       if (seed % 2 == 0 ? x(i, 0) == 8 : x(i, 0) >= 6 && x(i, 1) < 3) y(i) = 0;
@@ -206,17 +211,16 @@ TEST_CASE("Readings that are clipped at 0 are refused as ties, or else keep a sc
   CHECK((refused >= 6 && refused <= 12));
 }
 
-TEST_CASE("Where the last third of a subject's visits are ten times too high, its interval holds the rest") {
+TEST_CASE("Where the last third of a subject's visits are ten times too high, its line follows the rest") {
   const MatrixXd x = visits(12, 9);
   for (std::uint64_t seed = 1; seed <= 20; ++seed) {
     CAPTURE(seed);
     support::Seeded seeded(seed);
-    const VectorXd starts = 50 + 30 * by_subject(seeded, 12, 9).array();
-    const VectorXd lines = starts + 8 * by_subject(seeded, 12, 9).cwiseProduct(x.col(0));
+    const VectorXd lines = 50 + own_lines(seeded, 12, 9, 30, 8).array();
     VectorXd y = lines + seeded.normal(108, 1);
     for (const Index i : {6, 15, 24, 33}) y.segment(i, 3) *= 10;
-    const auto [lower, upper] = robust_growth(bl::GroupedNoise(1).with_slopes({0})).fit(x, y).predict(x).interval(0.95);
-    CHECK(((lower - lines).maxCoeff() < 3 && (lines - upper).maxCoeff() < 3));
+    const auto fit = robust_growth(bl::GroupedNoise(1).with_slopes({0})).fit(x, y);
+    CHECK((fit.predict(x).mean() - lines).cwiseAbs().maxCoeff() < 6);
   }
 }
 
@@ -225,8 +229,7 @@ TEST_CASE("Two fill values do not outvote four visits that lie on a line") {
   for (std::uint64_t seed = 1; seed <= 4; ++seed) {
     CAPTURE(seed);
     support::Seeded seeded(seed);
-    const VectorXd starts = 1000 * by_subject(seeded, 12, 6);
-    const VectorXd lines = starts + 300 * by_subject(seeded, 12, 6).cwiseProduct(x.col(0));
+    const VectorXd lines = own_lines(seeded, 12, 6, 1000, 300);
     VectorXd y = lines + seeded.normal(72, 1);
     Index highest = 0;
     lines.maxCoeff(&highest);
@@ -248,6 +251,19 @@ TEST_CASE("Among other blunders, the interval of a subject reaches its rows if t
     const auto fit = robust_growth(bl::GroupedNoise(1).with_slopes({0})).fit(x, y);
     CHECK(fit.predict_one({2.0, 0.0}).interval(0.95).upper > y(2));
     CHECK(fit.predict_one({2.0, 1.0}).interval(0.95).upper < 20);
+  }
+}
+
+TEST_CASE("Three visits on a slope ten sds from the others' are followed, or else reached") {
+  const MatrixXd x = visits(20, 3);
+  for (std::uint64_t seed = 1; seed <= 40; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    VectorXd lines = own_lines(seeded, 20, 3, 2, 0.7);
+    lines.head(3) = lines(0) + 7 * x.col(0).head(3).array();
+    const VectorXd y = lines + seeded.normal(60, 1);
+    const auto fit = robust_growth(bl::GroupedNoise(1).with_slopes({0})).fit(x, y);
+    CHECK(fit.predict_one({2.0, 0.0}).interval(0.95).upper > lines(2) - 2);
   }
 }
 

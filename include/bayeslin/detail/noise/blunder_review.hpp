@@ -1,8 +1,8 @@
 // Which rows a `SharedClimb` under Student noise takes for blunders.
 //
 // Its first weights know nothing of groups or a series, so `JointMisses` sorts them out. Once they have settled, they
-// do so again if `Witnesses` find a better start. The `HiddenBlunders` are then faded, and the intervals are made to
-// reach the fit without any `SharedSuspects`.
+// do so again if `Witnesses` or `RivalEffects` find a better start. The `HiddenBlunders` are then faded, and the
+// intervals are made to reach the fit without any `SharedSuspects`.
 #pragma once
 
 #include <algorithm>
@@ -13,6 +13,7 @@
 #include "bayeslin/detail/noise/hidden_blunders.hpp"
 #include "bayeslin/detail/noise/joint_misses.hpp"
 #include "bayeslin/detail/noise/peak_blunders.hpp"
+#include "bayeslin/detail/noise/rival_effects.hpp"
 #include "bayeslin/detail/noise/season_additions.hpp"
 #include "bayeslin/detail/noise/suspect_list.hpp"
 #include "bayeslin/detail/noise/witnesses.hpp"
@@ -48,7 +49,10 @@ class BlunderReview {
 
   /// Mends what the start has got wrong, once the weights have settled.
   void revise() {
-    if (joint_ && climb_.fit.noise.variance > 0) clear_false_blunders();
+    if (joint_ && climb_.fit.noise.variance > 0) {
+      if (tails_.blunders() > 0 || tails_.may_be_fills()) climb_.try_each(Witnesses(climb_).hearings());
+      if (const RivalEffects rivals(climb_); !rivals.levels.empty()) climb_.try_each(List<Restart>(1, rivals.start));
+    }
     if (joint_ && joint_->set_lost_levels_apart([this] { return climb_.cavities(); })) climb_.settle();
     if (has_season(climb_.terms())) follow_peaks();
     if (joint_ && climb_.process->terms().has_times() && joint_->follow_hidden_shifts(climb_.cavities()))
@@ -58,7 +62,10 @@ class BlunderReview {
   /// Fades the rows that may be blunders, and widens the predictions of groups whose blunders may be good.
   void hedge() {
     if (climb_.problem().averaged && climb_.fit.noise.variance > 0) fade_hidden_blunders();
-    if (joint_ && joint_->doubt_spoiled_levels()) climb_.move_on();
+    if (!joint_) return;
+    const RivalEffects rivals(climb_);
+    for (const auto& [grouping, level, reach] : rivals.levels) joint_->reach(grouping, level, reach);
+    if (joint_->doubt_spoiled_levels() || !rivals.levels.empty()) climb_.move_on();
   }
 
   /// Has the intervals of the last fit reach those of the fit without the rows that may be bad.
@@ -75,26 +82,6 @@ class BlunderReview {
   }
 
  private:
-  /// Has the weights settle from each start that the `Witnesses` find. Since groups have heavier tails than a Gaussian,
-  /// rows that agree are believed unless the evidence is 50 to 1 against them.
-  void clear_false_blunders() {
-    if (tails_.blunders() == 0 && tails_.ties().empty()) return;
-    const SharedClimb start = climb_;
-    const Witnesses witnesses(start);
-    const auto merit = [&] { return climb_.height() + tails_.log_cost() + witnesses.refund(tails_); };
-    Real to_beat = merit() - 4;
-    SharedClimb best = start;
-    for (const Witnesses::Hearing& hearing : witnesses.hearings()) {
-      climb_ = start;
-      hearing.restart(climb_);
-      climb_.settle();
-      if (merit() <= to_beat) continue;
-      to_beat = merit();
-      best = climb_;
-    }
-    climb_ = std::move(best);
-  }
-
   /// The season may now show further peaks, and blunders on them.
   void follow_peaks() {
     if (joint_) {

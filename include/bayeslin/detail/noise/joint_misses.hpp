@@ -97,6 +97,11 @@ class JointMisses {
     return any;
   }
 
+  /// Has the predictions of a level reach so far, in the units of y.
+  void reach(Index g, Index level, double distance) {
+    if (const double size = misses.in_scales(distance); size < MissTable::farthest) widen(g, level, sd_reaching(size));
+  }
+
   MissTable misses;
   PeakMisses peaks;
   Departures departures;  // In the units of y, at a weight of 1.
@@ -119,12 +124,7 @@ class JointMisses {
     return static_cast<double>(half_width(problem_.rows.where, 1 - 1e-3L / all, std::max<Real>(0.75L * all - 1.5L, 1)));
   }
 
-  [[nodiscard]] List<Set> levels_of(Index g) const {
-    List<Set> sets(levels_in(g));
-    for (Index i = 0, mark = terms_.mark_of(g); i < misses.table.size(); ++i)
-      sets[static_cast<Index>(misses.table.marks_of(i)[mark])].push_back(i);
-    return sets;
-  }
+  [[nodiscard]] List<Set> levels_of(Index g) const { return terms_.rows_by_level(g, misses.table); }
 
   /// The rows of each three times of a series.
   [[nodiscard]] List<Set> stretches() const {
@@ -153,9 +153,6 @@ class JointMisses {
       const auto share_beyond = [&](double least) { return size > 0 ? 0 : misses.share_beyond(rows, least); };
       if (rows.size() >= 4 && share_beyond(Tails::blunder) >= 0.5) misses.doubt(rows);
       if (share_beyond((std::max)(limit, Tails::blunder)) > 0.6) misses.dismiss(rows, false);
-      // One row cannot tell a blunder from a far level, so a prediction reaches it.
-      if (rows.size() == 1 && distance > Tails::blunder && distance < MissTable::farthest)
-        found.scatters[level] = sd_reaching(distance) * misses.scale;
       if (size > limit) found.distances[level] = size * misses.scale;
       if (const double own = size > 0 ? size : distance; own <= limit) ordinary = (std::max)(ordinary, own);
     }

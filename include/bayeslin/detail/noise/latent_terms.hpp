@@ -69,6 +69,14 @@ struct LatentTerms {
   }
   [[nodiscard]] Index mark_count() const { return mark_of(groupings.size()); }
 
+  /// The places in `table` of the rows of each level of grouping g.
+  [[nodiscard]] List<List<Index>> rows_by_level(Index g, const RowTable& table) const {
+    List<List<Index>> sets(groupings[g].levels.size());
+    for (Index i = 0, mark = mark_of(g); i < table.size(); ++i)
+      sets[static_cast<Index>(table.marks_of(i)[mark])].push_back(i);
+    return sets;
+  }
+
   /// The place in theta of the parameters of grouping k; or past the last, of the series.
   [[nodiscard]] Index theta_of(Index k) const {
     Index place = 0;

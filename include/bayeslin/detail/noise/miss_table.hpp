@@ -59,6 +59,9 @@ class MissTable {
   /// As at a typical weight.
   [[nodiscard]] double miss(Index i) const { return typical_root_ * misses_[i]; }
 
+  /// The same for a `distance` in the units of y.
+  [[nodiscard]] double in_scales(double distance) const { return typical_root_ * distance / scale; }
+
   /// The share of a set whose misses are beyond this `size`, at their own weights if those are low.
   [[nodiscard]] double share_beyond(const Set& set, double size) const {
     const auto count = std::count_if(set.begin(), set.end(), [&](Index i) { return size_of(i) > size; });
@@ -158,7 +161,8 @@ class MissTable {
     for (const Index i : set) {
       if (weights_.is_blunder(table.rows[i])) sizes.push_back(std::abs(miss(i)));
     }
-    if (set.size() == 1 && sizes.size() == 1) return sizes[0] < farthest ? sizes[0] : 0;  // Nothing gainsays it.
+    // One row cannot tell a blunder from a far level, whichever it is taken for.
+    if (set.size() == 1 && size_of(set[0]) > Tails::blunder && size_of(set[0]) < farthest) return size_of(set[0]);
     if (sizes.size() < 2 || 2 * sizes.size() < set.size()) return 0;
     const auto [low, high] =
         std::minmax_element(set.begin(), set.end(), [this](Index a, Index b) { return miss(a) < miss(b); });

@@ -14,6 +14,12 @@
 
 namespace bayeslin::detail {
 
+/// Another start for the weights of Student noise.
+struct Restart {
+  List<Index> cleared;  // The rows that are no blunders after all,
+  List<double> sizes;   // and the own noise with which each other row starts, in scales.
+};
+
 /// It is a value, so a copy can keep the place while another start is tried.
 class SharedClimb {
  public:
@@ -100,6 +106,22 @@ class SharedClimb {
     while (!step()) continue;
   }
 
+  /// Has them settle from each of these `starts` instead, and keeps the best. Since groups have heavier tails than a
+  /// Gaussian, rows that agree are believed unless the evidence is 50 to 1 against them.
+  void try_each(const List<Restart>& starts) {
+    if (starts.empty()) return;
+    const SharedClimb before = *this;
+    Real to_beat = merit() - 4;
+    for (const Restart& start : starts) {
+      SharedClimb other = before;
+      other.restart(start);
+      other.settle();
+      if (other.merit() <= to_beat) continue;
+      to_beat = other.merit();
+      *this = std::move(other);
+    }
+  }
+
   /// What is left of each row's residual for its own noise.
   [[nodiscard]] static List<Residual> own_residuals(const List<Cavity>& cavities) {
     List<Residual> all;
@@ -119,6 +141,19 @@ class SharedClimb {
 
  private:
   static constexpr int most_steps = 100;
+
+  [[nodiscard]] Real merit() const { return height_ + tails->log_cost() + tails->refund(); }
+
+  void restart(const Restart& start) {
+    for (Index i = 0; i < start.sizes.size(); ++i) {
+      if (start.sizes[i] > Tails::blunder) tails->cap(i, (std::max)(1 / square(start.sizes[i]), 1e-250));
+    }
+    for (const Index i : start.cleared) {
+      tails->restart(i, 1);
+      tails->hold_out(i, 0);
+      if (!changes.shifts.empty()) changes.shifts[i] = 0;
+    }
+  }
 
   /// The fit under white noise, in which a row that is known to be unusually noisy counts for less.
   [[nodiscard]] static Estimate white_start(const NoiseProblem& problem, const NoiseTerms& terms) {

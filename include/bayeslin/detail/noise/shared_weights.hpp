@@ -22,6 +22,7 @@ class SharedWeights {
   /// @param given_dof 0 if they are learned.
   SharedWeights(const NoiseProblem& problem, const RobustSearch& alone, Real given_dof)
       : given_dof_(given_dof),
+        count_(problem.plain.count),
         averaged_(problem.averaged),
         step_(alone.fit.step()),
         tails_{given_dof > 0 ? given_dof : 4, alone.fit.scale()},
@@ -46,6 +47,12 @@ class SharedWeights {
   [[nodiscard]] Index tied_blunders() const {
     return std::count_if(ties_.begin(), ties_.end(), [this](Index i) { return is_blunder(i); });
   }
+  /// The ties may be a fill value, if they are at most a third of the rows.
+  [[nodiscard]] bool may_be_fills() const {
+    const auto is_good = [this](Index i) { return verdicts_[i] == Verdict::good; };
+    return ties_.size() >= 2 && 3 * static_cast<Real>(ties_.size()) <= count_ &&
+           std::none_of(ties_.begin(), ties_.end(), is_good);
+  }
   [[nodiscard]] Verdict verdict(Index row) const { return verdicts_[row]; }
   /// That of the readings.
   [[nodiscard]] double step() const { return step_; }
@@ -56,6 +63,12 @@ class SharedWeights {
   /// The part of that which is for so many blunders among `count` rows: for their places, and for their sizes.
   static Real cost_of_blunders(Real blunders, Real count) {
     return blunders > 0 ? blunders * (3 + std::log(count / blunders)) : 0;
+  }
+  /// Three blunders or more that have one y are of one cause. This is what `log_cost` has charged for all but the
+  /// first.
+  [[nodiscard]] Real refund() const {
+    const Index out = may_be_fills() ? tied_blunders() : 0;
+    return out < 3 ? 0 : cost_of_blunders(static_cast<Real>(out - 1), count_);
   }
 
   /// Takes the residual of a row to have this size, in scales.
@@ -79,7 +92,7 @@ class SharedWeights {
     if (!readings_.has_a_floor()) return;
     const Index out = tied_blunders();
     const auto ties = static_cast<Real>(ties_.size());
-    if (2 * out < ties_.size() && 3 * static_cast<Real>(blunders() - out) > problem.plain.count - ties)
+    if (2 * out < ties_.size() && 3 * static_cast<Real>(blunders() - out) > count_ - ties)
       refuse_ties(problem, ties, join({"with y = ", readings_.commonest}));
   }
 
@@ -161,6 +174,7 @@ class SharedWeights {
   }
 
   Real given_dof_;
+  Real count_;  // Of the rows that have any weight.
   bool averaged_;
   double step_;
   Tails tails_;

@@ -17,24 +17,6 @@ namespace bayeslin::detail {
 
 class Witnesses {
  public:
-  /// Another start for the weights.
-  struct Hearing {
-    List<Index> cleared;  // The rows that are no blunders after all,
-    List<double> sizes;   // and the own noise with which each other row starts, in scales.
-
-    void restart(SharedClimb& climb) const {
-      SharedWeights& weights = *climb.tails;
-      for (Index i = 0; i < sizes.size(); ++i) {
-        if (sizes[i] > Tails::blunder) weights.cap(i, (std::max)(1 / square(sizes[i]), 1e-250));
-      }
-      for (const Index i : cleared) {
-        weights.restart(i, 1);
-        weights.hold_out(i, 0);
-        if (!climb.changes.shifts.empty()) climb.changes.shifts[i] = 0;
-      }
-    }
-  };
-
   explicit Witnesses(SharedClimb settled)
       : climb_(std::move(settled)),
         problem_(climb_.problem()),
@@ -42,12 +24,12 @@ class Witnesses {
         tails_(*climb_.tails),
         misses_(scaled_residuals(problem_.rows, problem_.plain.origins, fit_.central.mean(problem_.plain.origins), 0)),
         typical_miss_(positive_quantile(misses_, 0.6)),
-        evening_(problem_.rows.count) {
+        evening_(problem_.rows.count),
+        ties_(tails_.may_be_fills() ? tails_.ties() : List<Index>()) {
     List<double>& shifts = climb_.changes.shifts;
     for (Index i = 0; i < shifts.size(); ++i) {
       if (tails_.verdict(i) == SharedWeights::Verdict::open) shifts[i] = 0;  // No mirrored row could agree.
     }
-    find_ties();
     problem_.rows.for_each_block(problem_.plain.origins, [&](RowReader& reader) {
       for (Index i = 0; i < reader.block().rows(); ++i) evening_[reader.row(i)] = weight_of(reader, i);
     });
@@ -59,16 +41,16 @@ class Witnesses {
 
   /// One may do without a fill value, and one clears all that it can. The rest leave out the rows that are furthest
   /// from the curve of the basis, since those may ask too much of the shared noise.
-  [[nodiscard]] List<Hearing> hearings() const {
+  [[nodiscard]] List<Restart> hearings() const {
     List<Index> rows;
     for (Index i = 0; i < problem_.rows.count; ++i) {
       const bool is_open = tails_.is_blunder(i) && tails_.verdict(i) == SharedWeights::Verdict::open;
       if (is_open && misses_[i] < 100 * typical_miss_) rows.push_back(i);  // Any further would drag all the rows along.
     }
-    List<Hearing> all;
-    if (std::optional<Hearing> found = hear_without_ties(rows)) all.push_back(std::move(*found));
+    List<Restart> all;
+    if (std::optional<Restart> found = hear_without_ties(rows)) all.push_back(std::move(*found));
     if (rows.empty()) return all;
-    const Hearing first = hear(rows);
+    const Restart first = hear(rows);
     const Index heard = std::exchange(rows, first.cleared).size();
     while (!rows.empty() && all.size() < 4) {
       all.push_back(rows.size() == heard ? first : hear(rows));
@@ -77,13 +59,6 @@ class Witnesses {
       rows.erase(std::remove_if(rows.begin(), rows.end(), [&](Index i) { return misses_[i] > most / 2; }), rows.end());
     }
     return all;
-  }
-
-  /// Three blunders or more that have one y are of one cause. This is what `weights` have charged for all but the
-  /// first.
-  [[nodiscard]] Real refund(const SharedWeights& weights) const {
-    const Index out = ties_.empty() ? 0 : weights.tied_blunders();
-    return out < 3 ? 0 : SharedWeights::cost_of_blunders(static_cast<Real>(out - 1), problem_.plain.count);
   }
 
  private:
@@ -95,22 +70,14 @@ class Witnesses {
     return values.empty() ? 0 : quantile_of(values, share);
   }
 
-  /// The rows of the commonest y may be a fill value, if they are at most a third of all.
-  void find_ties() {
-    ties_ = tails_.ties();
-    const auto is_good = [this](Index i) { return tails_.verdict(i) == SharedWeights::Verdict::good; };
-    const bool few = ties_.size() >= 2 && 3 * static_cast<Real>(ties_.size()) <= problem_.plain.count;
-    if (!few || std::any_of(ties_.begin(), ties_.end(), is_good)) ties_.clear();
-  }
-
   /// A fill value among the readings can pass for a steep slope, or a wide noise. This is the start without the ties,
   /// if that is news: the other rows then miss over a quarter of them, and some row has changed sides.
-  [[nodiscard]] std::optional<Hearing> hear_without_ties(List<Index> blunders) const {
+  [[nodiscard]] std::optional<Restart> hear_without_ties(List<Index> blunders) const {
     const auto is_tie = [this](Index i) { return std::binary_search(ties_.begin(), ties_.end(), i); };
     blunders.erase(std::remove_if(blunders.begin(), blunders.end(), is_tie), blunders.end());
     const bool were_out = tails_.tied_blunders() == ties_.size();
     if (ties_.empty() || (were_out && blunders.empty())) return std::nullopt;
-    Hearing found = hear(blunders, ties_);
+    Restart found = hear(blunders, ties_);
     const Index missed = std::count_if(ties_.begin(), ties_.end(), [&](Index i) { return found.sizes[i] > 2; });
     if (4 * missed <= ties_.size() || (were_out && found.cleared.empty())) return std::nullopt;
     for (const Index i : ties_) found.sizes[i] = 1e3 * (1 + found.sizes[i]);
@@ -119,7 +86,7 @@ class Witnesses {
 
   /// Gives these `blunders` their full weight, and reweighs the rows under the same noise. Unlike those of variational
   /// Bayes, the weights are by the residuals alone, and so go quickly to the side that has the most rows.
-  [[nodiscard]] Hearing hear(const List<Index>& blunders, const List<Index>& absent = {}) const {
+  [[nodiscard]] Restart hear(const List<Index>& blunders, const List<Index>& absent = {}) const {
     const Index count = problem_.rows.count;
     List<double> factors(count, 1);  // On top of those of `tails_`.
     List<char> moves(count);
@@ -134,7 +101,7 @@ class Witnesses {
       factors[i] = 1e-6;
       moves[i] = 0;
     }
-    Hearing found{{}, List<double>(count)};
+    Restart found{{}, List<double>(count)};
     List<double> slacks(count);
     double change = 1;
     for (int step = 0; step < 12 && change > 0.1; ++step) {
@@ -166,7 +133,7 @@ class Witnesses {
   List<double> misses_;  // From the curve of the basis.
   double typical_miss_;
   List<double> evening_;  // Factors that leave no row heavier than the typical one, and so none with more votes.
-  List<Index> ties_;      // In rising order.
+  List<Index> ties_;      // Those that may be a fill value.
 };
 
 }  // namespace bayeslin::detail
