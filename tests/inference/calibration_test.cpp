@@ -165,6 +165,22 @@ TEST_CASE("Errors in the inputs give the minimum over the coefficients and the i
   }
 }
 
+TEST_CASE("Where inputs are adjusted, coefficients and questions have the errors that predictions have") {
+  for (const double u : {0.02, 0.5}) {
+    CAPTURE(u);
+    Seeded seeded(3);
+    const VectorXd truth = seeded.uniform(15, 1, -3, 3);
+    const VectorXd x = truth + u * seeded.normal(15, 1);
+    const VectorXd y = 2 * truth + 0.1 * seeded.normal(15, 1);
+    const auto fit = polynomial(2).with_noise(bl::InputNoise(0, StdDev{u})).with_noise(known(15, 0.1)).fit(x, y);
+    const auto at_0 = fit.predict_one(0.0);
+    CHECK_ENTRYWISE(fit.standard_errors()(0), at_0.standard_error(), 1e-9);
+    const auto sum = bl::total(fit, vector_of({0}));
+    CHECK_ENTRYWISE(sum.mean(), at_0.mean(), 1e-9);
+    CHECK_ENTRYWISE(sum.standard_error(), at_0.standard_error(), 1e-9);
+  }
+}
+
 TEST_CASE("Errors in an input do not flatten a slope, whether the noise of y is learned or the curve is a spline") {
   Seeded seeded(6);
   const VectorXd truth = seeded.normal(2000, 1);

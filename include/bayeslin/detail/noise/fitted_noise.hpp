@@ -120,7 +120,7 @@ class FittedNoise final : public LearnedNoise {
     copy->dof_ = result.noise.dof;
     copy->overall_ = {frame_, result.posterior, result.noise.variance};
     for (const WideMatrix& constraint : constraints) {
-      const List<double> row = frame_.row_of(constraint, 0, rounded(constraint(frame_.size())));
+      const List<double> row = row_of(constraint, 0, rounded(constraint(frame_.size())));
       for (Member& member : copy->members_.all) member.curve.condition(row.data());
       if (parts_.doubts) copy->parts_.doubts->condition(row.data());
     }
@@ -140,7 +140,7 @@ class FittedNoise final : public LearnedNoise {
           where,
           {"the coefficients are constrained already; give the points of the curve first, and then those constraints"});
     NoiseParts parts = parts_;
-    parts.process = parts_.process->through(where, site, frame_.row_of(c, 1, value));
+    parts.process = parts_.process->through(where, site, row_of(c, 1, value));
     auto result = std::make_unique<Estimate>(given);
     ++result->assumptions.constraints;
     result->learned.points.clear();
@@ -155,6 +155,13 @@ class FittedNoise final : public LearnedNoise {
  private:
   [[nodiscard]] RowTable places(Where where, const Sites& sites, Index first) const {
     return parts_.process ? parts_.process->places(where, sites, first) : RowTable(0);
+  }
+
+  /// As `Frame::row_of`, for features about the origins of the posterior. Those differ from the frame's where the rows
+  /// were moved.
+  [[nodiscard]] List<double> row_of(WideMatrix c, double rows, Real y = 0) const {
+    plain.layout->move_features(c, posterior_origins_, frame_.origins());
+    return frame_.row_of(c, rows, y);
   }
 
   static void add_sites(RowReader& reader, Sites& sites) {
@@ -215,7 +222,7 @@ class FittedNoise final : public LearnedNoise {
     List<Predicted> each;
     List<double> row;
     for (const Voice& voice : voices) {
-      row = frame_.row_of(c, count);
+      row = row_of(c, count);
       const double shared = batch.explain_sum(voice, row.data());
       each.push_back(predicted(voice, row.data(), shared, observations));
     }
@@ -241,6 +248,7 @@ class FittedNoise final : public LearnedNoise {
 
   NoiseParts parts_;
   Frame frame_;
+  List<double> posterior_origins_;
   Frame::Curve overall_;
   WideMatrix mean_;  // At the most probable theta.
   Members members_;
@@ -256,6 +264,7 @@ BAYESLIN_DECL FittedNoise::FittedNoise(Where where, std::string kinds, Moments p
       frame_(parts_.process                            ? parts_.process->frame
              : saved != nullptr && saved->has("means") ? Frame(plain_sums, *saved)
                                                        : frame_of(plain_sums, estimate)),
+      posterior_origins_(estimate.posterior.origins()),
       overall_(frame_, estimate.posterior, estimate.noise.variance),
       mean_(estimate.central.mean(frame_.origins())),
       members_(where, frame_, parts_.process, estimate),
