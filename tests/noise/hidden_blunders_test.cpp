@@ -267,6 +267,22 @@ TEST_CASE("Three visits on a slope ten sds from the others' are followed, or els
   }
 }
 
+TEST_CASE("In a small crossed table, rows that agree by chance do not make blunders of the rest") {
+  const MatrixXd cells = visits(4, 3);
+  const Model gaussian = Model(bl::Polynomial(1)).with_noise(bl::GroupedNoise(1)).with_noise(bl::GroupedNoise(2));
+  for (std::uint64_t seed = 1; seed <= 40; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    MatrixXd x(12, 3);
+    x << seeded.normal(12, 1), cells;
+    VectorXd y = 30 * by_subject(seeded, 4, 3);
+    y += 30 * seeded.normal(3, 1).replicate(4, 1);
+    y += seeded.normal(12, 1);
+    const double robust = gaussian.with_noise(bl::StudentNoise()).fit(x, y).standard_errors()(1);
+    CHECK(robust > 0.7 * gaussian.fit(x, y).standard_errors()(1));
+  }
+}
+
 TEST_CASE("The interval of a pair with a fill value reaches its good row") {
   const MatrixXd x = levels_beside(2, tabulated(40, [](double i) { return std::fmod(i, 5); }));
   VectorXd y = support::Seeded(1).normal(40, 1);

@@ -50,9 +50,11 @@ class Witnesses {
     List<Restart> all;
     if (std::optional<Restart> found = hear_without_ties(rows)) all.push_back(std::move(*found));
     if (rows.empty()) return all;
+    add_pardons(rows, all);
+    const Index most_starts = all.size() + 4;
     const Restart first = hear(rows);
     const Index heard = std::exchange(rows, first.cleared).size();
-    while (!rows.empty() && all.size() < 4) {
+    while (!rows.empty() && all.size() < most_starts) {
       all.push_back(rows.size() == heard ? first : hear(rows));
       double most = 0;
       for (const Index i : rows) most = (std::max)(most, misses_[i]);
@@ -68,6 +70,21 @@ class Witnesses {
   static double positive_quantile(List<double> values, double share) {
     values.erase(std::remove(values.begin(), values.end(), 0.0), values.end());
     return values.empty() ? 0 : quantile_of(values, share);
+  }
+
+  /// Where few degrees of freedom are left, the rows that are believed may agree by chance, under a scale so small that
+  /// it makes blunders of good ones. No hearing under that scale would clear those, so these starts just take them
+  /// back: all of them, and then the nearer.
+  void add_pardons(List<Index> rows, List<Restart>& all) const {
+    Real dof = 0;
+    for (const Cavity& row : climb_.cavities()) dof += tails_.is_blunder(row.index) ? 0 : row.own * row.precision;
+    const List<double>& factors = tails_.factors();
+    for (int count = 0; dof < 15 && count < 3 && !rows.empty(); ++count) {
+      all.push_back({rows, {}});
+      double least = 1;
+      for (const Index i : rows) least = (std::min)(least, factors[i]);
+      rows.erase(std::remove_if(rows.begin(), rows.end(), [&](Index i) { return factors[i] < 2 * least; }), rows.end());
+    }
   }
 
   /// A fill value among the readings can pass for a steep slope, or a wide noise. This is the start without the ties,
