@@ -350,6 +350,16 @@ TEST_CASE("A hump in the noise is not taken for a rise from one end") {
   const VectorXd y = 5 * x + sd.cwiseProduct(support::Seeded(1).normal(1000, 1));
   const auto fit = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise()).fit(x, y);
   for (const Index i : {50, 250, 500, 750, 950}) CHECK_ENTRYWISE(fit.predict_one(x(i)).scale(), sd(i), 0.3);
+  for (const double beyond : {-8.0, 8.0}) CHECK(fit.predict_one(beyond).scale() > 0.13);
+}
+
+TEST_CASE("A varying noise that cannot explain a gross blunder names it") {
+  const VectorXd x = VectorXd::LinSpaced(30, 0, 10);
+  VectorXd y = x + support::Seeded(1).normal(30, 1);
+  y(29) = 1e12;
+  const Model model = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise());
+  CHECK_REFUSED(model.fit(x, y), domain_error, "y = 1000000000000 is over a million times");
+  CHECK(std::abs(model.with_noise(bl::StudentNoise()).fit(x, y).coefficients()(1) - 1) < 0.2);
 }
 
 TEST_CASE("A noise that is a tenth of y is followed over five decades") {

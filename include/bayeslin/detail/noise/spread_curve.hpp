@@ -113,9 +113,11 @@ class SpreadScale final : public RowScale {
     }
     rows.for_each_block(row_origins_, [&](RowReader& reader) {
       curve.at(rows.where, reader, [&](Index i, Real eta, Real doubt) {
-        if (const auto* value =
-                curve.basis.type == nullptr ? static_cast<const FittedValue*>(curve.basis.any.get()) : nullptr)
-          doubt += square(Real{value->form.shortfall(value->at(reader, i), curve.mean)});
+        if (curve.basis.type == nullptr) {
+          const auto& value = *static_cast<const FittedValue*>(curve.basis.any.get());
+          doubt += square(Real{value.form.shortfall(value.at(reader, i), curve.mean)});
+          if (own_tails_) eta = std::max<Real>(eta, figures_[0]);  // A noise that falls may have a floor just ahead.
+        }
         Scatter<Real>& noise = forecasts[reader.row(i)].noise;
         const Real raised = own_tails_ ? eta : eta + std::min<Real>(doubt, SpreadCurve::farthest);
         noise = {noise.squared_scale * std::exp(2 * raised), own_tails_ ? dof_from(2 * doubt) : noise.dof};

@@ -135,6 +135,11 @@ class SpreadFit {
   }
 
   [[noreturn]] void refuse() const {
+    if (const std::optional<double> stray = rounding_.readings().stray) {
+      refuse_value(problem_.rows.where,
+                   {"y = ", *stray, " is over a million times as far out as most of the readings, ",
+                    "which no varying noise explains; add StudentNoise, or give it a weight of 0"});
+    }
     if (collapsed_ >= 0) {
       refuse_value(problem_.rows.where,
                    {Because::ties, "row ", collapsed_,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <utility>
 
 #include "bayeslin/detail/core/ranks.hpp"
@@ -16,7 +17,8 @@ struct Readings {
   double rounding = 0;  // That of a typical y, as a number.
   double step = 0;      // That of the scale on which y was read; 0 if it shows none.
   double commonest = 0;
-  double tied_share = 0;  // Of the rows that have that value, if it is repeated.
+  double tied_share = 0;        // Of the rows that have that value, if it is repeated.
+  std::optional<double> stray;  // A value that is a million times as far from the median as most that differ from it.
 
   Readings(const Rows& rows, const Moments& plain) {
     List<double> y;
@@ -26,6 +28,7 @@ struct Readings {
     });
     if (y.empty()) return;
     y = at_even_ranks(y, 4096);
+    find_stray(y);
     const double size = (std::max)(std::abs(y[y.size() / 4]), std::abs(y[3 * y.size() / 4]));
     double least = infinity<double>();  // Of those that are not 0, which must serve if most are.
     for (const double value : y) least = value != 0 ? (std::min)(least, std::abs(value)) : least;
@@ -77,6 +80,16 @@ struct Readings {
   }
 
  private:
+  void find_stray(const List<double>& sorted) {
+    const double median = sorted[sorted.size() / 2];
+    List<double> distances;
+    for (const double value : sorted) {
+      if (value != median) distances.push_back(std::abs(value - median));
+    }
+    const double farthest = sorted.back() - median > median - sorted[0] ? sorted.back() : sorted[0];
+    if (!distances.empty() && std::abs(farthest - median) > 1e6 * median_of(distances)) stray = farthest;
+  }
+
   /// Blunders need not lie on the grid of the readings. This is the step from the commonest of the sorted values to the
   /// nearest other that is repeated, if most rows lie on that grid, and most of those that are not the commonest; or
   /// else 0.
