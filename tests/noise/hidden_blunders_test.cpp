@@ -267,6 +267,33 @@ TEST_CASE("Three visits on a slope ten sds from the others' are followed, or els
   }
 }
 
+TEST_CASE("A blunder of any size in one of two visits leaves the other subjects' lines alone") {
+  const MatrixXd x = visits(10, 4).topRows(38);
+  support::Seeded seeded(1);
+  const VectorXd lines = own_lines(seeded, 10, 4, 100, 1).head(38);
+  VectorXd y = lines + seeded.normal(38, 1);
+  for (const double blunder : {1e4, 1e8, 1e12, 1e20}) {
+    CAPTURE(blunder);
+    y(36) = blunder;
+    const auto fit = robust_growth(bl::GroupedNoise(1).with_slopes({0})).fit(x, y);
+    CHECK((fit.predict(x).mean() - lines).head(36).cwiseAbs().maxCoeff() < 3);
+  }
+}
+
+TEST_CASE("Two equal readings among fine ones have one vote against the third of their subject") {
+  const MatrixXd x = visits(18, 3);
+  for (std::uint64_t seed = 1; seed <= 6; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    const VectorXd offsets = 1000 * by_subject(seeded, 18, 3);
+    VectorXd y = offsets + seeded.normal(54, 1);
+    y.segment(7, 2).setConstant(-999);
+    const auto [lower, upper] = robust_growth(bl::GroupedNoise(1)).fit(x, y).predict(x).mean_interval(0.95);
+    CHECK((lower(6) < offsets(6) && offsets(6) < upper(6)));
+    CHECK(upper(0) - lower(0) < 5);
+  }
+}
+
 TEST_CASE("In a small crossed table, rows that agree by chance do not make blunders of the rest") {
   const MatrixXd cells = visits(4, 3);
   const Model gaussian = Model(bl::Polynomial(1)).with_noise(bl::GroupedNoise(1)).with_noise(bl::GroupedNoise(2));

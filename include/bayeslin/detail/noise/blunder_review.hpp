@@ -51,7 +51,7 @@ class BlunderReview {
   void revise() {
     if (joint_ && climb_.fit.noise.variance > 0) {
       if (tails_.blunders() > 0 || tails_.may_be_fills()) climb_.try_each(Witnesses(climb_).hearings());
-      if (const RivalEffects rivals(climb_); !rivals.levels.empty()) climb_.try_each(List<Restart>(1, rivals.start));
+      climb_.try_each(RivalEffects(climb_).starts());
     }
     if (joint_ && joint_->set_lost_levels_apart([this] { return climb_.cavities(); })) climb_.settle();
     if (has_season(climb_.terms())) follow_peaks();

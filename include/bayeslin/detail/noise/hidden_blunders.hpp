@@ -106,6 +106,8 @@ class HiddenBlunders {
       absent[i] *= 1e-4;
     }
     if (absent == now_.factors) return;
+    const List<Index> twins = believed_twins();
+    if (!twins.empty()) absent[twins[1]] = faint[twins[1]] *= 1e-6;
     const List<Cavity> all = refitted(faint).cavities;
     const List<Cavity> good = refitted(absent).cavities;
     List<double> factors = now_.factors;
@@ -120,7 +122,16 @@ class HiddenBlunders {
       if (move * (move + 2 * good[i].residual) * good[i].precision < 12 * s2)
         factors[i] = now_.factor_for(i, std::max<Real>(square(move), square(all[i].residual)) / 2);
     }
+    if (!twins.empty()) factors[twins[1]] = (std::min)(factors[twins[0]], factors[twins[1]]);
     adopt(refitted(factors), 1);
+  }
+
+  /// The two rows of the commonest y, if the readings are too fine to tie by chance; or none. They may be a fill value,
+  /// and so have one vote.
+  [[nodiscard]] List<Index> believed_twins() const {
+    const List<Index>& ties = tails_.ties();
+    if (ties.size() != 2 || !is_open(ties[0]) || !is_open(ties[1])) return {};
+    return square(20 * tails_.step()) < now_.cavities[ties[0]].own * now_.fit.noise.variance ? ties : List<Index>();
   }
 
   /// @param chance that the rows which it fades are good.

@@ -47,14 +47,14 @@ struct LevelMisses {
     return best;
   }
 
- private:
-  [[nodiscard]] bool is_out(const List<double>& left, Index i) const { return roots[i] * std::abs(left[i]) > out; }
-
   [[nodiscard]] Index count_out(const List<double>& left) const {
     Index count = 0;
     for (Index i = 0; i < left.size(); ++i) count += is_out(left, i) ? 1 : 0;
     return count;
   }
+
+ private:
+  [[nodiscard]] bool is_out(const List<double>& left, Index i) const { return roots[i] * std::abs(left[i]) > out; }
 
   /// As a chi-square.
   [[nodiscard]] double cost_of(const List<double>& left) const {
@@ -86,7 +86,7 @@ class RivalEffects {
     if (terms.groupings.empty() || std::none_of(tails.factors().begin(), tails.factors().end(), is_faded)) return;
     const Real s2 = settled.variance();
     if (s2 == 0) return;
-    start.sizes = misses_ = roots_ = List<double>(tails.factors().size());
+    misses_ = roots_ = List<double>(tails.factors().size());
     for (const Cavity& row : settled.cavities()) {
       const auto sd = static_cast<double>(std::sqrt(row.own * tails.factors()[row.index] * s2));
       misses_[row.index] = row.residual * row.own * row.precision;
@@ -105,11 +105,18 @@ class RivalEffects {
     }
   }
 
+  /// One from the rival effects that two spare rows vouch for, and one from all that any does.
+  [[nodiscard]] List<Restart> starts() const {
+    List<Restart> all;
+    if (!sure_.cleared.empty()) all.push_back(sure_);
+    if (any_.cleared.size() > sure_.cleared.size()) all.push_back(any_);
+    return all;
+  }
+
   List<Level> levels;
-  Restart start;  // From the rival effects of all those.
 
  private:
-  /// Adds the rival of a `set` of places in `table` to the start, and returns its reach; or 0 if there is none.
+  /// Adds the rival of a `set` of places in `table` to the starts, and returns its reach; or 0 if there is none.
   /// @param mark the first of those that the `effects` multiply.
   double search(const RowTable& table, const List<Index>& set, Index mark, Index effects) {
     LevelMisses own{effects, {}, {}};
@@ -121,17 +128,32 @@ class RivalEffects {
       own.roots.push_back(roots_[table.rows[k]]);
     }
     const std::optional<List<double>> left = own.rival();
+    if (!left) return 0;
     double reach = 0;
-    for (Index k = 0; left && k < set.size(); ++k) {
+    double most = 0;  // The same in sds.
+    List<std::pair<Index, double>> sizes;
+    for (Index k = 0; k < set.size(); ++k) {
       const Index i = table.rows[set[k]];
-      const double size = roots_[i] * std::abs((*left)[k]);
-      if (size <= LevelMisses::out) start.cleared.push_back(i);
-      start.sizes[i] = size > LevelMisses::out ? 10 * size : 0;  // So light that it cannot draw the effects back.
+      sizes.emplace_back(i, roots_[i] * std::abs((*left)[k]));
       reach = (std::max)(reach, std::abs(misses_[i] - (*left)[k]));
+      most = (std::max)(most, roots_[i] * reach);
     }
+    const Index spare = set.size() - own.count_out(*left) - effects;
+    if (most < 1e6 && spare >= 1) add(sizes, any_);  // Any further would cost the other rows their digits.
+    if (most < 1e6 && spare >= 2) add(sizes, sure_);
     return reach;
   }
 
+  void add(const List<std::pair<Index, double>>& sizes, Restart& start) const {
+    start.sizes.resize(misses_.size());
+    for (const auto& [row, size] : sizes) {
+      if (size <= LevelMisses::out) start.cleared.push_back(row);
+      start.sizes[row] = size > LevelMisses::out ? 10 * size : 0;  // So light that it cannot draw the effects back.
+    }
+  }
+
+  Restart sure_;
+  Restart any_;
   List<double> misses_;  // By the caller's indices, as are
   List<double> roots_;   // those of their precisions.
 };
