@@ -166,7 +166,7 @@ TEST_CASE("Errors in the inputs give the minimum over the coefficients and the i
 }
 
 TEST_CASE("Where inputs are adjusted, coefficients and questions have the errors that predictions have") {
-  for (const double u : {0.02, 0.5}) {
+  for (const double u : {0.02, 0.5, 1.0}) {
     CAPTURE(u);
     Seeded seeded(3);
     const VectorXd truth = seeded.uniform(15, 1, -3, 3);
@@ -178,6 +178,8 @@ TEST_CASE("Where inputs are adjusted, coefficients and questions have the errors
     const auto sum = bl::total(fit, vector_of({0}));
     CHECK_ENTRYWISE(sum.mean(), at_0.mean(), 1e-9);
     CHECK_ENTRYWISE(sum.standard_error(), at_0.standard_error(), 1e-9);
+    const auto alone = fit.predictor().predict_one(0.0);
+    CHECK_ENTRYWISE(alone.scale(), alone.standard_error(), 1e-9);
   }
 }
 

@@ -199,7 +199,7 @@ BAYESLIN_DECL std::pair<Noise, Real> even_noise_of(const Estimate& estimate) {
   }
   const Forecast none = estimate.learned_noise->observation();
   curve.dof = (std::min)(curve.dof, none.noise.dof);
-  return {curve, none.noise.squared_scale};
+  return {curve, estimate.learned_noise->is_given ? 0 : none.noise.squared_scale};
 }
 
 BAYESLIN_DECL void for_each_root_row(const Posterior& posterior, Real s2, const List<Scatter<Real>>& own,
