@@ -353,6 +353,21 @@ TEST_CASE("A hump in the noise is not taken for a rise from one end") {
   for (const double beyond : {-8.0, 8.0}) CHECK(fit.predict_one(beyond).scale() > 0.13);
 }
 
+TEST_CASE("Two tight clusters of fitted values show no bend, so the noise between and beside them is of their size") {
+  const Model model = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise());
+  for (std::uint64_t seed = 1; seed <= 20; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    const VectorXd x = tabulated(20, [](double i) { return i < 10 ? 10 : 50; }) + 0.3 * seeded.normal(20, 1);
+    const VectorXd y = x.array() * (1 + 0.1 * seeded.normal(20, 1).array());
+    const auto fit = model.fit(x, y);
+    for (const double at : {30.0, 55.0}) {
+      const double scale = fit.predict_one(at).scale();
+      CHECK((0.03 * at < scale && scale < 0.3 * at));
+    }
+  }
+}
+
 TEST_CASE("A varying noise that cannot explain a gross blunder names it") {
   const VectorXd x = VectorXd::LinSpaced(30, 0, 10);
   VectorXd y = x + support::Seeded(1).normal(30, 1);

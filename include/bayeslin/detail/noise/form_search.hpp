@@ -59,7 +59,7 @@ class FormSearch {
     }
     const std::optional<Choice> fold = folded(plain, choice.height);
     choice = fold ? *fold : levelled(choice);
-    if (dof_beyond(1, -1) < enough) return choice.form;
+    if (dof_beyond(1, -1) < enough || !can_show_a_bend(plain)) return choice.form;
     // A bend that the residuals do not show may still be there, and the doubt about it widens the intervals.
     Choice bend = bent(plain, plain.unit);
     // Under a larger unit, the noise is exponential over all the rows.
@@ -71,6 +71,20 @@ class FormSearch {
     form.lowest = end(1);
     form.highest = end(-1);
     return form;
+  }
+
+  /// Two clusters of values cannot, since its feature is the same at both. The prior is scaled by that feature's sd,
+  /// and so would let the noise grow without bound just beside them. Even values give it an sd of 0.17.
+  [[nodiscard]] bool can_show_a_bend(SpreadForm plain) const {
+    plain.knee = plain.unit;
+    double mean = 0;
+    double squares = 0;
+    for (const Pool& pool : pools_) {
+      const double feature = plain.feature(2, pool.value);
+      mean += feature / static_cast<double>(pools_.size());
+      squares += square(feature) / static_cast<double>(pools_.size());
+    }
+    return squares - square(mean) > square(0.08);
   }
 
   [[nodiscard]] double range() const { return pools_.back().value - pools_[0].value; }
