@@ -23,6 +23,20 @@ TEST_CASE("An effect between four groups has the t test on their means, and draw
   check_sound(fit, x, y);
 }
 
+TEST_CASE("Four runs that differ only in gain have about the t test on their slopes, however their rows are weighted") {
+  const VectorXd standards = vector_of({1, 2, 5, 10, 20, 50, 100});
+  const MatrixXd x = beside(standards.replicate(4, 1), tabulated(28, [](double i) { return std::floor(i / 7); }));
+  const VectorXd gains = vector_of({0.93, 0.98, 1.02, 1.07});
+  const double t_test = 2 * 3.182 * std::sqrt((gains.array() - 1).square().sum() / 12);
+  const VectorXd lines = (standards * gains.transpose()).reshaped();
+  const VectorXd noise = support::Seeded(1).normal(28, 1);
+  const Model model = Model(on(bl::Polynomial(1), 0)).with_noise(bl::GroupedNoise(1).with_slopes({0}));
+  CHECK_ENTRYWISE(width_of(model.fit(x, VectorXd(lines + 0.3 * noise)), 1), t_test, 0.22);
+  const VectorXd y = lines + 0.02 * x.col(0).cwiseProduct(noise);
+  CHECK_ENTRYWISE(width_of(model.fit(x, y, VectorXd(x.col(0).array().pow(-2))), 1), t_test, 0.22);
+  CHECK_ENTRYWISE(width_of(model.with_noise(bl::VaryingNoise()).fit(x, y), 1), t_test, 0.22);
+}
+
 TEST_CASE("Groups whose rows repeat each other are refused, and those that nearly do have the right spread") {
   const VectorXd g = tabulated(200, [](double i) { return std::floor(i / 10) + 1; });
   const Model model = Model(bl::Polynomial(0)).with_noise(bl::GroupedNoise(0));

@@ -22,6 +22,7 @@ int main(int argc, char** argv) {
   study_co2();
   std::printf("\n| awkward data | new observations | the effect or slopes |\n|---|--:|--:|\n");
   study_few();
+  study_gains();
   study_levels();
   study_pairs();
   study_spreads();

@@ -100,6 +100,28 @@ inline void study_few() {
   }
 }
 
+/// Four runs through seven standards, whose gains differ by 5%. Half of the new rows are in new runs.
+inline void study_gains() {
+  const auto model = bl::Regression(Any(bl::select_columns(bl::Polynomial(1), {0}, 2)))
+                         .with_noise(bl::GroupedNoise(1).with_slopes({0}));
+  const auto study = [](const char* name, const bl::Regression<Any>& fitted, double floor, double share) {
+    study_awkward(name, fitted, [=](Seeded& seeded) {
+      const VectorXd standards = (VectorXd(7) << 1, 2, 5, 10, 20, 50, 100).finished();
+      Draw draw{MatrixXd(28 + fresh_rows, 2), seeded.normal(28 + fresh_rows, 1), VectorXd::Ones(1)};
+      const VectorXd gains = 1 + 0.05 * seeded.normal(draw.y.size(), 1).array();
+      for (Index i = 0; i < draw.y.size(); ++i) {
+        const Index run = i < 28 || i % 2 == 0 ? i % 28 / 7 : i;
+        const double x = standards(i % 7);
+        draw.x.row(i) << x, static_cast<double>(run);
+        draw.y(i) = gains(run) * x + (floor + share * x) * draw.y(i);
+      }
+      return draw;
+    });
+  };
+  study("4 runs through standards from 1 to 100, which differ only in gain", model, 1, 0);
+  study("the same with a noise of 3%", model.with_noise(bl::VaryingNoise()), 0, 0.03);
+}
+
 /// AR(1) of 0.8 and white noise, read to a tenth, with a line of slope 1 in another input. With `bursts`, each 20 rows
 /// come a million steps after the last; else every tenth row is entered twice.
 inline Draw series_draw(Seeded& seeded, bool bursts) {

@@ -72,7 +72,8 @@ class BlunderReview {
   void doubt_suspects(std::optional<Doubts>& doubts) {
     const Estimate& fit = climb_.fit;
     const SharedSuspects judge{climb_, fit};
-    if (!climb_.spread.empty()) suspects_.seek_again(climb_.spread, judge, tails_, joint_);
+    if (const List<double>& spread = climb_.changes.spread; !spread.empty())
+      suspects_.seek_again(spread, judge, tails_, joint_);
     const std::optional<Posterior> rest = suspects_.rival(judge, climb_.frame());
     if (!rest) return;
     const Frame::Curve rival(climb_.frame(), *rest, 1);

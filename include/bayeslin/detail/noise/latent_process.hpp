@@ -19,6 +19,7 @@ class LatentProcess final : public Process {
   /// What the rows have beside their weights, by the caller's indices. Each may be empty.
   struct Changes {
     List<double> factors{};
+    List<double> spread{};  // Those of a varying noise alone, by which the inputs of slopes are standardized.
     List<double> shifts{};
     List<double> known{};                  // Standard deviations.
     std::optional<List<double>> copies{};  // As an earlier process of the same rows found them.
@@ -206,7 +207,7 @@ class LatentProcess final : public Process {
 
   /// Appends each block of `rows` to `table`, marked by `terms` and with the changes, and then calls `use`.
   BAYESLIN_DECL void read(const Rows& rows, LatentTerms& terms, RowTable& table, FunctionRef<void()> use) const;
-  BAYESLIN_DECL void standardize_slopes(const Rows& rows, bool robustly);
+  BAYESLIN_DECL void standardize_slopes(const Rows& rows, const List<double>& spread, bool robustly);
   BAYESLIN_DECL RowTable read_by_level(const Rows& rows);
   BAYESLIN_DECL void check_times(const RowTable& sorted, const SerialSettings& settings) const;
   [[nodiscard]] BAYESLIN_DECL RowTable without_copies(RowTable sorted) const;

@@ -63,9 +63,10 @@ BAYESLIN_DECL RowTable LatentProcess::read(const Rows& rows) const {
 
 /// The centre and the scale of an input are those of the median group, since the priors and the start of the search
 /// follow them, and one long group must not decide those. Under Student noise, neither must a few far rows.
-BAYESLIN_DECL void LatentProcess::standardize_slopes(const Rows& rows, bool robustly) {
+/// Rows count by their weights, so that a group's offset and slopes have unrelated errors of one size.
+BAYESLIN_DECL void LatentProcess::standardize_slopes(const Rows& rows, const List<double>& spread, bool robustly) {
   struct Seen {
-    double count = 0;
+    double weight = 0;
     double mean = 0;
     double squares = 0;  // About it.
   };
@@ -86,8 +87,10 @@ BAYESLIN_DECL void LatentProcess::standardize_slopes(const Rows& rows, bool robu
           Seen& seen = level < groups.size() ? groups[level] : groups.emplace_back();
           const double value = std::clamp(x[i], usual.first, usual.second);
           const double step = value - seen.mean;
-          seen.mean += step / ++seen.count;
-          seen.squares += step * (value - seen.mean);
+          const double weight = weight_of(reader, i) * (spread.empty() ? 1 : spread[reader.row(i)]);
+          const double before = std::exchange(seen.weight, seen.weight + weight);
+          seen.mean += step * (weight / seen.weight);
+          seen.squares += square(step) * before * (weight / seen.weight);
         }
       });
       List<double> means;
@@ -95,8 +98,8 @@ BAYESLIN_DECL void LatentProcess::standardize_slopes(const Rows& rows, bool robu
       for (const Seen& seen : groups) means.push_back(seen.mean);
       const double centre = median_of(means);
       for (const Seen& seen : groups) {
-        const double spread = std::sqrt(seen.squares / seen.count + square(seen.mean - centre));
-        if (spread > 1e-15 * std::abs(centre)) spreads.push_back(spread);
+        const double own = std::sqrt(seen.squares / seen.weight + square(seen.mean - centre));
+        if (own > 1e-15 * std::abs(centre)) spreads.push_back(own);
       }
       if (spreads.empty())
         refuse_value(where_, {"column ", column,
@@ -219,7 +222,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
     settings.variances[term] = changes.details.empty() ? 0 : SerialSettings::learned;
   terms_.time_column = settings.column;
   terms_.subjects = Levels(settings.within);
-  standardize_slopes(rows, chosen.tails.has_value());
+  standardize_slopes(rows, changes.spread, chosen.tails.has_value());
 
   const bool has_series = chosen.series || !known_.empty();
   const bool by_level = !has_series && chosen.groups.size() <= 1;

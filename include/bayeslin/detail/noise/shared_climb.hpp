@@ -54,7 +54,7 @@ class SharedClimb {
 
   /// The process with the weights multiplied by these `factors` too, and with these `details` of its season.
   [[nodiscard]] std::shared_ptr<LatentProcess> with(const List<double>& factors, const List<Detail>& details) const {
-    return make(factors.empty() ? spread : faded(factors, spread), details, 0);
+    return make(factors.empty() ? changes.spread : faded(factors, changes.spread), details, 0);
   }
   [[nodiscard]] std::shared_ptr<LatentProcess> with(const List<double>& factors) const {
     return with(factors, changes.details);
@@ -62,10 +62,10 @@ class SharedClimb {
 
   /// The same where the factors change only the rows' own noise, and leave the shared noise at its size.
   [[nodiscard]] std::shared_ptr<LatentProcess> reweighted(const List<double>& factors) const {
-    return under_spread(faded(factors, spread));
+    return under_spread(faded(factors, changes.spread));
   }
 
-  /// Likewise, with these factors in the place of `spread`.
+  /// Likewise, with these factors in the place of those of the spread.
   [[nodiscard]] std::shared_ptr<LatentProcess> under_spread(const List<double>& factors) const {
     return make(factors, changes.details, process->terms().mean_weight);
   }
@@ -93,7 +93,8 @@ class SharedClimb {
 
   /// To the next weights of Student noise, and their fit. Returns whether those have settled.
   bool step() {
-    const Real change = tails ? tails->reweigh(own_residuals(cavities()), variance()) : 0;
+    const List<Residual> own = tails ? own_residuals(cavities()) : List<Residual>();
+    const Real change = tails ? tails->reweigh(own, variance()) : 0;
     if (tails && (steps_ >= 5 || change < 2e-3L)) tails->check_floor(*problem_);
     move_on();
     return change < 2e-3L || ++steps_ >= most_steps;
@@ -134,9 +135,8 @@ class SharedClimb {
 
   Estimate fit;
   std::shared_ptr<LatentProcess> process;  // Made from all that follows.
-  LatentProcess::Changes changes;          // But for the factors of the weights, which are those of
-  std::optional<SharedWeights> tails;      // Student noise, and of
-  List<double> spread;                     // a varying noise, if there is any.
+  LatentProcess::Changes changes;          // But for the factors, which are those of its spread and of
+  std::optional<SharedWeights> tails;      // Student noise.
   const Departures* departures = nullptr;  // In the units of y.
 
  private:

@@ -115,7 +115,7 @@ class SharedFit final : public InnerFit {
 
   /// Beside shared noise, a row's own residual is small because that has taken a part, and not because of rounding.
   void take_spread(const List<double>& factors, Real hidden_squares) {
-    climb_.spread = factors;
+    climb_.changes.spread = factors;
     climb_.changes.hidden_squares = climb_.terms().has_shared() ? 0 : hidden_squares;
   }
 
