@@ -294,6 +294,19 @@ TEST_CASE("Two equal readings among fine ones have one vote against the third of
   }
 }
 
+TEST_CASE("Subjects whose rounded readings nearly all repeat keep a noise of a quarter of a step") {
+  const MatrixXd x = visits(20, 2);
+  const VectorXd repeated = (70 + 10 * support::Seeded(1).normal(1, 20).array()).round().replicate(2, 1).reshaped();
+  for (const double change : {1.0, 30.0}) {
+    CAPTURE(change);
+    VectorXd y = repeated;
+    y(7) += change;
+    const auto fit = robust_growth(bl::GroupedNoise(1)).fit(x, y);
+    CHECK_ENTRYWISE(fit.noise_parameters().at("scale"), 0.25, 0.15);
+    CHECK_ENTRYWISE(fit.standard_errors()(1), 0.25 / std::sqrt(10.0), 0.2);
+  }
+}
+
 TEST_CASE("In a small crossed table, rows that agree by chance do not make blunders of the rest") {
   const MatrixXd cells = visits(4, 3);
   const Model gaussian = Model(bl::Polynomial(1)).with_noise(bl::GroupedNoise(1)).with_noise(bl::GroupedNoise(2));

@@ -152,10 +152,11 @@ class HiddenBlunders {
     return is_out_[i] == 0 && tails_.verdict(i) == SharedWeights::Verdict::open;
   }
 
-  /// The square of the others' miss of a row, over the variance that this has if the row is good.
+  /// The square of the others' miss of a row, over the variance that this has if the row is good. Rounding explains a
+  /// step.
   [[nodiscard]] Real surprise(Index i) const {
     const Cavity& row = now_.cavities[i];
-    if (row.precision == 0 || !is_open(i)) return 0;
+    if (row.precision == 0 || !is_open(i) || std::abs(row.residual) < 1.5 * tails_.step()) return 0;
     return square(row.residual) / (1 / row.precision - row.own * (1 - tails_.factors()[i])) / now_.fit.noise.variance;
   }
 

@@ -94,6 +94,7 @@ class SharedClimb {
   /// To the next weights of Student noise, and their fit. Returns whether those have settled.
   bool step() {
     const List<Residual> own = tails ? own_residuals(cavities()) : List<Residual>();
+    if (tails && terms_->has_shared()) lacking_squares_ = tails->lacking_squares(own);
     const Real change = tails ? tails->reweigh(own, variance()) : 0;
     if (tails && (steps_ >= 5 || change < 2e-3L)) tails->check_floor(*problem_);
     move_on();
@@ -170,6 +171,7 @@ class SharedClimb {
     LatentProcess::Changes all = changes;
     all.mean_weight = mean_weight;
     all.details = details;
+    all.hidden_squares += lacking_squares_;
     if (tails || !factors.empty()) all.factors = faded(List<double>(problem_->rows.count, 1), factors);
     if (tails) all.factors = faded(std::move(all.factors), tails->factors());
     return share_unseen<LatentProcess>(problem_->rows, problem_->plain, *terms_, frame_, std::move(all), typical_);
@@ -179,6 +181,7 @@ class SharedClimb {
   const NoiseTerms* terms_;
   Frame frame_;
   Real typical_;  // The variance of the start.
+  Real lacking_squares_ = 0;
   Real height_ = 0;
   int steps_ = 0;
 };

@@ -131,6 +131,13 @@ class SharedWeights {
     return change;
   }
 
+  /// What the residual sum lacks, if rounded readings tie so often that the noise would be under a quarter of a step.
+  [[nodiscard]] Real lacking_squares(const List<Residual>& own) const {
+    Real sum = 0;
+    for (const Residual& row : own) sum += row.slack * square(step_ / 4 * row.root_weight) - square(row.scaled);
+    return std::max<Real>(sum, 0);
+  }
+
   /// A fit under such weights is too sure of itself. This is the factor of its variances that Huber (1981) takes from
   /// the residuals.
   [[nodiscard]] Real inflation(const List<Residual>& own, Real s2) const {
@@ -155,11 +162,12 @@ class SharedWeights {
  private:
   /// The root of each E e^2, over that of the variance that a factor of 1 has.
   [[nodiscard]] List<double> expected_sizes(const List<Residual>& own, Real s2) const {
-    // Rounded readings are on average a quarter of a step from the truth, so neither a miss nor the scale is less.
+    // Rounded readings are on average a quarter of a step from the truth, so no miss is less. Nor is the scale under
+    // half a step, or the rows that differ by one would fade, and leave the curve to those that tie.
     const auto least_square = [this](const Residual& row) { return square(step_ / 4 * row.root_weight); };
     Real least = 0;
     for (const Residual& row : own) least += least_square(row) / factors_[row.index];
-    s2 = (std::max)(s2, least / static_cast<Real>(own.size()));
+    s2 = (std::max)(s2, 4 * least / static_cast<Real>(own.size()));
     List<double> sizes(factors_.size());
     for (const Residual& row : own) {
       const Real held = least_misses_.empty() ? 0 : least_misses_[row.index] * row.root_weight;
