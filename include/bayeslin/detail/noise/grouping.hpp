@@ -130,12 +130,15 @@ class Grouping {
 
   /// An effect adds to the variance of a typical group's mean, so one between groups gets the t test on their means.
   /// Under a large noise, all matrices of correlations are alike (Lewandowski, Kurowicka and Joe, 2009).
-  /// If few rows are left within the groups, those few often agree by chance, and a flat prior would then take the
-  /// noise for none. So there it nears one that is even in the groups' share of the variance.
+  /// But where a group's effects are nearly in proportion, as when runs differ only in gain, that would count each
+  /// effect as further groups. Dividing by the determinant of their correlations restores the t test (after Berger and
+  /// Sun, 2008). If few rows are left within the groups, those few often agree by chance, and a flat prior would then
+  /// take the noise for none. So there it nears one that is even in the groups' share of the variance.
   [[nodiscard]] Real log_prior(const Real* theta) const {
     const auto effects = static_cast<Real>(levels.size() * size());
     const Real decay = square((effects + 8) / (effects + 8 + 3 * std::max<Real>(row_count - effects, 0)));
-    Real sum = settings.correlated && size() > 1 ? log_lean_to_correlation(theta) : 0;
+    const Real power = 1 + 1.5L * std::min<Real>(0.03L + decay, 0.1L);  // It makes up for most of the decay.
+    Real sum = settings.correlated && size() > 1 ? -power * log_det_of_correlations(theta) : 0;
     const Real* angle = theta + size();
     for (Index i = 0; i < size(); ++i) {
       sum += log_variance_prior(std::exp(theta[i]) * typical_size, decay);
@@ -179,35 +182,27 @@ class Grouping {
   Real row_count = 0;     // In all its levels.
 
  private:
-  /// Where a group's effects are nearly in proportion, as when runs differ only in gain, a flat prior on their
-  /// correlations would take each effect for further groups. So it is divided by the determinant of the correlations of
-  /// a group's own estimates, noise and all (after Berger and Sun, 2008). With one slope that restores the t test, and
-  /// the factor has a mean of 1.
-  [[nodiscard]] Real log_lean_to_correlation(const Real* theta) const {
+  /// Of the correlations of a group's own estimates of its effects, whose covariance is I + m R R' for m rows.
+  [[nodiscard]] Real log_det_of_correlations(const Real* theta) const {
     const Index n = size();
     const List<double> r = root(theta);
-    List<Reals> total(n, Reals(n));  // I + m R R', and then its Cholesky factor.
-    Reals shares(n);                 // Of each variance, that is not noise.
+    List<Reals> factor(n, Reals(n));  // Cholesky's.
     Real sum = 0;
-    Real pairs = 0;
     for (Index i = 0; i < n; ++i) {
+      Reals& row = factor[i];
       for (Index j = 0; j <= i; ++j) {
-        for (Index k = 0; k <= j; ++k) total[i][j] += typical_size * r[i * n + k] * r[j * n + k];
+        for (Index k = 0; k <= j; ++k) row[j] += typical_size * r[i * n + k] * r[j * n + k];
       }
-      const Real variance = 1 + total[i][i];
-      shares[i] = total[i][i] / variance;
+      const Real variance = 1 + row[i];
       Real pivot = variance;
       for (Index j = 0; j < i; ++j) {
-        for (Index k = 0; k < j; ++k) total[i][j] -= total[i][k] * total[j][k];
-        pivot -= square(total[i][j] /= total[j][j]);
-        pairs += std::sqrt(shares[i] * shares[j]);
+        for (Index k = 0; k < j; ++k) row[j] -= row[k] * factor[j][k];
+        pivot -= square(row[j] /= factor[j][j]);
       }
-      pivot = std::max<Real>(pivot, 1);
-      total[i][i] = std::sqrt(pivot);
-      sum += std::log(variance / pivot);
+      row[i] = std::sqrt(std::max<Real>(pivot, 1));
+      sum += std::log(square(row[i]) / variance);
     }
-    const Real most = std::clamp<Real>(2 * pairs / static_cast<Real>(n * (n - 1)), 1e-9L, 1 - 1e-9L);
-    return sum - std::log(std::atanh(most) / most);
+    return sum;
   }
 
   FarLevels far_;
