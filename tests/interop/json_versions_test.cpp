@@ -62,6 +62,7 @@ TEST_CASE("Fits under each kind of noise load from version 2, with their own tai
 TEST_CASE(
     "Sums of noises, and fits with a rival, a far group, a jump or a detailed season, load with their intervals") {
   std::vector<double> widened;
+  std::vector<double> narrowed;
   for (const json& saved :
        {fixture("rival", "v2_"), fixture("noise", "v3_"), fixture("departures", "v3_"), fixture("season", "v3_"),
         fixture("profiles", "v3_"), fixture("anchored", "v3_"), fixture("folded", "v3_"), fixture("bent", "v3_")}) {
@@ -75,15 +76,19 @@ TEST_CASE(
       const Eigen::VectorXd upper = predictions.interval(0.95).upper;
       const Eigen::VectorXd recorded = saved_fits::column(each["upper"]);
       for (Eigen::Index i = 0; i < x.rows(); ++i) {
-        // The files record five intervals that were too narrow.
-        if (upper(i) < recorded(i) + 0.1) {
-          CHECK_ENTRYWISE(upper(i), recorded(i), 1e-9);
-        } else {
-          widened.push_back(upper(i) - predictions[i].mean());
+        // The files record five intervals that were too narrow, and two whose rival acted through just one member of
+        // the mixture, and not through its mean.
+        const double half = upper(i) - predictions[i].mean();
+        if (upper(i) >= recorded(i) + 0.1) {
+          widened.push_back(half);
+        } else if (std::abs(upper(i) - recorded(i)) > 1e-9 * std::abs(recorded(i))) {
+          narrowed.push_back(half);
         }
       }
     }
   }
+  REQUIRE(narrowed.size() == 2);
+  CHECK_ENTRYWISE(Eigen::Vector2d(narrowed.data()), Eigen::Vector2d(4.48636, 2.10546), 1e-5);
   // The first three are of Cauchy noise of scale 0.505, whose own interval reaches 6.42. The last is halfway up a peak
   // of 83, and passes its top by a fifth of the way there.
   REQUIRE(widened.size() == 5);

@@ -307,6 +307,36 @@ TEST_CASE("Subjects whose rounded readings nearly all repeat keep a noise of a q
   }
 }
 
+TEST_CASE("Where rows are in doubt, draws spread as intervals do, and still pass through a given point") {
+  const VectorXd time = VectorXd::LinSpaced(40, 0, 19.5);
+  const auto check = [](const Model& model, const MatrixXd& x, const VectorXd& y) {
+    const auto fit = model.with_noise(bl::StudentNoise()).fit(x, y);
+    const MatrixXd at{{5, 1}, {15, 1}};
+    std::mt19937_64 engine(1);
+    const auto [lower, upper] = fit.predict(at).mean_interval(0.95);
+    const MatrixXd draws = fit.sample_functions(at, engine, 2000);
+    for (const Index k : {0, 1}) {
+      const double inside = (draws.col(k).array() > lower(k) && draws.col(k).array() < upper(k)).cast<double>().mean();
+      CHECK((0.92 < inside && inside < 0.998));
+    }
+    const MatrixXd pinned = bl::through(fit, {5.0, 1.0}, 3.5).sample_functions(at, engine, 200);
+    CHECK((pinned.col(0).array() - 3.5).abs().maxCoeff() < 1e-3);
+  };
+  for (std::uint64_t seed = 1; seed <= 3; ++seed) {
+    CAPTURE(seed);
+    MatrixXd x = beside(time, tabulated(40, [](double i) { return std::fmod(i, 8); }));
+    support::Seeded seeded(seed);
+    VectorXd y = 1 + 0.5 * (time + seeded.normal(40, 1)).array();
+    const Model line(on(bl::Polynomial(1), 0));
+    check(line.with_noise(bl::SerialNoise(0)), x,
+          y + tabulated(40, [](double i) { return std::fmod(i, 5) == 0 ? 3.5 : 0; }));
+    y += seeded.normal(8, 1).replicate(5, 1);
+    x.col(0).tail(3).array() += 40;
+    y.tail(3).array() += 8;
+    check(line.with_noise(bl::GroupedNoise(1)), x, y);
+  }
+}
+
 TEST_CASE("In a small crossed table, rows that agree by chance do not make blunders of the rest") {
   const MatrixXd cells = visits(4, 3);
   const Model gaussian = Model(bl::Polynomial(1)).with_noise(bl::GroupedNoise(1)).with_noise(bl::GroupedNoise(2));

@@ -43,7 +43,8 @@ struct Chance {
 struct CoefficientDraw {
   List<double> z;
   Real scale = 0;
-  Index member = 0;  // Of the mixture that it came from.
+  Index member = 0;      // Of the mixture that it came from.
+  List<double> doubt{};  // The part of z that is owed to doubts about the weights; empty for none.
 };
 
 /// Inputs at which the noise that rows share is summed, each times a factor. A term that reads a column beyond `inputs`

@@ -10,6 +10,21 @@
 
 namespace bayeslin::detail {
 
+/// The mean of rows as each voice explains them. Doubts about the weights act on that.
+class MeanRows {
+ public:
+  void add(const Voice& voice, const List<double>& rows) {
+    values.resize(rows.size());
+    const auto share = static_cast<double>(voice.weight / (weight_ += voice.weight));
+    for (Index k = 0; k < rows.size(); ++k) values[k] += share * (rows[k] - values[k]);
+  }
+
+  List<double> values;
+
+ private:
+  Real weight_ = 0;
+};
+
 /// Rows of the frame, with their places among the groups and series.
 struct Batch {
   RowTable rows;
@@ -27,6 +42,17 @@ struct Batch {
       std::copy_n(rows.row(index(first + i)), rows.width, &result[i * rows.width]);
     if (voice.shared && places.size() > 0) voice.shared->explain(places, first, count, result.data(), load, chain);
     return result;
+  }
+
+  /// Those of `curve` at the `MeanRows`, one row after another in the order of `rows`.
+  [[nodiscard]] List<double> mean_loadings(const List<Voice>& voices, const Frame::Curve& curve) const {
+    const Index size = rows.columns - 2;
+    const auto ignore = [](Index /*place*/, Index /*source*/, double /*loading*/) {};
+    MeanRows mean;
+    for (const Voice& voice : voices) mean.add(voice, explained(voice, 0, rows.size(), ignore, nullptr));
+    List<double> all(rows.size() * size);
+    for (Index i = 0; i < rows.size(); ++i) curve.loadings(&mean.values[i * rows.width], &all[index(i) * size]);
+    return all;
   }
 
   /// Adds to `row` what all the places take from theirs, and returns the variance of the sum of their noise.

@@ -94,6 +94,7 @@ class Doubts {
     has_rival_ = true;
   }
 
+  [[nodiscard]] const Frame::Curve& first() const { return all_[0].curve; }
   [[nodiscard]] const Frame::Curve& rival() const { return all_.back().curve; }
 
   void condition(const double* row) {

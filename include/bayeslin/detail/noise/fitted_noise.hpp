@@ -98,8 +98,11 @@ class FittedNoise final : public LearnedNoise {
     Reals step(draw.z.size());
     own.add_root_times(draw.z, std::sqrt(own.variance / overall_.variance), step);
     own.add_mean_less(overall_, 1 / draw.scale, step);
-    if (parts_.doubts) parts_.doubts->move(chance, draw.scale, step);
-    draw.z = overall_.in_root(std::move(step));
+    draw.z = overall_.in_root(step);
+    if (!parts_.doubts) return;
+    parts_.doubts->move(chance, draw.scale, step);
+    draw.doubt = overall_.in_root(std::move(step));
+    for (Index k = 0; k < draw.z.size(); ++k) draw.z[k] += draw.doubt[k] -= draw.z[k];
   }
 
   void whiten(const Rows& rows, FunctionRef<void(const Rows&)> use) const override {
@@ -146,7 +149,9 @@ class FittedNoise final : public LearnedNoise {
     result->learned.points.clear();
     for (Index k = 1; k < members_.all.size(); ++k) result->learned.points.push_back(members_.all[k].point);
     mix_again(where, *parts.process, *result);
-    result->learned_noise = share_unseen<const FittedNoise>(where, kind, plain, std::move(parts), *result);
+    const auto noise = share_unseen<FittedNoise>(where, kind, plain, std::move(parts), *result);
+    if (parts_.doubts) noise->settle_doubts_at(places(where, site, 0), row_of(c, 1, value));
+    result->learned_noise = noise;
     return result;
   }
 
@@ -162,6 +167,20 @@ class FittedNoise final : public LearnedNoise {
   [[nodiscard]] List<double> row_of(WideMatrix c, double rows, Real y = 0) const {
     plain.layout->move_features(c, posterior_origins_, frame_.origins());
     return frame_.row_of(c, rows, y);
+  }
+
+  /// Leaves no doubt at a point that the curve goes through. Only a voice with no shared noise there has any.
+  void settle_doubts_at(RowTable place, const List<double>& row) {
+    const Batch batch{RowTable(frame_.size() + 2), std::move(place)};
+    MeanRows mean;
+    for (const Voice& voice : members_.voices()) {
+      List<double> left = row;
+      static_cast<void>(batch.explain_sum(voice, left.data()));
+      mean.add(voice, left);
+    }
+    const Frame::Curve& before = parts_.doubts->first();
+    if (before.at(mean.values.data()).epistemic > 1e-8L * before.at(row.data()).epistemic)
+      parts_.doubts->condition(mean.values.data());
   }
 
   static void add_sites(RowReader& reader, Sites& sites) {
@@ -199,7 +218,7 @@ class FittedNoise final : public LearnedNoise {
     return own;
   }
 
-  /// From that of each voice. `row` is as the last of them explains it.
+  /// From that of each voice. `row` is that of `MeanRows`, and is needed only for doubts.
   [[nodiscard]] Forecast mixed(const List<Voice>& voices, const Predicted* each, Index step, const double* row) const {
     Forecast all = Members::mixed(voices, each, step, dof_, has_own_tails);
     if (!parts_.doubts) return all;
@@ -220,13 +239,14 @@ class FittedNoise final : public LearnedNoise {
     double count = 0;
     for (const double factor : sites.factors) count += sites.slope_along < 0 && sites.grouping < 0 ? factor : 0;
     List<Predicted> each;
-    List<double> row;
+    MeanRows mean;
     for (const Voice& voice : voices) {
-      row = row_of(c, count);
+      List<double> row = row_of(c, count);
       const double shared = batch.explain_sum(voice, row.data());
+      mean.add(voice, row);
       each.push_back(predicted(voice, row.data(), shared, observations));
     }
-    return mixed(voices, each.data(), 1, row.data());
+    return mixed(voices, each.data(), 1, mean.values.data());
   }
 
   /// The two are estimated from much the same rows, so their errors are taken to move together.
@@ -327,19 +347,21 @@ BAYESLIN_DECL List<Forecast> FittedNoise::curves(const Rows& rows) const {
     List<Predicted> each(voices.size() * (std::min)(block_rows, batch.rows.size()));
     for (Index first = 0; first < batch.rows.size(); first += block_rows) {
       const Index count = (std::min)(block_rows, batch.rows.size() - first);
-      List<double> explained;
+      MeanRows mean;
       for (Index k = 0; k < voices.size(); ++k) {
         List<double> shared(count);
         const auto load = [&](Index place, Index /*source*/, double loading) {
           shared[place - first] += square(loading);
         };
-        explained = batch.explained(voices[k], first, count, load, nullptr);
+        const List<double> explained = batch.explained(voices[k], first, count, load, nullptr);
+        if (parts_.doubts) mean.add(voices[k], explained);
         for (Index i = 0; i < count; ++i)
           each[k * count + i] = predicted(voices[k], &explained[i * batch.rows.width], shared[i], 1);
       }
       for (Index i = 0; i < count; ++i) {
         if (is_finite(latest) && batch.places.times[first + i] > latest) continue;
-        all[batch.rows.rows[batch.index(first + i)]] = mixed(voices, &each[i], count, &explained[i * batch.rows.width]);
+        const double* row = parts_.doubts ? &mean.values[i * batch.rows.width] : nullptr;
+        all[batch.rows.rows[batch.index(first + i)]] = mixed(voices, &each[i], count, row);
       }
     }
   };

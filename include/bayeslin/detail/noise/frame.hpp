@@ -237,11 +237,11 @@ class Frame {
       }
     }
 
-    /// The z for which U z is this step.
+    /// The z for which U z is this step, but for any column of U that `condition` has emptied.
     [[nodiscard]] List<double> in_root(Reals step) const {
       List<double> z(size_);
       for (Index k = size_ - 1; k >= 0; --k) {
-        z[k] = static_cast<double>(step[k] / root(k, k));
+        z[k] = root(k, k) != 0 ? static_cast<double>(step[k] / root(k, k)) : 0;
         for (Index j = 0; j < k; ++j) step[j] -= root(j, k) * z[k];
       }
       return z;

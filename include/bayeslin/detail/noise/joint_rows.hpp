@@ -53,6 +53,8 @@ BAYESLIN_DECL void FittedNoise::draw(const Rows& rows, const List<CoefficientDra
   const List<Forecast> scaled = with_noise && !parts_.scales.empty() ? predict(rows) : List<Forecast>();
   const List<Voice>& voices = members_.voices();
   for_each_batch(rows, parts_.process ? rows.count : 1, [&](const Batch& batch) {
+    const List<double> of_doubts =
+        parts_.doubts && batch.places.size() > 0 ? batch.mean_loadings(voices, overall_) : List<double>();
     for (Index k = 0; k < voices.size(); ++k) {
       const Member& member = members_.all[voices[k].member];
       const Real size = overall_.variance > 0 ? std::sqrt(member.curve.variance / overall_.variance) : 1;
@@ -62,7 +64,12 @@ BAYESLIN_DECL void FittedNoise::draw(const Rows& rows, const List<CoefficientDra
         if (!curve) curve.emplace(batch, voices[k], overall_);
         List<double> shared(curve->shared_sources());
         for (double& source : shared) source = static_cast<double>(size * chance.normal());
-        const List<double> steps = curve->at(draws[d].z.data(), shared.data());
+        const List<double> doubt = of_doubts.empty() ? List<double>() : draws[d].doubt;
+        List<double> z = draws[d].z;
+        plain_add(z.data(), -1, doubt.data(), doubt.size());
+        List<double> steps = curve->at(z.data(), shared.data());
+        for (Index i = 0; !doubt.empty() && i < steps.size(); ++i)
+          steps[i] += plain_dot(&of_doubts[i * z.size()], doubt.data(), z.size());
         for (Index i = 0; i < steps.size(); ++i) {
           const Index row = batch.rows.rows[i];
           const Real own = !with_noise ? 0
