@@ -337,6 +337,21 @@ TEST_CASE("Where rows are in doubt, draws spread as intervals do, and still pass
   }
 }
 
+TEST_CASE(
+    "Where two of three visits share a blunder, the subject's interval reaches the one that is like the others'") {
+  const MatrixXd x = visits(20, 3);
+  for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    const VectorXd offsets = 4 * by_subject(seeded, 20, 3);
+    VectorXd y = offsets + seeded.normal(60, 1);
+    for (const Index i : {0, 1, 10, 23, 42}) y(i) += 30;
+    const auto [lower, upper] = robust_growth(bl::GroupedNoise(1)).fit(x, y).predict(x).mean_interval(0.95);
+    CHECK(lower(0) < offsets(0));
+    for (const Index i : {10, 23, 42}) CHECK(upper(i) - lower(i) < 5);
+  }
+}
+
 TEST_CASE("In a small crossed table, rows that agree by chance do not make blunders of the rest") {
   const MatrixXd cells = visits(4, 3);
   const Model gaussian = Model(bl::Polynomial(1)).with_noise(bl::GroupedNoise(1)).with_noise(bl::GroupedNoise(2));

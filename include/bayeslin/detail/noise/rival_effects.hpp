@@ -93,13 +93,15 @@ class RivalEffects {
       roots_[row.index] = 1 / (std::max)(sd, tails.step() / 2);
     }
     const RowTable table = settled.process->read(settled.problem().rows);
+    find_offsets(table, {settled.frame(), settled.fit.central, 1});
     const auto is_bad = [&](Index k) { return tails.verdict(table.rows[k]) == SharedWeights::Verdict::bad; };
     for (Index g = 0; g < terms.groupings.size(); ++g) {
       List<List<Index>> sets = terms.rows_by_level(g, table);
       for (Index level = 0; level < sets.size(); ++level) {
         List<Index>& set = sets[level];
         set.erase(std::remove_if(set.begin(), set.end(), is_bad), set.end());
-        const double reach = search(table, set, terms.mark_of(g) + 1, terms.groupings[g].size());
+        const double reach = (std::max)(search(table, set, terms.mark_of(g) + 1, terms.groupings[g].size()),
+                                        reach_of_minority(table, set));
         if (reach > 0) levels.push_back({g, level, reach});
       }
     }
@@ -116,6 +118,14 @@ class RivalEffects {
   List<Level> levels;
 
  private:
+  /// They are from the median, since bad levels move the curve.
+  void find_offsets(const RowTable& table, const Frame::Curve& curve) {
+    for (Index k = 0; k < table.size(); ++k) offsets_.push_back(static_cast<double>(curve.mean_at(table.row(k))));
+    const double middle = median_of(offsets_);
+    for (double& offset : offsets_) offset = std::abs(offset - middle);
+    usual_offset_ = 1.48 * median_of(offsets_);
+  }
+
   /// Adds the rival of a `set` of places in `table` to the starts, and returns its reach; or 0 if there is none.
   /// @param mark the first of those that the `effects` multiply.
   double search(const RowTable& table, const List<Index>& set, Index mark, Index effects) {
@@ -144,6 +154,28 @@ class RivalEffects {
     return reach;
   }
 
+  /// Blunders of one cause can agree, and outvote the good rows of a small level. If a quarter of a set are out, this
+  /// is the largest miss of those that are 20 times as likely, by their offsets, as any row that is believed; or else
+  /// 0.
+  [[nodiscard]] double reach_of_minority(const RowTable& table, const List<Index>& set) const {
+    List<Index> out;
+    double nearest = infinity<double>();
+    for (const Index k : set) {
+      const Index i = table.rows[k];
+      if (roots_[i] * std::abs(misses_[i]) > LevelMisses::out) {
+        out.push_back(k);
+      } else {
+        nearest = (std::min)(nearest, offsets_[k]);
+      }
+    }
+    double reach = 0;
+    for (const Index k : 4 * out.size() >= set.size() && is_finite(nearest) ? out : List<Index>()) {
+      if (square(nearest) - square(offsets_[k]) > 6 * square(usual_offset_))
+        reach = (std::max)(reach, std::abs(misses_[table.rows[k]]));
+    }
+    return reach;
+  }
+
   void add(const List<std::pair<Index, double>>& sizes, Restart& start) const {
     start.sizes.resize(misses_.size());
     for (const auto& [row, size] : sizes) {
@@ -154,8 +186,10 @@ class RivalEffects {
 
   Restart sure_;
   Restart any_;
-  List<double> misses_;  // By the caller's indices, as are
-  List<double> roots_;   // those of their precisions.
+  List<double> misses_;   // By the caller's indices, as are
+  List<double> roots_;    // those of their precisions.
+  List<double> offsets_;  // From the curve of the basis, by the places in the table.
+  double usual_offset_ = 0;
 };
 
 }  // namespace bayeslin::detail
