@@ -1,7 +1,7 @@
 // Levels of a grouping whose rows would agree better on other effects.
 //
-// The weights can settle on an offset and slopes that pass through a few rows of a level, and make blunders of the
-// rest. This searches each such level alone, from many small sets of its rows, with effects that are free.
+// The weights can settle on an offset and slopes that pass through the bad rows of a level, and make blunders of the
+// good. This looks at each level alone, and gives other starts for the weights, and how far predictions must reach.
 #pragma once
 
 #include <algorithm>
@@ -9,66 +9,10 @@
 #include <optional>
 #include <utility>
 
-#include "bayeslin/detail/noise/common_miss.hpp"
+#include "bayeslin/detail/noise/level_misses.hpp"
 #include "bayeslin/detail/noise/shared_climb.hpp"
 
 namespace bayeslin::detail {
-
-/// The rows of one level, as they miss a fit. Sizes are in sds of their own noise.
-struct LevelMisses {
-  static constexpr double out = 4;  // The size at which a row costs as much as a blunder.
-
-  Index effects;
-  List<double> columns;  // What each effect is multiplied by, and then the misses.
-  List<double> roots;    // Of the precisions.
-
-  /// What is left of the misses under the best effects, if more rows agree on those than on the fit's, by odds of 20 to
-  /// 1. There are none to find unless a quarter of the rows are out.
-  [[nodiscard]] std::optional<List<double>> rival() const {
-    const Index n = roots.size();
-    const List<double> now(columns.end() - n, columns.end());
-    if (n == 0 || 4 * count_out(now) < n) return std::nullopt;
-    std::optional<List<double>> best;
-    double to_beat = cost_of(now) - 6;
-    const auto start_from = [&](List<double> left) {
-      for (int step = 0; step < 3; ++step) left = without_those_out(left);
-      if (count_out(left) >= count_out(now) || cost_of(left) >= to_beat) return;
-      to_beat = cost_of(left);
-      best = std::move(left);
-    };
-    start_from(List<double>(n));
-    for (Index stride = 1; stride <= std::min<Index>(n / 2, effects > 1 ? 6 : 1); ++stride) {
-      for (Index first = 0; first < n; first += (n + 11) / 12) {  // With one slope, that is each pair of up to 12 rows.
-        List<double> left(n, infinity<double>());
-        for (Index k = 0; k < effects; ++k) left[(first + k * stride) % n] = 0;
-        start_from(std::move(left));
-      }
-    }
-    return best;
-  }
-
-  [[nodiscard]] Index count_out(const List<double>& left) const {
-    Index count = 0;
-    for (Index i = 0; i < left.size(); ++i) count += is_out(left, i) ? 1 : 0;
-    return count;
-  }
-
- private:
-  [[nodiscard]] bool is_out(const List<double>& left, Index i) const { return roots[i] * std::abs(left[i]) > out; }
-
-  /// As a chi-square.
-  [[nodiscard]] double cost_of(const List<double>& left) const {
-    double sum = 0;
-    for (Index i = 0; i < left.size(); ++i) sum += is_out(left, i) ? square(out) : square(roots[i] * left[i]);
-    return sum;
-  }
-
-  [[nodiscard]] List<double> without_those_out(const List<double>& left) const {
-    List<double> kept = roots;
-    for (Index i = 0; i < left.size(); ++i) kept[i] *= is_out(left, i) ? 1e-9 : 1;
-    return left_by_least_squares(columns, kept);
-  }
-};
 
 /// Those of each level that has any. Rows that are surely bad have no say.
 class RivalEffects {
