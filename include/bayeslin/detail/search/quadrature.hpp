@@ -105,7 +105,7 @@ class Quadrature {
     while (hills_.back().summit.value < top_ - worth_a_lattice) hills_.pop_back();
     for (Hill& hill : hills_) {
       hill.axes = independent_axes(hill.curvatures);
-      for (const Reals& axis : hill.axes) hill.profiles.push_back(profile(hill.summit, axis));
+      for (Reals& axis : hill.axes) hill.profiles.push_back(resolved_profile(hill.summit, axis));
     }
     const auto [count, generator] =
         landscape_.size() == 2 ? std::pair<Index, Index>(31, 12) : std::pair<Index, Index>(61, 17);
@@ -130,7 +130,9 @@ class Quadrature {
       Reals axis = Landscape::moved(Reals(curvatures.size()), k, 1);
       Real curvature = curvatures[k][k];
       for (const Reals& earlier : axes) {
-        const Real overlap = inner(curvatures[k], earlier);
+        // True curvatures obey this bound, but those measured in a narrow valley that bends may not.
+        const Real most = std::sqrt(std::max<Real>(curvature, 0));
+        const Real overlap = std::clamp(inner(curvatures[k], earlier), -most, most);
         add_to(axis, -overlap, earlier);
         curvature -= square(overlap);
       }
@@ -160,6 +162,16 @@ class Quadrature {
       }
     }
     for (Cell& cell : cells) cell.share /= total;
+    return cells;
+  }
+
+  /// The same, once the `axis` is short enough for the mass to span several cells. Or else the lattice would miss it.
+  [[nodiscard]] List<Cell> resolved_profile(const Summit& from, Reals& axis) const {
+    List<Cell> cells = profile(from, axis);
+    for (int tries = 0; cells.size() <= 3 && tries < 8; ++tries) {
+      for (Real& entry : axis) entry /= 3;
+      cells = profile(from, axis);
+    }
     return cells;
   }
 
