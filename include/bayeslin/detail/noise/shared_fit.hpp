@@ -105,6 +105,7 @@ class SharedFit final : public InnerFit {
     now = weighing.weigh_terms(plain);
     if (profiles.by_departures && now.learned.log_evidence)
       gain_by_departures_ = *profiles.by_departures - now.log_evidence() - profiles.cost;
+    if (terms.spread && !review_ && !climb_.started_exact()) climb_.process->check(now.learned.theta);
     if (review_ && now.noise.variance > 0) {
       // Bad rows at regular times, such as those of one channel in five, pass for a cycle, which then hides them.
       if (weighing.added_cycle(now)) review_->shed_shifted_rows(plain);
