@@ -37,10 +37,42 @@ TEST_CASE("Four runs that differ only in gain have about the t test on their slo
   CHECK_ENTRYWISE(width_of(model.with_noise(bl::VaryingNoise()).fit(x, y), 1), t_test, 0.22);
 }
 
+TEST_CASE("Precise growth curves of four subjects, each with its own bend, have errors like those of a t test") {
+  const VectorXd t = VectorXd::LinSpaced(6, 0, 5);
+  MatrixXd powers(6, 3);
+  powers << VectorXd::Ones(6), t, t.cwiseAbs2();
+  MatrixXd x(24, 3);
+  x << powers.rightCols(2).replicate(4, 1), tabulated(24, [](double i) { return std::floor(i / 6); });
+  const Model model = Model(bl::Polynomial(2)).with_noise(bl::GroupedNoise(2).with_slopes({0, 1}));
+  for (std::uint64_t seed = 1; seed <= 40; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    const MatrixXd effects = seeded.normal(3, 4);
+    const VectorXd y = (powers * effects).reshaped() + 0.1 * seeded.normal(24, 1);
+    const double t_test = 2 * 3.182 * std::sqrt((effects.row(1).array() - effects.row(1).mean()).square().sum() / 12);
+    const double ratio = width_of(model.fit(x, y), 1) / t_test;
+    CHECK((0.4 < ratio && ratio < 4));
+  }
+}
+
+TEST_CASE("Subjects who were seen only once add no degrees of freedom to a slope") {
+  const MatrixXd x = beside(tabulated(56, [](double i) { return i < 20 ? std::fmod(i, 5) : 0; }),
+                            tabulated(56, [](double i) { return i < 20 ? std::floor(i / 5) : i - 16; }));
+  support::Seeded seeded(1);
+  VectorXd offsets = 2 * seeded.normal(40, 1);
+  offsets.head(4) << 2, -2, -2, 2;  // These are typical, and say nothing of the slopes, as the t test assumes.
+  const VectorXd slopes = vector_of({-4, -1, 1, 4});
+  VectorXd y = seeded.normal(56, 1);
+  for (Index i = 0; i < 56; ++i) y(i) += offsets(static_cast<Index>(x(i, 1))) + (i < 20 ? slopes(i / 5) * x(i, 0) : 0);
+  const auto fit = Model(on(bl::Polynomial(1), 0)).with_noise(bl::GroupedNoise(1).with_slopes({0})).fit(x, y);
+  CHECK_ENTRYWISE(width_of(fit, 1), 2 * 3.182 * std::sqrt(34.0 / 12), 0.2);
+}
+
 TEST_CASE("Groups whose rows repeat each other are refused, and those that nearly do have the right spread") {
   const VectorXd g = tabulated(200, [](double i) { return std::floor(i / 10) + 1; });
   const Model model = Model(bl::Polynomial(0)).with_noise(bl::GroupedNoise(0));
   CHECK_REFUSED(model.fit(g, g), domain_error, "no noise within groups");
+  CHECK_REFUSED(model.with_noise(bl::VaryingNoise()).fit(g, g), domain_error, "no noise within groups");
   const auto fit = model.fit(g, VectorXd(g + 1e-6 * tabulated(200, ripple)));
   CHECK_ENTRYWISE(fit.noise_parameters().at("between sd"), 5.92, 0.01);
   CHECK_ENTRYWISE(fit.standard_errors()(0), 1.32, 0.01);

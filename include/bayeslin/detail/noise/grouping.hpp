@@ -130,18 +130,21 @@ class Grouping {
 
   /// An effect adds to the variance of a typical group's mean, so one between groups gets the t test on their means.
   /// Under a large noise, all matrices of correlations are alike (Lewandowski, Kurowicka and Joe, 2009).
-  /// But where a group's effects are nearly in proportion, as when runs differ only in gain, that would count each
-  /// effect as further groups. Dividing by the determinant of their correlations restores the t test (after Berger and
-  /// Sun, 2008). If few rows are left within the groups, those few often agree by chance, and a flat prior would then
-  /// take the noise for none. So there it nears one that is even in the groups' share of the variance.
+  /// But where a group's p effects are nearly in proportion, as when runs differ only in gain, that would count each as
+  /// further groups. Dividing by the determinant of their correlations, to the power p / 2, restores the t test (after
+  /// Berger and Sun, 2008), and a little more makes up for the decay.
+  ///
+  /// If few rows are left within the groups, those few often agree by chance, and a flat prior would then take the
+  /// noise for none. So there that of the offsets nears one that is even in their share of the variance.
   [[nodiscard]] Real log_prior(const Real* theta) const {
     const auto effects = static_cast<Real>(levels.size() * size());
     const Real decay = square((effects + 8) / (effects + 8 + 3 * std::max<Real>(row_count - effects, 0)));
-    const Real power = 1 + 1.5L * std::min<Real>(0.03L + decay, 0.1L);  // It makes up for most of the decay.
-    Real sum = settings.correlated && size() > 1 ? -power * log_det_of_correlations(theta) : 0;
+    const auto slopes = static_cast<Real>(size() - 1);
+    Real sum =
+        settings.correlated && slopes > 0 ? -((slopes + 1) / 2 + 0.1L / slopes) * log_det_of_correlations(theta) : 0;
     const Real* angle = theta + size();
     for (Index i = 0; i < size(); ++i) {
-      sum += log_variance_prior(std::exp(theta[i]) * typical_size, decay);
+      sum += log_variance_prior(std::exp(theta[i]) * typical_size, i == 0 ? decay : 0);
       for (Index j = 0; settings.correlated && j < i; ++j) {
         const Real shape = static_cast<Real>(size() - j) / 2;
         sum += log_gamma_ratio(shape, 0.5L) - std::log(pi<Real>) / 2 - 2 * shape * std::log(std::cosh(*angle++));
