@@ -68,6 +68,20 @@ struct Batch {
     for (const auto& [source, loading] : sums) variance += square(loading);
     return variance;
   }
+
+  /// The same for each of these `voices`, which calls `use(voice, what is left of the row, that variance)`. Returns the
+  /// mean of what is left.
+  [[nodiscard]] List<double> explain_sum(const List<Voice>& voices, const List<double>& row,
+                                         FunctionRef<void(const Voice&, const double*, double)> use) const {
+    MeanRows mean;
+    for (const Voice& voice : voices) {
+      List<double> left = row;
+      const double variance = explain_sum(voice, left.data());
+      mean.add(voice, left);
+      use(voice, left.data(), variance);
+    }
+    return std::move(mean.values);
+  }
 };
 
 /// The curve at all the rows of a batch, for one voice, as its mean plus multiples of independent standard sources.

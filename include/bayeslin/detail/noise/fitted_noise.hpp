@@ -101,8 +101,9 @@ class FittedNoise final : public LearnedNoise {
     draw.z = overall_.in_root(step);
     if (!parts_.doubts) return;
     parts_.doubts->move(chance, draw.scale, step);
-    draw.doubt = overall_.in_root(std::move(step));
-    for (Index k = 0; k < draw.z.size(); ++k) draw.z[k] += draw.doubt[k] -= draw.z[k];
+    const List<double> before = std::exchange(draw.z, overall_.in_root(std::move(step)));
+    draw.doubt = draw.z;
+    plain_add(draw.doubt.data(), -1, before.data(), before.size());
   }
 
   void whiten(const Rows& rows, FunctionRef<void(const Rows&)> use) const override {
@@ -172,15 +173,11 @@ class FittedNoise final : public LearnedNoise {
   /// Leaves no doubt at a point that the curve goes through. Only a voice with no shared noise there has any.
   void settle_doubts_at(RowTable place, const List<double>& row) {
     const Batch batch{RowTable(frame_.size() + 2), std::move(place)};
-    MeanRows mean;
-    for (const Voice& voice : members_.voices()) {
-      List<double> left = row;
-      static_cast<void>(batch.explain_sum(voice, left.data()));
-      mean.add(voice, left);
-    }
+    const auto ignore = [](const Voice& /*voice*/, const double* /*left*/, double /*shared*/) {};
+    const List<double> mean = batch.explain_sum(members_.voices(), row, ignore);
     const Frame::Curve& before = parts_.doubts->first();
-    if (before.at(mean.values.data()).epistemic > 1e-8L * before.at(row.data()).epistemic)
-      parts_.doubts->condition(mean.values.data());
+    if (before.at(mean.data()).epistemic > 1e-8L * before.at(row.data()).epistemic)
+      parts_.doubts->condition(mean.data());
   }
 
   static void add_sites(RowReader& reader, Sites& sites) {
@@ -239,14 +236,11 @@ class FittedNoise final : public LearnedNoise {
     double count = 0;
     for (const double factor : sites.factors) count += sites.slope_along < 0 && sites.grouping < 0 ? factor : 0;
     List<Predicted> each;
-    MeanRows mean;
-    for (const Voice& voice : voices) {
-      List<double> row = row_of(c, count);
-      const double shared = batch.explain_sum(voice, row.data());
-      mean.add(voice, row);
-      each.push_back(predicted(voice, row.data(), shared, observations));
-    }
-    return mixed(voices, each.data(), 1, mean.values.data());
+    const auto add = [&](const Voice& voice, const double* left, double shared) {
+      each.push_back(predicted(voice, left, shared, observations));
+    };
+    const List<double> mean = batch.explain_sum(voices, row_of(c, count), add);
+    return mixed(voices, each.data(), 1, mean.data());
   }
 
   /// The two are estimated from much the same rows, so their errors are taken to move together.

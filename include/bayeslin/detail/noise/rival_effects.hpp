@@ -99,8 +99,7 @@ class RivalEffects {
   }
 
   /// Blunders of one cause can agree, and outvote the good rows of a small level. If a quarter of a set are out, this
-  /// is the largest miss of those that are 20 times as likely, by their offsets, as any row that is believed; or else
-  /// 0.
+  /// is the largest miss of those whose offsets are 20 times as likely as any believed row's; or else 0.
   [[nodiscard]] double reach_of_minority(const RowTable& table, const List<Index>& set) const {
     List<Index> out;
     double nearest = infinity<double>();
