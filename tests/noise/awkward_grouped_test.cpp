@@ -68,6 +68,26 @@ TEST_CASE("Subjects who were seen only once add no degrees of freedom to a slope
   CHECK_ENTRYWISE(width_of(fit, 1), 2 * 3.182 * std::sqrt(34.0 / 12), 0.2);
 }
 
+TEST_CASE("A slope that only one group shows is refused") {
+  const MatrixXd x = beside(tabulated(16, [](double i) { return 2015 + std::max(i - 10, 0.0); }),
+                            tabulated(16, [](double i) { return std::min(i, 10.0); }));
+  const Model model = Model(on(bl::Polynomial(1), 0)).with_noise(bl::GroupedNoise(1).with_slopes({0}));
+  CHECK_REFUSED(model.fit(x, VectorXd(support::Seeded(1).normal(16, 1))), domain_error, "in all the groups but one");
+}
+
+TEST_CASE("An effect between sites has the t test on their means, however precisely their batches are read") {
+  MatrixXd x(16, 3);
+  for (Index i = 0; i < 16; ++i)
+    x.row(i) = Eigen::RowVector3d(8, 4, 2).unaryExpr([i](double n) { return std::floor(static_cast<double>(i) / n); });
+  const VectorXd batches = vector_of({-3, -1, 1, 3, -3, -1, 1, 3}).transpose().replicate(2, 1).reshaped();
+  const Model model = Model(bl::Polynomial(1)).with_noise(bl::GroupedNoise(1)).with_noise(bl::GroupedNoise(2));
+  const VectorXd noise = support::Seeded(1).normal(16, 1);
+  for (const double sd : {0.3, 1e-2, 1e-4}) {
+    CAPTURE(sd);
+    CHECK_ENTRYWISE(width_of(model.fit(x, VectorXd(batches + sd * noise)), 1), 2 * 4.303 * std::sqrt(8.0), 0.2);
+  }
+}
+
 TEST_CASE("Groups whose rows repeat each other are refused, and those that nearly do have the right spread") {
   const VectorXd g = tabulated(200, [](double i) { return std::floor(i / 10) + 1; });
   const Model model = Model(bl::Polynomial(0)).with_noise(bl::GroupedNoise(0));

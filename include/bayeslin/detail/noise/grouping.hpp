@@ -129,28 +129,15 @@ class Grouping {
   }
 
   /// An effect adds to the variance of a typical group's mean, so one between groups gets the t test on their means.
-  /// Under a large noise, all matrices of correlations are alike (Lewandowski, Kurowicka and Joe, 2009).
-  /// But where a group's p effects are nearly in proportion, as when runs differ only in gain, that would count each as
-  /// further groups. Dividing by the determinant of their correlations, to the power p / 2, restores the t test (after
-  /// Berger and Sun, 2008), and a little more makes up for the decay.
-  ///
   /// If few rows are left within the groups, those few often agree by chance, and a flat prior would then take the
   /// noise for none. So there that of the offsets nears one that is even in their share of the variance.
-  [[nodiscard]] Real log_prior(const Real* theta) const {
+  /// @param inner_variance what the groups that are nested in one add to the variance of its mean.
+  [[nodiscard]] Real log_prior(const Real* theta, Real inner_variance) const {
     const auto effects = static_cast<Real>(levels.size() * size());
     const Real decay = square((effects + 8) / (effects + 8 + 3 * std::max<Real>(row_count - effects, 0)));
-    const auto slopes = static_cast<Real>(size() - 1);
-    Real sum =
-        settings.correlated && slopes > 0 ? -((slopes + 1) / 2 + 0.1L / slopes) * log_det_of_correlations(theta) : 0;
-    const Real* angle = theta + size();
-    for (Index i = 0; i < size(); ++i) {
-      sum += log_variance_prior(std::exp(theta[i]) * typical_size, i == 0 ? decay : 0);
-      for (Index j = 0; settings.correlated && j < i; ++j) {
-        const Real shape = static_cast<Real>(size() - j) / 2;
-        sum += log_gamma_ratio(shape, 0.5L) - std::log(pi<Real>) / 2 - 2 * shape * std::log(std::cosh(*angle++));
-      }
-    }
-    return sum;
+    Real sum = log_variance_prior(std::exp(theta[0]) * typical_size / (1 + typical_size * inner_variance), decay);
+    for (Index i = 1; i < size(); ++i) sum += log_variance_prior(std::exp(theta[i]) * typical_size);
+    return settings.correlated && size() > 1 ? sum + log_prior_of_correlations(theta) : sum;
   }
 
   /// In the units of the data, with the offset at inputs of 0. `unit` is s2 over the mean weight.
@@ -182,9 +169,30 @@ class Grouping {
   List<double> centres;  // Of the inputs that have slopes.
   List<double> scales;
   Real typical_size = 1;  // The rows in the median group.
+  Real sloped_share = 1;  // Of the groups, in which the inputs of the slopes vary.
+  List<Index> nested;     // The groupings whose every level lies in one of these.
   Real row_count = 0;     // In all its levels.
 
  private:
+  /// Under a large noise, all their matrices are alike (Lewandowski, Kurowicka and Joe, 2009). But where a group's p
+  /// effects are nearly in proportion, as when runs differ only in gain, that would count each as further groups.
+  /// Dividing by their determinant, to the power p / 2, restores the t test (after Berger and Sun, 2008); a little more
+  /// makes up for the decay of the variances' prior. Where most groups show no slope, a correlation among the few would
+  /// seem to tell the slopes of all the rest, so there the power turns negative.
+  [[nodiscard]] Real log_prior_of_correlations(const Real* theta) const {
+    const auto p = static_cast<Real>(size());
+    const Real power = sloped_share * (p / 2 + 0.05L / (p - 1)) - 3 * square(1 - sloped_share);
+    Real sum = -power * log_det_of_correlations(theta);
+    const Real* angle = theta + size();
+    for (Index i = 0; i < size(); ++i) {
+      for (Index j = 0; j < i; ++j) {
+        const Real shape = static_cast<Real>(size() - j) / 2;
+        sum += log_gamma_ratio(shape, 0.5L) - std::log(pi<Real>) / 2 - 2 * shape * std::log(std::cosh(*angle++));
+      }
+    }
+    return sum;
+  }
+
   /// Of the correlations of a group's own estimates of its effects, whose covariance is I + m R R' for m rows.
   [[nodiscard]] Real log_det_of_correlations(const Real* theta) const {
     const Index n = size();

@@ -66,7 +66,7 @@ class LatentProcess final : public Process {
   [[nodiscard]] Real log_prior(const Reals& theta) const override {
     Real sum = terms_.series ? terms_.series->log_prior(theta.data() + terms_.series_theta()) : 0;
     for (Index g = 0; g < terms_.groupings.size(); ++g)
-      sum += terms_.groupings[g].log_prior(theta.data() + terms_.theta_of(g));
+      sum += terms_.groupings[g].log_prior(theta.data() + terms_.theta_of(g), terms_.inner_variance(g, theta));
     return sum;
   }
 

@@ -104,6 +104,19 @@ BAYESLIN_DECL void LatentProcess::standardize_slopes(const Rows& rows, const Lis
       if (spreads.empty())
         refuse_value(where_, {"column ", column,
                               " of x is constant, so no group has a slope in it; leave it out of with_slopes"});
+      List<double> still;  // The values in the groups where it does not vary.
+      for (const Seen& seen : groups) {
+        if (seen.squares == 0) still.push_back(seen.mean);
+      }
+      const Index sloped = groups.size() - still.size();
+      const bool is_alone =
+          sloped == 1 && !still.empty() && std::count(still.begin(), still.end(), still[0]) == still.size();
+      if (is_alone || (spreads.size() == 1 && groups.size() > 1))
+        refuse_value(where_,
+                     {"column ", column, " of x is the same in all the groups but one, so nothing tells how much ",
+                      "their slopes in it differ; leave it out of with_slopes"});
+      grouping.sloped_share =
+          (std::min)(grouping.sloped_share, static_cast<Real>(sloped) / static_cast<Real>(groups.size()));
       grouping.centres[k] = grouping.settings.correlated ? centre : 0;
       grouping.scales[k] = median_of(spreads);
     }
@@ -247,6 +260,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
   const Real count = plain.count - copies;
   frame.count_rows(static_cast<Index>(count));
   if (!by_level) terms_.mean_weight = median_of(table.weights);
+  if (terms_.groupings.size() > 1) terms_.find_nesting(table);
   hidden_squares = changes.hidden_squares;
   if (changes.mean_weight > 0) terms_.mean_weight = changes.mean_weight;
   for (Index g = 0; g < terms_.groupings.size(); ++g) {

@@ -77,6 +77,30 @@ struct LatentTerms {
     return sets;
   }
 
+  /// Tells each grouping which of the others are nested in it, among the rows of `table`.
+  void find_nesting(const RowTable& table) {
+    for (Index inner = 0; inner < groupings.size(); ++inner) {
+      const List<List<Index>> sets = rows_by_level(inner, table);
+      for (Index g = 0; g < groupings.size(); ++g) {
+        const Index mark = mark_of(g);
+        const auto is_in_one = [&](const List<Index>& set) {
+          return std::all_of(set.begin(), set.end(),
+                             [&](Index i) { return table.marks_of(i)[mark] == table.marks_of(set[0])[mark]; });
+        };
+        if (sets.size() > groupings[g].levels.size() && std::all_of(sets.begin(), sets.end(), is_in_one))
+          groupings[g].nested.push_back(inner);
+      }
+    }
+  }
+
+  /// What their offsets add to the variance of the mean of a level of grouping g, over s2.
+  [[nodiscard]] Real inner_variance(Index g, const Reals& theta) const {
+    const auto levels = [this](Index k) { return static_cast<Real>(groupings[k].levels.size()); };
+    Real sum = 0;
+    for (const Index k : groupings[g].nested) sum += std::exp(theta[theta_of(k)]) * levels(g) / levels(k);
+    return sum;
+  }
+
   /// The place in theta of the parameters of grouping k; or past the last, of the series.
   [[nodiscard]] Index theta_of(Index k) const {
     Index place = 0;
