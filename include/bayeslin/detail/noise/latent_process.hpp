@@ -207,7 +207,6 @@ class LatentProcess final : public Process {
 
   /// Appends each block of `rows` to `table`, marked by `terms` and with the changes, and then calls `use`.
   BAYESLIN_DECL void read(const Rows& rows, LatentTerms& terms, RowTable& table, FunctionRef<void()> use) const;
-  BAYESLIN_DECL void standardize_slopes(const Rows& rows, const List<double>& spread, bool robustly);
   BAYESLIN_DECL RowTable read_by_level(const Rows& rows);
   BAYESLIN_DECL void check_times(const RowTable& sorted, const SerialSettings& settings) const;
   [[nodiscard]] BAYESLIN_DECL RowTable without_copies(RowTable sorted) const;

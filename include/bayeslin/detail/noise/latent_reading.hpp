@@ -3,29 +3,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iterator>
 #include <utility>
 
 #include "bayeslin/detail/noise/latent_process.hpp"
+#include "bayeslin/detail/noise/slope_inputs.hpp"
 
 namespace bayeslin::detail {
 
 #if BAYESLIN_BODIES
-
-/// Of a column of x: that of the middle half or so of its values, and twice as much again on each side. Unbounded if
-/// those tie.
-inline std::pair<double, double> usual_range(const Rows& rows, const List<double>& origins, Index column) {
-  List<double> values;
-  rows.for_each_block(origins, [&](RowReader& reader) {
-    const double* x = reader.input(column);
-    std::copy_if(x, x + reader.block().rows(), std::back_inserter(values),
-                 [](double value) { return is_finite(value); });
-  });
-  const double low = values.empty() ? 0 : quantile_of(values, 0.22);
-  const double high = values.empty() ? 0 : quantile_of(values, 0.78);
-  const double margin = high > low ? 2 * (high - low) : infinity<double>();
-  return {low - margin, high + margin};
-}
 
 BAYESLIN_DECL void LatentProcess::read(const Rows& rows, LatentTerms& terms, RowTable& table,
                                        FunctionRef<void()> use) const {
@@ -59,68 +44,6 @@ BAYESLIN_DECL RowTable LatentProcess::read(const Rows& rows) const {
     refuse_value(rows.where, {"the fit has no such series", same_rows_remedy});
   LatentRows::sort(terms_, table);
   return without_copies(std::move(table));
-}
-
-/// The centre and the scale of an input are those of the median group, since the priors and the start of the search
-/// follow them, and one long group must not decide those. Under Student noise, neither must a few far rows.
-/// Rows count by their weights, so that a group's offset and slopes have unrelated errors of one size.
-BAYESLIN_DECL void LatentProcess::standardize_slopes(const Rows& rows, const List<double>& spread, bool robustly) {
-  struct Seen {
-    double weight = 0;
-    double mean = 0;
-    double squares = 0;  // About it.
-  };
-  for (Grouping& grouping : terms_.groupings) {
-    for (Index k = 0; k < grouping.centres.size(); ++k) {
-      const Index column = grouping.settings.slopes[k];
-      Levels levels(grouping.settings.labels);
-      List<Seen> groups;
-      const auto usual =
-          robustly ? usual_range(rows, frame.origins(), column) : std::pair(-infinity<double>(), infinity<double>());
-      rows.for_each_block(frame.origins(), [&](RowReader& reader) {
-        List<const double*> columns(rows.inputs);
-        for (const Index label : levels.columns) columns[label] = reader.input(label);
-        const double* x = reader.input(column);
-        for (Index i = 0; i < reader.block().rows(); ++i) {
-          if (!is_finite(x[i])) LatentTerms::check_input(where_, reader.row(i), column, x[i], "slope's input");
-          const Index level = levels.add([&](Index j) { return is_finite(columns[j][i]) ? columns[j][i] : 0; });
-          Seen& seen = level < groups.size() ? groups[level] : groups.emplace_back();
-          const double value = std::clamp(x[i], usual.first, usual.second);
-          const double step = value - seen.mean;
-          const double weight = weight_of(reader, i) * (spread.empty() ? 1 : spread[reader.row(i)]);
-          const double before = std::exchange(seen.weight, seen.weight + weight);
-          seen.mean += step * (weight / seen.weight);
-          seen.squares += square(step) * before * (weight / seen.weight);
-        }
-      });
-      List<double> means;
-      List<double> spreads;
-      for (const Seen& seen : groups) means.push_back(seen.mean);
-      const double centre = median_of(means);
-      for (const Seen& seen : groups) {
-        const double own = std::sqrt(seen.squares / seen.weight + square(seen.mean - centre));
-        if (own > 1e-15 * std::abs(centre)) spreads.push_back(own);
-      }
-      if (spreads.empty())
-        refuse_value(where_, {"column ", column,
-                              " of x is constant, so no group has a slope in it; leave it out of with_slopes"});
-      List<double> still;  // The values in the groups where it does not vary.
-      for (const Seen& seen : groups) {
-        if (seen.squares == 0) still.push_back(seen.mean);
-      }
-      const Index sloped = groups.size() - still.size();
-      const bool is_alone =
-          sloped == 1 && !still.empty() && std::count(still.begin(), still.end(), still[0]) == still.size();
-      if (is_alone || (spreads.size() == 1 && groups.size() > 1))
-        refuse_value(where_,
-                     {"column ", column, " of x is the same in all the groups but one, so nothing tells how much ",
-                      "their slopes in it differ; leave it out of with_slopes"});
-      grouping.sloped_share =
-          (std::min)(grouping.sloped_share, static_cast<Real>(sloped) / static_cast<Real>(groups.size()));
-      grouping.centres[k] = grouping.settings.correlated ? centre : 0;
-      grouping.scales[k] = median_of(spreads);
-    }
-  }
 }
 
 /// With one grouping or none, Gentleman's rotations turn the rows of a level into as many as it has effects. What they
@@ -235,7 +158,8 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
     settings.variances[term] = changes.details.empty() ? 0 : SerialSettings::learned;
   terms_.time_column = settings.column;
   terms_.subjects = Levels(settings.within);
-  standardize_slopes(rows, changes.spread, chosen.tails.has_value());
+  for (Grouping& grouping : terms_.groupings)
+    SlopeInputs{rows, frame.origins(), changes.spread, chosen.tails.has_value()}.standardize(grouping);
 
   const bool has_series = chosen.series || !known_.empty();
   const bool by_level = !has_series && chosen.groups.size() <= 1;
