@@ -81,7 +81,7 @@ TEST_CASE(
         const double half = upper(i) - predictions[i].mean();
         if (upper(i) >= recorded(i) + 0.1) {
           widened.push_back(half);
-        } else if (std::abs(upper(i) - recorded(i)) > 1e-9 * std::abs(recorded(i))) {
+        } else if (!(std::abs(upper(i) - recorded(i)) <= 1e-9 * std::abs(recorded(i)))) {  // A NaN counts too.
           narrowed.push_back(half);
         }
       }
