@@ -24,6 +24,19 @@ inline Real log_variance_prior(Real odds, Real further_decay = 0) {
   return std::log(decay * odds) - (1 + decay) * std::log1p(odds);
 }
 
+/// A factor of the prior that rises as a `power` of 1 + exp(theta[place]), until that theta nears `up_to`. Since it
+/// then levels off, the posterior stays proper.
+struct PriorTilt {
+  Index place;
+  Real power;
+  Real up_to;
+  Real log_norm = 0;
+
+  [[nodiscard]] Real log_factor(const Reals& theta) const {
+    return power * (std::log1p(std::exp(theta[place])) - std::log1p(std::exp(theta[place] - up_to))) - log_norm;
+  }
+};
+
 /// z <- R'z, for a lower triangular R of this size.
 BAYESLIN_INLINE void times_root(const double* r, Index size, double* z) {
   for (Index j = 0; j < size; ++j) {
@@ -84,6 +97,7 @@ class Grouping {
   [[nodiscard]] Index far_levels() const {
     return far_.distances.size() - std::count(far_.distances.begin(), far_.distances.end(), 0.0);
   }
+  [[nodiscard]] bool is_far(Index level) const { return has_far_levels() && far_.distances[level] > 0; }
   /// The sd that a prediction in this level has on top of the rest.
   [[nodiscard]] double scatter(Index level) const { return level < far_.scatters.size() ? far_.scatters[level] : 0; }
 
@@ -168,10 +182,11 @@ class Grouping {
   Levels levels;
   List<double> centres;  // Of the inputs that have slopes.
   List<double> scales;
-  Real typical_size = 1;  // The rows in the median group.
-  Real sloped_share = 1;  // Of the groups, in which the inputs of the slopes vary.
-  List<Index> nested;     // The groupings whose every level lies in one of these.
-  Real row_count = 0;     // In all its levels.
+  Real typical_size = 1;            // The rows in the median group.
+  Real sloped_share = 1;            // Of the groups, in which the inputs of the slopes vary.
+  List<List<Index>> sloped_levels;  // For each slope, those in which its input varies.
+  List<Index> nested;               // The groupings whose every level lies in one of these.
+  Real row_count = 0;               // In all its levels.
 
  private:
   /// Under a large noise, all their matrices are alike (Lewandowski, Kurowicka and Joe, 2009). But where a group's p

@@ -9,6 +9,7 @@
 
 #include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/noise/blunder_review.hpp"
+#include "bayeslin/detail/noise/few_groups.hpp"
 #include "bayeslin/detail/noise/leaning.hpp"
 #include "bayeslin/detail/noise/season_additions.hpp"
 #include "bayeslin/detail/noise/shared_climb.hpp"
@@ -77,6 +78,7 @@ class SharedFit final : public InnerFit {
     if (problem_.averaged && !last.learned.converged)
       refuse_value(where_, {"these rows favour no one size of the terms of the ", problem_.kind,
                             "; fix or leave out a term, or leave out with_noise"});
+    if (problem_.averaged) FewGroups::apply(problem_, climb_.process, last);
     if (problem_.averaged) Leaning::apply(problem_, process, last);
     if (last.learned.log_evidence) *last.learned.log_evidence += cost_of_profiles_;
     if (!climb_.started_exact()) process.check(last.learned.theta);

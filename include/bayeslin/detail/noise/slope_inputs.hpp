@@ -27,9 +27,10 @@ struct SlopeInputs {
       const List<Seen> groups = seen_in(Levels(grouping.settings.labels), column);
       List<double> means;
       List<double> still;  // Those of the groups in which it does not vary.
+      List<Index>& sloped_levels = grouping.sloped_levels.emplace_back();
       for (const Seen& seen : groups) {
+        seen.squares == 0 ? still.push_back(seen.mean) : sloped_levels.push_back(means.size());
         means.push_back(seen.mean);
-        if (seen.squares == 0) still.push_back(seen.mean);
       }
       const double centre = median_of(means);
       List<double> spreads;
@@ -37,7 +38,7 @@ struct SlopeInputs {
         const double spread = std::sqrt(seen.squares / seen.weight + square(seen.mean - centre));
         if (spread > 1e-15 * std::abs(centre)) spreads.push_back(spread);
       }
-      const Index sloped = groups.size() - still.size();
+      const Index sloped = sloped_levels.size();
       if (spreads.empty())
         refuse_value(rows.where, {"column ", column,
                                   " of x is constant, so no group has a slope in it; leave it out of with_slopes"});

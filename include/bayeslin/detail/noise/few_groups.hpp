@@ -1,0 +1,117 @@
+// Keeps a few groups from seeming to be more.
+//
+// A few groups often have their offsets and slopes near a line by chance. Each effect then counts as further groups for
+// the others, and the posterior is surer of its variance than a t test on the groups that show it would be. So the
+// prior of that variance is tilted upward until it is not. The fit is learned again for that, since its points did not
+// reach so far into the tail.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "bayeslin/detail/noise/batch.hpp"
+#include "bayeslin/detail/noise/weighing.hpp"
+
+namespace bayeslin::detail {
+
+class FewGroups {
+ public:
+  /// @param fit one that is averaged, under `process`. It keeps its evidence and its most probable theta.
+  static void apply(const NoiseProblem& problem, const std::shared_ptr<LatentProcess>& process, Estimate& fit) {
+    const List<Effect> effects = shown_by_few(process->terms());
+    for (int round = 0; round < most_rounds && !effects.empty() && !fit.learned.points.empty(); ++round) {
+      const FewGroups now(problem.rows.where, process, fit);
+      Shortfall worst{};
+      for (const Effect& effect : effects) {
+        if (const Shortfall own = now.shortfall(effect); own.log_width > worst.log_width) worst = own;
+      }
+      if (worst.log_width < 0.05L) return;
+      process->tilts.push_back(worst.remedy);
+      const Estimate tilted = Weighing(problem, *process).learn();
+      if (!tilted.learned.converged || tilted.learned.points.empty()) return process->tilts.pop_back();
+      process->tilts.back().log_norm = tilted.log_evidence() - fit.log_evidence();
+      fit.learned.points.clear();
+      add_points(tilted, 1, fit);
+      mix_again(problem.rows.where, *process, fit);
+    }
+  }
+
+ private:
+  static constexpr int most_rounds = 5;
+
+  struct Effect {
+    Index grouping;
+    Index which;         // 0 for the offset, and then the slopes.
+    List<Index> levels;  // Those that show it.
+  };
+
+  struct Shortfall {
+    Real log_width;  // Of the t test's 95% interval over the posterior's.
+    PriorTilt remedy;
+  };
+
+  FewGroups(Where where, const std::shared_ptr<LatentProcess>& process, const Estimate& fit)
+      : where_(where), process_(*process), members_(where, process->frame, process, fit), dof_(fit.noise.dof) {}
+
+  static List<Effect> shown_by_few(const LatentTerms& terms) {
+    constexpr Index most_levels = 8;
+    List<Effect> effects;
+    for (Index g = 0; g < terms.groupings.size(); ++g) {
+      const Grouping& grouping = terms.groupings[g];
+      for (Index j = 0; grouping.size() > 1 && j < grouping.size(); ++j) {
+        List<Index> levels = j == 0 ? index_range(0, grouping.levels.size()) : grouping.sloped_levels[j - 1];
+        const auto is_far = [&](Index level) { return grouping.is_far(level); };
+        levels.erase(std::remove_if(levels.begin(), levels.end(), is_far), levels.end());
+        if (levels.size() > 1 && levels.size() <= most_levels) effects.push_back({g, j, std::move(levels)});
+      }
+    }
+    return effects;
+  }
+
+  /// The sample variance of its most probable values.
+  [[nodiscard]] Real observed_variance(const Effect& effect) const {
+    const Batch batch{RowTable(process_.frame.size() + 2),
+                      process_.terms().places_of(effect.grouping, effect.which, effect.levels)};
+    const auto ignore = [](Index /*place*/, Index /*source*/, double /*loading*/) {};
+    const List<double> rows = batch.explained(members_.central()[0], 0, effect.levels.size(), ignore, nullptr);
+    Real mean = 0;
+    Real squares = 0;
+    for (Index i = 0; i < effect.levels.size(); ++i) {
+      const Real step = members_.all[0].curve.at(&rows[i * batch.rows.width]).mean - mean;
+      mean += step / static_cast<Real>(i + 1);
+      squares += square(step) * static_cast<Real>(i) / static_cast<Real>(i + 1);
+    }
+    return squares / static_cast<Real>(effect.levels.size() - 1);
+  }
+
+  [[nodiscard]] Shortfall shortfall(const Effect& effect) const {
+    const LatentTerms& terms = process_.terms();
+    const Index place = terms.theta_of(effect.grouping) + effect.which;
+    ScaleMixture variances;
+    for (const Voice& voice : members_.each()) {
+      const Member& member = members_.all[voice.member];
+      variances.add(voice.weight, member.curve.variance * std::exp(member.point.theta[place]) / terms.mean_weight);
+    }
+    const Scatter<Real> found = variances.matched(dof_);
+    const Scatter<Real> due{observed_variance(effect), static_cast<Real>(effect.levels.size() - 1)};
+    if (found.squared_scale == 0 || due.squared_scale == 0) return {};
+    const auto log_width = [&](Scatter<Real> of) {
+      return std::log(of.squared_scale) / 2 + std::log(half_width(where_, 0.95L, of.dof));
+    };
+    const Real lacking = log_width(due) - log_width(found);
+    // A power a moves the mean of the log variance by a times its variance, and the tail about as far again.
+    const Real doubt = trigamma(static_cast<double>((std::min)(found.dof, 2 * due.dof + 2) / 2));
+    const Real usual = std::log(due.squared_scale * terms.mean_weight / members_.all[0].curve.variance);
+    return {lacking, {place, lacking / doubt, std::max<Real>(usual, 0) + 2.5L}};
+  }
+
+  Where where_;
+  const LatentProcess& process_;
+  Members members_;
+  Real dof_;
+};
+
+}  // namespace bayeslin::detail
