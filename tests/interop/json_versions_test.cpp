@@ -61,8 +61,7 @@ TEST_CASE("Fits under each kind of noise load from version 2, with their own tai
 
 TEST_CASE(
     "Sums of noises, and fits with a rival, a far group, a jump or a detailed season, load with their intervals") {
-  std::vector<double> widened;
-  std::vector<double> narrowed;
+  std::vector<double> mended;  // The half widths that differ from those in the files.
   for (const json& saved :
        {fixture("rival", "v2_"), fixture("noise", "v3_"), fixture("departures", "v3_"), fixture("season", "v3_"),
         fixture("profiles", "v3_"), fixture("anchored", "v3_"), fixture("folded", "v3_"), fixture("bent", "v3_")}) {
@@ -76,24 +75,20 @@ TEST_CASE(
       const Eigen::VectorXd upper = predictions.interval(0.95).upper;
       const Eigen::VectorXd recorded = saved_fits::column(each["upper"]);
       for (Eigen::Index i = 0; i < x.rows(); ++i) {
-        // The files record five intervals that were too narrow, and two whose rival acted through just one member of
-        // the mixture, and not through its mean.
-        const double half = upper(i) - predictions[i].mean();
-        if (upper(i) >= recorded(i) + 0.1) {
-          widened.push_back(half);
-        } else if (!(std::abs(upper(i) - recorded(i)) <= 1e-9 * std::abs(recorded(i)))) {  // A NaN counts too.
-          narrowed.push_back(half);
-        }
+        if (!(std::abs(upper(i) - recorded(i)) <= 1e-9 * std::abs(recorded(i))))  // A NaN counts too.
+          mended.push_back(upper(i) - predictions[i].mean());
       }
     }
   }
-  REQUIRE(narrowed.size() == 2);
-  CHECK_ENTRYWISE(Eigen::Vector2d(narrowed.data()), Eigen::Vector2d(4.48636, 2.10546), 1e-5);
-  // The first three are of Cauchy noise of scale 0.505, whose own interval reaches 6.42. The last is halfway up a peak
-  // of 83, and passes its top by a fifth of the way there.
-  REQUIRE(widened.size() == 5);
-  CHECK_ENTRYWISE(Eigen::Vector4d(widened.data()), Eigen::Vector4d(6.54068, 6.51531, 6.4965, 4.71658), 1e-5);
-  CHECK_ENTRYWISE(widened[4], 1.2 * 83 / 2, 1e-2);
+  // The files record some intervals that were wrong. The first three are of Cauchy noise of scale 0.505, whose own
+  // interval reaches 6.42. The next seven held too little of their mixture, or had their rival act through just one of
+  // its members; those move by 7% at most. The last is halfway up a peak of 83, and passes its top by a fifth of the
+  // way.
+  const Eigen::VectorXd expected{
+      {6.54068, 6.51531, 6.4965, 12.0224, 4.71656, 4.48635, 5.58453, 4.76426, 2.10546, 36.2647}};
+  REQUIRE(mended.size() == 11);
+  CHECK_ENTRYWISE(Eigen::VectorXd::Map(mended.data(), 10), expected, 1e-5);
+  CHECK_ENTRYWISE(mended.back(), 1.2 * 83 / 2, 1e-2);
 }
 
 TEST_CASE("A product that borrows its origin loads from files with and without one") {

@@ -54,7 +54,7 @@ class FewGroups {
   };
 
   FewGroups(Where where, const std::shared_ptr<LatentProcess>& process, const Estimate& fit)
-      : where_(where), process_(*process), members_(where, process->frame, process, fit), dof_(fit.noise.dof) {}
+      : where_(where), process_(*process), members_(where, process->frame, process, fit), tails_(fit.noise.dof) {}
 
   static List<Effect> shown_by_few(const LatentTerms& terms) {
     constexpr Index most_levels = 8;
@@ -95,7 +95,7 @@ class FewGroups {
       const Member& member = members_.all[voice.member];
       variances.add(voice.weight, member.curve.variance * std::exp(member.point.theta[place]) / terms.mean_weight);
     }
-    const Scatter<Real> found = variances.matched(dof_);
+    const Scatter<Real> found = variances.matched(tails_);
     const Scatter<Real> due{observed_variance(effect), static_cast<Real>(effect.levels.size() - 1)};
     if (found.squared_scale == 0 || due.squared_scale == 0) return {};
     const auto log_width = [&](Scatter<Real> of) {
@@ -111,7 +111,7 @@ class FewGroups {
   Where where_;
   const LatentProcess& process_;
   Members members_;
-  Real dof_;
+  TailTable tails_;
 };
 
 }  // namespace bayeslin::detail

@@ -31,7 +31,7 @@ class FittedNoise final : public LearnedNoise {
   /// The same with errors that are as wide as those of `wider`, where `estimate` has its most probable curve.
   [[nodiscard]] std::shared_ptr<const LearnedNoise> widened(const Estimate& estimate, const Frame::Curve& wider) const {
     const auto copy = share_unseen<FittedNoise>(*this);
-    copy->parts_.doubts.emplace(frame_, estimate, 1, dof_).add_rival(wider);
+    copy->parts_.doubts.emplace(frame_, estimate, 1, tails_.dof()).add_rival(wider);
     copy->has_own_tails = true;
     return copy;
   }
@@ -121,7 +121,7 @@ class FittedNoise final : public LearnedNoise {
     const auto copy = share_unseen<FittedNoise>(*this);
     if (!parts_.moves) copy->kept = nullptr;
     copy->is_conditioned_ = true;
-    copy->dof_ = result.noise.dof;
+    copy->tails_ = TailTable(result.noise.dof);
     copy->overall_ = {frame_, result.posterior, result.noise.variance};
     for (const WideMatrix& constraint : constraints) {
       const List<double> row = row_of(constraint, 0, rounded(constraint(frame_.size())));
@@ -217,10 +217,11 @@ class FittedNoise final : public LearnedNoise {
 
   /// From that of each voice. `row` is that of `MeanRows`, and is needed only for doubts.
   [[nodiscard]] Forecast mixed(const List<Voice>& voices, const Predicted* each, Index step, const double* row) const {
-    Forecast all = Members::mixed(voices, each, step, dof_, has_own_tails);
+    Forecast all = members_.mixed(voices, each, step, tails_, has_own_tails);
     if (!parts_.doubts) return all;
     const Real own = parts_.process ? overall_.at(row).epistemic : all.curve.squared_scale;
-    const Real of_mixture = parts_.process ? std::max<Real>(reciprocal_of(all.curve.dof) - reciprocal_of(dof_), 0) : 0;
+    const Real of_mixture =
+        parts_.process ? std::max<Real>(reciprocal_of(all.curve.dof) - reciprocal_of(tails_.dof()), 0) : 0;
     all.curve = parts_.doubts->of(row, own, all.curve.squared_scale, of_mixture);
     all.both = sum_of(all.curve, all.noise);
     return all;
@@ -266,7 +267,7 @@ class FittedNoise final : public LearnedNoise {
   Frame::Curve overall_;
   WideMatrix mean_;  // At the most probable theta.
   Members members_;
-  Real dof_;
+  TailTable tails_;  // Those of each member.
   bool is_conditioned_ = false;
 };
 
@@ -282,7 +283,7 @@ BAYESLIN_DECL FittedNoise::FittedNoise(Where where, std::string kinds, Moments p
       overall_(frame_, estimate.posterior, estimate.noise.variance),
       mean_(estimate.central.mean(frame_.origins())),
       members_(where, frame_, parts_.process, estimate),
-      dof_(estimate.noise.dof),
+      tails_(estimate.noise.dof),
       is_conditioned_(saved != nullptr && saved->has("curves")) {
   kind = std::move(kinds);
   plain = std::move(plain_sums);

@@ -133,6 +133,10 @@ class LatentProcess final : public Process {
     return terms_.variances(theta).series.white / terms_.mean_weight;
   }
 
+  [[nodiscard]] bool comes_back(const Reals& theta) const override {
+    return terms_.series && terms_.sizes(theta)[SerialSettings::exponential] > 0;
+  }
+
   [[nodiscard]] std::shared_ptr<const Conditional> given(const Reals& theta, const Frame::Curve& curve) const override {
     if (terms_.groupings.empty() && !terms_.has_times()) return nullptr;
     return share_unseen<const LatentConditional>(where_, terms_, *rows_, terms_.variances(theta), &curve);

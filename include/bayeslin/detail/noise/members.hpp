@@ -44,7 +44,8 @@ inline void mix_again(Where where, const Process& process, Estimate& estimate) {
 struct Member {
   AveragedPoint point;
   Frame::Curve curve;
-  double white;  // As `Process::white`.
+  double white;             // As `Process` has it,
+  bool comes_back = false;  // and this too.
 };
 
 /// A member that stands for a share of them all, with what it knows of the shared noise.
@@ -64,7 +65,8 @@ class Members {
     const auto add = [&](AveragedPoint point, const Posterior& posterior) {
       const Real s2 = Estimate(posterior, estimate.assumptions).noise.variance;
       const double white = process_->white(point.theta);
-      all.push_back({std::move(point), {frame, posterior, s2}, white});
+      const bool comes_back = process_->comes_back(point.theta);
+      all.push_back({std::move(point), {frame, posterior, s2}, white, comes_back});
     };
     if (!process_) {
       all.push_back({{1, {}, {}}, {frame, estimate.posterior, estimate.noise.variance}, 1});
@@ -114,9 +116,11 @@ class Members {
     return k;
   }
 
-  /// One forecast from that of each voice, which are `step` apart. Each has `dof`. Unless it is to have its
+  /// One forecast from that of each voice, which are `step` apart. Each has these `tails`. Unless it is to have its
   /// `own_tails`, the result has those too, and the variance of the mixture.
-  static Forecast mixed(const List<Voice>& voices, const Predicted* each, Index step, Real dof, bool own_tails) {
+  [[nodiscard]] Forecast mixed(const List<Voice>& voices, const Predicted* each, Index step, const TailTable& tails,
+                               bool own_tails) const {
+    const Real dof = tails.dof();
     Real total = 0;
     Real shift = 0;
     for (Index k = 0; k < voices.size(); ++k) {
@@ -135,14 +139,15 @@ class Members {
       moments.epistemic += weight * epistemic;
       moments.aleatoric += weight * own.aleatoric;
       if (!own_tails) continue;
-      curve.add(weight, epistemic);
+      const bool is_held = all[voices[k].member].comes_back;
+      curve.add(weight, epistemic, is_held);
       if (!is_finite(dof)) white.add(weight, own.aleatoric);
-      both.add(weight, epistemic + own.aleatoric);
+      both.add(weight, epistemic + own.aleatoric, is_held);
     }
     // Where s2 is known, all the doubt about the size of the white noise is in the mixture.
     const Scatter<Real> noise =
-        own_tails && !is_finite(dof) ? white.matched(dof) : Scatter<Real>{moments.aleatoric, dof};
-    if (own_tails) return {moments.mean, curve.matched(dof), noise, both.matched(dof)};
+        own_tails && !is_finite(dof) ? white.matched(tails) : Scatter<Real>{moments.aleatoric, dof};
+    if (own_tails) return {moments.mean, curve.matched(tails), noise, both.matched(tails)};
     return {moments.mean, {moments.epistemic, dof}, noise, {moments.epistemic + moments.aleatoric, dof}};
   }
 

@@ -50,6 +50,7 @@ BAYESLIN_DECL void FittedNoise::whiten_moved(const Rows& rows, FunctionRef<void(
 
 /// theta and the weights stay as they were learned. The size of a Gaussian noise is learned again without the row.
 BAYESLIN_DECL List<LeftOut> FittedNoise::leave_out_moved(const Rows& rows, const Estimate& estimate) const {
+  const Real dof = tails_.dof();
   List<Cavity> cavities;
   whiten_moved(rows, [&](const Rows& white) {
     const Residuals residuals(white, estimate.central);  // It refuses other rows.
@@ -69,7 +70,7 @@ BAYESLIN_DECL List<LeftOut> FittedNoise::leave_out_moved(const Rows& rows, const
     for (Index i = 0; i < reader.block().rows(); ++i) {
       weights[reader.row(i)] = weight_of(reader, i);
       scaled[reader.row(i)] = {
-          reader.block().columns.back().hi[i], {}, {s2 * central.white / weight_of(reader, i), dof_}, {}};
+          reader.block().columns.back().hi[i], {}, {s2 * central.white / weight_of(reader, i), dof}, {}};
     }
   });
   for (const Cavity& row : cavities) scaled[row.index].mean -= row.residual;
@@ -78,10 +79,10 @@ BAYESLIN_DECL List<LeftOut> FittedNoise::leave_out_moved(const Rows& rows, const
   for (const Cavity& row : cavities) {
     if (row.precision == 0) refuse_indispensable(rows.where, row.index);
     const Real left =
-        is_finite(dof_) && dof_ > 1 ? (s2 * dof_ - square(Real{row.residual}) * row.precision) / (dof_ - 1) : s2;
-    const Scatter<Real> curve{s2 * std::max<Real>(1 / row.precision - row.own, 0), dof_};
+        is_finite(dof) && dof > 1 ? (s2 * dof - square(Real{row.residual}) * row.precision) / (dof - 1) : s2;
+    const Scatter<Real> curve{s2 * std::max<Real>(1 / row.precision - row.own, 0), dof};
     all.push_back({row.index, weights[row.index], row.residual, 1 - row.own * row.precision,
-                   parts_.scales.empty() || is_given ? Scatter<Real>{left / row.precision, dof_ - 1}
+                   parts_.scales.empty() || is_given ? Scatter<Real>{left / row.precision, dof - 1}
                                                      : sum_of(curve, scaled[row.index].noise)});
   }
   return all;

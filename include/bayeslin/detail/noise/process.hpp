@@ -45,6 +45,9 @@ class Process : public Whitening {
   /// The variance that a new observation of weight 1 has to itself.
   [[nodiscard]] virtual double white(const Reals& /*theta*/) const { return 0; }
 
+  /// Whether a series has a term that comes back, and so was not added by `Leaning`.
+  [[nodiscard]] virtual bool comes_back(const Reals& /*theta*/) const { return false; }
+
   /// Null if nothing is known of the noise at new inputs. The next four then do not matter.
   [[nodiscard]] virtual std::shared_ptr<const Conditional> given(const Reals& /*theta*/,
                                                                  const Frame::Curve& /*curve*/) const {

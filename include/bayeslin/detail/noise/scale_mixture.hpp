@@ -4,12 +4,15 @@
 // of v^a and v^2a, for a = 1/4. For a Student-t of scale 1 and n degrees of freedom, to good accuracy,
 //   log E v^a = a (log(n / 2) - digamma(n / 2 - a / 2))        log E v^2a - 2 log E v^a = a^2 trigamma(n / 2 - a)
 // and a mixture adds to each the same function of its members' squared scales. If it is itself a Student-t, it is kept.
+// Members of almost no variance would pass for a narrow centre with a heavy tail, so the scale is then raised until the
+// 95% interval holds as much of the mixture.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 
 #include "bayeslin/detail/fit/learned_noise.hpp"
+#include "bayeslin/detail/noise/tail_ladder.hpp"
 
 namespace bayeslin::detail {
 
@@ -27,16 +30,20 @@ inline double trigamma(double x) {
 
 class ScaleMixture {
  public:
-  void add(Real weight, Real squared_scale) {
+  /// @param is_held whether it is of a part whose own 95% interval must be reached too.
+  void add(Real weight, Real squared_scale, bool is_held = false) {
     if (unit_ == 0) unit_ = squared_scale;
     const double power = unit_ > 0 ? std::sqrt(std::sqrt(static_cast<double>(squared_scale / unit_))) : 0;
+    members_.push_back({static_cast<double>(weight), square(square(power)), is_held});
+    any_held_ = any_held_ || is_held;
     total_ += static_cast<double>(weight);
     first_ += static_cast<double>(weight) * power;
     second_ += static_cast<double>(weight) * power * power;
   }
 
-  /// @param dof those of each member.
-  [[nodiscard]] Scatter<Real> matched(Real dof) const {
+  /// @param tails those of each member.
+  [[nodiscard]] Scatter<Real> matched(const TailTable& tails) const {
+    const Real dof = tails.dof();
     if (first_ == 0) return {0, dof};
     const Real typical = unit_ * square(square(Real{first_ / total_}));
     const double spread = std::log(second_ * total_ / square(first_)) / (a * a);
@@ -46,16 +53,41 @@ class ScaleMixture {
     double x = 1 / goal + 0.5;  // 1 / trigamma is nearly the line x - 1/2, and under 1 nearly x^2.
     for (int step = 0; step < 5; ++step) x *= std::pow(trigamma(x) / goal, (x + 0.5) / (x + 1));
     const auto bias = [](double half) { return std::log(half) - digamma(half - a / 2); };
-    return {typical * std::exp((is_finite(dof) ? bias(own) : 0) - bias(x + a)), 2 * (x + a)};
+    Scatter<Real> result{typical * std::exp((is_finite(dof) ? bias(own) : 0) - bias(x + a)), 2 * (x + a)};
+    if (is_finite(result.squared_scale) && (spread > 0.15 || any_held_))
+      result.squared_scale *= widening(result, tails);
+    return result;
   }
 
  private:
   static constexpr double a = 0.25;
 
+  struct Member {
+    double weight;
+    double squared_scale;  // Over `unit_`.
+    bool is_held;
+  };
+
+  /// The factor of its squared scale, at least 1, at which the 95% interval of this `match` holds as much of all the
+  /// members, and of those that are held.
+  [[nodiscard]] double widening(Scatter<Real> match, const TailTable& tails) const {
+    const double width = t_quantile(0.025, static_cast<double>(match.dof));
+    const double per_width = static_cast<double>(unit_ / match.squared_scale) / square(width);
+    TailLadder all;
+    TailLadder held;
+    for (const Member& member : members_) {
+      all.add(member.weight, member.squared_scale * per_width);
+      if (member.is_held) held.add(member.weight, member.squared_scale * per_width);
+    }
+    return (std::max)(all.squared_width(tails), held.squared_width(tails));
+  }
+
+  List<Member> members_;
   Real unit_ = 0;
   double total_ = 0;
   double first_ = 0;
   double second_ = 0;
+  bool any_held_ = false;
 };
 
 }  // namespace bayeslin::detail
