@@ -172,6 +172,34 @@ TEST_CASE("Where few rows cannot tell white noise from a walk, the curve is not 
   CHECK(held > 12 * 92);
 }
 
+TEST_CASE("The level of a series holds a brief lingering noise that is hard to tell from its white noise") {
+  const Model line = Model(bl::Polynomial(1)).with_noise(bl::SerialNoise(0));
+  const VectorXd t = VectorXd::LinSpaced(100, 1, 100);
+  support::Seeded seeded(1);
+  Index held = 0;
+  for (int run = 0; run < 40; ++run) {
+    VectorXd level = 0.5 * seeded.normal(100, 1);
+    for (Index i = 1; i < 100; ++i) level(i) = 0.7 * level(i - 1) + std::sqrt(0.51) * level(i);
+    const VectorXd y = level + seeded.normal(100, 1);
+    const auto [lower, upper] = line.fit(t, y).predict(t).mean_interval(0.95);
+    held += (lower.array() < level.array() && upper.array() > level.array()).count();
+  }
+  CHECK(held > 40 * 90);
+}
+
+TEST_CASE("Six pairs in time, with a mean each, are not sure that they have no white noise") {
+  const MatrixXd x = beside(tabulated(12, [](double i) { return std::floor(i / 2); }), VectorXd::LinSpaced(12, 1, 12));
+  const Model model =
+      Model(on(bl::Categorical<double>({"a", "b", "c", "d", "e", "f"}), 0)).with_noise(bl::SerialNoise(1));
+  support::Seeded seeded(1);
+  Index held = 0;
+  for (int run = 0; run < 100; ++run) {
+    const auto [lower, upper] = model.fit(x, seeded.normal(12, 1)).predict(x).mean_interval(0.95);
+    held += (lower.array() < 0 && upper.array() > 0).count();
+  }
+  CHECK(held > 12 * 89);
+}
+
 TEST_CASE("Student noise takes no burst for blunders because the series wandered between the bursts") {
   const Model line = Model(bl::Polynomial(1)).with_noise(bl::SerialNoise(0));
   const VectorXd starts{{9, 18, 41, 53, 82, 98}};

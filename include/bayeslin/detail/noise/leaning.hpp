@@ -4,6 +4,9 @@
 // certain. So the sets with a walk and no exponential term join the mixture, with more weight than their evidence gives
 // them unless that is low. Within them, less of the quick terms is favoured too, for the same reason. The numbers were
 // chosen by simulation, as the least under which intervals hold for each walk.
+//
+// That must only widen. At an observed time a walk is the bolder guess, so each interval also holds the members that
+// have an exponential term, however little weight is left to them (see `ScaleMixture`).
 #pragma once
 
 #include <algorithm>
@@ -35,12 +38,13 @@ class Leaning {
     // The drift of a season, too, takes a part of a walk's steps for its own.
     if (terms.series->place_of(Term::drift) >= 0) bare[terms.place_of(Term::drift)] = -SerialTerms::gone;
     if (bare != theta) leaning.add(bare, Term::walk);
-    leaning.add_white(bare);
     // With more rows the evidence alone finds a slope that wanders.
     if (terms.is_weighed(Term::slope_walk) && problem.plain.count <= 60) {
-      leaning.hand_over(Term::walk, Term::slope_walk, bare);
-      leaning.add(bare, Term::slope_walk);
+      Reals bending = bare;
+      leaning.hand_over(Term::walk, Term::slope_walk, bending);
+      leaning.add(bending, Term::slope_walk);
     }
+    leaning.add_white(bare);
     if (fit.learned.points.size() > points) mix_again(problem.rows.where, process, fit);
   }
 
@@ -67,17 +71,15 @@ class Leaning {
   }
 
   /// Where few rows cannot tell a walk from white noise, all that would have the curve follow each of them. So the set
-  /// with no walk either joins too, with up to a third of the weight so far.
+  /// with no walk either joins with a third of the weight, or less if its Bayes factor is under 1 / e.
   void add_white(Reals theta) {
     theta[terms_.place_of(Term::walk)] = -SerialTerms::gone;
     Estimate set = Subset(process_, theta).from_there().learn(problem_);
     if (!set.learned.converged) return;
     if (set.learned.points.empty())  // It has nothing to average over.
       set.learned.points.push_back({1, Reals(fit_.learned.points[0].scales.size(), 1), set.learned.theta});
-    const Real odds = std::exp(std::min<Real>(set.log_evidence() - fit_.log_evidence(), 0)) / 2;
-    if (odds <= negligible_set) return;
-    add_points(set, odds * total_weight(fit_), fit_);
-    own_ *= 1 + odds;
+    const Real odds = std::exp(std::min<Real>(set.log_evidence() - fit_.log_evidence() + 1, 0)) / 2;
+    if (odds > negligible_set) add_points(set, odds * total_weight(fit_), fit_);
   }
 
   /// Multiplies the weight of each point by a `factor` of the walk's size over that of an `other` term. Returns the
@@ -95,7 +97,7 @@ class Leaning {
   const LatentProcess& process_;
   const LatentTerms& terms_;
   Estimate& fit_;
-  Real own_;  // The weight against which the odds of a walk are set.
+  Real own_;  // The weight of the fit's own points.
 };
 
 }  // namespace bayeslin::detail
