@@ -68,6 +68,48 @@ TEST_CASE("Subjects who were seen only once add no degrees of freedom to a slope
   CHECK_ENTRYWISE(width_of(fit, 1), 2 * 3.182 * std::sqrt(34.0 / 12), 0.2);
 }
 
+TEST_CASE("A slope that two or three groups show on precise readings has the t test on their slopes") {
+  const Model model = Model(on(bl::Polynomial(1), 0)).with_noise(bl::GroupedNoise(1).with_slopes({0}));
+  const auto [sloped, single] = GENERATE(table<Index, Index>({{2, 0}, {2, 10}, {3, 2}}));
+  CAPTURE(sloped, single);
+  MatrixXd x(6 * sloped + single, 2);
+  for (Index i = 0; i < x.rows(); ++i)
+    x.row(i) =
+        (i < 6 * sloped ? Eigen::Matrix<Index, 1, 2>(i % 6, i / 6) : Eigen::Matrix<Index, 1, 2>(0, i - 5 * sloped))
+            .cast<double>();
+  support::Seeded seeded(1);
+  VectorXd ratios(20);
+  for (double& ratio : ratios) {
+    const MatrixXd effects = seeded.normal(sloped + single, 2);
+    VectorXd y = 0.02 * seeded.normal(x.rows(), 1);
+    for (Index i = 0; i < y.size(); ++i)
+      y(i) += effects.row(static_cast<Index>(x(i, 1))).dot(Eigen::Vector2d(2, x(i, 0)));
+    const VectorXd slopes = effects.col(1).head(sloped);
+    const auto fit = model.fit(x, y);
+    ratio = width_of(fit, 1) / width_of(bl::MleRegression(bl::Polynomial(0)).fit(slopes, slopes), 0);
+    if (&ratio == ratios.data()) check_sound(fit, x, y);
+  }
+  std::sort(ratios.begin(), ratios.end());
+  CHECK((ratios(0) > 0.7 && ratios(10) > 0.85 && ratios(10) < 1.25));
+}
+
+TEST_CASE("Three groups with two slopes each are no surer of either than a t test") {
+  support::Seeded seeded(1);
+  const Model model = Model(bl::with_intercept(bl::Linear(2))).with_noise(bl::GroupedNoise(2).with_slopes({0, 1}));
+  for (int run = 0; run < 10; ++run) {
+    MatrixXd x = seeded.normal(18, 3);
+    x.col(2) = tabulated(18, [](double i) { return std::floor(i / 6); });
+    const MatrixXd effects = seeded.normal(3, 3);
+    VectorXd y = 0.01 * seeded.normal(18, 1);
+    for (Index i = 0; i < 18; ++i) y(i) += effects.row(i / 6).dot(Eigen::Vector3d(1, x(i, 0), x(i, 1)));
+    const auto fit = model.fit(x, y);
+    for (const Index k : {1, 2}) {
+      const VectorXd own = effects.col(k);
+      CHECK(width_of(fit, k) > 0.85 * width_of(bl::MleRegression(bl::Polynomial(0)).fit(own, own), 0));
+    }
+  }
+}
+
 TEST_CASE("A slope that only one group shows is refused") {
   const MatrixXd x = beside(tabulated(16, [](double i) { return 2015 + std::max(i - 10, 0.0); }),
                             tabulated(16, [](double i) { return std::min(i, 10.0); }));

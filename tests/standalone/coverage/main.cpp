@@ -23,6 +23,9 @@ int main(int argc, char** argv) {
   std::printf("\n| awkward data | new observations | the effect or slopes |\n|---|--:|--:|\n");
   study_few();
   study_gains();
+  study_shown_slope(2, 0);
+  study_shown_slope(2, 10);
+  study_shown_slope(3, 2);
   study_levels();
   study_pairs();
   study_spreads();

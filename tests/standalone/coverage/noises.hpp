@@ -122,6 +122,27 @@ inline void study_gains() {
   study("the same with a noise of 3%", model.with_noise(bl::VaryingNoise()), 0, 0.03);
 }
 
+/// Precise readings of `sloped` groups at six inputs, and of `single` others at the first of those. New rows are of the
+/// former, or of new groups.
+inline void study_shown_slope(Index sloped, Index single) {
+  const auto model = bl::Regression(Any(bl::select_columns(bl::Polynomial(1), {0}, 2)))
+                         .with_noise(bl::GroupedNoise(1).with_slopes({0}));
+  const std::string name = "a slope that " + std::to_string(sloped) + " groups show precisely, beside " +
+                           std::to_string(single) + " of one row";
+  study_awkward(name, model, [=](Seeded& seeded) {
+    const Index rows = 6 * sloped + single;
+    Draw draw{MatrixXd(rows + fresh_rows, 2), 0.05 * seeded.normal(rows + fresh_rows, 1), VectorXd::Ones(1)};
+    const MatrixXd effects = seeded.normal(draw.y.size(), 2);
+    for (Index i = 0; i < draw.y.size(); ++i) {
+      const Index group = i < 6 * sloped || (i >= rows && i % 2 == 0) ? i / 6 % sloped : i;
+      const double x = i < 6 * sloped || i >= rows ? static_cast<double>(i % 6) : 0;
+      draw.x.row(i) << x, static_cast<double>(group);
+      draw.y(i) += 2 * effects(group, 0) + (1 + effects(group, 1)) * x;
+    }
+    return draw;
+  });
+}
+
 /// AR(1) of 0.8 and white noise, read to a tenth, with a line of slope 1 in another input. With `bursts`, each 20 rows
 /// come a million steps after the last; else every tenth row is entered twice.
 inline Draw series_draw(Seeded& seeded, bool bursts) {
