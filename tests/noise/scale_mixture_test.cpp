@@ -24,10 +24,10 @@ TEST_CASE("A match holds 95% of a mixture in which most members have almost no v
   CHECK_ENTRYWISE((2 * missed(match, 1e-8 * unit, dof) + missed(match, unit, dof)) / 3, 0.05, 0.05);
 }
 
-TEST_CASE("A match holds 95% of the members that are held, however light they are") {
+TEST_CASE("A match holds 95% of the members that are held, though they have a 20th of the weight") {
   detail::ScaleMixture mixture;
-  mixture.add(99, 1);
-  mixture.add(1, 5, true);
+  mixture.add(19, 1);
+  mixture.add(1, 5, 0, true);
   CHECK_ENTRYWISE(missed(mixture.matched(detail::TailTable(10)), 5, 10), 0.05, 0.05);
 }
 

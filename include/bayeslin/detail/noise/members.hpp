@@ -135,14 +135,14 @@ class Members {
     for (Index k = 0; k < voices.size(); ++k) {
       const Predicted& own = each[k * step];
       const Real weight = voices[k].weight / total;
-      const Real epistemic = own.epistemic + square(own.mean - moments.mean);
-      moments.epistemic += weight * epistemic;
+      const Real apart = own.mean - moments.mean;
+      moments.epistemic += weight * (own.epistemic + square(apart));
       moments.aleatoric += weight * own.aleatoric;
       if (!own_tails) continue;
       const bool is_held = all[voices[k].member].comes_back;
-      curve.add(weight, epistemic, is_held);
+      curve.add(weight, own.epistemic, apart, is_held);
       if (!is_finite(dof)) white.add(weight, own.aleatoric);
-      both.add(weight, epistemic + own.aleatoric, is_held);
+      both.add(weight, own.epistemic + own.aleatoric, apart, is_held);
     }
     // Where s2 is known, all the doubt about the size of the white noise is in the mixture.
     const Scatter<Real> noise =

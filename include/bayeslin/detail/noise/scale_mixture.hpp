@@ -30,12 +30,18 @@ inline double trigamma(double x) {
 
 class ScaleMixture {
  public:
+  /// A member whose centre is this `shift` from that of the mixture.
   /// @param is_held whether it is of a part whose own 95% interval must be reached too.
-  void add(Real weight, Real squared_scale, bool is_held = false) {
+  void add(Real weight, Real own_squared_scale, Real shift = 0, bool is_held = false) {
+    const Real squared_scale = own_squared_scale + square(shift);
     if (unit_ == 0) unit_ = squared_scale;
     const double power = unit_ > 0 ? std::sqrt(std::sqrt(static_cast<double>(squared_scale / unit_))) : 0;
-    members_.push_back({static_cast<double>(weight), square(square(power)), is_held});
-    any_held_ = any_held_ || is_held;
+    members_.push_back({static_cast<double>(weight), square(square(power))});
+    if (is_held && unit_ > 0) {
+      // Two scales and the shift reach the end of its interval.
+      const double reach = std::sqrt(static_cast<double>(own_squared_scale / unit_)) + std::sqrt(static_cast<double>(square(shift) / unit_)) / 2;
+      held_.push_back({static_cast<double>(weight), (std::min)(square(reach), members_.back().squared_scale)});
+    }
     total_ += static_cast<double>(weight);
     first_ += static_cast<double>(weight) * power;
     second_ += static_cast<double>(weight) * power * power;
@@ -54,7 +60,7 @@ class ScaleMixture {
     for (int step = 0; step < 5; ++step) x *= std::pow(trigamma(x) / goal, (x + 0.5) / (x + 1));
     const auto bias = [](double half) { return std::log(half) - digamma(half - a / 2); };
     Scatter<Real> result{typical * std::exp((is_finite(dof) ? bias(own) : 0) - bias(x + a)), 2 * (x + a)};
-    if (is_finite(result.squared_scale) && (spread > 0.15 || any_held_))
+    if (is_finite(result.squared_scale) && (spread > 0.15 || !held_.empty()))
       result.squared_scale *= widening(result, tails);
     return result;
   }
@@ -65,29 +71,27 @@ class ScaleMixture {
   struct Member {
     double weight;
     double squared_scale;  // Over `unit_`.
-    bool is_held;
   };
 
   /// The factor of its squared scale, at least 1, at which the 95% interval of this `match` holds as much of all the
-  /// members, and of those that are held.
+  /// members, and of those that are held. Under a 50th of the weight, the rows speak against those, and ever more may be missed.
   [[nodiscard]] double widening(Scatter<Real> match, const TailTable& tails) const {
     const double width = t_quantile(0.025, static_cast<double>(match.dof));
     const double per_width = static_cast<double>(unit_ / match.squared_scale) / square(width);
-    TailLadder all;
-    TailLadder held;
-    for (const Member& member : members_) {
-      all.add(member.weight, member.squared_scale * per_width);
-      if (member.is_held) held.add(member.weight, member.squared_scale * per_width);
-    }
-    return (std::max)(all.squared_width(tails), held.squared_width(tails));
+    const auto needed = [&](const List<Member>& part) {
+      TailLadder ladder;
+      for (const Member& member : part) ladder.add(member.weight, member.squared_scale * per_width);
+      return ladder.squared_width(tails, 0.05 * (std::max)(ladder.total(), 0.02 * total_));
+    };
+    return (std::max)(needed(members_), needed(held_));
   }
 
   List<Member> members_;
+  List<Member> held_;
   Real unit_ = 0;
   double total_ = 0;
   double first_ = 0;
   double second_ = 0;
-  bool any_held_ = false;
 };
 
 }  // namespace bayeslin::detail

@@ -1,7 +1,7 @@
-// The 95% point of a mixture of Student-t's that differ only in scale.
+// A quantile of a mixture of Student-t's that differ only in scale.
 //
 // The members' squared scales are shared out among the rungs of a ladder, each sqrt(2) times the last. The mass beyond
-// any rung then needs only a table of one Student-t's tails, and the point is interpolated between two rungs.
+// any rung then needs only a table of one Student-t's tails, and the quantile is interpolated between two rungs.
 #pragma once
 
 #include <algorithm>
@@ -44,14 +44,16 @@ class TailLadder {
     total_ += weight;
   }
 
-  /// The square of the half width that holds 95% of the members; or 1 if that is more.
-  [[nodiscard]] double squared_width(const TailTable& tails) const {
+  [[nodiscard]] double total() const { return total_; }
+
+  /// The square of the half width that leaves out only the `allowed` weight; or 1 if that is more.
+  [[nodiscard]] double squared_width(const TailTable& tails, double allowed) const {
     double before = 0;
     for (Index rung = 0; total_ > 0 && rung < top_ + TailTable::highest; ++rung) {
       double missed = 0;
       for (Index k = bottom; k <= top_; ++k)
         missed += weights_[static_cast<std::size_t>(k - bottom)] * tails.beyond(rung - k);
-      const double excess = missed / (0.05 * total_);
+      const double excess = missed / allowed;
       if (excess <= 1)
         return rung == 0 ? 1
                          : std::exp2((static_cast<double>(rung) - std::log(excess) / std::log(excess / before)) / 2);
