@@ -88,7 +88,7 @@ class HiddenBlunders {
     List<double> factors = now_.factors;
     for (Index i = 0; i < factors.size(); ++i) {
       const Cavity& row = now_.cavities[i];
-      if (surprise(i) > limit && row.own * row.precision <= 0.75 && slack_if_good(now_, i) >= least_slack)
+      if (surprise(i) > limit && row.slack() <= 0.75 && slack_if_good(now_, i) >= least_slack)
         factors[i] = now_.factor_for(i, square(row.residual) / 2);
     }
     adopt(refitted(factors), 1);

@@ -68,8 +68,7 @@ class JointMisses {
   /// for blunders or for noisy. That is then set apart. Returns whether there is any.
   bool set_lost_levels_apart(FunctionRef<List<Cavity>()> cavities) {
     List<double> left(problem_.rows.count);
-    for (const Cavity& row : tail_.empty() ? List<Cavity>() : cavities())
-      left[row.index] = row.residual * row.own * row.precision;
+    for (const Cavity& row : tail_.empty() ? List<Cavity>() : cavities()) left[row.index] = row.own_residual();
     bool any = false;
     for (const TailLevel& lost : tail_) {
       if (!misses.recover(lost.rows, left, lost.distance)) continue;

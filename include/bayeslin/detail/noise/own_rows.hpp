@@ -81,7 +81,7 @@ BAYESLIN_DECL List<LeftOut> FittedNoise::leave_out_moved(const Rows& rows, const
     const Real left =
         is_finite(dof) && dof > 1 ? (s2 * dof - square(Real{row.residual}) * row.precision) / (dof - 1) : s2;
     const Scatter<Real> curve{s2 * std::max<Real>(1 / row.precision - row.own, 0), dof};
-    all.push_back({row.index, weights[row.index], row.residual, 1 - row.own * row.precision,
+    all.push_back({row.index, weights[row.index], row.residual, 1 - row.slack(),
                    parts_.scales.empty() || is_given ? Scatter<Real>{left / row.precision, dof - 1}
                                                      : sum_of(curve, scaled[row.index].noise)});
   }

@@ -53,6 +53,11 @@ struct Cavity {
   double residual;   // Of its y.
   double precision;  // Of that residual; 0 if the others cannot predict it.
   double own;        // The variance of its own noise.
+
+  /// 1 - its leverage.
+  [[nodiscard]] double slack() const { return own * precision; }
+  /// The part of the residual that is expected to be its own noise.
+  [[nodiscard]] double own_residual() const { return residual * slack(); }
 };
 
 /// With P = V^-1 - V^-1 Phi A^-1 Phi'V^-1, that residual is (P y)_i / P_ii, and its precision P_ii.

@@ -33,7 +33,7 @@ class RivalEffects {
     misses_ = roots_ = List<double>(tails.factors().size());
     for (const Cavity& row : settled.cavities()) {
       const auto sd = static_cast<double>(std::sqrt(row.own * tails.factors()[row.index] * s2));
-      misses_[row.index] = row.residual * row.own * row.precision;
+      misses_[row.index] = row.own_residual();
       roots_[row.index] = 1 / (std::max)(sd, tails.step() / 2);
     }
     const RowTable table = settled.process->read(settled.problem().rows);

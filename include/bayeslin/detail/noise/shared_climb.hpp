@@ -127,10 +127,8 @@ class SharedClimb {
   /// What is left of each row's residual for its own noise.
   [[nodiscard]] static List<Residual> own_residuals(const List<Cavity>& cavities) {
     List<Residual> all;
-    for (const Cavity& row : cavities) {
-      const Real slack = row.own * row.precision;
-      all.push_back({row.index, 1 / std::sqrt(row.own), row.residual * slack / std::sqrt(row.own), slack});
-    }
+    for (const Cavity& row : cavities)
+      all.push_back({row.index, 1 / std::sqrt(row.own), row.own_residual() / std::sqrt(row.own), row.slack()});
     return all;
   }
 

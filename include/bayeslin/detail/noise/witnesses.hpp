@@ -77,7 +77,7 @@ class Witnesses {
   /// back: all of them, and then the nearer.
   void add_pardons(List<Index> rows, List<Restart>& all) const {
     Real dof = 0;
-    for (const Cavity& row : climb_.cavities()) dof += tails_.is_blunder(row.index) ? 0 : row.own * row.precision;
+    for (const Cavity& row : climb_.cavities()) dof += tails_.is_blunder(row.index) ? 0 : row.slack();
     const List<double>& factors = tails_.factors();
     for (int count = 0; dof < 15 && count < 3 && !rows.empty(); ++count) {
       all.push_back({rows, {}});
@@ -129,8 +129,8 @@ class Witnesses {
       for (const Cavity& row : heard->cavities) {
         const Index i = row.index;
         const Real unfaded = row.own * factors[i] * tails_.factors()[i] * fit_.noise.variance;
-        slacks[i] = row.own * row.precision;
-        found.sizes[i] = static_cast<double>(std::abs(row.residual) * slacks[i] / std::sqrt(unfaded));
+        slacks[i] = row.slack();
+        found.sizes[i] = static_cast<double>(std::abs(row.own_residual()) / std::sqrt(unfaded));
         if (moves[i] == 0) continue;
         const double next = std::clamp(square(usual / found.sizes[i]), 1e-100, 1.0) / tails_.factors()[i];
         change = (std::max)(change, std::abs(std::log(next / std::exchange(factors[i], next))));
