@@ -26,15 +26,12 @@ class SharedClimb {
   /// Starts from a fit that knows nothing of the shared noise: that under Student noise `alone`, if there is one.
   SharedClimb(const NoiseProblem& problem, const NoiseTerms& terms, const RobustSearch* alone)
       : fit(alone != nullptr ? alone->fit.fit() : white_start(problem, terms)),
+        tails(alone != nullptr ? std::optional(SharedWeights(problem, *alone, terms.tails->dof)) : std::nullopt),
         problem_(&problem),
         terms_(&terms),
-        frame_(problem.plain, fit.posterior.mean(problem.plain.origins)),
+        frame_(tails ? problem.reweighted(tails->factors()) : problem.plain, fit.posterior.mean(problem.plain.origins)),
         typical_(fit.noise.variance) {
     if (terms.known) changes.known = *terms.known;
-    if (alone != nullptr) {
-      tails.emplace(problem, *alone, terms.tails->dof);
-      frame_ = Frame(problem.reweighted(tails->factors()), fit.posterior.mean(problem.plain.origins));
-    }
     remake();
     changes.copies = process->copied_rows();
   }
