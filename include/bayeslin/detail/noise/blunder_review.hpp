@@ -62,10 +62,7 @@ class BlunderReview {
   /// Fades the rows that may be blunders, and widens the predictions of groups whose blunders may be good.
   void hedge() {
     if (climb_.problem().averaged && climb_.fit.noise.variance > 0) fade_hidden_blunders();
-    if (!joint_) return;
-    const RivalEffects rivals(climb_);
-    for (const auto& [grouping, level, reach] : rivals.levels) joint_->reach(grouping, level, reach);
-    if (joint_->doubt_spoiled_levels() || !rivals.levels.empty()) climb_.move_on();
+    if (joint_ && joint_->doubt_spoiled_levels(RivalEffects(climb_))) climb_.move_on();
   }
 
   /// Has the intervals of the last fit reach those of the fit without the rows that may be bad.

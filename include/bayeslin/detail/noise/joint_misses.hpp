@@ -13,6 +13,7 @@
 
 #include "bayeslin/detail/noise/peak_misses.hpp"
 #include "bayeslin/detail/noise/plateaus.hpp"
+#include "bayeslin/detail/noise/rival_effects.hpp"
 
 namespace bayeslin::detail {
 
@@ -80,25 +81,22 @@ class JointMisses {
   }
 
   /// Blunders that fill half of a group may be its good rows, or a far group, even where blunders are so many that
-  /// chance would explain them. Its predictions then reach them. Returns whether there is any such group.
-  bool doubt_spoiled_levels() {
+  /// chance would explain them. Its predictions then reach them, and its `rivals`. Returns whether there is any such
+  /// group.
+  bool doubt_spoiled_levels(const RivalEffects& rivals) {
     bool any = false;
     for (Index g = 0; g < terms_.groupings.size(); ++g) {
       const List<Set> levels = levels_of(g);
       for (Index level = 0; level < levels.size(); ++level) {
-        const double reach =
-            misses.reach_of_blunders(levels[level], terms_.groupings[g].size() - 1, terms_.mark_of(g) + 2);
+        double reach = misses.reach_of_blunders(levels[level], terms_.groupings[g].size() - 1, terms_.mark_of(g) + 2);
+        if (const double rival = misses.in_scales(rivals.reach(g, level)); rival < MissTable::farthest)
+          reach = (std::max)(reach, rival);
         if (reach == 0) continue;
         widen(g, level, sd_reaching(reach));
         any = true;
       }
     }
     return any;
-  }
-
-  /// Has the predictions of a level reach so far, in the units of y.
-  void reach(Index g, Index level, double distance) {
-    if (const double size = misses.in_scales(distance); size < MissTable::farthest) widen(g, level, sd_reaching(size));
   }
 
   MissTable misses;

@@ -17,12 +17,6 @@ namespace bayeslin::detail {
 /// Those of each level that has any. Rows that are surely bad have no say.
 class RivalEffects {
  public:
-  struct Level {
-    Index grouping;
-    Index level;
-    double reach;  // The most that its rival effects would move the fit of a row, in the units of y.
-  };
-
   explicit RivalEffects(const SharedClimb& settled) {
     const LatentTerms& terms = settled.process->terms();
     const SharedWeights& tails = *settled.tails;
@@ -36,75 +30,94 @@ class RivalEffects {
       misses_[row.index] = row.own_residual();
       roots_[row.index] = 1 / (std::max)(sd, tails.step() / 2);
     }
-    const RowTable table = settled.process->read(settled.problem().rows);
-    find_offsets(table, {settled.frame(), settled.fit.central, 1});
-    const auto is_bad = [&](Index k) { return tails.verdict(table.rows[k]) == SharedWeights::Verdict::bad; };
+    table_ = settled.process->read(settled.problem().rows);
+    find_offsets({settled.frame(), settled.fit.central, 1});
+    const auto is_bad = [&](Index k) { return tails.verdict(table_.rows[k]) == SharedWeights::Verdict::bad; };
     for (Index g = 0; g < terms.groupings.size(); ++g) {
-      List<List<Index>> sets = terms.rows_by_level(g, table);
-      for (Index level = 0; level < sets.size(); ++level) {
-        List<Index>& set = sets[level];
+      List<Level>& levels = levels_.emplace_back();
+      for (List<Index>& set : terms.rows_by_level(g, table_)) {
         set.erase(std::remove_if(set.begin(), set.end(), is_bad), set.end());
-        const double reach = (std::max)(search(table, set, terms.mark_of(g) + 1, terms.groupings[g].size()),
-                                        reach_of_minority(table, set));
-        if (reach > 0) levels.push_back({g, level, reach});
+        levels.push_back({std::move(set), terms.mark_of(g) + 1, terms.groupings[g].size()});
       }
     }
   }
 
   /// One from the rival effects that two spare rows vouch for, and one from all that any does.
   [[nodiscard]] List<Restart> starts() const {
+    Restart sure;
+    Restart any;
+    for (const List<Level>& levels : levels_) {
+      for (const Level& level : levels) {
+        const std::optional<Rival> rival = rival_of(level);
+        if (!rival || rival->reach_in_sds >= 1e6) continue;  // It would cost the other rows their digits.
+        if (rival->spare_rows >= 1) add(*rival, any);
+        if (rival->spare_rows >= 2) add(*rival, sure);
+      }
+    }
     List<Restart> all;
-    if (!sure_.cleared.empty()) all.push_back(sure_);
-    if (any_.cleared.size() > sure_.cleared.size()) all.push_back(any_);
+    if (!sure.cleared.empty()) all.push_back(sure);
+    if (any.cleared.size() > sure.cleared.size()) all.push_back(any);
     return all;
   }
 
-  List<Level> levels;
+  /// How far the predictions of a level of grouping g must reach, in the units of y; or 0.
+  [[nodiscard]] double reach(Index g, Index level) const {
+    if (levels_.empty()) return 0;
+    const std::optional<Rival> rival = rival_of(levels_[g][level]);
+    return (std::max)(rival ? rival->reach : 0, reach_of_minority(levels_[g][level].places));
+  }
 
  private:
+  struct Level {
+    List<Index> places;  // In the table.
+    Index mark;          // The first of those that its effects multiply.
+    Index effects;
+  };
+
+  struct Rival {
+    List<std::pair<Index, double>> sizes;  // The caller's index of each row, and its miss in sds.
+    double reach = 0;                      // The most that it would move the fit of a row.
+    double reach_in_sds = 0;
+    Index spare_rows = 0;  // Those that agree on it, less its effects.
+  };
+
   /// They are from the median, since bad levels move the curve.
-  void find_offsets(const RowTable& table, const Frame::Curve& curve) {
-    for (Index k = 0; k < table.size(); ++k) offsets_.push_back(static_cast<double>(curve.mean_at(table.row(k))));
+  void find_offsets(const Frame::Curve& curve) {
+    for (Index k = 0; k < table_.size(); ++k) offsets_.push_back(static_cast<double>(curve.mean_at(table_.row(k))));
     const double middle = median_of(offsets_);
     for (double& offset : offsets_) offset = std::abs(offset - middle);
     usual_offset_ = 1.48 * median_of(offsets_);
   }
 
-  /// Adds the rival of a `set` of places in `table` to the starts, and returns its reach; or 0 if there is none.
-  /// @param mark the first of those that the `effects` multiply.
-  double search(const RowTable& table, const List<Index>& set, Index mark, Index effects) {
-    LevelMisses own{effects, {}, {}};
-    for (Index e = 0; e < effects; ++e) {
-      for (const Index k : set) own.columns.push_back(table.marks_of(k)[mark + e]);
+  [[nodiscard]] std::optional<Rival> rival_of(const Level& level) const {
+    LevelMisses own{level.effects, {}, {}};
+    for (Index e = 0; e < level.effects; ++e) {
+      for (const Index k : level.places) own.columns.push_back(table_.marks_of(k)[level.mark + e]);
     }
-    for (const Index k : set) {
-      own.columns.push_back(misses_[table.rows[k]]);
-      own.roots.push_back(roots_[table.rows[k]]);
+    for (const Index k : level.places) {
+      own.columns.push_back(misses_[table_.rows[k]]);
+      own.roots.push_back(roots_[table_.rows[k]]);
     }
     const std::optional<List<double>> left = own.rival();
-    if (!left) return 0;
-    double reach = 0;
-    double most = 0;  // The same in sds.
-    List<std::pair<Index, double>> sizes;
-    for (Index k = 0; k < set.size(); ++k) {
-      const Index i = table.rows[set[k]];
-      sizes.emplace_back(i, roots_[i] * std::abs((*left)[k]));
-      reach = (std::max)(reach, std::abs(misses_[i] - (*left)[k]));
-      most = (std::max)(most, roots_[i] * reach);
+    if (!left) return std::nullopt;
+    Rival rival;
+    for (Index k = 0; k < level.places.size(); ++k) {
+      const Index i = table_.rows[level.places[k]];
+      rival.sizes.emplace_back(i, roots_[i] * std::abs((*left)[k]));
+      rival.reach = (std::max)(rival.reach, std::abs(misses_[i] - (*left)[k]));
+      rival.reach_in_sds = (std::max)(rival.reach_in_sds, roots_[i] * rival.reach);
     }
-    const Index spare = set.size() - own.count_out(*left) - effects;
-    if (most < 1e6 && spare >= 1) add(sizes, any_);  // Any further would cost the other rows their digits.
-    if (most < 1e6 && spare >= 2) add(sizes, sure_);
-    return reach;
+    rival.spare_rows = level.places.size() - own.count_out(*left) - level.effects;
+    return rival;
   }
 
   /// Blunders of one cause can agree, and outvote the good rows of a small level. If a quarter of a set are out, this
   /// is the largest miss of those whose offsets are 20 times as likely as any believed row's; or else 0.
-  [[nodiscard]] double reach_of_minority(const RowTable& table, const List<Index>& set) const {
+  [[nodiscard]] double reach_of_minority(const List<Index>& set) const {
     List<Index> out;
     double nearest = infinity<double>();
     for (const Index k : set) {
-      const Index i = table.rows[k];
+      const Index i = table_.rows[k];
       if (roots_[i] * std::abs(misses_[i]) > LevelMisses::out) {
         out.push_back(k);
       } else {
@@ -114,24 +127,24 @@ class RivalEffects {
     double reach = 0;
     for (const Index k : 4 * out.size() >= set.size() && is_finite(nearest) ? out : List<Index>()) {
       if (square(nearest) - square(offsets_[k]) > 6 * square(usual_offset_))
-        reach = (std::max)(reach, std::abs(misses_[table.rows[k]]));
+        reach = (std::max)(reach, std::abs(misses_[table_.rows[k]]));
     }
     return reach;
   }
 
-  void add(const List<std::pair<Index, double>>& sizes, Restart& start) const {
+  void add(const Rival& rival, Restart& start) const {
     start.sizes.resize(misses_.size());
-    for (const auto& [row, size] : sizes) {
+    for (const auto& [row, size] : rival.sizes) {
       if (size <= LevelMisses::out) start.cleared.push_back(row);
       start.sizes[row] = size > LevelMisses::out ? 10 * size : 0;  // So light that it cannot draw the effects back.
     }
   }
 
-  Restart sure_;
-  Restart any_;
-  List<double> misses_;   // By the caller's indices, as are
-  List<double> roots_;    // those of their precisions.
-  List<double> offsets_;  // From the curve of the basis, by the places in the table.
+  RowTable table_{0};
+  List<List<Level>> levels_;  // Of each grouping; empty if no row has faded.
+  List<double> misses_;       // By the caller's indices, as are
+  List<double> roots_;        // those of their precisions.
+  List<double> offsets_;      // From the curve of the basis, by the places in the table.
   double usual_offset_ = 0;
 };
 
