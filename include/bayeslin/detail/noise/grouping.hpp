@@ -212,22 +212,16 @@ class Grouping {
   [[nodiscard]] Real log_det_of_correlations(const Real* theta) const {
     const Index n = size();
     const List<double> r = root(theta);
-    List<Reals> factor(n, Reals(n));  // Cholesky's.
+    List<Reals> covariance(n, Reals(n));
     Real sum = 0;
     for (Index i = 0; i < n; ++i) {
-      Reals& row = factor[i];
       for (Index j = 0; j <= i; ++j) {
-        for (Index k = 0; k <= j; ++k) row[j] += typical_size * r[i * n + k] * r[j * n + k];
+        for (Index k = 0; k <= j; ++k) covariance[i][j] += typical_size * r[i * n + k] * r[j * n + k];
       }
-      const Real variance = 1 + row[i];
-      Real pivot = variance;
-      for (Index j = 0; j < i; ++j) {
-        for (Index k = 0; k < j; ++k) row[j] -= row[k] * factor[j][k];
-        pivot -= square(row[j] /= factor[j][j]);
-      }
-      row[i] = std::sqrt(std::max<Real>(pivot, 1));
-      sum += std::log(square(row[i]) / variance);
+      sum -= std::log(++covariance[i][i]);
     }
+    factor_in_place(covariance, 1);
+    for (Index i = 0; i < n; ++i) sum += 2 * std::log(covariance[i][i]);
     return sum;
   }
 
