@@ -110,6 +110,26 @@ TEST_CASE("Three groups with two slopes each are no surer of either than a t tes
   }
 }
 
+TEST_CASE("An effect between a few groups is not corrected by their slopes, which resemble the offsets by chance") {
+  const Index groups = GENERATE(3, 4);
+  CAPTURE(groups);
+  MatrixXd x(8 * groups, 3);  // The time, the arm and the group.
+  x.col(0) = VectorXd::LinSpaced(8, -1, 1).replicate(groups, 1);
+  x.col(2) = tabulated(8 * groups, [](double i) { return std::floor(i / 8); });
+  x.col(1) = x.col(2).unaryExpr([](double g) { return std::fmod(g, 2); });
+  const Model model = Model(bl::with_intercept(bl::Linear(2))).with_noise(bl::GroupedNoise(2).with_slopes({0}));
+  support::Seeded seeded(1);
+  int held = 0;
+  for (int run = 0; run < 100; ++run) {
+    const MatrixXd effects = 10 * seeded.normal(groups, 2);
+    VectorXd y = seeded.normal(x.rows(), 1);
+    for (Index i = 0; i < y.size(); ++i) y(i) += effects(i / 8, 0) + effects(i / 8, 1) * x(i, 0);
+    const auto [lower, upper] = model.fit(x, y).coefficient_intervals(0.95);
+    held += lower(2) < 0 && upper(2) > 0 ? 1 : 0;
+  }
+  CHECK(held >= 90);
+}
+
 TEST_CASE("A slope that only one group shows is refused") {
   const MatrixXd x = beside(tabulated(16, [](double i) { return 2015 + std::max(i - 10, 0.0); }),
                             tabulated(16, [](double i) { return std::min(i, 10.0); }));

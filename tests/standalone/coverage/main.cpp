@@ -22,6 +22,7 @@ int main(int argc, char** argv) {
   study_co2();
   std::printf("\n| awkward data | new observations | the effect or slopes |\n|---|--:|--:|\n");
   study_few();
+  for (const Index groups : {4, 6}) study_arms(groups);
   study_gains();
   study_shown_slope(2, 0);
   study_shown_slope(2, 10);

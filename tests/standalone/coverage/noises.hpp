@@ -143,6 +143,24 @@ inline void study_shown_slope(Index sloped, Index single) {
   });
 }
 
+/// Each group has 8 rows and a slope of its own, and the arms take turns. Every second new row is of a new group.
+inline void study_arms(Index groups) {
+  const auto model = bl::Regression(affine(2)).with_noise(bl::GroupedNoise(2).with_slopes({0}));
+  study_awkward("an effect between " + std::to_string(groups) + " groups with slopes, both of 10 noise sds", model,
+                [=](Seeded& seeded) {
+                  const Index rows = 8 * groups;
+                  Draw draw{MatrixXd(rows + fresh_rows, 3), seeded.normal(rows + fresh_rows, 1), VectorXd::Zero(1)};
+                  const MatrixXd effects = 10 * seeded.normal(draw.y.size(), 2);
+                  for (Index i = 0; i < draw.y.size(); ++i) {
+                    const Index group = i < rows || i % 2 == 0 ? i / 8 % groups : i;
+                    const double time = static_cast<double>(i % 8) / 3.5 - 1;
+                    draw.x.row(i) << time, static_cast<double>(group % 2), static_cast<double>(group);
+                    draw.y(i) += effects(group, 0) + effects(group, 1) * time;
+                  }
+                  return draw;
+                });
+}
+
 /// AR(1) of 0.8 and white noise, read to a tenth, with a line of slope 1 in another input. With `bursts`, each 20 rows
 /// come a million steps after the last; else every tenth row is entered twice.
 inline Draw series_draw(Seeded& seeded, bool bursts) {

@@ -1,9 +1,9 @@
 // Keeps a few groups from seeming to be more.
 //
-// A few groups often have their offsets and slopes near a line by chance. Each effect then counts as further groups for
-// the others, and the posterior is surer of its variance than a t test on the groups that show it would be. So the
-// prior of that variance is tilted upward until it is not. The fit is learned again for that, since its points did not
-// reach so far into the tail.
+// A few groups may have their offsets and slopes near a line: by chance, or because they are runs that differ only in
+// gain. Each effect then counts as further groups for the others, and the posterior is surer of its variance than a t
+// test on the groups that show it would be. So the prior of that variance is tilted upward until it is not. The fit is
+// learned again for that, since its points did not reach so far into the tail.
 #pragma once
 
 #include <algorithm>
@@ -28,7 +28,7 @@ class FewGroups {
       for (const Effect& effect : effects) {
         if (const Shortfall own = now.shortfall(effect); own.log_width > worst.log_width) worst = own;
       }
-      if (worst.log_width < 0.05L) return;
+      if (worst.log_width < 0.03L) return;
       process->tilts.push_back(worst.remedy);
       const Estimate tilted = Weighing(problem, *process).learn();
       if (!tilted.learned.converged || tilted.learned.points.empty()) return process->tilts.pop_back();
@@ -57,7 +57,7 @@ class FewGroups {
       : where_(where), process_(*process), members_(where, process->frame, process, fit), tails_(fit.noise.dof) {}
 
   static List<Effect> shown_by_few(const LatentTerms& terms) {
-    constexpr Index most_levels = 8;
+    constexpr Index most_levels = 30;  // With more, the width is short by 4% at most.
     List<Effect> effects;
     for (Index g = 0; g < terms.groupings.size(); ++g) {
       const Grouping& grouping = terms.groupings[g];
@@ -102,10 +102,11 @@ class FewGroups {
       return std::log(of.squared_scale) / 2 + std::log(half_width(where_, 0.95L, of.dof));
     };
     const Real lacking = log_width(due) - log_width(found);
-    // A power a moves the mean of the log variance by a times its variance, and the tail about as far again.
+    // A power a moves the mean of the log variance by a times its variance, and the tail about as far again. It aims a
+    // little high, to save a round.
     const Real doubt = trigamma(static_cast<double>((std::min)(found.dof, 2 * due.dof + 2) / 2));
     const Real usual = std::log(due.squared_scale * terms.mean_weight / members_.all[0].curve.variance);
-    return {lacking, {place, lacking / doubt, std::max<Real>(usual, 0) + 2.5L}};
+    return {lacking, {place, (lacking + 0.02L) / doubt, std::max<Real>(usual, 0) + 2.5L}};
   }
 
   Where where_;

@@ -183,21 +183,15 @@ class Grouping {
   List<double> centres;  // Of the inputs that have slopes.
   List<double> scales;
   Real typical_size = 1;            // The rows in the median group.
-  Real sloped_share = 1;            // Of the groups, in which the inputs of the slopes vary.
   List<List<Index>> sloped_levels;  // For each slope, those in which its input varies.
   List<Index> nested;               // The groupings whose every level lies in one of these.
   Real row_count = 0;               // In all its levels.
 
  private:
-  /// Under a large noise, all their matrices are alike (Lewandowski, Kurowicka and Joe, 2009). But where a group's p
-  /// effects are nearly in proportion, as when runs differ only in gain, that would count each as further groups.
-  /// Dividing by their determinant, to the power p / 2, restores the t test (after Berger and Sun, 2008); a little more
-  /// makes up for the decay of the variances' prior. Where most groups show no slope, a correlation among the few would
-  /// seem to tell the slopes of all the rest, so there the power turns negative.
+  /// All their matrices are alike (Lewandowski, Kurowicka and Joe, 2009). A prior that leaned to effects in proportion
+  /// would take a chance likeness among a few groups for a law, and use one effect to correct another.
   [[nodiscard]] Real log_prior_of_correlations(const Real* theta) const {
-    const auto p = static_cast<Real>(size());
-    const Real power = sloped_share * (p / 2 + 0.05L / (p - 1)) - 3 * square(1 - sloped_share);
-    Real sum = -power * log_det_of_correlations(theta);
+    Real sum = 0;
     const Real* angle = theta + size();
     for (Index i = 0; i < size(); ++i) {
       for (Index j = 0; j < i; ++j) {
@@ -205,23 +199,6 @@ class Grouping {
         sum += log_gamma_ratio(shape, 0.5L) - std::log(pi<Real>) / 2 - 2 * shape * std::log(std::cosh(*angle++));
       }
     }
-    return sum;
-  }
-
-  /// Of the correlations of a group's own estimates of its effects, whose covariance is I + m R R' for m rows.
-  [[nodiscard]] Real log_det_of_correlations(const Real* theta) const {
-    const Index n = size();
-    const List<double> r = root(theta);
-    List<Reals> covariance(n, Reals(n));
-    Real sum = 0;
-    for (Index i = 0; i < n; ++i) {
-      for (Index j = 0; j <= i; ++j) {
-        for (Index k = 0; k <= j; ++k) covariance[i][j] += typical_size * r[i * n + k] * r[j * n + k];
-      }
-      sum -= std::log(++covariance[i][i]);
-    }
-    factor_in_place(covariance, 1);
-    for (Index i = 0; i < n; ++i) sum += 2 * std::log(covariance[i][i]);
     return sum;
   }
 

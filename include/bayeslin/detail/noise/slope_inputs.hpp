@@ -47,8 +47,6 @@ struct SlopeInputs {
         refuse_value(rows.where,
                      {"column ", column, " of x is the same in all the groups but one, so nothing tells how much ",
                       "their slopes in it differ; leave it out of with_slopes"});
-      grouping.sloped_share =
-          (std::min)(grouping.sloped_share, static_cast<Real>(sloped) / static_cast<Real>(groups.size()));
       grouping.centres[k] = grouping.settings.correlated ? centre : 0;
       grouping.scales[k] = median_of(spreads);
     }
