@@ -73,8 +73,7 @@ class FewGroups {
 
   /// The sample variance of its most probable values.
   [[nodiscard]] Real observed_variance(const Effect& effect) const {
-    const Batch batch{RowTable(process_.frame.size() + 2),
-                      process_.terms().places_of(effect.grouping, effect.which, effect.levels)};
+    const Batch batch{RowTable(process_.frame.size() + 2), process_.terms().places_of(effect.grouping, effect.which, effect.levels)};
     const auto ignore = [](Index /*place*/, Index /*source*/, double /*loading*/) {};
     const List<double> rows = batch.explained(members_.central()[0], 0, effect.levels.size(), ignore, nullptr);
     Real mean = 0;
@@ -104,9 +103,10 @@ class FewGroups {
     const Real lacking = log_width(due) - log_width(found);
     // A power a moves the mean of the log variance by a times its variance, and the tail about as far again. It aims a
     // little high, to save a round.
-    const Real doubt = trigamma(static_cast<double>((std::min)(found.dof, 2 * due.dof + 2) / 2));
+    const Real doubt = trigamma(static_cast<double>((std::min)(found.dof, 1.5L * due.dof) / 2));
     const Real usual = std::log(due.squared_scale * terms.mean_weight / members_.all[0].curve.variance);
-    return {lacking, {place, (lacking + 0.02L) / doubt, std::max<Real>(usual, 0) + 2.5L}};
+    const Real of_noise = -std::log(terms.groupings[effect.grouping].typical_size);  // In the mean of a group.
+    return {lacking, {place, (lacking + 0.02L) / doubt, of_noise, (std::max)(usual, of_noise) + 2.5L}};
   }
 
   Where where_;

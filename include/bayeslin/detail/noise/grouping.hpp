@@ -24,16 +24,18 @@ inline Real log_variance_prior(Real odds, Real further_decay = 0) {
   return std::log(decay * odds) - (1 + decay) * std::log1p(odds);
 }
 
-/// A factor of the prior that rises as a `power` of 1 + exp(theta[place]), until that theta nears `up_to`. Since it
-/// then levels off, the posterior stays proper.
+/// A factor of the prior that rises as a `power` of a variance while its log, theta[place], goes `from` one value `to`
+/// another. Since it then levels off, the posterior stays proper.
 struct PriorTilt {
   Index place;
   Real power;
-  Real up_to;
+  Real from;
+  Real to;
   Real log_norm = 0;
 
   [[nodiscard]] Real log_factor(const Reals& theta) const {
-    return power * (std::log1p(std::exp(theta[place])) - std::log1p(std::exp(theta[place] - up_to))) - log_norm;
+    const auto past = [&](Real bend) { return std::log1p(std::exp(theta[place] - bend)); };
+    return power * (past(from) - past(to)) - log_norm;
   }
 };
 
