@@ -119,15 +119,28 @@ TEST_CASE("An effect between a few groups is not corrected by their slopes, whic
   x.col(1) = x.col(2).unaryExpr([](double g) { return std::fmod(g, 2); });
   const Model model = Model(bl::with_intercept(bl::Linear(2))).with_noise(bl::GroupedNoise(2).with_slopes({0}));
   support::Seeded seeded(1);
-  int held = 0;
-  for (int run = 0; run < 100; ++run) {
+  VectorXd ratios(20);  // To the t test on the groups' means.
+  for (double& ratio : ratios) {
     const MatrixXd effects = 10 * seeded.normal(groups, 2);
     VectorXd y = seeded.normal(x.rows(), 1);
     for (Index i = 0; i < y.size(); ++i) y(i) += effects(i / 8, 0) + effects(i / 8, 1) * x(i, 0);
-    const auto [lower, upper] = model.fit(x, y).coefficient_intervals(0.95);
-    held += lower(2) < 0 && upper(2) > 0 ? 1 : 0;
+    const VectorXd arms = x.col(1).reshaped(8, groups).row(0);
+    const VectorXd means = y.reshaped(8, groups).colwise().mean();
+    ratio = width_of(model.fit(x, y), 2) / width_of(bl::MleRegression(bl::Polynomial(1)).fit(arms, means), 1);
   }
-  CHECK(held >= 90);
+  std::sort(ratios.begin(), ratios.end());
+  CHECK(ratios(0) > 0.5);
+  CHECK_ENTRYWISE(ratios(10), 1, 0.2);
+}
+
+TEST_CASE("Three runs that differ only in gain pin down their common intercept") {
+  const VectorXd standards = VectorXd::LinSpaced(6, 0, 100);
+  const MatrixXd x = beside(standards.replicate(3, 1), tabulated(18, [](double i) { return std::floor(i / 6); }));
+  const VectorXd y =
+      (standards * vector_of({0.8, 1.05, 1.2}).transpose()).reshaped() + support::Seeded(1).normal(18, 1);
+  const auto fit = Model(on(bl::Polynomial(1), 0)).with_noise(bl::GroupedNoise(1).with_slopes({0})).fit(x, y);
+  // Each run's own intercept has an sd of 0.72, so the t test on three is typically 3.6 wide.
+  CHECK(width_of(fit, 0) < 3 * 3.6);
 }
 
 TEST_CASE("A slope that only one group shows is refused") {

@@ -1,6 +1,9 @@
 // Short vectors for bookkeeping, outside any inner loop.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+
 #include "bayeslin/detail/core/checks.hpp"
 #include "bayeslin/detail/core/list.hpp"
 #include "bayeslin/detail/core/views.hpp"
@@ -45,6 +48,18 @@ List<T> finite_entries_of(Where where, const char* name, const Eigen::MatrixBase
   List<T> entries = entries_of<T>(where, name, values, size);
   check_finite(where, name, Vector<T>::Map(entries.data(), size));
   return entries;
+}
+
+/// Turns the lower triangle of a few `rows` into Cholesky's factor, with no pivot under the `least`.
+inline void factor_in_place(List<Reals>& rows, Real least) {
+  for (Index k = 0; k < rows.size(); ++k) {
+    Reals& row = rows[k];
+    for (Index j = 0; j < k; ++j) {
+      for (Index i = 0; i < j; ++i) row[j] -= row[i] * rows[j][i];
+      row[k] -= square(row[j] /= rows[j][j]);
+    }
+    row[k] = std::sqrt((std::max)(row[k], least));
+  }
 }
 
 }  // namespace bayeslin::detail

@@ -1,18 +1,23 @@
-// Keeps a few groups from seeming to be more.
+// Gives a few groups with slopes the intervals of t tests on their own estimates, which no one prior does.
 //
-// A few groups may have their offsets and slopes near a line: by chance, or because they are runs that differ only in
-// gain. Each effect then counts as further groups for the others, and the posterior is surer of its variance than a t
-// test on the groups that show it would be. So the prior of that variance is tilted upward until it is not. The fit is
-// learned again for that, since its points did not reach so far into the tail.
+// Runs that differ only in gain have their offsets and slopes on a line. A uniform prior on the correlation is slow to
+// believe that, and leaves the intercept far too wide, so it is tilted toward effects in proportion. But a few groups
+// often lie near a line by chance. So that is done only where the fit could not use one effect to correct another.
+//
+// Near a line, each effect also counts as further groups for the others, and the posterior is too sure of its variance.
+// So the prior of that is tilted upward until it is no surer than the t test.
+//
+// The fit is learned again after each tilt, since its points did not reach so far into the tails.
 #pragma once
 
 #include <algorithm>
+#include <bitset>
 #include <cmath>
 #include <memory>
 #include <optional>
 #include <utility>
 
-#include "bayeslin/detail/noise/batch.hpp"
+#include "bayeslin/detail/noise/shown_effects.hpp"
 #include "bayeslin/detail/noise/weighing.hpp"
 
 namespace bayeslin::detail {
@@ -21,98 +26,111 @@ class FewGroups {
  public:
   /// @param fit one that is averaged, under `process`. It keeps its evidence and its most probable theta.
   static void apply(const NoiseProblem& problem, const std::shared_ptr<LatentProcess>& process, Estimate& fit) {
-    const List<Effect> effects = shown_by_few(process->terms());
-    for (int round = 0; round < most_rounds && !effects.empty() && !fit.learned.points.empty(); ++round) {
-      const FewGroups now(problem.rows.where, process, fit);
-      Shortfall worst{};
-      for (const Effect& effect : effects) {
-        if (const Shortfall own = now.shortfall(effect); own.log_width > worst.log_width) worst = own;
-      }
-      if (worst.log_width < 0.03L) return;
-      process->tilts.push_back(worst.remedy);
-      const Estimate tilted = Weighing(problem, *process).learn();
-      if (!tilted.learned.converged || tilted.learned.points.empty()) return process->tilts.pop_back();
-      process->tilts.back().log_norm = tilted.log_evidence() - fit.log_evidence();
-      fit.learned.points.clear();
-      add_points(tilted, 1, fit);
-      mix_again(problem.rows.where, *process, fit);
+    constexpr int most_rounds = 5;
+    List<ShownEffects::Effect> effects = ShownEffects::of_few_levels(process->terms());
+    if (effects.empty() || fit.learned.points.empty()) return;
+    FewGroups few(problem, *process, fit);
+    for (ShownEffects::Effect& effect : effects) effect.dof = few.dof_of(effect);
+    few.favour_proportions();
+    for (int round = 0; round < most_rounds; ++round) {
+      const auto remedy = ShownEffects(problem.rows.where, process, fit).remedy(effects);
+      if (!remedy) return;
+      PriorTilts next = process->tilts;
+      next.variances.push_back(*remedy);
+      if (!few.learn_under(std::move(next))) return;
     }
   }
 
  private:
-  static constexpr int most_rounds = 5;
-
-  struct Effect {
-    Index grouping;
-    Index which;         // 0 for the offset, and then the slopes.
-    List<Index> levels;  // Those that show it.
-  };
-
-  struct Shortfall {
-    Real log_width;  // Of the t test's 95% interval over the posterior's.
-    PriorTilt remedy;
-  };
-
-  FewGroups(Where where, const std::shared_ptr<LatentProcess>& process, const Estimate& fit)
-      : where_(where), process_(*process), members_(where, process->frame, process, fit), tails_(fit.noise.dof) {}
-
-  static List<Effect> shown_by_few(const LatentTerms& terms) {
-    constexpr Index most_levels = 30;  // With more, the width is short by 4% at most.
-    List<Effect> effects;
-    for (Index g = 0; g < terms.groupings.size(); ++g) {
-      const Grouping& grouping = terms.groupings[g];
-      for (Index j = 0; grouping.size() > 1 && j < grouping.size(); ++j) {
-        List<Index> levels = j == 0 ? index_range(0, grouping.levels.size()) : grouping.sloped_levels[j - 1];
-        const auto is_far = [&](Index level) { return grouping.is_far(level); };
-        levels.erase(std::remove_if(levels.begin(), levels.end(), is_far), levels.end());
-        if (levels.size() > 1 && levels.size() <= most_levels) effects.push_back({g, j, std::move(levels)});
-      }
-    }
-    return effects;
+  FewGroups(const NoiseProblem& problem, LatentProcess& process, Estimate& fit)
+      : problem_(problem), where_(problem.rows.where), process_(process), fit_(fit), unrelated_(fit.learned.theta) {
+    const LatentTerms& terms = process.terms();
+    for (Index g = 0; g < terms.groupings.size(); ++g)
+      std::fill(unrelated_.data() + terms.theta_of(g) + terms.groupings[g].size(),
+                unrelated_.data() + terms.theta_of(g + 1), 0);
+    base_ = curve_at(unrelated_);
   }
 
-  /// The sample variance of its most probable values.
-  [[nodiscard]] Real observed_variance(const Effect& effect) const {
-    const Batch batch{RowTable(process_.frame.size() + 2), process_.terms().places_of(effect.grouping, effect.which, effect.levels)};
-    const auto ignore = [](Index /*place*/, Index /*source*/, double /*loading*/) {};
-    const List<double> rows = batch.explained(members_.central()[0], 0, effect.levels.size(), ignore, nullptr);
-    Real mean = 0;
-    Real squares = 0;
-    for (Index i = 0; i < effect.levels.size(); ++i) {
-      const Real step = members_.all[0].curve.at(&rows[i * batch.rows.width]).mean - mean;
-      mean += step / static_cast<Real>(i + 1);
-      squares += square(step) * static_cast<Real>(i) / static_cast<Real>(i + 1);
+  /// If that fails, nothing changes.
+  bool learn_under(PriorTilts tilts) {
+    std::swap(process_.tilts, tilts);
+    const Estimate tilted = Weighing(problem_, process_).learn();
+    if (!tilted.learned.converged || tilted.learned.points.empty()) {
+      process_.tilts = std::move(tilts);
+      return false;
     }
-    return squares / static_cast<Real>(effect.levels.size() - 1);
+    process_.tilts.log_norm += tilted.log_evidence() - fit_.log_evidence();
+    fit_.learned.points.clear();
+    add_points(tilted, 1, fit_);
+    mix_again(where_, process_, fit_);
+    return true;
   }
 
-  [[nodiscard]] Shortfall shortfall(const Effect& effect) const {
-    const LatentTerms& terms = process_.terms();
-    const Index place = terms.theta_of(effect.grouping) + effect.which;
-    ScaleMixture variances;
-    for (const Voice& voice : members_.each()) {
-      const Member& member = members_.all[voice.member];
-      variances.add(voice.weight, member.curve.variance * std::exp(member.point.theta[place]) / terms.mean_weight);
+  /// For p effects, the power p / 2 gives each sum of them about its t test (after Berger and Sun, 2008).
+  void favour_proportions() {
+    PriorTilts tilts;
+    const List<Grouping>& groupings = process_.terms().groupings;
+    for (Index g = 0; g < groupings.size(); ++g) {
+      const Index p = groupings[g].size();
+      const Index levels = groupings[g].levels.size();
+      if (p == 1 || !groupings[g].settings.correlated || levels > p + 6) continue;  // More show a line well enough.
+      const Real share = std::min<Real>(1 - 5 * correctable(g), 1);
+      if (share > 0) tilts.correlations.push_back({g, share * static_cast<Real>((std::min)(p, levels)) / 2});
     }
-    const Scatter<Real> found = variances.matched(tails_);
-    const Scatter<Real> due{observed_variance(effect), static_cast<Real>(effect.levels.size() - 1)};
-    if (found.squared_scale == 0 || due.squared_scale == 0) return {};
-    const auto log_width = [&](Scatter<Real> of) {
-      return std::log(of.squared_scale) / 2 + std::log(half_width(where_, 0.95L, of.dof));
-    };
-    const Real lacking = log_width(due) - log_width(found);
-    // A power a moves the mean of the log variance by a times its variance, and the tail about as far again. It aims a
-    // little high, to save a round.
-    const Real doubt = trigamma(static_cast<double>((std::min)(found.dof, 1.5L * due.dof) / 2));
-    const Real usual = std::log(due.squared_scale * terms.mean_weight / members_.all[0].curve.variance);
-    const Real of_noise = -std::log(terms.groupings[effect.grouping].typical_size);  // In the mean of a group.
-    return {lacking, {place, (lacking + 0.02L) / doubt, of_noise, (std::max)(usual, of_noise) + 2.5L}};
+    if (!tilts.correlations.empty()) learn_under(std::move(tilts));
   }
 
+  /// About how many coefficients the fit would know better if the effects of grouping g were in proportion. That is so
+  /// of an input between groups that enters the offsets alone, or of a slope that some groups do not show. If none is,
+  /// the covariance of the coefficients is linear in that of the effects; else it is concave. So this is what it loses,
+  /// on average over correlations near 1 whose signs cancel.
+  [[nodiscard]] Real correctable(Index g) const {
+    const Index p = process_.terms().groupings[g].size();
+    const Index patterns = p == 2 ? 2 : p <= 4 ? 4 : 8;
+    Real lost = 0;
+    for (Index signs = 0; signs < patterns; ++signs) {
+      Reals theta = unrelated_;
+      Real* angles = theta.data() + process_.terms().theta_of(g) + p;
+      for (Index i = 1; i < p; angles += i++)  // Each with the offset, in the signs of a row of Hadamard's matrix.
+        angles[0] = std::bitset<8>(static_cast<unsigned>(i & signs)).count() % 2 == 0 ? 3 : -3;
+      lost -= growth_at(theta) / static_cast<Real>(patterns);
+    }
+    return lost;
+  }
+
+  /// The degrees of freedom of its t test: its levels, less the coefficients whose variance is in proportion to its
+  /// own.
+  [[nodiscard]] Real dof_of(const ShownEffects::Effect& effect) const {
+    Reals theta = unrelated_;
+    theta[process_.terms().theta_of(effect.grouping) + effect.which] += std::log(2.0L);
+    return std::max<Real>(static_cast<Real>(effect.levels.size()) - std::max<Real>(growth_at(theta), 1), 1);
+  }
+
+  /// The trace of the coefficients' covariance at `theta`, over that at `unrelated_`, less their number.
+  [[nodiscard]] Real growth_at(const Reals& theta) const {
+    const std::optional<Frame::Curve> curve = curve_at(theta);
+    const Index size = process_.frame.size();
+    auto growth = -static_cast<Real>(size);
+    for (Index k = 0; base_ && curve && k < size; ++k) {
+      Reals column(size);
+      for (Index j = 0; j <= k; ++j) column[j] = curve->root(j, k);
+      const List<double> z = base_->in_root(std::move(column));
+      growth += inner(z, z);
+    }
+    return growth;
+  }
+
+  [[nodiscard]] std::optional<Frame::Curve> curve_at(const Reals& theta) const {
+    std::optional<Moments> sums = process_.sums(theta);
+    return sums ? curve_of(where_, process_.frame, std::move(*sums), fit_) : std::nullopt;
+  }
+
+  const NoiseProblem& problem_;
   Where where_;
-  const LatentProcess& process_;
-  Members members_;
-  TailTable tails_;
+  LatentProcess& process_;
+  Estimate& fit_;
+  Reals unrelated_;                   // Its theta, with no correlation between effects,
+  std::optional<Frame::Curve> base_;  // and the curve there.
 };
 
 }  // namespace bayeslin::detail

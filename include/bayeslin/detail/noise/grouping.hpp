@@ -24,21 +24,6 @@ inline Real log_variance_prior(Real odds, Real further_decay = 0) {
   return std::log(decay * odds) - (1 + decay) * std::log1p(odds);
 }
 
-/// A factor of the prior that rises as a `power` of a variance while its log, theta[place], goes `from` one value `to`
-/// another. Since it then levels off, the posterior stays proper.
-struct PriorTilt {
-  Index place;
-  Real power;
-  Real from;
-  Real to;
-  Real log_norm = 0;
-
-  [[nodiscard]] Real log_factor(const Reals& theta) const {
-    const auto past = [&](Real bend) { return std::log1p(std::exp(theta[place] - bend)); };
-    return power * (past(from) - past(to)) - log_norm;
-  }
-};
-
 /// z <- R'z, for a lower triangular R of this size.
 BAYESLIN_INLINE void times_root(const double* r, Index size, double* z) {
   for (Index j = 0; j < size; ++j) {
@@ -154,6 +139,23 @@ class Grouping {
     Real sum = log_variance_prior(std::exp(theta[0]) * typical_size / (1 + typical_size * inner_variance), decay);
     for (Index i = 1; i < size(); ++i) sum += log_variance_prior(std::exp(theta[i]) * typical_size);
     return settings.correlated && size() > 1 ? sum + log_prior_of_correlations(theta) : sum;
+  }
+
+  /// Of the correlations of a group's own estimates of its effects, whose covariance is I + m R R' for m rows.
+  [[nodiscard]] Real log_det_of_correlations(const Real* theta) const {
+    const Index n = size();
+    const List<double> r = root(theta);
+    List<Reals> covariance(n, Reals(n));
+    Real sum = 0;
+    for (Index i = 0; i < n; ++i) {
+      for (Index j = 0; j <= i; ++j) {
+        for (Index k = 0; k <= j; ++k) covariance[i][j] += typical_size * r[i * n + k] * r[j * n + k];
+      }
+      sum -= std::log(++covariance[i][i]);
+    }
+    factor_in_place(covariance, 1);
+    for (Index i = 0; i < n; ++i) sum += 2 * std::log(covariance[i][i]);
+    return sum;
   }
 
   /// In the units of the data, with the offset at inputs of 0. `unit` is s2 over the mean weight.

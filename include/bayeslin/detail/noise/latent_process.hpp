@@ -11,6 +11,7 @@
 #include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/noise/copies.hpp"
 #include "bayeslin/detail/noise/latent_conditional.hpp"
+#include "bayeslin/detail/noise/prior_tilts.hpp"
 
 namespace bayeslin::detail {
 
@@ -67,8 +68,7 @@ class LatentProcess final : public Process {
     Real sum = terms_.series ? terms_.series->log_prior(theta.data() + terms_.series_theta()) : 0;
     for (Index g = 0; g < terms_.groupings.size(); ++g)
       sum += terms_.groupings[g].log_prior(theta.data() + terms_.theta_of(g), terms_.inner_variance(g, theta));
-    for (const PriorTilt& tilt : tilts) sum += tilt.log_factor(theta);
-    return sum;
+    return sum + tilts.log_factor(terms_, theta);
   }
 
   [[nodiscard]] std::optional<Reals> without(const Reals& theta, Index k) const override {
@@ -184,7 +184,7 @@ class LatentProcess final : public Process {
     if (!copies_.empty()) noise.parameters.push_back({"repeated rows", static_cast<Real>(copies_.size())});
   }
 
-  List<PriorTilt> tilts;
+  PriorTilts tilts;
   Real log_cost = 0;  // What the factors of the weights add to the log evidence.
   // A free effect leaves one row no residual, which would draw s2 toward 0. So the sums have a typical square for each.
   Real hidden_squares = 0;

@@ -13,16 +13,12 @@ namespace bayeslin::detail {
 /// @param root its columns one after another. Column k has `leading` + k + 1 numbers.
 inline void widen_root(double* root, Index leading, List<Reals> precision) {
   const auto column = [&](Index k) { return root + k * leading + k * (k + 1) / 2; };
+  factor_in_place(precision, 1e-3L);
   for (Index k = 0; k < precision.size(); ++k) {  // With P = L L', the new root is R L'^-1.
-    Reals& row = precision[k];
-    Real pivot = row[k];
+    const Reals& row = precision[k];
     for (Index j = 0; j < k; ++j) {
-      for (Index i = 0; i < j; ++i) row[j] -= row[i] * precision[j][i];
-      row[j] /= precision[j][j];
-      pivot -= square(row[j]);
       for (Index i = 0; i <= leading + j; ++i) column(k)[i] -= static_cast<double>(row[j]) * column(j)[i];
     }
-    row[k] = std::sqrt((std::max)(pivot, 1e-3L));
     for (Index i = 0; i <= leading + k; ++i) column(k)[i] /= static_cast<double>(row[k]);
   }
 }

@@ -1,0 +1,104 @@
+// How sure a fit is of the variance of an effect, beside a t test on the few groups that show it.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "bayeslin/detail/noise/batch.hpp"
+#include "bayeslin/detail/noise/latent_process.hpp"
+#include "bayeslin/regression/prediction.hpp"
+
+namespace bayeslin::detail {
+
+class ShownEffects {
+ public:
+  struct Effect {
+    Index grouping;
+    Index which;         // 0 for the offset, and then the slopes.
+    List<Index> levels;  // Those that show it.
+    Real dof = 0;        // Of the t test.
+  };
+
+  ShownEffects(Where where, const std::shared_ptr<LatentProcess>& process, const Estimate& fit)
+      : where_(where), process_(*process), members_(where, process->frame, process, fit), tails_(fit.noise.dof) {}
+
+  /// Those of the groupings that have slopes.
+  static List<Effect> of_few_levels(const LatentTerms& terms) {
+    constexpr Index most_levels = 30;  // With more, the width is short by 4% at most.
+    List<Effect> effects;
+    for (Index g = 0; g < terms.groupings.size(); ++g) {
+      const Grouping& grouping = terms.groupings[g];
+      for (Index j = 0; grouping.size() > 1 && j < grouping.size(); ++j) {
+        List<Index> levels = j == 0 ? index_range(0, grouping.levels.size()) : grouping.sloped_levels[j - 1];
+        const auto is_far = [&](Index level) { return grouping.is_far(level); };
+        levels.erase(std::remove_if(levels.begin(), levels.end(), is_far), levels.end());
+        if (levels.size() > 1 && levels.size() <= most_levels) effects.push_back({g, j, std::move(levels)});
+      }
+    }
+    return effects;
+  }
+
+  /// For the one of these whose 95% interval falls furthest short of the t test's, if that is by 3%.
+  [[nodiscard]] std::optional<PriorTilts::OfVariance> remedy(const List<Effect>& effects) const {
+    Shortfall worst{};
+    for (const Effect& effect : effects) {
+      if (const Shortfall own = shortfall(effect); own.log_width > worst.log_width) worst = own;
+    }
+    return worst.log_width < 0.03L ? std::nullopt : std::optional(worst.remedy);
+  }
+
+ private:
+  struct Shortfall {
+    Real log_width;  // Of the t test's 95% interval over the posterior's.
+    PriorTilts::OfVariance remedy;
+  };
+
+  /// The sample variance of its most probable values.
+  [[nodiscard]] Real observed_variance(const Effect& effect) const {
+    const Batch batch{RowTable(process_.frame.size() + 2),
+                      process_.terms().places_of(effect.grouping, effect.which, effect.levels)};
+    const auto ignore = [](Index /*place*/, Index /*source*/, double /*loading*/) {};
+    const List<double> rows = batch.explained(members_.central()[0], 0, effect.levels.size(), ignore, nullptr);
+    Real mean = 0;
+    Real squares = 0;
+    for (Index i = 0; i < effect.levels.size(); ++i) {
+      const Real step = members_.all[0].curve.at(&rows[i * batch.rows.width]).mean - mean;
+      mean += step / static_cast<Real>(i + 1);
+      squares += square(step) * static_cast<Real>(i) / static_cast<Real>(i + 1);
+    }
+    return squares / effect.dof;
+  }
+
+  [[nodiscard]] Shortfall shortfall(const Effect& effect) const {
+    const LatentTerms& terms = process_.terms();
+    const Index place = terms.theta_of(effect.grouping) + effect.which;
+    ScaleMixture variances;
+    for (const Voice& voice : members_.each()) {
+      const Member& member = members_.all[voice.member];
+      variances.add(voice.weight, member.curve.variance * std::exp(member.point.theta[place]) / terms.mean_weight);
+    }
+    const Scatter<Real> found = variances.matched(tails_);
+    const Scatter<Real> due{observed_variance(effect), effect.dof};
+    if (found.squared_scale == 0 || due.squared_scale == 0) return {};
+    const auto log_width = [&](Scatter<Real> of) {
+      return std::log(of.squared_scale) / 2 + std::log(half_width(where_, 0.95L, of.dof));
+    };
+    const Real lacking = log_width(due) - log_width(found);
+    // A power a moves the mean of the log variance by a times its variance, and the tail about as far again. It aims a
+    // little high, to save a round.
+    const Real doubt = trigamma(static_cast<double>((std::min)(found.dof, 1.5L * due.dof) / 2));
+    const Real usual = std::log(due.squared_scale * terms.mean_weight / members_.all[0].curve.variance);
+    const Real of_noise = -std::log(terms.groupings[effect.grouping].typical_size);  // In the mean of a group.
+    return {lacking, {place, (lacking + 0.02L) / doubt, of_noise, (std::max)(usual, of_noise) + 2.5L}};
+  }
+
+  Where where_;
+  const LatentProcess& process_;
+  Members members_;
+  TailTable tails_;
+};
+
+}  // namespace bayeslin::detail
