@@ -90,7 +90,8 @@ TEST_CASE("A slope that two or three groups show on precise readings has the t t
     if (&ratio == ratios.data()) check_sound(fit, x, y);
   }
   std::sort(ratios.begin(), ratios.end());
-  CHECK((ratios(0) > 0.7 && ratios(10) > 0.85 && ratios(10) < 1.25));
+  CHECK(ratios(0) > 0.7);
+  CHECK((ratios(10) > 0.85 && ratios(10) < 1.25));
 }
 
 TEST_CASE("Three groups with two slopes each are no surer of either than a t test") {
@@ -131,6 +132,26 @@ TEST_CASE("An effect between a few groups is not corrected by their slopes, whic
   std::sort(ratios.begin(), ratios.end());
   CHECK(ratios(0) > 0.5);
   CHECK_ENTRYWISE(ratios(10), 1, 0.2);
+}
+
+TEST_CASE("A treatment that enters only the slopes of six groups has about the t test on those") {
+  MatrixXd x(36, 3);  // The time, the same in the treated groups, and the group.
+  x.col(0) = VectorXd::LinSpaced(6, 5, 6).replicate(6, 1);
+  x.col(2) = tabulated(36, [](double i) { return std::floor(i / 6); });
+  x.col(1) = x.col(0).cwiseProduct(tabulated(36, [](double i) { return i < 18 ? 0 : 1; }));
+  const Model model = Model(bl::with_intercept(bl::Linear(2))).with_noise(bl::GroupedNoise(2).with_slopes({0}));
+  const VectorXd arms = vector_of({0, 0, 0, 1, 1, 1});
+  support::Seeded seeded(1);
+  VectorXd ratios(20);
+  for (double& ratio : ratios) {
+    const MatrixXd effects = seeded.normal(6, 2);
+    VectorXd y = 0.05 * seeded.normal(36, 1);
+    for (Index i = 0; i < 36; ++i) y(i) += effects(i / 6, 0) + effects(i / 6, 1) * x(i, 0);
+    const VectorXd slopes = effects.col(1);
+    ratio = width_of(model.fit(x, y), 2) / width_of(bl::MleRegression(bl::Polynomial(1)).fit(arms, slopes), 1);
+  }
+  std::sort(ratios.begin(), ratios.end());
+  CHECK_ENTRYWISE(ratios(10), 1, 0.1);
 }
 
 TEST_CASE("Three runs that differ only in gain pin down their common intercept") {

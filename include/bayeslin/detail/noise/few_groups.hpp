@@ -30,7 +30,7 @@ class FewGroups {
     List<ShownEffects::Effect> effects = ShownEffects::of_few_levels(process->terms());
     if (effects.empty() || fit.learned.points.empty()) return;
     FewGroups few(problem, *process, fit);
-    for (ShownEffects::Effect& effect : effects) effect.dof = few.dof_of(effect);
+    for (ShownEffects::Effect& effect : effects) effect.coefficients = few.coefficients_of(effect);
     few.favour_proportions();
     for (int round = 0; round < most_rounds; ++round) {
       const auto remedy = ShownEffects(problem.rows.where, process, fit).remedy(effects);
@@ -48,7 +48,6 @@ class FewGroups {
     for (Index g = 0; g < terms.groupings.size(); ++g)
       std::fill(unrelated_.data() + terms.theta_of(g) + terms.groupings[g].size(),
                 unrelated_.data() + terms.theta_of(g + 1), 0);
-    base_ = curve_at(unrelated_);
   }
 
   /// If that fails, nothing changes.
@@ -87,37 +86,42 @@ class FewGroups {
   [[nodiscard]] Real correctable(Index g) const {
     const Index p = process_.terms().groupings[g].size();
     const Index patterns = p == 2 ? 2 : p <= 4 ? 4 : 8;
+    const std::optional<Frame::Curve> before = curve_at(unrelated_);
     Real lost = 0;
     for (Index signs = 0; signs < patterns; ++signs) {
       Reals theta = unrelated_;
       Real* angles = theta.data() + process_.terms().theta_of(g) + p;
       for (Index i = 1; i < p; angles += i++)  // Each with the offset, in the signs of a row of Hadamard's matrix.
         angles[0] = std::bitset<8>(static_cast<unsigned>(i & signs)).count() % 2 == 0 ? 3 : -3;
-      lost -= growth_at(theta) / static_cast<Real>(patterns);
+      lost -= growth(before, curve_at(theta)) / static_cast<Real>(patterns);
     }
     return lost;
   }
 
-  /// The degrees of freedom of its t test: its levels, less the coefficients whose variance is in proportion to its
-  /// own.
-  [[nodiscard]] Real dof_of(const ShownEffects::Effect& effect) const {
+  /// How many have a variance in proportion to its own, where the other effects vary so much that they tell nothing.
+  [[nodiscard]] Real coefficients_of(const ShownEffects::Effect& effect) const {
+    const Grouping& grouping = process_.terms().groupings[effect.grouping];
     Reals theta = unrelated_;
-    theta[process_.terms().theta_of(effect.grouping) + effect.which] += std::log(2.0L);
-    return std::max<Real>(static_cast<Real>(effect.levels.size()) - std::max<Real>(growth_at(theta), 1), 1);
+    Real* variances = theta.data() + process_.terms().theta_of(effect.grouping);
+    const Real large =
+        std::min<Real>(*std::max_element(variances, variances + grouping.size()) + 6, Grouping::farthest);
+    for (Index j = 0; j < grouping.size(); ++j) variances[j] = j == effect.which ? variances[j] : large;
+    const std::optional<Frame::Curve> before = curve_at(theta);
+    variances[effect.which] += std::log(2.0L);
+    return growth(before, curve_at(theta));
   }
 
-  /// The trace of the coefficients' covariance at `theta`, over that at `unrelated_`, less their number.
-  [[nodiscard]] Real growth_at(const Reals& theta) const {
-    const std::optional<Frame::Curve> curve = curve_at(theta);
+  /// The trace of one covariance of the coefficients over another, less their number.
+  [[nodiscard]] Real growth(const std::optional<Frame::Curve>& before, const std::optional<Frame::Curve>& after) const {
     const Index size = process_.frame.size();
-    auto growth = -static_cast<Real>(size);
-    for (Index k = 0; base_ && curve && k < size; ++k) {
+    auto sum = -static_cast<Real>(size);
+    for (Index k = 0; before && after && k < size; ++k) {
       Reals column(size);
-      for (Index j = 0; j <= k; ++j) column[j] = curve->root(j, k);
-      const List<double> z = base_->in_root(std::move(column));
-      growth += inner(z, z);
+      for (Index j = 0; j <= k; ++j) column[j] = after->root(j, k);
+      const List<double> z = before->in_root(std::move(column));
+      sum += inner(z, z);
     }
-    return growth;
+    return sum;
   }
 
   [[nodiscard]] std::optional<Frame::Curve> curve_at(const Reals& theta) const {
@@ -129,8 +133,7 @@ class FewGroups {
   Where where_;
   LatentProcess& process_;
   Estimate& fit_;
-  Reals unrelated_;                   // Its theta, with no correlation between effects,
-  std::optional<Frame::Curve> base_;  // and the curve there.
+  Reals unrelated_;  // Its theta, with no correlation between effects.
 };
 
 }  // namespace bayeslin::detail

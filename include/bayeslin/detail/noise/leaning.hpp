@@ -6,7 +6,7 @@
 // chosen by simulation, as the least under which intervals hold for each walk.
 //
 // That must only widen. At an observed time a walk is the bolder guess, so each interval also holds the members that
-// have an exponential term, however little weight is left to them (see `ScaleMixture`).
+// have an exponential term, though little weight is left to them (see `ScaleMixture`).
 #pragma once
 
 #include <algorithm>

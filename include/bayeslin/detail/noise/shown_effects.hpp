@@ -17,9 +17,13 @@ class ShownEffects {
  public:
   struct Effect {
     Index grouping;
-    Index which;         // 0 for the offset, and then the slopes.
-    List<Index> levels;  // Those that show it.
-    Real dof = 0;        // Of the t test.
+    Index which;            // 0 for the offset, and then the slopes.
+    List<Index> levels;     // Those that show it.
+    Real coefficients = 0;  // Those that the t test fits to them.
+
+    [[nodiscard]] Real dof() const {
+      return std::max<Real>(static_cast<Real>(levels.size()) - std::max<Real>(coefficients, 1), 1);
+    }
   };
 
   ShownEffects(Where where, const std::shared_ptr<LatentProcess>& process, const Estimate& fit)
@@ -56,10 +60,40 @@ class ShownEffects {
     PriorTilts::OfVariance remedy;
   };
 
+  [[nodiscard]] Batch batch_of(const Effect& effect, const List<double>& factors) const {
+    return {RowTable(process_.frame.size() + 2),
+            process_.terms().places_of(effect.grouping, effect.which, effect.levels, factors)};
+  }
+
+  /// Of its 95% interval.
+  [[nodiscard]] Real log_width(Scatter<Real> of) const {
+    return std::log(of.squared_scale) / 2 + std::log(half_width(where_, 0.95L, of.dof));
+  }
+
+  /// The same for the doubt about its values, for each coefficient. Under the t test, that is the doubt about a new
+  /// one. If it has several, the values are taken about their mean, whose own doubt would hide a lack in the others'.
+  [[nodiscard]] Real log_width_of_values(const Effect& effect) const {
+    const Index count = effect.levels.size();
+    const double centring = effect.coefficients > 1.5L ? 1 : 0;
+    Real squares = 0;
+    for (Index i = 0; i < count; ++i) {
+      List<double> factors(count, -centring / static_cast<double>(count));
+      ++factors[i];
+      List<Predicted> each;
+      const auto add = [&](const Voice& voice, const double* row, double shared) {
+        const Frame::Curve& curve = members_.all[voice.member].curve;
+        each.emplace_back(curve.at(row)).epistemic += curve.variance * shared;
+      };
+      const Batch batch = batch_of(effect, factors);
+      static_cast<void>(batch.explain_sum(members_.voices(), List<double>(batch.rows.width), add));
+      squares += std::exp(2 * log_width(members_.mixed(members_.voices(), each.data(), 1, tails_, true).curve));
+    }
+    return std::log(squares / std::max<Real>(effect.coefficients - centring, 1e-9L)) / 2;
+  }
+
   /// The sample variance of its most probable values.
   [[nodiscard]] Real observed_variance(const Effect& effect) const {
-    const Batch batch{RowTable(process_.frame.size() + 2),
-                      process_.terms().places_of(effect.grouping, effect.which, effect.levels)};
+    const Batch batch = batch_of(effect, List<double>(effect.levels.size(), 1));
     const auto ignore = [](Index /*place*/, Index /*source*/, double /*loading*/) {};
     const List<double> rows = batch.explained(members_.central()[0], 0, effect.levels.size(), ignore, nullptr);
     Real mean = 0;
@@ -69,7 +103,7 @@ class ShownEffects {
       mean += step / static_cast<Real>(i + 1);
       squares += square(step) * static_cast<Real>(i) / static_cast<Real>(i + 1);
     }
-    return squares / effect.dof;
+    return squares / effect.dof();
   }
 
   [[nodiscard]] Shortfall shortfall(const Effect& effect) const {
@@ -81,12 +115,12 @@ class ShownEffects {
       variances.add(voice.weight, member.curve.variance * std::exp(member.point.theta[place]) / terms.mean_weight);
     }
     const Scatter<Real> found = variances.matched(tails_);
-    const Scatter<Real> due{observed_variance(effect), effect.dof};
+    const Scatter<Real> due{observed_variance(effect), effect.dof()};
     if (found.squared_scale == 0 || due.squared_scale == 0) return {};
-    const auto log_width = [&](Scatter<Real> of) {
-      return std::log(of.squared_scale) / 2 + std::log(half_width(where_, 0.95L, of.dof));
-    };
-    const Real lacking = log_width(due) - log_width(found);
+    // Where the other effects seem to tell the coefficients too, it goes further, but only by about what the loss of
+    // one degree of freedom would cost.
+    const Real allowed = log_width(found) - 1.2L / (std::max)(due.dof, 2.0L);
+    const Real lacking = log_width(due) - std::clamp(log_width_of_values(effect), allowed, log_width(found));
     // A power a moves the mean of the log variance by a times its variance, and the tail about as far again. It aims a
     // little high, to save a round.
     const Real doubt = trigamma(static_cast<double>((std::min)(found.dof, 1.5L * due.dof) / 2));
