@@ -38,7 +38,7 @@ class Leaning {
     // The drift of a season, too, takes a part of a walk's steps for its own.
     if (terms.series->place_of(Term::drift) >= 0) bare[terms.place_of(Term::drift)] = -SerialTerms::gone;
     if (bare != theta) leaning.add(bare, Term::walk);
-    if (terms.is_weighed(Term::slope_walk) && problem.plain.count <= 200) {
+    if (terms.is_weighed(Term::slope_walk) && problem.plain.count <= 60) {
       Reals bending = bare;
       leaning.hand_over(Term::walk, Term::slope_walk, bending);
       leaning.add(bending, Term::slope_walk);
@@ -64,9 +64,7 @@ class Leaning {
     for (const Index quick : {Term::white, Term::season, Term::drift})
       reweigh(set, walk, quick, [&](Real ratio) { return std::pow(1 + ratio, of_slope ? 0.5L : 0.4L); });
     // A slope's walk that is not far above the white noise would widen the trend of a plain series to no purpose.
-    // The more rows there are, the fainter is one that they cannot show.
-    const Real most = 2 * std::min<Real>(square(60 / problem_.plain.count), 1);
-    const Real share = of_slope ? most * reweigh(set, walk, Term::white, [](Real r) { return r / (20 + r); }) : 1;
+    const Real share = of_slope ? 2 * reweigh(set, walk, Term::white, [](Real r) { return r / (20 + r); }) : 1;
     const Real odds = share * square(2 * std::exp(std::min<Real>(set.log_evidence() - fit_.log_evidence(), 3)));
     if (odds > negligible_set) add_points(set, odds * own_, fit_);
   }
