@@ -39,7 +39,8 @@ class ScaleMixture {
     members_.push_back({static_cast<double>(weight), square(square(power))});
     if (is_held && unit_ > 0) {
       // Two scales and the shift reach the end of its interval.
-      const double reach = std::sqrt(static_cast<double>(own_squared_scale / unit_)) + std::sqrt(static_cast<double>(square(shift) / unit_)) / 2;
+      const double reach = std::sqrt(static_cast<double>(own_squared_scale / unit_)) +
+                           std::sqrt(static_cast<double>(square(shift) / unit_)) / 2;
       held_.push_back({static_cast<double>(weight), (std::min)(square(reach), members_.back().squared_scale)});
     }
     total_ += static_cast<double>(weight);
@@ -74,7 +75,8 @@ class ScaleMixture {
   };
 
   /// The factor of its squared scale, at least 1, at which the 95% interval of this `match` holds as much of all the
-  /// members, and of those that are held. Under a 50th of the weight, the rows speak against those, and ever more may be missed.
+  /// members, and of those that are held. Under a 50th of the weight, the rows speak against those, and ever more may
+  /// be missed.
   [[nodiscard]] double widening(Scatter<Real> match, const TailTable& tails) const {
     const double width = t_quantile(0.025, static_cast<double>(match.dof));
     const double per_width = static_cast<double>(unit_ / match.squared_scale) / square(width);
