@@ -160,16 +160,21 @@ TEST_CASE("After 16 rows of a slope that wanders, a forecast is as uncertain as 
   CHECK((ratios[4] > 0.95 && ratios[35] < 1.25));
 }
 
-TEST_CASE("Where few rows cannot tell white noise from a walk, the curve is not sure to pass through each") {
-  const Model line = Model(bl::Polynomial(1)).with_noise(bl::SerialNoise(0));
-  const VectorXd t = VectorXd::LinSpaced(12, 1, 12);
+/// How many intervals of the curve at `x` hold 0, in 100 fits of white noise there.
+Index zeros_held(const Model& model, const MatrixXd& x) {
   support::Seeded seeded(1);
   Index held = 0;
   for (int run = 0; run < 100; ++run) {
-    const auto [lower, upper] = line.fit(t, seeded.normal(12, 1)).predict(t).mean_interval(0.95);
+    const auto [lower, upper] = model.fit(x, seeded.normal(x.rows(), 1)).predict(x).mean_interval(0.95);
     held += (lower.array() < 0 && upper.array() > 0).count();
   }
-  CHECK(held > 12 * 92);
+  return held;
+}
+
+TEST_CASE("Where few rows cannot tell white noise from a walk, the curve is not sure to pass through each") {
+  const Model line = Model(bl::Polynomial(1)).with_noise(bl::SerialNoise(0));
+  const VectorXd t = VectorXd::LinSpaced(12, 1, 12);
+  CHECK(zeros_held(line, t) > 12 * 92);
 }
 
 TEST_CASE("The level of a series holds a brief lingering noise that is hard to tell from its white noise") {
@@ -191,13 +196,7 @@ TEST_CASE("Six pairs in time, with a mean each, are not sure that they have no w
   const MatrixXd x = beside(tabulated(12, [](double i) { return std::floor(i / 2); }), VectorXd::LinSpaced(12, 1, 12));
   const Model model =
       Model(on(bl::Categorical<double>({"a", "b", "c", "d", "e", "f"}), 0)).with_noise(bl::SerialNoise(1));
-  support::Seeded seeded(1);
-  Index held = 0;
-  for (int run = 0; run < 100; ++run) {
-    const auto [lower, upper] = model.fit(x, seeded.normal(12, 1)).predict(x).mean_interval(0.95);
-    held += (lower.array() < 0 && upper.array() > 0).count();
-  }
-  CHECK(held > 12 * 89);
+  CHECK(zeros_held(model, x) > 12 * 89);
 }
 
 TEST_CASE("Student noise takes no burst for blunders because the series wandered between the bursts") {
