@@ -55,6 +55,25 @@ struct Batch {
     return all;
   }
 
+  struct Summed {
+    List<Predicted> each;  // For each voice.
+    List<double> row;      // That of `MeanRows`.
+  };
+
+  /// The sum of `row` and of the shared noise at all the places, with the own noise of so many `observations`.
+  [[nodiscard]] Summed summed(const Members& members, const List<Voice>& voices, const List<double>& row,
+                              Index observations) const {
+    List<Predicted> each;
+    MeanRows mean;
+    for (const Voice& voice : voices) {
+      List<double> left = row;
+      const double shared = explain_sum(voice, left.data());
+      mean.add(voice, left);
+      each.push_back(members.predicted(voice, left.data(), shared, observations));
+    }
+    return {std::move(each), std::move(mean.values)};
+  }
+
   /// Adds to `row` what all the places take from theirs, and returns the variance of the sum of their noise.
   [[nodiscard]] double explain_sum(const Voice& voice, double* row) const {
     std::unordered_map<Index, double> sums;
@@ -67,20 +86,6 @@ struct Batch {
     double variance = chain.variance_of_sum();
     for (const auto& [source, loading] : sums) variance += square(loading);
     return variance;
-  }
-
-  /// The same for each of these `voices`, which calls `use(voice, what is left of the row, that variance)`. Returns the
-  /// mean of what is left.
-  [[nodiscard]] List<double> explain_sum(const List<Voice>& voices, const List<double>& row,
-                                         FunctionRef<void(const Voice&, const double*, double)> use) const {
-    MeanRows mean;
-    for (const Voice& voice : voices) {
-      List<double> left = row;
-      const double variance = explain_sum(voice, left.data());
-      mean.add(voice, left);
-      use(voice, left.data(), variance);
-    }
-    return std::move(mean.values);
   }
 };
 

@@ -173,8 +173,7 @@ class FittedNoise final : public LearnedNoise {
   /// Leaves no doubt at a point that the curve goes through. Only a voice with no shared noise there has any.
   void settle_doubts_at(RowTable place, const List<double>& row) {
     const Batch batch{RowTable(frame_.size() + 2), std::move(place)};
-    const auto ignore = [](const Voice& /*voice*/, const double* /*left*/, double /*shared*/) {};
-    const List<double> mean = batch.explain_sum(members_.voices(), row, ignore);
+    const List<double> mean = batch.summed(members_, members_.voices(), row, 0).row;
     const Frame::Curve& before = parts_.doubts->first();
     if (before.at(mean.data()).epistemic > 1e-8L * before.at(row.data()).epistemic)
       parts_.doubts->condition(mean.data());
@@ -206,15 +205,6 @@ class FittedNoise final : public LearnedNoise {
     });
   }
 
-  /// For the prediction from `row` of one voice, whose shared noise has the variance `shared`.
-  [[nodiscard]] Predicted predicted(const Voice& voice, const double* row, double shared, Index observations) const {
-    const Member& member = members_.all[voice.member];
-    Predicted own = member.curve.at(row);
-    own.epistemic += member.curve.variance * shared;
-    own.aleatoric = member.curve.variance * member.white * static_cast<Real>(observations);
-    return own;
-  }
-
   /// From that of each voice. `row` is that of `MeanRows`, and is needed only for doubts.
   [[nodiscard]] Forecast mixed(const List<Voice>& voices, const Predicted* each, Index step, const double* row) const {
     Forecast all = members_.mixed(voices, each, step, tails_, has_own_tails);
@@ -236,12 +226,8 @@ class FittedNoise final : public LearnedNoise {
     const List<Voice> voices = batch.places.size() > 0 ? members_.voices() : members_.each();
     double count = 0;
     for (const double factor : sites.factors) count += sites.slope_along < 0 && sites.grouping < 0 ? factor : 0;
-    List<Predicted> each;
-    const auto add = [&](const Voice& voice, const double* left, double shared) {
-      each.push_back(predicted(voice, left, shared, observations));
-    };
-    const List<double> mean = batch.explain_sum(voices, row_of(c, count), add);
-    return mixed(voices, each.data(), 1, mean.data());
+    const Batch::Summed sum = batch.summed(members_, voices, row_of(c, count), observations);
+    return mixed(voices, sum.each.data(), 1, sum.row.data());
   }
 
   /// The two are estimated from much the same rows, so their errors are taken to move together.
@@ -288,7 +274,7 @@ BAYESLIN_DECL List<Forecast> FittedNoise::curves(const Rows& rows) const {
         const List<double> explained = batch.explained(voices[k], first, count, load, nullptr);
         if (parts_.doubts) mean.add(voices[k], explained);
         for (Index i = 0; i < count; ++i)
-          each[k * count + i] = predicted(voices[k], &explained[i * batch.rows.width], shared[i], 1);
+          each[k * count + i] = members_.predicted(voices[k], &explained[i * batch.rows.width], shared[i], 1);
       }
       for (Index i = 0; i < count; ++i) {
         if (is_finite(latest) && batch.places.times[first + i] > latest) continue;

@@ -116,6 +116,15 @@ class Members {
     return k;
   }
 
+  /// The prediction from `row` of one voice, whose shared noise has the variance `shared`.
+  [[nodiscard]] Predicted predicted(const Voice& voice, const double* row, double shared, Index observations) const {
+    const Member& member = all[voice.member];
+    Predicted own = member.curve.at(row);
+    own.epistemic += member.curve.variance * shared;
+    own.aleatoric = member.curve.variance * member.white * static_cast<Real>(observations);
+    return own;
+  }
+
   /// One forecast from that of each voice, which are `step` apart. Each has these `tails`. Unless it is to have its
   /// `own_tails`, the result has those too, and the variance of the mixture.
   [[nodiscard]] Forecast mixed(const List<Voice>& voices, const Predicted* each, Index step, const TailTable& tails,

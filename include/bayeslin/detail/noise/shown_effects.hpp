@@ -79,13 +79,8 @@ class ShownEffects {
     for (Index i = 0; i < count; ++i) {
       List<double> factors(count, -centring / static_cast<double>(count));
       ++factors[i];
-      List<Predicted> each;
-      const auto add = [&](const Voice& voice, const double* row, double shared) {
-        const Frame::Curve& curve = members_.all[voice.member].curve;
-        each.emplace_back(curve.at(row)).epistemic += curve.variance * shared;
-      };
       const Batch batch = batch_of(effect, factors);
-      static_cast<void>(batch.explain_sum(members_.voices(), List<double>(batch.rows.width), add));
+      const List<Predicted> each = batch.summed(members_, members_.voices(), List<double>(batch.rows.width), 0).each;
       squares += std::exp(2 * log_width(members_.mixed(members_.voices(), each.data(), 1, tails_, true).curve));
     }
     return std::log(squares / std::max<Real>(effect.coefficients - centring, 1e-9L)) / 2;
