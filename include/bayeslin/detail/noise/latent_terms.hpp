@@ -219,16 +219,15 @@ struct LatentTerms {
     return table;
   }
 
-  /// The places at which all that counts is one effect of each of these `levels` of grouping g, times its factor.
-  [[nodiscard]] RowTable places_of(Index g, Index effect, const List<Index>& levels,
-                                   const List<double>& factors) const {
+  /// The places at which all that counts is one effect of each of these `levels` of grouping g.
+  [[nodiscard]] RowTable places_of(Index g, Index effect, const List<Index>& levels) const {
     RowTable table(0, mark_count());
     table.resize(levels.size());
     for (Index i = 0; i < levels.size(); ++i) {
       double* marks = table.marks_of(i);
       marks[series_mark] = -1;
       for (Index k = 0; k < groupings.size(); ++k) marks[mark_of(k)] = k == g ? static_cast<double>(levels[i]) : -1;
-      marks[mark_of(g) + 1 + effect] = factors[i];
+      marks[mark_of(g) + 1 + effect] = 1;
     }
     return table;
   }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -60,9 +61,9 @@ class ShownEffects {
     PriorTilts::OfVariance remedy;
   };
 
-  [[nodiscard]] Batch batch_of(const Effect& effect, const List<double>& factors) const {
+  [[nodiscard]] Batch batch_of(const Effect& effect) const {
     return {RowTable(process_.frame.size() + 2),
-            process_.terms().places_of(effect.grouping, effect.which, effect.levels, factors)};
+            process_.terms().places_of(effect.grouping, effect.which, effect.levels)};
   }
 
   /// Of its 95% interval.
@@ -70,34 +71,48 @@ class ShownEffects {
     return std::log(of.squared_scale) / 2 + std::log(half_width(where_, 0.95L, of.dof));
   }
 
-  /// The same for the doubt about its values, for each coefficient. Under the t test, that is the doubt about a new
-  /// one. If it has several, the values are taken about their mean, whose own doubt would hide a lack in the others'.
+  /// The values of an effect as one voice has them, less `centring` times their mean.
+  [[nodiscard]] List<Predicted> values(const Batch& batch, const Voice& voice, double centring) const {
+    const Index count = batch.places.size();
+    const Index width = batch.rows.width;
+    List<double> shared(count);
+    const auto load = [&](Index place, Index /*source*/, double loading) { shared[place] += square(loading); };
+    List<double> rows = batch.explained(voice, 0, count, load, nullptr);
+    List<double> sum(width);
+    const double share = centring / static_cast<double>(count);
+    const double common = centring > 0 ? share * batch.explain_sum(voice, sum.data()) : 0;
+    const double kept =
+        common > 0 ? (std::max)(1 - common / std::accumulate(shared.begin(), shared.end(), 0.0), 0.0) : 1;
+    List<Predicted> all;
+    for (Index i = 0; i < count; ++i) {
+      plain_add(&rows[i * width], -share, sum.data(), width);
+      all.push_back(members_.predicted(voice, &rows[i * width], kept * shared[i], 0));
+    }
+    return all;
+  }
+
+  /// The `log_width` of the doubt about its values, for each coefficient. Under the t test, that is the doubt about a
+  /// new one. If it has several, the values are taken about their mean, whose own doubt would hide a lack in the
+  /// others'.
   [[nodiscard]] Real log_width_of_values(const Effect& effect) const {
     const Index count = effect.levels.size();
     const double centring = effect.coefficients > 1.5L ? 1 : 0;
-    Real squares = 0;
-    for (Index i = 0; i < count; ++i) {
-      List<double> factors(count, -centring / static_cast<double>(count));
-      ++factors[i];
-      const Batch batch = batch_of(effect, factors);
-      const List<Predicted> each = batch.summed(members_, members_.voices(), List<double>(batch.rows.width), 0).each;
-      squares += std::exp(2 * log_width(members_.mixed(members_.voices(), each.data(), 1, tails_, true).curve));
+    const Batch batch = batch_of(effect);
+    List<Predicted> all;
+    for (const Voice& voice : members_.voices()) {
+      const List<Predicted> own = values(batch, voice, centring);
+      all.append(own.begin(), own.end());
     }
+    Real squares = 0;
+    for (Index i = 0; i < count; ++i)
+      squares += std::exp(2 * log_width(members_.mixed(members_.voices(), &all[i], count, tails_, true).curve));
     return std::log(squares / std::max<Real>(effect.coefficients - centring, 1e-9L)) / 2;
   }
 
   /// The sample variance of its most probable values.
   [[nodiscard]] Real observed_variance(const Effect& effect) const {
-    const Batch batch = batch_of(effect, List<double>(effect.levels.size(), 1));
-    const auto ignore = [](Index /*place*/, Index /*source*/, double /*loading*/) {};
-    const List<double> rows = batch.explained(members_.central()[0], 0, effect.levels.size(), ignore, nullptr);
-    Real mean = 0;
     Real squares = 0;
-    for (Index i = 0; i < effect.levels.size(); ++i) {
-      const Real step = members_.all[0].curve.at(&rows[i * batch.rows.width]).mean - mean;
-      mean += step / static_cast<Real>(i + 1);
-      squares += square(step) * static_cast<Real>(i) / static_cast<Real>(i + 1);
-    }
+    for (const Predicted& value : values(batch_of(effect), members_.central()[0], 1)) squares += square(value.mean);
     return squares / effect.dof();
   }
 
