@@ -7,7 +7,8 @@
 // Near a line, each effect also counts as further groups for the others, and the posterior is too sure of its variance.
 // So the prior of that is tilted upward until it is no surer than the t test.
 //
-// The fit is learned again after each tilt, since its points did not reach so far into the tails.
+// The fit is learned again after each tilt, since its points did not reach so far into the tails. theta has variances
+// over s2, so a tilt that raises one also lowers s2, which is then raised to where it was.
 #pragma once
 
 #include <algorithm>
@@ -26,19 +27,11 @@ class FewGroups {
  public:
   /// @param fit one that is averaged, under `process`. It keeps its evidence and its most probable theta.
   static void apply(const NoiseProblem& problem, const std::shared_ptr<LatentProcess>& process, Estimate& fit) {
-    constexpr int most_rounds = 5;
     List<ShownEffects::Effect> effects = ShownEffects::of_few_levels(process->terms());
     if (effects.empty() || fit.learned.points.empty()) return;
     FewGroups few(problem, *process, fit);
     for (ShownEffects::Effect& effect : effects) effect.coefficients = few.coefficients_of(effect);
-    few.favour_proportions();
-    for (int round = 0; round < most_rounds; ++round) {
-      const auto remedy = ShownEffects(problem.rows.where, process, fit).remedy(effects);
-      if (!remedy) return;
-      PriorTilts next = process->tilts;
-      next.variances.push_back(*remedy);
-      if (!few.learn_under(std::move(next))) return;
-    }
+    few.tilt(process, effects);
   }
 
  private:
@@ -50,7 +43,28 @@ class FewGroups {
                 unrelated_.data() + terms.theta_of(g + 1), 0);
   }
 
-  /// If that fails, nothing changes.
+  void tilt(const std::shared_ptr<LatentProcess>& process, const List<ShownEffects::Effect>& effects) {
+    constexpr int most_rounds = 5;
+    std::optional<ShownEffects> shown(std::in_place, where_, process, fit_);
+    const Real noise = shown->log_width_of_noise();
+    bool changed = false;
+    const auto take = [&](PriorTilts tilts) {
+      if (!learn_under(std::move(tilts))) return false;
+      process_.s2_factor = shown.emplace(where_, process, fit_).keep_noise(noise);
+      return changed = true;
+    };
+    if (PriorTilts first = proportions(); !first.correlations.empty()) take(std::move(first));
+    for (int round = 0; round < most_rounds; ++round) {
+      const std::optional<PriorTilts::OfVariance> remedy = shown->remedy(effects);
+      if (!remedy) break;
+      PriorTilts next = process_.tilts;
+      next.variances.push_back(*remedy);
+      if (!take(std::move(next))) break;
+    }
+    if (changed) mix_again(where_, process_, fit_);
+  }
+
+  /// Gives the fit the points of these `tilts`. If that fails, nothing changes.
   bool learn_under(PriorTilts tilts) {
     std::swap(process_.tilts, tilts);
     const Estimate tilted = Weighing(problem_, process_).learn();
@@ -59,14 +73,14 @@ class FewGroups {
       return false;
     }
     process_.tilts.log_norm += tilted.log_evidence() - fit_.log_evidence();
+    process_.s2_factor = 1;
     fit_.learned.points.clear();
     add_points(tilted, 1, fit_);
-    mix_again(where_, process_, fit_);
     return true;
   }
 
   /// For p effects, the power p / 2 gives each sum of them about its t test (after Berger and Sun, 2008).
-  void favour_proportions() {
+  [[nodiscard]] PriorTilts proportions() const {
     PriorTilts tilts;
     const List<Grouping>& groupings = process_.terms().groupings;
     for (Index g = 0; g < groupings.size(); ++g) {
@@ -76,7 +90,7 @@ class FewGroups {
       const Real share = std::min<Real>(1 - 5 * correctable(g), 1);
       if (share > 0) tilts.correlations.push_back({g, share * static_cast<Real>((std::min)(p, levels)) / 2});
     }
-    if (!tilts.correlations.empty()) learn_under(std::move(tilts));
+    return tilts;
   }
 
   /// About how many coefficients the fit would know better if the effects of grouping g were in proportion. That is so

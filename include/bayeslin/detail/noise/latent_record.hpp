@@ -20,6 +20,7 @@ BAYESLIN_DECL void LatentProcess::save(Record& record) const {
   const RowTable table = rows_->without_slots();
   record.put("mean_weight", terms_.mean_weight);
   if (evidence_by_departures != 0) record.put("by_departures", evidence_by_departures);
+  if (s2_factor != 1) record.put("s2_factor", s2_factor);
   if (is_legacy_) record.put_flag("central_within");
   record.numbers.insert({{"subjects", terms_.subjects.labels},
                          {"copies", copies_},
@@ -83,6 +84,8 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Record& record, const Moments& 
   Record::require(record.grams.size() + table.size() > 0, "sums");
   if (!record.grams.empty()) within_ = record.grams[0];
   if (record.has("by_departures")) evidence_by_departures = record.number("by_departures");
+  if (record.has("s2_factor")) s2_factor = record.number("s2_factor");
+  Record::require(s2_factor > 0, "s2_factor");
   factors = list("factors");
   shifts = list("shifts");
   known_ = list("known");

@@ -35,7 +35,7 @@ inline void mix_again(Where where, const Process& process, Estimate& estimate) {
   Mixture mixture(centre, estimate.noise.variance);
   for (const AveragedPoint& point : estimate.learned.points) {
     const Solution member = solve_at(where, process, estimate, point);
-    mixture.add(point.weight, member, variance_of(member));
+    mixture.add(point.weight, member, process.s2_factor * variance_of(member));
   }
   estimate.noise.variance = mixture.noise_variance();
   estimate.posterior = Posterior(std::move(mixture).solution());
@@ -80,6 +80,7 @@ class Members {
       const AveragedPoint point{static_cast<double>(found.weight), in_double(found.scales), in_double(found.theta)};
       add(point, Posterior(solve_at(where, *process_, estimate, point)));
     }
+    scale_mixture(process_->s2_factor);
   }
 
   [[nodiscard]] bool is_mixture() const { return all.size() > 1; }
@@ -158,6 +159,11 @@ class Members {
         own_tails && !is_finite(dof) ? white.matched(tails) : Scatter<Real>{moments.aleatoric, dof};
     if (own_tails) return {moments.mean, curve.matched(tails), noise, both.matched(tails)};
     return {moments.mean, {moments.epistemic, dof}, noise, {moments.epistemic + moments.aleatoric, dof}};
+  }
+
+  /// Multiplies s2 in all but the most probable.
+  void scale_mixture(Real factor) {
+    for (Index k = 1; k < all.size(); ++k) all[k].curve.variance *= factor;
   }
 
   /// Moves them all alike, so that their mean is that of `target`.

@@ -79,6 +79,7 @@ class Process : public Whitening {
   Frame frame;
   List<double> factors;                         // Of the weight of each of the caller's rows; empty for none.
   List<double> shifts;                          // What is added to the y of each; likewise.
+  double s2_factor = 1;                         // On s2 at each point that is averaged over.
   double averaged_after = -infinity<double>();  // Up to this time, an older file predicts at the most probable theta.
 };
 

@@ -46,6 +46,20 @@ class ShownEffects {
     return effects;
   }
 
+  /// That of an interval whose variance is s2.
+  [[nodiscard]] Real log_width_of_noise() const {
+    ScaleMixture variances;
+    for (const Voice& voice : members_.each()) variances.add(voice.weight, members_.all[voice.member].curve.variance);
+    return log_width(variances.matched(tails_));
+  }
+
+  /// Raises s2 until that is `least`, and returns the factor.
+  double keep_noise(Real least) {
+    const auto factor = static_cast<double>(std::exp(2 * std::max<Real>(least - log_width_of_noise(), 0)));
+    members_.scale_mixture(factor);
+    return factor;
+  }
+
   /// For the one of these whose 95% interval falls furthest short of the t test's, if that is by 3%.
   [[nodiscard]] std::optional<PriorTilts::OfVariance> remedy(const List<Effect>& effects) const {
     Shortfall worst{};
