@@ -44,12 +44,24 @@ struct Batch {
     return result;
   }
 
+  struct Apart {
+    List<double> rows;
+    List<double> shared;  // The variance of what is left of the noise at each place.
+  };
+
+  /// The same where each place is asked about alone.
+  [[nodiscard]] Apart explained_apart(const Voice& voice, Index first, Index count) const {
+    List<double> shared(count);
+    const auto load = [&](Index place, Index /*source*/, double loading) { shared[place - first] += square(loading); };
+    List<double> left = explained(voice, first, count, load, nullptr);
+    return {std::move(left), std::move(shared)};
+  }
+
   /// Those of `curve` at the `MeanRows`, one row after another in the order of `rows`.
   [[nodiscard]] List<double> mean_loadings(const List<Voice>& voices, const Frame::Curve& curve) const {
     const Index size = rows.columns - 2;
-    const auto ignore = [](Index /*place*/, Index /*source*/, double /*loading*/) {};
     MeanRows mean;
-    for (const Voice& voice : voices) mean.add(voice, explained(voice, 0, rows.size(), ignore, nullptr));
+    for (const Voice& voice : voices) mean.add(voice, explained_apart(voice, 0, rows.size()).rows);
     List<double> all(rows.size() * size);
     for (Index i = 0; i < rows.size(); ++i) curve.loadings(&mean.values[i * rows.width], &all[index(i) * size]);
     return all;

@@ -94,6 +94,7 @@ class Doubts {
     has_rival_ = true;
   }
 
+  [[nodiscard]] Index size() const { return all_.size(); }
   [[nodiscard]] const Frame::Curve& first() const { return all_[0].curve; }
   [[nodiscard]] const Frame::Curve& rival() const { return all_.back().curve; }
 
@@ -101,15 +102,28 @@ class Doubts {
     for (Doubt& doubt : all_) doubt.curve.condition(row);
   }
 
+  /// That of doubt k, from a `row` and a `shared` variance that are under its own weights.
+  [[nodiscard]] Predicted predicted(Index k, const double* row, double shared) const {
+    Predicted own = all_[k].curve.at(row);
+    own.epistemic += shared;
+    return own;
+  }
+
   /// For the prediction from `row`, of which the coefficients account for the variance `own`, and shared noise for the
   /// rest. The reciprocal of its degrees of freedom is `reciprocal` so far.
-  [[nodiscard]] Scatter<Real> of(const double* row, Real own, Real whole, Real reciprocal) const {
-    const Predicted first = all_[0].curve.at(row);
+  /// @param in_full what the first few have `predicted`. The others are taken to leave the shared noise as it is.
+  [[nodiscard]] Scatter<Real> of(const double* row, Real own, Real whole, Real reciprocal,
+                                 const List<Predicted>& in_full) const {
+    const Predicted of_row = all_[0].curve.at(row);
     Real sum = whole * inflation_;
     reciprocal += reciprocal_dof_;
-    for (Index k = 1; k < all_.size() && first.epistemic > 0 && whole > 0; ++k) {
-      const Predicted other = all_[k].curve.at(row);
-      const Real change = std::abs(other.epistemic / first.epistemic - 1) * std::min<Real>(own / whole, 1);
+    for (Index k = 1; k < all_.size() && whole > 0; ++k) {
+      const bool is_full = k < in_full.size();
+      const Predicted first = is_full ? in_full[0] : of_row;
+      if (first.epistemic <= 0) continue;
+      const Predicted other = is_full ? in_full[k] : all_[k].curve.at(row);
+      const Real change =
+          std::abs(other.epistemic / first.epistemic - 1) * (is_full ? 1 : std::min<Real>(own / whole, 1));
       sum += all_[k].shift * square(other.mean - first.mean);
       if (has_rival_ && k + 1 == all_.size()) sum += whole * inflation_ * change;
       reciprocal += (all_[k].spread * change + all_[k].tail) * change;

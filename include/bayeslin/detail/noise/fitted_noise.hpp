@@ -205,16 +205,22 @@ class FittedNoise final : public LearnedNoise {
     });
   }
 
-  /// From that of each voice. `row` is that of `MeanRows`, and is needed only for doubts.
-  [[nodiscard]] Forecast mixed(const List<Voice>& voices, const Predicted* each, Index step, const double* row) const {
+  /// From that of each voice. `row` is that of `MeanRows`, and is needed only for doubts, as is `in_full`.
+  [[nodiscard]] Forecast mixed(const List<Voice>& voices, const Predicted* each, Index step, const double* row,
+                               const List<Predicted>& in_full) const {
     Forecast all = members_.mixed(voices, each, step, tails_, has_own_tails);
     if (!parts_.doubts) return all;
     const Real own = parts_.process ? overall_.at(row).epistemic : all.curve.squared_scale;
     const Real of_mixture =
         parts_.process ? std::max<Real>(reciprocal_of(all.curve.dof) - reciprocal_of(tails_.dof()), 0) : 0;
-    all.curve = parts_.doubts->of(row, own, all.curve.squared_scale, of_mixture);
+    all.curve = parts_.doubts->of(row, own, all.curve.squared_scale, of_mixture, in_full);
     all.both = sum_of(all.curve, all.noise);
     return all;
+  }
+
+  /// How many of the doubts reach the shared noise of a batch.
+  [[nodiscard]] Index doubted_at(const Batch& batch) const {
+    return parts_.doubts && batch.places.size() > 0 ? (std::min)(members_.doubted().size(), parts_.doubts->size()) : 0;
   }
 
   /// The forecasts before any row scale.
@@ -226,8 +232,15 @@ class FittedNoise final : public LearnedNoise {
     const List<Voice> voices = batch.places.size() > 0 ? members_.voices() : members_.each();
     double count = 0;
     for (const double factor : sites.factors) count += sites.slope_along < 0 && sites.grouping < 0 ? factor : 0;
-    const Batch::Summed sum = batch.summed(members_, voices, row_of(c, count), observations);
-    return mixed(voices, sum.each.data(), 1, sum.row.data());
+    const List<double> row = row_of(c, count);
+    const Batch::Summed sum = batch.summed(members_, voices, row, observations);
+    List<Predicted> in_full;
+    for (Index k = 0; k < doubted_at(batch); ++k) {
+      List<double> left = row;
+      const double shared = batch.explain_sum(members_.doubted()[k], left.data());
+      in_full.push_back(parts_.doubts->predicted(k, left.data(), shared));
+    }
+    return mixed(voices, sum.each.data(), 1, sum.row.data(), in_full);
   }
 
   /// The two are estimated from much the same rows, so their errors are taken to move together.
@@ -267,19 +280,21 @@ BAYESLIN_DECL List<Forecast> FittedNoise::curves(const Rows& rows) const {
       const Index count = (std::min)(block_rows, batch.rows.size() - first);
       MeanRows mean;
       for (Index k = 0; k < voices.size(); ++k) {
-        List<double> shared(count);
-        const auto load = [&](Index place, Index /*source*/, double loading) {
-          shared[place - first] += square(loading);
-        };
-        const List<double> explained = batch.explained(voices[k], first, count, load, nullptr);
+        const auto [explained, shared] = batch.explained_apart(voices[k], first, count);
         if (parts_.doubts) mean.add(voices[k], explained);
         for (Index i = 0; i < count; ++i)
           each[k * count + i] = members_.predicted(voices[k], &explained[i * batch.rows.width], shared[i], 1);
       }
+      List<List<Predicted>> in_full(count);
+      for (Index k = 0; k < doubted_at(batch); ++k) {
+        const auto [explained, shared] = batch.explained_apart(members_.doubted()[k], first, count);
+        for (Index i = 0; i < count; ++i)
+          in_full[i].push_back(parts_.doubts->predicted(k, &explained[i * batch.rows.width], shared[i]));
+      }
       for (Index i = 0; i < count; ++i) {
         if (is_finite(latest) && batch.places.times[first + i] > latest) continue;
         const double* row = parts_.doubts ? &mean.values[i * batch.rows.width] : nullptr;
-        all[batch.rows.rows[batch.index(first + i)]] = mixed(voices, &each[i], count, row);
+        all[batch.rows.rows[batch.index(first + i)]] = mixed(voices, &each[i], count, row, in_full[i]);
       }
     }
   };

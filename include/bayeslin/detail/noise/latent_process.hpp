@@ -142,6 +142,13 @@ class LatentProcess final : public Process {
     return share_unseen<const LatentConditional>(where_, terms_, *rows_, terms_.variances(theta), &curve);
   }
 
+  [[nodiscard]] List<std::shared_ptr<const Conditional>> given_doubted(const Reals& theta,
+                                                                       const Frame::Curve& curve) const override {
+    List<std::shared_ptr<const Conditional>> all;
+    for (const auto& other : doubted) all.push_back(other->given(theta, curve));
+    return all;
+  }
+
   [[nodiscard]] Index affordable() const override {
     if (is_legacy_) return Process::affordable();
     const Index rows = rows_->table.size();
@@ -185,7 +192,8 @@ class LatentProcess final : public Process {
   }
 
   PriorTilts tilts;
-  Real log_cost = 0;  // What the factors of the weights add to the log evidence.
+  List<std::shared_ptr<const LatentProcess>> doubted;  // For `given_doubted`. Only their rows differ from its own.
+  Real log_cost = 0;                                   // What the factors of the weights add to the log evidence.
   // A free effect leaves one row no residual, which would draw s2 toward 0. So the sums have a typical square for each.
   Real hidden_squares = 0;
   double evidence_by_departures = 0;  // As `LearnedNoise` has it.
@@ -217,6 +225,8 @@ class LatentProcess final : public Process {
   BAYESLIN_DECL void check_times(const RowTable& sorted, const SerialSettings& settings) const;
   [[nodiscard]] BAYESLIN_DECL RowTable without_copies(RowTable sorted) const;
   BAYESLIN_DECL void take(RowTable sorted);
+  BAYESLIN_DECL void load_doubted(const Record& record);
+  [[nodiscard]] bool is_usable(double weight) const { return terms_.series ? weight > 0 : weight >= 0; }
 
   Where where_;
   LatentTerms terms_;
@@ -286,6 +296,8 @@ BAYESLIN_DECL std::shared_ptr<const Process> LatentProcess::through(Where where,
   result->terms_.mark([&](Index k) { return site.values[k]; }, table, table.size() - 1);
   LatentRows::sort(result->terms_, table);
   result->take(std::move(table));
+  for (auto& other : result->doubted)
+    other = std::static_pointer_cast<const LatentProcess>(other->through(where, site, row));
   return result;
 }
 

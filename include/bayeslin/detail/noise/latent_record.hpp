@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <string>
 #include <utility>
 
 #include "bayeslin/detail/noise/latent_process.hpp"
@@ -31,6 +32,13 @@ BAYESLIN_DECL void LatentProcess::save(Record& record) const {
                          {"weights", table.weights},
                          {"marks", table.marks},
                          {"rows", table.values}});
+  for (Index k = 0; k < doubted.size(); ++k) {
+    const RowTable other = doubted[k]->rows_->without_slots();
+    const std::string name = join({"doubt ", k + 1, " "});
+    record.numbers[name + "weights"] = other.weights;
+    if (other.values != table.values) record.numbers[name + "rows"] = other.values;
+    if (other.marks != table.marks) record.numbers[name + "marks"] = other.marks;
+  }
   if (within_.size() > 0) record.grams.push_back(within_);
 }
 
@@ -68,7 +76,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Record& record, const Moments& 
     terms_.jumps = Jumps::load(record);
     if (is_legacy_) averaged_after = table.times.back();
   }
-  const auto usable = [&](double weight) { return terms_.series ? weight > 0 : weight >= 0; };
+  const auto usable = [&](double weight) { return is_usable(weight); };
   Record::require(terms_.mean_weight > 0 && std::all_of(table.weights.begin(), table.weights.end(), usable), "weights");
   Record::require(terms_.subjects.restore(list("subjects")), "subjects");
   for (Index g = -1; g < terms_.groupings.size(); ++g) {  // Each level has a row, and each row a level.
@@ -93,6 +101,31 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Record& record, const Moments& 
   frame.count_rows(static_cast<Index>(plain.count) - copies_.size());
   LatentRows::sort(terms_, table);
   take(std::move(table));
+  load_doubted(record);
+}
+
+/// Their marks may differ in what the effects are multiplied by, but not in the levels.
+BAYESLIN_DECL void LatentProcess::load_doubted(const Record& record) {
+  List<std::shared_ptr<const LatentProcess>> all;
+  for (;;) {
+    const std::string name = join({"doubt ", all.size() + 1, " "});
+    if (!record.has((name + "weights").c_str())) break;
+    RowTable table = rows_->without_slots();
+    const auto replace = [&](const char* what, List<double>& list) {
+      if (record.has((name + what).c_str())) list = record.get((name + what).c_str(), list.size());
+    };
+    replace("weights", table.weights);
+    replace("rows", table.values);
+    replace("marks", table.marks);
+    for (Index i = 0; i < table.size(); ++i) {
+      const auto same = [&](Index mark) { return table.marks_of(i)[mark] == rows_->table.marks_of(i)[mark]; };
+      Record::require(is_usable(table.weights[i]), "weights");
+      for (Index g = -1; g < terms_.groupings.size(); ++g)
+        Record::require(same(g < 0 ? LatentTerms::series_mark : terms_.mark_of(g)), "marks");
+    }
+    all.push_back(with_rows(std::move(table)));
+  }
+  doubted = std::move(all);
 }
 
 #endif

@@ -108,6 +108,17 @@ class Members {
     return !is_mixture() ? voices() : central_.get([this] { return List<Voice>(1, {0, 1, shared_of(all[0])}); });
   }
 
+  /// That one under the weights of each of the `Doubts`; none if the process has not kept those.
+  [[nodiscard]] const List<Voice>& doubted() const {
+    return doubted_.get([this] {
+      List<Voice> voices;
+      if (!process_) return voices;
+      for (auto& shared : process_->given_doubted(theta(), all[0].curve)) voices.push_back({0, 1, std::move(shared)});
+      if (!voices.empty()) voices.insert(voices.begin(), central()[0]);
+      return voices;
+    });
+  }
+
   /// The place among `voices` that has this share of the weight before it.
   static Index pick(const List<Voice>& voices, Real share) {
     Real rest = 0;
@@ -205,6 +216,7 @@ class Members {
   std::shared_ptr<const Process> process_;
   Lazy<List<Voice>> voices_;
   Lazy<List<Voice>> central_;
+  Lazy<List<Voice>> doubted_;
 };
 
 }  // namespace bayeslin::detail

@@ -85,6 +85,8 @@ class InnerFit {
   [[nodiscard]] virtual List<double> tail_factors() const { return {}; }
   /// The last fit. What was learned of the factors has cost the log evidence `log_cost`.
   [[nodiscard]] virtual NoiseParts finish(const List<double>& factors, Real hidden_squares, Real log_cost) = 0;
+  /// Has the process of that fit keep its rows under other factors, which are those of one of the `Doubts`.
+  virtual void keep_doubted(const List<double>& /*factors*/) {}
 
   std::optional<Estimate> fit;
   Real settled_within = 1e-7L;  // The square of a step, in standard errors, that is worth no further fit.

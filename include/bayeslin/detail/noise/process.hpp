@@ -48,10 +48,15 @@ class Process : public Whitening {
   /// Whether a series has a term that comes back, and so was not added by `Leaning`.
   [[nodiscard]] virtual bool comes_back(const Reals& /*theta*/) const { return false; }
 
-  /// Null if nothing is known of the noise at new inputs. The next four then do not matter.
+  /// Null if nothing is known of the noise at new inputs. The next five then do not matter.
   [[nodiscard]] virtual std::shared_ptr<const Conditional> given(const Reals& /*theta*/,
                                                                  const Frame::Curve& /*curve*/) const {
     return nullptr;
+  }
+  /// The same under the weights of each of the `Doubts` but the first; none if it has not kept those.
+  [[nodiscard]] virtual List<std::shared_ptr<const Conditional>> given_doubted(const Reals& /*theta*/,
+                                                                               const Frame::Curve& /*curve*/) const {
+    return {};
   }
   /// How many of those are worth their memory and time.
   [[nodiscard]] virtual Index affordable() const { return 1000; }

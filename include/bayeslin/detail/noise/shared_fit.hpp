@@ -91,6 +91,10 @@ class SharedFit final : public InnerFit {
     return parts;
   }
 
+  void keep_doubted(const List<double>& factors) override {
+    if (climb_.terms().has_shared()) climb_.process->doubted.push_back(climb_.under_spread(factors));
+  }
+
  private:
   SharedFit(const NoiseProblem& problem, const NoiseTerms& terms, std::optional<RobustSearch> alone)
       : problem_(problem), where_(problem.rows.where), climb_(problem, terms, alone ? &*alone : nullptr) {

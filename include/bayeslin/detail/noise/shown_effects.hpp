@@ -89,9 +89,7 @@ class ShownEffects {
   [[nodiscard]] List<Predicted> values(const Batch& batch, const Voice& voice, double centring) const {
     const Index count = batch.places.size();
     const Index width = batch.rows.width;
-    List<double> shared(count);
-    const auto load = [&](Index place, Index /*source*/, double loading) { shared[place] += square(loading); };
-    List<double> rows = batch.explained(voice, 0, count, load, nullptr);
+    auto [rows, shared] = batch.explained_apart(voice, 0, count);
     List<double> sum(width);
     const double share = centring / static_cast<double>(count);
     const double common = centring > 0 ? share * batch.explain_sum(voice, sum.data()) : 0;

@@ -55,7 +55,8 @@ class SpreadDoubts {
   }
 
   /// Moves eta a little along each of its axes, or along so many random sums of them, and fits again.
-  [[nodiscard]] Doubts doubts(const Frame& frame) const {
+  /// @param keep is told the weights of each such fit.
+  [[nodiscard]] Doubts doubts(const Frame& frame, FunctionRef<void(const List<double>&)> keep) const {
     const Index size = curve_.mean.size();
     const double columns = size <= most ? 1 : static_cast<double>(size) / most;  // That one step is worth.
     const List<Residual> residuals = inner_.residuals();
@@ -77,8 +78,11 @@ class SpreadDoubts {
       // rows' share of the information, as in Welch's test, or from half of it if the prior has more.
       const double of_rows = std::clamp(informed / unit, 0.5, 1.0);
       wavering += 2 * informed / unit / free_rows;
-      if (auto curve = curve_of(problem_.rows.where, frame, inner_.sums(weights_after(change)), *inner_.fit))
-        found.push_back({std::move(*curve), 1 / unit, 0.5 / unit / of_rows, 0});
+      const List<double> weights = weights_after(change);
+      std::optional<Frame::Curve> curve = curve_of(problem_.rows.where, frame, inner_.sums(weights), *inner_.fit);
+      if (!curve) continue;
+      found.push_back({std::move(*curve), 1 / unit, 0.5 / unit / of_rows, 0});
+      keep(weights);
     }
     // The shift is Kenward and Roger's: once for the error that the weights add, and once for what they hide. That is
     // of the first order, and falls short by about the share `wavering` where a weight rests on two or three rows.

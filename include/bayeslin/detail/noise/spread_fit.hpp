@@ -321,7 +321,8 @@ class SpreadFit {
                                                                               problem_.averaged, shared));
     if (problem_.averaged) {
       Doubts own =
-          probe().doubts(parts.process ? parts.process->frame : FittedNoise::frame_of(problem_.plain, *inner_.fit));
+          probe().doubts(parts.process ? parts.process->frame : FittedNoise::frame_of(problem_.plain, *inner_.fit),
+                         [&](const List<double>& other) { inner_.keep_doubted(other); });
       if (parts.doubts) own.add_rival(parts.doubts->rival());
       parts.doubts = std::move(own);
     }
