@@ -92,7 +92,7 @@ class SharedFit final : public InnerFit {
   }
 
   void keep_doubted(const List<double>& factors) override {
-    if (climb_.terms().has_shared()) climb_.process->doubted.push_back(climb_.under_spread(factors));
+    climb_.process->doubted.push_back(climb_.under_spread(factors));
   }
 
  private:

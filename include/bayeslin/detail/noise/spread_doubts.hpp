@@ -55,16 +55,19 @@ class SpreadDoubts {
   }
 
   /// Moves eta a little along each of its axes, or along so many random sums of them, and fits again.
-  /// @param keep is told the weights of each such fit.
-  [[nodiscard]] Doubts doubts(const Frame& frame, FunctionRef<void(const List<double>&)> keep) const {
+  /// @param shared null, or a fit with shared noise, which is to keep its rows under each of those weights.
+  [[nodiscard]] Doubts doubts(const Frame& frame, InnerFit* shared) const {
     const Index size = curve_.mean.size();
-    const double columns = size <= most ? 1 : static_cast<double>(size) / most;  // That one step is worth.
+    const bool keeps = shared != nullptr && largest_doubt() > negligible_doubt;
+    const Index most = keeps ? std::clamp<Index>(most_kept_rows / eta_.size(), 8, most_fits) : most_fits;
+    const double columns =
+        (std::max)(static_cast<double>(size) / static_cast<double>(most), 1.0);  // That one step is worth.
     const List<Residual> residuals = inner_.residuals();
     double free_rows = 0;
     for (const Residual& row : residuals) free_rows += static_cast<double>(row.slack);
     List<Doubt> found;
     double wavering = 0;  // The variance of the log weight of a typical row.
-    for (const List<double>& axis : size <= most ? axes_of(residuals) : at_random()) {
+    for (const List<double>& axis : size <= most ? axes_of(residuals) : at_random(most)) {
       const List<double> change = change_by(axis);
       double shown = 0;
       double informed = 0;
@@ -82,7 +85,7 @@ class SpreadDoubts {
       std::optional<Frame::Curve> curve = curve_of(problem_.rows.where, frame, inner_.sums(weights), *inner_.fit);
       if (!curve) continue;
       found.push_back({std::move(*curve), 1 / unit, 0.5 / unit / of_rows, 0});
-      keep(weights);
+      if (keeps) shared->keep_doubted(weights);
     }
     // The shift is Kenward and Roger's: once for the error that the weights add, and once for what they hide. That is
     // of the first order, and falls short by about the share `wavering` where a weight rests on two or three rows.
@@ -94,7 +97,19 @@ class SpreadDoubts {
 
  private:
   static constexpr double nudge = 1e-3;  // In standard errors, for a derivative.
-  static constexpr Index most = 32;      // Further fits.
+  static constexpr Index most_fits = 32;
+  static constexpr Index most_kept_rows = 8'000'000;
+  static constexpr Real negligible_doubt = 1.0L / 400;  // That of 200 degrees of freedom.
+
+  /// The largest variance of eta in any row.
+  [[nodiscard]] Real largest_doubt() const {
+    Real largest = 0;
+    problem_.rows.for_each_block(problem_.plain.origins, [&](RowReader& reader) {
+      curve_.at(problem_.rows.where, reader,
+                [&](Index /*i*/, Real /*eta*/, Real variance) { largest = (std::max)(largest, variance); });
+    });
+    return largest;
+  }
 
   /// The axes of the rows' information, as sums of the columns of the root. Unlike the columns they depend on no
   /// reference level or order of the features. Jacobi's rotations find them.
@@ -129,11 +144,11 @@ class SpreadDoubts {
     return axes;
   }
 
-  [[nodiscard]] List<List<double>> at_random() const {
+  [[nodiscard]] List<List<double>> at_random(Index count) const {
     std::minstd_rand engine;
-    List<List<double>> sums(most, List<double>(curve_.mean.size()));
+    List<List<double>> sums(count, List<double>(curve_.mean.size()));
     for (List<double>& factors : sums) {
-      for (double& factor : factors) factor = (engine() % 2048 < 1024 ? 1 : -1) / std::sqrt(double{most});
+      for (double& factor : factors) factor = (engine() % 2048 < 1024 ? 1 : -1) / std::sqrt(static_cast<double>(count));
     }
     return sums;
   }

@@ -322,7 +322,7 @@ class SpreadFit {
     if (problem_.averaged) {
       Doubts own =
           probe().doubts(parts.process ? parts.process->frame : FittedNoise::frame_of(problem_.plain, *inner_.fit),
-                         [&](const List<double>& other) { inner_.keep_doubted(other); });
+                         shared ? &inner_ : nullptr);
       if (parts.doubts) own.add_rival(parts.doubts->rival());
       parts.doubts = std::move(own);
     }
