@@ -8,7 +8,8 @@
 // So the prior of that is tilted upward until it is no surer than the t test.
 //
 // The fit is learned again after each tilt, since its points did not reach so far into the tails. theta has variances
-// over s2, so a tilt that raises one also lowers s2, which is then raised to where it was.
+// over s2, so a tilt that raises one also lowers s2, which is then raised again: to where it was, or to the t test
+// on the residuals within the groups if that is less.
 #pragma once
 
 #include <algorithm>
@@ -46,7 +47,7 @@ class FewGroups {
   void tilt(const std::shared_ptr<LatentProcess>& process, const List<ShownEffects::Effect>& effects) {
     constexpr int most_rounds = 5;
     std::optional<ShownEffects> shown(std::in_place, where_, process, fit_);
-    const Real noise = shown->log_width_of_noise();
+    const Real noise = (std::min)(shown->log_width_of_noise(), shown->log_width(within_groups()));
     bool changed = false;
     const auto take = [&](PriorTilts tilts) {
       if (!learn_under(std::move(tilts))) return false;
@@ -62,6 +63,17 @@ class FewGroups {
       if (!take(std::move(next))) break;
     }
     if (changed) mix_again(where_, process_, fit_);
+  }
+
+  /// s2 from the rows' own residuals alone, at the most probable theta.
+  [[nodiscard]] Scatter<Real> within_groups() const {
+    Real squares = 0;
+    Real dof = 0;
+    for (const Cavity& row : cavities_of(process_, fit_.learned.theta, problem_.rows, fit_.central)) {
+      squares += row.residual * row.own_residual() * row.precision;
+      dof += row.slack();
+    }
+    return {dof > 0 ? squares / dof : 0, std::max<Real>(dof, 1)};
   }
 
   /// Gives the fit the points of these `tilts`. If that fails, nothing changes.

@@ -46,6 +46,11 @@ class ShownEffects {
     return effects;
   }
 
+  /// Of its 95% interval.
+  [[nodiscard]] Real log_width(Scatter<Real> of) const {
+    return std::log(of.squared_scale) / 2 + std::log(half_width(where_, 0.95L, of.dof));
+  }
+
   /// That of an interval whose variance is s2.
   [[nodiscard]] Real log_width_of_noise() const {
     ScaleMixture variances;
@@ -78,11 +83,6 @@ class ShownEffects {
   [[nodiscard]] Batch batch_of(const Effect& effect) const {
     return {RowTable(process_.frame.size() + 2),
             process_.terms().places_of(effect.grouping, effect.which, effect.levels)};
-  }
-
-  /// Of its 95% interval.
-  [[nodiscard]] Real log_width(Scatter<Real> of) const {
-    return std::log(of.squared_scale) / 2 + std::log(half_width(where_, 0.95L, of.dof));
   }
 
   /// The values of an effect as one voice has them, less `centring` times their mean.
