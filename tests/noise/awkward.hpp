@@ -34,6 +34,11 @@ double width_of(const Fit& fit, Index coefficient) {
   return upper(coefficient) - lower(coefficient);
 }
 
+inline double curve_width(const bl::PointPrediction<double>& point) {
+  const auto [lower, upper] = point.mean_interval(0.95);
+  return upper - lower;
+}
+
 /// The fit is sound, and is the same once it has been saved.
 inline void check_sound(const bl::RegressionFit<Any>& fit, const MatrixXd& x, const VectorXd& y) {
   CHECK(fit.converged());

@@ -154,6 +154,31 @@ TEST_CASE("A treatment that enters only the slopes of six groups has about the t
   CHECK_ENTRYWISE(ratios(10), 1, 0.1);
 }
 
+TEST_CASE("The curve of one of a few groups with slopes has the t test on the residuals within them") {
+  const auto [groups, rows] = GENERATE(table<Index, Index>({{3, 4}, {4, 3}, {4, 6}}));
+  CAPTURE(groups, rows);
+  const VectorXd t = VectorXd::LinSpaced(rows, 0, 3);
+  MatrixXd x(groups * rows, 3);  // The time, the same in the treated groups, and the group.
+  MatrixXd own_lines = MatrixXd::Zero(x.rows(), 2 * groups);
+  for (Index i = 0; i < x.rows(); ++i) {
+    const Index group = i / rows;
+    x.row(i) << t(i % rows), t(i % rows) * static_cast<double>(group % 2), static_cast<double>(group);
+    own_lines.row(i).segment(2 * group, 2) << 1, x(i, 0);
+  }
+  const Model model = Model(bl::with_intercept(bl::Linear(2))).with_noise(bl::GroupedNoise(2).with_slopes({0}));
+  support::Seeded seeded(1);
+  VectorXd ratios(20);
+  for (double& ratio : ratios) {
+    const VectorXd effects = 30 * seeded.normal(2 * groups, 1);
+    const VectorXd y = own_lines.lazyProduct(effects) + seeded.normal(x.rows(), 1);
+    const auto t_test = bl::MleRegression(Any(bl::Linear(2 * groups))).fit(own_lines, y).predict(own_lines)[0];
+    ratio = curve_width(model.fit(x, y).predict(x)[0]) / curve_width(t_test);
+  }
+  std::sort(ratios.begin(), ratios.end());
+  CHECK(ratios(4) > 0.97);
+  CHECK_ENTRYWISE(ratios(10), 1, 0.05);
+}
+
 TEST_CASE("Three runs that differ only in gain pin down their common intercept") {
   const VectorXd standards = VectorXd::LinSpaced(6, 0, 100);
   const MatrixXd x = beside(standards.replicate(3, 1), tabulated(18, [](double i) { return std::floor(i / 6); }));

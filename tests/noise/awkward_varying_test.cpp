@@ -170,6 +170,25 @@ TEST_CASE("One noisy level among many gets the t interval of its own rows, and t
   }
 }
 
+TEST_CASE("The curve of a small and noisy group has the t interval of its own rows, by each way of asking") {
+  const VectorXd g = tabulated(64, [](double i) { return std::floor(i / 20); });
+  const MatrixXd x = beside(g, g);
+  VectorXd y = support::Seeded(1).normal(64, 1);
+  y.tail(4) << -7, -2, 3, 6;
+  const double t_test = 2 * 3.182 * y.tail(4).norm() / std::sqrt(12.0);
+  y += 500 * g.cwiseAbs2();
+  const auto fit = Model(on(bl::Polynomial(0), 0))
+                       .with_noise(bl::GroupedNoise(1))
+                       .with_noise(bl::VaryingNoise(bl::Categorical<double>(4)))
+                       .fit(x, y);
+  const MatrixXd last = x.bottomRows(1);
+  CHECK_ENTRYWISE(curve_width(fit.predict(last)[0]), t_test, 0.15);
+  CHECK_ENTRYWISE(curve_width(bl::total(fit, last)), curve_width(fit.predict(last)[0]), 1e-9);
+  CHECK_ENTRYWISE(curve_width(bl::difference(fit, vector_of({3, 3}), vector_of({0, 0}))), t_test, 0.15);
+  CHECK(curve_width(bl::through(fit, vector_of({3, 3}), 4500.0).predict(last)[0]) < 1e-3 * t_test);
+  check_sound(fit, x, y);
+}
+
 TEST_CASE("A slope across levels of two rows, each with a spread of its own, is not too sure") {
   const Model model = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise(bl::Categorical<double>(10)));
   const VectorXd x = VectorXd::LinSpaced(10, 0, 9).replicate(2, 1);

@@ -27,6 +27,7 @@ int main(int argc, char** argv) {
   study_shown_slope(2, 0);
   study_shown_slope(2, 10);
   study_shown_slope(3, 2);
+  study_own_curves(4, 6);
   study_levels();
   study_pairs();
   study_spreads();

@@ -161,6 +161,34 @@ inline void study_arms(Index groups) {
                 });
 }
 
+/// The curves of the fitted groups, each of which has its own offset, slope and spread.
+inline void study_own_curves(Index groups, Index rows) {
+  const auto model = bl::Regression(Any(bl::select_columns(bl::Polynomial(1), {0}, 2)))
+                         .with_noise(bl::GroupedNoise(1).with_slopes({0}))
+                         .with_noise(bl::VaryingNoise(bl::select_columns(bl::Categorical<double>(groups), {1}, 2)));
+  Seeded seeded(5);
+  Rate observations, curves;
+  for (int run = 0; run < (runs + 9) / 10; ++run) {
+    const MatrixXd effects = seeded.normal(groups, 3);
+    MatrixXd x(groups * rows, 2);
+    VectorXd curve(x.rows()), y(x.rows()), again(x.rows());
+    for (Index i = 0; i < x.rows(); ++i) {
+      const Index group = i / rows;
+      x.row(i) << static_cast<double>(i % rows), static_cast<double>(group);
+      curve(i) = 5 * effects(group, 0) + 2 * effects(group, 1) * x(i, 0);
+      y(i) = curve(i) + std::exp(effects(group, 2) / 2) * seeded.normal();
+      again(i) = curve(i) + std::exp(effects(group, 2) / 2) * seeded.normal();
+    }
+    const auto predictions = model.fit(x, y).predict(x);
+    observations.add(predictions.interval(0.95), again);
+    curves.add(predictions.mean_interval(0.95), curve);
+  }
+  std::printf("| the curves of %td groups of %td, each with its own slope and spread |", groups, rows);
+  observations.print(93, 98);
+  curves.print(93, 98);
+  std::printf("\n");
+}
+
 /// AR(1) of 0.8 and white noise, read to a tenth, with a line of slope 1 in another input. With `bursts`, each 20 rows
 /// come a million steps after the last; else every tenth row is entered twice.
 inline Draw series_draw(Seeded& seeded, bool bursts) {
