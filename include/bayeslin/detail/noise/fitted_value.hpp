@@ -20,11 +20,16 @@ struct FittedValue {
   SpreadForm form{};
   /// m by the caller's indices, if it includes shared noise and so is not `curve`.
   std::shared_ptr<const List<double>> given{};
+  double blur = 0;  // As `SharedValues` has it.
 
   /// With its centre at the median of the rows that have `residuals`, as copies have not.
   static FittedValue of(const NoiseProblem& problem, const InnerFit& inner, const List<Residual>& residuals) {
     const Estimate& fit = *inner.fit;
-    FittedValue value{fit.posterior.mean(problem.plain.origins), {}, inner.fitted_values()};
+    FittedValue value{fit.posterior.mean(problem.plain.origins)};
+    if (std::optional<SharedValues> shared = inner.fitted_values()) {
+      value.given = share_unseen<const List<double>>(std::move(shared->by_others));
+      value.blur = shared->blur;
+    }
     const List<double> by_row = value.over(problem);
     List<double> all;
     for (const Residual& row : residuals) all.push_back(by_row[row.index]);
@@ -35,7 +40,7 @@ struct FittedValue {
     // Values that span decades are skewed, and in units of their shorter side the asinh is nearly their logarithm.
     const double side = (std::min)(quantile_of(all, 0.8) - centre, centre - quantile_of(all, 0.2));
     // Most of the values may tie; but a few that are far out must not make all the rest look alike.
-    if (range > least + 16 * epsilon<double> * std::abs(centre))
+    if (range > value.blur + least + 16 * epsilon<double> * std::abs(centre))
       value.form.unit = (std::max)({2 * side, within(0.2) / 4, within(0.03) / 100, range / 1e5}) / 1.7;
     return value;
   }

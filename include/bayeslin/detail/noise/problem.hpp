@@ -10,6 +10,7 @@
 #include "bayeslin/detail/fit/problem.hpp"
 #include "bayeslin/detail/noise/fitted_noise.hpp"
 #include "bayeslin/detail/noise/settings.hpp"
+#include "bayeslin/detail/noise/shared_values.hpp"
 
 namespace bayeslin::detail {
 
@@ -79,8 +80,9 @@ class InnerFit {
   [[nodiscard]] virtual List<Residual> residuals_under(const List<double>& factors) const = 0;
   /// The whitened sums under other factors, with all else as it is.
   [[nodiscard]] virtual Moments sums(const List<double>& factors) const = 0;
-  /// Each row's y as the others predict it; null if that is nearly the curve of the basis.
-  [[nodiscard]] virtual std::shared_ptr<const List<double>> fitted_values() const { return nullptr; }
+  [[nodiscard]] virtual bool has_shared_noise() const { return false; }
+  /// Nothing if it has none.
+  [[nodiscard]] virtual std::optional<SharedValues> fitted_values() const { return std::nullopt; }
   /// The factors that Student noise gives the weights, if there is any.
   [[nodiscard]] virtual List<double> tail_factors() const { return {}; }
   /// The last fit. What was learned of the factors has cost the log evidence `log_cost`.

@@ -44,14 +44,11 @@ class SharedFit final : public InnerFit {
     return std::move(*whitened);
   }
 
-  [[nodiscard]] std::shared_ptr<const List<double>> fitted_values() const override {
-    if (!climb_.terms().has_shared()) return nullptr;
-    List<double> values(problem_.rows.count);
-    problem_.rows.for_each_block(problem_.plain.origins, [&](RowReader& reader) {
-      for (Index i = 0; i < reader.block().rows(); ++i) values[reader.row(i)] = reader.block().columns.back().hi[i];
-    });
-    for (const Cavity& row : climb_.cavities()) values[row.index] -= row.residual;
-    return share_unseen<const List<double>>(std::move(values));
+  [[nodiscard]] bool has_shared_noise() const override { return climb_.terms().has_shared(); }
+
+  [[nodiscard]] std::optional<SharedValues> fitted_values() const override {
+    if (!has_shared_noise()) return std::nullopt;
+    return SharedValues(problem_.rows, *climb_.process, climb_.fit, climb_.variance());
   }
 
   [[nodiscard]] List<double> tail_factors() const override {
@@ -123,7 +120,7 @@ class SharedFit final : public InnerFit {
   /// Beside shared noise, a row's own residual is small because that has taken a part, and not because of rounding.
   void take_spread(const List<double>& factors, Real hidden_squares) {
     climb_.changes.spread = factors;
-    climb_.changes.hidden_squares = climb_.terms().has_shared() ? 0 : hidden_squares;
+    climb_.changes.hidden_squares = has_shared_noise() ? 0 : hidden_squares;
   }
 
   /// Has the weights settle, and then averages over theta with them held.

@@ -54,6 +54,15 @@ struct SpreadCurve {
     return eta;
   }
 
+  /// One that follows the fitted value, where the caller's rows have these `values`.
+  [[nodiscard]] SpreadCurve at_values(List<double> values) const {
+    FittedValue value = *static_cast<const FittedValue*>((basis.for_any_rows ? *basis.for_any_rows : basis).any.get());
+    value.given = share_unseen<const List<double>>(std::move(values));
+    SpreadCurve other = *this;
+    other.basis = value.basis();
+    return other;
+  }
+
   static List<double> weights(List<double> eta) {
     for (double& value : eta) value = std::exp(-2 * value);
     return eta;
@@ -107,9 +116,7 @@ class SpreadScale final : public RowScale {
     if (shared_ && eta_.basis.type == nullptr) {
       List<double> means;
       for (const Forecast& forecast : forecasts) means.emplace_back(static_cast<double>(forecast.mean));
-      FittedValue value = fitted_value();
-      value.given = share_unseen<const List<double>>(std::move(means));
-      curve.basis = value.basis();
+      curve = eta_.at_values(std::move(means));
     }
     rows.for_each_block(row_origins_, [&](RowReader& reader) {
       curve.at(rows.where, reader, [&](Index i, Real eta, Real doubt) {

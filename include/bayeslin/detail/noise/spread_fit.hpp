@@ -238,6 +238,7 @@ class SpreadFit {
     return 2 * inner(last_change_, last_change_);
   }
 
+  [[nodiscard]] bool follows_shared_noise() const { return curve_.basis.type == nullptr && inner_.has_shared_noise(); }
   [[nodiscard]] SpreadDoubts probe() const { return {problem_, inner_, curve_, eta_}; }
 
   void take_root_of(const Estimate& scored) {
@@ -291,6 +292,35 @@ class SpreadFit {
     raised_.squares = std::max<Real>(raised_.squares, 0);
   }
 
+  /// Own noise that is far under the shared noise hardly shows, so nothing stops eta on its way down there. No row is
+  /// left quieter than the quietest rows that together tell their eta to within 1.
+  void raise_hidden_rows() {
+    List<Residual> rows = inner_.residuals();
+    std::sort(rows.begin(), rows.end(),
+              [&](const Residual& a, const Residual& b) { return eta_[a.index] < eta_[b.index]; });
+    Real information = 0;
+    double floor = -SpreadCurve::farthest;
+    for (Index k = 0; k < rows.size() && information < 1; ++k) {
+      information += 2 * square(rows[k].slack);
+      floor = eta_[rows[k].index];
+    }
+    for (double& eta : eta_) eta = (std::max)(eta, floor);
+  }
+
+  /// Of two readings that disagree, the one on the noisy side has the small spread of the other, and would draw their
+  /// curve to itself. So no row's eta stays far under that of the curve with the row in it.
+  void raise_rows_that_pull() {
+    constexpr double leeway = 0.33;  // With less, the curves of small groups lean to the quiet side.
+    const List<double> learned = eta_;
+    for (const double share : {1.0, 0.5, 0.5, 0.5}) {  // Whole steps would turn back.
+      const List<double> there = at_rows(curve_.at_values(inner_.fitted_values()->by_all));
+      const List<double> before = eta_;
+      for (Index i = 0; i < eta_.size(); ++i) eta_[i] += share * ((std::max)(learned[i], there[i] - leeway) - eta_[i]);
+      if (eta_ == before) return;
+      inner_.refit(SpreadCurve::weights(eta_), 0, false);
+    }
+  }
+
   /// Gives eta its doubt, and finds its figures.
   void settle(const Estimate& scored) {
     if (problem_.averaged) {
@@ -299,6 +329,7 @@ class SpreadFit {
       curve_.ceiling = *std::max_element(eta_.begin(), eta_.end()) + curve_.basis.headroom;
       eta_ = at_rows(curve_);
     }
+    if (follows_shared_noise()) raise_hidden_rows();
     figures_ = List<double>::of(
         {SpreadCurve::farthest, 0, -SpreadCurve::farthest, static_cast<double>(scored.learned.effective_parameters)});
     problem_.rows.for_each_block(problem_.plain.origins, [&](RowReader& reader) {
@@ -313,10 +344,11 @@ class SpreadFit {
 
   [[nodiscard]] Estimate finished(const Estimate& scored) {
     settle(scored);
+    if (follows_shared_noise()) raise_rows_that_pull();
     const List<double> weights = SpreadCurve::weights(eta_);
     NoiseParts parts = inner_.finish(weights, inner(weights, hidden_) + raised_.squares,
                                      SpreadRegression::cost_of(scored) + raised_.log_cost);
-    const bool shared = parts.process && inner_.fitted_values();
+    const bool shared = inner_.has_shared_noise();
     parts.scales.insert(parts.scales.begin(), share_unseen<const SpreadScale>(curve_, problem_.plain.origins, figures_,
                                                                               problem_.averaged, shared));
     if (problem_.averaged) {

@@ -56,6 +56,12 @@ struct SpreadForm {
     return other;
   }
 
+  /// Leaves no feature sharper than the `blur` of the values, which could only single out rows by chance.
+  void soften(double blur) {
+    if (unit > 0) unit = (std::max)(unit, blur);
+    if (knee > 0) knee = (std::max)(knee, side == 0 ? blur : 2 * blur);
+  }
+
   [[nodiscard]] Index size() const { return knee > 0 ? 3 : 2; }
 
   /// For a k of 1 or 2.

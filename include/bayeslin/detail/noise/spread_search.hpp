@@ -63,6 +63,7 @@ struct SpreadSearch {
                                      const List<double>& eta) const {
     FittedValue value = FittedValue::of(problem, inner, residuals);
     if (problem.averaged) value.form = FormSearch::best(problem, value, residuals, eta);
+    value.form.soften(value.blur);
     return value;
   }
 
