@@ -96,6 +96,15 @@ class Grouping {
     for (Index k = 0; k < size(); ++k) z[k] *= own;
   }
 
+  /// The largest group only sets the mean, and the others show the spread about it. So this is the median of their
+  /// `sizes`, in the logarithm; but a group of next to no weight must not lower it without end.
+  static Real typical_of(List<double> sizes) {
+    std::sort(sizes.begin(), sizes.end());
+    const Index others = std::max<Index>(sizes.size() - 1, 1);
+    const double least = sizes.size() > 2 ? sizes[sizes.size() / 2] / 30 : 0;
+    return (std::max)(std::sqrt(sizes[(others - 1) / 2]) * std::sqrt(sizes[others / 2]), least);
+  }
+
   /// The effects of one group.
   [[nodiscard]] Index size() const { return 1 + settings.slopes.size(); }
   [[nodiscard]] Index parameter_count() const { return settings.correlated ? size() * (size() + 1) / 2 : size(); }
@@ -131,13 +140,16 @@ class Grouping {
 
   /// An effect adds to the variance of a typical group's mean, so one between groups gets the t test on their means.
   /// If few rows are left within the groups, those few often agree by chance, and a flat prior would then take the
-  /// noise for none. So there that of the offsets nears one that is even in their share of the variance.
+  /// noise for none. So there that of the offsets nears one that is even in their share of the variance, and so
+  /// does that of the slopes if next to none is left.
   /// @param inner_variance what the groups that are nested in one add to the variance of its mean.
   [[nodiscard]] Real log_prior(const Real* theta, Real inner_variance) const {
-    const auto effects = static_cast<Real>(levels.size() * size());
+    auto effects = static_cast<Real>(levels.size());
+    for (const List<Index>& shown : sloped_levels) effects += static_cast<Real>(shown.size());
     const Real decay = square((effects + 8) / (effects + 8 + 3 * std::max<Real>(row_count - effects, 0)));
     Real sum = log_variance_prior(std::exp(theta[0]) * typical_size / (1 + typical_size * inner_variance), decay);
-    for (Index i = 1; i < size(); ++i) sum += log_variance_prior(std::exp(theta[i]) * typical_size);
+    for (Index i = 1; i < size(); ++i)
+      sum += log_variance_prior(std::exp(theta[i]) * typical_size, square(square(decay)));
     return settings.correlated && size() > 1 ? sum + log_prior_of_correlations(theta) : sum;
   }
 
@@ -186,7 +198,7 @@ class Grouping {
   Levels levels;
   List<double> centres;  // Of the inputs that have slopes.
   List<double> scales;
-  Real typical_size = 1;            // The rows in the median group.
+  Real typical_size = 1;            // In rows; see `typical_of`.
   List<List<Index>> sloped_levels;  // For each slope, those in which its input varies.
   List<Index> nested;               // The groupings whose every level lies in one of these.
   Real row_count = 0;               // In all its levels.

@@ -194,7 +194,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
       sizes[static_cast<Index>(table.marks_of(i)[terms_.mark_of(g)])] +=
           by_level ? table.weights[i] / terms_.mean_weight : 1;
     grouping.row_count = count;
-    grouping.typical_size = median_of(std::move(sizes));
+    grouping.typical_size = Grouping::typical_of(std::move(sizes));
   }
   if (has_series) {
     if (!known_.empty()) typical = std::max<Real>(typical, 1e-6L * square(Real{median_of(known_)}));
