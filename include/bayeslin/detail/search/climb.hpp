@@ -80,15 +80,15 @@ class Landscape {
   }
 
   /// With a slope and a curvature for every parameter.
-  [[nodiscard]] std::optional<Height> survey(const Reals& t) const {
+  [[nodiscard]] std::optional<Height> survey(const Reals& t, Real step = difference_step) const {
     std::optional<Height> height = function_(t, true);
     for (Index k = height ? height->slopes.size() : size(); k < size(); ++k) {
-      const std::optional<Real> above = value(moved(t, k, difference_step));
-      const std::optional<Real> below = value(moved(t, k, -difference_step));
+      const std::optional<Real> above = value(moved(t, k, step));
+      const std::optional<Real> below = value(moved(t, k, -step));
       const Real rise = above.value_or(height->value) - height->value;
       const Real fall = height->value - below.value_or(height->value);
-      height->slopes.push_back((rise + fall) / (above && below ? 2 * difference_step : difference_step));
-      height->curvatures.push_back(above && below ? std::abs(fall - rise) / square(difference_step) : 0);
+      height->slopes.push_back((rise + fall) / (above && below ? 2 * step : step));
+      height->curvatures.push_back(above && below ? std::abs(fall - rise) / square(step) : 0);
     }
     return height;
   }

@@ -55,10 +55,11 @@ class Quadrature {
 
   [[nodiscard]] List<Reals> curvatures_at(const Reals& t) const {
     constexpr Real probe = 0.02L;
-    const std::optional<Height> centre = landscape_.survey(t);
+    constexpr Real step = probe / 4;  // Under that of a climb, rounding would swamp a second difference.
+    const std::optional<Height> centre = landscape_.survey(t, step);
     List<Reals> curvatures(t.size(), Reals(t.size()));
     for (Index k = 0; centre && k < t.size(); ++k) {
-      const std::optional<Height> beside = landscape_.survey(Landscape::moved(t, k, probe));
+      const std::optional<Height> beside = landscape_.survey(Landscape::moved(t, k, probe), step);
       if (!beside) continue;
       add_to(curvatures[k], 1 / probe, centre->slopes);
       add_to(curvatures[k], -1 / probe, beside->slopes);
