@@ -179,6 +179,37 @@ TEST_CASE("The curve of one of a few groups with slopes has the t test on the re
   CHECK_ENTRYWISE(ratios(10), 1, 0.05);
 }
 
+TEST_CASE("A noisy group is not drawn to the only other, however precise that is") {
+  const VectorXd groups = tabulated(16, [](double i) { return std::floor(i / 8); });
+  const VectorXd scatter = vector_of({-7, -5, -3, -1, 1, 3, 5, 7});
+  const double t_test = 2 * 2.365 * scatter.norm() / std::sqrt(56.0);
+  for (const double share : {0.1, 1e-4}) {
+    CAPTURE(share);
+    VectorXd y(16), weights(16);
+    y << share * scatter, 2 + scatter.array();
+    weights << VectorXd::Constant(8, 1 / (share * share)), VectorXd::Ones(8);
+    const auto fit = Model(bl::Polynomial(0)).with_noise(bl::GroupedNoise(0)).fit(groups, y, weights);
+    CHECK_ENTRYWISE(curve_width(fit.predict(groups)[8]), t_test, 0.25);
+  }
+}
+
+TEST_CASE("Subjects seen before and after, with slopes, have about the paired t test") {
+  const MatrixXd x = beside(tabulated(12, [](double i) { return std::fmod(i, 2); }),
+                            tabulated(12, [](double i) { return std::floor(i / 2); }));
+  const Model model = Model(on(bl::Polynomial(1), 0)).with_noise(bl::GroupedNoise(1).with_slopes({0}));
+  support::Seeded seeded(1);
+  VectorXd ratios(20);
+  for (double& ratio : ratios) {
+    const MatrixXd offsets = 2 * seeded.normal(1, 6);
+    const MatrixXd y = offsets.replicate(2, 1) + seeded.normal(2, 6);
+    const VectorXd changes = y.row(1) - y.row(0);
+    ratio = width_of(model.fit(x, VectorXd(y.reshaped())), 1) /
+            width_of(bl::MleRegression(bl::Polynomial(0)).fit(changes, changes), 0);
+  }
+  std::sort(ratios.begin(), ratios.end());
+  CHECK_ENTRYWISE(ratios(10), 1, 0.2);
+}
+
 TEST_CASE("Three runs that differ only in gain pin down their common intercept") {
   const VectorXd standards = VectorXd::LinSpaced(6, 0, 100);
   const MatrixXd x = beside(standards.replicate(3, 1), tabulated(18, [](double i) { return std::floor(i / 6); }));
@@ -202,10 +233,11 @@ TEST_CASE("An effect between sites has the t test on their means, however precis
     x.row(i) = Eigen::RowVector3d(8, 4, 2).unaryExpr([i](double n) { return std::floor(static_cast<double>(i) / n); });
   const VectorXd batches = vector_of({-3, -1, 1, 3, -3, -1, 1, 3}).transpose().replicate(2, 1).reshaped();
   const Model model = Model(bl::Polynomial(1)).with_noise(bl::GroupedNoise(1)).with_noise(bl::GroupedNoise(2));
-  const VectorXd noise = support::Seeded(1).normal(16, 1);
+  const VectorXd noise = support::Seeded(GENERATE(range(1U, 9U))).normal(16, 1);
   for (const double sd : {0.3, 1e-2, 1e-4}) {
     CAPTURE(sd);
-    CHECK_ENTRYWISE(width_of(model.fit(x, VectorXd(batches + sd * noise)), 1), 2 * 4.303 * std::sqrt(8.0), 0.2);
+    CHECK_ENTRYWISE(width_of(model.fit(x, VectorXd(batches + sd * noise)), 1), 2 * 4.303 * std::sqrt(8.0),
+                    sd > 0.1 ? 0.2 : 0.1);
   }
 }
 

@@ -1,0 +1,68 @@
+// A spread that follows the fitted value, where that value rests on a few noisy rows of a group or a series.
+#include "noise/awkward.hpp"
+
+namespace awkward {
+
+namespace {
+
+/// A constant with these groups or times in x, and a spread by the fitted value.
+template <class Noise>
+auto fit_level(const Noise& noise, const VectorXd& x, const VectorXd& y) {
+  return Model(bl::Polynomial(0)).with_noise(noise).with_noise(bl::VaryingNoise()).fit(x, y);
+}
+
+/// Of each row's curve, in half widths of its 95% interval.
+VectorXd misses_of(const bl::RegressionFit<Any>& fit, const VectorXd& x, const VectorXd& truth) {
+  const auto [lower, upper] = fit.predict(x).mean_interval(0.95);
+  return (lower + upper - 2 * truth).cwiseQuotient(upper - lower);
+}
+
+double share_held(const VectorXd& misses) { return (misses.array().abs() < 1).cast<double>().mean(); }
+
+}  // namespace
+
+TEST_CASE("Of two readings that disagree, the one on the noisy side does not draw their curve to itself") {
+  const double side = GENERATE(1, -1);
+  const VectorXd groups = tabulated(1000, [](double i) { return std::floor(i / 2); });
+  support::Seeded seeded(1);
+  VectorXd levels = 3 * seeded.normal(500, 1);
+  levels(0) = 9;
+  const VectorXd truth = levels.transpose().replicate(2, 1).reshaped();
+  VectorXd y = truth.array() + 0.5 * (truth.array() / 4).exp() * seeded.normal(1000, 1).array();
+  y.head(2) << 23, 7;
+  const auto fit = fit_level(bl::GroupedNoise(0), groups, VectorXd(side * y));
+  const VectorXd misses = misses_of(fit, groups, side * truth);
+  CHECK(std::abs(misses(0)) < 1.5);
+  CHECK(share_held(misses) > 0.92);
+  const auto total = bl::total(fit, groups);
+  CHECK(std::abs(total.mean() - side * truth.sum()) < curve_width(total) / 2);
+}
+
+TEST_CASE("Groups of one row, whose values the others cannot tell, keep an even noise") {
+  const VectorXd groups = tabulated(250, [](double i) { return i < 100 ? std::floor(i / 2) : i - 50; });
+  for (std::uint64_t seed = 1; seed <= 8; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    const VectorXd levels = 3 * seeded.normal(200, 1);
+    const VectorXd truth = groups.unaryExpr([&](double g) { return levels(static_cast<Index>(g)); });
+    const VectorXd y = truth + 3 * seeded.normal(250, 1);
+    CHECK(share_held(misses_of(fit_level(bl::GroupedNoise(0), groups, y), groups, truth)) > 0.85);
+  }
+}
+
+TEST_CASE("A white noise that is hidden under a series where that is low does not run to 0 there") {
+  const VectorXd t = VectorXd::LinSpaced(400, 1, 400);
+  const bl::SerialNoise terms(0, {bl::SerialTerm::white, bl::SerialTerm::exponential});
+  for (std::uint64_t seed = 1; seed <= 12; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    VectorXd truth = 3 * seeded.normal(400, 1);
+    for (Index i = 1; i < 400; ++i) truth(i) = 0.8 * truth(i - 1) + 0.6 * truth(i);
+    const VectorXd sds = (truth.array() / 4).exp();
+    const auto fit = fit_level(terms, t, VectorXd(truth + sds.cwiseProduct(seeded.normal(400, 1))));
+    CHECK(fit.noise_parameters().at("least sd") > sds.minCoeff() / 2);
+    CHECK(share_held(misses_of(fit, t, truth)) > 0.85);
+  }
+}
+
+}  // namespace awkward
