@@ -189,6 +189,22 @@ TEST_CASE("The curve of a small and noisy group has the t interval of its own ro
   check_sound(fit, x, y);
 }
 
+TEST_CASE("The interval of a new reading does not depend on the unit of the weights") {
+  support::Seeded seeded(1);
+  const MatrixXd x = beside(seeded.normal(18, 1), tabulated(18, [](double i) { return std::floor(i / 3); }));
+  const VectorXd weights = seeded.normal(18, 1).array().exp();
+  const VectorXd y = 3 * x.rowwise().sum() + seeded.normal(18, 1).cwiseQuotient(weights.cwiseSqrt());
+  const Model line(on(bl::Polynomial(1), 0));
+  const Model grouped = line.with_noise(bl::GroupedNoise(1));
+  for (const Model& model : {line.with_noise(bl::VaryingNoise()), grouped.with_noise(bl::VaryingNoise()),
+                             grouped.with_noise(bl::StudentNoise())}) {
+    const auto upper = [&](const VectorXd& w) {
+      return model.fit(x, y, w).predict(x).weighted(w).interval(0.95).upper;
+    };
+    for (const double unit : {1e-4, 1e4}) CHECK_NORMWISE(upper(unit * weights), upper(weights), 1e-6);
+  }
+}
+
 TEST_CASE("A slope across levels of two rows, each with a spread of its own, is not too sure") {
   const Model model = Model(bl::Polynomial(1)).with_noise(bl::VaryingNoise(bl::Categorical<double>(10)));
   const VectorXd x = VectorXd::LinSpaced(10, 0, 9).replicate(2, 1);

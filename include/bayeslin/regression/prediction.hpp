@@ -9,6 +9,7 @@
 #include "bayeslin/detail/core/access.hpp"
 #include "bayeslin/detail/core/checks.hpp"
 #include "bayeslin/detail/core/reals.hpp"
+#include "bayeslin/detail/special/scatter.hpp"
 #include "bayeslin/detail/special/standard_t.hpp"
 
 namespace bayeslin {
@@ -40,18 +41,6 @@ Scalar weighted_noise(const char* name, Scalar variance, Real weight) {
   check_positive(where, name, weight);
   return narrow<Scalar>(where, "the noise variance over the weight", variance / weight);
 }
-
-/// A Student-t about 0, or a Gaussian if `dof` is infinite.
-template <class Scalar>
-struct Scatter {
-  Scalar squared_scale;
-  Scalar dof;
-
-  [[nodiscard]] Scalar variance() const {
-    if (!is_finite(dof) || squared_scale == 0) return squared_scale;
-    return dof > 2 ? squared_scale * (dof / (dof - 2)) : infinity<Scalar>();
-  }
-};
 
 /// The predictions are `points` if there are any. Else the rest has them, with squared scales and one `dof` for all.
 template <class Scalar>
@@ -96,10 +85,12 @@ class PointPrediction {
     if (noise_.squared_scale == 0) return result;
     const Scalar before = curve_.squared_scale + noise_.squared_scale;
     const Scalar after = curve_.squared_scale + result.noise_.squared_scale;
-    // As the noise's share fades, the distribution goes over to that of the curve.
-    const Scalar kept = std::min<Scalar>(1, result.noise_.squared_scale / after * (before / noise_.squared_scale));
+    // What sets the whole apart from the sum of its parts fades as either part takes over.
+    const Scalar kept = std::min<Scalar>(result.noise_.squared_scale / noise_.squared_scale, 1) * before / after;
     result.both_.squared_scale = after * (1 + (both_.squared_scale / before - 1) * kept);
-    if (both_.dof != curve_.dof) result.both_.dof = 1 / (kept / both_.dof + (1 - kept) / curve_.dof);
+    if (both_.dof == curve_.dof && both_.dof == noise_.dof) return result;
+    const detail::Real apart = detail::reciprocal_of(both_.dof) - tail_of_parts();
+    result.both_.dof = static_cast<Scalar>(detail::dof_from(result.tail_of_parts() + kept * apart));
     return result;
   }
 
@@ -143,6 +134,10 @@ class PointPrediction {
 
   PointPrediction(Scalar mean, Scatter curve, Scatter noise, Scatter both)
       : mean_(mean), curve_(curve), noise_(noise), both_(both) {}
+
+  [[nodiscard]] detail::Real tail_of_parts() const {
+    return detail::tail_of_sum({curve_.squared_scale, curve_.dof}, {noise_.squared_scale, noise_.dof});
+  }
 
   /// From squared scales that are multiples of one estimate.
   PointPrediction(Scalar mean, Scalar epistemic, Scalar aleatoric, Scalar dof)

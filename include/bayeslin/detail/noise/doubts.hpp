@@ -10,22 +10,6 @@
 
 namespace bayeslin::detail {
 
-/// From their reciprocal. Fewer than 1 would say no more than that the data cannot tell.
-inline Real dof_from(Real reciprocal) { return reciprocal > 0 ? 1 / std::min<Real>(reciprocal, 1) : infinity<Real>(); }
-inline Real reciprocal_of(Real dof) { return is_finite(dof) ? 1 / dof : 0; }
-
-/// The least reciprocal r of its degrees of freedom at which a sum of this `squared_scale` has a 95% interval as wide
-/// as its `part` alone has. Up to r = 1, the square of that interval's width is within 4% of a multiple of exp(a r + b
-/// r^2).
-inline Real least_tail(Scatter<Real> part, Real squared_scale) {
-  constexpr Real a = 2.43L;
-  constexpr Real b = 1.31L;
-  const Real own = std::min<Real>(reciprocal_of(part.dof), 1);
-  if (own < 0.1L || part.squared_scale <= 0) return 0;  // So light a tail makes no sum narrower.
-  const Real exponent = (a + b * own) * own + std::log(part.squared_scale / squared_scale);
-  return exponent > 0 ? (std::sqrt(a * a + 4 * b * exponent) - a) / (2 * b) : 0;
-}
-
 /// A fit under other weights, which shows what some doubt about the weights does to any answer. If that answer moves by
 /// d, and its variance by the share r, then its variance gains `shift` d^2, and the reciprocal of its degrees of
 /// freedom gains `spread` r^2 + `tail` r. With r the change in one standard deviation of doubt, and `spread` 1/2, that

@@ -243,13 +243,10 @@ class FittedNoise final : public LearnedNoise {
     return mixed(voices, sum.each.data(), 1, sum.row.data(), in_full);
   }
 
-  /// The two are estimated from much the same rows, so their errors are taken to move together.
   [[nodiscard]] Scatter<Real> sum_of(Scatter<Real> curve, Scatter<Real> noise) const {
     const Real total = curve.squared_scale + noise.squared_scale;
     if (!(parts_.doubts || parts_.process) || total == 0) return {total, noise.dof};
-    const auto part = [](Scatter<Real> of) { return of.squared_scale * std::sqrt(reciprocal_of(of.dof)); };
-    const Real together = square((part(curve) + part(noise)) / total);
-    return {total, dof_from((std::max)({together, least_tail(curve, total), least_tail(noise, total)}))};
+    return {total, dof_from(tail_of_sum(curve, noise))};
   }
 
   void as_fitted(const Rows& rows, FunctionRef<void(const Rows&)> use) const {
