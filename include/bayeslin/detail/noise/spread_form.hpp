@@ -25,6 +25,7 @@ struct SpreadForm {
   double cost = 0;          // In log evidence, of a form that the residuals chose.
   double lowest = 0;        // Of the fitted values, if the doubt beyond them counts;
   double highest = 0;       // or else both are 0.
+  double blur = 0;          // As `SharedValues` has it. Only a climb needs that.
 
   static SpreadForm load(const Record& record) {
     const auto optional = [&](const char* key) { return record.has(key) ? record.number(key) : 0; };
@@ -57,7 +58,8 @@ struct SpreadForm {
   }
 
   /// Leaves no feature sharper than the `blur` of the values, which could only single out rows by chance.
-  void soften(double blur) {
+  void soften(double given) {
+    blur = given;
     if (unit > 0) unit = (std::max)(unit, blur);
     if (knee > 0) knee = (std::max)(knee, side == 0 ? blur : 2 * blur);
   }
@@ -88,9 +90,18 @@ struct SpreadForm {
   [[nodiscard]] double headroom() const { return knee > 0 && side != 0 ? std::log(10.0) : 0; }
 
   /// Likewise. A noise that is even, a share of the reading, or a floor and then a share, has slopes >= 0 that sum to
-  /// <= 1. Of one that levels off, only their sum is >= 0.
+  /// <= 1. Of one that levels off, only their sum is >= 0. And no slope over 1 moves the log sd by more than 1/2 within
+  /// the `blur`.
   [[nodiscard]] List<List<double>> limits() const {
     List<List<double>> all;
+    constexpr double firmness = 4;  // One blunder pulls as hard as many rows.
+    for (Index k = 1; blur > 0 && k < size(); ++k) {
+      for (const double sign : {firmness, -firmness}) {
+        List<double>& limit = all.emplace_back(size() + 1);
+        limit[k] = sign;
+        limit.back() = firmness * (std::max)((k == 1 ? unit : knee) / (2 * blur), 1.0);
+      }
+    }
     if (knee == 0 || side == 0) return all;
     all.append({List<double>::of({0, -side, 0, 0}), List<double>::of({0, levels_off ? -side : 0, -side, 0}),
                 List<double>::of({0, side, side, 1})});
