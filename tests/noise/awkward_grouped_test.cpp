@@ -193,21 +193,21 @@ TEST_CASE("A noisy group is not drawn to the only other, however precise that is
   }
 }
 
-TEST_CASE("Subjects seen before and after, with slopes, have about the paired t test") {
-  const MatrixXd x = beside(tabulated(12, [](double i) { return std::fmod(i, 2); }),
-                            tabulated(12, [](double i) { return std::floor(i / 2); }));
+TEST_CASE("Steep slopes on four pairs are not taken for noise, so their mean is no surer than a t test") {
   const Model model = Model(on(bl::Polynomial(1), 0)).with_noise(bl::GroupedNoise(1).with_slopes({0}));
   support::Seeded seeded(1);
-  VectorXd ratios(20);
+  VectorXd ratios(40);
   for (double& ratio : ratios) {
-    const MatrixXd offsets = 2 * seeded.normal(1, 6);
-    const MatrixXd y = offsets.replicate(2, 1) + seeded.normal(2, 6);
-    const VectorXd changes = y.row(1) - y.row(0);
+    const MatrixXd t = seeded.uniform(2, 4, 0, 4);
+    const VectorXd slopes = 10 * seeded.normal(4, 1);
+    const MatrixXd y = t * slopes.asDiagonal() + seeded.normal(2, 4);
+    const VectorXd own = (y.row(1) - y.row(0)).cwiseQuotient(t.row(1) - t.row(0));
+    const MatrixXd x = beside(t.reshaped(), vector_of({0, 0, 1, 1, 2, 2, 3, 3}));
     ratio = width_of(model.fit(x, VectorXd(y.reshaped())), 1) /
-            width_of(bl::MleRegression(bl::Polynomial(0)).fit(changes, changes), 0);
+            width_of(bl::MleRegression(bl::Polynomial(0)).fit(own, own), 0);
   }
   std::sort(ratios.begin(), ratios.end());
-  CHECK_ENTRYWISE(ratios(10), 1, 0.2);
+  CHECK((ratios(20) > 0.97 && ratios(20) < 1.5));
 }
 
 TEST_CASE("Three runs that differ only in gain pin down their common intercept") {

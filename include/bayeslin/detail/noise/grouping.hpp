@@ -140,16 +140,15 @@ class Grouping {
 
   /// An effect adds to the variance of a typical group's mean, so one between groups gets the t test on their means.
   /// If few rows are left within the groups, those few often agree by chance, and a flat prior would then take the
-  /// noise for none. So there that of the offsets nears one that is even in their share of the variance, and so
-  /// does that of the slopes if next to none is left.
+  /// noise for none. So there that of the offsets nears one that is even in their share of the variance. That of the
+  /// slopes must not, or the interval of their mean would be too narrow.
   /// @param inner_variance what the groups that are nested in one add to the variance of its mean.
   [[nodiscard]] Real log_prior(const Real* theta, Real inner_variance) const {
     auto effects = static_cast<Real>(levels.size());
     for (const List<Index>& shown : sloped_levels) effects += static_cast<Real>(shown.size());
     const Real decay = square((effects + 8) / (effects + 8 + 3 * std::max<Real>(row_count - effects, 0)));
     Real sum = log_variance_prior(std::exp(theta[0]) * typical_size / (1 + typical_size * inner_variance), decay);
-    for (Index i = 1; i < size(); ++i)
-      sum += log_variance_prior(std::exp(theta[i]) * typical_size, square(square(decay)));
+    for (Index i = 1; i < size(); ++i) sum += log_variance_prior(std::exp(theta[i]) * typical_size);
     return settings.correlated && size() > 1 ? sum + log_prior_of_correlations(theta) : sum;
   }
 
