@@ -14,6 +14,7 @@
 #include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/noise/hidden_noise.hpp"
 #include "bayeslin/detail/noise/spread_doubts.hpp"
+#include "bayeslin/detail/noise/spread_floors.hpp"
 #include "bayeslin/detail/noise/spread_regression.hpp"
 #include "bayeslin/detail/noise/wider_root.hpp"
 
@@ -50,7 +51,7 @@ class SpreadFit {
     const std::optional<Estimate> scored = summit(1e-5L * problem_.plain.count);
     if (!scored) refuse();
     settle(*scored);
-    if (follows_shared_noise()) raise_rows_that_pull(rough_leeway);
+    if (follows_shared_noise()) raise_rows_that_pull(problem_, curve_, Leeway::rough, inner_, eta_);
     const List<double> weights = SpreadCurve::weights(eta_);
     inner_.refit(weights, inner(weights, hidden_), true);
   }
@@ -111,9 +112,7 @@ class SpreadFit {
 
  private:
   static constexpr int most_steps = 400;
-  static constexpr double unshrunk = 100;      // A precision so high that the prior hides no small level.
-  static constexpr double last_leeway = 0.33;  // With less, the curves of small groups lean to the quiet side.
-  static constexpr double rough_leeway = 1.5;  // Enough to keep a blunder out of the next round's fitted values.
+  static constexpr double unshrunk = 100;  // A precision so high that the prior hides no small level.
   static constexpr double least_caution = 0.02;
   static constexpr Real good_enough = 1e-2L;  // As `InnerFit::settled_within`, for a search that creeps.
 
@@ -295,40 +294,6 @@ class SpreadFit {
     raised_.squares = std::max<Real>(raised_.squares, 0);
   }
 
-  /// Own noise that is far under the shared noise hardly shows, so nothing stops eta on its way down there. No row is
-  /// left quieter than the quietest rows that together tell their eta to within 1, nor by 0.5 than those that tell it
-  /// to within 0.5, since one pair may agree by chance.
-  void raise_hidden_rows() {
-    List<Residual> rows = inner_.residuals();
-    std::sort(rows.begin(), rows.end(),
-              [&](const Residual& a, const Residual& b) { return eta_[a.index] < eta_[b.index]; });
-    Real information = 0;
-    double floor = -SpreadCurve::farthest;
-    for (Index k = 0; k < rows.size() && information < 4; ++k) {
-      floor = (std::max)(floor, eta_[rows[k].index] - (information < 1 ? 0 : 0.5));
-      information += 2 * square(rows[k].slack);
-    }
-    for (double& eta : eta_) eta = (std::max)(eta, floor);
-  }
-
-  /// Of two readings that disagree, the one on the noisy side has the small spread of the other, and would draw their
-  /// curve to itself. So no row's eta stays more than `leeway` under that of the curve with the row in it.
-  void raise_rows_that_pull(double leeway) {
-    const double most =
-        figures_[2];  // Each rise lowers s2 and gives other rows more pull, which must not feed on itself.
-    for (int step = 0; step < 10; ++step) {
-      const List<double> there = at_rows(curve_.at_values(inner_.fitted_values()->by_all));
-      double largest = 0;
-      for (Index i = 0; i < eta_.size(); ++i) {  // The curve then moves back, so a whole step would go too far.
-        const double rise = std::clamp(0.6 * ((std::min)(there[i] - leeway, most) - eta_[i]), 0.0, 1.0);
-        eta_[i] += rise;
-        largest = (std::max)(largest, rise);
-      }
-      if (largest < 0.02) return;
-      inner_.refit(SpreadCurve::weights(eta_), 0, false);
-    }
-  }
-
   /// Gives eta its doubt, and finds its figures.
   void settle(const Estimate& scored) {
     if (problem_.averaged) {
@@ -337,7 +302,7 @@ class SpreadFit {
       curve_.ceiling = *std::max_element(eta_.begin(), eta_.end()) + curve_.basis.headroom;
       eta_ = at_rows(curve_);
     }
-    if (follows_shared_noise()) raise_hidden_rows();
+    if (follows_shared_noise()) raise_hidden_rows(inner_.residuals(), eta_);
     figures_ = List<double>::of(
         {SpreadCurve::farthest, 0, -SpreadCurve::farthest, static_cast<double>(scored.learned.effective_parameters)});
     problem_.rows.for_each_block(problem_.plain.origins, [&](RowReader& reader) {
@@ -352,7 +317,7 @@ class SpreadFit {
 
   [[nodiscard]] Estimate finished(const Estimate& scored) {
     settle(scored);
-    if (follows_shared_noise()) raise_rows_that_pull(last_leeway);
+    if (follows_shared_noise()) raise_rows_that_pull(problem_, curve_, Leeway::last, inner_, eta_);
     const List<double> weights = SpreadCurve::weights(eta_);
     NoiseParts parts = inner_.finish(weights, inner(weights, hidden_) + raised_.squares,
                                      SpreadRegression::cost_of(scored) + raised_.log_cost);
