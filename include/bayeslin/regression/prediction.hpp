@@ -85,8 +85,8 @@ class PointPrediction {
     if (noise_.squared_scale == 0) return result;
     const Scalar before = curve_.squared_scale + noise_.squared_scale;
     const Scalar after = curve_.squared_scale + result.noise_.squared_scale;
-    // What sets the whole apart from the sum of its parts fades as either part takes over.
-    const Scalar kept = std::min<Scalar>(result.noise_.squared_scale / noise_.squared_scale, 1) * before / after;
+    // What sets the whole apart from the sum of its parts fades with the noise's share.
+    const Scalar kept = std::min<Scalar>(1, result.noise_.squared_scale / after * (before / noise_.squared_scale));
     result.both_.squared_scale = after * (1 + (both_.squared_scale / before - 1) * kept);
     if (both_.dof == curve_.dof && both_.dof == noise_.dof) return result;
     const detail::Real apart = detail::reciprocal_of(both_.dof) - tail_of_parts();
