@@ -78,6 +78,36 @@ TEST_CASE("One blunder among groups does not make other rows seem exact, or its 
   }
 }
 
+TEST_CASE("One high group, whose noise is a share of its readings, is not taken for noise about the others") {
+  const VectorXd groups = tabulated(20, [](double i) { return std::floor(i / 2); });
+  for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    MatrixXd levels = 20 + 5 * seeded.normal(1, 10).array();
+    levels(0) = 1000;
+    const VectorXd y = levels.replicate(2, 1).reshaped().array() * (1 + 0.05 * seeded.normal(20, 1).array());
+    CHECK_ENTRYWISE(fit_level(bl::GroupedNoise(0), groups, y).predict(groups)[0].mean(), y.head(2).mean(), 0.1);
+  }
+}
+
+TEST_CASE("A series that ends on a fiftyfold step is followed there or refused, and never passed over") {
+  const VectorXd t = VectorXd::LinSpaced(40, 1, 40);
+  int followed = 0;
+  for (std::uint64_t seed = 1; seed <= 20; ++seed) {
+    CAPTURE(seed);
+    const VectorXd y = (t.array() > 36).select(1000, VectorXd::Constant(40, 20)).array() *
+                       (1 + 0.05 * support::Seeded(seed).normal(40, 1).array());
+    try {
+      const auto fit = fit_level(bl::SerialNoise(0), t, y);
+      CHECK(fit.predict(t)[39].mean_interval(0.95).upper > 800);
+      ++followed;
+    } catch (const domain_error&) {
+      CHECK_REFUSED(fit_level(bl::SerialNoise(0), t, y), domain_error, "fit the logarithm of y");
+    }
+  }
+  CHECK(followed >= 10);
+}
+
 TEST_CASE("A white noise that is hidden under a series where that is low does not run to 0 there") {
   const VectorXd t = VectorXd::LinSpaced(400, 1, 400);
   const bl::SerialNoise terms(0, {bl::SerialTerm::white, bl::SerialTerm::exponential});

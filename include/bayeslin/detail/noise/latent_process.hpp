@@ -61,7 +61,7 @@ class LatentProcess final : public Process {
     if (!log_precision) return std::nullopt;
     Gram all = within_.size() > 0 ? within_ : Gram(frame.size() + 2);
     if (rows_->table.size() > 0) all.add(std::move(sums).gram(), terms_.mean_weight);
-    return frame.moments(std::move(all), *log_precision + log_weights_ + 2 * log_cost);
+    return frame.moments(std::move(all), *log_precision + log_weights_ + 2 * (log_cost - cost_of_less_shared(theta)));
   }
 
   [[nodiscard]] Real log_prior(const Reals& theta) const override {
@@ -191,6 +191,9 @@ class LatentProcess final : public Process {
     if (!copies_.empty()) noise.parameters.push_back({"repeated rows", static_cast<Real>(copies_.size())});
   }
 
+  /// From now on the evidence falls steeply where the shared noise, beside the rows' own, is far under that of `theta`.
+  void keep_shared(const Reals& theta) { least_shared_ = std::min<Real>(terms_.shared_over_white(theta) / 8, 1e9L); }
+
   PriorTilts tilts;
   List<std::shared_ptr<const LatentProcess>> doubted;  // For `given_doubted`. Only their rows differ from its own.
   Real log_cost = 0;                                   // What the factors of the weights add to the log evidence.
@@ -226,10 +229,16 @@ class LatentProcess final : public Process {
   [[nodiscard]] BAYESLIN_DECL RowTable without_copies(RowTable sorted) const;
   BAYESLIN_DECL void take(RowTable sorted);
   BAYESLIN_DECL void load_doubted(const Record& record);
+  [[nodiscard]] Real cost_of_less_shared(const Reals& theta) const {
+    if (least_shared_ == 0) return 0;
+    const Real share = std::clamp<Real>(terms_.shared_over_white(theta) / least_shared_, 1e-30L, 1);
+    return static_cast<Real>(rows_->table.size()) * square(std::log(share));
+  }
   [[nodiscard]] bool is_usable(double weight) const { return terms_.series ? weight > 0 : weight >= 0; }
 
   Where where_;
   LatentTerms terms_;
+  Real least_shared_ = 0;  // In `shared_over_white`.
   List<double> known_;
   List<double> copies_;  // Their places among the sorted rows.
   std::optional<LatentRows> rows_;

@@ -110,6 +110,17 @@ struct LatentTerms {
   /// That of the size of a term of the series.
   [[nodiscard]] Index place_of(Index term) const { return series_theta() + series->place_of(term); }
   [[nodiscard]] Reals sizes(const Reals& theta) const { return series->sizes(theta.data() + series_theta()); }
+
+  /// The sum of the variances of all the effects and lingering terms, over that of the white term.
+  [[nodiscard]] Real shared_over_white(const Reals& theta) const {
+    const Reals of_series = series ? sizes(theta) : Reals(1, 1);
+    Real sum = 0;
+    for (Index k = 0; k < of_series.size(); ++k) sum += k == SerialSettings::white ? 0 : of_series[k];
+    for (Index g = 0; g < groupings.size(); ++g) {
+      for (Index j = 0; j < groupings[g].size(); ++j) sum += std::exp(theta[theta_of(g) + j]);
+    }
+    return of_series[SerialSettings::white] > 0 ? sum / of_series[SerialSettings::white] : infinity<Real>();
+  }
   [[nodiscard]] bool is_weighed(Index term) const {
     return series && series->settings.variances[term] == SerialSettings::weighed;
   }

@@ -91,6 +91,7 @@ class InnerFit {
   virtual void keep_doubted(const List<double>& /*factors*/) {}
 
   std::optional<Estimate> fit;
+  bool keeps_shared = false;    // Whether the factors mean nothing unless the last fit has about as much shared noise.
   Real settled_within = 1e-7L;  // The square of a step, in standard errors, that is worth no further fit.
 };
 

@@ -138,6 +138,7 @@ class SharedFit final : public InnerFit {
       climb_.settle();
     }
     climb_.process->log_cost = log_cost;
+    if (keeps_shared) climb_.process->keep_shared(climb_.fit.learned.theta);
     climb_.fit = Weighing(problem_, *climb_.process).learn();
   }
 

@@ -54,10 +54,11 @@ struct SpreadCurve {
     return eta;
   }
 
-  /// One that follows the fitted value, where the caller's rows have these `values`.
+  /// One that follows the fitted value, where the caller's rows have these `values`; or if there are none, those
+  /// of the basis's curve.
   [[nodiscard]] SpreadCurve at_values(List<double> values) const {
     FittedValue value = *static_cast<const FittedValue*>((basis.for_any_rows ? *basis.for_any_rows : basis).any.get());
-    value.given = share_unseen<const List<double>>(std::move(values));
+    value.given = values.empty() ? nullptr : share_unseen<const List<double>>(std::move(values));
     SpreadCurve other = *this;
     other.basis = value.basis();
     return other;

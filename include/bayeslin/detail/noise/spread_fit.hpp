@@ -13,8 +13,8 @@
 
 #include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/noise/hidden_noise.hpp"
+#include "bayeslin/detail/noise/shared_spread.hpp"
 #include "bayeslin/detail/noise/spread_doubts.hpp"
-#include "bayeslin/detail/noise/spread_floors.hpp"
 #include "bayeslin/detail/noise/spread_regression.hpp"
 #include "bayeslin/detail/noise/wider_root.hpp"
 
@@ -317,10 +317,14 @@ class SpreadFit {
 
   [[nodiscard]] Estimate finished(const Estimate& scored) {
     settle(scored);
-    if (follows_shared_noise()) raise_rows_that_pull(problem_, curve_, Leeway::last, inner_, eta_);
+    if (follows_shared_noise()) {
+      raise_rows_that_pull(problem_, curve_, Leeway::last, inner_, eta_);
+      inner_.keeps_shared = rests_on_shared_noise(problem_, curve_, eta_);
+    }
     const List<double> weights = SpreadCurve::weights(eta_);
     NoiseParts parts = inner_.finish(weights, inner(weights, hidden_) + raised_.squares,
                                      SpreadRegression::cost_of(scored) + raised_.log_cost);
+    if (follows_shared_noise()) refuse_abandoned_rows(problem_, curve_, inner_, eta_);
     const bool shared = inner_.has_shared_noise();
     parts.scales.insert(parts.scales.begin(), share_unseen<const SpreadScale>(curve_, problem_.plain.origins, figures_,
                                                                               problem_.averaged, shared));

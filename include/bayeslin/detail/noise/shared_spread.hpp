@@ -1,4 +1,4 @@
-// Two floors under the log sd eta of each row, where that follows a fitted value which includes shared noise.
+// Keeps the log sd eta of each row in step with its curve, where it follows a fitted value that includes shared noise.
 #pragma once
 
 #include <algorithm>
@@ -44,6 +44,31 @@ inline void raise_rows_that_pull(const NoiseProblem& problem, const SpreadCurve&
     }
     if (largest < 0.02) return;
     inner.refit(SpreadCurve::weights(eta), 0, false);
+  }
+}
+
+/// Whether some row owes most of its sd to the shared noise in its fitted value. A fit with little of that could then
+/// pass the row off as noisy, though its curve is where the noise is small.
+inline bool rests_on_shared_noise(const NoiseProblem& problem, const SpreadCurve& spread, const List<double>& eta) {
+  const List<double> of_basis = spread.at_values({}).over(problem.rows, problem.plain.origins);
+  for (Index i = 0; i < eta.size(); ++i) {
+    if (eta[i] > of_basis[i] + 1) return true;
+  }
+  return false;
+}
+
+/// Refuses a last fit that has done so all the same: rows have a spread that their curve does not, and need it.
+inline void refuse_abandoned_rows(const NoiseProblem& problem, const SpreadCurve& spread, const InnerFit& inner,
+                                  const List<double>& eta) {
+  const List<double> there = spread.at_values(inner.fitted_values()->by_all).over(problem.rows, problem.plain.origins);
+  const Real s = std::sqrt(inner.fit->noise.variance);
+  Index found = 0;  // One alone is a blunder, which the fit rightly passes over.
+  for (const Residual& row : inner.residuals()) {
+    const double excess = eta[row.index] - there[row.index];
+    if (excess < 1 || std::abs(row.scaled) * std::exp(excess) < 20 * s || ++found < 2) continue;
+    refuse_value(problem.rows.where,
+                 {"row ", row.index, " and others of its group or time lie too far from the rest for a spread ",
+                  "that follows the fitted value; fit the logarithm of y, or add StudentNoise"});
   }
 }
 
