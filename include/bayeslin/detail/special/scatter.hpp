@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bayeslin/core/types.hpp"
 #include "bayeslin/detail/core/floating.hpp"
 
 namespace bayeslin::detail {
