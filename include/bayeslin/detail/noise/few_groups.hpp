@@ -47,10 +47,11 @@ class FewGroups {
   void tilt(const std::shared_ptr<LatentProcess>& process, const List<ShownEffects::Effect>& effects) {
     constexpr int most_rounds = 5;
     std::optional<ShownEffects> shown(std::in_place, where_, process, fit_);
-    const Real noise = (std::min)(shown->log_width_of_noise(), shown->log_width(within_groups()));
+    Real noise = shown->log_width_of_noise();
     bool changed = false;
     const auto take = [&](PriorTilts tilts) {
       if (!learn_under(std::move(tilts))) return false;
+      if (!changed) noise = (std::min)(noise, shown->log_width(within_groups()));  // That reads all the rows.
       process_.s2_factor = shown.emplace(where_, process, fit_).keep_noise(noise);
       return changed = true;
     };

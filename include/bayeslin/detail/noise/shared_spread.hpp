@@ -22,20 +22,24 @@ inline void raise_hidden_rows(List<Residual> rows, List<double>& eta) {
   for (double& entry : eta) entry = (std::max)(entry, floor);
 }
 
+/// What `spread` gives each row's curve, with that row in it.
+inline List<double> eta_at_curves(const NoiseProblem& problem, const SpreadCurve& spread, const InnerFit& inner) {
+  return spread.at_values(inner.fitted_values()->by_all).over(problem.rows, problem.plain.origins);
+}
+
 struct Leeway {
   static constexpr double last = 0.33;  // With less, the curves of small groups lean to the quiet side.
   static constexpr double rough = 1.5;  // Enough to keep a blunder out of the next round's fitted values.
 };
 
 /// Of two readings that disagree, the one on the noisy side has the small spread of the other, and would draw their
-/// curve to itself. So no row's eta stays more than `leeway` under what `spread` gives the curve with that row in it.
+/// curve to itself. So no row's eta stays more than `leeway` under its `eta_at_curves`.
 inline void raise_rows_that_pull(const NoiseProblem& problem, const SpreadCurve& spread, double leeway, InnerFit& inner,
                                  List<double>& eta) {
   // Each rise lowers s2 and gives other rows more pull, which must not feed on itself.
   const double most = *std::max_element(eta.begin(), eta.end());
   for (int step = 0; step < 10; ++step) {
-    const List<double> there =
-        spread.at_values(inner.fitted_values()->by_all).over(problem.rows, problem.plain.origins);
+    const List<double> there = eta_at_curves(problem, spread, inner);
     double largest = 0;
     for (Index i = 0; i < eta.size(); ++i) {  // The curve then moves back, so a whole step would go too far.
       const double rise = std::clamp(0.6 * ((std::min)(there[i] - leeway, most) - eta[i]), 0.0, 1.0);
@@ -60,7 +64,7 @@ inline bool rests_on_shared_noise(const NoiseProblem& problem, const SpreadCurve
 /// Refuses a last fit that has done so all the same: rows have a spread that their curve does not, and need it.
 inline void refuse_abandoned_rows(const NoiseProblem& problem, const SpreadCurve& spread, const InnerFit& inner,
                                   const List<double>& eta) {
-  const List<double> there = spread.at_values(inner.fitted_values()->by_all).over(problem.rows, problem.plain.origins);
+  const List<double> there = eta_at_curves(problem, spread, inner);
   const Real s = std::sqrt(inner.fit->noise.variance);
   Index found = 0;  // One alone is a blunder, which the fit rightly passes over.
   for (const Residual& row : inner.residuals()) {
