@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "standalone/coverage/groups.hpp"
 #include "standalone/coverage/noises.hpp"
 #include "standalone/coverage/readings.hpp"
 #include "standalone/coverage/spreads.hpp"
