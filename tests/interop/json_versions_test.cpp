@@ -82,13 +82,13 @@ TEST_CASE(
   }
   // The files record some intervals that were wrong. The first three are of Cauchy noise of scale 0.505, whose own
   // interval reaches 6.42. The next seven held too little of their mixture, or had their rival act through just one of
-  // its members; those move by 7% at most. The last is halfway up a peak of 83, and passes its top by a fifth of the
-  // way.
-  const Eigen::VectorXd expected{
-      {6.54068, 6.51531, 6.4965, 12.0224, 4.71656, 4.48635, 5.58453, 4.76426, 2.10546, 36.2647}};
-  REQUIRE(mended.size() == 11);
-  CHECK_ENTRYWISE(Eigen::VectorXd::Map(mended.data(), 10), expected, 1e-5);
-  CHECK_ENTRYWISE(mended.back(), 1.2 * 83 / 2, 1e-2);
+  // its members. The eleventh is halfway up a peak of 83, and passes its top by a fifth of the way. The rest added no
+  // width for the lighter part of a sum, and move by 2% at most.
+  const Eigen::VectorXd expected{{6.97912, 6.57875, 6.54007, 12.0224, 5.36368, 4.48635, 5.58453, 4.76426, 2.10546,
+                                  36.2647, 49.8127, 0.281165, 135.413, 135.413, 0.569917, 23.9019}};
+  REQUIRE(mended.size() == 16);
+  CHECK_ENTRYWISE(Eigen::VectorXd::Map(mended.data(), 16), expected, 1e-5);
+  CHECK_ENTRYWISE(mended[10], 1.2 * 83 / 2, 1e-2);
 }
 
 TEST_CASE("A product that borrows its origin loads from files with and without one") {

@@ -1,4 +1,4 @@
-// The Student-t that stands for a mixture, against the mixture's own mass.
+// The Student-t that stands for a mixture or a sum, against their own mass.
 #include <bayeslin/detail/noise/scale_mixture.hpp>
 
 #include "support/catch.hpp"
@@ -29,6 +29,18 @@ TEST_CASE("A match holds 95% of the members that are held, though they have a 20
   mixture.add(19, 1);
   mixture.add(1, 5, 0, true);
   CHECK_ENTRYWISE(missed(mixture.matched(detail::TailTable(10)), 5, 10), 0.05, 0.05);
+}
+
+TEST_CASE("A Gaussian noise adds its width to the interval of a curve with heavy tails") {
+  const double dof = GENERATE(1.0, 2.0, 4.0, 9.0);
+  const double noise = GENERATE(0.01, 0.3, 1.0, 10.0);
+  CAPTURE(dof, noise);
+  const auto squared_end = [](detail::Real of) {
+    return std::pow(detail::t_quantile(0.025, static_cast<double>(of)), 2);
+  };
+  const detail::Real none = detail::infinity<detail::Real>();
+  const double of_sum = (1 + noise) * squared_end(detail::dof_from(detail::tail_of_sum({1, dof}, {noise, none})));
+  CHECK(of_sum > 0.95 * (squared_end(dof) + noise * squared_end(none)));
 }
 
 }  // namespace scale_mixture_test

@@ -26,15 +26,15 @@ inline Real dof_from(Real reciprocal) { return reciprocal > 0 ? 1 / std::min<Rea
 inline Real reciprocal_of(Real dof) { return is_finite(dof) ? 1 / dof : 0; }
 
 /// The least reciprocal r of its degrees of freedom at which a sum of this `squared_scale` has a 95% interval as wide
-/// as its `part` alone has. Up to r = 1, the square of that interval's width is within 4% of a multiple of exp(a r + b
-/// r^2).
+/// as those of its `part` and of a Gaussian rest, in quadrature. Up to r = 1, the square of an interval's width is
+/// within 4% of a multiple of exp(a r + b r^2).
 inline Real least_tail(Scatter<Real> part, Real squared_scale) {
   constexpr Real a = 2.43L;
   constexpr Real b = 1.31L;
   const Real own = std::min<Real>(reciprocal_of(part.dof), 1);
   if (own < 0.1L || part.squared_scale <= 0) return 0;  // So light a tail makes no sum narrower.
-  const Real exponent = (a + b * own) * own + std::log(part.squared_scale / squared_scale);
-  return exponent > 0 ? (std::sqrt(a * a + 4 * b * exponent) - a) / (2 * b) : 0;
+  const Real exponent = std::log1p(std::expm1((a + b * own) * own) * part.squared_scale / squared_scale);
+  return (std::sqrt(a * a + 4 * b * exponent) - a) / (2 * b);
 }
 
 /// The reciprocal of the degrees of freedom of a sum that is not 0. A curve and its noise are estimated from much the
