@@ -12,6 +12,7 @@
 
 #include "bayeslin/detail/kernels/elementary.hpp"
 #include "bayeslin/detail/noise/jumps.hpp"
+#include "bayeslin/detail/noise/paces.hpp"
 #include "bayeslin/detail/noise/row_table.hpp"
 #include "bayeslin/detail/noise/transition.hpp"
 
@@ -27,6 +28,7 @@ struct FilterRows {
     const double* weights;
     const double* known;   // Variances beside the white term's, or null.
     const double* jumps;   // Variances that the level gains just before each row, or null.
+    const double* paces;   // Of the gaps, or null for 1.
     const double* season;  // The values of its functions, row after row.
     const double* values;
     Index count;
@@ -54,14 +56,15 @@ struct FilterRows {
     std::array<double, 9> in_registers;
     double* p = Size > 0 ? in_registers.data() : means + n * in.width;
     if (Size > 0) std::copy_n(means + n * in.width, n * n, p);
-    Transition step(q, in.gaps[0], decays[0]);
+    const auto pace = [&](Index i) { return in.paces != nullptr ? in.paces[i] : 1; };
+    Transition step(q, in.gaps[0], pace(0), decays[0]);
     StateVector h;
     for (Index i = 0; i < in.count; ++i, gains += n + 1) {
       if (in.fresh[i] != 0) {
         std::fill_n(means, n * in.width, 0.0);
-        std::copy_n(in.start, n * n, p);
+        start_at_pace(in.start, n, Size > 0 ? Size : step.moving, pace(i), p);
       }
-      if (i > 0 && in.gaps[i] != in.gaps[i - 1]) step.set(q, in.gaps[i], decays[i]);
+      if (i > 0 && (in.paces != nullptr || in.gaps[i] != in.gaps[i - 1])) step.set(q, in.gaps[i], pace(i), decays[i]);
       step.advance<Size>(p);
       if (in.jumps != nullptr) p[n + 1] += in.jumps[i];
       const double own = (white + (in.known != nullptr ? in.known[i] : 0)) / in.weights[i];
@@ -157,13 +160,14 @@ class Timeline {
  public:
   /// Mark 0 of a row is the number of its series.
   /// @param first_step 0 to take the mean gap between distinct times.
-  Timeline(const RowTable& sorted, double unit, double first_step, Jumps given)
+  Timeline(const RowTable& sorted, double unit, double first_step, Jumps given, Paces speeds)
       : span(unit),
         origin(*std::min_element(sorted.times.begin(), sorted.times.end())),
         gaps(sorted.size() + wide_granule),
         fresh(sorted.size()),
         jumps(std::move(given)),
-        jumped(jumps.all.empty() ? 0 : sorted.size()) {
+        jumped(jumps.all.empty() ? 0 : sorted.size()),
+        paces(std::move(speeds)) {
     double steps = 0;
     for (Index i = 0; i < sorted.size(); ++i) {
       const auto series = static_cast<Index>(sorted.marks_of(i)[0]);
@@ -171,6 +175,7 @@ class Timeline {
       gaps[i] = between(fresh[i] != 0 ? origin : sorted.times[i - 1], sorted.times[i]);
       if (!jumped.empty())
         jumped[i] = jumps.variance(series, fresh[i] != 0 ? -infinity<double>() : sorted.times[i - 1], sorted.times[i]);
+      if (!paces.is_even()) paced.push_back(paces.at(series, sorted.times[i]));
       steps += fresh[i] == 0 && gaps[i] > 0 ? 1 : 0;
       if (series >= extents_.size()) extents_.resize(series + 1);
       extents_[series] = {fresh[i] != 0 ? i : extents_[series].first, i + 1};
@@ -236,6 +241,8 @@ class Timeline {
   List<double> known;  // What each row adds to the white variance; empty for nothing.
   Jumps jumps;
   List<double> jumped;  // Their variance since the row before; likewise.
+  Paces paces;
+  List<double> paced;  // That of the gap before each row; empty for 1.
 
  private:
   List<std::pair<Index, Index>> extents_;
@@ -261,6 +268,7 @@ class Filter {
                                   &table.weights[first],
                                   series.known.empty() ? nullptr : &series.known[first],
                                   series.jumped.empty() ? nullptr : &series.jumped[first],
+                                  series.paced.empty() ? nullptr : &series.paced[first],
                                   series.season_at(first),
                                   table.row(first),
                                   count,

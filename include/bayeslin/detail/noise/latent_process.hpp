@@ -21,6 +21,7 @@ class LatentProcess final : public Process {
   struct Changes {
     List<double> factors{};
     List<double> spread{};  // Those of a varying noise alone, by which the inputs of slopes are standardized.
+    Paces::OfRows paces{};
     List<double> shifts{};
     List<double> known{};                  // Standard deviations.
     std::optional<List<double>> copies{};  // As an earlier process of the same rows found them.
@@ -188,6 +189,10 @@ class LatentProcess final : public Process {
     Real shifted = 0;
     for (Index k = 0; k < jumps.size(); ++k) shifted += k == 0 || jumps[k].series != jumps[k - 1].series ? 1 : 0;
     if (shifted > 0) noise.parameters.push_back({"level shifts", shifted});
+    if (!terms_.paces.is_even()) {
+      const auto [least, largest] = terms_.paces.range();
+      noise.parameters.append({{"least drift factor", std::sqrt(least)}, {"largest drift factor", std::sqrt(largest)}});
+    }
     if (!copies_.empty()) noise.parameters.push_back({"repeated rows", static_cast<Real>(copies_.size())});
   }
 

@@ -18,6 +18,7 @@ BAYESLIN_DECL void LatentProcess::save(Record& record) const {
   for (Index g = 0; g < terms_.groupings.size(); ++g) terms_.groupings[g].save(record, join({"grouping ", g, " "}));
   if (terms_.series) terms_.series->save(record);
   terms_.jumps.save(record);
+  terms_.paces.save(record, "paces");
   const RowTable table = rows_->without_slots();
   record.put("mean_weight", terms_.mean_weight);
   if (evidence_by_departures != 0) record.put("by_departures", evidence_by_departures);
@@ -36,6 +37,7 @@ BAYESLIN_DECL void LatentProcess::save(Record& record) const {
     const RowTable other = doubted[k]->rows_->without_slots();
     const std::string name = join({"doubt ", k + 1, " "});
     record.numbers[name + "weights"] = other.weights;
+    doubted[k]->terms_.paces.save(record, name + "paces");
     if (other.values != table.values) record.numbers[name + "rows"] = other.values;
     if (other.marks != table.marks) record.numbers[name + "marks"] = other.marks;
   }
@@ -74,6 +76,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Record& record, const Moments& 
     terms_.time_column = terms_.series->settings.column;
     terms_.subjects = Levels(terms_.series->settings.within);
     terms_.jumps = Jumps::load(record);
+    terms_.paces = Paces::load(record, "paces");
     if (is_legacy_) averaged_after = table.times.back();
   }
   const auto usable = [&](double weight) { return is_usable(weight); };
@@ -123,7 +126,10 @@ BAYESLIN_DECL void LatentProcess::load_doubted(const Record& record) {
       for (Index g = -1; g < terms_.groupings.size(); ++g)
         Record::require(same(g < 0 ? LatentTerms::series_mark : terms_.mark_of(g)), "marks");
     }
-    all.push_back(with_rows(std::move(table)));
+    const auto other = share_unseen<LatentProcess>(*this);
+    other->terms_.paces = Paces::load(record, name + "paces");
+    other->take(std::move(table));
+    all.push_back(other);
   }
   doubted = std::move(all);
 }

@@ -51,7 +51,8 @@ class LatentRows {
       if (first_level(i) != first_level(i - 1)) bounds.emplace_back(i);
     }
     bounds.push_back(table.size());
-    if (terms.has_times()) timeline.emplace(table, terms.series->span, terms.series->first_step, terms.jumps);
+    if (terms.has_times())
+      timeline.emplace(table, terms.series->span, terms.series->first_step, terms.jumps, terms.paces);
     for (Index i = 0; terms.series && terms.series->known_variance > 0 && i < table.size(); ++i) {
       const Real given = table.marks_of(i)[LatentTerms::known_mark];
       known_.emplace_back(static_cast<double>(square(given) / terms.series->known_variance * terms.mean_weight));

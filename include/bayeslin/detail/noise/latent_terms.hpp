@@ -12,6 +12,7 @@
 
 #include "bayeslin/detail/noise/grouping.hpp"
 #include "bayeslin/detail/noise/jumps.hpp"
+#include "bayeslin/detail/noise/paces.hpp"
 #include "bayeslin/detail/noise/row_table.hpp"
 #include "bayeslin/detail/noise/serial_terms.hpp"
 #include "bayeslin/detail/noise/unseen_phases.hpp"
@@ -56,6 +57,7 @@ struct LatentTerms {
   Levels subjects;                    // The labels of the series.
   std::optional<SerialTerms> series;  // With no `time_column`, it is just the white term beside a known noise.
   Jumps jumps;
+  Paces paces;
   UnseenPhases unseen;
   double mean_weight = 1;  // That of a typical row: the median, or in an older file the mean.
 

@@ -117,9 +117,14 @@ class Smoother::Cursor {
     const double from = (std::max)(time, line_.origin);
     StateVector g = h;
     if (time < from) step_back(time, from).transposed().apply(g.data());
-    const Transition since(q_, line_.between(next > first ? time_of(next - 1) : line_.origin, from));
+    const double pace = line_.paces.at(series, time);
+    const Transition since(q_, line_.between(next > first ? time_of(next - 1) : line_.origin, from), pace);
     const double* state = next > first ? state_before(next) : nullptr;
-    std::copy_n(state != nullptr ? state + n_ * width_ : of_.filter_.start.data(), n_ * n_, p_.begin());
+    if (state != nullptr) {
+      std::copy_n(state + n_ * width_, n_ * n_, p_.begin());
+    } else {
+      start_at(pace);
+    }
     since.advance(p_.data());
     p_[n_ + 1] += line_.jumps.variance(series, next > first ? time_of(next - 1) : -infinity<double>(), from);
     c = times(p_.data(), g, n_);
@@ -137,7 +142,7 @@ class Smoother::Cursor {
       for (Index a = 0; a < n_; ++a) d[a] -= v[a];
     }
     if (time == from) return;
-    const Transition back = step_back(time, from);
+    const Transition back = step_back(time, from, pace);
     d = times(p_.data(), d, n_);
     back.apply(d.data());
     for (Index a = 0; a < n_; ++a)
@@ -156,7 +161,8 @@ class Smoother::Cursor {
       apply(step_back(from, (std::min)(to, line_.origin)).transposed());
       if (to < line_.origin) return;
       const double jumped = line_.jumps.variance(series, from, line_.origin);
-      for (Index e = 0; e < n_ * n_; ++e) f[e] *= of_.filter_.start[e / n_ * (n_ + 1)] + (e / n_ == 1 ? jumped : 0);
+      start_at(line_.paces.at(series, from));
+      for (Index e = 0; e < n_ * n_; ++e) f[e] *= p_[e / n_ * (n_ + 1)] + (e / n_ == 1 ? jumped : 0);
       from = line_.origin;
     }
     for (const Index end = row_after(series, to); i < end; from = time_of(i++)) {
@@ -183,9 +189,11 @@ class Smoother::Cursor {
     return std::upper_bound(all + first, all + end, time) - all;
   }
 
-  [[nodiscard]] Transition step_back(double early, double late) const {
-    return Transition(q_, line_.between(early, late)).reversed();
+  [[nodiscard]] Transition step_back(double early, double late, double pace = 1) const {
+    return Transition(q_, line_.between(early, late), pace).reversed();
   }
+
+  void start_at(double pace) { start_at_pace(of_.filter_.start.data(), n_, q_.moving(), pace, p_.data()); }
 
   void subtract(const StateVector& factors, const double* state, double* row) const {
     for (Index a = 0; a < n_; ++a) {

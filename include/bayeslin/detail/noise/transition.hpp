@@ -61,25 +61,28 @@ struct Transition {
   std::array<double, 4> added{};  // The diagonal of Q; the last is of both members of the cycle.
   double covariance;              // Of the level and its slope.
   const double* drifts;
-  double length;  // Of the gap.
+  double length;  // Of the gap, times its pace.
 
-  Transition(const SerialVariances& q, double gap) : Transition(q, gap, std::exp(-gap / q.time_scale)) {}
+  /// @param pace a factor on Q.
+  Transition(const SerialVariances& q, double gap, double pace = 1)
+      : Transition(q, gap, pace, std::exp(-gap / q.time_scale)) {}
 
   /// @param kept exp(-gap / time scale).
-  BAYESLIN_INLINE Transition(const SerialVariances& q, double gap, double kept)
+  BAYESLIN_INLINE Transition(const SerialVariances& q, double gap, double pace, double kept)
       : size(q.states()), moving(q.moving()), drifts(q.drifts.data()) {
-    set(q, gap, kept);
+    set(q, gap, pace, kept);
   }
 
-  BAYESLIN_INLINE void set(const SerialVariances& q, double gap, double kept) {
-    const double turn = q.slope_walk * gap;
+  BAYESLIN_INLINE void set(const SerialVariances& q, double gap, double pace, double kept) {
     decay = kept;
-    length = climb = gap;
-    added[0] = q.exponential * ((1 - decay) * (1 + decay));
-    added[1] = gap * (q.walk + turn * gap * (1.0 / 3));
+    climb = gap;
+    length = gap * pace;
+    const double turn = q.slope_walk * length;
+    added[0] = q.exponential * pace * ((1 - decay) * (1 + decay));
+    added[1] = length * q.walk + turn * gap * gap * (1.0 / 3);
     added[2] = turn;
     covariance = turn * gap / 2;
-    if (moving > 3) set_cycle(q, gap);
+    if (moving > 3) set_cycle(q, gap, pace);
   }
 
   /// A diagonal entry of Q.
@@ -144,13 +147,20 @@ struct Transition {
   }
 
  private:
-  BAYESLIN_NOINLINE void set_cycle(const SerialVariances& q, double gap) {
+  BAYESLIN_NOINLINE void set_cycle(const SerialVariances& q, double gap, double pace) {
     const double damping = std::exp(-gap / q.cycle_time_scale);
     cosine = damping * std::cos(q.cycle_frequency * gap);
     sine = damping * std::sin(q.cycle_frequency * gap);
-    added[3] = q.cycle * ((1 - damping) * (1 + damping));
+    added[3] = q.cycle * pace * ((1 - damping) * (1 + damping));
   }
 };
+
+/// Writes the covariance at the origin of time of a series with this `pace`, from that of one with a pace of 1. A
+/// season keeps its size.
+BAYESLIN_INLINE void start_at_pace(const double* start, Index size, Index moving, double pace, double* p) {
+  std::copy_n(start, size * size, p);
+  for (Index a = 0; a < moving; ++a) p[a * size + a] *= pace;
+}
 
 /// a . b over `size` entries.
 inline double inner(const double* a, const double* b, Index size) {

@@ -1,0 +1,123 @@
+// How fast a series drifts at each time, where that grows with its spread: a factor on the variance of each step of
+// its lingering terms.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <utility>
+
+#include "bayeslin/detail/noise/record.hpp"
+#include "bayeslin/detail/noise/row_table.hpp"
+
+namespace bayeslin::detail {
+
+/// The end of the rows that share the series and the time of row `first`. Mark 0 is the number of a series.
+inline Index end_of_time(const RowTable& sorted, Index first) {
+  Index end = first + 1;
+  while (end < sorted.size() && sorted.times[end] == sorted.times[first] &&
+         sorted.marks_of(end)[0] == sorted.marks_of(first)[0])
+    ++end;
+  return end;
+}
+
+/// The mean over those rows of `values` that are by the caller's indices.
+inline double mean_over(const RowTable& sorted, Index first, Index end, const List<double>& values) {
+  double sum = 0;
+  for (Index k = first; k < end; ++k) sum += values[sorted.rows[k]];
+  return sum / static_cast<double>(end - first);
+}
+
+class Paces {
+ public:
+  /// 1 at all times.
+  Paces() = default;
+
+  /// By the caller's indices.
+  struct OfRows {
+    List<double> at{};      // At the row's own time,
+    List<double> before{};  // and over the gap that reaches it.
+  };
+
+  /// A last row may be in a trough, so beyond it the pace is no less than the mean of the last fifth of the times, or
+  /// of the last `period`. Likewise before the first.
+  Paces(const RowTable& sorted, const OfRows& given, double period) {
+    List<Stretch> times;
+    for (Index first = 0, end = 0; first < sorted.size(); first = end) {
+      end = end_of_time(sorted, first);
+      const double series = sorted.marks_of(first)[0];
+      times.push_back({series, sorted.times[first], mean_over(sorted, first, end, given.at)});
+      all_.push_back({series, sorted.times[first], mean_over(sorted, first, end, given.before)});
+      if (end == sorted.size() || sorted.marks_of(end)[0] != series) add_ends(std::exchange(times, {}), period);
+    }
+    std::sort(all_.begin(), all_.end(), is_before);
+    const double new_series = all_.back().series + 1;  // It stands for any that has no rows.
+    all_.push_back({new_series, 0, mean_over(sorted, 0, sorted.size(), given.at)});
+  }
+
+  static Paces load(const Record& record, const std::string& name) {
+    Paces paces;
+    const List<double> numbers = record.has(name.c_str()) ? record.get(name.c_str()) : List<double>();
+    Record::require(numbers.size() % 3 == 0, "paces");
+    for (Index k = 0; k < numbers.size(); k += 3) {
+      Record::require(numbers[k + 2] > 0, "paces");
+      paces.all_.push_back({numbers[k], numbers[k + 1], numbers[k + 2]});
+    }
+    Record::require(std::is_sorted(paces.all_.begin(), paces.all_.end(), is_before), "paces");
+    return paces;
+  }
+
+  void save(Record& record, const std::string& name) const {
+    for (const Stretch& one : all_) record.numbers[name].append({one.series, one.until, one.pace});
+  }
+
+  [[nodiscard]] bool is_even() const { return all_.empty(); }
+
+  /// That of the gap which reaches this time.
+  [[nodiscard]] double at(Index series, double time) const {
+    if (is_even()) return 1;
+    const Stretch place{static_cast<double>(series), time, 0};
+    const Stretch* next = std::lower_bound(all_.begin(), all_.end(), place, is_before);
+    return (next == all_.end() || (next != all_.begin() && next->series != place.series) ? next - 1 : next)->pace;
+  }
+
+  /// The least and the largest.
+  [[nodiscard]] std::pair<double, double> range() const {
+    const auto [least, most] = std::minmax_element(all_.begin(), all_.end(),
+                                                   [](const Stretch& a, const Stretch& b) { return a.pace < b.pace; });
+    return {least->pace, most->pace};
+  }
+
+ private:
+  /// It starts where the one before ends. The last of a series has no end.
+  struct Stretch {
+    double series;
+    double until;
+    double pace;
+  };
+
+  static bool is_before(const Stretch& a, const Stretch& b) {
+    return std::pair(a.series, a.until) < std::pair(b.series, b.until);
+  }
+
+  /// To the series that was added last, from the pace at each of its `times`.
+  void add_ends(const List<Stretch>& times, double period) {
+    const Index last = times.size() - 1;
+    const auto beyond = [&](Index end, Index inward) {
+      double sum = 0;
+      Index count = 0;
+      for (; count <= last; ++count) {
+        const Stretch& one = times[end + inward * count];
+        if (5 * count > last && std::abs(one.until - times[end].until) >= period) break;
+        sum += one.pace;
+      }
+      return (std::max)(times[end].pace, sum / static_cast<double>(count));
+    };
+    all_[all_.size() - times.size()].pace = beyond(0, 1);
+    all_.push_back({times[last].series, std::nextafter(times[last].until, infinity<double>()), beyond(last, -1)});
+  }
+
+  List<Stretch> all_;  // In order of series and time.
+};
+
+}  // namespace bayeslin::detail
