@@ -90,22 +90,51 @@ TEST_CASE("One high group, whose noise is a share of its readings, is not taken 
   }
 }
 
-TEST_CASE("A series that ends on a fiftyfold step is followed there or refused, and never passed over") {
+TEST_CASE("A series that ends on a fiftyfold step is never passed over there") {
   const VectorXd t = VectorXd::LinSpaced(40, 1, 40);
   int followed = 0;
   for (std::uint64_t seed = 1; seed <= 20; ++seed) {
     CAPTURE(seed);
     const VectorXd y = (t.array() > 36).select(1000, VectorXd::Constant(40, 20)).array() *
                        (1 + 0.05 * support::Seeded(seed).normal(40, 1).array());
-    try {
-      const auto fit = fit_level(bl::SerialNoise(0), t, y);
-      CHECK(fit.predict(t)[39].mean_interval(0.95).upper > 800);
-      ++followed;
-    } catch (const domain_error&) {
-      CHECK_REFUSED(fit_level(bl::SerialNoise(0), t, y), domain_error, "fit the logarithm of y");
-    }
+    const auto last = fit_level(bl::SerialNoise(0), t, y).predict(t)[39];
+    CHECK(last.mean_interval(0.95).upper > 800);
+    followed += last.mean() > 800 ? 1 : 0;
   }
-  CHECK(followed >= 10);
+  CHECK(followed >= 14);
+}
+
+TEST_CASE("The end of a series that grows several thousandfold does not pass for noise") {
+  const VectorXd t = VectorXd::LinSpaced(31, 1, 31);
+  const VectorXd truth = (0.3 * t).array().exp();
+  int held = 0;
+  for (std::uint64_t seed = 1; seed <= 20; ++seed) {
+    CAPTURE(seed);
+    const VectorXd y = truth.array() * (1 + 0.05 * support::Seeded(seed).normal(31, 1).array());
+    const auto fit = fit_level(bl::SerialNoise(0), t.head(30), VectorXd(y.head(30)));
+    const auto predictions = fit.predict(t);
+    CHECK_ENTRYWISE(predictions.mean().head(30).tail(10), truth.head(30).tail(10), 0.2);
+    held += predictions[30].interval(0.95).upper > y(30) ? 1 : 0;
+    if (seed == 1) check_sound(fit, t.head(30), y.head(30));
+  }
+  CHECK(held >= 18);
+}
+
+TEST_CASE("A series whose logarithm lingers has intervals that hold its levels, their total and its mean") {
+  const VectorXd t = VectorXd::LinSpaced(400, 1, 400);
+  for (std::uint64_t seed = 1; seed <= 5; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    VectorXd logs = 0.8 * seeded.normal(400, 1);
+    for (Index i = 1; i < 400; ++i) logs(i) = 0.8 * logs(i - 1) + 0.6 * logs(i);
+    const VectorXd truth = logs.array().exp();
+    const auto fit =
+        fit_level(bl::SerialNoise(0), t, VectorXd(truth.array() * (1 + 0.1 * seeded.normal(400, 1).array())));
+    CHECK(share_held(misses_of(fit, t, truth)) > 0.9);
+    const auto total = bl::total(fit, t);
+    CHECK(std::abs(total.mean() - truth.sum()) < curve_width(total) / 2);
+    CHECK(std::abs(fit.coefficients()(0) - std::exp(0.8 * 0.8 / 2)) < width_of(fit, 0) / 2);
+  }
 }
 
 TEST_CASE("A white noise that is hidden under a series where that is low does not run to 0 there") {

@@ -20,7 +20,8 @@ struct FittedValue {
   SpreadForm form{};
   /// m by the caller's indices, if it includes shared noise and so is not `curve`.
   std::shared_ptr<const List<double>> given{};
-  double blur = 0;  // As `SharedValues` has it.
+  std::shared_ptr<const List<double>> by_earlier{};  // As `SharedValues` has these.
+  double blur = 0;
 
   /// With its centre at the median of the rows that have `residuals`, as copies have not.
   static FittedValue of(const NoiseProblem& problem, const InnerFit& inner, const List<Residual>& residuals) {
@@ -29,6 +30,8 @@ struct FittedValue {
     if (std::optional<SharedValues> shared = inner.fitted_values()) {
       value.given = share_unseen<const List<double>>(std::move(shared->by_others));
       value.blur = shared->blur;
+      if (!shared->by_earlier.empty())
+        value.by_earlier = share_unseen<const List<double>>(std::move(shared->by_earlier));
     }
     const List<double> by_row = value.over(problem);
     List<double> all;

@@ -64,6 +64,12 @@ struct NoiseProblem {
                   " flat coefficient", plural(fit.flat()), " needs at least ", fit.flat() + unknowns,
                   " observations, but there are ", plain.count, "; add data, or leave out with_noise"});
   }
+
+  /// Refuses a search for the sizes of shared noise that has found no summit.
+  [[noreturn]] void refuse_unsized() const {
+    refuse_value(rows.where, {"these rows favour no one size of the terms of the ", kind,
+                              "; fix or leave out a term, or leave out with_noise"});
+  }
 };
 
 /// A fit of the rest of a noise, under factors of the weights that a spread is learning.
@@ -74,19 +80,25 @@ class InnerFit {
   /// Sets `fit`. The scales of its prior may stay, unless it is to `relearn` them. Returns whether it has nothing more
   /// to learn under these factors.
   virtual bool refit(const List<double>& factors, Real hidden_squares, bool relearn) = 0;
-  /// Those of each row's own noise.
+  /// Those of the noise that the factors scale,
   [[nodiscard]] virtual List<Residual> residuals() const = 0;
-  /// The same under other factors, with all else as it is.
+  /// and of each row's own part of that.
+  [[nodiscard]] virtual List<Residual> own_residuals() const { return residuals(); }
+  /// The former under other factors, with all else as it is.
   [[nodiscard]] virtual List<Residual> residuals_under(const List<double>& factors) const = 0;
   /// The whitened sums under other factors, with all else as it is.
   [[nodiscard]] virtual Moments sums(const List<double>& factors) const = 0;
   [[nodiscard]] virtual bool has_shared_noise() const { return false; }
   /// Nothing if it has none.
   [[nodiscard]] virtual std::optional<SharedValues> fitted_values() const { return std::nullopt; }
+  /// Takes the factors that the rows would have at their `SharedValues::by_earlier`.
+  virtual void foretell(List<double> /*factors*/) {}
   /// The factors that Student noise gives the weights, if there is any.
   [[nodiscard]] virtual List<double> tail_factors() const { return {}; }
-  /// The last fit. What was learned of the factors has cost the log evidence `log_cost`.
-  [[nodiscard]] virtual NoiseParts finish(const List<double>& factors, Real hidden_squares, Real log_cost) = 0;
+  /// The last fit, unless its search finds no summit. What was learned of the factors has cost the log evidence
+  /// `log_cost`.
+  [[nodiscard]] virtual std::optional<NoiseParts> finish(const List<double>& factors, Real hidden_squares,
+                                                         Real log_cost) = 0;
   /// Has the process of that fit keep its rows under other factors, which are those of one of the `Doubts`.
   virtual void keep_doubted(const List<double>& /*factors*/) {}
 

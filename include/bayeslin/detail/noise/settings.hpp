@@ -72,6 +72,8 @@ struct SpreadBasis {
 /// All that a model's calls of `with_noise` have said:
 ///
 ///     y = Phi w + groups + series + e,    var e = known + s2 / (weight * Student's factor * the spread's factor)
+///
+/// A spread may also give the series its `Paces`.
 class NoiseTerms : public NoiseModel {
  public:
   /// Gives an estimate with its `learned_noise`. Each kind names its own, so that a program compiles no other.

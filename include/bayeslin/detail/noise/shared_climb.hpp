@@ -51,7 +51,7 @@ class SharedClimb {
 
   /// The process with the weights multiplied by these `factors` too, and with these `details` of its season.
   [[nodiscard]] std::shared_ptr<LatentProcess> with(const List<double>& factors, const List<Detail>& details) const {
-    return make(factors.empty() ? changes.spread : faded(factors, changes.spread), details, 0);
+    return make(factors.empty() ? changes.spread : faded(factors, changes.spread), changes.spread, details, 0);
   }
   [[nodiscard]] std::shared_ptr<LatentProcess> with(const List<double>& factors) const {
     return with(factors, changes.details);
@@ -59,12 +59,12 @@ class SharedClimb {
 
   /// The same where the factors change only the rows' own noise, and leave the shared noise at its size.
   [[nodiscard]] std::shared_ptr<LatentProcess> reweighted(const List<double>& factors) const {
-    return under_spread(faded(factors, changes.spread));
+    return make(faded(factors, changes.spread), changes.spread, changes.details, process->terms().mean_weight);
   }
 
   /// Likewise, with these factors in the place of those of the spread.
   [[nodiscard]] std::shared_ptr<LatentProcess> under_spread(const List<double>& factors) const {
-    return make(factors, changes.details, process->terms().mean_weight);
+    return make(factors, factors, changes.details, process->terms().mean_weight);
   }
 
   /// Brings `process` up to date with the members that it is made from.
@@ -134,6 +134,8 @@ class SharedClimb {
   LatentProcess::Changes changes;          // But for the factors, which are those of its spread and of
   std::optional<SharedWeights> tails;      // Student noise.
   const Departures* departures = nullptr;  // In the units of y.
+  bool is_paced = false;                   // Whether the spread scales the steps of a series too.
+  List<double> foretold;  // If that follows the fitted value, its factors at the values that earlier rows foretell.
 
  private:
   static constexpr int most_steps = 100;
@@ -161,11 +163,26 @@ class SharedClimb {
     return problem.learn(&noise);
   }
 
-  [[nodiscard]] std::shared_ptr<LatentProcess> make(const List<double>& factors, const List<Detail>& details,
-                                                    double mean_weight) const {
+  /// A gap has the pace that the earlier rows foretell. With that of its end, a rise would count for less than a fall,
+  /// and the mean of the series would come out low. But a jump that nothing foretold needs most of its own pace.
+  [[nodiscard]] Paces::OfRows paces_under(const List<double>& spread) const {
+    const List<double>& now = changes.spread.empty() ? spread : changes.spread;
+    const double typical = median_of(now);
+    Paces::OfRows paces;
+    for (Index i = 0; i < spread.size(); ++i) {
+      paces.at.push_back(typical / spread[i]);
+      paces.before.push_back(paces.at[i] * (foretold.empty() ? 1 : (std::max)(now[i] / foretold[i], 2.0 / 3)));
+    }
+    return paces;
+  }
+
+  /// @param spread the part of the `factors` that a varying noise gives.
+  [[nodiscard]] std::shared_ptr<LatentProcess> make(const List<double>& factors, const List<double>& spread,
+                                                    const List<Detail>& details, double mean_weight) const {
     LatentProcess::Changes all = changes;
     all.mean_weight = mean_weight;
     all.details = details;
+    if (is_paced && !spread.empty()) all.paces = paces_under(spread);
     all.hidden_squares += lacking_squares_;
     if (tails || !factors.empty()) all.factors = faded(List<double>(problem_->rows.count, 1), factors);
     if (tails) all.factors = faded(std::move(all.factors), tails->factors());

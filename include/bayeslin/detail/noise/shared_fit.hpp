@@ -24,6 +24,18 @@ class SharedFit final : public InnerFit {
       : SharedFit(problem, terms,
                   terms.tails ? std::optional(best_robust_fit(problem, terms.tails->dof)) : std::nullopt) {}
 
+  /// A copy of one that has just started, with no Student noise.
+  SharedFit(const SharedFit& even)
+      : InnerFit(even),
+        problem_(even.problem_),
+        where_(even.where_),
+        climb_(even.climb_),
+        cost_of_profiles_(even.cost_of_profiles_),
+        gain_by_departures_(even.gain_by_departures_) {}
+
+  /// Has the factors of a spread scale the steps of a series too.
+  void pace() { climb_.is_paced = true; }
+
   bool refit(const List<double>& factors, Real hidden_squares, bool /*relearn*/) override {
     take_spread(factors, hidden_squares);
     const bool settled = climb_.step();
@@ -32,6 +44,10 @@ class SharedFit final : public InnerFit {
   }
 
   [[nodiscard]] List<Residual> residuals() const override { return spread_residuals(climb_.cavities()); }
+
+  [[nodiscard]] List<Residual> own_residuals() const override {
+    return without_blunders(SharedClimb::own_residuals(climb_.cavities()));
+  }
 
   [[nodiscard]] List<Residual> residuals_under(const List<double>& factors) const override {
     const Posterior curve = fit->assumptions.estimate(where_, sums(factors)).central;
@@ -48,8 +64,11 @@ class SharedFit final : public InnerFit {
 
   [[nodiscard]] std::optional<SharedValues> fitted_values() const override {
     if (!has_shared_noise()) return std::nullopt;
-    return SharedValues(problem_.rows, *climb_.process, climb_.fit, climb_.variance());
+    return SharedValues(problem_.rows, *climb_.process, climb_.fit, climb_.variance(),
+                        climb_.is_paced ? &climb_.process->rows().table : nullptr);
   }
+
+  void foretell(List<double> factors) override { climb_.foretold = std::move(factors); }
 
   [[nodiscard]] List<double> tail_factors() const override {
     return climb_.tails ? climb_.tails->factors() : List<double>();
@@ -66,15 +85,14 @@ class SharedFit final : public InnerFit {
   }
 
   /// With no factors, it has none from a spread.
-  [[nodiscard]] NoiseParts finish(const List<double>& factors, Real hidden_squares, Real log_cost) override {
+  [[nodiscard]] std::optional<NoiseParts> finish(const List<double>& factors, Real hidden_squares,
+                                                 Real log_cost) override {
     take_spread(factors, hidden_squares);
     NoiseParts parts;
     if (review_ || !factors.empty()) learn_under_last_weights(log_cost, parts);
     Estimate& last = climb_.fit;
     LatentProcess& process = *climb_.process;
-    if (problem_.averaged && !last.learned.converged)
-      refuse_value(where_, {"these rows favour no one size of the terms of the ", problem_.kind,
-                            "; fix or leave out a term, or leave out with_noise"});
+    if (problem_.averaged && !last.learned.converged) return std::nullopt;
     if (problem_.averaged) FewGroups::apply(problem_, climb_.process, last);
     if (problem_.averaged) Leaning::apply(problem_, process, last);
     if (last.learned.log_evidence) *last.learned.log_evidence += cost_of_profiles_;
@@ -178,12 +196,25 @@ class SharedFit final : public InnerFit {
     return doubts;
   }
 
-  /// Those that a spread learns from. A blunder has its own square for a variance, whatever the spread is, and so says
+  /// Those that a spread learns from. If it scales the whole of the noise, that is all that the other rows cannot
+  /// predict. The misses of neighbours are correlated, by -2/3 under a slope that wanders, which leaves each half a
+  /// degree of freedom.
+  [[nodiscard]] List<Residual> spread_residuals(const List<Cavity>& cavities) const {
+    if (!climb_.is_paced) return without_blunders(SharedClimb::own_residuals(cavities));
+    constexpr double slack = 0.5;
+    List<Residual> all;
+    for (const Cavity& row : cavities) {
+      const double root = std::sqrt(row.precision);
+      all.push_back({row.index, root, std::sqrt(slack) * root * row.residual, root > 0 ? slack : 0});
+    }
+    return without_blunders(std::move(all));
+  }
+
+  /// A blunder has its own square for a variance, whatever the spread is, and so says
   /// nothing of that. A trace of it is kept, or the spread at far inputs would be free to grow until it let the
   /// blunders there back in.
-  [[nodiscard]] List<Residual> spread_residuals(const List<Cavity>& cavities) const {
+  [[nodiscard]] List<Residual> without_blunders(List<Residual> all) const {
     constexpr Real kept = 0.04L;
-    List<Residual> all = SharedClimb::own_residuals(cavities);
     for (Residual& row : all) {
       if (!climb_.tails || !climb_.tails->is_blunder(row.index)) continue;
       row.slack *= kept;
@@ -204,8 +235,9 @@ class SharedFit final : public InnerFit {
 
 BAYESLIN_DECL Estimate learn_shared(const NoiseProblem& problem, const NoiseTerms& terms) {
   SharedFit shared(problem, terms);
-  NoiseParts parts = shared.finish({}, 0, 0);
-  return problem.finished(std::move(*shared.fit), std::move(parts));
+  std::optional<NoiseParts> parts = shared.finish({}, 0, 0);
+  if (!parts) problem.refuse_unsized();
+  return problem.finished(std::move(*shared.fit), std::move(*parts));
 }
 
 BAYESLIN_DECL Estimate learn_tails(const NoiseProblem& problem, const NoiseTerms& terms) {

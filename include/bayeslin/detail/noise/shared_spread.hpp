@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
+#include <utility>
 
 #include "bayeslin/detail/noise/spread_curve.hpp"
 
@@ -25,6 +27,17 @@ inline void raise_hidden_rows(List<Residual> rows, List<double>& eta) {
 /// What `spread` gives each row's curve, with that row in it.
 inline List<double> eta_at_curves(const NoiseProblem& problem, const SpreadCurve& spread, const InnerFit& inner) {
   return spread.at_values(inner.fitted_values()->by_all).over(problem.rows, problem.plain.origins);
+}
+
+/// Tells a paced series what `spread` gives the values that its earlier rows foretell, within the range of `eta`.
+inline void foretell_spread(const NoiseProblem& problem, const SpreadCurve& spread, const List<double>& eta,
+                            InnerFit& inner) {
+  const auto& values = spread.fitted_value().by_earlier;
+  if (!values) return;
+  List<double> there = spread.at_values(*values).over(problem.rows, problem.plain.origins);
+  const auto [least, most] = std::minmax_element(eta.begin(), eta.end());
+  for (double& entry : there) entry = std::clamp(entry, *least, *most);
+  inner.foretell(SpreadCurve::weights(std::move(there)));
 }
 
 struct Leeway {
@@ -61,19 +74,17 @@ inline bool rests_on_shared_noise(const NoiseProblem& problem, const SpreadCurve
   return false;
 }
 
-/// Refuses a last fit that has done so all the same: rows have a spread that their curve does not, and need it.
-inline void refuse_abandoned_rows(const NoiseProblem& problem, const SpreadCurve& spread, const InnerFit& inner,
-                                  const List<double>& eta) {
+/// A row that shows the last fit to have done so all the same: it has a spread that its curve does not, and needs it.
+inline std::optional<Index> abandoned_row(const NoiseProblem& problem, const SpreadCurve& spread, const InnerFit& inner,
+                                          const List<double>& eta) {
   const List<double> there = eta_at_curves(problem, spread, inner);
   const Real s = std::sqrt(inner.fit->noise.variance);
   Index found = 0;  // One alone is a blunder, which the fit rightly passes over.
-  for (const Residual& row : inner.residuals()) {
+  for (const Residual& row : inner.own_residuals()) {
     const double excess = eta[row.index] - there[row.index];
-    if (excess < 1 || std::abs(row.scaled) * std::exp(excess) < 20 * s || ++found < 2) continue;
-    refuse_value(problem.rows.where,
-                 {"row ", row.index, " and others of its group or time lie too far from the rest for a spread ",
-                  "that follows the fitted value; fit the logarithm of y, or add StudentNoise"});
+    if (excess >= 1 && std::abs(row.scaled) * std::exp(excess) >= 20 * s && ++found == 2) return row.index;
   }
+  return std::nullopt;
 }
 
 }  // namespace bayeslin::detail

@@ -54,10 +54,15 @@ struct SpreadCurve {
     return eta;
   }
 
+  /// That which it follows, if its basis is not one of the inputs.
+  [[nodiscard]] const FittedValue& fitted_value() const {
+    return *static_cast<const FittedValue*>((basis.for_any_rows ? *basis.for_any_rows : basis).any.get());
+  }
+
   /// One that follows the fitted value, where the caller's rows have these `values`; or if there are none, those
   /// of the basis's curve.
   [[nodiscard]] SpreadCurve at_values(List<double> values) const {
-    FittedValue value = *static_cast<const FittedValue*>((basis.for_any_rows ? *basis.for_any_rows : basis).any.get());
+    FittedValue value = fitted_value();
     value.given = values.empty() ? nullptr : share_unseen<const List<double>>(std::move(values));
     SpreadCurve other = *this;
     other.basis = value.basis();
@@ -106,8 +111,8 @@ class SpreadScale final : public RowScale {
       record.basis_type = eta_.basis.type;
       return;
     }
-    record.put_words(fitted_value().curve);
-    fitted_value().form.save(record);
+    record.put_words(eta_.fitted_value().curve);
+    eta_.fitted_value().form.save(record);
   }
 
   /// A variance V of eta is that of an estimate with 1 / 2V degrees of freedom. A fit from a file of version 1 has the
@@ -122,7 +127,7 @@ class SpreadScale final : public RowScale {
     rows.for_each_block(row_origins_, [&](RowReader& reader) {
       curve.at(rows.where, reader, [&](Index i, Real eta, Real doubt) {
         if (curve.basis.type == nullptr) {
-          const auto& value = *static_cast<const FittedValue*>(curve.basis.any.get());
+          const FittedValue& value = curve.fitted_value();
           doubt += square(Real{value.form.shortfall(value.at(reader, i), curve.mean)});
           if (own_tails_) eta = std::max<Real>(eta, figures_[0]);  // A noise that falls may have a floor just ahead.
         }
@@ -149,10 +154,6 @@ class SpreadScale final : public RowScale {
   }
 
  private:
-  [[nodiscard]] const FittedValue& fitted_value() const {
-    return *static_cast<const FittedValue*>(eta_.basis.any.get());
-  }
-
   SpreadCurve eta_;
   List<double> row_origins_;
   List<double> figures_;

@@ -12,9 +12,9 @@
 #include <utility>
 
 #include "bayeslin/detail/core/unseen.hpp"
-#include "bayeslin/detail/noise/hidden_noise.hpp"
 #include "bayeslin/detail/noise/shared_spread.hpp"
 #include "bayeslin/detail/noise/spread_doubts.hpp"
+#include "bayeslin/detail/noise/spread_failure.hpp"
 #include "bayeslin/detail/noise/spread_regression.hpp"
 #include "bayeslin/detail/noise/wider_root.hpp"
 
@@ -37,24 +37,27 @@ class SpreadFit {
       refuse_value(problem_.rows.where, {"the fit is exact, so there is no noise to vary; leave out with_noise"});
   }
 
-  /// Climbs from even noise.
-  [[nodiscard]] Estimate result() {
+  /// Climbs from even noise. If that gives nothing, `failure` says why.
+  [[nodiscard]] std::optional<Estimate> result() {
     std::optional<Estimate> found = climb();
     // The highest evidence has no doubt about eta to raise a spread that no residual shows, as a few rows cannot.
     const bool unchecked = !problem_.averaged && inner_.fit->free_rows() < 10;
-    if (found && (!unchecked || figures_[2] - figures_[0] < 5 || quiet_residuals() > 0.1L)) return std::move(*found);
-    refuse();
+    if (found && unchecked && figures_[2] - figures_[0] >= 5 && quiet_residuals() <= 0.1L) found.reset();
+    return found;
   }
 
   /// The same where only the inner fit, `eta` and the `residuals` are wanted, and those to 0.2%.
-  void rehearse() {
+  [[nodiscard]] bool rehearse() {
     const std::optional<Estimate> scored = summit(1e-5L * problem_.plain.count);
-    if (!scored) refuse();
+    if (!scored) return false;
     settle(*scored);
     if (follows_shared_noise()) raise_rows_that_pull(problem_, curve_, Leeway::rough, inner_, eta_);
     const List<double> weights = SpreadCurve::weights(eta_);
     inner_.refit(weights, inner(weights, hidden_), true);
+    return true;
   }
+
+  [[nodiscard]] SpreadFailure failure() const { return failure_; }
 
   /// Climbs from the eta that `other` has found, stretched to vary by `swing`. Nothing if that leads to no summit.
   [[nodiscard]] std::optional<Estimate> result_from(const SpreadFit& other, double swing) {
@@ -72,7 +75,7 @@ class SpreadFit {
   /// Nothing if the climb leads to no summit.
   [[nodiscard]] std::optional<Estimate> climb() {
     const std::optional<Estimate> scored = summit();
-    return scored ? std::optional(finished(*scored)) : std::nullopt;
+    return scored ? finished(*scored) : std::nullopt;
   }
 
   /// By the caller's indices, at the summit.
@@ -84,6 +87,13 @@ class SpreadFit {
     for (Residual& row : all)
       row.scaled = std::sqrt(square(row.scaled) + hidden_[row.index] * std::exp(-2 * eta_[row.index]));
     return all;
+  }
+
+  /// The sum of squares that the last fit takes for the rows' own noise, unweighted.
+  [[nodiscard]] Real own_squares() const {
+    Real sum = 0;
+    for (const Residual& row : inner_.own_residuals()) sum += square(row.scaled / row.root_weight);
+    return sum;
   }
 
   /// The rows that Student noise has faded at the summit, wherever they are more than a fifth of those of like
@@ -111,6 +121,8 @@ class SpreadFit {
   }
 
  private:
+  using Cause = SpreadFailure::Cause;
+
   static constexpr int most_steps = 400;
   static constexpr double unshrunk = 100;  // A precision so high that the prior hides no small level.
   static constexpr double least_caution = 0.02;
@@ -122,7 +134,7 @@ class SpreadFit {
     bool relearned = true;
     for (int step = 0; step < most_steps; ++step) {
       Estimate scored = score();
-      if (collapsed_ >= 0) break;
+      if (failure_.cause == Cause::ties) break;
       const Real way = advance(scored);
       // A row on the verge of being a blunder can make the steps turn back for ever.
       const bool settled = way < rough || way < (step < most_steps / 4      ? inner_.settled_within
@@ -134,22 +146,6 @@ class SpreadFit {
       relearned = inner_.refit(weights, inner(weights, hidden_), settled || (step & (step + 1)) == 0);
     }
     return std::nullopt;
-  }
-
-  [[noreturn]] void refuse() const {
-    if (const std::optional<double> stray = rounding_.readings().stray) {
-      refuse_value(problem_.rows.where,
-                   {"y = ", *stray, " is over a million times as far out as most of the readings, ",
-                    "which no varying noise explains; add StudentNoise, or give it a weight of 0"});
-    }
-    if (collapsed_ >= 0) {
-      refuse_value(problem_.rows.where,
-                   {Because::ties, "row ", collapsed_,
-                    " and those like it are ties, or lie on the curve, so their noise would be 0; ",
-                    "fit them apart, or give VaryingNoise a basis that does not single them out"});
-    }
-    refuse_value(problem_.rows.where, {"the rows are too few to tell the curve from the spread about it; give either "
-                                       "fewer features, or leave out with_noise"});
   }
 
   /// The degrees of freedom of the quietest rows. A curve can pass through as many as it has features, and that is no
@@ -192,7 +188,7 @@ class SpreadFit {
   /// The regression whose mean is the next eta. It takes each residual to hold this `share` of the usual information.
   [[nodiscard]] Estimate score(double share = 1) {
     auto [targets, precisions] = working_rows();
-    collapsed_ = collapsing_row(precisions);
+    if (const Index row = collapsing_row(precisions); row >= 0) failure_ = {Cause::ties, row};
     for (Index i = 0; share < 1 && i < eta_.size(); ++i) {
       targets[i] = eta_[i] + (targets[i] - eta_[i]) / share;
       precisions[i] *= share;
@@ -237,6 +233,7 @@ class SpreadFit {
     for (Index j = 0; j < next.mean.size(); ++j) curve_.mean[j] += caution_ / largest * (next.mean[j] - curve_.mean[j]);
     last_change_ = std::move(change);
     eta_ = at_rows(curve_);
+    if (follows_shared_noise()) foretell_spread(problem_, curve_, eta_, inner_);
     return 2 * inner(last_change_, last_change_);
   }
 
@@ -302,7 +299,10 @@ class SpreadFit {
       curve_.ceiling = *std::max_element(eta_.begin(), eta_.end()) + curve_.basis.headroom;
       eta_ = at_rows(curve_);
     }
-    if (follows_shared_noise()) raise_hidden_rows(inner_.residuals(), eta_);
+    if (follows_shared_noise()) {
+      foretell_spread(problem_, curve_, eta_, inner_);
+      raise_hidden_rows(inner_.residuals(), eta_);
+    }
     figures_ = List<double>::of(
         {SpreadCurve::farthest, 0, -SpreadCurve::farthest, static_cast<double>(scored.learned.effective_parameters)});
     problem_.rows.for_each_block(problem_.plain.origins, [&](RowReader& reader) {
@@ -315,16 +315,28 @@ class SpreadFit {
     });
   }
 
-  [[nodiscard]] Estimate finished(const Estimate& scored) {
+  [[nodiscard]] std::optional<Estimate> finished(const Estimate& scored) {
     settle(scored);
     if (follows_shared_noise()) {
       raise_rows_that_pull(problem_, curve_, Leeway::last, inner_, eta_);
       inner_.keeps_shared = rests_on_shared_noise(problem_, curve_, eta_);
     }
     const List<double> weights = SpreadCurve::weights(eta_);
-    NoiseParts parts = inner_.finish(weights, inner(weights, hidden_) + raised_.squares,
-                                     SpreadRegression::cost_of(scored) + raised_.log_cost);
-    if (follows_shared_noise()) refuse_abandoned_rows(problem_, curve_, inner_, eta_);
+    std::optional<NoiseParts> parts = inner_.finish(weights, inner(weights, hidden_) + raised_.squares,
+                                                    SpreadRegression::cost_of(scored) + raised_.log_cost);
+    if (!parts) return failed({Cause::no_sizes});
+    if (const auto row = follows_shared_noise() ? abandoned_row(problem_, curve_, inner_, eta_) : std::nullopt)
+      return failed({Cause::abandoned, *row});
+    return with_spread(std::move(*parts));
+  }
+
+  [[nodiscard]] std::nullopt_t failed(SpreadFailure why) {
+    failure_ = why;
+    return std::nullopt;
+  }
+
+  /// The last inner fit, whose noise has these `parts` and this spread.
+  [[nodiscard]] Estimate with_spread(NoiseParts parts) const {
     const bool shared = inner_.has_shared_noise();
     parts.scales.insert(parts.scales.begin(), share_unseen<const SpreadScale>(curve_, problem_.plain.origins, figures_,
                                                                               problem_.averaged, shared));
@@ -354,7 +366,7 @@ class SpreadFit {
     Real log_cost = 0;
   } raised_;
   bool started_ = false;
-  Index collapsed_ = -1;  // `collapsing_row` at the latest step.
+  SpreadFailure failure_;
 };
 
 }  // namespace bayeslin::detail

@@ -33,10 +33,11 @@ class WeightedFit final : public InnerFit {
 
   [[nodiscard]] Moments sums(const List<double>& factors) const override { return problem_.reweighted(factors); }
 
-  [[nodiscard]] NoiseParts finish(const List<double>& factors, Real hidden_squares, Real log_cost) override {
+  [[nodiscard]] std::optional<NoiseParts> finish(const List<double>& factors, Real hidden_squares,
+                                                 Real log_cost) override {
     log_cost_ = log_cost;
     refit(factors, hidden_squares, true);
-    return {nullptr, {}, std::nullopt, hidden_squares};
+    return NoiseParts{nullptr, {}, std::nullopt, hidden_squares};
   }
 
  private:
