@@ -62,9 +62,10 @@ TEST_CASE("Fits under each kind of noise load from version 2, with their own tai
 TEST_CASE(
     "Sums of noises, and fits with a rival, a far group, a jump or a detailed season, load with their intervals") {
   std::vector<double> mended;  // The half widths that differ from those in the files.
-  for (const json& saved : {fixture("rival", "v2_"), fixture("noise", "v3_"), fixture("departures", "v3_"),
-                            fixture("season", "v3_"), fixture("profiles", "v3_"), fixture("anchored", "v3_"),
-                            fixture("folded", "v3_"), fixture("bent", "v3_"), fixture("doubted", "v3_")}) {
+  for (const json& saved :
+       {fixture("rival", "v2_"), fixture("noise", "v3_"), fixture("departures", "v3_"), fixture("season", "v3_"),
+        fixture("profiles", "v3_"), fixture("anchored", "v3_"), fixture("folded", "v3_"), fixture("bent", "v3_"),
+        fixture("doubted", "v3_"), fixture("paced", "v3_")}) {
     const auto rows = saved["x"].get<std::vector<std::vector<double>>>();
     const MatrixXd x = MatrixXd::NullaryExpr(static_cast<Eigen::Index>(rows.size()), 3, [&](auto i, auto k) {
       return rows[static_cast<std::size_t>(i)][static_cast<std::size_t>(k)];
