@@ -36,6 +36,7 @@ int main(int argc, char** argv) {
   study_standards();
   study_blunders();
   study_sums();
+  study_sales();
   study_readings();
   return passed ? 0 : 1;
 }

@@ -134,4 +134,23 @@ inline void study_standards() {
         (VectorXd(9) << -decades, 0, decades).finished(), 3, 0.05);
 }
 
+/// 60 steps of a walk in the logarithm, read to 5%, and then the steps to forecast. y also has a line in another input.
+inline void study_sales() {
+  const bl::Regression line(Any(bl::select_columns(bl::Polynomial(1), {0}, 2)));
+  study_awkward(
+      "a walk in log y, read to 5%, under a spread by the fitted value",
+      line.with_noise(bl::SerialNoise(1)).with_noise(bl::VaryingNoise()),
+      [](Seeded& seeded) {
+        Draw draw{seeded.normal(60 + fresh_rows, 2), VectorXd(60 + fresh_rows), VectorXd::Constant(1, 5)};
+        double log_level = std::log(100);
+        for (Index i = 0; i < draw.y.size(); ++i) {
+          draw.x(i, 1) = static_cast<double>(i);
+          log_level += 0.1 * seeded.normal();
+          draw.y(i) = (std::exp(log_level) + 5 * draw.x(i, 0)) * (1 + 0.05 * seeded.normal());
+        }
+        return draw;
+      },
+      10);
+}
+
 }  // namespace coverage
