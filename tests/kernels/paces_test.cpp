@@ -56,6 +56,17 @@ TEST_CASE("A gap has the mean pace of the rows that end it, and beyond the rows 
   CHECK(paces.at(1, 2) == 3);
 }
 
+TEST_CASE("A series that ends calm may drift as it has on average, and one that stops early grows as the others do") {
+  const VectorXd times{{0, 1, 2, 3, 0, 1}};
+  detail::RowTable table = table_of(times, times);
+  table.marks_of(4)[0] = table.marks_of(5)[0] = 1;
+  const auto at = detail::List<double>::of({2, 2, 19, 1, 1, 3});
+  const detail::Paces paces(table, {at, at}, 0);
+  CHECK(paces.at(0, 4) == 6);
+  CHECK(paces.at(1, 1) == 3);
+  CHECK(paces.at(1, 2) == 2 * 10 / 2);
+}
+
 TEST_CASE("A paced series is its dense formula: before the rows, at them, in gaps and beyond") {
   constexpr Index rows = 40;
   support::Seeded seeded(1);

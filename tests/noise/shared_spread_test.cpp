@@ -137,6 +137,20 @@ TEST_CASE("A series whose logarithm lingers has intervals that hold its levels, 
   }
 }
 
+TEST_CASE("A price that has lately stood still may move again") {
+  const VectorXd t = VectorXd::LinSpaced(110, 1, 110);
+  for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+    CAPTURE(seed);
+    VectorXd y = support::Seeded(seed).normal(100, 1);
+    y(0) = 20;
+    for (Index i = 1; i < 100; ++i)
+      y(i) = y(i - 1) + (i % 7 == 0 && i < 75 ? std::round(50 * std::abs(y(i))) / 100 : 0);
+    const Model plain = Model(bl::Polynomial(0)).with_noise(bl::SerialNoise(0));
+    const double width = curve_width(fit_level(bl::SerialNoise(0), t.head(100), y).predict(t)[109]);
+    CHECK(width > curve_width(plain.fit(t.head(100), y).predict(t)[109]) / 2);
+  }
+}
+
 TEST_CASE("A white noise that is hidden under a series where that is low does not run to 0 there") {
   const VectorXd t = VectorXd::LinSpaced(400, 1, 400);
   const bl::SerialNoise terms(0, {bl::SerialTerm::white, bl::SerialTerm::exponential});

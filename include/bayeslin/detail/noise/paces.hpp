@@ -39,16 +39,25 @@ class Paces {
     List<double> before{};  // and over the gap that reaches it.
   };
 
-  /// A last row may be in a trough, so beyond it the pace is no less than the mean of the last fifth of the times, or
-  /// of the last `period`. Likewise before the first.
+  /// The first row of a series may be in a trough, so up to it the pace is no less than the mean over the first fifth
+  /// of its times, or over its first `period`. Likewise after the last. A calm may end, so there it is no less than the
+  /// mean over all its times either, grown as that of all the series grows after it has stopped.
   Paces(const RowTable& sorted, const OfRows& given, double period) {
     List<Stretch> times;
     for (Index first = 0, end = 0; first < sorted.size(); first = end) {
       end = end_of_time(sorted, first);
-      const double series = sorted.marks_of(first)[0];
-      times.push_back({series, sorted.times[first], mean_over(sorted, first, end, given.at)});
-      all_.push_back({series, sorted.times[first], mean_over(sorted, first, end, given.before)});
-      if (end == sorted.size() || sorted.marks_of(end)[0] != series) add_ends(std::exchange(times, {}), period);
+      times.push_back({sorted.marks_of(first)[0], sorted.times[first], mean_over(sorted, first, end, given.at)});
+      all_.push_back({times.back().series, times.back().until, mean_over(sorted, first, end, given.before)});
+    }
+    const Growth growth(times);
+    for (Index first = 0, last = 0; last < times.size(); ++last) {
+      if (last + 1 < times.size() && times[last + 1].series == times[last].series) continue;
+      const Stretch& end = times[last];
+      const double lasting = mean_from(times, last, first, infinity<double>()) * growth.after(end.until);
+      all_[first].pace = (std::max)(times[first].pace, mean_from(times, first, last, period));
+      all_.push_back({end.series, std::nextafter(end.until, infinity<double>()),
+                      (std::max)({end.pace, mean_from(times, last, first, period), lasting})});
+      first = last + 1;
     }
     std::sort(all_.begin(), all_.end(), is_before);
     const double new_series = all_.back().series + 1;  // It stands for any that has no rows.
@@ -100,22 +109,41 @@ class Paces {
     return std::pair(a.series, a.until) < std::pair(b.series, b.until);
   }
 
-  /// To the series that was added last, from the pace at each of its `times`.
-  void add_ends(const List<Stretch>& times, double period) {
-    const Index last = times.size() - 1;
-    const auto beyond = [&](Index end, Index inward) {
-      double sum = 0;
-      Index count = 0;
-      for (; count <= last; ++count) {
-        const Stretch& one = times[end + inward * count];
-        if (5 * count > last && std::abs(one.until - times[end].until) >= period) break;
-        sum += one.pace;
-      }
-      return (std::max)(times[end].pace, sum / static_cast<double>(count));
-    };
-    all_[all_.size() - times.size()].pace = beyond(0, 1);
-    all_.push_back({times[last].series, std::nextafter(times[last].until, infinity<double>()), beyond(last, -1)});
+  /// The mean pace from one `end` of a series toward the `other`: over a fifth of its times, and at least a `period`.
+  static double mean_from(const List<Stretch>& times, Index end, Index other, double period) {
+    const Index gaps = std::abs(other - end);
+    double sum = 0;
+    Index count = 0;
+    for (; count <= gaps; ++count) {
+      const Stretch& one = times[other > end ? end + count : end - count];
+      if (5 * count > gaps && std::abs(one.until - times[end].until) >= period) break;
+      sum += one.pace;
+    }
+    return sum / static_cast<double>(count);
   }
+
+  /// Of the mean pace of all the series together.
+  class Growth {
+   public:
+    explicit Growth(List<Stretch> times) : sums_(std::move(times)) {
+      std::sort(sums_.begin(), sums_.end(), is_earlier);
+      for (Index k = 1; k < sums_.size(); ++k) sums_[k].pace += sums_[k - 1].pace;
+    }
+
+    /// That after one of the times, over that up to it; or 1 if that is more.
+    [[nodiscard]] double after(double time) const {
+      const Index past = std::upper_bound(sums_.begin(), sums_.end(), Stretch{0, time, 0}, is_earlier) - sums_.begin();
+      if (past == sums_.size()) return 1;
+      const double so_far = sums_[past - 1].pace;
+      const double later = (sums_.back().pace - so_far) / static_cast<double>(sums_.size() - past);
+      return (std::max)(later / so_far * static_cast<double>(past), 1.0);
+    }
+
+   private:
+    static bool is_earlier(const Stretch& a, const Stretch& b) { return a.until < b.until; }
+
+    List<Stretch> sums_;  // In order of time, each with the sum of the paces so far.
+  };
 
   List<Stretch> all_;  // In order of series and time.
 };

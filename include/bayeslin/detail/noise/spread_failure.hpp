@@ -23,7 +23,7 @@ struct SpreadFailure {
     if (cause == Cause::no_sizes) problem.refuse_unsized();
     if (cause == Cause::abandoned) {
       refuse_value(where, {"row ", row, " and others of its group or time lie too far from the rest for a spread ",
-                           "that follows the fitted value; fit the logarithm of y, or add StudentNoise"});
+                           "that follows the fitted value; fit a logarithm or a root of y, or add StudentNoise"});
     }
     if (const std::optional<double> stray = rounding.readings().stray) {
       refuse_value(where, {"y = ", *stray, " is over a million times as far out as most of the readings, ",
