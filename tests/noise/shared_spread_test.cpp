@@ -90,6 +90,25 @@ TEST_CASE("One high group, whose noise is a share of its readings, is not taken 
   }
 }
 
+TEST_CASE("The highest of groups that span decades is followed or refused, and never passed over") {
+  const VectorXd groups = tabulated(60, [](double i) { return std::floor(i / 2); });
+  int refused = 0;
+  for (std::uint64_t seed = 1; seed <= 12; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    const MatrixXd levels = (2 * seeded.normal(1, 30)).array().exp();
+    const VectorXd y = levels.replicate(2, 1).reshaped().array() * (1 + 0.2 * seeded.normal(60, 1).array());
+    try {
+      const auto fit = fit_level(bl::GroupedNoise(0), groups, y);
+      CHECK(fit.predict(groups).mean().maxCoeff() > levels.maxCoeff() / 3);
+    } catch (const domain_error&) {
+      CHECK_REFUSED(fit_level(bl::GroupedNoise(0), groups, y), domain_error, "fit a logarithm or a root of y");
+      ++refused;
+    }
+  }
+  CHECK((refused > 0 && refused < 8));
+}
+
 TEST_CASE("A series that ends on a fiftyfold step is never passed over there") {
   const VectorXd t = VectorXd::LinSpaced(40, 1, 40);
   int followed = 0;
