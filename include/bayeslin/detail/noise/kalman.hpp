@@ -43,12 +43,15 @@ struct FilterRows {
     std::array<double, block_rows> decays;
     for (Index i = 0; i < input->count; i += P::lanes)
       exp(P::load(input->gaps + i) * P::all(-1 / input->q->time_scale)).store(decays.data() + i);
-    return input->q->states() == 3 ? rows<Path, 3>(*input, decays.data(), state, gains, out)
-                                   : rows<Path, 0>(*input, decays.data(), state, gains, out);
+    if (input->q->states() != 3) return rows<Path, 0>(*input, input->paces, decays.data(), state, gains, out);
+    // The usual series has a loop of its own, which is 5% quicker for having no paces.
+    return input->paces == nullptr ? rows<Path, 3>(*input, nullptr, decays.data(), state, gains, out)
+                                   : rows<Path, 3>(*input, input->paces, decays.data(), state, gains, out);
   }
 
   template <class Path, int Size>
-  BAYESLIN_INLINE static bool rows(const Input in, const double* decays, double* means, double* gains, double* out) {
+  BAYESLIN_INLINE static bool rows(const Input in, const double* paces, const double* decays, double* means,
+                                   double* gains, double* out) {
     using P = PackOf<Path>;
     const SerialVariances& q = *in.q;
     const Index n = Size > 0 ? Size : q.states();
@@ -56,7 +59,7 @@ struct FilterRows {
     std::array<double, 9> in_registers;
     double* p = Size > 0 ? in_registers.data() : means + n * in.width;
     if (Size > 0) std::copy_n(means + n * in.width, n * n, p);
-    const auto pace = [&](Index i) { return in.paces != nullptr ? in.paces[i] : 1; };
+    const auto pace = [&](Index i) { return paces != nullptr ? paces[i] : 1; };
     Transition step(q, in.gaps[0], pace(0), decays[0]);
     StateVector h;
     for (Index i = 0; i < in.count; ++i, gains += n + 1) {
@@ -64,7 +67,7 @@ struct FilterRows {
         std::fill_n(means, n * in.width, 0.0);
         start_at_pace(in.start, n, Size > 0 ? Size : step.moving, pace(i), p);
       }
-      if (i > 0 && (in.paces != nullptr || in.gaps[i] != in.gaps[i - 1])) step.set(q, in.gaps[i], pace(i), decays[i]);
+      if (i > 0 && (paces != nullptr || in.gaps[i] != in.gaps[i - 1])) step.set(q, in.gaps[i], pace(i), decays[i]);
       step.advance<Size>(p);
       if (in.jumps != nullptr) p[n + 1] += in.jumps[i];
       const double own = (white + (in.known != nullptr ? in.known[i] : 0)) / in.weights[i];
