@@ -43,28 +43,32 @@ double covariance(const detail::SerialVariances& q, const detail::Paces& paces, 
   return sum;
 }
 
-TEST_CASE("A gap has the mean pace of the rows that end it, and beyond the rows a trough does not set it") {
-  const VectorXd times{{0, 1, 1, 2, 3, 4, 5, 6}};
-  const auto at = detail::List<double>::of({9, 1, 1, 1, 1, 1, 7, 3});
+TEST_CASE("A gap has the mean pace of the rows that end it, and a long one no less than that of the times before") {
+  const VectorXd times{{0, 1, 1, 2, 3, 4, 6, 7}};
+  const auto at = detail::List<double>::of({9, 2, 2, 4, 8, 4, 1, 7});
   const auto before = detail::List<double>::of({1, 2, 4, 5, 1, 1, 1, 6});
   const detail::Paces paces(table_of(times, times), {at, before}, 0);
   CHECK(paces.at(0, -1) == 9);
   CHECK(paces.at(0, 0.5) == 3);
   CHECK(paces.at(0, 2) == 5);
-  CHECK(paces.at(0, 6) == 6);
-  CHECK(paces.at(0, 100) == 5);
-  CHECK(paces.at(1, 2) == 3);
+  CHECK(paces.at(0, 5) == 5);  // The quadratic mean of 2, 4, 8 and 4.
+  CHECK(paces.at(0, 7) == 6);
+  CHECK(paces.at(0, 100) == 7);
+  CHECK(paces.at(1, 2) == 37.0 / 8);
 }
 
-TEST_CASE("A series that ends calm may drift as it has on average, and one that stops early grows as the others do") {
-  const VectorXd times{{0, 1, 2, 3, 0, 1}};
+TEST_CASE("A series with calm ends may drift as it has on average, and where it has no rows, as the others do") {
+  const VectorXd times{{0, 1, 2, 3, 4, 5, 2, 3}};
   detail::RowTable table = table_of(times, times);
-  table.marks_of(4)[0] = table.marks_of(5)[0] = 1;
-  const auto at = detail::List<double>::of({2, 2, 19, 1, 1, 3});
+  table.marks_of(6)[0] = table.marks_of(7)[0] = 1;
+  const auto at = detail::List<double>::of({1, 7, 2, 2, 14, 2, 2, 2});
   const detail::Paces paces(table, {at, at}, 0);
-  CHECK(paces.at(0, 4) == 6);
-  CHECK(paces.at(1, 1) == 3);
-  CHECK(paces.at(1, 2) == 2 * 10 / 2);
+  CHECK(paces.at(0, 0) == 5);
+  CHECK(paces.at(0, -1) == std::sqrt(43.0));
+  CHECK(paces.at(0, 6) == 10);
+  CHECK(paces.at(1, 1) == 5);
+  CHECK(paces.at(1, 3) == 2);
+  CHECK(paces.at(1, 4) == 10);
 }
 
 TEST_CASE("A paced series is its dense formula: before the rows, at them, in gaps and beyond") {

@@ -170,6 +170,24 @@ TEST_CASE("A price that has lately stood still may move again") {
   }
 }
 
+TEST_CASE("A missing working week does not drift as slowly as the weekends beside it") {
+  const VectorXd t = VectorXd::LinSpaced(91, 0, 90);
+  const MatrixXd x = beside(t, t.unaryExpr([](double day) { return std::fmod(day, 7) >= 5 ? 1.0 : 0.0; }));
+  const VectorXd sds = 1 - 0.85 * x.col(1).array();
+  const Model model =
+      Model(on(bl::Polynomial(1), 0)).with_noise(bl::SerialNoise(0)).with_noise(bl::VaryingNoise(on(bl::Linear(1), 1)));
+  const VectorXd weights = (t.array() < 42 || t.array() > 46).cast<double>();
+  for (std::uint64_t seed = 1; seed <= 5; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    VectorXd y = sds.cwiseProduct(seeded.normal(91, 1));
+    for (Index i = 1; i < 91; ++i) y(i) += y(i - 1);
+    y += sds.cwiseProduct(seeded.normal(91, 1)) / 2;
+    // The middle of five unit steps between known ends has a variance of 6 / 5.
+    CHECK(curve_width(model.fit(x, y, weights).predict(x)[44]) > 0.6 * 2 * 1.96 * std::sqrt(1.2));
+  }
+}
+
 TEST_CASE("A white noise that is hidden under a series where that is low does not run to 0 there") {
   const VectorXd t = VectorXd::LinSpaced(400, 1, 400);
   const bl::SerialNoise terms(0, {bl::SerialTerm::white, bl::SerialTerm::exponential});

@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "bayeslin/detail/core/ranks.hpp"
 #include "bayeslin/detail/noise/record.hpp"
 #include "bayeslin/detail/noise/row_table.hpp"
 
@@ -39,9 +40,8 @@ class Paces {
     List<double> before{};  // and over the gap that reaches it.
   };
 
-  /// The first row of a series may be in a trough, so up to it the pace is no less than the mean over the first fifth
-  /// of its times, or over its first `period`. Likewise after the last. A calm may end, so there it is no less than the
-  /// mean over all its times either, grown as that of all the series grows after it has stopped.
+  /// A calm may end, so the rows at the ends of an unseen stretch do not set its pace alone. See `widen_long_gaps` and
+  /// `add_ends`.
   Paces(const RowTable& sorted, const OfRows& given, double period) {
     List<Stretch> times;
     for (Index first = 0, end = 0; first < sorted.size(); first = end) {
@@ -49,15 +49,13 @@ class Paces {
       times.push_back({sorted.marks_of(first)[0], sorted.times[first], mean_over(sorted, first, end, given.at)});
       all_.push_back({times.back().series, times.back().until, mean_over(sorted, first, end, given.before)});
     }
-    const Growth growth(times);
-    for (Index first = 0, last = 0; last < times.size(); ++last) {
-      if (last + 1 < times.size() && times[last + 1].series == times[last].series) continue;
-      const Stretch& end = times[last];
-      const double lasting = mean_from(times, last, first, infinity<double>()) * growth.after(end.until);
-      all_[first].pace = (std::max)(times[first].pace, mean_from(times, first, last, period));
-      all_.push_back({end.series, std::nextafter(end.until, infinity<double>()),
-                      (std::max)({end.pace, mean_from(times, last, first, period), lasting})});
-      first = last + 1;
+    const History together(times);
+    for (Index first = 0, end = 1; end <= times.size(); ++end) {
+      if (end < times.size() && times[end].series == times[first].series) continue;
+      const History own(List<Stretch>(times.begin() + first, times.begin() + end));
+      widen_long_gaps(own, first);
+      add_ends(own, together, first, 0.9999 * period);  // The same phase counts once.
+      first = end;
     }
     std::sort(all_.begin(), all_.end(), is_before);
     const double new_series = all_.back().series + 1;  // It stands for any that has no rows.
@@ -109,41 +107,64 @@ class Paces {
     return std::pair(a.series, a.until) < std::pair(b.series, b.until);
   }
 
-  /// The mean pace from one `end` of a series toward the `other`: over a fifth of its times, and at least a `period`.
-  static double mean_from(const List<Stretch>& times, Index end, Index other, double period) {
-    const Index gaps = std::abs(other - end);
-    double sum = 0;
-    Index count = 0;
-    for (; count <= gaps; ++count) {
-      const Stretch& one = times[other > end ? end + count : end - count];
-      if (5 * count > gaps && std::abs(one.until - times[end].until) >= period) break;
-      sum += one.pace;
-    }
-    return sum / static_cast<double>(count);
-  }
-
-  /// Of the mean pace of all the series together.
-  class Growth {
+  /// The paces at some times, in order of time.
+  class History {
    public:
-    explicit Growth(List<Stretch> times) : sums_(std::move(times)) {
-      std::sort(sums_.begin(), sums_.end(), is_earlier);
-      for (Index k = 1; k < sums_.size(); ++k) sums_[k].pace += sums_[k - 1].pace;
+    explicit History(List<Stretch> given) : times(std::move(given)), sums_(1) {
+      std::sort(times.begin(), times.end(), is_earlier);
+      for (const Stretch& one : times) sums_.push_back(sums_.back() + square(Real{one.pace}));
     }
 
-    /// That after one of the times, over that up to it; or 1 if that is more.
-    [[nodiscard]] double after(double time) const {
-      const Index past = std::upper_bound(sums_.begin(), sums_.end(), Stretch{0, time, 0}, is_earlier) - sums_.begin();
-      if (past == sums_.size()) return 1;
-      const double so_far = sums_[past - 1].pace;
-      const double later = (sums_.back().pace - so_far) / static_cast<double>(sums_.size() - past);
-      return (std::max)(later / so_far * static_cast<double>(past), 1.0);
+    /// The quadratic mean over the times from one to another, with both; 0 if there are none. It leans to the quick
+    /// times, since the inputs of an unseen stretch may put all of it among them.
+    [[nodiscard]] double mean(double from = -infinity<double>(), double to = infinity<double>()) const {
+      const Index first = std::lower_bound(times.begin(), times.end(), Stretch{0, from, 0}, is_earlier) - times.begin();
+      const Index end = std::upper_bound(times.begin(), times.end(), Stretch{0, to, 0}, is_earlier) - times.begin();
+      if (end <= first) return 0;
+      const auto sum = static_cast<double>(sums_[end] - sums_[first]);  // Rounding may leave none after a long fall.
+      return std::sqrt((std::max)(sum, square(times[first].pace)) / static_cast<double>(end - first));
     }
+
+    List<Stretch> times;
 
    private:
     static bool is_earlier(const Stretch& a, const Stretch& b) { return a.until < b.until; }
 
-    List<Stretch> sums_;  // In order of time, each with the sum of the paces so far.
+    Reals sums_;  // Of the squares before each time.
   };
+
+  /// A gap that exceeds the median by d has at least the mean pace of about 3 d before it. The factors are
+  /// irrational, so that no rounding of evenly spaced times can decide anything.
+  /// @param first the place in `all_` of the first time of the series.
+  void widen_long_gaps(const History& own, Index first) {
+    List<double> gaps;
+    for (Index k = 1; k < own.times.size(); ++k) gaps.push_back(own.times[k].until - own.times[k - 1].until);
+    const double usual = gaps.empty() ? 0 : median_of(gaps);
+    for (Index k = 0; k < gaps.size(); ++k) {
+      const double from = own.times[k].until;
+      double& pace = all_[first + k + 1].pace;
+      if (gaps[k] > std::sqrt(2.0) * usual)
+        pace = (std::max)(pace, own.mean(from - pi<double> * (gaps[k] - usual), from));
+    }
+  }
+
+  /// Beyond either end, a series has at least the pace there, and the mean over the nearest fifth of its times or
+  /// `period`. It also has its whole mean, changed as that of all the series `together` changes where it has no rows.
+  void add_ends(const History& own, const History& together, Index first, double period) {
+    const auto ever = infinity<double>();
+    const Stretch& start = own.times[0];
+    const Stretch& end = own.times.back();
+    const Index fifth = (own.times.size() - 1) / 5;
+    const double early = own.mean(-ever, (std::max)(own.times[fifth].until, start.until + period));
+    const double late = own.mean((std::min)(own.times[own.times.size() - 1 - fifth].until, end.until - period));
+    const double whole = own.mean();
+    const double share = whole / together.mean(start.until, end.until);
+    const double after = std::nextafter(end.until, ever);
+    const double entry = all_[first].pace =
+        (std::max)({start.pace, early, share * together.mean(-ever, std::nextafter(start.until, -ever))});
+    all_.push_back({start.series, std::nextafter(together.times[0].until, -ever), (std::max)(entry, whole)});
+    all_.push_back({end.series, after, (std::max)({end.pace, late, whole, share * together.mean(after)})});
+  }
 
   List<Stretch> all_;  // In order of series and time.
 };

@@ -117,7 +117,7 @@ class Smoother::Cursor {
     const double from = (std::max)(time, line_.origin);
     StateVector g = h;
     if (time < from) step_back(time, from).transposed().apply(g.data());
-    const double pace = line_.paces.at(series, time);
+    const double pace = line_.paces.at(series, from);
     const Transition since(q_, line_.between(next > first ? time_of(next - 1) : line_.origin, from), pace);
     const double* state = next > first ? state_before(next) : nullptr;
     if (state != nullptr) {
@@ -142,7 +142,7 @@ class Smoother::Cursor {
       for (Index a = 0; a < n_; ++a) d[a] -= v[a];
     }
     if (time == from) return;
-    const Transition back = step_back(time, from, pace);
+    const Transition back = step_back(time, from, line_.paces.at(series, time));
     d = times(p_.data(), d, n_);
     back.apply(d.data());
     for (Index a = 0; a < n_; ++a)
@@ -161,7 +161,7 @@ class Smoother::Cursor {
       apply(step_back(from, (std::min)(to, line_.origin)).transposed());
       if (to < line_.origin) return;
       const double jumped = line_.jumps.variance(series, from, line_.origin);
-      start_at(line_.paces.at(series, from));
+      start_at(line_.paces.at(series, line_.origin));
       for (Index e = 0; e < n_ * n_; ++e) f[e] *= p_[e / n_ * (n_ + 1)] + (e / n_ == 1 ? jumped : 0);
       from = line_.origin;
     }
