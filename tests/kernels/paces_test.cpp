@@ -1,4 +1,5 @@
 // A series whose steps differ in size, against its covariance written out.
+#include <bayeslin/detail/noise/pacing.hpp>
 #include <bayeslin/detail/noise/smoother.hpp>
 
 #include <Eigen/Cholesky>
@@ -47,7 +48,7 @@ TEST_CASE("A gap has the mean pace of the rows that end it, and a long one no le
   const VectorXd times{{0, 1, 1, 2, 3, 4, 6, 7}};
   const auto at = detail::List<double>::of({9, 2, 2, 4, 8, 4, 1, 7});
   const auto before = detail::List<double>::of({1, 2, 4, 5, 1, 1, 1, 6});
-  const detail::Paces paces(table_of(times, times), {at, before}, 0);
+  const detail::Paces paces = detail::Pacing::of(table_of(times, times), {at, before}, 0);
   CHECK(paces.at(0, -1) == 9);
   CHECK(paces.at(0, 0.5) == 3);
   CHECK(paces.at(0, 2) == 5);
@@ -62,7 +63,7 @@ TEST_CASE("A series with calm ends may drift as it has on average, and where it 
   detail::RowTable table = table_of(times, times);
   table.marks_of(6)[0] = table.marks_of(7)[0] = 1;
   const auto at = detail::List<double>::of({1, 7, 2, 2, 14, 2, 2, 2});
-  const detail::Paces paces(table, {at, at}, 0);
+  const detail::Paces paces = detail::Pacing::of(table, {at, at}, 0);
   CHECK(paces.at(0, 0) == 5);
   CHECK(paces.at(0, -1) == std::sqrt(43.0));
   CHECK(paces.at(0, 6) == 10);
@@ -77,13 +78,13 @@ TEST_CASE("A paced series is its dense formula: before the rows, at them, in gap
   const VectorXd times =
       VectorXd::LinSpaced(rows, 0, rows - 1).unaryExpr([](double i) { return 3 * std::floor(i * 0.8); });
   const VectorXd y = seeded.normal(rows, 1);
-  detail::Paces::OfRows given;
+  detail::Pacing::OfRows given;
   for (Index i = 0; i < rows; ++i) {
     given.at.push_back(std::exp(seeded.normal(1, 1)(0)));
     given.before.push_back(std::exp(seeded.normal(1, 1)(0)));
   }
   const detail::RowTable table = table_of(times, y);
-  const detail::Timeline line(table, 1, 1, {}, detail::Paces(table, given, 0));
+  const detail::Timeline line(table, 1, 1, {}, detail::Pacing::of(table, given, 0));
   const detail::SerialVariances q{0.7, 1.1, 0.2, 0.01, GENERATE(0.0, 0.5), 4, 9, 0.6};
   const auto between = [&](const VectorXd& a, const VectorXd& b) -> MatrixXd {
     return MatrixXd::NullaryExpr(a.size(), b.size(),

@@ -11,6 +11,7 @@
 #include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/noise/copies.hpp"
 #include "bayeslin/detail/noise/latent_conditional.hpp"
+#include "bayeslin/detail/noise/pacing.hpp"
 #include "bayeslin/detail/noise/prior_tilts.hpp"
 
 namespace bayeslin::detail {
@@ -21,7 +22,7 @@ class LatentProcess final : public Process {
   struct Changes {
     List<double> factors{};
     List<double> spread{};  // Those of a varying noise alone, by which the inputs of slopes are standardized.
-    Paces::OfRows paces{};
+    Pacing::OfRows paces{};
     List<double> shifts{};
     List<double> known{};                  // Standard deviations.
     std::optional<List<double>> copies{};  // As an earlier process of the same rows found them.

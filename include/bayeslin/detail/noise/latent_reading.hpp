@@ -179,7 +179,8 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
     check_times(table, settings);
     copies_ = changes.copies ? std::move(*changes.copies) : find_copies(table, rows, plain);
     table = without_copies(std::move(table));
-    if (!changes.paces.at.empty()) terms_.paces = Paces(table, changes.paces, static_cast<double>(settings.period));
+    if (!changes.paces.at.empty())
+      terms_.paces = Pacing::of(table, changes.paces, static_cast<double>(settings.period));
   }
   copies = static_cast<Real>(copies_.size());
   const Real count = plain.count - copies;

@@ -165,10 +165,10 @@ class SharedClimb {
 
   /// A gap has the pace that the earlier rows foretell. With that of its end, a rise would count for less than a fall,
   /// and the mean of the series would come out low. But a jump that nothing foretold needs most of its own pace.
-  [[nodiscard]] Paces::OfRows paces_under(const List<double>& spread) const {
+  [[nodiscard]] Pacing::OfRows paces_under(const List<double>& spread) const {
     const List<double>& now = changes.spread.empty() ? spread : changes.spread;
     const double typical = median_of(now);
-    Paces::OfRows paces;
+    Pacing::OfRows paces;
     for (Index i = 0; i < spread.size(); ++i) {
       paces.at.push_back(typical / spread[i]);
       paces.before.push_back(paces.at[i] * (foretold.empty() ? 1 : (std::max)(now[i] / foretold[i], 2.0 / 3)));

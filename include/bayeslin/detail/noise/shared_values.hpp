@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "bayeslin/detail/core/ranks.hpp"
-#include "bayeslin/detail/noise/paces.hpp"
+#include "bayeslin/detail/noise/pacing.hpp"
 #include "bayeslin/detail/noise/process.hpp"
 
 namespace bayeslin::detail {
