@@ -11,6 +11,7 @@
 #include "bayeslin/detail/noise/blunder_review.hpp"
 #include "bayeslin/detail/noise/few_groups.hpp"
 #include "bayeslin/detail/noise/leaning.hpp"
+#include "bayeslin/detail/noise/masked_white.hpp"
 #include "bayeslin/detail/noise/season_additions.hpp"
 #include "bayeslin/detail/noise/shared_climb.hpp"
 #include "bayeslin/detail/noise/steps.hpp"
@@ -95,6 +96,7 @@ class SharedFit final : public InnerFit {
     if (problem_.averaged && !last.learned.converged) return std::nullopt;
     if (problem_.averaged) FewGroups::apply(problem_, climb_.process, last);
     if (problem_.averaged) Leaning::apply(problem_, process, last);
+    if (problem_.averaged) MaskedWhite::restore(problem_, process, last);
     if (last.learned.log_evidence) *last.learned.log_evidence += cost_of_profiles_;
     if (!climb_.started_exact()) process.check(last.learned.theta);
     process.evidence_by_departures = static_cast<double>(gain_by_departures_);

@@ -1,0 +1,93 @@
+// The curve of a series at the times of its rows, which is as sure as its white noise is small.
+#include <numeric>
+
+#include "noise/awkward.hpp"
+
+namespace awkward {
+
+/// How many intervals of the curve at `x` hold 0, in 100 fits of white noise there.
+Index zeros_held(const Model& model, const MatrixXd& x) {
+  support::Seeded seeded(1);
+  Index held = 0;
+  for (int run = 0; run < 100; ++run) {
+    const auto [lower, upper] = model.fit(x, seeded.normal(x.rows(), 1)).predict(x).mean_interval(0.95);
+    held += (lower.array() < 0 && upper.array() > 0).count();
+  }
+  return held;
+}
+
+TEST_CASE("Where few rows cannot tell white noise from a walk, the curve is not sure to pass through each") {
+  const Model line = Model(bl::Polynomial(1)).with_noise(bl::SerialNoise(0));
+  const VectorXd t = VectorXd::LinSpaced(12, 1, 12);
+  CHECK(zeros_held(line, t) > 12 * 92);
+}
+
+TEST_CASE("The level of a series holds a brief lingering noise that is hard to tell from its white noise") {
+  const Model line = Model(bl::Polynomial(1)).with_noise(bl::SerialNoise(0));
+  const VectorXd t = VectorXd::LinSpaced(100, 1, 100);
+  support::Seeded seeded(1);
+  Index held = 0;
+  for (int run = 0; run < 40; ++run) {
+    VectorXd level = 0.5 * seeded.normal(100, 1);
+    for (Index i = 1; i < 100; ++i) level(i) = 0.7 * level(i - 1) + std::sqrt(0.51) * level(i);
+    const VectorXd y = level + seeded.normal(100, 1);
+    const auto [lower, upper] = line.fit(t, y).predict(t).mean_interval(0.95);
+    held += (lower.array() < level.array() && upper.array() > level.array()).count();
+  }
+  CHECK(held > 40 * 90);
+}
+
+TEST_CASE("Six pairs in time, with a mean each, are not sure that they have no white noise") {
+  const MatrixXd x = beside(tabulated(12, [](double i) { return std::floor(i / 2); }), VectorXd::LinSpaced(12, 1, 12));
+  const Model model =
+      Model(on(bl::Categorical<double>({"a", "b", "c", "d", "e", "f"}), 0)).with_noise(bl::SerialNoise(1));
+  CHECK(zeros_held(model, x) > 12 * 89);
+}
+
+TEST_CASE("Student noise takes no burst for blunders because the series wandered between the bursts") {
+  const Model line = Model(bl::Polynomial(1)).with_noise(bl::SerialNoise(0));
+  const VectorXd starts{{9, 18, 41, 53, 82, 98}};
+  const VectorXd t = VectorXd::NullaryExpr(48, [&](Index i) { return starts(i / 8) + 1e-3 * static_cast<double>(i); });
+  for (const VectorXd& levels : {VectorXd{{4.6, 3.8, 4.9, 3.4, 3.3, 13.3}}, VectorXd{{1, 3.5, 3.1, 12.5, 7, 10.5}}}) {
+    const VectorXd y =
+        VectorXd::NullaryExpr(48, [&](Index i) { return levels(i / 8); }) + 0.2 * support::Seeded(1).normal(48, 1);
+    CHECK(width_of(line.with_noise(bl::StudentNoise()).fit(t, y), 1) > 0.9 * width_of(line.fit(t, y), 1));
+  }
+}
+
+TEST_CASE("A curve that is smoother than any term does not have its readings taken for it") {
+  using Shape = double (*)(double);
+  const auto [sd, shape] = GENERATE(table<double, Shape>({
+      {0.05, [](double t) { return std::log(20 + 1000 * std::exp(-std::pow(t - 30, 2) / 4.5)); }},
+      {0.3, [](double t) { return std::exp(t / 10); }},
+      {0.003, [](double t) { return 1 / (1 + std::exp(15 - t / 2)); }},
+      {0.02, [](double t) { return std::sin(t * t / 120); }},
+  }));
+  CAPTURE(sd);
+  const VectorXd t = VectorXd::LinSpaced(60, 1, 60);
+  const VectorXd truth = t.unaryExpr(shape);
+  const Model level = Model(bl::Polynomial(0)).with_noise(bl::SerialNoise(0));
+  support::Seeded seeded(1);
+  Index held = 0;
+  for (int run = 0; run < 10; ++run) {
+    const VectorXd y = truth + sd * seeded.normal(60, 1);
+    const auto fit = level.fit(t, y);
+    const auto [lower, upper] = fit.predict(t).mean_interval(0.95);
+    held += (lower.array() < truth.array() && upper.array() > truth.array()).count();
+    CHECK((upper - lower).mean() < 2 * 2 * 2.5 * sd);
+    if (run == 0) check_sound(fit, t, y);
+  }
+  CHECK(held > 6 * 92);
+}
+
+TEST_CASE("A long walk is not given a white noise for a misfit that is certain but slight") {
+  support::Seeded seeded(1);
+  const VectorXd t = VectorXd::LinSpaced(5000, 1, 5000);
+  const VectorXd shocks = seeded.normal(5001, 1);
+  VectorXd y = shocks.head(5000) + 0.06 * shocks.tail(5000);
+  std::partial_sum(y.begin(), y.end(), y.begin());
+  const bl::SerialNoise walk(0, {bl::SerialTerm::white, bl::SerialTerm::random_walk});
+  CHECK(Model(bl::Polynomial(0)).with_noise(walk).fit(t, y).noise_parameters().at("white sd") < 0.1);
+}
+
+}  // namespace awkward
