@@ -46,9 +46,10 @@ class LatentProcess final : public Process {
   [[nodiscard]] const LatentRows& rows() const { return *rows_; }
   [[nodiscard]] const List<double>& copied_rows() const { return copies_; }
 
-  /// The same process, of other rows that are sorted as its own are.
-  [[nodiscard]] std::shared_ptr<LatentProcess> with_rows(RowTable sorted) const {
+  /// The same process, of other rows that are sorted as its own are, and perhaps at other `paces`.
+  [[nodiscard]] std::shared_ptr<LatentProcess> with_rows(RowTable sorted, std::optional<Paces> paces = {}) const {
     auto result = share_unseen<LatentProcess>(*this);
+    if (paces) result->terms_.paces = std::move(*paces);
     result->take(std::move(sorted));
     return result;
   }

@@ -126,10 +126,7 @@ BAYESLIN_DECL void LatentProcess::load_doubted(const Record& record) {
       for (Index g = -1; g < terms_.groupings.size(); ++g)
         Record::require(same(g < 0 ? LatentTerms::series_mark : terms_.mark_of(g)), "marks");
     }
-    const auto other = share_unseen<LatentProcess>(*this);
-    other->terms_.paces = Paces::load(record, name + "paces");
-    other->take(std::move(table));
-    all.push_back(other);
+    all.push_back(with_rows(std::move(table), Paces::load(record, name + "paces")));
   }
   doubted = std::move(all);
 }

@@ -20,6 +20,9 @@ struct Restart {
   List<double> sizes;   // and the own noise with which each other row starts, in scales.
 };
 
+/// What a spread scales: each row's own noise alone, or the steps of a series too.
+enum class Reach { own_noise, steps };
+
 /// It is a value, so a copy can keep the place while another start is tried.
 class SharedClimb {
  public:
@@ -134,8 +137,8 @@ class SharedClimb {
   LatentProcess::Changes changes;          // But for the factors, which are those of its spread and of
   std::optional<SharedWeights> tails;      // Student noise.
   const Departures* departures = nullptr;  // In the units of y.
-  bool is_paced = false;                   // Whether the spread scales the steps of a series too.
-  List<double> foretold;  // If that follows the fitted value, its factors at the values that earlier rows foretell.
+  Reach reach = Reach::own_noise;
+  List<double> foretold;  // The factors of a spread by the fitted value, at the values that earlier rows foretell.
 
  private:
   static constexpr int most_steps = 100;
@@ -182,7 +185,7 @@ class SharedClimb {
     LatentProcess::Changes all = changes;
     all.mean_weight = mean_weight;
     all.details = details;
-    if (is_paced && !spread.empty()) all.paces = paces_under(spread);
+    if (reach == Reach::steps && !spread.empty()) all.paces = paces_under(spread);
     all.hidden_squares += lacking_squares_;
     if (tails || !factors.empty()) all.factors = faded(List<double>(problem_->rows.count, 1), factors);
     if (tails) all.factors = faded(std::move(all.factors), tails->factors());

@@ -21,21 +21,31 @@ namespace bayeslin::detail {
 
 class SharedFit final : public InnerFit {
  public:
-  SharedFit(const NoiseProblem& problem, const NoiseTerms& terms)
+  SharedFit(const NoiseProblem& problem, const NoiseTerms& terms, Reach reach = Reach::own_noise)
       : SharedFit(problem, terms,
-                  terms.tails ? std::optional(best_robust_fit(problem, terms.tails->dof)) : std::nullopt) {}
+                  terms.tails ? std::optional(best_robust_fit(problem, terms.tails->dof)) : std::nullopt) {
+    climb_.reach = reach;
+  }
 
-  /// A copy of one that has just started, with no Student noise.
-  SharedFit(const SharedFit& even)
-      : InnerFit(even),
-        problem_(even.problem_),
-        where_(even.where_),
-        climb_(even.climb_),
-        cost_of_profiles_(even.cost_of_profiles_),
-        gain_by_departures_(even.gain_by_departures_) {}
+  /// All that one with no Student noise has learned once it is made.
+  struct Start {
+    SharedClimb climb;
+    Real cost_of_profiles;
+    Real gain_by_departures;
+  };
 
-  /// Has the factors of a spread scale the steps of a series too.
-  void pace() { climb_.is_paced = true; }
+  [[nodiscard]] Start start() const { return {climb_, cost_of_profiles_, gain_by_departures_}; }
+
+  SharedFit(const NoiseProblem& problem, const Start& start, Reach reach)
+      : problem_(problem),
+        where_(problem.rows.where),
+        climb_(start.climb),
+        cost_of_profiles_(start.cost_of_profiles),
+        gain_by_departures_(start.gain_by_departures) {
+    settled_within = rough_step;
+    climb_.reach = reach;
+    fit = climb_.fit;
+  }
 
   bool refit(const List<double>& factors, Real hidden_squares, bool /*relearn*/) override {
     take_spread(factors, hidden_squares);
@@ -66,7 +76,7 @@ class SharedFit final : public InnerFit {
   [[nodiscard]] std::optional<SharedValues> fitted_values() const override {
     if (!has_shared_noise()) return std::nullopt;
     return SharedValues(problem_.rows, *climb_.process, climb_.fit, climb_.variance(),
-                        climb_.is_paced ? &climb_.process->rows().table : nullptr);
+                        climb_.reach == Reach::steps ? &climb_.process->rows().table : nullptr);
   }
 
   void foretell(List<double> factors) override { climb_.foretold = std::move(factors); }
@@ -113,9 +123,11 @@ class SharedFit final : public InnerFit {
   }
 
  private:
+  static constexpr Real rough_step = 1e-3L;
+
   SharedFit(const NoiseProblem& problem, const NoiseTerms& terms, std::optional<RobustSearch> alone)
       : problem_(problem), where_(problem.rows.where), climb_(problem, terms, alone ? &*alone : nullptr) {
-    settled_within = 1e-3L;
+    settled_within = rough_step;
     if (alone) review_.emplace(climb_, *alone);
     Estimate& now = climb_.fit;
     problem.require_rows(now, Weighing(problem, *climb_.process).unknowns());
@@ -202,7 +214,7 @@ class SharedFit final : public InnerFit {
   /// predict. The misses of neighbours are correlated, by -2/3 under a slope that wanders, which leaves each half a
   /// degree of freedom.
   [[nodiscard]] List<Residual> spread_residuals(const List<Cavity>& cavities) const {
-    if (!climb_.is_paced) return without_blunders(SharedClimb::own_residuals(cavities));
+    if (climb_.reach == Reach::own_noise) return without_blunders(SharedClimb::own_residuals(cavities));
     constexpr double slack = 0.5;
     List<Residual> all;
     for (const Cavity& row : cavities) {
