@@ -62,15 +62,16 @@ class Functionals {
     return entries;
   }
 
-  [[nodiscard]] Question value(const Reals& x) const { return {column(expanded(jets(x)).features), site(x)}; }
+  [[nodiscard]] Question value(const Reals& x) const { return {features_at(x), with_followed(site(x))}; }
 
   [[nodiscard]] Question slope(const Reals& x, Index input) const {
     List<Jet> moving = jets(x);
     along(moving, input).slope = 1;
     List<Jet> slopes = expanded(moving).features;
     for (Jet& feature : slopes) feature = Jet(feature.slope);
-    Question result{column(slopes), site(x)};
+    Question result{column(slopes), with_followed(site(x))};
     result.sites.slope_along = input;
+    if (is_followed()) result.sites.followed_slope = followed(result.c);
     return result;
   }
 
@@ -80,6 +81,7 @@ class Functionals {
     add_scaled(result.c.col(0), widen(-1.0), value(b).c.col(0), result.c.rows());
     result.sites.values.append(b.begin(), b.end());
     result.sites.factors.push_back(-1);
+    result.sites = with_followed(std::move(result.sites));
     return result;
   }
 
@@ -116,8 +118,8 @@ class Functionals {
       done = end;
     }
     if (state_.learned_noise == nullptr) return {column(sum), {}};
-    return {column(sum),
-            state_.learned_noise->along(where_, site(at), input, static_cast<double>(from), static_cast<double>(to))};
+    return {column(sum), with_followed(state_.learned_noise->along(where_, site(at), input, static_cast<double>(from),
+                                                                   static_cast<double>(to)))};
   }
 
   /// From a number for each of the basis's own coefficients.
@@ -154,6 +156,21 @@ class Functionals {
   static List<Jet> jets(const Reals& x) { return List<Jet>(x.begin(), x.end()); }
 
   static Sites site(const Reals& x) { return {x.size(), List<double>(x.begin(), x.end()), List<double>(1, 1)}; }
+
+  [[nodiscard]] WideMatrix features_at(const Reals& x) const { return column(expanded(jets(x)).features); }
+
+  /// Whether the noise follows a curve of the basis, and that curve for a column of features.
+  [[nodiscard]] bool is_followed() const { return state_.learned_noise != nullptr && state_.learned_noise->followed; }
+  [[nodiscard]] double followed(const WideMatrix& c) const {
+    return static_cast<double>(rounded(dot(state_.learned_noise->followed->col(0), c.col(0), c.rows())));
+  }
+
+  [[nodiscard]] Sites with_followed(Sites sites) const {
+    sites.followed.clear();
+    for (const double* x = sites.values.begin(); is_followed() && x != sites.values.end(); x += sites.inputs)
+      sites.followed.push_back(followed(features_at(Reals(x, x + sites.inputs))));
+    return sites;
+  }
 
   Jet& along(List<Jet>& x, Index input) const {
     if (input < 0 || input >= x.size())

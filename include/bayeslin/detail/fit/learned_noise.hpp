@@ -53,8 +53,10 @@ struct Sites {
   Index inputs = 0;
   List<double> values{};  // Site after site.
   List<double> factors{};
-  Index slope_along = -1;  // A column, if it is the slopes along it that are summed.
-  Index grouping = -1;     // The only one that counts, if not all the terms do.
+  Index slope_along = -1;     // A column, if it is the slopes along it that are summed.
+  Index grouping = -1;        // The only one that counts, if not all the terms do.
+  List<double> followed{};    // The value of `LearnedNoise::followed` at each site, if there is such a curve;
+  double followed_slope = 0;  // and its slope along that column, at the only one.
 };
 
 /// A joint distribution: `mean` plus `root`, row after row, times so many standard `sources`.
@@ -148,6 +150,8 @@ class LearnedNoise {
   Index adjusted_columns = 0;
   /// If it has a season: what its log evidence gains when no input may explain any of the season's pattern.
   std::optional<Real> evidence_by_departures;
+  /// The coefficients of a curve of the basis with which the lingering terms grow, about the origins of `plain`.
+  std::optional<WideMatrix> followed;
   std::shared_ptr<const KeptRows> kept;  // Null once it has been saved, or can be fitted no more.
 };
 

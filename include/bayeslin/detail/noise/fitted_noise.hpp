@@ -179,7 +179,7 @@ class FittedNoise final : public LearnedNoise {
       parts_.doubts->condition(mean.data());
   }
 
-  static void add_sites(RowReader& reader, Sites& sites) {
+  void add_sites(RowReader& reader, Sites& sites) const {
     const Index first = sites.factors.size();
     const Index count = reader.block().rows();
     sites.factors.resize(sites.factors.size() + count, 1);
@@ -188,6 +188,8 @@ class FittedNoise final : public LearnedNoise {
       const double* column = reader.input(k);
       for (Index i = 0; i < count; ++i) sites.values[(first + i) * sites.inputs + k] = column[i];
     }
+    for (Index i = 0; followed && i < count; ++i)
+      sites.followed.push_back(static_cast<double>(curve_at(reader.block(), i, *followed)));
   }
 
   /// Calls `use` with about so many of the rows at a time.

@@ -23,6 +23,7 @@ class LatentProcess final : public Process {
     List<double> factors{};
     List<double> spread{};  // Those of a varying noise alone, by which the inputs of slopes are standardized.
     Pacing::OfRows paces{};
+    std::optional<Gain> gain{};
     List<double> shifts{};
     List<double> known{};                  // Standard deviations.
     std::optional<List<double>> copies{};  // As an earlier process of the same rows found them.
@@ -127,8 +128,9 @@ class LatentProcess final : public Process {
     List<double> scaled(frame.width());
     LatentConditional(where_, terms_, given, terms_.variances(theta))
         .invert([&](Index index, const double* row, double precision, double own) {
-          for (Index j = 0; j < given.columns; ++j) scaled[j] = unit * row[j];
-          use(index, scaled.data(), unit * precision, own / unit);
+          const double by = gains.empty() ? 1 : gains[index];
+          for (Index j = 0; j < given.columns; ++j) scaled[j] = unit / by * row[j];
+          use(index, scaled.data(), unit / square(by) * precision, own * square(by) / unit);
         });
   }
 
@@ -194,6 +196,11 @@ class LatentProcess final : public Process {
     if (!terms_.paces.is_even()) {
       const auto [least, largest] = terms_.paces.range();
       noise.parameters.append({{"least drift factor", std::sqrt(least)}, {"largest drift factor", std::sqrt(largest)}});
+    }
+    if (terms_.gain) {
+      noise.followed = terms_.gain->curve;
+      const auto [least, largest] = std::minmax_element(gains.begin(), gains.end());
+      noise.parameters.append({{"least gain", *least}, {"largest gain", *largest}});
     }
     if (!copies_.empty()) noise.parameters.push_back({"repeated rows", static_cast<Real>(copies_.size())});
   }
@@ -263,17 +270,18 @@ BAYESLIN_DECL Sites LatentProcess::along(Where where, const Reals& theta, Sites 
     if (column == input && std::string(meaning) == "group label") LatentTerms::refuse_label(where, column);
   });
   const RowTable place = terms_.places(where, at, 0);
-  if (input != terms_.time_column || place.size() == 0 || place.marks[LatentTerms::series_mark] < 0 || from == to)
+  const bool in_time = input == terms_.time_column;
+  if ((!in_time && gains.empty()) || place.size() == 0 || place.marks[LatentTerms::series_mark] < 0 || from == to)
     return at;
   const SerialVariances q = terms_.variances(theta).series;
   const double rate = (std::max)({q.exponential > 0 ? 1 / q.time_scale : 0,
                                   q.cycle > 0 ? q.cycle_frequency + 1 / q.cycle_time_scale : 0,
                                   terms_.series->season.highest_frequency()});
   const double length = std::abs(to - from);
-  const double longest = length / std::clamp(2 * rate * length / terms_.series->span, 500.0, 5000.0);
+  const double longest = length / std::clamp(2 * (in_time ? rate : 0) * length / terms_.series->span, 500.0, 5000.0);
   List<double> cuts(1, (std::min)(from, to));
   const auto [first, end] = rows_->timeline->rows_of(static_cast<Index>(place.marks[LatentTerms::series_mark]));
-  for (Index i = first; i < end; ++i) {
+  for (Index i = first; in_time && i < end; ++i) {
     if (const double time = rows_->table.times[i]; time > cuts.back() && time < (std::max)(from, to))
       cuts.push_back(time);
   }
@@ -308,8 +316,9 @@ BAYESLIN_DECL std::shared_ptr<const Process> LatentProcess::through(Where where,
   RowTable table = rows_->without_slots();
   table.resize(table.size() + 1);
   std::copy(row.begin(), row.end(), table.row(table.size() - 1));
-  table.weights.back() = all_but_exact * terms_.mean_weight;
   result->terms_.mark([&](Index k) { return site.values[k]; }, table, table.size() - 1);
+  if (terms_.gain) terms_.divide(table, table.size() - 1, terms_.gain_at(site, 0));
+  table.weights.back() = all_but_exact * terms_.mean_weight;
   LatentRows::sort(result->terms_, table);
   result->take(std::move(table));
   for (auto& other : result->doubted)

@@ -14,7 +14,7 @@ namespace bayeslin::detail {
 
 BAYESLIN_DECL void LatentProcess::read(const Rows& rows, LatentTerms& terms, RowTable& table,
                                        FunctionRef<void()> use) const {
-  for (const List<double>* by_row : {&factors, &shifts, &known_}) {
+  for (const List<double>* by_row : {&factors, &shifts, &gains, &known_}) {
     if (!by_row->empty() && by_row->size() != rows.count)
       refuse_other_rows(rows.where, rows.count, static_cast<Real>(by_row->size()));
   }
@@ -24,6 +24,7 @@ BAYESLIN_DECL void LatentProcess::read(const Rows& rows, LatentTerms& terms, Row
     terms.mark(rows.where, reader, table);
     for (Index i = first; !factors.empty() && i < table.size(); ++i) table.weights[i] *= factors[table.rows[i]];
     for (Index i = first; !shifts.empty() && i < table.size(); ++i) table.row(i)[frame.size()] += shifts[table.rows[i]];
+    for (Index i = first; !gains.empty() && i < table.size(); ++i) terms.divide(table, i, gains[table.rows[i]]);
     for (Index i = first; !known_.empty() && i < table.size(); ++i)
       table.marks_of(i)[LatentTerms::known_mark] = known_[table.rows[i]];
     use();
@@ -148,6 +149,9 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
     : Process(std::move(coordinates)), where_(rows.where), known_(std::move(changes.known)) {
   factors = std::move(changes.factors);
   shifts = std::move(changes.shifts);
+  terms_.gain = std::move(changes.gain);
+  if (terms_.gain) gains = terms_.gain->sizes(rows, frame.origins());
+  for (double& entry : gains) entry = terms_.gain->lingering.at(entry);
   for (const GroupSettings& settings : chosen.groups) terms_.groupings.emplace_back(settings);
   for (Index g = 0; g < changes.departures.levels.size(); ++g)
     terms_.groupings[g].set_apart(std::move(changes.departures.levels[g]));
@@ -209,6 +213,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
         static_cast<Real>(terms_.series->season.profiles.size() * terms_.subjects.size()) * changes.free_square;
     terms_.series->keeps_white = chosen.tails || chosen.spread;
     log_weights_ = count * std::log(Real{terms_.mean_weight});
+    for (Index i = 0; !gains.empty() && i < table.size(); ++i) log_weights_ -= 2 * std::log(gains[table.rows[i]]);
   }
   for (Index i = 0; !has_series && !by_level && i < table.size(); ++i)
     log_weights_ += table.weights[i] != 1 ? std::log(table.weights[i]) : 0;

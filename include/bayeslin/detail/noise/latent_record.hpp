@@ -23,6 +23,8 @@ BAYESLIN_DECL void LatentProcess::save(Record& record) const {
   record.put("mean_weight", terms_.mean_weight);
   if (evidence_by_departures != 0) record.put("by_departures", evidence_by_departures);
   if (s2_factor != 1) record.put("s2_factor", s2_factor);
+  if (terms_.gain) terms_.gain->save(record);
+  if (terms_.gain) record.numbers["gains"] = gains;
   if (is_legacy_) record.put_flag("central_within");
   record.numbers.insert({{"subjects", terms_.subjects.labels},
                          {"copies", copies_},
@@ -99,6 +101,9 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Record& record, const Moments& 
   Record::require(s2_factor > 0, "s2_factor");
   factors = list("factors");
   shifts = list("shifts");
+  terms_.gain = Gain::load(record, plain.features(), terms_.time_column);
+  if (terms_.gain) gains = record.get("gains");
+  Record::require(!terms_.gain || (!gains.empty() && *std::min_element(gains.begin(), gains.end()) > 0), "gains");
   known_ = list("known");
   copies_ = list("copies");
   frame.count_rows(static_cast<Index>(plain.count) - copies_.size());

@@ -10,6 +10,7 @@
 #include <optional>
 #include <utility>
 
+#include "bayeslin/detail/noise/gain.hpp"
 #include "bayeslin/detail/noise/grouping.hpp"
 #include "bayeslin/detail/noise/jumps.hpp"
 #include "bayeslin/detail/noise/paces.hpp"
@@ -58,6 +59,7 @@ struct LatentTerms {
   std::optional<SerialTerms> series;  // With no `time_column`, it is just the white term beside a known noise.
   Jumps jumps;
   Paces paces;
+  std::optional<Gain> gain;
   UnseenPhases unseen;
   double mean_weight = 1;  // That of a typical row: the median, or in an older file the mean.
 
@@ -179,8 +181,18 @@ struct LatentTerms {
     for (Index i = 0; i < count; ++i) mark([&](Index k) { return columns[k][i]; }, table, table.size() - count + i);
   }
 
-  /// Marks as those of rows, but times the factor of each site, which is also its weight. A term that does not count
-  /// has the level -1, and a label that is new has one past the known ones. The `known_mark` is 1 for a slope.
+  /// Divides row i, and what its effects are multiplied by, `by` the gain of its lingering terms, which so becomes 1.
+  void divide(RowTable& table, Index i, double by) const {
+    for (Index j = 0; j < table.columns; ++j) table.row(i)[j] /= by;
+    for (Index g = 0; g < groupings.size(); ++g) {
+      for (Index k = 1; k <= groupings[g].size(); ++k) table.marks_of(i)[mark_of(g) + k] /= by;
+    }
+    table.weights[i] *= square(by);
+  }
+
+  /// Marks as those of rows, but times the factor of each site, which with its gain is also its weight. A term that
+  /// does not count has the level -1, and a label that is new has one past the known ones. The `known_mark` is 1 for a
+  /// slope.
   [[nodiscard]] RowTable places(Where where, const Sites& sites, Index first_row) const {
     const auto present = [&](const List<Index>& columns) {
       return std::all_of(columns.begin(), columns.end(), [&](Index k) { return k < sites.inputs; });
@@ -204,13 +216,13 @@ struct LatentTerms {
         if (k < sites.inputs) check_input(where, first_row + i, k, x(k), meaning);
       });
       table.rows[i] = i;
-      table.weights[i] = sites.factors[i];
       double* marks = table.marks_of(i);
       const bool timed = has_times() && time_column < sites.inputs && present(subjects.columns) && sites.grouping < 0 &&
                          (!slope || (sites.slope_along == time_column && series->has(SerialSettings::slope_walk)));
       marks[series_mark] = timed ? level_in(subjects, 0) : -1;
       marks[known_mark] = slope ? 1 : 0;
       table.times[i] = timed ? x(time_column) : 0;
+      table.weights[i] = sites.factors[i] * (timed ? gain_at(sites, i) : 1);
       for (Index g = 0; g < groupings.size(); ++g) {
         const Grouping& grouping = groupings[g];
         const List<Index>& slopes = grouping.settings.slopes;
@@ -225,11 +237,27 @@ struct LatentTerms {
       }
     }
     if (!any) table.resize(0);
+    if (slope && gain) add_slope_of_gain(where, sites, table);
     table.sort([&](Index a, Index b) {
       return std::pair(table.marks_of(a)[series_mark], table.times[a]) <
              std::pair(table.marks_of(b)[series_mark], table.times[b]);
     });
     return table;
+  }
+
+  /// That of the lingering terms at site i, which has a time.
+  [[nodiscard]] double gain_at(const Sites& sites, Index i) const {
+    return gain ? gain->lingering.at(gain->size(sites.followed[i], sites.values[i * sites.inputs + time_column])) : 1;
+  }
+
+  /// The slope of g u is g u' + g' u. This adds the place of the latter.
+  void add_slope_of_gain(Where where, Sites site, RowTable& table) const {
+    const double moves = site.followed_slope - (std::exchange(site.slope_along, -1) == time_column ? gain->trend : 0);
+    RowTable level = places(where, site, 0);
+    if (level.size() == 0 || level.marks[series_mark] < 0) return;
+    level.weights[0] = gain->lingering.slope(gain->size(site.followed[0], level.times[0])) * moves;
+    for (Index g = 0; g < groupings.size(); ++g) level.marks[mark_of(g)] = -1;
+    table.append(level, 0);
   }
 
   /// The places at which all that counts is one effect of each of these `levels` of grouping g.

@@ -12,6 +12,7 @@
 #include "bayeslin/detail/noise/settings.hpp"
 
 #if BAYESLIN_BODIES
+#include "bayeslin/detail/noise/gain_scale.hpp"
 #include "bayeslin/detail/noise/known_process.hpp"
 #include "bayeslin/detail/noise/latent_process.hpp"
 #include "bayeslin/detail/noise/robust.hpp"
@@ -30,7 +31,12 @@ BAYESLIN_DECL void load_noise(std::string kind, const Record& record, const Mome
                               const std::optional<SpreadBasis>& basis, Estimate& estimate) {
   NoiseParts parts;
   if (record.has("covariance")) parts.process = KnownProcess::load(record, plain, estimate.central.own_sums());
-  if (record.has("weights")) parts.process = share_unseen<const LatentProcess>(record, plain);
+  if (record.has("weights")) {
+    const auto process = share_unseen<const LatentProcess>(record, plain);
+    parts.process = process;
+    if (process->terms().gain && !record.has("figures"))
+      parts.scales.push_back(share_unseen<const GainScale>(*process->terms().gain, plain.origins));
+  }
   if (record.has("figures")) parts.scales.push_back(SpreadScale::load(record, plain, basis));
   if (record.has("dof")) parts.scales.push_back(TailScale::load(record, plain));
   if (record.has("uncertainties"))

@@ -37,7 +37,10 @@ BAYESLIN_DECL void FittedNoise::whiten_moved(const Rows& rows, FunctionRef<void(
   const auto whitened = [&](Index columns, FunctionRef<void(Index, double*)> fill) {
     RowTable other = marked;
     other.set_columns(columns);
-    for (Index i = 0; i < other.size(); ++i) fill(other.rows[i], other.row(i));
+    for (Index i = 0; i < other.size(); ++i) {
+      fill(other.rows[i], other.row(i));
+      for (Index j = 0; !process.gains.empty() && j < columns; ++j) other.row(i)[j] /= process.gains[other.rows[i]];
+    }
     process.whiten(members_.theta(), other);
     List<double> result;
     for (Index i = 0; i < other.size(); ++i) result.append(other.row(i), other.row(i) + columns);

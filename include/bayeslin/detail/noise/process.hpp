@@ -82,9 +82,10 @@ class Process : public Whitening {
   virtual void save(Record& record) const = 0;
 
   Frame frame;
-  List<double> factors;                         // Of the weight of each of the caller's rows; empty for none.
-  List<double> shifts;                          // What is added to the y of each; likewise.
-  double s2_factor = 1;                         // On s2 at each point that is averaged over.
+  List<double> factors;  // Of the weight of each of the caller's rows; empty for none.
+  List<double> shifts;   // What is added to the y of each; likewise.
+  List<double> gains;    // On the lingering terms of each; likewise. `read` divides a row by its own.
+  double s2_factor = 1;  // On s2 at each point that is averaged over.
   double averaged_after = -infinity<double>();  // Up to this time, an older file predicts at the most probable theta.
 };
 

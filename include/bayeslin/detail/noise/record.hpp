@@ -39,14 +39,17 @@ struct Record {
   [[nodiscard]] bool has(const char* name) const { return numbers.count(name) != 0; }
 
   /// Coefficients, as their high and low words.
-  void put_words(const WideMatrix& w) {
-    numbers["high"].assign(w.col(0).hi, w.col(0).hi + w.rows());
-    numbers["low"].assign(w.col(0).lo(), w.col(0).lo() + w.rows());
+  void put_words(const WideMatrix& w, const std::string& prefix = "") {
+    numbers[prefix + "high"].assign(w.col(0).hi, w.col(0).hi + w.rows());
+    numbers[prefix + "low"].assign(w.col(0).lo(), w.col(0).lo() + w.rows());
   }
 
-  [[nodiscard]] WideMatrix words(Index size) const {
+  [[nodiscard]] WideMatrix words(Index size, const std::string& prefix = "") const {
+    const auto part = [&](const char* name) { return get((prefix + name).c_str(), size); };
+    const List<double> high = part("high");
+    const List<double> low = part("low");
     WideMatrix w(size, 1);
-    for (Index j = 0; j < size; ++j) w.set(j, 0, widen(get("high", size)[j], get("low", size)[j]));
+    for (Index j = 0; j < size; ++j) w.set(j, 0, widen(high[j], low[j]));
     return w;
   }
 

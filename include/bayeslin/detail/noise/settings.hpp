@@ -73,7 +73,7 @@ struct SpreadBasis {
 ///
 ///     y = Phi w + groups + series + e,    var e = known + s2 / (weight * Student's factor * the spread's factor)
 ///
-/// A spread may also give the series its `Paces`.
+/// A spread may also give the series its `Paces`, and a `Gain`.
 class NoiseTerms : public NoiseModel {
  public:
   /// Gives an estimate with its `learned_noise`. Each kind names its own, so that a program compiles no other.

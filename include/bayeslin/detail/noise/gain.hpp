@@ -1,0 +1,72 @@
+// Factors on the noise of a series, where that is a share of each row, as cloud is of solar output.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "bayeslin/detail/noise/frame.hpp"
+#include "bayeslin/detail/noise/record.hpp"
+
+namespace bayeslin::detail {
+
+/// They are lines in the *size* of a row: the value of a fixed curve of the basis, less any trend that this has in
+/// time. A trend is left to the `Paces`, since a line that falls would foretell a noise that vanishes.
+struct Gain {
+  /// Beyond its least over the rows it rises again, for the same reason.
+  struct Line {
+    double quietest;  // The size at which it is least.
+    double least;
+    double rate;
+
+    [[nodiscard]] double at(double size) const { return least + std::abs(rate * (size - quietest)); }
+    [[nodiscard]] double slope(double size) const { return rate * (size - quietest) >= 0 ? rate : -rate; }
+  };
+
+  WideMatrix curve;  // About the origins of the plain sums.
+  Index time_column = 0;
+  double middle_time = 0;
+  double trend = 0;
+  double lowest = 0;  // Of the sizes of the rows.
+  double highest = 0;
+  Line lingering{};  // On the sd of the lingering terms,
+  Line own{};        // and on that of each row's own noise, unless a spread was learned for that.
+
+  [[nodiscard]] double size(double value, double time) const { return value - trend * (time - middle_time); }
+
+  /// By the caller's indices. Rows that have no times are put at the middle one.
+  [[nodiscard]] List<double> sizes(const Rows& rows, const List<double>& origins) const {
+    List<double> all(rows.count);
+    rows.for_each_block(origins, [&](RowReader& reader) {
+      const double* times = time_column < rows.inputs ? reader.input(time_column) : nullptr;
+      for (Index i = 0; i < reader.block().rows(); ++i) {
+        all[reader.row(i)] =
+            size(static_cast<double>(curve_at(reader.block(), i, curve)), times != nullptr ? times[i] : middle_time);
+      }
+    });
+    return all;
+  }
+
+  /// Likewise, those of the weights under which each row's own noise has its gain.
+  [[nodiscard]] List<double> factors(const Rows& rows, const List<double>& origins) const {
+    List<double> all = sizes(rows, origins);
+    for (double& entry : all) entry = 1 / square(own.at(entry));
+    return all;
+  }
+
+  static std::optional<Gain> load(const Record& record, Index features, Index column) {
+    if (!record.has("gain")) return std::nullopt;
+    const List<double>& all = record.get("gain", 10);
+    Record::require(column >= 0 && all[5] > 0 && all[8] > 0, "gain");
+    return Gain{record.words(features, "gain "), column, all[0], all[1], all[2], all[3], {all[4], all[5], all[6]},
+                {all[7], all[8], all[9]}};
+  }
+
+  void save(Record& record) const {
+    record.put_words(curve, "gain ");
+    record.numbers["gain"].assign({middle_time, trend, lowest, highest});
+    for (const Line& line : {lingering, own}) record.numbers["gain"].append({line.quietest, line.least, line.rate});
+  }
+};
+
+}  // namespace bayeslin::detail
