@@ -34,6 +34,11 @@ class HiddenNoise {
     return hidden;
   }
 
+  /// That of the rounding of a row with the commonest y.
+  [[nodiscard]] double sd_of_tie(Index row) const {
+    return (std::max)(readings_.step, lone_steps_.empty() ? 0 : lone_steps_[row]) / std::sqrt(12.0);
+  }
+
   static constexpr Real least_slack = 1e-6L;  // A row that the curve passes through still has a residual to divide by.
 
  private:

@@ -18,6 +18,7 @@ struct Readings {
   double step = 0;      // That of the scale on which y was read; 0 if it shows none.
   double commonest = 0;
   double tied_share = 0;        // Of the rows that have that value, if it is repeated.
+  int ties_at_an_end = 0;       // -1 or 1, if that is the least y or the largest.
   std::optional<double> stray;  // A value that is a million times as far from the median as most that differ from it.
 
   Readings(const Rows& rows, const Moments& plain) {
@@ -51,6 +52,7 @@ struct Readings {
     std::sort(gaps.begin(), gaps.end());
     const bool ties = gaps.size() + 1 < y.size();
     if (!ties) tied_share = 0;
+    ties_at_an_end = !ties ? 0 : commonest == y[0] ? -1 : commonest == y.back() ? 1 : 0;
     // Amounts among zeros are few too, but none of them comes twice.
     const bool others_tie = gaps.size() < y.size() - std::count(y.begin(), y.end(), commonest);
     const bool few_values = 4 * (gaps.size() + 1) <= y.size() && gaps.size() < (others_tie ? 12 : 3);
