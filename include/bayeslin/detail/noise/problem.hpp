@@ -102,6 +102,13 @@ class InnerFit {
   /// Has the process of that fit keep its rows under other factors, which are those of one of the `Doubts`.
   virtual void keep_doubted(const List<double>& /*factors*/) {}
 
+  /// The sum of squares that it takes for the rows' own noise, unweighted.
+  [[nodiscard]] Real own_squares() const {
+    Real sum = 0;
+    for (const Residual& row : own_residuals()) sum += square(row.scaled / row.root_weight);
+    return sum;
+  }
+
   std::optional<Estimate> fit;
   bool keeps_shared = false;    // Whether the factors mean nothing unless the last fit has about as much shared noise.
   Real settled_within = 1e-7L;  // The square of a step, in standard errors, that is worth no further fit.

@@ -20,9 +20,6 @@ struct Restart {
   List<double> sizes;   // and the own noise with which each other row starts, in scales.
 };
 
-/// What a spread scales: each row's own noise alone, or the steps of a series too.
-enum class Reach { own_noise, steps };
-
 /// It is a value, so a copy can keep the place while another start is tried.
 class SharedClimb {
  public:
@@ -137,7 +134,7 @@ class SharedClimb {
   LatentProcess::Changes changes;          // But for the factors, which are those of its spread and of
   std::optional<SharedWeights> tails;      // Student noise.
   const Departures* departures = nullptr;  // In the units of y.
-  Reach reach = Reach::own_noise;
+  bool is_paced = false;                   // Whether the spread scales the steps of a series too.
   List<double> foretold;  // The factors of a spread by the fitted value, at the values that earlier rows foretell.
 
  private:
@@ -168,12 +165,18 @@ class SharedClimb {
 
   /// A gap has the pace that the earlier rows foretell. With that of its end, a rise would count for less than a fall,
   /// and the mean of the series would come out low. But a jump that nothing foretold needs most of its own pace.
+  /// Paces make up only what a gain leaves of the spread.
   [[nodiscard]] Pacing::OfRows paces_under(const List<double>& spread) const {
     const List<double>& now = changes.spread.empty() ? spread : changes.spread;
-    const double typical = median_of(now);
+    const auto beyond_gain = [&](List<double> factors) {
+      for (Index i = 0; i < process->gains.size(); ++i) factors[i] *= square(process->gains[i]);
+      return factors;
+    };
+    const double typical = median_of(beyond_gain(now));
+    const List<double> left = beyond_gain(spread);
     Pacing::OfRows paces;
     for (Index i = 0; i < spread.size(); ++i) {
-      paces.at.push_back(typical / spread[i]);
+      paces.at.push_back(typical / left[i]);
       paces.before.push_back(paces.at[i] * (foretold.empty() ? 1 : (std::max)(now[i] / foretold[i], 2.0 / 3)));
     }
     return paces;
@@ -185,7 +188,7 @@ class SharedClimb {
     LatentProcess::Changes all = changes;
     all.mean_weight = mean_weight;
     all.details = details;
-    if (reach == Reach::steps && !spread.empty()) all.paces = paces_under(spread);
+    if (is_paced && !spread.empty()) all.paces = paces_under(spread);
     all.hidden_squares += lacking_squares_;
     if (tails || !factors.empty()) all.factors = faded(List<double>(problem_->rows.count, 1), factors);
     if (tails) all.factors = faded(std::move(all.factors), tails->factors());

@@ -21,11 +21,9 @@ namespace bayeslin::detail {
 
 class SharedFit final : public InnerFit {
  public:
-  SharedFit(const NoiseProblem& problem, const NoiseTerms& terms, Reach reach = Reach::own_noise)
+  SharedFit(const NoiseProblem& problem, const NoiseTerms& terms)
       : SharedFit(problem, terms,
-                  terms.tails ? std::optional(best_robust_fit(problem, terms.tails->dof)) : std::nullopt) {
-    climb_.reach = reach;
-  }
+                  terms.tails ? std::optional(best_robust_fit(problem, terms.tails->dof)) : std::nullopt) {}
 
   /// All that one with no Student noise has learned once it is made.
   struct Start {
@@ -36,14 +34,25 @@ class SharedFit final : public InnerFit {
 
   [[nodiscard]] Start start() const { return {climb_, cost_of_profiles_, gain_by_departures_}; }
 
-  SharedFit(const NoiseProblem& problem, const Start& start, Reach reach)
+  SharedFit(const NoiseProblem& problem, const Start& start)
       : problem_(problem),
         where_(problem.rows.where),
         climb_(start.climb),
         cost_of_profiles_(start.cost_of_profiles),
         gain_by_departures_(start.gain_by_departures) {
     settled_within = rough_step;
-    climb_.reach = reach;
+    fit = climb_.fit;
+  }
+
+  /// Has the factors of a spread scale the steps of a series too.
+  void pace() { climb_.is_paced = true; }
+
+  /// Gives the lingering terms a `gain`, and climbs from a `theta` that suits it, under these `factors` of a spread.
+  void amplify(Gain gain, Reals theta, const List<double>& factors) {
+    take_spread(factors, 0);
+    climb_.changes.gain = std::move(gain);
+    climb_.fit.learned.theta = std::move(theta);
+    climb_.move_on();
     fit = climb_.fit;
   }
 
@@ -76,7 +85,7 @@ class SharedFit final : public InnerFit {
   [[nodiscard]] std::optional<SharedValues> fitted_values() const override {
     if (!has_shared_noise()) return std::nullopt;
     return SharedValues(problem_.rows, *climb_.process, climb_.fit, climb_.variance(),
-                        climb_.reach == Reach::steps ? &climb_.process->rows().table : nullptr);
+                        climb_.is_paced ? &climb_.process->rows().table : nullptr);
   }
 
   void foretell(List<double> factors) override { climb_.foretold = std::move(factors); }
@@ -214,7 +223,7 @@ class SharedFit final : public InnerFit {
   /// predict. The misses of neighbours are correlated, by -2/3 under a slope that wanders, which leaves each half a
   /// degree of freedom.
   [[nodiscard]] List<Residual> spread_residuals(const List<Cavity>& cavities) const {
-    if (climb_.reach == Reach::own_noise) return without_blunders(SharedClimb::own_residuals(cavities));
+    if (!climb_.is_paced) return without_blunders(SharedClimb::own_residuals(cavities));
     constexpr double slack = 0.5;
     List<Residual> all;
     for (const Cavity& row : cavities) {

@@ -89,12 +89,7 @@ class SpreadFit {
     return all;
   }
 
-  /// The sum of squares that the last fit takes for the rows' own noise, unweighted.
-  [[nodiscard]] Real own_squares() const {
-    Real sum = 0;
-    for (const Residual& row : inner_.own_residuals()) sum += square(row.scaled / row.root_weight);
-    return sum;
-  }
+  [[nodiscard]] const InnerFit& inner_fit() const { return inner_; }
 
   /// The rows that Student noise has faded at the summit, wherever they are more than a fifth of those of like
   /// spread, or a fifth of those that are noisy anyway. Such rows do not pull eta up, so they may be a spread that the

@@ -6,7 +6,10 @@
 #include <optional>
 #include <utility>
 
+#include "bayeslin/detail/noise/dither.hpp"
 #include "bayeslin/detail/noise/form_search.hpp"
+#include "bayeslin/detail/noise/gain_scale.hpp"
+#include "bayeslin/detail/noise/gain_search.hpp"
 #include "bayeslin/detail/noise/shared_fit.hpp"
 #include "bayeslin/detail/noise/spread_fit.hpp"
 #include "bayeslin/detail/noise/weighted_fit.hpp"
@@ -17,32 +20,55 @@ class SpreadSearch {
  public:
   SpreadSearch(const NoiseProblem& problem, const NoiseTerms& terms) : problem_(problem), terms_(terms) {
     if (terms.has_shared() && !terms.tails) even_ = SharedFit(problem, terms).start();
+    if (!even_ || !can_reach_series()) return;
+    SharedClimb& climb = even_->climb;
+    climb.changes.shifts = dither(problem, rounding_, climb.process->rows().table);
+    if (!climb.changes.shifts.empty()) climb.move_on();
   }
 
   /// The spread scales each row's own noise. That alone would take the high stretches of a series such as sales for
-  /// noise, so `Regression` has it reach the series too, if the evidence favours that.
+  /// noise, so `Regression` has it reach the lingering terms too, if the evidence favours that.
   [[nodiscard]] Estimate best() const {
-    Outcome found = climb(Reach::own_noise);
-    if (problem_.averaged && can_reach_series()) {
-      Outcome paced = climb(Reach::steps);
-      if (paced.fit &&
-          (!found.fit || (paced.fit->log_evidence() > found.fit->log_evidence() + 1 && !passes_over(paced, found))))
-        found = std::move(paced);
-    }
+    Outcome found = climb({});
+    if (can_reach_series()) found = through_series(std::move(found));
     if (!found.fit) found.failure.refuse(problem_, rounding_);
     return std::move(*found.fit);
   }
 
  private:
+  /// What grows with the spread, beside the rows' own noise.
+  struct Reach {
+    bool steps = false;                       // Those of a series, by `Paces`;
+    const GainSearch::Found* gain = nullptr;  // and the level that they have reached.
+  };
+
   struct Outcome {
     std::optional<Estimate> fit;
     SpreadFailure failure;  // Why there is none.
-    Real own_squares = 0;   // As `SpreadFit` has them, where fits are to be compared.
+    Real own_squares = 0;   // As `InnerFit` has them, where fits are to be compared.
   };
+
+  /// A gain is tried alone, and kept under the paces if it beats the `plain` fit. Paces also follow what the basis does
+  /// not know of the level, so a gain stays alone only if it is then clearly the better.
+  [[nodiscard]] Outcome through_series(Outcome plain) const {
+    const std::unique_ptr<SharedFit> even = problem_.plain.features() > 1 ? shared_start({}) : nullptr;
+    const std::optional<GainSearch::Found> gain = even ? GainSearch::best(even->start().climb) : std::nullopt;
+    Outcome alone = gain ? with_gain(*even, *gain) : Outcome();
+    const bool has_gain = beats(alone, plain, 0);
+    Outcome paced = climb({true, has_gain ? &*gain : nullptr});
+    if (has_gain && paced.fit) *paced.fit->learned.log_evidence -= GainSearch::cost;
+    if (has_gain && terms_.spread->expand == nullptr) return std::move(beats(paced, alone, -5) ? paced : alone);
+    return std::move(beats(paced, plain, 1) ? paced : plain);
+  }
+
+  [[nodiscard]] bool beats(const Outcome& one, const Outcome& other, Real margin) const {
+    if (!one.fit || !other.fit) return one.fit.has_value();
+    return one.fit->log_evidence() > other.fit->log_evidence() + margin && !passes_over(one, other);
+  }
 
   /// Whether a series has terms that linger, and none of a size that the user has fixed.
   [[nodiscard]] bool can_reach_series() const {
-    if (!terms_.series) return false;
+    if (!problem_.averaged || !terms_.series) return false;
     const auto [least, most] =
         std::minmax_element(terms_.series->variances.begin() + 1, terms_.series->variances.end());
     return *least < 0 && *most <= 0;
@@ -54,6 +80,15 @@ class SpreadSearch {
     if (one.own_squares <= 3 * other.own_squares) return false;
     const Real at_mean_weight = problem_.learn().noise.variance * problem_.plain.count / problem_.plain.weight_sum();
     return one.own_squares > 0.05L * problem_.plain.count * at_mean_weight;
+  }
+
+  [[nodiscard]] Outcome with_gain(SharedFit& fit, const GainSearch::Found& found) const {
+    const List<double> factors = found.gain.factors(problem_.rows, problem_.plain.origins);
+    fit.amplify(found.gain, found.theta, factors);
+    std::optional<NoiseParts> parts = fit.finish(factors, 0, -found.cost);
+    if (!parts) return {};
+    parts->scales.insert(parts->scales.begin(), share_unseen<const GainScale>(found.gain, problem_.plain.origins));
+    return {problem_.finished(*fit.fit, std::move(*parts)), {}, fit.own_squares()};
   }
 
   [[nodiscard]] Outcome climb(Reach reach) const {
@@ -101,8 +136,10 @@ class SpreadSearch {
   }
 
   [[nodiscard]] std::unique_ptr<SharedFit> shared_start(Reach reach) const {
-    if (even_) return std::make_unique<SharedFit>(problem_, *even_, reach);
-    return std::make_unique<SharedFit>(problem_, terms_, reach);
+    auto fit = even_ ? std::make_unique<SharedFit>(problem_, *even_) : std::make_unique<SharedFit>(problem_, terms_);
+    if (reach.steps) fit->pace();
+    if (reach.gain != nullptr) fit->amplify(reach.gain->gain, reach.gain->theta, {});
+    return fit;
   }
 
   /// With the arguments of `FormSearch`. The highest evidence keeps the plain form.
@@ -130,7 +167,7 @@ class SpreadSearch {
   }
 
   [[nodiscard]] Outcome outcome_of(std::optional<Estimate> found, const SpreadFit& by) const {
-    const Real squares = found && problem_.averaged && can_reach_series() ? by.own_squares() : 0;
+    const Real squares = found && can_reach_series() ? by.inner_fit().own_squares() : 0;
     return {std::move(found), by.failure(), squares};
   }
 
