@@ -118,8 +118,9 @@ class Functionals {
       done = end;
     }
     if (state_.learned_noise == nullptr) return {column(sum), {}};
-    return {column(sum), with_followed(state_.learned_noise->along(where_, site(at), input, static_cast<double>(from),
-                                                                   static_cast<double>(to)))};
+    const auto [first, last] = std::pair(static_cast<double>(from), static_cast<double>(to));
+    return {column(sum),
+            with_followed(state_.learned_noise->along(where_, with_followed(site(at)), input, first, last))};
   }
 
   /// From a number for each of the basis's own coefficients.

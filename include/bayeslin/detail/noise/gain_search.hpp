@@ -25,23 +25,18 @@ class GainSearch {
 
   /// From a fit under `even` noise. The two lines start alike, and part only if the evidence pays for that.
   static std::optional<Found> best(SharedClimb even) {
+    const Place start{{0, 0}, even.fit};
     GainSearch search(std::move(even));
-    if (!search.follow_fit() || !search.probe({0, 0})) return std::nullopt;
-    const Real level = search.height_;
-    search.walk({1, 1});
+    if (!search.follow(start.fit)) return std::nullopt;
+    const Place level = search.probe(start, start.at);
+    Place alike = search.walk(level, {1, 1});
     // Under even noise, the curve was poorly placed among the quiet rows.
-    if (search.height_ < level + cost || !search.follow_fit() || !search.probe(search.at_)) return std::nullopt;
-    search.walk({0.5, 0.5});
-    const Found alike = search.found(cost);
-    const Real to_beat = search.height_ + 2 * cost;
-    search.walk({1, 0});
-    search.walk({0, 1});
-    search.walk({0.5, 0.5});
-    if (std::abs(search.at_.own) > farthest - 1) return std::nullopt;  // The quiet rows are exact.
-    const Found best = search.height_ > to_beat ? search.found(3 * cost) : alike;
-    search.height_ -= cost;
-    if (search.probe({0, search.at_.own})) return std::nullopt;  // Only the rows' own noise grows.
-    return best;
+    if (!(alike.height > level.height + cost) || !search.follow(alike.fit)) return std::nullopt;
+    alike = search.walk(search.probe(alike, alike.at), {0.5, 0.5});
+    const Place apart = search.walk(search.walk(search.walk(alike, {1, 0}), {0, 1}), {0.5, 0.5});
+    const bool is_exact = std::abs(apart.at.own) > farthest - 1;  // In the quiet rows.
+    if (is_exact || !(apart.height > search.probe(apart, {0, apart.at.own}).height + cost)) return std::nullopt;
+    return apart.height > alike.height + 2 * cost ? search.found(apart, 3 * cost) : search.found(alike, cost);
   }
 
  private:
@@ -50,47 +45,55 @@ class GainSearch {
     double own;
   };
 
+  struct Place {
+    LogRatios at;
+    Estimate fit;
+    Real height = -infinity<Real>();  // The log posterior of theta at its summit.
+  };
+
   static constexpr double farthest = 13;
 
-  explicit GainSearch(SharedClimb even) : climb_(std::move(even)), problem_(climb_.problem()), fit_(climb_.fit) {}
+  explicit GainSearch(SharedClimb even) : climb_(std::move(even)), problem_(climb_.problem()) {}
 
-  [[nodiscard]] Found found(Real price) const { return {gain_at(at_), fit_.learned.theta, price}; }
+  [[nodiscard]] Found found(const Place& place, Real price) const {
+    return {gain_at(place.at), place.fit.learned.theta, price};
+  }
 
-  /// Takes the sizes from the best fit so far, unless they are as good as constant.
-  bool follow_fit() {
+  /// Takes the sizes from a `fit`, unless they are as good as constant.
+  bool follow(const Estimate& fit) {
     const RowTable& table = climb_.process->rows().table;
-    gain_ = {fit_.posterior.mean(problem_.plain.origins), climb_.process->terms().time_column};
+    gain_ = {fit.posterior.mean(problem_.plain.origins), climb_.process->terms().time_column};
     const List<double> by_row = gain_.sizes(problem_.rows, problem_.plain.origins);
     List<double> sizes;
     for (const Index row : table.rows) sizes.push_back(by_row[row]);
-    const double range = quantile_of(sizes, 1) - quantile_of(sizes, 0);
-    find_trend(table, by_row);
+    find_trend(table.times, sizes);
+    const double with_trend = quantile_of(sizes, 1) - quantile_of(sizes, 0);
     for (Index i = 0; i < table.size(); ++i) sizes[i] = gain_.size(by_row[table.rows[i]], table.times[i]);
     gain_.lowest = quantile_of(sizes, 0);
     gain_.highest = quantile_of(sizes, 1);
     middle_ = quantile_of(sizes, 0.5);
-    height_ = -infinity<Real>();
-    return gain_.highest - gain_.lowest > 0.02 * range + 1e3 * epsilon<double> * std::abs(middle_);
+    return gain_.highest - gain_.lowest > 0.02 * with_trend + 1e3 * epsilon<double> * std::abs(middle_);
   }
 
-  /// By least squares. One that explains under a fifth of the variance of the curve is as likely chance.
-  void find_trend(const RowTable& table, const List<double>& by_row) {
+  /// By least squares. One that explains under a fifth of the variance of the `values` is as likely chance.
+  void find_trend(const List<double>& times, const List<double>& values) {
     Real mean_time = 0;
     Real mean_value = 0;
-    for (Index i = 0; i < table.size(); ++i) {
-      mean_time += (table.times[i] - mean_time) / static_cast<Real>(i + 1);
-      mean_value += (by_row[table.rows[i]] - mean_value) / static_cast<Real>(i + 1);
+    for (Index i = 0; i < times.size(); ++i) {
+      mean_time += (times[i] - mean_time) / static_cast<Real>(i + 1);
+      mean_value += (values[i] - mean_value) / static_cast<Real>(i + 1);
     }
-    Real times = 0;
-    Real values = 0;
+    Real of_times = 0;
+    Real of_values = 0;
     Real products = 0;
-    for (Index i = 0; i < table.size(); ++i) {
-      times += square(table.times[i] - mean_time);
-      values += square(by_row[table.rows[i]] - mean_value);
-      products += (table.times[i] - mean_time) * (by_row[table.rows[i]] - mean_value);
+    for (Index i = 0; i < times.size(); ++i) {
+      of_times += square(times[i] - mean_time);
+      of_values += square(values[i] - mean_value);
+      products += (times[i] - mean_time) * (values[i] - mean_value);
     }
     gain_.middle_time = static_cast<double>(mean_time);
-    gain_.trend = 5 * square(products) > times * values ? static_cast<double>(products / times) : 0;
+    const Real slope = products / of_times;
+    gain_.trend = 5 * slope * products > of_values ? static_cast<double>(slope) : 0;
   }
 
   /// It is 1 in the middle row.
@@ -107,40 +110,41 @@ class GainSearch {
     return gain;
   }
 
-  /// Moves there if the evidence is higher, once the sizes of the terms have followed.
-  bool probe(LogRatios to) {
-    if ((std::max)(std::abs(to.lingering), std::abs(to.own)) > farthest) return false;
+  /// The place at these ratios, once theta has climbed `from` another.
+  [[nodiscard]] Place probe(const Place& from, LogRatios to) {
+    if ((std::max)(std::abs(to.lingering), std::abs(to.own)) > farthest) return {to, from.fit};
     const Where where = problem_.rows.where;
     climb_.changes.gain = gain_at(to);
     const std::shared_ptr<LatentProcess> process =
         climb_.with(climb_.changes.gain->factors(problem_.rows, problem_.plain.origins));
-    const Summit top = Subset(*process, fit_.learned.theta).climb(where, fit_, true, 0.05L);
-    std::optional<Estimate> there = top.value > height_ + 0.02L ? fit_at(where, *process, fit_, top.t) : std::nullopt;
-    if (!there) return false;
-    fit_ = std::move(*there);
-    height_ = top.value;
-    at_ = to;
-    return true;
+    const Summit top = Subset(*process, from.fit.learned.theta).climb(where, from.fit, true, 0.05L);
+    std::optional<Estimate> there = fit_at(where, *process, from.fit, top.t);
+    return there ? Place{to, std::move(*there), top.value} : Place{to, from.fit};
   }
 
-  /// Uphill by whole steps either way, and then by ever finer ones.
-  void walk(LogRatios step) {
-    const auto moves = [&](double by) { return probe({at_.lingering + by * step.lingering, at_.own + by * step.own}); };
-    double by = moves(1) ? 1 : -1;
-    while (moves(by)) continue;
-    for (int halving = 0; halving < 2; ++halving) {
-      by /= 2;
-      if (!moves(by)) static_cast<void>(moves(-by));
+  /// Uphill by whole steps, and then by two finer ones. Both ways are tried alike, so the sign of y does not matter.
+  [[nodiscard]] Place walk(Place here, LogRatios step) {
+    const auto moved = [&](double by) {
+      return probe(here, {here.at.lingering + by * step.lingering, here.at.own + by * step.own});
+    };
+    const auto take = [&](Place next) {
+      const bool is_higher = next.height > here.height + 0.02L;
+      if (is_higher) here = std::move(next);
+      return is_higher;
+    };
+    for (const double size : {1.0, 0.5, 0.25}) {
+      Place up = moved(size);
+      Place down = moved(-size);
+      const double by = up.height > down.height ? size : -size;
+      for (bool rises = take(std::move(by > 0 ? up : down)); rises && size == 1;) rises = take(moved(by));
     }
+    return here;
   }
 
   SharedClimb climb_;
   const NoiseProblem& problem_;
   Gain gain_;          // But for its lines.
   double middle_ = 0;  // The median size.
-  Estimate fit_;       // The best so far.
-  Real height_ = 0;
-  LogRatios at_{};
 };
 
 }  // namespace bayeslin::detail
