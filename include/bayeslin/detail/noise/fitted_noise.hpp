@@ -215,7 +215,9 @@ class FittedNoise final : public LearnedNoise {
     const Real own = parts_.process ? overall_.at(row).epistemic : all.curve.squared_scale;
     const Real of_mixture =
         parts_.process ? std::max<Real>(reciprocal_of(all.curve.dof) - reciprocal_of(tails_.dof()), 0) : 0;
+    const Real before = reciprocal_of(all.curve.dof);
     all.curve = parts_.doubts->of(row, own, all.curve.squared_scale, of_mixture, in_full);
+    all.doubt = std::max<Real>(reciprocal_of(all.curve.dof) - before, 0);
     all.both = sum_of(all.curve, all.noise);
     return all;
   }

@@ -11,6 +11,14 @@ namespace bayeslin::detail {
 
 #if BAYESLIN_BODIES
 
+/// What makes a normal a Student-t of 1 / `reciprocal` degrees of freedom, at the quantile of a normal `z`. So one z
+/// can give each row of a draw its own tails. By Wilson and Hilferty's cube, which needs a floor at few degrees of
+/// freedom.
+inline double t_factor_at(double z, Real reciprocal) {
+  const double variance = 2 * (std::min)(static_cast<double>(reciprocal), 1.0) / 9;
+  return std::pow((std::max)(1 - variance + z * std::sqrt(variance), 0.1), -1.5);
+}
+
 /// The correlations are those under the most probable noise.
 BAYESLIN_DECL JointForecast FittedNoise::joint(const Rows& rows, bool with_noise, bool gaussian) const {
   const List<Forecast> marginals = with_noise ? predict(rows) : curves(rows);
@@ -50,7 +58,9 @@ BAYESLIN_DECL JointForecast FittedNoise::joint(const Rows& rows, bool with_noise
 
 BAYESLIN_DECL void FittedNoise::draw(const Rows& rows, const List<CoefficientDraw>& draws, const Chance& chance,
                                      bool with_noise, FunctionRef<void(Index, Index, Real)> use) const {
-  const List<Forecast> scaled = with_noise && !parts_.scales.empty() ? predict(rows) : List<Forecast>();
+  const bool has_noises = with_noise && !parts_.scales.empty();
+  const bool is_doubted = !members_.doubted().empty();
+  const List<Forecast> scaled = has_noises ? predict(rows) : is_doubted ? curves(rows) : List<Forecast>();
   const List<Voice>& voices = members_.voices();
   for_each_batch(rows, parts_.process ? rows.count : 1, [&](const Batch& batch) {
     const List<double> of_doubts =
@@ -70,10 +80,12 @@ BAYESLIN_DECL void FittedNoise::draw(const Rows& rows, const List<CoefficientDra
         List<double> steps = curve->at(z.data(), shared.data());
         for (Index i = 0; !doubt.empty() && i < steps.size(); ++i)
           steps[i] += plain_dot(&of_doubts[i * z.size()], doubt.data(), z.size());
+        const double luck = doubted_at(batch) > 0 ? chance.normal() : 0;
         for (Index i = 0; i < steps.size(); ++i) {
           const Index row = batch.rows.rows[i];
+          if (doubted_at(batch) > 0) steps[i] *= t_factor_at(luck, scaled[row].doubt);
           const Real own = !with_noise ? 0
-                           : scaled.empty()
+                           : !has_noises
                                ? draws[d].scale * size * std::sqrt(member.white)
                                : std::sqrt(scaled[row].noise.squared_scale) * chance.t_factor(scaled[row].noise.dof);
           use(d, row, curve->means[i] + draws[d].scale * steps[i] + (own != 0 ? own * chance.normal() : 0));
