@@ -151,6 +151,20 @@ inline void study_sales() {
         return draw;
       },
       10);
+  study_awkward(
+      "standards from 1 to 1000 on an instrument whose gain drifts, under the same",
+      line.with_noise(bl::SerialNoise(1)).with_noise(bl::VaryingNoise()),
+      [](Seeded& seeded) {
+        Draw draw{MatrixXd(60 + fresh_rows, 2), VectorXd(60 + fresh_rows), VectorXd::Constant(1, 1)};
+        double drift = 0.03 * seeded.normal();
+        for (Index i = 0; i < draw.y.size(); ++i) {
+          draw.x.row(i) << std::pow(10, i % 4), static_cast<double>(i);
+          drift = 0.8 * drift + 0.018 * seeded.normal();
+          draw.y(i) = draw.x(i, 0) * (1 + drift + 0.01 * seeded.normal());
+        }
+        return draw;
+      },
+      10);
 }
 
 }  // namespace coverage

@@ -1,0 +1,153 @@
+// A series whose lingering terms are a share of each row.
+#include <numeric>
+
+#include "noise/awkward.hpp"
+#include "noise/contract.hpp"
+
+namespace awkward {
+
+namespace {
+
+/// Standards of 1, 10, 100 and 1000 in turn, read by an instrument whose gain drifts about 1.
+struct Standards {
+  /// The columns of x are the standard, the time, and one of five operators.
+  Standards(std::uint64_t seed, Index rows) : x(rows, 3), curve(rows) {
+    support::Seeded seeded(seed);
+    x << tabulated(rows, [](double i) { return std::pow(10, std::fmod(i, 4)); }),
+        tabulated(rows, [](double i) { return i; }), tabulated(rows, [](double i) { return std::fmod(i, 5); });
+    VectorXd drift = 0.03 * seeded.normal(rows, 1);
+    for (Index i = 1; i < rows; ++i) drift(i) = 0.8 * drift(i - 1) + 0.6 * drift(i);
+    curve = x.col(0).array() * (1 + drift.array());
+    y = curve + 0.01 * x.col(0).cwiseProduct(seeded.normal(rows, 1));
+  }
+
+  MatrixXd x;
+  VectorXd curve;
+  VectorXd y;
+};
+
+const Model drifting =
+    Model(bl::select_columns(bl::Polynomial(1), {0}, 3)).with_noise(bl::SerialNoise(1)).with_noise(bl::VaryingNoise());
+
+bool holds(const bl::Interval<double>& interval, double truth) {
+  return interval.lower < truth && truth < interval.upper;
+}
+
+}  // namespace
+
+TEST_CASE("A drift of an instrument's gain reaches the interval of its slope, and of a forecast total") {
+  int slopes = 0;
+  int totals = 0;
+  for (std::uint64_t seed = 1; seed <= 30; ++seed) {
+    const Standards data(seed, 72);
+    const auto fit = drifting.fit(data.x.topRows(60), data.y.head(60));
+    slopes += std::abs(fit.coefficients()(1) - 1) < width_of(fit, 1) / 2 ? 1 : 0;
+    totals += holds(bl::total(fit, data.x.bottomRows(12)).interval(0.95), data.y.tail(12).sum()) ? 1 : 0;
+    CHECK(width_of(fit, 1) < 0.5);
+  }
+  CHECK(slopes >= 26);
+  CHECK(totals >= 26);
+}
+
+TEST_CASE("A fit with a gain, beside groups that have none, is the dense formula at its own parameters") {
+  Standards data(1, 66);
+  data.y += 0.2 * (data.x.col(2).array() * 2).sin().matrix();
+  const MatrixXd x = data.x.topRows(60);
+  const bl::SerialNoise terms(1, {bl::SerialTerm::white, bl::SerialTerm::exponential});
+  const auto fit = contract::averaging()
+                       .with_noise(terms)
+                       .with_noise(bl::GroupedNoise(2))
+                       .with_noise(bl::VaryingNoise())
+                       .fit(x, data.y.head(60));
+  const auto learned = fit.noise_parameters();
+  REQUIRE(learned.count("least gain") == 1);
+  REQUIRE(learned.count("least drift factor") == 0);
+
+  // Each standard has the gain of its first row, and the own noise of a prediction there.
+  const auto gains = nlohmann::json(fit)["noise"]["numbers"]["gains"].get<std::vector<double>>();
+  const VectorXd noises = fit.predict(x.topRows(4)).aleatoric_variance();
+  const auto covariance = [&](Index i, Index j) {
+    const double lingering = gains[static_cast<std::size_t>(i % 4)] * gains[static_cast<std::size_t>(j % 4)] *
+                             std::exp(-std::abs(data.x(i, 1) - data.x(j, 1)) / learned.at("time scale"));
+    const double own = i == j && i < 60 ? noises(i % 4) / noises(0) * std::pow(learned.at("least sd"), 2) : 0;
+    return static_cast<long double>(lingering * std::pow(learned.at("exponential sd"), 2) + own +
+                                    (i % 5 == j % 5 ? std::pow(learned.at("between sd"), 2) : 0));
+  };
+  const contract::Dense dense({x, data.y.head(60), VectorXd::Ones(60)}, data.x.bottomRows(6),
+                              support::LongMatrix::NullaryExpr(66, 66, covariance));
+  const support::LongVector pulls = support::oracle::product(dense.precision, support::widened(data.y.head(60)));
+  CHECK_NORMWISE(fit.leave_one_out(x, data.y.head(60)).residuals(),
+                 support::LongVector(pulls.cwiseQuotient(dense.precision.diagonal())), 1e-7);
+  const auto correlations = [](const MatrixXd& c) {
+    const VectorXd by = c.diagonal().cwiseSqrt().cwiseInverse();
+    return MatrixXd(by.asDiagonal() * c * by.asDiagonal());
+  };
+  CHECK_NORMWISE(correlations(fit.predict_joint_function(data.x.bottomRows(6)).covariance()),
+                 correlations(dense.joint.cast<double>()), 1e-7);
+}
+
+TEST_CASE("Each question of a fit with a gain is of the curve that it predicts") {
+  const bool grows = GENERATE(false, true);  // Which gives the curve a trend, and the series paces.
+  CAPTURE(grows);
+  Standards data(2, 60);
+  data.x.col(0) = data.x.col(0).array().log10() + 2;
+  data.y = data.y.cwiseQuotient(Standards(2, 60).x.col(0)).cwiseProduct(data.x.col(0));
+  if (grows) data.y.array() *= (data.x.col(1) / 30).array().exp();
+  const Model model = Model(bl::select_columns(bl::MultivariatePolynomial(2, 1), {0, 1}, 3))
+                          .with_noise(bl::SerialNoise(1))
+                          .with_noise(bl::VaryingNoise());
+  const auto fit = model.fit(data.x, data.y);
+  REQUIRE(fit.noise_parameters().count("least gain") == 1);
+  CHECK((!grows || fit.noise_parameters().count("least drift factor") == 1));
+  check_sound(fit, data.x, data.y);
+
+  const MatrixXd at{{3.5, 40.5, 0.0}, {4.5, 40.5, 0.0}, {2.5, 63.0, 0.0}};
+  const VectorXd means = fit.predict_mean(at);
+  CHECK_ENTRYWISE(bl::total(fit, at).mean(), means.sum(), 1e-9);
+  CHECK_ENTRYWISE(bl::difference(fit, at.row(0), at.row(2)).mean(), means(0) - means(2), 1e-9);
+  // At one time the curve is a line in the first input, and so are its errors.
+  const auto rise = bl::difference(fit, at.row(1), at.row(0));
+  CHECK_ENTRYWISE(bl::derivative(fit, at.topRows(1), 0)[0].mean(), rise.mean(), 1e-9);
+  CHECK_ENTRYWISE(curve_width(bl::derivative(fit, at.topRows(1), 0)[0]), curve_width(rise), 1e-6);
+  const auto area = bl::integral(fit, 3.0, 4.0, at.row(0), 0);
+  CHECK_ENTRYWISE(area.mean(), means(0), 1e-9);
+  CHECK_ENTRYWISE(curve_width(area), curve_width(fit.predict(at)[0]), 1e-5);
+  MatrixXd nodes = at.topRows(1).replicate(400, 1);
+  nodes.col(1) = VectorXd::LinSpaced(400, 50.025, 69.975);
+  CHECK_ENTRYWISE(bl::integral(fit, 50.0, 70.0, at.row(0), 1).mean(), fit.predict_mean(nodes).sum() / 20, 1e-5);
+
+  const auto held = bl::through(fit, at.row(2), 1.02 * means(2)).predict(at);
+  CHECK_ENTRYWISE(held.mean()(2), 1.02 * means(2), 1e-7);
+  CHECK(curve_width(held[2]) < 1e-3 * curve_width(fit.predict(at)[2]));
+  contract::check_draws(fit, at.bottomRows(1));
+
+  const auto expected = fit.predict(at);
+  contract::check_same_predictions("units of y", model.fit(data.x, VectorXd(1e-30 * (data.y.array() + 1e4))), at,
+                                   expected, 1e-3, 1e-30, 1e-26);
+  contract::check_same_predictions("reversed", model.fit(data.x.colwise().reverse(), data.y.reverse()), at, expected,
+                                   1e-3);
+  contract::check_same_predictions(
+      "updated", model.fit(data.x.topRows(55), data.y.head(55)).updated(data.x.bottomRows(5), data.y.tail(5)), at,
+      expected, 1e-3);
+}
+
+TEST_CASE("Nights of exactly 0 do not make the days of solar output seem steady") {
+  MatrixXd x(144, 3);
+  x << tabulated(144, [](double hour) { return std::round(1e3 * std::max(-std::cos(hour * 0.2618), 0.0)) / 1e3; }),
+      VectorXd::LinSpaced(144, 0, 143), VectorXd::Zero(144);
+  int noons = 0;
+  int totals = 0;
+  for (std::uint64_t seed = 1; seed <= 20; ++seed) {
+    VectorXd cloud = 0.2 * support::Seeded(seed).normal(144, 1);
+    for (Index i = 1; i < 144; ++i) cloud(i) = 0.9 * cloud(i - 1) + 0.436 * cloud(i);
+    const VectorXd y = (1000 * x.col(0).array() * (1 + cloud.array())).round() / 10;
+    const auto fit = drifting.fit(x.topRows(120), y.head(120));
+    noons += holds(fit.predict(x)[132].interval(0.95), y(132)) ? 1 : 0;
+    totals += holds(bl::total(fit, x.bottomRows(24)).interval(0.95), y.tail(24).sum()) ? 1 : 0;
+    CHECK(fit.predict(x)[122].interval(0.95).upper < 3);
+  }
+  CHECK(noons >= 17);
+  CHECK(totals >= 17);
+}
+
+}  // namespace awkward
