@@ -49,8 +49,9 @@ SpreadBasis spread_basis(const AnyBasis<Scalar>& basis) {
 ///
 /// A prediction has the noise at its own input. `noise_parameters()` has the "least sd", "typical sd" and "largest sd"
 /// over the rows, and the curve's "effective parameters"; `noise_variance()` is the typical one. Weights divide the
-/// variance. The evidence is Laplace's approximation. Under `Regression` it may scale the drift of a `SerialNoise` too,
-/// from a "least drift factor" to a "largest drift factor".
+/// variance. The evidence is Laplace's approximation. Under `Regression` it may scale the drift of a `SerialNoise` too:
+/// its steps from a "least drift factor" to a "largest drift factor", and its level from a "least gain" to a "largest
+/// gain".
 class VaryingNoise {
  public:
   /// The spread follows the fitted value: it may rise, fall, level off, or be least or most in the middle. It has at
