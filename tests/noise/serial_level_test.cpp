@@ -80,6 +80,22 @@ TEST_CASE("A curve that is smoother than any term does not have its readings tak
   CHECK(held > 6 * 92);
 }
 
+TEST_CASE("Student noise follows a smooth peak, but neither a blunder beside it nor a burst of its height") {
+  const VectorXd t = VectorXd::LinSpaced(80, 1, 80);
+  const VectorXd peak = (-(t.array() - 30).square() / 18).exp();
+  const Model robust = Model(bl::Polynomial(1)).with_noise(bl::SerialNoise(0)).with_noise(bl::StudentNoise());
+  for (std::uint64_t seed = 1; seed <= 5; ++seed) {
+    CAPTURE(seed);
+    const VectorXd noise = 0.01 * support::Seeded(seed).normal(80, 1);
+    VectorXd y = peak + noise;
+    y(60) += 5;
+    CHECK((robust.fit(t, y).predict_mean(t) - peak).cwiseAbs().maxCoeff() < 0.1);
+    y = noise;
+    y.segment(26, 8).array() += 1;
+    CHECK(robust.fit(t, y).predict_mean(t).cwiseAbs().maxCoeff() < 0.1);
+  }
+}
+
 TEST_CASE("A long walk is not given a white noise for a misfit that is certain but slight") {
   support::Seeded seeded(1);
   const VectorXd t = VectorXd::LinSpaced(5000, 1, 5000);

@@ -14,6 +14,7 @@
 #include "bayeslin/detail/noise/peak_misses.hpp"
 #include "bayeslin/detail/noise/plateaus.hpp"
 #include "bayeslin/detail/noise/rival_effects.hpp"
+#include "bayeslin/detail/noise/swells.hpp"
 
 namespace bayeslin::detail {
 
@@ -213,8 +214,9 @@ class JointMisses {
     for (Index k = 0; k < plateau.rows.size(); ++k) misses.explain(plateau.rows[k], plateau.levels[k]);
   }
 
-  /// A series that came back from a far level had a burst of bad rows.
+  /// A series that came back from a far level had a burst of bad rows, unless it went there and back smoothly.
   void explain_series(Index series) {
+    trust_swells(misses, line_->rows_of(series));
     const Plateaus plateaus(misses, line_->rows_of(series));
     misses.doubt(plateaus.among_blunders());
     for (const Plateaus::Plateau& plateau : plateaus.all) {

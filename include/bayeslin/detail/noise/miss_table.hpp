@@ -195,10 +195,13 @@ class MissTable {
     for (const Index i : std::abs(middle) > usual && std::abs(middle) < farthest_in_time ? set : Set()) {
       if (miss(i) / middle > 0.25 && miss(i) / middle < 4) alike.push_back(i);
     }
-    for (const Index i : 3 * alike.size() >= 2 * set.size() ? alike : Set()) {
-      explain(i, miss(i));
-      weights_.trust(table.rows[i]);
-    }
+    for (const Index i : 3 * alike.size() >= 2 * set.size() ? alike : Set()) trust(i);
+  }
+
+  /// Takes all of its miss from a row, which is never to be taken for a blunder.
+  void trust(Index i) {
+    explain(i, miss(i));
+    weights_.trust(table.rows[i]);
   }
 
   /// The rows of a set that miss by more than is usual.
