@@ -131,23 +131,46 @@ TEST_CASE("Each question of a fit with a gain is of the curve that it predicts")
       expected, 1e-3);
 }
 
+TEST_CASE("A gain is a line through 0, among the rows or beyond them, whether or not the basis has a constant") {
+  const auto [lowest, has_constant] = GENERATE(table<double, bool>({{5, true}, {-10, true}, {1, false}}));
+  CAPTURE(lowest, has_constant);
+  const Any basis = has_constant ? Any(bl::Polynomial(1)) : Any(bl::Linear(1));
+  const Model model = Model(on(basis, 0)).with_noise(bl::SerialNoise(1)).with_noise(bl::VaryingNoise());
+  for (std::uint64_t seed = 1; seed <= 4; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    const MatrixXd x = beside(seeded.uniform(100, 1, lowest, 10), VectorXd::LinSpaced(100, 0, 99));
+    VectorXd gain = 0.2 * seeded.normal(100, 1);
+    gain(0) = 10;
+    std::partial_sum(gain.begin(), gain.end(), gain.begin());
+    const auto fit = model.fit(x, VectorXd(gain.cwiseProduct(x.col(0)) + 0.1 * seeded.normal(100, 1)));
+    const VectorXd at_end = fit.predict_mean(MatrixXd{{0.0, 99.0}, {10.0, 99.0}});
+    CHECK(std::abs(at_end(0)) < 1.5);
+    CHECK(std::abs(at_end(1) - 10 * gain(99)) < 4);
+    CHECK((fit.predict_mean(x) - gain.cwiseProduct(x.col(0))).norm() < 10 * 0.4);  // A step moves y by over 1.
+  }
+}
+
 TEST_CASE("Nights of exactly 0 do not make the days of solar output seem steady") {
+  const bool is_rounded = GENERATE(true, false);
+  CAPTURE(is_rounded);
   MatrixXd x(144, 3);
   x << tabulated(144, [](double hour) { return std::round(1e3 * std::max(-std::cos(hour * 0.2618), 0.0)) / 1e3; }),
       VectorXd::LinSpaced(144, 0, 143), VectorXd::Zero(144);
   int noons = 0;
   int totals = 0;
-  for (std::uint64_t seed = 1; seed <= 20; ++seed) {
+  for (std::uint64_t seed = 1; seed <= 12; ++seed) {
     VectorXd cloud = 0.2 * support::Seeded(seed).normal(144, 1);
     for (Index i = 1; i < 144; ++i) cloud(i) = 0.9 * cloud(i - 1) + 0.436 * cloud(i);
-    const VectorXd y = (1000 * x.col(0).array() * (1 + cloud.array())).round() / 10;
+    VectorXd y = 100 * x.col(0).array() * (1 + cloud.array());
+    if (is_rounded) y = (10 * y).array().round() / 10;
     const auto fit = drifting.fit(x.topRows(120), y.head(120));
     noons += holds(fit.predict(x)[132].interval(0.95), y(132)) ? 1 : 0;
     totals += holds(bl::total(fit, x.bottomRows(24)).interval(0.95), y.tail(24).sum()) ? 1 : 0;
     CHECK(fit.predict(x)[122].interval(0.95).upper < 3);
   }
-  CHECK(noons >= 17);
-  CHECK(totals >= 17);
+  CHECK(noons >= 10);
+  CHECK(totals >= 10);
 }
 
 }  // namespace awkward

@@ -13,14 +13,18 @@ namespace bayeslin::detail {
 /// They are lines in the *size* of a row: the value of a fixed curve of the basis, less any trend that this has in
 /// time. A trend is left to the `Paces`, since a line that falls would foretell a noise that vanishes.
 struct Gain {
-  /// Beyond its least over the rows it rises again, for the same reason.
   struct Line {
-    double quietest;  // The size at which it is least.
-    double least;
+    double quietest;  // The size of a row at which it is nearest to 0,
+    double least;     // and its value there.
     double rate;
 
-    [[nodiscard]] double at(double size) const { return least + std::abs(rate * (size - quietest)); }
-    [[nodiscard]] double slope(double size) const { return rate * (size - quietest) >= 0 ? rate : -rate; }
+    /// It may change its sign, as the reading of an instrument does. Rows are divided by it, so it is never quite 0.
+    [[nodiscard]] double at(double size) const {
+      const double value = least + rate * (size - quietest);
+      return std::copysign((std::max)(std::abs(value), 1e-7), value);
+    }
+    /// For a noise that must not vanish, it rises on both sides.
+    [[nodiscard]] double folded_at(double size) const { return least + std::abs(rate * (size - quietest)); }
   };
 
   WideMatrix curve;  // About the origins of the plain sums.
@@ -30,7 +34,9 @@ struct Gain {
   double lowest = 0;  // Of the sizes of the rows.
   double highest = 0;
   Line lingering{};  // On the sd of the lingering terms,
-  Line own{};        // and on that of each row's own noise, unless a spread was learned for that.
+  Line own{};        // and, folded, on that of each row's own noise, unless a spread was learned for that.
+
+  [[nodiscard]] bool changes_sign() const { return lingering.least == 0; }
 
   [[nodiscard]] double size(double value, double time) const { return value - trend * (time - middle_time); }
 
@@ -50,14 +56,14 @@ struct Gain {
   /// Likewise, those of the weights under which each row's own noise has its gain.
   [[nodiscard]] List<double> factors(const Rows& rows, const List<double>& origins) const {
     List<double> all = sizes(rows, origins);
-    for (double& entry : all) entry = 1 / square(own.at(entry));
+    for (double& entry : all) entry = 1 / square(own.folded_at(entry));
     return all;
   }
 
   static std::optional<Gain> load(const Record& record, Index features, Index column) {
     if (!record.has("gain")) return std::nullopt;
     const List<double>& all = record.get("gain", 10);
-    Record::require(column >= 0 && all[5] > 0 && all[8] > 0, "gain");
+    Record::require(column >= 0 && all[8] > 0, "gain");
     return Gain{record.words(features, "gain "), column, all[0], all[1], all[2], all[3], {all[4], all[5], all[6]},
                 {all[7], all[8], all[9]}};
   }

@@ -23,8 +23,8 @@ class GainScale final : public RowScale {
 
   void describe(LearnedNoise& noise) const override {
     const Real sd = std::sqrt(noise.variance);
-    const auto [least, largest] = std::minmax({gain_.own.at(gain_.lowest), gain_.own.at(gain_.highest)});
-    noise.parameters.append({{"least sd", sd * least},
+    const double largest = (std::max)(gain_.own.folded_at(gain_.lowest), gain_.own.folded_at(gain_.highest));
+    noise.parameters.append({{"least sd", sd * gain_.own.least},
                              {"typical sd", sd},
                              {"largest sd", sd * largest},
                              {"effective parameters", gain_.own.rate == gain_.lingering.rate ? 2 : 3}});

@@ -213,7 +213,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
         static_cast<Real>(terms_.series->season.profiles.size() * terms_.subjects.size()) * changes.free_square;
     terms_.series->keeps_white = chosen.tails || chosen.spread;
     log_weights_ = count * std::log(Real{terms_.mean_weight});
-    for (Index i = 0; !gains.empty() && i < table.size(); ++i) log_weights_ -= 2 * std::log(gains[table.rows[i]]);
+    for (Index i = 0; !gains.empty() && i < table.size(); ++i) log_weights_ -= std::log(square(gains[table.rows[i]]));
   }
   for (Index i = 0; !has_series && !by_level && i < table.size(); ++i)
     log_weights_ += table.weights[i] != 1 ? std::log(table.weights[i]) : 0;

@@ -103,7 +103,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Record& record, const Moments& 
   shifts = list("shifts");
   terms_.gain = Gain::load(record, plain.features(), terms_.time_column);
   if (terms_.gain) gains = record.get("gains");
-  Record::require(!terms_.gain || (!gains.empty() && *std::min_element(gains.begin(), gains.end()) > 0), "gains");
+  Record::require(!terms_.gain || (!gains.empty() && std::count(gains.begin(), gains.end(), 0.0) == 0), "gains");
   known_ = list("known");
   copies_ = list("copies");
   frame.count_rows(static_cast<Index>(plain.count) - copies_.size());

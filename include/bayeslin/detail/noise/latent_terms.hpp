@@ -255,7 +255,7 @@ struct LatentTerms {
     const double moves = site.followed_slope - (std::exchange(site.slope_along, -1) == time_column ? gain->trend : 0);
     RowTable level = places(where, site, 0);
     if (level.size() == 0 || level.marks[series_mark] < 0) return;
-    level.weights[0] = gain->lingering.slope(gain->size(site.followed[0], level.times[0])) * moves;
+    level.weights[0] = gain->lingering.rate * moves;
     for (Index g = 0; g < groupings.size(); ++g) level.marks[mark_of(g)] = -1;
     table.append(level, 0);
   }

@@ -121,6 +121,15 @@ class SharedClimb {
     }
   }
 
+  /// Blunders that are over a fifth of the rows may be the loud rows of a spread. They then start again as good ones.
+  void reprieve_crowd() {
+    if (!tails || 5 * static_cast<Real>(tails->blunders()) <= problem_->plain.count) return;
+    restart({index_range(0, problem_->rows.count), {}});
+    departures = nullptr;
+    changes.departures = {};
+    climb();
+  }
+
   /// What is left of each row's residual for its own noise.
   [[nodiscard]] static List<Residual> own_residuals(const List<Cavity>& cavities) {
     List<Residual> all;

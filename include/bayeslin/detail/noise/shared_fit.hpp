@@ -47,8 +47,15 @@ class SharedFit final : public InnerFit {
   /// Has the factors of a spread scale the steps of a series too.
   void pace() { climb_.is_paced = true; }
 
+  /// The climb from which a gain is sought.
+  const SharedClimb& before_gain() {
+    climb_.reprieve_crowd();
+    return climb_;
+  }
+
   /// Gives the lingering terms a `gain`, and climbs from a `theta` that suits it, under these `factors` of a spread.
   void amplify(Gain gain, Reals theta, const List<double>& factors) {
+    climb_.reprieve_crowd();
     take_spread(factors, 0);
     climb_.changes.gain = std::move(gain);
     climb_.fit.learned.theta = std::move(theta);

@@ -22,7 +22,7 @@ class SpreadSearch {
     if (terms.has_shared() && !terms.tails) even_ = SharedFit(problem, terms).start();
     if (!even_ || !can_reach_series()) return;
     SharedClimb& climb = even_->climb;
-    climb.changes.shifts = dither(problem, rounding_, climb.process->rows().table);
+    climb.changes.shifts = dither(problem, rounding_, climb.process->rows().table, problem.learn().noise.variance);
     if (!climb.changes.shifts.empty()) climb.move_on();
   }
 
@@ -51,13 +51,16 @@ class SpreadSearch {
   /// A gain is tried alone, and kept under the paces if it beats the `plain` fit. Paces also follow what the basis does
   /// not know of the level, so a gain stays alone only if it is then clearly the better.
   [[nodiscard]] Outcome through_series(Outcome plain) const {
-    const std::unique_ptr<SharedFit> even = problem_.plain.features() > 1 ? shared_start({}) : nullptr;
-    const std::optional<GainSearch::Found> gain = even ? GainSearch::best(even->start().climb) : std::nullopt;
+    const std::unique_ptr<SharedFit> even =
+        problem_.plain.features() > 1 || problem_.plain.layout->constant.empty() ? shared_start({}) : nullptr;
+    const std::optional<GainSearch::Found> gain = even ? GainSearch::best(even->before_gain()) : std::nullopt;
     Outcome alone = gain ? with_gain(*even, *gain) : Outcome();
     const bool has_gain = beats(alone, plain, 0);
-    Outcome paced = climb({true, has_gain ? &*gain : nullptr});
-    if (has_gain && paced.fit) *paced.fit->learned.log_evidence -= GainSearch::cost;
-    if (has_gain && terms_.spread->expand == nullptr) return std::move(beats(paced, alone, -5) ? paced : alone);
+    const bool keeps_gain = has_gain && !gain->gain.changes_sign();  // No pace could make up for a gain of 0.
+    Outcome paced = climb({true, keeps_gain ? &*gain : nullptr});
+    if (keeps_gain && paced.fit) *paced.fit->learned.log_evidence -= GainSearch::cost;
+    if (has_gain && terms_.spread->expand == nullptr)
+      return std::move(beats(paced, alone, keeps_gain ? -5 : 1) ? paced : alone);
     return std::move(beats(paced, plain, 1) ? paced : plain);
   }
 
