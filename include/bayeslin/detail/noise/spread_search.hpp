@@ -51,8 +51,7 @@ class SpreadSearch {
   /// A gain is tried alone, and kept under the paces if it beats the `plain` fit. Paces also follow what the basis does
   /// not know of the level, so a gain stays alone only if it is then clearly the better.
   [[nodiscard]] Outcome through_series(Outcome plain) const {
-    const std::unique_ptr<SharedFit> even =
-        problem_.plain.features() > 1 || problem_.plain.layout->constant.empty() ? shared_start({}) : nullptr;
+    const std::unique_ptr<SharedFit> even = can_have_gain() ? shared_start({}) : nullptr;
     const std::optional<GainSearch::Found> gain = even ? GainSearch::best(even->before_gain()) : std::nullopt;
     Outcome alone = gain ? with_gain(*even, *gain) : Outcome();
     const bool has_gain = beats(alone, plain, 0);
@@ -75,6 +74,14 @@ class SpreadSearch {
     const auto [least, most] =
         std::minmax_element(terms_.series->variances.begin() + 1, terms_.series->variances.end());
     return *least < 0 && *most <= 0;
+  }
+
+  /// It takes a basis that is more than a constant. It must neither explain away a stray, nor bring Student noise to
+  /// refuse a floor that it has borne so far.
+  [[nodiscard]] bool can_have_gain() const {
+    const Readings& readings = rounding_.readings();
+    if (readings.stray || (terms_.tails && readings.has_a_floor())) return false;
+    return problem_.plain.features() > 1 || problem_.plain.layout->constant.empty();
   }
 
   /// Whether one fit takes for noise a good part of y which an `other` follows. A paced series does so with a step
