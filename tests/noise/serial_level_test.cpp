@@ -90,6 +90,11 @@ TEST_CASE("Student noise follows a smooth peak, but neither a blunder beside it 
     VectorXd y = peak + noise;
     y(60) += 5;
     CHECK((robust.fit(t, y).predict_mean(t) - peak).cwiseAbs().maxCoeff() < 0.1);
+    y(31) -= 1;
+    CHECK((robust.fit(t, y).predict_mean(t) - peak).cwiseAbs().maxCoeff() < 0.1);
+    VectorXd weights = VectorXd::Ones(80);
+    weights.segment(23, 5).setZero();  // Most of the rise is not seen.
+    CHECK(robust.fit(t, VectorXd(peak + noise), weights).predict_mean(t)(29) > 0.9);
     y = noise;
     y.segment(26, 8).array() += 1;
     CHECK(robust.fit(t, y).predict_mean(t).cwiseAbs().maxCoeff() < 0.1);

@@ -21,6 +21,11 @@ struct SpreadFailure {
   [[noreturn]] void refuse(const NoiseProblem& problem, const HiddenNoise& rounding) const {
     const Where where = problem.rows.where;
     if (cause == Cause::no_sizes) problem.refuse_unsized();
+    if (const Readings& readings = rounding.readings(); cause == Cause::abandoned && readings.has_a_floor()) {
+      refuse_value(where,
+                   {Because::ties, "many readings are exactly ", readings.commonest, ", as clipped ones are, and ",
+                    "no spread by the fitted value suits both those and the rest; leave out VaryingNoise"});
+    }
     if (cause == Cause::abandoned) {
       refuse_value(where, {"row ", row, " and others of its group or time lie too far from the rest for a spread ",
                            "that follows the fitted value; fit a logarithm or a root of y, or add StudentNoise"});
