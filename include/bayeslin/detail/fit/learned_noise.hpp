@@ -30,7 +30,7 @@ struct Forecast {
   Scatter<Real> curve;
   Scatter<Real> noise;
   Scatter<Real> both;
-  Real doubt = 0;  // What that about the weights adds to the reciprocal of the degrees of freedom of the `curve`.
+  Real doubt = 0;  // The part of 1 / dof of the `curve` that comes from doubts about the weights.
 };
 
 /// Random numbers from the caller's engine.

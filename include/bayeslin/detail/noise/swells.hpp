@@ -41,6 +41,7 @@ class Swell {
     List<double> shape;
     for (Index i = first_; i < end_; ++i) shape.push_back(smoothed(i));
     for (Index i = first_; i < end_; ++i) {
+      if (misses_.is_dismissed(i)) continue;
       const bool stands_out = std::abs(size(i) - shape[i - first_]) > (std::max)(0.25 * height_, Tails::blunder);
       stands_out ? misses_.explain(i, side_ * shape[i - first_]) : misses_.trust(i);
     }
