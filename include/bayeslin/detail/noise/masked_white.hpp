@@ -12,6 +12,7 @@
 
 #include "bayeslin/detail/noise/latent_process.hpp"
 #include "bayeslin/detail/noise/mixture.hpp"
+#include "bayeslin/detail/noise/problem.hpp"
 
 namespace bayeslin::detail {
 
