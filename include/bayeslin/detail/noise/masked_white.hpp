@@ -49,7 +49,7 @@ class MaskedWhite {
     for (AveragedPoint& point : fit.learned.points) fall += point.weight * raise(point);
     process.s2_factor *= static_cast<double>(std::exp(fall / total_weight(fit)));
     AveragedPoint central{1, {}, fit.learned.theta};
-    raise(central);
+    if (share == 1) raise(central);  // `diagnose` would find fault with one that a false alarm had moved.
     fit.learned.theta = central.theta;
     mix_again(problem.rows.where, process, fit);
   }
