@@ -17,13 +17,13 @@ namespace bayeslin::detail {
 
 /// The shifts of y, by the caller's indices; none if there is no such floor. Their signs are as good as random, and
 /// start afresh in each of the `sorted` series, so that the order of those does not matter.
-/// @param typical the variance of the residuals of a white fit. Readings with no step are taken to have 1e-6 of that.
-inline List<double> dither(const NoiseProblem& problem, const HiddenNoise& rounding, const RowTable& sorted,
-                           Real typical) {
+/// Readings with no step are taken to have a thousandth of the sd of the residuals of a white fit.
+inline List<double> dither(const NoiseProblem& problem, const HiddenNoise& rounding, const RowTable& sorted) {
   const Readings& readings = rounding.readings();
   if (readings.ties_at_an_end == 0) return {};
   List<double> shifts(problem.rows.count);
-  const double least = readings.has_a_floor() ? 1e-3 * std::sqrt(static_cast<double>(typical)) : 0;
+  const double least =
+      readings.has_a_floor() ? 1e-3 * std::sqrt(static_cast<double>(problem.learn().noise.variance)) : 0;
   for (const Index row : readings.commonest_rows(problem.rows, problem.plain))
     shifts[row] = (std::max)(rounding.sd_of_tie(row), least);
   std::minstd_rand engine;

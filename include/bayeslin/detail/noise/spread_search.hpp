@@ -22,7 +22,7 @@ class SpreadSearch {
     if (terms.has_shared() && !terms.tails) even_ = SharedFit(problem, terms).start();
     if (!even_ || !can_reach_series()) return;
     SharedClimb& climb = even_->climb;
-    climb.changes.shifts = dither(problem, rounding_, climb.process->rows().table, problem.learn().noise.variance);
+    climb.changes.shifts = dither(problem, rounding_, climb.process->rows().table);
     if (!climb.changes.shifts.empty()) climb.move_on();
   }
 
