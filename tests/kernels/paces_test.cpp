@@ -84,11 +84,17 @@ TEST_CASE("A paced series is its dense formula: before the rows, at them, in gap
     given.before.push_back(std::exp(seeded.normal(1, 1)(0)));
   }
   const detail::RowTable table = table_of(times, y);
-  const detail::Timeline line(table, 1, 1, {}, detail::Pacing::of(table, given, 0));
-  const detail::SerialVariances q{0.7, 1.1, 0.2, 0.01, GENERATE(0.0, 0.5), 4, 9, 0.6};
+  detail::Timeline line(table, 1, 1, {}, detail::Pacing::of(table, given, 0));
+  const detail::SerialVariances q{0.7, 1.1, 0.2, 0.01, GENERATE(0.0, 0.5), 4, 9, 0.6, {}, {}, GENERATE(false, true),
+                                  0.8, 0.3};
+  const detail::SerialVariances offset{0, q.offset, q.offset_walk, 0, 0, q.time_scale};
+  const auto loading = [&](double time) { return q.has_offset ? 2 * std::sin(time + 1) : 0; };
+  line.lay_out(q.loadings(), [&](Index i, double* out) { *out = loading(times(i)); });
   const auto between = [&](const VectorXd& a, const VectorXd& b) -> MatrixXd {
-    return MatrixXd::NullaryExpr(a.size(), b.size(),
-                                 [&](Index i, Index j) { return covariance(q, line.paces, a(i), b(j)); });
+    return MatrixXd::NullaryExpr(a.size(), b.size(), [&](Index i, Index j) {
+      return covariance(q, line.paces, a(i), b(j)) +
+             loading(a(i)) * loading(b(j)) * covariance(offset, line.paces, a(i), b(j));
+    });
   };
   const VectorXd places{{-5, -2, 0, 1, 3, 46, 47, 93, 94, 99}};
   const MatrixXd cross = between(times, places);
@@ -97,11 +103,12 @@ TEST_CASE("A paced series is its dense formula: before the rows, at them, in gap
 
   const detail::Smoother smoother(detail::Filter(line, table, q));
   detail::Smoother::Cursor cursor(smoother);
-  detail::StateVector h{};
-  detail::observed(q, line.season_at(0), h);
   detail::StateVector earlier{};
   for (Index k = 0; k < places.size(); ++k) {
-    CAPTURE(q.cycle, places(k));
+    CAPTURE(q.cycle, q.has_offset, places(k));
+    const double seen = loading(places(k));
+    detail::StateVector h{};
+    detail::observed(q, &seen, h);
     detail::List<double> row(table.width);
     detail::StateVector c{};
     detail::StateVector d{};

@@ -54,9 +54,10 @@ class DetailScores {
     for (Index i = 0; i < table_.size(); ++i) {
       const double turns = season_.turns(table_.times[i]);
       const double age = season_.age(table_.times[i]);
+      const double factor = process_.terms().season_factor(table_, i);
       for (Index j = 0; j < count; ++j) {
         const Detail& detail = candidates[j].detail;
-        const double value = detail.at(turns, age);
+        const double value = factor * detail.at(turns, age);
         const bool flips = value != 0 && candidates[j].varies && std::fmod(detail.period_of(turns), 2) != 0;
         table_.row(i)[j] = flips ? -value : value;
       }

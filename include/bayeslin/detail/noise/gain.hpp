@@ -18,13 +18,16 @@ struct Gain {
     double least;     // and its value there.
     double rate;
 
-    /// It may change its sign, as the reading of an instrument does. Rows are divided by it, so it is never quite 0.
-    [[nodiscard]] double at(double size) const {
-      const double value = least + rate * (size - quietest);
-      return std::copysign((std::max)(std::abs(value), 1e-7), value);
-    }
+    /// It may change its sign, as the reading of an instrument does.
+    [[nodiscard]] double at(double size) const { return least + rate * (size - quietest); }
     /// For a noise that must not vanish, it rises on both sides.
     [[nodiscard]] double folded_at(double size) const { return least + std::abs(rate * (size - quietest)); }
+  };
+
+  /// What adds to a row whatever its size.
+  struct Spares {
+    bool offset = false;  // Terms of the series that it then has for just that.
+    bool season = false;
   };
 
   WideMatrix curve;  // About the origins of the plain sums.
@@ -33,10 +36,23 @@ struct Gain {
   double trend = 0;
   double lowest = 0;  // Of the sizes of the rows.
   double highest = 0;
-  Line lingering{};  // On the sd of the lingering terms,
-  Line own{};        // and, folded, on that of each row's own noise, unless a spread was learned for that.
+  Line lingering{};        // On the sd of the lingering terms,
+  Line own{};              // and, folded, on that of each row's own noise, unless a spread was learned for that.
+  bool is_folded = false;  // Whether the first is too.
+  Spares spares{};
 
-  [[nodiscard]] bool changes_sign() const { return lingering.least == 0; }
+  /// That of the lingering terms. Rows are divided by it, so it is never quite 0.
+  [[nodiscard]] double at(double size) const {
+    const double value = is_folded ? lingering.folded_at(size) : lingering.at(size);
+    return std::copysign((std::max)(std::abs(value), 1e-7), value);
+  }
+  [[nodiscard]] double slope_at(double size) const {
+    return is_folded ? std::copysign(lingering.rate, size - lingering.quietest) : lingering.rate;
+  }
+  /// @param margin the share of their range that does not count, at each end.
+  [[nodiscard]] bool vanishes_among_rows(double margin = 0) const {
+    return lingering.least == 0 && std::abs((lingering.quietest - lowest) / (highest - lowest) - 0.5) < 0.5 - margin;
+  }
 
   [[nodiscard]] double size(double value, double time) const { return value - trend * (time - middle_time); }
 
@@ -60,18 +76,25 @@ struct Gain {
     return all;
   }
 
-  static std::optional<Gain> load(const Record& record, Index features, Index column) {
+  static std::optional<Gain> load(const Record& record, Index features) {
     if (!record.has("gain")) return std::nullopt;
     const List<double>& all = record.get("gain", 10);
-    Record::require(column >= 0 && all[8] > 0, "gain");
-    return Gain{record.words(features, "gain "), column, all[0], all[1], all[2], all[3], {all[4], all[5], all[6]},
-                {all[7], all[8], all[9]}};
+    Record::require(record.has("terms") && all[8] > 0, "gain");
+    Gain gain{record.words(features, "gain "), record.index("column"), all[0], all[1], all[2], all[3]};
+    gain.lingering = {all[4], all[5], all[6]};
+    gain.own = {all[7], all[8], all[9]};
+    gain.is_folded = record.has("gain_folded");
+    gain.spares = {record.has("gain_spares_offset"), record.has("gain_spares_season")};
+    return gain;
   }
 
   void save(Record& record) const {
     record.put_words(curve, "gain ");
     record.numbers["gain"].assign({middle_time, trend, lowest, highest});
     for (const Line& line : {lingering, own}) record.numbers["gain"].append({line.quietest, line.least, line.rate});
+    if (is_folded) record.put_flag("gain_folded");
+    if (spares.offset) record.put_flag("gain_spares_offset");
+    if (spares.season) record.put_flag("gain_spares_season");
   }
 };
 

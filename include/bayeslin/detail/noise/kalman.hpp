@@ -26,10 +26,10 @@ struct FilterRows {
     const double* gaps;   // Before each row. They can be read up to a whole pack.
     const char* fresh;    // Whether the row is the first of its series.
     const double* weights;
-    const double* known;   // Variances beside the white term's, or null.
-    const double* jumps;   // Variances that the level gains just before each row, or null.
-    const double* paces;   // Of the gaps, or null for 1.
-    const double* season;  // The values of its functions, row after row.
+    const double* known;     // Variances beside the white term's, or null.
+    const double* jumps;     // Variances that the level gains just before each row, or null.
+    const double* paces;     // Of the gaps, or null for 1.
+    const double* loadings;  // Row after row.
     const double* values;
     Index count;
     Index columns;
@@ -71,7 +71,7 @@ struct FilterRows {
       step.advance<Size>(p);
       if (in.jumps != nullptr) p[n + 1] += in.jumps[i];
       const double own = (white + (in.known != nullptr ? in.known[i] : 0)) / in.weights[i];
-      if (Size == 0) observed(q, in.season + i * q.season.size(), h);
+      if (Size == 0) observed(q, in.loadings + i * q.loadings(), h);
       if (!(Size > 0 ? observe_three(own, p, gains) : observe<Path>(n, h, own, p, gains))) return false;
       // The columns keep the processor busy while the next gain waits on this one.
       const P root = sqrt(P::all(gains[n]));
@@ -135,24 +135,26 @@ struct FilterRows {
   BAYESLIN_INLINE static P update(const Transition& step, const StateVector& h, const double* gain, const P& values,
                                   double* means, Index width) {
     const Index n = Size > 0 ? Size : step.size;
-    const Index moving = Size > 0 ? Size : step.moving;
+    const Index unloaded = Size > 0 ? Size : step.unloaded;
     std::array<P, 5> space;
     P* next = space.data();
     next[0] = P::load(means) * P::all(step.decay);
     next[2] = P::load(means + 2 * width);
     next[1] = mul_add(P::all(step.climb), next[2], P::load(means + width));
     P innovation = values - next[1] - next[0];
-    if (moving > 3) {
+    if (unloaded > 3) {
       const P first = P::load(means + 3 * width);
       const P second = P::load(means + 4 * width);
       next[3] = mul_add(P::all(step.cosine), first, P::all(step.sine) * second);
       next[4] = mul_add(P::all(step.cosine), second, P::all(-step.sine) * first);
       innovation = innovation - next[3];
     }
-    for (Index a = moving; a < n; ++a) innovation = mul_add(P::all(-h[a]), P::load(means + a * width), innovation);
+    if (Size == 0 && step.moving > unloaded)
+      (P::load(means + unloaded * width) * P::all(step.decay)).store(means + unloaded * width);
+    for (Index a = unloaded; a < n; ++a) innovation = mul_add(P::all(-h[a]), P::load(means + a * width), innovation);
     BAYESLIN_UNROLL_FEW
-    for (Index a = 0; a < moving; ++a) mul_add(P::all(gain[a]), innovation, next[a]).store(means + a * width);
-    for (Index a = moving; a < n; ++a)
+    for (Index a = 0; a < unloaded; ++a) mul_add(P::all(gain[a]), innovation, next[a]).store(means + a * width);
+    for (Index a = unloaded; a < n; ++a)
       mul_add(P::all(gain[a]), innovation, P::load(means + a * width)).store(means + a * width);
     return innovation;
   }
@@ -214,25 +216,23 @@ class Timeline {
     return series < extents_.size() ? extents_[series] : std::pair<Index, Index>();
   }
 
-  /// Finds the values of the functions of a `season` at the `times` of the rows.
-  void lay_out(const Season& season, const List<double>& times) {
-    functions_ = season.size();
-    season_.resize(times.size() * functions_);
-    for (Index i = 0; functions_ > 0 && i < times.size(); ++i) season.at(times[i], &season_[i * functions_]);
+  /// Has `write(row, where)` give each row its `count` loadings.
+  void lay_out(Index count, FunctionRef<void(Index, double*)> write) {
+    per_row_ = count;
+    loadings_.resize(fresh.size() * count);
+    for (Index i = 0; count > 0 && i < fresh.size(); ++i) write(i, &loadings_[i * count]);
   }
-  [[nodiscard]] const double* season_at(Index row) const { return season_.data() + row * functions_; }
+  [[nodiscard]] const double* loadings_of(Index row) const { return loadings_.data() + row * per_row_; }
 
   /// The covariance at the `origin`. The walks have taken one mean step by then, so that no row is free of noise.
   [[nodiscard]] List<double> start(const SerialVariances& q) const {
     const Index n = q.states();
     const Transition first(q, step);
     List<double> p(n * n);
-    for (Index a = 0; a < n; ++a) {
-      p[a * n + a] = a == 0           ? q.exponential
-                     : a < 3          ? first.variance(a)
-                     : a < q.moving() ? q.cycle
-                                      : q.season[a - q.moving()] + first.variance(a);
-    }
+    for (Index a = 1; a < n; ++a) p[a * n + a] = first.variance(a) + (a < q.moving() ? 0 : q.season[a - q.moving()]);
+    p[0] = q.exponential;
+    for (Index a = 3; a < q.unloaded(); ++a) p[a * n + a] = q.cycle;
+    if (q.has_offset) p[q.unloaded() * (n + 1)] = q.offset;
     return p;
   }
 
@@ -249,8 +249,8 @@ class Timeline {
 
  private:
   List<std::pair<Index, Index>> extents_;
-  List<double> season_;
-  Index functions_ = 0;
+  List<double> loadings_;
+  Index per_row_ = 0;
 };
 
 /// The filter of a table at some variances.
@@ -272,7 +272,7 @@ class Filter {
                                   series.known.empty() ? nullptr : &series.known[first],
                                   series.jumped.empty() ? nullptr : &series.jumped[first],
                                   series.paced.empty() ? nullptr : &series.paced[first],
-                                  series.season_at(first),
+                                  series.loadings_of(first),
                                   table.row(first),
                                   count,
                                   table.columns,

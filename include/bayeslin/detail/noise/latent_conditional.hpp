@@ -54,9 +54,11 @@ class LatentConditional final : public Conditional {
           cursor->carry(series, places.times[i - 1], places.times[i], carry.data());
         chain != nullptr ? chain->add(i, n, c, d, carry.data())
                          : load(i, -1, std::sqrt((std::max)(inner(c.data(), d.data(), n), 0.0)));
-        if (marks[LatentTerms::known_mark] == 0 && curve_)
+        if (marks[LatentTerms::known_mark] == 0 && curve_) {
+          const double factor = places.weights[i] * terms_.season_factor(places, i);
           doubt_season(*cursor, series, places.times[i],
-                       [&](Index source, double sd) { load(i, source, places.weights[i] * sd); });
+                       [&](Index source, double sd) { load(i, source, factor * sd); });
+        }
         if (const auto [start, end] = rows_.timeline->rows_of(series); start < end) within = start;
       }
       work.explain(within, marks, [&](Index source, double loading) { load(i, source, loading * unit_); });
@@ -92,7 +94,7 @@ class LatentConditional final : public Conditional {
     const bool slope = places.marks_of(i)[LatentTerms::known_mark] != 0;
     StateVector values;
     StateVector h;
-    terms_.series->season.at(places.times[i], values.data());
+    terms_.write_loadings(places, i, values.data());
     observed(at_.series, values.data(), h);
     for (Index a = 0; a < at_.series.states(); ++a)
       h[a] = places.weights[i] * (!slope ? h[a] : a == 2 ? 1 / rows_.timeline->span : 0);

@@ -274,7 +274,7 @@ BAYESLIN_DECL Sites LatentProcess::along(Where where, const Reals& theta, Sites 
   if ((!in_time && gains.empty()) || place.size() == 0 || place.marks[LatentTerms::series_mark] < 0 || from == to)
     return at;
   const SerialVariances q = terms_.variances(theta).series;
-  const double rate = (std::max)({q.exponential > 0 ? 1 / q.time_scale : 0,
+  const double rate = (std::max)({q.exponential + q.offset > 0 ? 1 / q.time_scale : 0,
                                   q.cycle > 0 ? q.cycle_frequency + 1 / q.cycle_time_scale : 0,
                                   terms_.series->season.highest_frequency()});
   const double length = std::abs(to - from);

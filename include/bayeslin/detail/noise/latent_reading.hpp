@@ -133,7 +133,7 @@ BAYESLIN_DECL void LatentProcess::take(RowTable sorted) {
     terms_.series->first_step = line.step;
     terms_.series->measure(where_, gap, line.between(line.origin, last), rows_->table.size());
     if (terms_.series->season.period > 0) terms_.series->season.measure_ages(rows_->table.times);
-    rows_->timeline->lay_out(terms_.series->season, rows_->table.times);
+    rows_->lay_out(terms_);
     terms_.unseen = UnseenPhases(terms_.series->season, rows_->table.times);
   }
   if (terms_.series && !known_.empty()) terms_.series->usual_known = square(Real{median_of(known_)});
@@ -151,7 +151,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
   shifts = std::move(changes.shifts);
   terms_.gain = std::move(changes.gain);
   if (terms_.gain) gains = terms_.gain->sizes(rows, frame.origins());
-  for (double& entry : gains) entry = terms_.gain->lingering.at(entry);
+  for (double& entry : gains) entry = terms_.gain->at(entry);
   for (const GroupSettings& settings : chosen.groups) terms_.groupings.emplace_back(settings);
   for (Index g = 0; g < changes.departures.levels.size(); ++g)
     terms_.groupings[g].set_apart(std::move(changes.departures.levels[g]));
@@ -160,6 +160,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
   if (!chosen.series) settings.variances[SerialSettings::white] = SerialSettings::learned;
   for (const Index term : {SerialSettings::detail, SerialSettings::detail_drift})
     settings.variances[term] = changes.details.empty() ? 0 : SerialSettings::learned;
+  if (terms_.gain && terms_.gain->spares.offset) SerialTerms::add_offset(settings);
   terms_.time_column = settings.column;
   terms_.subjects = Levels(settings.within);
   for (Grouping& grouping : terms_.groupings)

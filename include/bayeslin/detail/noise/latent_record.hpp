@@ -59,6 +59,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Record& record, const Moments& 
     terms_.groupings.emplace_back(GroupSettings{index_range(record.index("column"), 1)});
     Record::require(terms_.groupings[0].levels.restore(record.get("labels")), "labels");
   }
+  terms_.gain = Gain::load(record, plain.features());
   RowTable table(frame.size() + 2, terms_.mark_count());
   table.resize(record.get("weights").size());
   table.weights = record.get("weights");
@@ -101,7 +102,6 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Record& record, const Moments& 
   Record::require(s2_factor > 0, "s2_factor");
   factors = list("factors");
   shifts = list("shifts");
-  terms_.gain = Gain::load(record, plain.features(), terms_.time_column);
   if (terms_.gain) gains = record.get("gains");
   Record::require(!terms_.gain || (!gains.empty() && std::count(gains.begin(), gains.end(), 0.0) == 0), "gains");
   known_ = list("known");

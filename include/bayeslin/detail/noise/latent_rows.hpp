@@ -58,8 +58,13 @@ class LatentRows {
       known_.emplace_back(static_cast<double>(square(given) / terms.series->known_variance * terms.mean_weight));
     }
     if (timeline) timeline->known = known_;
-    if (timeline) timeline->lay_out(terms.series->season, table.times);
+    if (timeline) lay_out(terms);
     if (!terms.groupings.empty()) fill_slots(where, terms);
+  }
+
+  /// Finds the loadings of the rows of a series. They change with its season.
+  void lay_out(const LatentTerms& terms) {
+    timeline->lay_out(terms.series->loadings(), [&](Index i, double* out) { terms.write_loadings(table, i, out); });
   }
 
   [[nodiscard]] Index others() const { return owners.size(); }

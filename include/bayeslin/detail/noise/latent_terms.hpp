@@ -1,8 +1,8 @@
 // The groupings and the series of a noise, and where a row stands among them.
 //
 // The *marks* of a row are the number of its series; the variance that is known of it; and for each grouping its level
-// and what each effect of that level is multiplied by. theta has the parameters of each grouping, and then of the
-// series.
+// and what each effect of that level is multiplied by. If a `Gain` spares some terms, the last is the reciprocal of
+// that. theta has the parameters of each grouping, and then of the series.
 #pragma once
 
 #include <algorithm>
@@ -65,13 +65,15 @@ struct LatentTerms {
 
   [[nodiscard]] bool has_times() const { return time_column >= 0; }
 
-  /// That of the level in grouping k; or with k past the last, the number of marks.
+  [[nodiscard]] bool spares_terms() const { return gain && (gain->spares.offset || gain->spares.season); }
+
+  /// That of the level in grouping k; or with k past the last, the end of those of the groupings.
   [[nodiscard]] Index mark_of(Index k) const {
     Index mark = group_marks;
     for (Index g = 0; g < k; ++g) mark += 1 + groupings[g].size();
     return mark;
   }
-  [[nodiscard]] Index mark_count() const { return mark_of(groupings.size()); }
+  [[nodiscard]] Index mark_count() const { return mark_of(groupings.size()) + (spares_terms() ? 1 : 0); }
 
   /// The places in `table` of the rows of each level of grouping g.
   [[nodiscard]] List<List<Index>> rows_by_level(Index g, const RowTable& table) const {
@@ -188,6 +190,25 @@ struct LatentTerms {
       for (Index k = 1; k <= groupings[g].size(); ++k) table.marks_of(i)[mark_of(g) + k] /= by;
     }
     table.weights[i] *= square(by);
+    spare(table, i, 1 / by);
+  }
+
+  /// Sets the `factor` that undoes the gain of row i.
+  void spare(RowTable& table, Index i, double factor) const {
+    if (spares_terms()) table.marks_of(i)[table.mark_count - 1] = factor;
+  }
+  [[nodiscard]] double spared(const RowTable& table, Index i) const {
+    return spares_terms() ? table.marks_of(i)[table.mark_count - 1] : 1;
+  }
+  [[nodiscard]] double season_factor(const RowTable& table, Index i) const {
+    return gain && gain->spares.season ? spared(table, i) : 1;
+  }
+
+  /// Those by which row i sees the offset and the season of its series.
+  void write_loadings(const RowTable& table, Index i, double* out) const {
+    if (series->has_offset()) *out++ = spared(table, i);
+    series->season.at(table.times[i], out);
+    for (Index k = 0; gain && k < series->season.size(); ++k) out[k] *= season_factor(table, i);
   }
 
   /// Marks as those of rows, but times the factor of each site, which with its gain is also its weight. A term that
@@ -222,7 +243,9 @@ struct LatentTerms {
       marks[series_mark] = timed ? level_in(subjects, 0) : -1;
       marks[known_mark] = slope ? 1 : 0;
       table.times[i] = timed ? x(time_column) : 0;
-      table.weights[i] = sites.factors[i] * (timed ? gain_at(sites, i) : 1);
+      const double by = timed ? gain_at(sites, i) : 1;
+      table.weights[i] = sites.factors[i] * by;
+      spare(table, i, 1 / by);
       for (Index g = 0; g < groupings.size(); ++g) {
         const Grouping& grouping = groupings[g];
         const List<Index>& slopes = grouping.settings.slopes;
@@ -246,8 +269,9 @@ struct LatentTerms {
   }
 
   /// That of the lingering terms at site i, which has a time.
-  [[nodiscard]] double gain_at(const Sites& sites, Index i) const {
-    return gain ? gain->lingering.at(gain->size(sites.followed[i], sites.values[i * sites.inputs + time_column])) : 1;
+  [[nodiscard]] double gain_at(const Sites& sites, Index i) const { return gain ? gain->at(size_at(sites, i)) : 1; }
+  [[nodiscard]] double size_at(const Sites& sites, Index i) const {
+    return gain->size(sites.followed[i], sites.values[i * sites.inputs + time_column]);
   }
 
   /// The slope of g u is g u' + g' u. This adds the place of the latter.
@@ -255,7 +279,8 @@ struct LatentTerms {
     const double moves = site.followed_slope - (std::exchange(site.slope_along, -1) == time_column ? gain->trend : 0);
     RowTable level = places(where, site, 0);
     if (level.size() == 0 || level.marks[series_mark] < 0) return;
-    level.weights[0] = gain->lingering.rate * moves;
+    level.weights[0] = gain->slope_at(size_at(site, 0)) * moves;
+    spare(level, 0, 0);
     for (Index g = 0; g < groupings.size(); ++g) level.marks[mark_of(g)] = -1;
     table.append(level, 0);
   }

@@ -42,6 +42,13 @@ class SerialTerms {
       known_variance = square(Real{static_cast<double>(std::sqrt((std::max)(typical, largest_fixed * mean_weight_)))});
   }
 
+  /// An offset comes back if the series can, and wanders if that can.
+  static void add_offset(SerialSettings& settings) {
+    Reals& terms = settings.variances;
+    if (terms[Term::exponential] != 0) terms[Term::offset] = Term::learned;
+    if (terms[Term::exponential] == 0 || terms[Term::walk] != 0) terms[Term::offset_walk] = Term::learned;
+  }
+
   static SerialTerms load(const Record& record, double mean_weight, double span) {
     const List<double>& sds = record.get("terms");
     SerialSettings settings{static_cast<Index>(std::clamp(record.number("column"), -1.0, 1e9))};
@@ -63,7 +70,8 @@ class SerialTerms {
     record.put("column", static_cast<Real>(settings.column));
     record.put("time_scale", settings.time_scale);
     record.put("known_sd", std::sqrt(known_variance));
-    for (Index k = 0; k < (has(Term::detail) ? Term::terms : Term::detail); ++k) {
+    const Index count = has_offset() ? Term::terms : has(Term::detail) ? Term::offset : Term::detail;
+    for (Index k = 0; k < count; ++k) {
       const Real variance = settings.variances[k];
       record.numbers["terms"].push_back(static_cast<double>(variance < 0 ? variance : std::sqrt(variance)));
     }
@@ -109,6 +117,8 @@ class SerialTerms {
   }
 
   [[nodiscard]] bool has(Index term) const { return settings.variances[term] != 0; }
+  [[nodiscard]] bool has_offset() const { return has(Term::offset) || has(Term::offset_walk); }
+  [[nodiscard]] Index loadings() const { return (has_offset() ? 1 : 0) + season.size(); }
   [[nodiscard]] Index shares() const { return learned_.size() - first_free(); }
   /// The place in theta of a term's size, or -1.
   [[nodiscard]] Index place_of(Index term) const {
@@ -123,7 +133,9 @@ class SerialTerms {
   [[nodiscard]] Index cycle_place() const { return shares() + (learns_time_scale() ? 1 : 0); }
   /// Whether this place is of a time scale or a frequency whose term has no size.
   [[nodiscard]] bool is_idle(Index place, const Real* theta) const {
-    return place >= shares() && sizes(theta)[place < cycle_place() ? Term::exponential : Term::cycle] == 0;
+    if (place < shares()) return false;
+    const Reals size = sizes(theta);
+    return place < cycle_place() ? !decays(size) : size[Term::cycle] == 0;
   }
   /// Whether the cycle is just one of the two lowest harmonics of the season. A search finds such a one only by chance.
   [[nodiscard]] bool repeats_season(const Real* theta) const {
@@ -156,7 +168,7 @@ class SerialTerms {
     const auto of_time = [&](Real t) {
       return -(square((t + steps_ / 2) / spread) + log_two_pi<Real>) / 2 - std::log(spread);
     };
-    if (learns_time_scale() && size[Term::exponential] > 0) sum += of_time(theta[shares()]);
+    if (learns_time_scale() && decays(size)) sum += of_time(theta[shares()]);
     if (size[Term::cycle] > 0) sum += of_time(theta[cycle_place()]) + theta[cycle_place() + 1] - highest_frequency();
     return sum - static_cast<Real>(season.details.size()) * season.cost();
   }
@@ -214,6 +226,9 @@ class SerialTerms {
     const auto term = [&](Index k) { return static_cast<double>(size[k] * per_size(k, 1)); };
     SerialVariances q{term(Term::white), term(Term::exponential), term(Term::walk), term(Term::slope_walk),
                       term(Term::cycle)};
+    q.has_offset = has_offset();
+    q.offset = term(Term::offset);
+    q.offset_walk = term(Term::offset_walk);
     const Real time = learns_time_scale() ? std::exp(theta[shares()]) : std::abs(settings.time_scale) / span;
     q.time_scale = static_cast<double>((std::max)(time, 1e-300L));
     if (has(Term::cycle)) {
@@ -240,14 +255,16 @@ class SerialTerms {
                            "season sd",
                            "season drift sd",
                            "season detail sd",
-                           "season detail drift sd"};
+                           "season detail drift sd",
+                           "offset sd",
+                           "offset walk sd"};
     const Reals size = sizes(theta);
     const SerialVariances q = variances(theta);
     for (Index k = 0; k < Term::terms; ++k) {
       if (!has(k) || (settings.variances[k] == Term::weighed && size[k] == 0)) continue;
       const Real variance = s2 / mean_weight_ * size[k] * per_size(k, span);
       noise.parameters.push_back({names.data()[k], std::sqrt(variance)});
-      if (k <= Term::exponential || k == Term::cycle) noise.variance += variance;
+      if (k <= Term::exponential || k == Term::cycle || k == Term::offset) noise.variance += variance;
       if (k == Term::exponential) noise.parameters.push_back({"time scale", q.time_scale * span});
       if (k == Term::detail) noise.parameters.push_back({"season details", static_cast<Real>(season.details.size())});
       if (k == Term::drift && !season.profiles.empty())
@@ -269,13 +286,14 @@ class SerialTerms {
  private:
   static constexpr Real farthest = 30;  // In theta.
 
+  [[nodiscard]] static bool decays(const Reals& size) { return size[Term::exponential] + size[Term::offset] > 0; }
   [[nodiscard]] bool learns_time_scale() const { return has(Term::exponential) && settings.time_scale < 0; }
   [[nodiscard]] Index first_free() const { return known_variance > 0 ? 0 : 1; }
 
   /// The variance of term k for each unit of its size, where the span is T. About its mean a walk has the variance
   /// q T / 6, and about its line a walk of the slope has q T^3 / 420.
   [[nodiscard]] Real per_size(Index k, Real t) const {
-    if (k == Term::walk || k == Term::drift || k == Term::detail_drift) return 6 / t;
+    if (k == Term::walk || k == Term::drift || k == Term::detail_drift || k == Term::offset_walk) return 6 / t;
     return k == Term::white ? mean_weight_ : k == Term::slope_walk ? 420 / (t * t * t) : 1;
   }
 

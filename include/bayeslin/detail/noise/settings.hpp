@@ -13,9 +13,22 @@ namespace bayeslin::detail {
 
 struct NoiseProblem;
 
-/// The terms of a series. The first five are those of `SerialTerm`, and the last two come with the details of a season.
+/// The terms of a series. The first five are those of `SerialTerm`.
 struct SerialSettings {
-  enum Term : Index { white, exponential, walk, slope_walk, cycle, season, drift, detail, detail_drift, terms };
+  enum Term : Index {
+    white,
+    exponential,
+    walk,
+    slope_walk,
+    cycle,
+    season,
+    drift,
+    detail,  // These two come with the details of a season.
+    detail_drift,
+    offset,  // And these with a `Gain`. They are an exponential term and a walk that it spares.
+    offset_walk,
+    terms
+  };
   static constexpr double learned = -1;
   static constexpr double weighed = -2;  // Learned, if the evidence favours having it.
 

@@ -65,7 +65,7 @@ class Smoother {
     for (Index i = count_in(k) - 1; i >= 0; --i) {
       const Index row = k * stretch + i;
       StateVector h;
-      observed(filter_.q, filter_.series.season_at(row), h);
+      observed(filter_.q, filter_.series.loadings_of(row), h);
       StateVector gain;
       std::copy_n(&scratch.gains[i * (n + 1)], n, gain.data());
       const double precision = scratch.gains[i * (n + 1) + n];
@@ -170,7 +170,7 @@ class Smoother::Cursor {
       state_before(i);
       const double* gain = &scratch_.gains[i % stretch * (n_ + 1)];
       StateVector h;
-      observed(q_, line_.season_at(i), h);
+      observed(q_, line_.loadings_of(i), h);
       for (Index j = 0; j < n_; ++j) {
         double seen = 0;
         for (Index a = 0; a < n_; ++a) seen += h[a] * f[a * n_ + j];

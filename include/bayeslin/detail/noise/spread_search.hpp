@@ -55,7 +55,7 @@ class SpreadSearch {
     const std::optional<GainSearch::Found> gain = even ? GainSearch::best(even->before_gain()) : std::nullopt;
     Outcome alone = gain ? with_gain(*even, *gain) : Outcome();
     const bool has_gain = beats(alone, plain, 0);
-    const bool keeps_gain = has_gain && !gain->gain.changes_sign();  // No pace could make up for a gain of 0.
+    const bool keeps_gain = has_gain && !gain->gain.vanishes_among_rows();  // No pace could make up for a gain of 0.
     Outcome paced = climb({true, keeps_gain ? &*gain : nullptr});
     if (keeps_gain && paced.fit) *paced.fit->learned.log_evidence -= GainSearch::cost;
     if (has_gain && terms_.spread->expand == nullptr)

@@ -1,8 +1,8 @@
 // How the state of a series moves over a gap in time: x <- T x + noise of covariance Q.
 //
-// The state is noise whose correlation decays; a level and its slope; a pair for a cycle; and then the coefficients of
-// a `Season`, which only wander. A row observes the first entry, the first of each pair and the season, with white
-// noise.
+// The state is noise whose correlation decays; a level and its slope; a pair for a cycle; an offset, which is like
+// the first two; and then the coefficients of a `Season`, which only wander. A row observes the first two entries and
+// the first of the cycle as they are, and the offset and the season through its *loadings*, with white noise.
 #pragma once
 
 #include <algorithm>
@@ -28,13 +28,19 @@ struct SerialVariances {
   double cycle_frequency = 0;
   List<double> season{};  // This and the next are of each of its coefficients.
   List<double> drifts{};
+  bool has_offset = false;
+  double offset = 0;  // It has the `time_scale` too.
+  double offset_walk = 0;
 
-  /// The entries before those of the season, which T changes.
-  [[nodiscard]] BAYESLIN_INLINE Index moving() const { return cycle > 0 ? 5 : 3; }
+  /// The entries before those of the offset,
+  [[nodiscard]] BAYESLIN_INLINE Index unloaded() const { return cycle > 0 ? 5 : 3; }
+  /// and before those of the season, which T leaves alone.
+  [[nodiscard]] BAYESLIN_INLINE Index moving() const { return unloaded() + (has_offset ? 2 : 0); }
+  [[nodiscard]] BAYESLIN_INLINE Index loadings() const { return (has_offset ? 1 : 0) + season.size(); }
   [[nodiscard]] BAYESLIN_INLINE Index states() const { return moving() + season.size(); }
 };
 
-inline constexpr Index most_states = 5 + 2 * Season::most_harmonics + Season::most_profiles + Season::most_details;
+inline constexpr Index most_states = 7 + 2 * Season::most_harmonics + Season::most_profiles + Season::most_details;
 
 /// A number for each entry of the state.
 struct StateVector : std::array<double, most_states> {
@@ -42,23 +48,25 @@ struct StateVector : std::array<double, most_states> {
   BAYESLIN_INLINE const double& operator[](Index i) const { return data()[i]; }
 };
 
-/// h, for the noise h'x of a row at which the functions of the season have these `values`.
-BAYESLIN_INLINE void observed(const SerialVariances& q, const double* values, StateVector& h) {
+/// h, for the noise h'x of a row with these `loadings`.
+BAYESLIN_INLINE void observed(const SerialVariances& q, const double* loadings, StateVector& h) {
   h[0] = h[1] = h[3] = 1;
   h[2] = h[4] = 0;
-  std::copy_n(values, q.season.size(), &h[q.moving()]);
+  if (q.has_offset) std::fill_n(&h[q.unloaded()], 2, *loadings++);
+  std::copy_n(loadings, q.season.size(), &h[q.moving()]);
 }
 
 /// Matrices on the state are stored row after row. `Size` is 3 if the state is known to have no more entries.
 struct Transition {
   Index size;
+  Index unloaded;
   Index moving;
   double decay;       // T's entry for the exponential term,
   double climb;       // that from the slope to the level,
   double back = 0;    // and the reverse, which only T' has;
   double cosine = 1;  // and those of the cycle.
   double sine = 0;
-  std::array<double, 4> added{};  // The diagonal of Q; the last is of both members of the cycle.
+  std::array<double, 7> added{};  // The diagonal of Q, for the moving entries.
   double covariance;              // Of the level and its slope.
   const double* drifts;
   double length;  // Of the gap, times its pace.
@@ -69,7 +77,7 @@ struct Transition {
 
   /// @param kept exp(-gap / time scale).
   BAYESLIN_INLINE Transition(const SerialVariances& q, double gap, double pace, double kept)
-      : size(q.states()), moving(q.moving()), drifts(q.drifts.data()) {
+      : size(q.states()), unloaded(q.unloaded()), moving(q.moving()), drifts(q.drifts.data()) {
     set(q, gap, pace, kept);
   }
 
@@ -82,12 +90,12 @@ struct Transition {
     added[1] = length * q.walk + turn * gap * gap * (1.0 / 3);
     added[2] = turn;
     covariance = turn * gap / 2;
-    if (moving > 3) set_cycle(q, gap, pace);
+    if (moving > 3) set_others(q, gap, pace);
   }
 
   /// A diagonal entry of Q.
   [[nodiscard]] BAYESLIN_INLINE double variance(Index i) const {
-    return i < moving ? added.data()[std::min<Index>(i, 3)] : drifts[i - moving] * length;
+    return i < moving ? added.data()[i] : drifts[i - moving] * length;
   }
 
   /// T'
@@ -115,7 +123,8 @@ struct Transition {
     v[step] += climb * v[2 * step];
     if (Size > 0) return;  // Only the filter knows the size, and it has no T'.
     v[2 * step] += back * level;
-    if (moving == 3) return;
+    if (moving > unloaded) v[unloaded * step] *= decay;
+    if (unloaded == 3) return;
     const double first = v[3 * step];
     v[3 * step] = cosine * first + sine * v[4 * step];
     v[4 * step] = cosine * v[4 * step] - sine * first;
@@ -147,11 +156,14 @@ struct Transition {
   }
 
  private:
-  BAYESLIN_NOINLINE void set_cycle(const SerialVariances& q, double gap, double pace) {
+  BAYESLIN_NOINLINE void set_others(const SerialVariances& q, double gap, double pace) {
+    added.data()[unloaded] = q.offset * pace * ((1 - decay) * (1 + decay));
+    added.data()[unloaded + 1] = length * q.offset_walk;
+    if (unloaded == 3) return;
     const double damping = std::exp(-gap / q.cycle_time_scale);
     cosine = damping * std::cos(q.cycle_frequency * gap);
     sine = damping * std::sin(q.cycle_frequency * gap);
-    added[3] = q.cycle * pace * ((1 - damping) * (1 + damping));
+    added[3] = added[4] = q.cycle * pace * ((1 - damping) * (1 + damping));
   }
 };
 
