@@ -26,8 +26,46 @@ struct Standards {
   VectorXd y;
 };
 
-const Model drifting =
-    Model(bl::select_columns(bl::Polynomial(1), {0}, 3)).with_noise(bl::SerialNoise(1)).with_noise(bl::VaryingNoise());
+Model drifting_with(bool has_season) {
+  const bl::SerialNoise series = has_season ? bl::SerialNoise(1).with_season(4) : bl::SerialNoise(1);
+  return Model(bl::select_columns(bl::Polynomial(1), {0}, 3)).with_noise(series).with_noise(bl::VaryingNoise());
+}
+
+const Model drifting = drifting_with(false);
+
+/// AR(1) of sd 1 and correlation 0.9.
+VectorXd lingering_noise(support::Seeded& seeded, Index rows) {
+  VectorXd drift = seeded.normal(rows, 1);
+  for (Index i = 1; i < rows; ++i) drift(i) = 0.9 * drift(i - 1) + 0.436 * drift(i);
+  return drift;
+}
+
+/// Readings of inputs of either sign, with a drift that grows with them, and something more that adds.
+struct Instrument {
+  enum Kind { with_offset, by_magnitude, with_season };
+
+  Instrument(Kind kind, std::uint64_t seed) : x(80, 3), model(drifting_with(kind == with_season)) {
+    support::Seeded seeded(seed);
+    x << seeded.normal(80, 1), VectorXd::LinSpaced(80, 0, 79), VectorXd::Zero(80);
+    const VectorXd loading = kind == by_magnitude ? VectorXd(x.col(0).cwiseAbs()) : x.col(0);
+    const VectorXd season = 3 * (x.col(1).array() * std::acos(0.0) + 1).sin();
+    blank = kind == with_season ? season : lingering_noise(seeded, 80);
+    curve = 10 * x.col(0) + 3 * loading.cwiseProduct(lingering_noise(seeded, 80)) + blank;
+    y = curve + 0.5 * seeded.normal(80, 1);
+  }
+
+  MatrixXd x;
+  Model model;
+  VectorXd blank;  // The curve at an input of 0.
+  VectorXd curve;
+  VectorXd y;
+};
+
+/// The share of the `truth` that the intervals of the curve hold.
+double share_held(const bl::Prediction<double>& predictions, const VectorXd& truth) {
+  const auto intervals = predictions.mean_interval(0.95);
+  return (intervals.lower.array() < truth.array() && truth.array() < intervals.upper.array()).cast<double>().mean();
+}
 
 bool holds(const bl::Interval<double>& interval, double truth) {
   return interval.lower < truth && truth < interval.upper;
@@ -49,7 +87,7 @@ TEST_CASE("A drift of an instrument's gain reaches the interval of its slope, an
   CHECK(totals >= 26);
 }
 
-TEST_CASE("A fit with a gain, beside groups that have none, is the dense formula at its own parameters") {
+TEST_CASE("A fit with a gain, beside an offset and groups that have none, is the dense formula at its own parameters") {
   Standards data(1, 66);
   data.y += 0.2 * (data.x.col(2).array() * 2).sin().matrix();
   const MatrixXd x = data.x.topRows(60);
@@ -67,11 +105,11 @@ TEST_CASE("A fit with a gain, beside groups that have none, is the dense formula
   const auto gains = nlohmann::json(fit)["noise"]["numbers"]["gains"].get<std::vector<double>>();
   const VectorXd noises = fit.predict(x.topRows(4)).aleatoric_variance();
   const auto covariance = [&](Index i, Index j) {
-    const double lingering = gains[static_cast<std::size_t>(i % 4)] * gains[static_cast<std::size_t>(j % 4)] *
+    const double both = gains[static_cast<std::size_t>(i % 4)] * gains[static_cast<std::size_t>(j % 4)];
+    const double lingering = (both * std::pow(learned.at("exponential sd"), 2) + std::pow(learned.at("offset sd"), 2)) *
                              std::exp(-std::abs(data.x(i, 1) - data.x(j, 1)) / learned.at("time scale"));
     const double own = i == j && i < 60 ? noises(i % 4) / noises(0) * std::pow(learned.at("least sd"), 2) : 0;
-    return static_cast<long double>(lingering * std::pow(learned.at("exponential sd"), 2) + own +
-                                    (i % 5 == j % 5 ? std::pow(learned.at("between sd"), 2) : 0));
+    return static_cast<long double>(lingering + own + (i % 5 == j % 5 ? std::pow(learned.at("between sd"), 2) : 0));
   };
   const contract::Dense dense({x, data.y.head(60), VectorXd::Ones(60)}, data.x.bottomRows(6),
                               support::LongMatrix::NullaryExpr(66, 66, covariance));
@@ -151,6 +189,60 @@ TEST_CASE("A gain is a line through 0, among the rows or beyond them, whether or
   }
 }
 
+TEST_CASE("What adds to each reading is followed beside a gain, and reaches the interval of a blank") {
+  const auto kind = GENERATE(Instrument::with_offset, Instrument::by_magnitude, Instrument::with_season);
+  CAPTURE(kind);
+  double rows = 0;
+  double blanks = 0;
+  for (std::uint64_t seed = 1; seed <= 8; ++seed) {
+    Instrument data(kind, seed);
+    const auto fit = data.model.fit(data.x, data.y);
+    CHECK((fit.predict_mean(data.x) - data.curve).norm() < std::sqrt(80));  // With no gain, a row misses by about 2.
+    rows += share_held(fit.predict(data.x), data.curve) / 8;
+    data.x.col(0).setZero();
+    blanks += share_held(fit.predict(data.x), data.blank) / 8;
+  }
+  CHECK(rows > 0.9);
+  CHECK(blanks > 0.85);
+}
+
+TEST_CASE("The questions of such a fit are of its curve, on both sides of the gain's zero") {
+  const auto kind = GENERATE(Instrument::with_offset, Instrument::by_magnitude, Instrument::with_season);
+  CAPTURE(kind);
+  const Instrument data(kind, 1);
+  const auto fit = data.model.fit(data.x, data.y);
+  check_sound(fit, data.x, data.y);
+  for (const double input : {-2.0, 1.0}) {
+    const MatrixXd at{{input, 40.5, 0.0}, {input + 1, 40.5, 0.0}, {input, 83.0, 0.0}};
+    const auto rise = bl::difference(fit, at.row(1), at.row(0));
+    CHECK_ENTRYWISE(bl::derivative(fit, at.topRows(1), 0)[0].mean(), rise.mean(), 1e-9);
+    CHECK_ENTRYWISE(curve_width(bl::derivative(fit, at.topRows(1), 0)[0]), curve_width(rise), 1e-6);
+    CHECK_ENTRYWISE(bl::total(fit, at).mean(), fit.predict_mean(at).sum(), 1e-9);
+    CHECK_ENTRYWISE(bl::through(fit, at.row(2), 7.0).predict_mean(at)(2), 7.0, 1e-7);
+  }
+  MatrixXd nodes = MatrixXd::Constant(400, 3, 40.5);
+  nodes.col(0) = VectorXd::LinSpaced(400, -0.995, 2.995);
+  CHECK_ENTRYWISE(bl::integral(fit, -1.0, 3.0, nodes.row(0), 0).mean(), fit.predict_mean(nodes).sum() / 100, 1e-5);
+  contract::check_same_predictions("units of y", data.model.fit(data.x, VectorXd(1e-30 * (data.y.array() + 1e4))),
+                                   data.x, fit.predict(data.x), 1e-3, 1e-30, 1e-26);
+}
+
+TEST_CASE("Quiet nights do not hide the noise of solar readings by day, nor make blunders of them") {
+  const bool is_robust = GENERATE(false, true);
+  CAPTURE(is_robust);
+  MatrixXd x(144, 3);
+  x << tabulated(144, [](double hour) { return std::max(-std::cos(hour * 0.2618), 0.0); }),
+      VectorXd::LinSpaced(144, 0, 143), VectorXd::Zero(144);
+  for (std::uint64_t seed = 1; seed <= 6; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    const VectorXd curve = x.col(0).array() * (70 + 15 * lingering_noise(seeded, 144).array());
+    const VectorXd y = curve + 0.03 * curve.cwiseProduct(seeded.normal(144, 1)) + 0.1 * seeded.normal(144, 1);
+    const auto fit = (is_robust ? drifting.with_noise(bl::StudentNoise()) : drifting).fit(x, y);
+    CHECK(share_held(fit.predict(x), curve) > 0.85);
+  }
+}
+
 TEST_CASE("Nights of exactly 0 do not make the days of solar output seem steady") {
   const bool is_rounded = GENERATE(true, false);
   CAPTURE(is_rounded);
@@ -160,8 +252,8 @@ TEST_CASE("Nights of exactly 0 do not make the days of solar output seem steady"
   int noons = 0;
   int totals = 0;
   for (std::uint64_t seed = 1; seed <= 12; ++seed) {
-    VectorXd cloud = 0.2 * support::Seeded(seed).normal(144, 1);
-    for (Index i = 1; i < 144; ++i) cloud(i) = 0.9 * cloud(i - 1) + 0.436 * cloud(i);
+    support::Seeded seeded(seed);
+    const VectorXd cloud = 0.2 * lingering_noise(seeded, 144);
     VectorXd y = 100 * x.col(0).array() * (1 + cloud.array());
     if (is_rounded) y = (10 * y).array().round() / 10;
     const auto fit = drifting.fit(x.topRows(120), y.head(120));

@@ -51,7 +51,7 @@ SpreadBasis spread_basis(const AnyBasis<Scalar>& basis) {
 /// over the rows, and the curve's "effective parameters"; `noise_variance()` is the typical one. Weights divide the
 /// variance. The evidence is Laplace's approximation. Under `Regression` it may scale the drift of a `SerialNoise` too:
 /// its steps from a "least drift factor" to a "largest drift factor", and its level from a "least gain" to a "largest
-/// gain".
+/// gain". The "offset sd" and "offset walk sd" are then of a drift that has no gain.
 class VaryingNoise {
  public:
   /// The spread follows the fitted value: it may rise, fall, level off, or be least or most in the middle. It has at

@@ -121,9 +121,17 @@ class SharedClimb {
     }
   }
 
-  /// Blunders that are over a fifth of the rows may be the loud rows of a spread. They then start again as good ones.
-  void reprieve_crowd() {
-    if (!tails || 5 * static_cast<Real>(tails->blunders()) <= problem_->plain.count) return;
+  /// The share of the rows to which Student noise leaves under a quarter of a usual weight.
+  [[nodiscard]] double faded_share() const {
+    if (!tails) return 0;
+    List<double> factors = tails->factors();
+    const double usual = quantile_of(factors, 0.75);
+    const auto count = std::count_if(factors.begin(), factors.end(), [&](double factor) { return 4 * factor < usual; });
+    return static_cast<double>(count) / static_cast<double>(factors.size());
+  }
+
+  /// Has them all start again as good rows.
+  void reprieve() {
     restart({index_range(0, problem_->rows.count), {}});
     departures = nullptr;
     changes.departures = {};

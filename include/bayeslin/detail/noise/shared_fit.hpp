@@ -29,17 +29,17 @@ class SharedFit final : public InnerFit {
   struct Start {
     SharedClimb climb;
     Real cost_of_profiles;
-    Real gain_by_departures;
+    Real by_departures;
   };
 
-  [[nodiscard]] Start start() const { return {climb_, cost_of_profiles_, gain_by_departures_}; }
+  [[nodiscard]] Start start() const { return {climb_, cost_of_profiles_, by_departures_}; }
 
   SharedFit(const NoiseProblem& problem, const Start& start)
       : problem_(problem),
         where_(problem.rows.where),
         climb_(start.climb),
         cost_of_profiles_(start.cost_of_profiles),
-        gain_by_departures_(start.gain_by_departures) {
+        by_departures_(start.by_departures) {
     settled_within = rough_step;
     fit = climb_.fit;
   }
@@ -47,15 +47,13 @@ class SharedFit final : public InnerFit {
   /// Has the factors of a spread scale the steps of a series too.
   void pace() { climb_.is_paced = true; }
 
-  /// The climb from which a gain is sought.
-  const SharedClimb& before_gain() {
-    climb_.reprieve_crowd();
-    return climb_;
-  }
+  [[nodiscard]] const SharedClimb& climb() const { return climb_; }
+
+  /// As `SharedClimb` has it.
+  void reprieve() { climb_.reprieve(); }
 
   /// Gives the lingering terms a `gain`, and climbs from a `theta` that suits it, under these `factors` of a spread.
   void amplify(Gain gain, Reals theta, const List<double>& factors) {
-    climb_.reprieve_crowd();
     take_spread(factors, 0);
     climb_.changes.gain = std::move(gain);
     climb_.fit.learned.theta = std::move(theta);
@@ -125,7 +123,7 @@ class SharedFit final : public InnerFit {
     if (problem_.averaged) MaskedWhite::restore(problem_, process, last);
     if (last.learned.log_evidence) *last.learned.log_evidence += cost_of_profiles_;
     if (!climb_.started_exact()) process.check(last.learned.theta);
-    process.evidence_by_departures = static_cast<double>(gain_by_departures_);
+    process.evidence_by_departures = static_cast<double>(by_departures_);
     fit = last;
     parts.process = climb_.process;
     parts.hidden_squares = process.hidden_squares;
@@ -155,7 +153,7 @@ class SharedFit final : public InnerFit {
     const Estimate plain = now;
     now = weighing.weigh_terms(plain);
     if (profiles.by_departures && now.learned.log_evidence)
-      gain_by_departures_ = *profiles.by_departures - now.log_evidence() - profiles.cost;
+      by_departures_ = *profiles.by_departures - now.log_evidence() - profiles.cost;
     if (terms.spread && !review_ && !climb_.started_exact()) climb_.process->check(now.learned.theta);
     if (review_ && now.noise.variance > 0) {
       // Bad rows at regular times, such as those of one channel in five, pass for a cycle, which then hides them.
@@ -258,7 +256,7 @@ class SharedFit final : public InnerFit {
   SharedClimb climb_;                    // `fit` is a copy of its latest.
   std::optional<BlunderReview> review_;  // Under Student noise.
   Real cost_of_profiles_ = 0;
-  Real gain_by_departures_ = 0;
+  Real by_departures_ = 0;  // As `LearnedNoise::evidence_by_departures`.
 };
 
 #if BAYESLIN_BODIES

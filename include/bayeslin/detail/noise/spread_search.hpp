@@ -39,7 +39,8 @@ class SpreadSearch {
   /// What grows with the spread, beside the rows' own noise.
   struct Reach {
     bool steps = false;                       // Those of a series, by `Paces`;
-    const GainSearch::Found* gain = nullptr;  // and the level that they have reached.
+    const GainSearch::Start* gain = nullptr;  // and the level that they have reached.
+    bool reprieved = false;                   // Whether Student noise starts again for that.
   };
 
   struct Outcome {
@@ -48,19 +49,60 @@ class SpreadSearch {
     Real own_squares = 0;   // As `InnerFit` has them, where fits are to be compared.
   };
 
+  struct Gained {
+    GainSearch::Choices gains;
+    Outcome alone;  // With the best of those, and no other spread.
+    bool reprieved = false;
+  };
+
+  /// Under even noise, Student noise takes the loud rows of a gain for bad ones. If it fades many, the search is
+  /// therefore made with their full weight too, and that stands unless the evidence is clearly against it.
+  [[nodiscard]] Gained best_gain() const {
+    const auto from = [&](SharedFit& even, bool reprieved) {
+      Gained found{GainSearch::run(even.climb()), {}, reprieved};
+      if (found.gains.best) found.alone = with_gain(even, *found.gains.best, found.gains.best->cost);
+      return found;
+    };
+    const std::unique_ptr<SharedFit> even = shared_start({});
+    const bool fades_many = even->climb().faded_share() > 0.1;
+    Gained first = from(*even, false);
+    Gained second = fades_many ? from(*shared_start({false, nullptr, true}), true) : Gained();
+    if (!first.alone.fit || !second.alone.fit) return std::move(first.alone.fit ? first : second);
+    return std::move(second.alone.fit->log_evidence() > first.alone.fit->log_evidence() - 5 ? second : first);
+  }
+
   /// A gain is tried alone, and kept under the paces if it beats the `plain` fit. Paces also follow what the basis does
-  /// not know of the level, so a gain stays alone only if it is then clearly the better.
+  /// not know of the level, so a gain that can have them stays alone only if it is then clearly the better.
   [[nodiscard]] Outcome through_series(Outcome plain) const {
-    const std::unique_ptr<SharedFit> even = can_have_gain() ? shared_start({}) : nullptr;
-    const std::optional<GainSearch::Found> gain = even ? GainSearch::best(even->before_gain()) : std::nullopt;
-    Outcome alone = gain ? with_gain(*even, *gain) : Outcome();
-    const bool has_gain = beats(alone, plain, 0);
-    const bool keeps_gain = has_gain && !gain->gain.vanishes_among_rows();  // No pace could make up for a gain of 0.
-    Outcome paced = climb({true, keeps_gain ? &*gain : nullptr});
-    if (keeps_gain && paced.fit) *paced.fit->learned.log_evidence -= GainSearch::cost;
-    if (has_gain && terms_.spread->expand == nullptr)
-      return std::move(beats(paced, alone, keeps_gain ? -5 : 1) ? paced : alone);
-    return std::move(beats(paced, plain, 1) ? paced : plain);
+    auto [gains, alone, reprieved] = can_have_gain() ? best_gain() : Gained();
+    if (!beats(alone, plain, 0)) return better(climb({true}), std::move(plain), 1);
+    const GainSearch::Found* kept = gains.pacable ? &*gains.pacable : nullptr;
+    const bool vanishes = gains.best->gain.vanishes_among_rows();
+    Outcome paced = climb({true, kept, kept != nullptr && reprieved});
+    if (terms_.spread->expand != nullptr) {  // The spread is the user's, which a gain alone does not have.
+      if (vanishes) plain = better(climb({false, &*gains.best, reprieved}), std::move(plain), 0);
+      return better(std::move(paced), std::move(plain), 1);
+    }
+    // Rows at which a gain is next to 0 would be known all but exactly, though an offset may drift unseen. So there is
+    // one in any case, unless the paces are what matters: it would then take a part of the drift from the loud rows.
+    if (!beats(paced, alone, vanishes ? 1 : -5)) {
+      const auto& other = gains.best->with_offset;
+      return other ? as_caution(with_gain(*shared_start({false, nullptr, reprieved}), *other, 0), std::move(alone))
+                   : std::move(alone);
+    }
+    if (kept == nullptr || !kept->with_offset || beats(paced, alone, 0)) return paced;
+    return as_caution(climb({true, &*kept->with_offset, reprieved}), std::move(paced));
+  }
+
+  /// A `wider` fit stands for one that the rows favour, and so has its evidence.
+  [[nodiscard]] static Outcome as_caution(Outcome wider, Outcome favoured) {
+    if (!wider.fit) return favoured;
+    wider.fit->learned.log_evidence = favoured.fit->learned.log_evidence;
+    return wider;
+  }
+
+  [[nodiscard]] Outcome better(Outcome one, Outcome other, Real margin) const {
+    return std::move(beats(one, other, margin) ? one : other);
   }
 
   [[nodiscard]] bool beats(const Outcome& one, const Outcome& other, Real margin) const {
@@ -92,17 +134,19 @@ class SpreadSearch {
     return one.own_squares > 0.05L * problem_.plain.count * at_mean_weight;
   }
 
-  [[nodiscard]] Outcome with_gain(SharedFit& fit, const GainSearch::Found& found) const {
+  [[nodiscard]] Outcome with_gain(SharedFit& fit, const GainSearch::Start& found, Real cost) const {
     const List<double> factors = found.gain.factors(problem_.rows, problem_.plain.origins);
     fit.amplify(found.gain, found.theta, factors);
-    std::optional<NoiseParts> parts = fit.finish(factors, 0, -found.cost);
+    std::optional<NoiseParts> parts = fit.finish(factors, 0, -cost);
     if (!parts) return {};
     parts->scales.insert(parts->scales.begin(), share_unseen<const GainScale>(found.gain, problem_.plain.origins));
     return {problem_.finished(*fit.fit, std::move(*parts)), {}, fit.own_squares()};
   }
 
   [[nodiscard]] Outcome climb(Reach reach) const {
-    return terms_.spread->expand == nullptr ? by_fitted_value(reach) : by_inputs(reach);
+    Outcome found = terms_.spread->expand == nullptr ? by_fitted_value(reach) : by_inputs(reach);
+    if (found.fit && reach.gain != nullptr) *found.fit->learned.log_evidence -= GainSearch::cost;
+    return found;
   }
 
   [[nodiscard]] Outcome by_inputs(Reach reach) const {
@@ -148,6 +192,7 @@ class SpreadSearch {
   [[nodiscard]] std::unique_ptr<SharedFit> shared_start(Reach reach) const {
     auto fit = even_ ? std::make_unique<SharedFit>(problem_, *even_) : std::make_unique<SharedFit>(problem_, terms_);
     if (reach.steps) fit->pace();
+    if (reach.reprieved) fit->reprieve();
     if (reach.gain != nullptr) fit->amplify(reach.gain->gain, reach.gain->theta, {});
     return fit;
   }
