@@ -90,8 +90,35 @@ TEST_CASE("One high group, whose noise is a share of its readings, is not taken 
   }
 }
 
-TEST_CASE("The highest of groups that span decades is followed or refused, and never passed over") {
+TEST_CASE("Groups that span decades are fitted, and the intervals hold the highest and their total") {
   const VectorXd groups = tabulated(60, [](double i) { return std::floor(i / 2); });
+  int highest = 0;
+  int totals = 0;
+  for (std::uint64_t seed = 1; seed <= 12; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    const MatrixXd levels = (2 * seeded.normal(1, 30)).array().exp();
+    const VectorXd truth = levels.replicate(2, 1).reshaped();
+    const VectorXd y = truth.array() * (1 + 0.2 * seeded.normal(60, 1).array());
+    const auto fit = fit_level(bl::GroupedNoise(0), groups, y);
+    Index top = 0;
+    CHECK(fit.predict(groups).mean().maxCoeff() > truth.maxCoeff(&top) / 3);
+    const double miss = std::abs(misses_of(fit, groups, truth)(top));
+    CHECK(miss < 1.5);
+    highest += miss < 1 ? 1 : 0;
+    const auto total = bl::total(fit, groups);
+    totals += std::abs(total.mean() - truth.sum()) < curve_width(total) / 2 ? 1 : 0;
+  }
+  CHECK(highest >= 10);  // Twice, both of its readings are far under it.
+  CHECK(totals >= 11);
+}
+
+TEST_CASE("Beside Student noise, such groups may be refused, with a remedy") {
+  const VectorXd groups = tabulated(60, [](double i) { return std::floor(i / 2); });
+  const Model model = Model(bl::Polynomial(0))
+                          .with_noise(bl::GroupedNoise(0))
+                          .with_noise(bl::VaryingNoise())
+                          .with_noise(bl::StudentNoise());
   int refused = 0;
   for (std::uint64_t seed = 1; seed <= 12; ++seed) {
     CAPTURE(seed);
@@ -99,10 +126,10 @@ TEST_CASE("The highest of groups that span decades is followed or refused, and n
     const MatrixXd levels = (2 * seeded.normal(1, 30)).array().exp();
     const VectorXd y = levels.replicate(2, 1).reshaped().array() * (1 + 0.2 * seeded.normal(60, 1).array());
     try {
-      const auto fit = fit_level(bl::GroupedNoise(0), groups, y);
-      CHECK(fit.predict(groups).mean().maxCoeff() > levels.maxCoeff() / 3);
+      const auto fit = model.fit(groups, y);
+      CHECK(fit.predict(groups).mean_interval(0.95).upper.maxCoeff() > levels.maxCoeff() / 2);
     } catch (const domain_error&) {
-      CHECK_REFUSED(fit_level(bl::GroupedNoise(0), groups, y), domain_error, "fit a logarithm or a root of y");
+      CHECK_REFUSED(model.fit(groups, y), domain_error, "fit a logarithm or a root of y");
       ++refused;
     }
   }

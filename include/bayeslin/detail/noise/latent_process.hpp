@@ -205,8 +205,8 @@ class LatentProcess final : public Process {
     if (!copies_.empty()) noise.parameters.push_back({"repeated rows", static_cast<Real>(copies_.size())});
   }
 
-  /// From now on the evidence falls steeply where the shared noise, beside the rows' own, is far under that of `theta`.
-  void keep_shared(const Reals& theta) { least_shared_ = std::min<Real>(terms_.shared_over_white(theta) / 8, 1e9L); }
+  /// From now on the evidence falls steeply where `shared_over_white` is under `least`.
+  void keep_shared(Real least) { least_shared_ = std::min<Real>(least, 1e9L); }
 
   PriorTilts tilts;
   List<std::shared_ptr<const LatentProcess>> doubted;  // For `given_doubted`. Only their rows differ from its own.

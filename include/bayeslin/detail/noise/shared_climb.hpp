@@ -68,7 +68,10 @@ class SharedClimb {
   }
 
   /// Brings `process` up to date with the members that it is made from.
-  void remake() { process = with({}); }
+  void remake() {
+    process = with({});
+    if (least_between > 0) process->keep_shared(least_between * process->terms().mean_weight / variance());
+  }
 
   /// The same, and then moves theta to the nearest summit, with the prior of the coefficients as it is.
   void climb() {
@@ -152,6 +155,7 @@ class SharedClimb {
   std::optional<SharedWeights> tails;      // Student noise.
   const Departures* departures = nullptr;  // In the units of y.
   bool is_paced = false;                   // Whether the spread scales the steps of a series too.
+  Real least_between = 0;                  // The variance that the groups keep, in the units of y.
   List<double> foretold;  // The factors of a spread by the fitted value, at the values that earlier rows foretell.
 
  private:

@@ -9,6 +9,7 @@
 
 #include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/noise/blunder_review.hpp"
+#include "bayeslin/detail/noise/drawn_levels.hpp"
 #include "bayeslin/detail/noise/few_groups.hpp"
 #include "bayeslin/detail/noise/leaning.hpp"
 #include "bayeslin/detail/noise/masked_white.hpp"
@@ -46,6 +47,15 @@ class SharedFit final : public InnerFit {
 
   /// Has the factors of a spread scale the steps of a series too.
   void pace() { climb_.is_paced = true; }
+
+  /// Has the groups keep the variance that they have now, under even noise. A spread that follows their effects would
+  /// otherwise pass the high groups off as noisy ones, and leave them less variance at each step. One that is under the
+  /// rows' own may be owed to a blunder, and is left free.
+  void hold_groups() {
+    const LatentTerms& terms = climb_.process->terms();
+    const Real ratio = terms.shared_over_white(climb_.fit.learned.theta);
+    if (ratio > 1) climb_.least_between = ratio * climb_.variance() / terms.mean_weight;
+  }
 
   [[nodiscard]] const SharedClimb& climb() const { return climb_; }
 
@@ -119,6 +129,7 @@ class SharedFit final : public InnerFit {
     LatentProcess& process = *climb_.process;
     if (problem_.averaged && !last.learned.converged) return std::nullopt;
     if (problem_.averaged) FewGroups::apply(problem_, climb_.process, last);
+    if (climb_.least_between > 0) restore_own_noise(climb_);
     if (problem_.averaged) Leaning::apply(problem_, process, last);
     if (problem_.averaged) MaskedWhite::restore(problem_, process, last);
     if (last.learned.log_evidence) *last.learned.log_evidence += cost_of_profiles_;
@@ -171,6 +182,7 @@ class SharedFit final : public InnerFit {
 
   /// Has the weights settle, and then averages over theta with them held.
   void learn_under_last_weights(Real log_cost, NoiseParts& parts) {
+    if (!keeps_shared) climb_.least_between = 0;
     while (!climb_.step()) continue;
     if (review_) {
       review_->revise();
@@ -183,8 +195,10 @@ class SharedFit final : public InnerFit {
     } else if (add_details(climb_)) {
       climb_.settle();
     }
+    if (keeps_shared && problem_.averaged && !climb_.terms().series) widen_drawn_levels(climb_);
     climb_.process->log_cost = log_cost;
-    if (keeps_shared) climb_.process->keep_shared(climb_.fit.learned.theta);
+    if (keeps_shared && climb_.least_between == 0)
+      climb_.process->keep_shared(climb_.process->terms().shared_over_white(climb_.fit.learned.theta) / 8);
     climb_.fit = Weighing(problem_, *climb_.process).learn();
   }
 
