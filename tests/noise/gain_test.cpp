@@ -227,6 +227,27 @@ TEST_CASE("The questions of such a fit are of its curve, on both sides of the ga
                                    data.x, fit.predict(data.x), 1e-3, 1e-30, 1e-26);
 }
 
+TEST_CASE("Rows at which a gain is next to 0 neither seem exact beside groups, nor make a forecast vast") {
+  const bool has_days = GENERATE(true, false);
+  CAPTURE(has_days);
+  const Model series = Model(bl::select_columns(bl::Polynomial(1), {0}, 3)).with_noise(bl::SerialNoise(1));
+  const Model model = has_days ? drifting.with_noise(bl::GroupedNoise(2))
+                               : series.with_noise(bl::VaryingNoise(bl::select_columns(bl::Polynomial(1), {0}, 3)));
+  for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    MatrixXd x(119, 3);
+    x << seeded.uniform(119, 1, 0, 100), VectorXd::LinSpaced(119, 0, 118),
+        tabulated(119, [](double i) { return std::floor(i / 7); });
+    VectorXd y = x.col(0).array() * (1 + 0.05 * lingering_noise(seeded, 119).array());
+    if (has_days) y += seeded.normal(1, 17).replicate(7, 1).reshaped() + 0.3 * seeded.normal(119, 1);
+    if (!has_days) y.array() += (0.3 + 0.01 * x.col(0).array()) * seeded.normal(119, 1).array();
+    const auto fit = model.fit(x, y);
+    CHECK(fit.noise_parameters().at("least sd") > 0.3 / 5);
+    CHECK(curve_width(fit.predict(MatrixXd{{50.0, 119.0, 17.0}})[0]) < 12);  // A step has an sd of 1.1 there.
+  }
+}
+
 TEST_CASE("Quiet nights do not hide the noise of solar readings by day, nor make blunders of them") {
   const bool is_robust = GENERATE(false, true);
   CAPTURE(is_robust);

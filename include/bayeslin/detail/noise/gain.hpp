@@ -49,6 +49,7 @@ struct Gain {
   [[nodiscard]] double slope_at(double size) const {
     return is_folded ? std::copysign(lingering.rate, size - lingering.quietest) : lingering.rate;
   }
+  [[nodiscard]] double largest_own() const { return (std::max)(own.folded_at(lowest), own.folded_at(highest)); }
   /// @param margin the share of their range that does not count, at each end.
   [[nodiscard]] bool vanishes_among_rows(double margin = 0) const {
     return lingering.least == 0 && std::abs((lingering.quietest - lowest) / (highest - lowest) - 0.5) < 0.5 - margin;

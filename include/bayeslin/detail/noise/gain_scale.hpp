@@ -1,7 +1,6 @@
 // Gives each row's own noise its part of a `Gain`.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -23,10 +22,9 @@ class GainScale final : public RowScale {
 
   void describe(LearnedNoise& noise) const override {
     const Real sd = std::sqrt(noise.variance);
-    const double largest = (std::max)(gain_.own.folded_at(gain_.lowest), gain_.own.folded_at(gain_.highest));
     noise.parameters.append({{"least sd", sd * gain_.own.least},
                              {"typical sd", sd},
-                             {"largest sd", sd * largest},
+                             {"largest sd", sd * gain_.largest_own()},
                              {"effective parameters", gain_.own.rate == gain_.lingering.rate ? 2 : 3}});
   }
 

@@ -65,7 +65,7 @@ class GainSearch {
     Shape at;
     Estimate fit;
     Real height = -infinity<Real>();  // The log posterior of theta at its summit.
-    Real least_own = 0;               // The variance of the own noise of the quietest row.
+    Real own_noise = 0;               // The product of its sds at the quietest row and the loudest.
     List<Index> offsets{};            // The places in theta of the terms of an offset.
   };
 
@@ -92,10 +92,14 @@ class GainSearch {
       if (other.height > here.height) other = std::exchange(here, walk(other, step));
       return other;
     };
+    const Real height = here.height;
+    here = unhidden(here, 0);
+    const Real caution = (std::max)(height - here.height, Real{0});
     if (has_season()) weigh(&Gain::Spares::season);
     const Place passed = weigh(&Gain::Spares::offset);
     const bool passes_offset = passed.at.spares.offset && !here.at.spares.offset;
-    return {start_at(here), passes_offset ? std::optional(start_at(passed)) : std::nullopt, here.height, price};
+    return {start_at(here), passes_offset ? std::optional(start_at(passed)) : std::nullopt, here.height + caution,
+            price};
   }
 
   [[nodiscard]] Start start_at(const Place& place) const { return {family_.at(place.at), place.fit.learned.theta}; }
@@ -125,17 +129,16 @@ class GainSearch {
     return is_finite(here.height) && here.at.own <= steepest ? std::optional(found(here, 3 * cost)) : std::nullopt;
   }
 
-  /// Where the lingering terms are large they hide the rows' own noise, which the evidence then lets vanish. So its log
-  /// ratio moves toward a `goal` as far as costs little, and takes from the quiet rows only as the evidence pays for
-  /// that.
+  /// Where the shared noise is large it hides the rows' own, which the evidence then lets vanish: at the loud rows or
+  /// at the quiet ones. So of the log ratios on the way to a `goal` that cost little, this has the most of it.
   [[nodiscard]] Place unhidden(Place top, double goal) {
-    const double step = std::copysign(0.5, goal);
+    const double step = std::copysign(0.5, goal - top.at.own);
     Place kept = top;
     for (Place here = top; (goal - here.at.own) / step >= 1;) {
       here = probe(here, here.at.moved({0, step}));
       if (here.height < top.height - 1.5L * cost) break;
-      if (here.height > top.height + cost) top = here;
-      if (here.least_own >= 0.8L * top.least_own) kept = here;
+      if (here.height > top.height + cost) kept = top = here;
+      if (here.own_noise > kept.own_noise) kept = here;
     }
     return kept;
   }
@@ -152,8 +155,9 @@ class GainSearch {
     const Summit top = Subset(*process, theta).climb(where, from.fit, true, 0.05L);
     std::optional<Estimate> there = fit_at(where, *process, from.fit, top.t);
     if (!there) return lost(from);
-    const Real least_own = there->noise.variance * process->white(top.t) * square(climb_.changes.gain->own.least);
-    return {to, std::move(*there), top.value, least_own, offsets};
+    const Real own = there->noise.variance * process->white(top.t);
+    const Gain& gain = *climb_.changes.gain;
+    return {to, std::move(*there), top.value, own * gain.own.least * gain.largest_own(), offsets};
   }
 
   [[nodiscard]] static Place lost(Place from) {

@@ -186,7 +186,8 @@ class SharedClimb {
 
   /// A gap has the pace that the earlier rows foretell. With that of its end, a rise would count for less than a fall,
   /// and the mean of the series would come out low. But a jump that nothing foretold needs most of its own pace.
-  /// Paces make up only what a gain leaves of the spread.
+  /// Paces make up only what a gain leaves of the spread; but not all of that where the gain is near 0, since what is
+  /// left there is the rows' own noise.
   [[nodiscard]] Pacing::OfRows paces_under(const List<double>& spread) const {
     const List<double>& now = changes.spread.empty() ? spread : changes.spread;
     const auto beyond_gain = [&](List<double> factors) {
@@ -194,10 +195,12 @@ class SharedClimb {
       return factors;
     };
     const double typical = median_of(beyond_gain(now));
+    const double usual = median_of(now);
     const List<double> left = beyond_gain(spread);
     Pacing::OfRows paces;
     for (Index i = 0; i < spread.size(); ++i) {
-      paces.at.push_back(typical / left[i]);
+      const double whole = usual / spread[i];
+      paces.at.push_back(process->gains.empty() ? whole : (std::min)(typical / left[i], 4 * (std::max)(whole, 1.0)));
       paces.before.push_back(paces.at[i] * (foretold.empty() ? 1 : (std::max)(now[i] / foretold[i], 2.0 / 3)));
     }
     return paces;
