@@ -48,11 +48,13 @@ class SharedFit final : public InnerFit {
   /// Has the factors of a spread scale the steps of a series too.
   void pace() { climb_.is_paced = true; }
 
-  /// Has the groups keep the variance that they have now, under even noise. A spread that follows their effects would
-  /// otherwise pass the high groups off as noisy ones, and leave them less variance at each step. One that is under the
-  /// rows' own may be owed to a blunder, and is left free.
+  /// Has the offsets of groups keep the variance that they have now, under even noise. A spread that follows them would
+  /// otherwise pass the high groups off as noisy ones, and leave them less variance at each step. Even noise tells that
+  /// variance only of one grouping with no slopes and many levels, and only if it is above the rows' own: a smaller one
+  /// may be owed to a blunder.
   void hold_groups() {
     const LatentTerms& terms = climb_.process->terms();
+    if (terms.groupings.size() != 1 || terms.groupings[0].size() > 1 || terms.groupings[0].levels.size() < 10) return;
     const Real ratio = terms.shared_over_white(climb_.fit.learned.theta);
     if (ratio > 1) climb_.least_between = ratio * climb_.variance() / terms.mean_weight;
   }
