@@ -90,50 +90,38 @@ TEST_CASE("One high group, whose noise is a share of its readings, is not taken 
   }
 }
 
-TEST_CASE("Groups that span decades are fitted, and the intervals hold the highest and their total") {
-  const VectorXd groups = tabulated(60, [](double i) { return std::floor(i / 2); });
+TEST_CASE("Of groups that span decades, the highest is followed, and the intervals hold it and the total") {
+  const int design = GENERATE(0, 1, 2, 3);
+  const bl::GroupedNoise groups(0);
+  Model model =
+      Model(bl::select_columns(bl::Polynomial(0), {0}, 2)).with_noise(design == 1 ? groups.with_slopes({1}) : groups);
+  if (design == 2) model = model.with_noise(bl::GroupedNoise(1));
+  if (design == 3) model = model.with_noise(bl::StudentNoise());
+  const MatrixXd x = beside(tabulated(90, [](double i) { return std::floor(i / 3); }),
+                            tabulated(90, [](double i) { return std::fmod(i, 3); }));
   int highest = 0;
   int totals = 0;
-  for (std::uint64_t seed = 1; seed <= 12; ++seed) {
-    CAPTURE(seed);
+  for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+    CAPTURE(design, seed);
     support::Seeded seeded(seed);
-    const MatrixXd levels = (2 * seeded.normal(1, 30)).array().exp();
-    const VectorXd truth = levels.replicate(2, 1).reshaped();
-    const VectorXd y = truth.array() * (1 + 0.2 * seeded.normal(60, 1).array());
-    const auto fit = fit_level(bl::GroupedNoise(0), groups, y);
+    const VectorXd truth = (2 * seeded.normal(1, 30)).array().exp().replicate(3, 1).reshaped();
+    const VectorXd y = truth.array() * (1 + 0.2 * seeded.normal(90, 1).array());
+    const auto fit = model.with_noise(bl::VaryingNoise()).fit(x, y);
     Index top = 0;
-    CHECK(fit.predict(groups).mean().maxCoeff() > truth.maxCoeff(&top) / 3);
-    const double miss = std::abs(misses_of(fit, groups, truth)(top));
-    CHECK(miss < 1.5);
-    highest += miss < 1 ? 1 : 0;
-    const auto total = bl::total(fit, groups);
+    truth.maxCoeff(&top);
+    CHECK(fit.predict(x).mean().segment(top, 3).mean() / y.segment(top, 3).mean() == Approx(1).margin(0.1));
+    highest += std::abs(misses_of(fit, x, truth)(top + 1)) < 1 ? 1 : 0;
+    const auto total = bl::total(fit, x);
     totals += std::abs(total.mean() - truth.sum()) < curve_width(total) / 2 ? 1 : 0;
   }
-  CHECK(highest >= 10);  // Twice, both of its readings are far under it.
-  CHECK(totals >= 11);
+  CHECK(highest >= 8);  // At a rate of 95%, fewer have a chance of 1%.
+  CHECK(totals >= 8);
 }
 
-TEST_CASE("Beside Student noise, such groups may be refused, with a remedy") {
-  const VectorXd groups = tabulated(60, [](double i) { return std::floor(i / 2); });
-  const Model model = Model(bl::Polynomial(0))
-                          .with_noise(bl::GroupedNoise(0))
-                          .with_noise(bl::VaryingNoise())
-                          .with_noise(bl::StudentNoise());
-  int refused = 0;
-  for (std::uint64_t seed = 1; seed <= 12; ++seed) {
-    CAPTURE(seed);
-    support::Seeded seeded(seed);
-    const MatrixXd levels = (2 * seeded.normal(1, 30)).array().exp();
-    const VectorXd y = levels.replicate(2, 1).reshaped().array() * (1 + 0.2 * seeded.normal(60, 1).array());
-    try {
-      const auto fit = model.fit(groups, y);
-      CHECK(fit.predict(groups).mean_interval(0.95).upper.maxCoeff() > levels.maxCoeff() / 2);
-    } catch (const domain_error&) {
-      CHECK_REFUSED(model.fit(groups, y), domain_error, "fit a logarithm or a root of y");
-      ++refused;
-    }
-  }
-  CHECK((refused > 0 && refused < 8));
+TEST_CASE("Groups that a fit would pass off as noisy all the same are refused, with a remedy") {
+  const VectorXd groups = tabulated(12, [](double i) { return std::floor(i / 3); });
+  const VectorXd y = vector_of({1.78, 1.43, 2.3, 0.27, 0.31, 0.2, 1229, 1124, 1064, 2091, 2173, 2520});
+  CHECK_REFUSED(fit_level(bl::GroupedNoise(0), groups, y), domain_error, "fit a logarithm or a root of y");
 }
 
 TEST_CASE("A series that ends on a fiftyfold step is never passed over there") {

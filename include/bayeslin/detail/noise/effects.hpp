@@ -161,7 +161,7 @@ class Effects {
   template <int Size>
   void scale_own(Index first, Index count) const {
     const double* root = at_.roots[rows_.first].data();
-    const bool alike = !at_.groupings[rows_.first].has_far_levels();
+    const bool alike = at_.are_alike(rows_.first);
     for (Index i = first; alike && i < first + count; ++i)
       times_root(root, Size > 0 ? Size : n_, row(i) + rows_.columns);
     for (Index i = first; !alike && i < first + count; ++i)

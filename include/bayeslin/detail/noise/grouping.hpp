@@ -58,6 +58,8 @@ class Grouping {
     Record::require(grouping.levels.restore(list("labels", -1)), "labels");
     if (record.has((name + "departures").c_str()))
       grouping.set_apart({list("departures", grouping.levels.size()), list("scatters", grouping.levels.size())});
+    if (record.has((name + "looseness").c_str())) grouping.looseness = list("looseness", grouping.levels.size());
+    for (const double factor : grouping.looseness) Record::require(factor >= 1, "looseness");
     return grouping;
   }
 
@@ -68,6 +70,7 @@ class Grouping {
     record.numbers[name + "centres"] = centres;
     record.numbers[name + "scales"] = scales;
     record.numbers[name + "labels"] = levels.labels;
+    if (!looseness.empty()) record.numbers[name + "looseness"] = looseness;
     if (!has_far_levels()) return;
     record.numbers[name + "departures"] = far_.distances;
     record.numbers[name + "scatters"] = far_.scatters;
@@ -197,6 +200,7 @@ class Grouping {
   Levels levels;
   List<double> centres;  // Of the inputs that have slopes.
   List<double> scales;
+  List<double> looseness;           // As `looseness_of` gives it.
   Real typical_size = 1;            // In rows; see `typical_of`.
   List<List<Index>> sloped_levels;  // For each slope, those in which its input varies.
   List<Index> nested;               // The groupings whose every level lies in one of these.

@@ -25,6 +25,7 @@ class LatentConditional final : public Conditional {
     if (rows.timeline) smoother_.emplace(Filter(*rows.timeline, rows.table, at_.series));
     if (curve != nullptr && curve->variance > 0 && terms.series && terms.series->season.size() > 0) curve_ = *curve;
     if (terms.groupings.empty()) return;
+    at_.loose = true;
     std::optional<EffectsPosterior> found = Effects(rows, at_).posterior();
     if (!found) refuse_singular_noise(where);
     effects_ = std::move(*found);

@@ -28,7 +28,8 @@ class LatentProcess final : public Process {
     List<double> known{};                  // Standard deviations.
     std::optional<List<double>> copies{};  // As an earlier process of the same rows found them.
     Departures departures{};
-    List<Detail> details{};  // Of the season, as are
+    List<List<double>> looseness{};  // Of each grouping.
+    List<Detail> details{};          // Of the season, as are
     List<Profile> profiles{};
     Real free_square = 0;     // What the coefficient of a profile takes from the residuals of a series.
     Real hidden_squares = 0;  // What rounding or fading hides of the residual sum.
@@ -208,6 +209,9 @@ class LatentProcess final : public Process {
   /// From now on the evidence falls steeply where `shared_over_white` is under `least`.
   void keep_shared(Real least) { least_shared_ = std::min<Real>(least, 1e9L); }
 
+  /// Likewise where the variance of the offsets of a grouping, over s2, is under its entry.
+  void keep_offsets(Reals least) { least_offsets_ = std::move(least); }
+
   PriorTilts tilts;
   List<std::shared_ptr<const LatentProcess>> doubted;  // For `given_doubted`. Only their rows differ from its own.
   Real log_cost = 0;                                   // What the factors of the weights add to the log evidence.
@@ -244,15 +248,20 @@ class LatentProcess final : public Process {
   BAYESLIN_DECL void take(RowTable sorted);
   BAYESLIN_DECL void load_doubted(const Record& record);
   [[nodiscard]] Real cost_of_less_shared(const Reals& theta) const {
-    if (least_shared_ == 0) return 0;
-    const Real share = std::clamp<Real>(terms_.shared_over_white(theta) / least_shared_, 1e-30L, 1);
-    return static_cast<Real>(rows_->table.size()) * square(std::log(share));
+    const auto cost = [&](Real variance, Real least) {
+      return variance < least ? square(std::log((std::max)(variance / least, 1e-30L))) : 0;
+    };
+    Real sum = least_shared_ > 0 ? cost(terms_.shared_over_white(theta), least_shared_) : 0;
+    for (Index g = 0; g < least_offsets_.size(); ++g)
+      sum += cost(std::exp(theta[terms_.theta_of(g)]), std::min<Real>(least_offsets_[g] * terms_.mean_weight, 1e9L));
+    return static_cast<Real>(rows_->table.size()) * sum;
   }
   [[nodiscard]] bool is_usable(double weight) const { return terms_.series ? weight > 0 : weight >= 0; }
 
   Where where_;
   LatentTerms terms_;
   Real least_shared_ = 0;  // In `shared_over_white`.
+  Reals least_offsets_;
   List<double> known_;
   List<double> copies_;  // Their places among the sorted rows.
   std::optional<LatentRows> rows_;

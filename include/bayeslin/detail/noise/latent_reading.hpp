@@ -155,6 +155,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
   for (const GroupSettings& settings : chosen.groups) terms_.groupings.emplace_back(settings);
   for (Index g = 0; g < changes.departures.levels.size(); ++g)
     terms_.groupings[g].set_apart(std::move(changes.departures.levels[g]));
+  for (Index g = 0; g < changes.looseness.size(); ++g) terms_.groupings[g].looseness = std::move(changes.looseness[g]);
   terms_.jumps = std::move(changes.departures.jumps);
   SerialSettings settings = chosen.series.value_or(SerialSettings{-1});
   if (!chosen.series) settings.variances[SerialSettings::white] = SerialSettings::learned;

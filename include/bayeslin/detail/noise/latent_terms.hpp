@@ -25,8 +25,15 @@ struct LatentVariances {
   SerialVariances series;
   const List<Grouping>& groupings;
   List<List<double>> roots;  // The learned one of each.
+  bool loose = false;        // Whether the `looseness` of levels counts.
+
+  [[nodiscard]] bool are_alike(Index grouping) const {
+    return !groupings[grouping].has_far_levels() && (!loose || groupings[grouping].looseness.empty());
+  }
 
   void apply_root(Index grouping, Index level, double* z) const {
+    if (const List<double>& factors = groupings[grouping].looseness; loose && level < factors.size())
+      z[0] *= factors[level];
     groupings[grouping].apply_root(roots[grouping], level, z);
   }
 };

@@ -111,6 +111,7 @@ class InnerFit {
 
   std::optional<Estimate> fit;
   bool keeps_shared = false;    // Whether the factors mean nothing unless the last fit has about as much shared noise.
+  bool holds_groups = false;    // As `hold_groups` does.
   Real settled_within = 1e-7L;  // The square of a step, in standard errors, that is worth no further fit.
 };
 

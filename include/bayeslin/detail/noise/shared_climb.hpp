@@ -70,7 +70,9 @@ class SharedClimb {
   /// Brings `process` up to date with the members that it is made from.
   void remake() {
     process = with({});
-    if (least_between > 0) process->keep_shared(least_between * process->terms().mean_weight / variance());
+    Reals least = held;
+    for (Real& entry : least) entry /= variance();
+    process->keep_offsets(std::move(least));
   }
 
   /// The same, and then moves theta to the nearest summit, with the prior of the coefficients as it is.
@@ -155,7 +157,7 @@ class SharedClimb {
   std::optional<SharedWeights> tails;      // Student noise.
   const Departures* departures = nullptr;  // In the units of y.
   bool is_paced = false;                   // Whether the spread scales the steps of a series too.
-  Real least_between = 0;                  // The variance that the groups keep, in the units of y.
+  Reals held;             // The variance that the offsets of each grouping keep, in the units of y; or empty.
   List<double> foretold;  // The factors of a spread by the fitted value, at the values that earlier rows foretell.
 
  private:

@@ -9,8 +9,8 @@
 
 #include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/noise/blunder_review.hpp"
-#include "bayeslin/detail/noise/drawn_levels.hpp"
 #include "bayeslin/detail/noise/few_groups.hpp"
+#include "bayeslin/detail/noise/held_groups.hpp"
 #include "bayeslin/detail/noise/leaning.hpp"
 #include "bayeslin/detail/noise/masked_white.hpp"
 #include "bayeslin/detail/noise/season_additions.hpp"
@@ -48,16 +48,8 @@ class SharedFit final : public InnerFit {
   /// Has the factors of a spread scale the steps of a series too.
   void pace() { climb_.is_paced = true; }
 
-  /// Has the offsets of groups keep the variance that they have now, under even noise. A spread that follows them would
-  /// otherwise pass the high groups off as noisy ones, and leave them less variance at each step. Even noise tells that
-  /// variance only of one grouping with no slopes and many levels, and only if it is above the rows' own: a smaller one
-  /// may be owed to a blunder.
-  void hold_groups() {
-    const LatentTerms& terms = climb_.process->terms();
-    if (terms.groupings.size() != 1 || terms.groupings[0].size() > 1 || terms.groupings[0].levels.size() < 10) return;
-    const Real ratio = terms.shared_over_white(climb_.fit.learned.theta);
-    if (ratio > 1) climb_.least_between = ratio * climb_.variance() / terms.mean_weight;
-  }
+  /// For a spread that is to follow the effects of groups.
+  void hold() { holds_groups = hold_groups(climb_); }
 
   [[nodiscard]] const SharedClimb& climb() const { return climb_; }
 
@@ -131,7 +123,7 @@ class SharedFit final : public InnerFit {
     LatentProcess& process = *climb_.process;
     if (problem_.averaged && !last.learned.converged) return std::nullopt;
     if (problem_.averaged) FewGroups::apply(problem_, climb_.process, last);
-    if (climb_.least_between > 0) restore_own_noise(climb_);
+    if (!climb_.held.empty()) restore_own_noise(climb_);
     if (problem_.averaged) Leaning::apply(problem_, process, last);
     if (problem_.averaged) MaskedWhite::restore(problem_, process, last);
     if (last.learned.log_evidence) *last.learned.log_evidence += cost_of_profiles_;
@@ -184,7 +176,7 @@ class SharedFit final : public InnerFit {
 
   /// Has the weights settle, and then averages over theta with them held.
   void learn_under_last_weights(Real log_cost, NoiseParts& parts) {
-    if (!keeps_shared) climb_.least_between = 0;
+    if (!keeps_shared) release_groups(climb_);
     while (!climb_.step()) continue;
     if (review_) {
       review_->revise();
@@ -197,9 +189,8 @@ class SharedFit final : public InnerFit {
     } else if (add_details(climb_)) {
       climb_.settle();
     }
-    if (keeps_shared && problem_.averaged && !climb_.terms().series) widen_drawn_levels(climb_);
     climb_.process->log_cost = log_cost;
-    if (keeps_shared && climb_.least_between == 0)
+    if (keeps_shared)
       climb_.process->keep_shared(climb_.process->terms().shared_over_white(climb_.fit.learned.theta) / 8);
     climb_.fit = Weighing(problem_, *climb_.process).learn();
   }

@@ -42,6 +42,7 @@ inline void foretell_spread(const NoiseProblem& problem, const SpreadCurve& spre
 
 struct Leeway {
   static constexpr double last = 0.33;  // With less, the curves of small groups lean to the quiet side.
+  static constexpr double held = 0.15;  // Those of groups that are held do so less, and with more lean to the other.
   static constexpr double rough = 1.5;  // Enough to keep a blunder out of the next round's fitted values.
 };
 

@@ -313,7 +313,7 @@ class SpreadFit {
   [[nodiscard]] std::optional<Estimate> finished(const Estimate& scored) {
     settle(scored);
     if (follows_shared_noise()) {
-      raise_rows_that_pull(problem_, curve_, Leeway::last, inner_, eta_);
+      raise_rows_that_pull(problem_, curve_, inner_.holds_groups ? Leeway::held : Leeway::last, inner_, eta_);
       inner_.keeps_shared = rests_on_shared_noise(problem_, curve_, eta_);
     }
     const List<double> weights = SpreadCurve::weights(eta_);

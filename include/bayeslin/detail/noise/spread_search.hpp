@@ -191,7 +191,7 @@ class SpreadSearch {
 
   [[nodiscard]] std::unique_ptr<SharedFit> shared_start(Reach reach) const {
     auto fit = even_ ? std::make_unique<SharedFit>(problem_, *even_) : std::make_unique<SharedFit>(problem_, terms_);
-    if (problem_.averaged && even_ && !terms_.series && terms_.spread->expand == nullptr) fit->hold_groups();
+    if (problem_.averaged && terms_.has_shared() && !terms_.series && terms_.spread->expand == nullptr) fit->hold();
     if (reach.steps) fit->pace();
     if (reach.reprieved) fit->reprieve();
     if (reach.gain != nullptr) fit->amplify(reach.gain->gain, reach.gain->theta, {});
