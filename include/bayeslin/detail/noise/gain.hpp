@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <utility>
 
 #include "bayeslin/detail/noise/frame.hpp"
 #include "bayeslin/detail/noise/record.hpp"
@@ -45,6 +46,10 @@ struct Gain {
   [[nodiscard]] double at(double size) const {
     const double value = is_folded ? lingering.folded_at(size) : lingering.at(size);
     return std::copysign((std::max)(std::abs(value), 1e-7), value);
+  }
+  /// The least and the largest over the sizes of the rows.
+  [[nodiscard]] std::pair<double, double> range() const {
+    return std::minmax({at(lowest), at(std::clamp(lingering.quietest, lowest, highest)), at(highest)});
   }
   [[nodiscard]] double slope_at(double size) const {
     return is_folded ? std::copysign(lingering.rate, size - lingering.quietest) : lingering.rate;

@@ -200,8 +200,8 @@ class LatentProcess final : public Process {
     }
     if (terms_.gain) {
       noise.followed = terms_.gain->curve;
-      const auto [least, largest] = std::minmax_element(gains.begin(), gains.end());
-      noise.parameters.append({{"least gain", *least}, {"largest gain", *largest}});
+      const auto [least, largest] = terms_.gain->range();
+      noise.parameters.append({{"least gain", least}, {"largest gain", largest}});
     }
     if (!copies_.empty()) noise.parameters.push_back({"repeated rows", static_cast<Real>(copies_.size())});
   }

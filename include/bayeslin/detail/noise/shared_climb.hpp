@@ -126,10 +126,10 @@ class SharedClimb {
     }
   }
 
-  /// The share of the rows to which Student noise leaves under a quarter of a usual weight.
+  /// The share of the rows of a series to which Student noise leaves under a quarter of a usual weight.
   [[nodiscard]] double faded_share() const {
     if (!tails) return 0;
-    List<double> factors = tails->factors();
+    List<double> factors = of_rows(tails->factors());
     const double usual = quantile_of(factors, 0.75);
     const auto count = std::count_if(factors.begin(), factors.end(), [&](double factor) { return 4 * factor < usual; });
     return static_cast<double>(count) / static_cast<double>(factors.size());
@@ -165,6 +165,13 @@ class SharedClimb {
 
   [[nodiscard]] Real merit() const { return height_ + tails->log_cost() + tails->refund(); }
 
+  /// The entries of the rows of a series. Those of weight 0 are not among them.
+  [[nodiscard]] List<double> of_rows(const List<double>& by_callers_index) const {
+    List<double> entries;
+    for (const Index row : process->rows().table.rows) entries.push_back(by_callers_index[row]);
+    return entries;
+  }
+
   void restart(const Restart& start) {
     for (Index i = 0; i < start.sizes.size(); ++i) {
       if (start.sizes[i] > Tails::blunder) tails->cap(i, (std::max)(1 / square(start.sizes[i]), 1e-250));
@@ -196,8 +203,8 @@ class SharedClimb {
       for (Index i = 0; i < process->gains.size(); ++i) factors[i] *= square(process->gains[i]);
       return factors;
     };
-    const double typical = median_of(beyond_gain(now));
-    const double usual = median_of(now);
+    const double typical = median_of(of_rows(beyond_gain(now)));
+    const double usual = median_of(of_rows(now));
     const List<double> left = beyond_gain(spread);
     Pacing::OfRows paces;
     for (Index i = 0; i < spread.size(); ++i) {
