@@ -53,7 +53,10 @@ class GainSearch {
     const Place alike = search.walk(level, {1, 1});
     const Place crossing = search.beside_offset(level);
     Choices choices;
-    if (alike.height > level.height + cost) choices.offer(search.from_alike(alike));
+    // Weights may have given the rows' own noise its gain already, and then only the lingering terms lack one.
+    if (alike.height > level.height + cost ||
+        (search.problem_.has_weights() && search.walk(level, {1, 0}).height > level.height + 3 * cost))
+      choices.offer(search.from_alike(alike));
     // The prior of an offset's two terms takes about 3 from any summit.
     if (crossing.height + 3 > (std::max)(level.height + cost, alike.height))
       choices.offer(search.from_crossing(crossing));

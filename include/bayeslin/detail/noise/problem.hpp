@@ -65,6 +65,11 @@ struct NoiseProblem {
                   " observations, but there are ", plain.count, "; add data, or leave out with_noise"});
   }
 
+  /// Whether they differ by more than about a tenth, as their arithmetic mean over their geometric one shows.
+  [[nodiscard]] bool has_weights() const {
+    return std::log(plain.weight_sum() / plain.count) - plain.log_weight_sum / plain.count > 0.005L;
+  }
+
   /// Refuses a search for the sizes of shared noise that has found no summit.
   [[noreturn]] void refuse_unsized() const {
     refuse_value(rows.where, {"these rows favour no one size of the terms of the ", kind,

@@ -83,6 +83,10 @@ class SpreadSearch {
       if (vanishes) plain = better(climb({false, &*gains.best, reprieved}), std::move(plain), 0);
       return better(std::move(paced), std::move(plain), 1);
     }
+    if (problem_.has_weights()) {  // What those leave of the spread is no line.
+      Outcome curved = climb({false, gains.best->with_offset ? &*gains.best->with_offset : &*gains.best, reprieved});
+      if (curved.fit) return better(std::move(paced), std::move(curved), 1);
+    }
     // Rows at which a gain is next to 0 would be known all but exactly, though an offset may drift unseen. So there is
     // one in any case, unless the paces are what matters: it would then take a part of the drift from the loud rows.
     if (!beats(paced, alone, vanishes ? 1 : -5)) {
