@@ -286,4 +286,47 @@ TEST_CASE("Nights of exactly 0 do not make the days of solar output seem steady"
   CHECK(totals >= 10);
 }
 
+TEST_CASE("Weights that already give each row's own noise its share do not hide the gain") {
+  double held = 0;
+  for (std::uint64_t seed = 1; seed <= 6; ++seed) {
+    CAPTURE(seed);
+    const Standards data(seed, 60);
+    const auto fit = drifting.fit(data.x, data.y, VectorXd(data.x.col(0).array().square().inverse()));
+    CHECK(fit.noise_parameters().count("largest gain") == 1);
+    const auto [lower, upper] = fit.predict(data.x).mean_interval(0.95);
+    held += (lower.array() < data.curve.array() && data.curve.array() < upper.array()).cast<double>().mean() / 6;
+  }
+  CHECK(held > 0.9);
+}
+
+TEST_CASE("Rows of weight 0 change neither a gain nor the paces beside it") {
+  const Model model = Model(bl::select_columns(bl::Polynomial(1), {0}, 3))
+                          .with_noise(bl::SerialNoise(1))
+                          .with_noise(bl::VaryingNoise(bl::select_columns(bl::Polynomial(1), {0}, 3)));
+  for (std::uint64_t seed = 1; seed <= 3; ++seed) {
+    CAPTURE(seed);
+    const Standards data(seed, 40);
+    const auto fit = model.fit(data.x, data.y);
+    const auto padded = model.fit(MatrixXd(data.x.replicate(3, 1)), VectorXd(data.y.replicate(3, 1)),
+                                  tabulated(120, [](double i) { return i < 80 ? 0 : 1; }));
+    CHECK_ENTRYWISE(padded.predict(data.x).interval(0.95).upper, fit.predict(data.x).interval(0.95).upper, 1e-6);
+    for (const char* name : {"least gain", "least drift factor"})
+      CHECK(padded.noise_parameters().at(name) == Approx(fit.noise_parameters().at(name)));
+  }
+}
+
+TEST_CASE("A point that earlier ones have fixed is passed over if it agrees, and refused if not") {
+  const Standards data(1, 40);
+  const Model plain = Model(bl::select_columns(bl::Polynomial(1), {0}, 3)).with_noise(bl::SerialNoise(1));
+  for (const Model& model : {plain, drifting}) {
+    const auto fit = model.fit(data.x, data.y);
+    const auto two = bl::through(bl::through(fit, {0.0, 20.0, 0.0}, 0.0), {1000.0, 20.0, 0.0}, 1000.0);
+    CHECK_REFUSED(bl::through(two, {1000.0, 20.0, 0.0}, 1001.0), domain_error, "contradicts an earlier one");
+    CHECK_ENTRYWISE(bl::through(two, {1000.0, 20.0, 0.0}, 1000.0).predict(data.x).interval(0.95).upper,
+                    two.predict(data.x).interval(0.95).upper, 1e-12);
+    CHECK_ENTRYWISE(bl::through(two, {1000.0, 21.0, 0.0}, 1001.0).predict_mean(MatrixXd{{1000, 21, 0}})(0), 1001.0,
+                    1e-7);
+  }
+}
+
 }  // namespace awkward

@@ -147,12 +147,20 @@ class FittedNoise final : public LearnedNoise {
     parts.process = parts_.process->through(where, site, row_of(c, 1, value));
     auto result = std::make_unique<Estimate>(given);
     ++result->assumptions.constraints;
-    result->learned.points.clear();
-    for (Index k = 1; k < members_.all.size(); ++k) result->learned.points.push_back(members_.all[k].point);
+    members_.keep_those_that_obey(where, *parts.process, *result);
     mix_again(where, *parts.process, *result);
     const auto noise = share_unseen<FittedNoise>(where, kind, plain, std::move(parts), *result);
     if (parts_.doubts) noise->settle_doubts_at(places(where, site, 0), row_of(c, 1, value));
     result->learned_noise = noise;
+    if (given.assumptions.constraints == 0) return result;
+    // If the new point leaves the curve hardly surer there, the earlier ones had fixed it.
+    const Forecast before = summed(where, c, site, 0);
+    if (noise->summed(where, c, site, 0).curve.squared_scale < 0.01L * before.curve.squared_scale) return result;
+    if (square(value - before.mean) > 100 * before.curve.squared_scale) {
+      refuse_value(where, {"the curve is ", figure(before.mean, 7),
+                           " there already, so the point contradicts an earlier one; leave it out"});
+    }
+    *result = given;
     return result;
   }
 

@@ -86,6 +86,22 @@ class Members {
   [[nodiscard]] bool is_mixture() const { return all.size() > 1; }
   [[nodiscard]] const Reals& theta() const { return all[0].point.theta; }
 
+  /// Gives `estimate` the points that can obey a process `with` one more exact row. One with no lingering terms may
+  /// not, and would take what it misses for noise.
+  void keep_those_that_obey(Where where, const Process& with, Estimate& estimate) const {
+    Reals growth;
+    for (const Member& one : all)
+      growth.push_back(solve_at(where, with, estimate, one.point).misfits[0] / one.curve.variance);
+    const Real most = 4 * *std::min_element(growth.begin() + (is_mixture() ? 1 : 0), growth.end());
+    List<AveragedPoint>& points = estimate.learned.points;
+    points.clear();
+    for (Index k = 1; k < all.size(); ++k) {
+      if (!(growth[k] > most)) points.push_back(all[k].point);
+    }
+    const auto is_lighter = [](const AveragedPoint& a, const AveragedPoint& b) { return a.weight < b.weight; };
+    if (growth[0] > most) estimate.learned.theta = std::max_element(points.begin(), points.end(), is_lighter)->theta;
+  }
+
   /// Each member of the mixture, or else the only one, with nothing shared.
   [[nodiscard]] List<Voice> each() const {
     List<Voice> voices;
