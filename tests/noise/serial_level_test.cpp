@@ -1,4 +1,5 @@
 // The curve of a series at the times of its rows, which is as sure as its white noise is small.
+#include <bayeslin/interop/json.hpp>
 #include <numeric>
 
 #include "noise/awkward.hpp"
@@ -99,6 +100,25 @@ TEST_CASE("Student noise follows a smooth peak, but neither a blunder beside it 
     y.segment(26, 8).array() += 1;
     CHECK(robust.fit(t, y).predict_mean(t).cwiseAbs().maxCoeff() < 0.1);
   }
+}
+
+TEST_CASE("The forecast of a series that grows smoothly about a straight trend allows for that to go on") {
+  const double side = GENERATE(1, -1);
+  const Model model = Model(bl::Polynomial(1)).with_noise(bl::SerialNoise(0));
+  const VectorXd t = VectorXd::LinSpaced(65, 1, 65);
+  int held = 0;
+  for (std::uint64_t seed = 1; seed <= 8; ++seed) {
+    CAPTURE(side, seed);
+    const VectorXd y = side * ((0.05 * (t.array() - 60)).exp().matrix() + 0.002 * support::Seeded(seed).normal(65, 1));
+    const auto fit = model.fit(t.head(60), VectorXd(y.head(60)));
+    const auto [lower, upper] = fit.predict(t).interval(0.95);
+    held += lower(64) < y(64) && y(64) < upper(64) ? 1 : 0;
+    CHECK(upper(64) - lower(64) < 0.3);  // It grows by 0.28 meanwhile.
+    CHECK(upper(50) - lower(50) < 0.02);
+    const auto loaded = nlohmann::json::parse(nlohmann::json(fit).dump()).get<bl::RegressionFit<Any>>();
+    CHECK_ENTRYWISE(loaded.predict(t).interval(0.95).upper, upper, 1e-9);
+  }
+  CHECK(held >= 7);
 }
 
 TEST_CASE("A long walk is not given a white noise for a misfit that is certain but slight") {

@@ -59,14 +59,8 @@ class MaskedWhite {
   /// curve agree, one or two rows apart, which their correlation shows. The small ones of a white stretch alternate,
   /// which the mean of 2 u v / (u^2 + v^2) shows, since it counts all pairs alike.
   [[nodiscard]] static double dependence(const LatentProcess& process, const Estimate& fit) {
-    RowTable table = process.rows().without_slots();
-    process.whiten(fit.learned.theta, table);
-    const Frame::Curve curve(process.frame, fit.central, 1);
-    List<double> innovations(table.size());  // 0 for rows that share a time, where they depend on the order.
-    for (Index i = 0, end = 0; i < table.size(); i = end) {
-      end = end_of_time(table, i);
-      if (end == i + 1) innovations[i] = static_cast<double>(curve.mean_at(table.row(i)));
-    }
+    const RowTable& table = process.rows().table;
+    const List<double> innovations = process.innovations(fit);
     const Pairs next(table, innovations, 1);
     const Pairs second(table, innovations, 2);
     return (std::max)(next.correlation + (std::max)(next.alternation, 0.0), second.correlation);

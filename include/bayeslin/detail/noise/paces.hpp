@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 #include <utility>
 
@@ -49,6 +50,20 @@ class Paces {
     const Stretch place{static_cast<double>(series), time, 0};
     const Stretch* next = std::lower_bound(all_.begin(), all_.end(), place, is_before);
     return (next == all_.end() || (next != all_.begin() && next->series != place.series) ? next - 1 : next)->pace;
+  }
+
+  /// The same, but after the end of each series times the pace of its entry in `ends`.
+  [[nodiscard]] Paces hastened(const List<Stretch>& ends) const {
+    List<Stretch> all = all_;
+    for (Stretch& one : all) {
+      const auto series = static_cast<Index>(one.series);
+      if (series < ends.size() && one.until > ends[series].until) one.pace *= ends[series].pace;
+    }
+    if (!is_even()) return Paces(std::move(all));
+    for (const Stretch& end : ends)
+      all.append({{end.series, end.until, 1}, {end.series, std::nextafter(end.until, infinity<double>()), end.pace}});
+    all.push_back({static_cast<double>(ends.size()), 0, 1});
+    return Paces(std::move(all));
   }
 
   /// The least and the largest.

@@ -10,6 +10,7 @@
 #include "bayeslin/detail/core/unseen.hpp"
 #include "bayeslin/detail/noise/blunder_review.hpp"
 #include "bayeslin/detail/noise/few_groups.hpp"
+#include "bayeslin/detail/noise/haste.hpp"
 #include "bayeslin/detail/noise/held_groups.hpp"
 #include "bayeslin/detail/noise/leaning.hpp"
 #include "bayeslin/detail/noise/masked_white.hpp"
@@ -126,6 +127,8 @@ class SharedFit final : public InnerFit {
     if (!climb_.held.empty()) restore_own_noise(climb_);
     if (problem_.averaged) Leaning::apply(problem_, process, last);
     if (problem_.averaged) MaskedWhite::restore(problem_, process, last);
+    if (problem_.averaged && process.terms().has_times()) haste_ = haste_of(process, last);
+    process.hasten(haste_);
     if (last.learned.log_evidence) *last.learned.log_evidence += cost_of_profiles_;
     if (!climb_.started_exact()) process.check(last.learned.theta);
     process.evidence_by_departures = static_cast<double>(by_departures_);
@@ -138,7 +141,9 @@ class SharedFit final : public InnerFit {
   }
 
   void keep_doubted(const List<double>& factors) override {
-    climb_.process->doubted.push_back(climb_.under_spread(factors));
+    const std::shared_ptr<LatentProcess> other = climb_.under_spread(factors);
+    other->hasten(haste_);
+    climb_.process->doubted.push_back(other);
   }
 
  private:
@@ -262,6 +267,7 @@ class SharedFit final : public InnerFit {
   Where where_;
   SharedClimb climb_;                    // `fit` is a copy of its latest.
   std::optional<BlunderReview> review_;  // Under Student noise.
+  List<double> haste_;                   // As `haste_of` gives it for the last fit.
   Real cost_of_profiles_ = 0;
   Real by_departures_ = 0;  // As `LearnedNoise::evidence_by_departures`.
 };
