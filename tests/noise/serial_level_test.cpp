@@ -102,6 +102,30 @@ TEST_CASE("Student noise follows a smooth peak, but neither a blunder beside it 
   }
 }
 
+TEST_CASE("Student noise passes over a blunder that is smaller than the steps of the peak that it lies on") {
+  const Index row = GENERATE(25, 27, 29, 32);
+  const double blunder = GENERATE(-0.12, 0.2);
+  CAPTURE(row, blunder);
+  const VectorXd t = VectorXd::LinSpaced(80, 1, 80);
+  const VectorXd peak = (-(t.array() - 30).square() / 18).exp();
+  VectorXd y = peak + 0.01 * support::Seeded(1).normal(80, 1);
+  y(row) += blunder;
+  const auto fit = Model(bl::Polynomial(1)).with_noise(bl::SerialNoise(0)).with_noise(bl::StudentNoise()).fit(t, y);
+  CHECK((fit.predict_mean(t) - peak).cwiseAbs().maxCoeff() < 0.05);
+}
+
+TEST_CASE("Student noise follows a peak whose feet were not read") {
+  const VectorXd t = VectorXd::LinSpaced(160, 0.5, 80);
+  const VectorXd peak = (-(t.array() - 30).square() / 18).exp();
+  const VectorXd weights = (peak.array() > 0.45 || peak.array() < 0.02).cast<double>();
+  const Model robust = Model(bl::Polynomial(1)).with_noise(bl::SerialNoise(0)).with_noise(bl::StudentNoise());
+  for (std::uint64_t seed = 1; seed <= 4; ++seed) {
+    CAPTURE(seed);
+    const VectorXd y = peak + 0.01 * support::Seeded(seed).normal(160, 1);
+    CHECK(robust.fit(t, y, weights).predict_mean(t)(59) > 0.95);
+  }
+}
+
 TEST_CASE("The forecast of a series that grows smoothly about a straight trend allows for that to go on") {
   const double side = GENERATE(1, -1);
   const Model model = Model(bl::Polynomial(1)).with_noise(bl::SerialNoise(0));

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <utility>
 
-#include "bayeslin/detail/noise/miss_table.hpp"
+#include "bayeslin/detail/noise/spikes.hpp"
 
 namespace bayeslin::detail {
 
@@ -22,32 +22,51 @@ class Swell {
   /// It has a low foot, no step of over 0.6 of its height but across a wide gap, and at most the way of two peaks.
   [[nodiscard]] bool is_smooth() const {
     if (height_ <= Tails::blunder || height_ >= MissTable::farthest_in_time) return false;
-    const double duration = time_of(end_) - time_of(first_ - 1);
-    const auto may_step = [&](Index i, double step, double share) {
-      return step < share * height_ || step * duration < 5 * (time_of(i) - time_of(i - 1)) * height_;
-    };
     double way = 0;
     for (Index i = first_; i <= end_; ++i) {
       const double step = std::abs(smoothed(i) - smoothed(i - 1));
       if (!may_step(i, step, 0.6)) return false;
       way += step;
     }
-    const bool has_feet = may_step(first_, size(first_), 0.4) && may_step(end_, size(end_ - 1), 0.4);
-    return has_feet && (std::min)(size(first_), size(end_ - 1)) < 0.4 * height_ && way < 4 * height_;
+    // On a calm one, a foot may be a blunder, or lie halfway up.
+    const bool calm = is_calm();
+    const double left = calm ? smoothed(first_) : size(first_);
+    const double right = calm ? smoothed(end_ - 1) : size(end_ - 1);
+    const double foot = (std::min)(left, right);
+    const bool rises = foot < 0.4 * height_ || (calm && foot < 0.6 * height_ - Tails::blunder / 2);
+    return rises && may_step(first_, left, 0.4) && may_step(end_, right, 0.4) && way < 4 * height_;
   }
 
   /// A row that stands out from it keeps only that much of its miss.
   void trust() {
-    List<double> shape;
-    for (Index i = first_; i < end_; ++i) shape.push_back(smoothed(i));
+    List<double> excess;
+    for (Index i = first_; i < end_; ++i) {
+      const double jut = std::abs(size(i) - smoothed(i));
+      const bool stands_out = jut > Tails::blunder && !(may_step(i, jut, 0.25) && may_step(i + 1, jut, 0.25));
+      const double spike = spike_at(misses_, series_, i);
+      excess.push_back(spike != 0 ? spike : stands_out ? side_ * (size(i) - smoothed(i)) : 0);
+    }
     for (Index i = first_; i < end_; ++i) {
       if (misses_.is_dismissed(i)) continue;
-      const bool stands_out = std::abs(size(i) - shape[i - first_]) > (std::max)(0.25 * height_, Tails::blunder);
-      stands_out ? misses_.explain(i, side_ * shape[i - first_]) : misses_.trust(i);
+      excess[i - first_] == 0 ? misses_.trust(i) : misses_.explain(i, misses_.miss(i) - excess[i - first_]);
     }
   }
 
  private:
+  /// Whether three of its stretches of five rows, and a third of them, follow a cubic about as closely as noise allows.
+  [[nodiscard]] bool is_calm() const {
+    Index calm = 0;
+    for (Index i = first_; i + 5 <= end_; ++i)
+      calm += std::abs(FourthDifference(misses_, i).value) < (std::max)(1.5, height_ / 30) ? 1 : 0;
+    return calm >= 3 && 3 * calm >= end_ - first_ - 4;
+  }
+
+  /// Whether a `step` up to row i is under this `share` of its height, or is across a wide gap.
+  [[nodiscard]] bool may_step(Index i, double step, double share) const {
+    const double duration = time_of(end_) - time_of(first_ - 1);
+    return step < share * height_ || step * duration < 5 * (time_of(i) - time_of(i - 1)) * height_;
+  }
+
   [[nodiscard]] double size(Index i) const { return i < first_ || i >= end_ ? 0 : side_ * misses_.miss(i); }
 
   [[nodiscard]] double smoothed(Index i) const {
