@@ -67,8 +67,7 @@ class SpreadSearch {
     const bool fades_many = even->climb().faded_share() > 0.1;
     Gained first = from(*even, false);
     Gained second = fades_many ? from(*shared_start({false, nullptr, true}), true) : Gained();
-    if (!first.alone.fit || !second.alone.fit) return std::move(first.alone.fit ? first : second);
-    return std::move(second.alone.fit->log_evidence() > first.alone.fit->log_evidence() - 5 ? second : first);
+    return std::move(is_above(second.alone, first.alone, -5) ? second : first);
   }
 
   /// A gain is tried alone, and kept under the paces if it beats the `plain` fit. Paces also follow what the basis does
@@ -110,8 +109,12 @@ class SpreadSearch {
   }
 
   [[nodiscard]] bool beats(const Outcome& one, const Outcome& other, Real margin) const {
-    if (!one.fit || !other.fit) return one.fit.has_value();
-    return one.fit->log_evidence() > other.fit->log_evidence() + margin && !passes_over(one, other);
+    return is_above(one, other, margin) && !(other.fit && passes_over(one, other));
+  }
+
+  /// In log evidence. Any fit is above none.
+  [[nodiscard]] static bool is_above(const Outcome& one, const Outcome& other, Real margin) {
+    return one.fit && (!other.fit || one.fit->log_evidence() > other.fit->log_evidence() + margin);
   }
 
   /// Whether a series has terms that linger, and none of a size that the user has fixed.
@@ -223,7 +226,7 @@ class SpreadSearch {
     Outcome other = outcome_of(second.climb(), second);
     if (!other.fit || !second.are_noisy(crowded)) return found;  // Otherwise the curve has only bent to them.
     const Real clearly = problem_.averaged ? 3 : 0;
-    return other.fit->log_evidence() > found.fit->log_evidence() - clearly ? std::move(other) : std::move(found);
+    return std::move(is_above(other, found, -clearly) ? other : found);
   }
 
   [[nodiscard]] Outcome outcome_of(std::optional<Estimate> found, const SpreadFit& by) const {
