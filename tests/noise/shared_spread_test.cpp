@@ -21,6 +21,28 @@ double share_held(const VectorXd& misses) { return (misses.array().abs() < 1).ca
 
 }  // namespace
 
+TEST_CASE("One group that is far steeper than the rest is not taken for a noisy one") {
+  const double steeper = GENERATE(6, -6);
+  const Model even = Model(on(bl::Polynomial(1), 0)).with_noise(bl::GroupedNoise(1).with_slopes({0}));
+  const VectorXd labels = tabulated(120, [](double i) { return std::floor(i / 6); });
+  for (std::uint64_t seed = 1; seed <= 8; ++seed) {
+    CAPTURE(steeper, seed);
+    support::Seeded seeded(seed);
+    const MatrixXd x = beside(VectorXd(5 + 3 * seeded.normal(120, 1).array()), labels);
+    MatrixXd effects = seeded.normal(20, 2) * Eigen::Vector2d(3, 0.3).asDiagonal();
+    effects(0, 1) += steeper;
+    const VectorXd curve = tabulated(120, [&](double row) {
+      const auto i = static_cast<Index>(row);
+      return 50 + effects(i / 6, 0) + (2 + effects(i / 6, 1)) * x(i, 0);
+    });
+    const VectorXd y = curve + seeded.normal(120, 1);
+    const auto worst = [&](const Model& model) {
+      return (model.fit(x, y).predict_mean(x) - curve).cwiseAbs().maxCoeff();
+    };
+    CHECK(worst(even.with_noise(bl::VaryingNoise())) < worst(even) + 0.5);
+  }
+}
+
 TEST_CASE("Of two readings that disagree, the one on the noisy side does not draw their curve to itself") {
   const double side = GENERATE(1, -1);
   const VectorXd groups = tabulated(1000, [](double i) { return std::floor(i / 2); });

@@ -39,6 +39,13 @@ struct FarLevels {
   List<double> scatters;   // The sd that a prediction has beyond the usual noise. A level of one blunder has one too.
 };
 
+/// The least variance that each effect of a grouping may have, with its inputs standardized as they were then.
+struct HeldEffects {
+  List<double> centres;
+  List<double> scales;
+  Reals variances;  // 0 for one that is free.
+};
+
 class Grouping {
  public:
   static constexpr Real farthest = 45;  // In a log variance.
@@ -139,6 +146,15 @@ class Grouping {
       r[i * n + i] = static_cast<double>(rest);
     }
     return r;
+  }
+
+  /// That of effect k, in the terms of those that are `held`.
+  [[nodiscard]] Real variance_as(const HeldEffects& held, Index k, const Real* theta) const {
+    List<double> z(size());
+    z[k] = k == 0 ? 1 : held.scales[k - 1] / scales[k - 1];
+    for (Index j = 0; k == 0 && j < centres.size(); ++j) z[j + 1] = (held.centres[j] - centres[j]) / scales[j];
+    times_root(root(theta).data(), size(), z.data());
+    return inner(z, z);
   }
 
   /// An effect adds to the variance of a typical group's mean, so one between groups gets the t test on their means.

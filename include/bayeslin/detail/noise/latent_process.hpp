@@ -232,8 +232,13 @@ class LatentProcess final : public Process {
   /// From now on the evidence falls steeply where `shared_over_white` is under `least`.
   void keep_shared(Real least) { least_shared_ = std::min<Real>(least, 1e9L); }
 
-  /// Likewise where the variance of the offsets of a grouping, over s2, is under its entry.
-  void keep_offsets(Reals least) { least_offsets_ = std::move(least); }
+  /// Likewise where an effect of a grouping has less variance than is `held`, at this s2.
+  void keep_effects(List<HeldEffects> held, Real s2) {
+    held_ = std::move(held);
+    for (HeldEffects& effects : held_) {
+      for (Real& variance : effects.variances) variance = std::min<Real>(variance / s2 * terms_.mean_weight, 1e9L);
+    }
+  }
 
   PriorTilts tilts;
   List<std::shared_ptr<const LatentProcess>> doubted;  // For `given_doubted`. Only their rows differ from its own.
@@ -275,8 +280,10 @@ class LatentProcess final : public Process {
       return variance < least ? square(std::log((std::max)(variance / least, 1e-30L))) : 0;
     };
     Real sum = least_shared_ > 0 ? cost(terms_.shared_over_white(theta), least_shared_) : 0;
-    for (Index g = 0; g < least_offsets_.size(); ++g)
-      sum += cost(std::exp(theta[terms_.theta_of(g)]), std::min<Real>(least_offsets_[g] * terms_.mean_weight, 1e9L));
+    for (Index g = 0; g < held_.size(); ++g) {
+      for (Index k = 0; k < held_[g].variances.size(); ++k)
+        sum += cost(terms_.groupings[g].variance_as(held_[g], k, &theta[terms_.theta_of(g)]), held_[g].variances[k]);
+    }
     return static_cast<Real>(rows_->table.size()) * sum;
   }
   [[nodiscard]] bool is_usable(double weight) const { return terms_.series ? weight > 0 : weight >= 0; }
@@ -284,7 +291,7 @@ class LatentProcess final : public Process {
   Where where_;
   LatentTerms terms_;
   Real least_shared_ = 0;  // In `shared_over_white`.
-  Reals least_offsets_;
+  List<HeldEffects> held_;
   List<double> known_;
   List<double> copies_;  // Their places among the sorted rows.
   std::optional<LatentRows> rows_;

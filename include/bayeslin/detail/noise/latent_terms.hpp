@@ -32,8 +32,9 @@ struct LatentVariances {
   }
 
   void apply_root(Index grouping, Index level, double* z) const {
-    if (const List<double>& factors = groupings[grouping].looseness; loose && level < factors.size())
-      z[0] *= factors[level];
+    if (const List<double>& factors = groupings[grouping].looseness; loose && level < factors.size()) {
+      for (Index k = 0; k < groupings[grouping].size(); ++k) z[k] *= factors[level];
+    }
     groupings[grouping].apply_root(roots[grouping], level, z);
   }
 };

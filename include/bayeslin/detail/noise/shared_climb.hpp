@@ -70,9 +70,7 @@ class SharedClimb {
   /// Brings `process` up to date with the members that it is made from.
   void remake() {
     process = with({});
-    Reals least = held;
-    for (Real& entry : least) entry /= variance();
-    process->keep_offsets(std::move(least));
+    if (!held.empty()) process->keep_effects(held, variance());
   }
 
   /// The same, and then moves theta to the nearest summit, with the prior of the coefficients as it is.
@@ -157,7 +155,7 @@ class SharedClimb {
   std::optional<SharedWeights> tails;      // Student noise.
   const Departures* departures = nullptr;  // In the units of y.
   bool is_paced = false;                   // Whether the spread scales the steps of a series too.
-  Reals held;             // The variance that the offsets of each grouping keep, in the units of y; or empty.
+  List<HeldEffects> held;                  // Of each grouping, in the units of y; or empty.
   List<double> foretold;  // The factors of a spread by the fitted value, at the values that earlier rows foretell.
 
  private:
