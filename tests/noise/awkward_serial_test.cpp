@@ -157,7 +157,8 @@ TEST_CASE("After 16 rows of a slope that wanders, a forecast is as uncertain as 
   }
   // The fit must also allow for white noise, of which that interval knows that there is none.
   std::sort(ratios.begin(), ratios.end());
-  CHECK((ratios[4] > 0.95 && ratios[35] < 1.25));
+  CHECK((ratios[4] > 0.95 && ratios[29] < 1.25));
+  CHECK(ratios[39] < 3.5);  // Changes that happen to have one sign may be a growth that goes on.
 }
 
 }  // namespace awkward

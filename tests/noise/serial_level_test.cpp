@@ -145,6 +145,26 @@ TEST_CASE("The forecast of a series that grows smoothly about a straight trend a
   CHECK(held >= 7);
 }
 
+TEST_CASE("Noisy growth is not taken for part of a wave, however often each time is read") {
+  const Index readings = GENERATE(1, 2, 4);
+  const Model model = Model(bl::Polynomial(1)).with_noise(bl::SerialNoise(0));
+  const VectorXd t = VectorXd::LinSpaced(60, 0, 59).replicate(readings, 1);
+  const VectorXd curve = 20 * (0.04 * t.array()).exp();
+  const double later = 20 * std::exp(0.04 * 64);
+  int held = 0;
+  for (std::uint64_t seed = 1; seed <= 6; ++seed) {
+    CAPTURE(readings, seed);
+    const VectorXd y = curve + support::Seeded(seed).normal(t.size(), 1);
+    const auto [lower, upper] = model.fit(t, y).predict_one(64.0).interval(0.95);
+    held += lower < later && later < upper ? 1 : 0;
+    CHECK(upper - lower < 1.5 * 47);  // It grows by 47 meanwhile.
+    if (seed == 1)
+      CHECK_ENTRYWISE(model.fit(VectorXd(t.reverse()), VectorXd(y.reverse())).predict_one(64.0).interval(0.95).upper,
+                      upper, 1e-3);
+  }
+  CHECK(held == 6);
+}
+
 TEST_CASE("A long walk is not given a white noise for a misfit that is certain but slight") {
   support::Seeded seeded(1);
   const VectorXd t = VectorXd::LinSpaced(5000, 1, 5000);

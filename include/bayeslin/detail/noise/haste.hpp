@@ -7,25 +7,28 @@
 #include <algorithm>
 #include <cmath>
 
-#include "bayeslin/detail/noise/latent_process.hpp"
+#include "bayeslin/detail/noise/innovations.hpp"
 
 namespace bayeslin::detail {
 
 /// That pace for each series, over the usual one; or empty if all are 1, as they are unless the fit bends or cycles.
 inline List<double> haste_of(const LatentProcess& process, const Estimate& fit) {
-  constexpr Index longest = 24;
   const Reals sizes = process.terms().sizes(fit.learned.theta);
   const auto s2 = static_cast<double>(Estimate(fit.central, fit.assumptions).noise.variance);
   if (s2 == 0 || sizes[SerialSettings::slope_walk] + sizes[SerialSettings::cycle] == 0) return {};
-  const List<double> innovations = process.innovations(fit);
+  const List<double> innovations = innovations_of(process, fit);
   List<double> all;
   for (Index series = 0; series < process.terms().subjects.size(); ++series) {
     const auto [first, end] = process.rows().timeline->rows_of(series);
+    List<double> own;
+    for (Index i = first; i < end; i = end_of_time(process.rows().table, i)) own.push_back(innovations[i]);
     double sum = 0;
-    double run = 0;  // The largest sum of the last three or more, in its standard errors.
-    for (Index count = 1; count <= (std::min)((end - first) / 2, longest); ++count) {
-      sum += innovations[end - count];
-      if (count >= 3) run = (std::max)(run, std::abs(sum) / std::sqrt(static_cast<double>(count) * s2));
+    double run = 0;  // The largest sum of the last few or more, in its standard errors.
+    const Index most = std::min<Index>(own.size() / 2, 24);
+    for (Index count = 1; count <= most; ++count) {
+      sum += own[own.size() - count];
+      if (count >= std::clamp<Index>(most, 3, 6))
+        run = (std::max)(run, std::abs(sum) / std::sqrt(static_cast<double>(count) * s2));
     }
     // The steps grow by that factor, or by a share of it while chance could explain the run.
     all.push_back(1 + std::clamp(run - 1.8, 0.0, 1.0) * (square(run) - 1));

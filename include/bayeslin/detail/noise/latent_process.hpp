@@ -65,20 +65,6 @@ class LatentProcess final : public Process {
     rows_->timeline->paces = terms_.paces = terms_.paces.hastened(ends);
   }
 
-  /// What the earlier rows do not foretell of each row of a series, at the most probable theta. Its variance is s2.
-  /// It is 0 for rows that share a time, where it would depend on their order.
-  [[nodiscard]] List<double> innovations(const Estimate& fit) const {
-    RowTable table = rows_->without_slots();
-    whiten(fit.learned.theta, table);
-    const Frame::Curve curve(frame, fit.central, 1);
-    List<double> all(table.size());
-    for (Index i = 0, end = 0; i < table.size(); i = end) {
-      end = end_of_time(table, i);
-      if (end == i + 1) all[i] = static_cast<double>(curve.mean_at(table.row(i)));
-    }
-    return all;
-  }
-
   [[nodiscard]] std::optional<Moments> sums(const Reals& theta) const override {
     FrameSums sums(where_, frame);
     const Index width = rows_->table.width;

@@ -10,6 +10,7 @@
 #include <cmath>
 #include <utility>
 
+#include "bayeslin/detail/noise/innovations.hpp"
 #include "bayeslin/detail/noise/latent_process.hpp"
 #include "bayeslin/detail/noise/mixture.hpp"
 #include "bayeslin/detail/noise/problem.hpp"
@@ -60,7 +61,11 @@ class MaskedWhite {
   /// which the mean of 2 u v / (u^2 + v^2) shows, since it counts all pairs alike.
   [[nodiscard]] static double dependence(const LatentProcess& process, const Estimate& fit) {
     const RowTable& table = process.rows().table;
-    const List<double> innovations = process.innovations(fit);
+    List<double> innovations = innovations_of(process, fit);
+    for (Index i = 0, end = 0; i < table.size(); i = end) {  // Rows that share a time show their white noise.
+      end = end_of_time(table, i);
+      if (end > i + 1) innovations[i] = 0;
+    }
     const Pairs next(table, innovations, 1);
     const Pairs second(table, innovations, 2);
     return (std::max)(next.correlation + (std::max)(next.alternation, 0.0), second.correlation);

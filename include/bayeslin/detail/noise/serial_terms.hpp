@@ -137,12 +137,14 @@ class SerialTerms {
     const Reals size = sizes(theta);
     return place < cycle_place() ? !decays(size) : size[Term::cycle] == 0;
   }
+  /// Those of the cycle in the span.
+  [[nodiscard]] double periods(const Real* theta) const { return variances(theta).cycle_frequency / (2 * pi<double>); }
   /// Whether the cycle is just one of the two lowest harmonics of the season. A search finds such a one only by chance.
   [[nodiscard]] bool repeats_season(const Real* theta) const {
     const SerialVariances q = variances(theta);
-    const double periods = season.period / span * q.cycle_frequency / (2 * pi<double>);  // Of the cycle, in one.
+    const double harmonic = season.period / span * periods(theta);
     return q.cycle > 0 && season.period > 0 && q.cycle_time_scale > season.period / span &&
-           (std::min)(std::abs(periods - 1), std::abs(periods - 2)) * span < 0.5 * season.period;
+           (std::min)(std::abs(harmonic - 1), std::abs(harmonic - 2)) * span < 0.5 * season.period;
   }
   /// The logarithms of a short gap, and of the frequency at which such steps alternate.
   [[nodiscard]] Real log_gap() const { return -steps_; }

@@ -194,18 +194,32 @@ class Weighing {
       return found;
     };
     const Summit from{plain.learned.theta, *height, false};
-    const Summit bending = attempt(from, Term::slope_walk, 1);
+    Summit bending = attempt(from, Term::slope_walk, 1);
     const Summit turning = attempt(from, Term::cycle, 3);
+    if (bending.t.empty() && only_bends(turning)) {  // A walk may have hidden the slope's from the first probes.
+      Summit smooth{turning.t, -infinity<Real>(), false};
+      smooth.t[terms_.place_of(Term::cycle)] = -SerialTerms::gone;
+      bending = attempt(smooth, Term::slope_walk, 1);
+    }
     const Index so_far = sets.size();
     if (!bending.t.empty()) attempt(bending, Term::cycle, 4);
     if (!turning.t.empty() && sets.size() == so_far) attempt(turning, Term::slope_walk, 4);
     // A cycle may leave the level nothing to wander by, and a slope is then far better known.
-    Reals alone = turning.t;
-    if (alone.empty() || !series_->learns_both_levels()) return sets;
-    alone[terms_.place_of(Term::exponential)] = alone[terms_.place_of(Term::walk)] = -SerialTerms::gone;
-    const Summit found = Subset(process_, alone).climb(where_, plain, false);
-    if (found.value > turning.value - 2) sets.push_back({found.t, found.value - *top, false});
+    if (Reals alone = turning.t; !alone.empty() && series_->learns_both_levels()) {
+      alone[terms_.place_of(Term::exponential)] = alone[terms_.place_of(Term::walk)] = -SerialTerms::gone;
+      const Summit found = Subset(process_, alone).climb(where_, plain, false);
+      if (found.value > turning.value - 2) sets.push_back({found.t, found.value - *top, false});
+    }
+    const auto gives_way = [&](const Summit& set) { return !bending.t.empty() && only_bends(set); };
+    sets.erase(std::remove_if(sets.begin(), sets.end(), gives_way), sets.end());
     return sets;
+  }
+
+  /// Whether a set has a cycle whose period is longer than the span. That may fit a bend better than a slope that
+  /// wanders does, but it foretells a turn that no row shows. So in an average it gives way to such a slope.
+  [[nodiscard]] bool only_bends(const Summit& set) const {
+    return problem_.averaged && !set.t.empty() && terms_.sizes(set.t)[Term::cycle] > 0 &&
+           terms_.is_weighed(Term::cycle) && series_->periods(set.t.data() + first_) < 1;
   }
 
   const NoiseProblem& problem_;
