@@ -114,6 +114,25 @@ TEST_CASE("Student noise passes over a blunder that is smaller than the steps of
   CHECK((fit.predict_mean(t) - peak).cwiseAbs().maxCoeff() < 0.05);
 }
 
+TEST_CASE("Student noise follows a cusp, a sudden rise that decays, and the same backwards") {
+  const VectorXd t = VectorXd::LinSpaced(100, 0, 99);
+  const auto after = [](double time) { return std::max(time - 48, 0.0); };
+  const VectorXd cusp = (-(t.array() - 50).abs() / 4).exp();
+  const VectorXd dose = tabulated(100, [&](double i) { return std::exp(-after(i) / 8) - std::exp(-after(i) / 0.7); });
+  const VectorXd jump = (t.array() >= 50).select(cusp, 0);
+  const Model level = Model(bl::Polynomial(0)).with_noise(bl::SerialNoise(0));
+  const Model robust = level.with_noise(bl::StudentNoise());
+  std::uint64_t seed = 0;
+  for (const VectorXd& shape : {cusp, dose, jump, VectorXd(dose.reverse()), VectorXd(-jump)}) {
+    CAPTURE(++seed);
+    const VectorXd y = shape + 0.005 * support::Seeded(seed).normal(100, 1);
+    const auto [lower, upper] = robust.fit(t, y).predict(t).mean_interval(0.95);
+    CHECK((lower + upper - 2 * shape).cwiseQuotient(upper - lower).cwiseAbs().maxCoeff() < 2);
+    const auto plain = level.fit(t, y).predict(t).mean_interval(0.95);
+    CHECK((upper - lower).maxCoeff() < 1.5 * (plain.upper - plain.lower).maxCoeff());
+  }
+}
+
 TEST_CASE("Student noise follows a peak whose feet were not read") {
   const VectorXd t = VectorXd::LinSpaced(160, 0.5, 80);
   const VectorXd peak = (-(t.array() - 30).square() / 18).exp();

@@ -64,7 +64,7 @@ class SpreadSearch {
       return found;
     };
     const std::unique_ptr<SharedFit> even = shared_start({});
-    const bool fades_many = even->climb().faded_share() > 0.1;
+    const bool fades_many = even->climb().faded_share() > 0.05;
     Gained first = from(*even, false);
     Gained second = fades_many ? from(*shared_start({false, nullptr, true}), true) : Gained();
     return std::move(is_above(second.alone, first.alone, -5) ? second : first);
