@@ -248,6 +248,20 @@ TEST_CASE("Rows at which a gain is next to 0 neither seem exact beside groups, n
   }
 }
 
+TEST_CASE("A gain is found beside weights that already follow it, and counts for weights do not widen its curve") {
+  for (std::uint64_t seed = 1; seed <= 4; ++seed) {
+    CAPTURE(seed);
+    const Standards data(seed, 80);
+    const auto fit = drifting.fit(data.x, data.y, VectorXd(data.x.col(0).array().pow(-2)));
+    CHECK(fit.noise_parameters().count("largest gain") == 1);
+    CHECK(share_held(fit.predict(data.x), data.curve) > 0.8);
+    const VectorXd counts = tabulated(80, [](double i) { return 1 + std::fmod(i, 3); });
+    const VectorXd y = data.curve + 0.01 * support::Seeded(seed).normal(80, 1).cwiseQuotient(counts.cwiseSqrt());
+    CHECK(curve_width(drifting.fit(data.x, y, counts).predict(data.x)[39]) <
+          1.5 * curve_width(drifting.fit(data.x, y).predict(data.x)[39]));
+  }
+}
+
 TEST_CASE("Quiet nights do not hide the noise of solar readings by day, nor make blunders of them") {
   const bool is_robust = GENERATE(false, true);
   CAPTURE(is_robust);

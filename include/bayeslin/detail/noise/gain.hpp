@@ -82,6 +82,28 @@ struct Gain {
     return all;
   }
 
+  /// Whether the weights of the rows go with it, as 1 / x^2 does and a count of readings does not. Then their geometric
+  /// means differ by a factor of 2 between the louder rows and the quieter.
+  [[nodiscard]] bool goes_with_weights(const Rows& rows, const List<double>& origins) const {
+    const List<double> all = sizes(rows, origins);
+    List<std::pair<double, double>> sorted;
+    rows.for_each_block(origins, [&](RowReader& reader) {
+      for (Index i = 0; i < reader.block().rows(); ++i) {
+        if (const double weight = weight_of(reader, i); weight > 0)
+          sorted.emplace_back(std::abs(at(all[reader.row(i)])), std::log(weight));
+      }
+    });
+    const auto lower = [](const auto& a, const auto& b) { return a.first < b.first; };
+    std::sort(sorted.begin(), sorted.end(), lower);
+    const auto [first, end] = std::equal_range(sorted.begin(), sorted.end(), sorted[sorted.size() / 2], lower);
+    const auto mean = [](auto from, auto to) {
+      double sum = 0;
+      for (auto* row = from; row != to; ++row) sum += row->second / static_cast<double>(to - from);
+      return sum;
+    };
+    return std::abs(mean(sorted.begin(), end) - mean(first, sorted.end())) > std::log(2.0);
+  }
+
   static std::optional<Gain> load(const Record& record, Index features) {
     if (!record.has("gain")) return std::nullopt;
     const List<double>& all = record.get("gain", 10);

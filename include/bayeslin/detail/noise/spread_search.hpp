@@ -82,7 +82,7 @@ class SpreadSearch {
       if (vanishes) plain = better(climb({false, &*gains.best, reprieved}), std::move(plain), 0);
       return better(std::move(paced), std::move(plain), 1);
     }
-    if (problem_.has_weights()) {  // What those leave of the spread is no line.
+    if (gains.best->gain.goes_with_weights(problem_.rows, problem_.plain.origins)) {  // What those leave is no line.
       Outcome curved = climb({false, gains.best->with_offset ? &*gains.best->with_offset : &*gains.best, reprieved});
       if (curved.fit) return better(std::move(paced), std::move(curved), 1);
     }
