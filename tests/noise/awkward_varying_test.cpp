@@ -24,6 +24,15 @@ TEST_CASE("Pairs about means of their own say nothing of which of the two is the
   }
 }
 
+TEST_CASE("Two quiet rows, whose spread is hardly known, do not give their heavy tails to the total of 32") {
+  const VectorXd g = tabulated(32, [](double i) { return i < 30 ? 0.0 : 1.0; });
+  const VectorXd y = support::Seeded(1).normal(32, 1).cwiseProduct(VectorXd(1 - 0.9 * g.array()));
+  const auto [lower, upper] = bl::total(by_level(g, y), g).interval(0.95);
+  // The t interval of the sum of 30 new rows has twice the variance of those.
+  const double variance = (y.head(30).array() - y.head(30).mean()).square().sum() / 29;
+  CHECK_ENTRYWISE(upper - lower, 2 * 2.045 * std::sqrt(60 * variance), 0.1);
+}
+
 TEST_CASE("One far input does not make a varying noise collapse") {
   for (const double far : {1e3, 5e3, 1e6}) {
     for (const double sign : {1.0, -1.0}) {

@@ -53,11 +53,14 @@ class FittedNoise final : public LearnedNoise {
     Real nu = infinity<Real>();
     for (const auto& scale : parts_.scales) nu = (std::min)(nu, scale->tail_dof);
     Real scales = 0;
-    sum.noise = {0, infinity<Real>()};
+    List<Scatter<Real>> parts;
     for (const Forecast& each : predict(rows)) {
       scales += std::sqrt(each.noise.squared_scale);
-      sum.noise = {sum.noise.squared_scale + each.noise.squared_scale, (std::min)(sum.noise.dof, each.noise.dof)};
+      parts.push_back(each.noise);
     }
+    sum.noise = {0, parts[0].dof};
+    for (const Scatter<Real>& part : parts) sum.noise.squared_scale += part.squared_scale;
+    if (scales > 0) sum.noise.dof = dof_from(tail_of_sum(parts));
     if (is_finite(nu) && scales > 0) {
       const Real b = (std::max)(std::pow(nu, -1.6L), 1 - 1.6L / nu);
       const Real growth = std::pow(square(scales) / sum.noise.squared_scale, b);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "bayeslin/core/types.hpp"
@@ -37,13 +38,22 @@ inline Real least_tail(Scatter<Real> part, Real squared_scale) {
   return (std::sqrt(a * a + 4 * b * exponent) - a) / (2 * b);
 }
 
-/// The reciprocal of the degrees of freedom of a sum that is not 0. A curve and its noise are estimated from much the
-/// same rows, so the errors of their scales are taken to move together.
-inline Real tail_of_sum(Scatter<Real> curve, Scatter<Real> noise) {
-  const Real total = curve.squared_scale + noise.squared_scale;
-  const auto part = [](Scatter<Real> of) { return of.squared_scale * std::sqrt(reciprocal_of(of.dof)); };
-  const Real together = (part(curve) + part(noise)) / total;
-  return (std::max)({together * together, least_tail(curve, total), least_tail(noise, total)});
+/// The reciprocal of the degrees of freedom of a sum that is not 0. Its `parts`, such as a curve and its noise, are
+/// estimated from much the same rows, so the errors of their scales are taken to move together.
+template <class Parts>
+Real tail_of_sum(const Parts& parts) {
+  Real total = 0;
+  for (const Scatter<Real>& part : parts) total += part.squared_scale;
+  Real together = 0;
+  Real least = 0;
+  for (const Scatter<Real>& part : parts) {
+    together += part.squared_scale * std::sqrt(reciprocal_of(part.dof));
+    least = (std::max)(least, least_tail(part, total));
+  }
+  together /= total;
+  return (std::max)(together * together, least);
 }
+
+inline Real tail_of_sum(Scatter<Real> curve, Scatter<Real> noise) { return tail_of_sum(std::array{curve, noise}); }
 
 }  // namespace bayeslin::detail
