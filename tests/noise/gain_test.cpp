@@ -230,9 +230,9 @@ TEST_CASE("The questions of such a fit are of its curve, on both sides of the ga
 TEST_CASE("Rows at which a gain is next to 0 neither seem exact beside groups, nor make a forecast vast") {
   const bool has_days = GENERATE(true, false);
   CAPTURE(has_days);
-  const Model series = Model(bl::select_columns(bl::Polynomial(1), {0}, 3)).with_noise(bl::SerialNoise(1));
+  const Model lingering = Model(bl::select_columns(bl::Polynomial(1), {0}, 3)).with_noise(bl::SerialNoise(1));
   const Model model = has_days ? drifting.with_noise(bl::GroupedNoise(2))
-                               : series.with_noise(bl::VaryingNoise(bl::select_columns(bl::Polynomial(1), {0}, 3)));
+                               : lingering.with_noise(bl::VaryingNoise(bl::select_columns(bl::Polynomial(1), {0}, 3)));
   for (std::uint64_t seed = 1; seed <= 10; ++seed) {
     CAPTURE(seed);
     support::Seeded seeded(seed);
