@@ -30,8 +30,9 @@ inline List<double> haste_of(const LatentProcess& process, const Estimate& fit) 
       if (count >= std::clamp<Index>(most, 3, 6))
         run = (std::max)(run, std::abs(sum) / std::sqrt(static_cast<double>(count) * s2));
     }
-    // The steps grow by that factor, or by a share of it while chance could explain the run.
-    all.push_back(1 + std::clamp(run - 1.8, 0.0, 1.0) * (square(run) - 1));
+    // The steps grow by that factor, or by a share of it while chance could explain the run. One series among
+    // quieter ones has a longer run than any alone can, and its curve lags too, so there they grow by more.
+    all.push_back(1 + std::clamp(run - 1.8, 0.0, 1.0) * (square(run) * (std::max)(run / 3.5, 1.0) - 1));
   }
   return *std::max_element(all.begin(), all.end()) > 1 ? all : List<double>();
 }
