@@ -145,6 +145,37 @@ TEST_CASE("Student noise follows a peak whose feet were not read") {
   }
 }
 
+TEST_CASE("A burst that is smaller than the swings of a wave is passed over, unless an input explains it") {
+  const Index length = GENERATE(3, 8, 20);
+  const VectorXd t = VectorXd::LinSpaced(120, 0, 119);
+  const VectorXd wave = 15 * (t.array() / 6).sin();
+  const auto robust = [](const Any& basis) {
+    return Model(basis).with_noise(bl::SerialNoise(0)).with_noise(bl::StudentNoise());
+  };
+  for (const Index first : {20, 50, 62}) {
+    CAPTURE(length, first);
+    VectorXd pulse = VectorXd::Zero(120);
+    pulse.segment(first, length).setOnes();
+    const VectorXd y = wave + 25 * pulse + support::Seeded(static_cast<std::uint64_t>(first)).normal(120, 1);
+    CHECK((robust(bl::Polynomial(0)).fit(t, y).predict_mean(t) - wave).cwiseAbs().maxCoeff() < 25 / 5);
+    CHECK_ENTRYWISE(robust(on(bl::Polynomial(1), 1)).fit(beside(t, pulse), y).coefficients()(1), 25, 0.1);
+  }
+}
+
+TEST_CASE("One series that grows among many straight ones is not forecast as they are") {
+  const VectorXd t = VectorXd::LinSpaced(32, 0, 31);
+  const MatrixXd x = beside(t.replicate(12, 1), tabulated(384, [](double i) { return std::floor(i / 32); }));
+  VectorXd curve = 20 + 0.3 * x.col(0).array();
+  curve.head(32) = 5 * (3 * t.array() / 32).exp();
+  const Model model = Model(on(bl::Polynomial(1), 0)).with_noise(bl::SerialNoise(0).within(1));
+  int held = 0;
+  for (std::uint64_t seed = 1; seed <= 6; ++seed) {
+    const auto fit = model.fit(x, VectorXd(curve + support::Seeded(seed).normal(384, 1)));
+    held += fit.predict_one({36.0, 0.0}).interval(0.95).upper > 5 * std::exp(3 * 36.0 / 32) ? 1 : 0;
+  }
+  CHECK(held >= 4);
+}
+
 TEST_CASE("The forecast of a series that grows smoothly about a straight trend allows for that to go on") {
   const double side = GENERATE(1, -1);
   const Model model = Model(bl::Polynomial(1)).with_noise(bl::SerialNoise(0));

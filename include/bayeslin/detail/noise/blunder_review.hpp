@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "bayeslin/detail/noise/hidden_blunders.hpp"
+#include "bayeslin/detail/noise/hidden_bursts.hpp"
 #include "bayeslin/detail/noise/joint_misses.hpp"
 #include "bayeslin/detail/noise/peak_blunders.hpp"
 #include "bayeslin/detail/noise/rival_effects.hpp"
@@ -55,6 +56,7 @@ class BlunderReview {
     }
     if (joint_ && joint_->set_lost_levels_apart([this] { return climb_.cavities(); })) climb_.settle();
     if (has_season(climb_.terms())) follow_peaks();
+    if (joint_ && shed_hidden_bursts(climb_)) climb_.settle();
     if (joint_ && climb_.process->terms().has_times() && joint_->follow_hidden_shifts(climb_.cavities()))
       climb_.settle();
   }

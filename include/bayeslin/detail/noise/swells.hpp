@@ -28,8 +28,8 @@ class Swell {
     usual_gap_ = median_of(std::move(gaps));
   }
 
-  /// It has a low foot, and at most the way of two peaks. No step is over 0.6 of its height but across a wide gap; or
-  /// it is calm, and only its rise or only its fall is sudden, as after a dose.
+  /// It has a low foot, rows on its flanks, and at most the way of two peaks. No step is over 0.6 of its height but
+  /// across a wide gap; or it is calm, and only its rise or only its fall is sudden, as after a dose.
   [[nodiscard]] bool is_smooth() const {
     if (height_ <= Tails::blunder || height_ >= MissTable::farthest_in_time) return false;
     const bool calm = is_calm();  // Then a foot may be a blunder, or lie halfway up.
@@ -38,8 +38,12 @@ class Swell {
     const double foot = (std::min)(left, right);
     if (foot >= 0.4 * height_ && (!calm || foot >= 0.6 * height_ - Tails::blunder / 2)) return false;
     double way = 0;
-    for (Index i = first_; i <= end_; ++i) way += std::abs(smoothed(i) - smoothed(i - 1));
-    if (way >= 4 * height_) return false;
+    Index on_flanks = 0;
+    for (Index i = first_; i <= end_; ++i) {
+      way += std::abs(smoothed(i) - smoothed(i - 1));
+      on_flanks += smoothed(i) > 0.08 * height_ && smoothed(i) < 0.9 * height_ ? 1 : 0;
+    }
+    if (way >= 4 * height_ || on_flanks < 2) return false;
     if (calm && (is_gradual(1, 0.3) || is_gradual(-1, 0.3))) return true;
     return is_gradual(1, 0.6) && is_gradual(-1, 0.6) && may_step(first_, left, 0.4) && may_step(end_, right, 0.4);
   }
