@@ -262,6 +262,21 @@ TEST_CASE("A gain is found beside weights that already follow it, and counts for
   }
 }
 
+TEST_CASE("An effect that drifts, of an input that is mostly off, leaves the rows without it their noise") {
+  const Index rows = GENERATE(60, 120);
+  for (std::uint64_t seed = 1; seed <= 30; ++seed) {
+    CAPTURE(rows, seed);
+    support::Seeded seeded(seed);
+    MatrixXd x(rows, 3);
+    x << (seeded.uniform(rows, 1, 0, 1).array() < 0.4).cast<double>(), tabulated(rows, [](double i) { return i; }),
+        VectorXd::Zero(rows);
+    x(7, 0) = 0;
+    const VectorXd curve = 10 + x.col(0).array() * (20 + 5 * lingering_noise(seeded, rows).array());
+    const auto [lower, upper] = drifting.fit(x, VectorXd(curve + seeded.normal(rows, 1))).predict(x).interval(0.95);
+    CHECK(upper(7) - lower(7) > 0.6 * 3.92);
+  }
+}
+
 TEST_CASE("Quiet nights do not hide the noise of solar readings by day, nor make blunders of them") {
   const bool is_robust = GENERATE(false, true);
   CAPTURE(is_robust);

@@ -153,6 +153,7 @@ class GainSearch {
     climb_.changes.gain = family_.at(to);
     const std::shared_ptr<LatentProcess> process =
         climb_.with(climb_.changes.gain->factors(problem_.rows, problem_.plain.origins));
+    if (to.form != Form::by_ratio && vanishes_at_most_rows(*process)) return lost(from);
     List<Index> offsets;
     const Reals theta = theta_from(from, process->terms(), offsets);
     const Summit top = Subset(*process, theta).climb(where, from.fit, true, 0.05L);
@@ -161,6 +162,14 @@ class GainSearch {
     const Real own = there->noise.variance * process->white(top.t);
     const Gain& gain = *climb_.changes.gain;
     return {to, std::move(*there), top.value, own * gain.own.least * gain.largest_own(), offsets};
+  }
+
+  /// As where an input is mostly off. Paces go by the median row, and would undo such a gain. One by its ratio suits
+  /// those rows.
+  [[nodiscard]] static bool vanishes_at_most_rows(const LatentProcess& process) {
+    List<double> sizes;
+    for (const Index row : process.rows().table.rows) sizes.push_back(std::abs(process.gains[row]));
+    return quantile_of(sizes, 0.5) < 1e-4 * quantile_of(sizes, 1);
   }
 
   [[nodiscard]] static Place lost(Place from) {

@@ -191,7 +191,12 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
   copies = static_cast<Real>(copies_.size());
   const Real count = plain.count - copies;
   frame.count_rows(static_cast<Index>(count));
-  if (!by_level) terms_.mean_weight = median_of(table.weights);
+  if (!by_level) {
+    // Without the gain. Where that is mostly small, the prior would draw the white noise far under an offset.
+    List<double> weights = table.weights;
+    for (Index i = 0; !gains.empty() && i < table.size(); ++i) weights[i] /= square(gains[table.rows[i]]);
+    terms_.mean_weight = median_of(std::move(weights));
+  }
   if (terms_.groupings.size() > 1) terms_.find_nesting(table);
   hidden_squares = changes.hidden_squares;
   if (changes.mean_weight > 0) terms_.mean_weight = changes.mean_weight;
