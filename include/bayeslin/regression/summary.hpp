@@ -20,14 +20,7 @@
 namespace bayeslin {
 namespace detail {
 
-/// `value` to so many significant digits.
-inline std::string figure(Real value, int digits = 6) {
-  std::array<char, 40> text{};
-  std::snprintf(text.data(), text.size(), "%.*Lg", digits, value);
-  return text.data();
-}
-
-/// The same, but with all the digits of a whole number under a million, where those would need an exponent.
+/// As `figure`, but with all the digits of a whole number under a million, where those would need an exponent.
 inline std::string rough_figure(Real value, int digits) {
   const Real size = std::abs(value);
   return size >= std::pow(10.0L, digits) - 0.5L && size < 999'999 ? figure(std::round(value)) : figure(value, digits);

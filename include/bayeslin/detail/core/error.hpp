@@ -59,6 +59,13 @@ BAYESLIN_NOINLINE inline std::string join(Pieces pieces) {
   return text;
 }
 
+/// `value` to so many significant digits.
+inline std::string figure(long double value, int digits = 6) {
+  std::array<char, 40> text{};
+  std::snprintf(text.data(), text.size(), "%.*Lg", digits, value);
+  return text.data();
+}
+
 /// The public function that was called: "function", or {"Class", "member"}.
 struct Where {
   constexpr Where(const char* owner, const char* member = "")  // NOLINT(google-explicit-constructor)
