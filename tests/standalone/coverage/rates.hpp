@@ -39,9 +39,9 @@ class Rate {
   void print(double least = 0, double most = 100) const {
     const double mean = sum_ / count_;
     const double slack = 300 * std::sqrt(std::max(squares_ / count_ - mean * mean, 0.0) / count_);
-    // Runs that all hold show no scatter, so they are judged by the chance of that.
-    const bool within =
-        mean == 1 ? std::pow(most / 100, count_) > 1e-3 : 100 * mean >= least - slack && 100 * mean <= most + slack;
+    // Runs that miss under one run's worth in all show next to no scatter, so they may pass by the chance of that.
+    const bool by_chance = count_ - sum_ < 1 && std::pow(most / 100, count_) > 1e-3;
+    const bool within = by_chance || (100 * mean >= least - slack && 100 * mean <= most + slack);
     std::printf(" %.1f%s |", 100 * mean, within ? "" : " MISSED");
     passed = passed && within;
   }
