@@ -210,6 +210,13 @@ class JointMisses {
     return plateau.bursts > 0 && plateau.size < beyond_chance(plateau.bursts);
   }
 
+  /// A series that began on a far level, and stayed there for six times and a tenth of its `rows`, has shifted from it.
+  [[nodiscard]] static bool is_old_level(const Plateaus::Plateau& plateau, std::pair<Index, Index> rows) {
+    return plateau.is_first && !plateau.is_last && plateau.is_abrupt && plateau.size > Tails::blunder &&
+           plateau.size < MissTable::farthest_in_time && plateau.times >= 6 &&
+           10 * plateau.rows.size() >= rows.second - rows.first;
+  }
+
   void explain(const Plateaus::Plateau& plateau) {
     for (Index k = 0; k < plateau.rows.size(); ++k) misses.explain(plateau.rows[k], plateau.levels[k]);
   }
@@ -222,6 +229,9 @@ class JointMisses {
     for (const Plateaus::Plateau& plateau : plateaus.all) {
       if (may_have_wandered(plateau)) {
         explain(plateau);
+      } else if (is_old_level(plateau, line_->rows_of(series))) {
+        explain(plateau);
+        add_jump(series, std::nextafter(misses.table.times[plateau.rows.back()], infinity<double>()), plateau.size);
       } else if (!plateau.is_last && plateau.is_abrupt && plateau.size > Tails::blunder) {
         misses.dismiss(plateau.rows);
       }
