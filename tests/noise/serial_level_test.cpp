@@ -162,6 +162,32 @@ TEST_CASE("A burst that is smaller than the swings of a wave is passed over, unl
   }
 }
 
+TEST_CASE("A burst that is passed over does not draw the white noise of a walk to 0") {
+  const Model robust = Model(bl::Polynomial(0)).with_noise(bl::SerialNoise(0)).with_noise(bl::StudentNoise());
+  const VectorXd t = VectorXd::LinSpaced(60, 0, 59);
+  for (std::uint64_t seed = 1; seed <= 60; ++seed) {
+    CAPTURE(seed);
+    support::Seeded seeded(seed);
+    VectorXd y = seeded.normal(60, 1);
+    std::partial_sum(y.begin(), y.end(), y.begin());
+    y += 0.6 * seeded.normal(60, 1);
+    y.segment(20, 10).array() += 20;
+    CHECK(curve_width(robust.fit(t, y).predict_one(45.0)) > 0.6);
+  }
+}
+
+TEST_CASE("Student noise follows the level that a series began on, as it does the one that it ends on") {
+  const Index step = GENERATE(6, 12, 18, 48);
+  CAPTURE(step);
+  const VectorXd t = VectorXd::LinSpaced(60, 0, 59);
+  VectorXd level = VectorXd::Zero(60);
+  level.head(step).setConstant(-20);
+  const VectorXd y = level + support::Seeded(1).normal(60, 1);
+  const auto fit = Model(bl::Polynomial(0)).with_noise(bl::SerialNoise(0)).with_noise(bl::StudentNoise()).fit(t, y);
+  CHECK((fit.predict_mean(t) - level).cwiseAbs().maxCoeff() < 2);
+  check_sound(fit, t, y);
+}
+
 TEST_CASE("One series that grows among many straight ones is not forecast as they are") {
   const VectorXd t = VectorXd::LinSpaced(32, 0, 31);
   const MatrixXd x = beside(t.replicate(12, 1), tabulated(384, [](double i) { return std::floor(i / 32); }));

@@ -95,7 +95,7 @@ class SharedClimb {
   bool step() {
     const List<Residual> own = tails ? own_residuals(cavities()) : List<Residual>();
     if (tails && terms_->has_shared()) lacking_squares_ = tails->lacking_squares(own);
-    const Real change = tails ? tails->reweigh(own, variance()) : 0;
+    const Real change = tails ? tails->reweigh(own, variance(), process->terms().has_times()) : 0;
     if (tails && (steps_ >= 5 || change < 2e-3L)) tails->check_floor(*problem_);
     move_on();
     return change < 2e-3L || ++steps_ >= most_steps;

@@ -98,7 +98,7 @@ class SharedWeights {
 
   /// Gives the rows their next factors, and returns the largest change in one.
   /// @param own,s2 the residuals and the variance of the fit under the present ones.
-  Real reweigh(const List<Residual>& own, Real s2) {
+  Real reweigh(const List<Residual>& own, Real s2, bool is_series) {
     if (s2 == 0) return 0;
     const List<double> sizes = expected_sizes(own, s2);
     // Blunders would make the tails so heavy that e took the place of the shared noise. So each has just its own square
@@ -119,11 +119,14 @@ class SharedWeights {
     all_tails_ = tails_;
     if (blunders > 0) TailSearch(capped, count, 0, given_dof_, averaged_).improve(all_tails_, 1e-3L);
     const List<double> weights = tails_.weights(sizes);
+    const double sunk = is_series && !least_misses_.empty() ? sinking(own, s2) : 1;
     Real change = 0;
     log_cost_ = search.excess(averaged_) / 2 - cost_of_blunders(blunders, count);
     for (const Residual& row : own) {
       const double size = sizes[row.index];
-      const double next = size > Tails::blunder ? (std::max)(1 / square(size), 1e-250) : weights[row.index];
+      const double faded =
+          std::clamp(sunk / square(size), 1e-250, (std::max)(1 / square(size), 0.9 / square(Tails::blunder)));
+      const double next = size > Tails::blunder ? faded : weights[row.index];
       const double before = std::exchange(factors_[row.index], next);
       change = std::max<Real>(change, std::abs(next - before) / std::sqrt(next) / std::sqrt(before));
       if (size <= Tails::blunder) log_cost_ -= std::log(next) / 2;
@@ -160,6 +163,18 @@ class SharedWeights {
   }
 
  private:
+  /// The factor by which the rows' own variance is under about a third of that by which the others miss a good row, or
+  /// else 1. A burst that is held out draws that variance down at each step, and where a series can take its place,
+  /// nothing would stop that. Blunders that have this much more weight draw it up again.
+  [[nodiscard]] double sinking(const List<Residual>& own, Real s2) const {
+    List<double> squares;
+    for (const Residual& row : own) {
+      if (row.slack > 0 && !is_blunder(row.index))
+        squares.push_back(static_cast<double>(square(row.scaled / row.slack) / s2));
+    }
+    return squares.empty() ? 1 : (std::max)(0.7 * median_of(std::move(squares)), 1.0);
+  }
+
   /// The root of each E e^2, over that of the variance that a factor of 1 has.
   [[nodiscard]] List<double> expected_sizes(const List<Residual>& own, Real s2) const {
     // Rounded readings are on average a quarter of a step from the truth, so no miss is less. Nor is the scale under
