@@ -157,7 +157,7 @@ TEST_CASE("A burst that is smaller than the swings of a wave is passed over, unl
     VectorXd pulse = VectorXd::Zero(120);
     pulse.segment(first, length).setOnes();
     const VectorXd y = wave + 25 * pulse + support::Seeded(static_cast<std::uint64_t>(first)).normal(120, 1);
-    CHECK((robust(bl::Polynomial(0)).fit(t, y).predict_mean(t) - wave).cwiseAbs().maxCoeff() < 25 / 5);
+    CHECK((robust(bl::Polynomial(0)).fit(t, y).predict_mean(t) - wave).cwiseAbs().maxCoeff() < 0.2 * 25);
     CHECK_ENTRYWISE(robust(on(bl::Polynomial(1), 1)).fit(beside(t, pulse), y).coefficients()(1), 25, 0.1);
   }
 }
