@@ -108,7 +108,7 @@ class BlunderReview {
     suspects_.fade(found.factors(), tails_);
     climb_.changes.hidden_squares += found.kept_squares();
     climb_.fit.learned.theta = found.theta();
-    climb_.climb();
+    climb_.climb_without_faded_rows();
   }
 
   SharedClimb& climb_;

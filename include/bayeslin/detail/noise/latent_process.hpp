@@ -32,7 +32,8 @@ class LatentProcess final : public Process {
     List<Detail> details{};          // Of the season, as are
     List<Profile> profiles{};
     Real free_square = 0;     // What the coefficient of a profile takes from the residuals of a series.
-    Real hidden_squares = 0;  // What rounding or fading hides of the residual sum.
+    Real hidden_squares = 0;  // What fading hides of the residual sum, or rounding if no noise is shared.
+    Real tied_squares = 0;    // What rounding hides of the squares of the rows' own noise, at weight 1.
     double mean_weight = 0;   // That against which the shared noise is sized; 0 takes the median of the rows.
   };
 
@@ -75,6 +76,10 @@ class LatentProcess final : public Process {
     if (!log_precision) return std::nullopt;
     Gram all = within_.size() > 0 ? within_ : Gram(frame.size() + 2);
     if (rows_->table.size() > 0) all.add(std::move(sums).gram(), terms_.mean_weight);
+    if (tied_squares_ > 0) {
+      if (white(theta) == 0) return std::nullopt;
+      all.add_diagonal(frame.size(), tied_squares_ / white(theta));
+    }
     return frame.moments(std::move(all), *log_precision + log_weights_ + 2 * (log_cost - cost_of_less_shared(theta)));
   }
 
@@ -215,6 +220,12 @@ class LatentProcess final : public Process {
     if (!copies_.empty()) noise.parameters.push_back({"repeated rows", static_cast<Real>(copies_.size())});
   }
 
+  /// What the sums have beside the rows. The part for rounding grows as the white term shrinks, as a real residual's
+  /// does.
+  [[nodiscard]] Real hidden_squares(const Reals& theta) const {
+    return hidden_squares_ + (tied_squares_ > 0 ? tied_squares_ / white(theta) : 0);
+  }
+
   /// From now on the evidence falls steeply where `shared_over_white` is under `least`.
   void keep_shared(Real least) { least_shared_ = std::min<Real>(least, 1e9L); }
 
@@ -229,9 +240,7 @@ class LatentProcess final : public Process {
   PriorTilts tilts;
   List<std::shared_ptr<const LatentProcess>> doubted;  // For `given_doubted`. Only their rows differ from its own.
   Real log_cost = 0;                                   // What the factors of the weights add to the log evidence.
-  // A free effect leaves one row no residual, which would draw s2 toward 0. So the sums have a typical square for each.
-  Real hidden_squares = 0;
-  double evidence_by_departures = 0;  // As `LearnedNoise` has it.
+  double evidence_by_departures = 0;                   // As `LearnedNoise` has it.
 
  private:
   /// Calls `use(first, whitened rows, count)`. Returns the part of the log precision that theta can change.
@@ -283,6 +292,9 @@ class LatentProcess final : public Process {
   std::optional<LatentRows> rows_;
   Gram within_;           // The sums of the rows that no effect reaches; empty if all are in `rows_`.
   Real log_weights_ = 0;  // The rest of the log precision.
+  // A free effect leaves one row no residual, which would draw s2 toward 0. So the sums have a typical square for each.
+  Real hidden_squares_ = 0;
+  Real tied_squares_ = 0;
   bool is_legacy_ = false;
 };
 

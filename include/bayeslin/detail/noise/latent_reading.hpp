@@ -198,7 +198,8 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
     terms_.mean_weight = median_of(std::move(weights));
   }
   if (terms_.groupings.size() > 1) terms_.find_nesting(table);
-  hidden_squares = changes.hidden_squares;
+  hidden_squares_ = changes.hidden_squares;
+  tied_squares_ = changes.tied_squares;
   if (changes.mean_weight > 0) terms_.mean_weight = changes.mean_weight;
   for (Index g = 0; g < terms_.groupings.size(); ++g) {
     Grouping& grouping = terms_.groupings[g];
@@ -216,7 +217,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
     if (settings.period > 0) terms_.series->season.middle = upper_median_of(table.times);
     terms_.series->season.details = std::move(changes.details);
     terms_.series->season.profiles = std::move(changes.profiles);
-    hidden_squares +=
+    hidden_squares_ +=
         static_cast<Real>(terms_.series->season.profiles.size() * terms_.subjects.size()) * changes.free_square;
     terms_.series->keeps_white = chosen.tails || chosen.spread;
     log_weights_ = count * std::log(Real{terms_.mean_weight});
@@ -225,10 +226,10 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Rows& rows, const Moments& plai
   for (Index i = 0; !has_series && !by_level && i < table.size(); ++i)
     log_weights_ += table.weights[i] != 1 ? std::log(table.weights[i]) : 0;
   for (const Grouping& grouping : terms_.groupings)
-    hidden_squares +=
+    hidden_squares_ +=
         static_cast<Real>(grouping.far_levels() * grouping.size()) * square(Real{changes.departures.unit});
-  if (hidden_squares > 0 && within_.size() == 0) within_ = Gram(frame.size() + 2);
-  if (hidden_squares > 0) within_.add_diagonal(frame.size(), hidden_squares);
+  if (hidden_squares_ > 0 && within_.size() == 0) within_ = Gram(frame.size() + 2);
+  if (hidden_squares_ > 0) within_.add_diagonal(frame.size(), hidden_squares_);
   take(std::move(table));
 }
 

@@ -23,6 +23,7 @@ BAYESLIN_DECL void LatentProcess::save(Record& record) const {
   record.put("mean_weight", terms_.mean_weight);
   if (evidence_by_departures != 0) record.put("by_departures", evidence_by_departures);
   if (s2_factor != 1) record.put("s2_factor", s2_factor);
+  if (tied_squares_ > 0) record.put("tied", std::sqrt(tied_squares_));
   if (terms_.gain) terms_.gain->save(record);
   if (terms_.gain) record.numbers["gains"] = gains;
   if (is_legacy_) record.put_flag("central_within");
@@ -100,6 +101,7 @@ BAYESLIN_DECL LatentProcess::LatentProcess(const Record& record, const Moments& 
   if (record.has("by_departures")) evidence_by_departures = record.number("by_departures");
   if (record.has("s2_factor")) s2_factor = record.number("s2_factor");
   Record::require(s2_factor > 0, "s2_factor");
+  if (record.has("tied")) tied_squares_ = square(Real{record.number("tied")});
   factors = list("factors");
   shifts = list("shifts");
   if (terms_.gain) gains = record.get("gains");

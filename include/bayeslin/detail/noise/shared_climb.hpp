@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "bayeslin/detail/core/unseen.hpp"
+#include "bayeslin/detail/noise/copies.hpp"
 #include "bayeslin/detail/noise/shared_weights.hpp"
 #include "bayeslin/detail/noise/subset.hpp"
 
@@ -94,11 +95,22 @@ class SharedClimb {
   /// To the next weights of Student noise, and their fit. Returns whether those have settled.
   bool step() {
     const List<Residual> own = tails ? own_residuals(cavities()) : List<Residual>();
-    if (tails && terms_->has_shared()) lacking_squares_ = tails->lacking_squares(own);
+    if (tails) allow_for_ties(own);
     const Real change = tails ? tails->reweigh(own, variance(), process->terms().has_times()) : 0;
     if (tails && (steps_ >= 5 || change < 2e-3L)) tails->check_floor(*problem_);
     move_on();
     return change < 2e-3L || ++steps_ >= most_steps;
+  }
+
+  /// Climbs after rows have faded with no `step`. They may have been the only ones that did not tie.
+  void climb_without_faded_rows() {
+    climb();
+    for (int round = 0; round < 4 && tails->step() > 0; ++round) {
+      const Real before = changes.tied_squares;
+      allow_for_ties(own_residuals(cavities()));
+      if (changes.tied_squares == before) return;
+      climb();
+    }
   }
 
   /// Has the weights settle again, after a change in them or in the terms.
@@ -133,6 +145,17 @@ class SharedClimb {
     return static_cast<double>(count) / static_cast<double>(factors.size());
   }
 
+  /// Refuses a summit that only a fault in the data could favour.
+  void check() const {
+    if (started_exact()) return;
+    process->check(fit.learned.theta);
+    if (agree_exactly())
+      refuse_value(
+          problem_->rows.where,
+          {Because::ties, "the rows of each time agree exactly, once the curve and any groups are allowed for, ",
+           "so they show no noise of their own; fit one row of each time"});
+  }
+
   /// Has them all start again as good rows.
   void reprieve() {
     restart({index_range(0, problem_->rows.count), {}});
@@ -162,6 +185,34 @@ class SharedClimb {
   static constexpr int most_steps = 100;
 
   [[nodiscard]] Real merit() const { return height_ + tails->log_cost() + tails->refund(); }
+
+  /// Has the next climb keep the noise that rounding hides from the rows' `own` residuals.
+  void allow_for_ties(const List<Residual>& own) {
+    const Real lacking = std::max<Real>(tails->lacking_squares(own) - changes.hidden_squares, 0);
+    changes.tied_squares = lacking * process->white(fit.learned.theta);
+    if (changes.tied_squares > 0 && has_lost_white()) process->revive(fit.learned.theta);
+  }
+
+  /// Whether the white term of a series is next to nothing beside the others.
+  [[nodiscard]] bool has_lost_white() const {
+    return process->terms().has_times() && process->terms().sizes(fit.learned.theta)[SerialSettings::white] < 1e-8L;
+  }
+
+  /// Whether rows that share a time agree so well that only the end of the search has set their own noise.
+  [[nodiscard]] bool agree_exactly() const {
+    if (!has_lost_white() || process->known_variance > 0) return false;
+    const RowTable& table = process->rows().table;
+    bool share_a_time = false;
+    for (Index i = 1; i < table.size(); ++i) share_a_time = share_a_time || at_one_time(table, i - 1, i);
+    if (!share_a_time) return false;
+    Real squares = 0;
+    Real dof = 0;
+    for (const Residual& row : own_residuals(cavities())) {
+      squares += square(row.scaled);
+      dof += row.slack;
+    }
+    return dof > 0.5L && squares < 1e-3L * dof * variance();
+  }
 
   /// The entries of the rows of a series. Those of weight 0 are not among them.
   [[nodiscard]] List<double> of_rows(const List<double>& by_callers_index) const {
@@ -220,7 +271,6 @@ class SharedClimb {
     all.mean_weight = mean_weight;
     all.details = details;
     if (is_paced && !spread.empty()) all.paces = paces_under(spread);
-    all.hidden_squares += lacking_squares_;
     if (tails || !factors.empty()) all.factors = faded(List<double>(problem_->rows.count, 1), factors);
     if (tails) all.factors = faded(std::move(all.factors), tails->factors());
     return share_unseen<LatentProcess>(problem_->rows, problem_->plain, *terms_, frame_, std::move(all), typical_);
@@ -230,7 +280,6 @@ class SharedClimb {
   const NoiseTerms* terms_;
   Frame frame_;
   Real typical_;  // The variance of the start.
-  Real lacking_squares_ = 0;
   Real height_ = 0;
   int steps_ = 0;
 };

@@ -130,11 +130,11 @@ class SharedFit final : public InnerFit {
     if (problem_.averaged && process.terms().has_times()) haste_ = haste_of(process, last);
     process.hasten(haste_);
     if (last.learned.log_evidence) *last.learned.log_evidence += cost_of_profiles_;
-    if (!climb_.started_exact()) process.check(last.learned.theta);
+    climb_.check();
     process.evidence_by_departures = static_cast<double>(by_departures_);
     fit = last;
     parts.process = climb_.process;
-    parts.hidden_squares = process.hidden_squares;
+    parts.hidden_squares = process.hidden_squares(last.learned.theta);
     if (problem_.averaged && process.terms().has_times()) parts.doubts = doubts_of_a_held_input();
     if (problem_.averaged && review_ && last.noise.variance > 0) review_->doubt_suspects(parts.doubts);
     return parts;
@@ -164,7 +164,7 @@ class SharedFit final : public InnerFit {
     now = weighing.weigh_terms(plain);
     if (profiles.by_departures && now.learned.log_evidence)
       by_departures_ = *profiles.by_departures - now.log_evidence() - profiles.cost;
-    if (terms.spread && !review_ && !climb_.started_exact()) climb_.process->check(now.learned.theta);
+    if (terms.spread && !review_) climb_.check();
     if (review_ && now.noise.variance > 0) {
       // Bad rows at regular times, such as those of one channel in five, pass for a cycle, which then hides them.
       if (weighing.added_cycle(now)) review_->shed_shifted_rows(plain);

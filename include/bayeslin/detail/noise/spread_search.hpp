@@ -20,7 +20,7 @@ class SpreadSearch {
  public:
   SpreadSearch(const NoiseProblem& problem, const NoiseTerms& terms) : problem_(problem), terms_(terms) {
     if (terms.has_shared() && !terms.tails) even_ = SharedFit(problem, terms).start();
-    if (!even_ || !can_reach_series()) return;
+    if (!even_ || !can_reach_series() || even_->climb.started_exact()) return;
     SharedClimb& climb = even_->climb;
     climb.changes.shifts = dither(problem, rounding_, climb.process->rows().table);
     if (!climb.changes.shifts.empty()) climb.move_on();
