@@ -100,6 +100,12 @@ class JointMisses {
     return any;
   }
 
+  /// Restores the `factors`, if there are any, of the rows that a peak or an old level explains.
+  void spare(List<double>& factors) const {
+    peaks.spare(factors);
+    for (const Index i : factors.empty() ? Set() : old_rows_) factors[misses.table.rows[i]] = 1;
+  }
+
   MissTable misses;
   PeakMisses peaks;
   Departures departures;  // In the units of y, at a weight of 1.
@@ -211,7 +217,8 @@ class JointMisses {
   }
 
   /// A series that began on a far level, and stayed there for six times and a tenth of its `rows`, has shifted from it.
-  [[nodiscard]] static bool is_old_level(const Plateaus::Plateau& plateau, std::pair<Index, Index> rows) {
+  [[nodiscard]] bool is_old_level(const Plateaus::Plateau& plateau, std::pair<Index, Index> rows) const {
+    if (std::abs(misses.miss(plateau.rows[0])) < MissTable::usual) return false;  // It began on the curve after all.
     return plateau.is_first && !plateau.is_last && plateau.is_abrupt && plateau.size > Tails::blunder &&
            plateau.size < MissTable::farthest_in_time && plateau.times >= 6 &&
            10 * plateau.rows.size() >= rows.second - rows.first;
@@ -231,6 +238,7 @@ class JointMisses {
         explain(plateau);
       } else if (is_old_level(plateau, line_->rows_of(series))) {
         explain(plateau);
+        old_rows_.append(plateau.rows.begin(), plateau.rows.end());
         add_jump(series, std::nextafter(misses.table.times[plateau.rows.back()], infinity<double>()), plateau.size);
       } else if (!plateau.is_last && plateau.is_abrupt && plateau.size > Tails::blunder) {
         misses.dismiss(plateau.rows);
@@ -306,6 +314,7 @@ class JointMisses {
   const LatentTerms& terms_;
   const std::optional<Timeline>& line_;
   List<TailLevel> tail_;
+  Set old_rows_;  // On a level that their series has left.
 };
 
 }  // namespace bayeslin::detail

@@ -23,7 +23,7 @@ class SuspectList {
   }
 
   void allow_for(const JointMisses& joint, const SharedWeights& tails) {
-    joint.peaks.spare(bad_if_alone_);
+    joint.spare(bad_if_alone_);
     add(joint.misses.suspects);
     first_blunders_ = tails.blunders();
   }
@@ -46,7 +46,7 @@ class SuspectList {
       start_from(found, SharedWeights(evened, found, given_dof_).factors());
     });
     if (!under_even.empty() && judge.miss_alike(under_even)) bad_if_alone_ = std::move(under_even);
-    if (joint) joint->peaks.spare(bad_if_alone_);
+    if (joint) joint->spare(bad_if_alone_);
     if (joint && 2 * tails.blunders() >= first_blunders_) add(joint->misses.suspects);
     if (!shifted_.empty() && !judge.good_rows().empty()) add(shifted_);
   }
