@@ -98,6 +98,8 @@ class InnerFit {
   [[nodiscard]] virtual std::optional<SharedValues> fitted_values() const { return std::nullopt; }
   /// Takes the factors that the rows would have at their `SharedValues::by_earlier`.
   virtual void foretell(List<double> /*factors*/) {}
+  /// Whether the latest factors are on a way that leads to no summit.
+  [[nodiscard]] virtual bool has_run_away() const { return false; }
   /// The factors that Student noise gives the weights, if there is any.
   [[nodiscard]] virtual List<double> tail_factors() const { return {}; }
   /// The last fit, unless its search finds no summit. What was learned of the factors has cost the log evidence

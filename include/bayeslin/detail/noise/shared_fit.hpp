@@ -100,6 +100,17 @@ class SharedFit final : public InnerFit {
 
   void foretell(List<double> factors) override { climb_.foretold = std::move(factors); }
 
+  /// Where a steep gain explains the whole miss of its loud rows, nothing stops their spread on its way down.
+  [[nodiscard]] bool has_run_away() const override {
+    const List<double>& gains = climb_.process->gains;
+    const List<double>& spread = climb_.changes.spread;
+    if (!climb_.is_paced || gains.empty() || spread.empty()) return false;
+    const List<Index>& rows = climb_.process->rows().table.rows;
+    const auto [quiet, loud] = std::minmax_element(
+        rows.begin(), rows.end(), [&](Index a, Index b) { return std::abs(gains[a]) < std::abs(gains[b]); });
+    return std::abs(gains[*loud]) > 10 * std::abs(gains[*quiet]) && spread[*loud] > 100 * spread[*quiet];
+  }
+
   [[nodiscard]] List<double> tail_factors() const override {
     return climb_.tails ? climb_.tails->factors() : List<double>();
   }

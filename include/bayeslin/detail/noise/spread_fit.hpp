@@ -139,6 +139,7 @@ class SpreadFit {
       // The scales of the prior cost many solves and move little, so they are learned again only now and then.
       const List<double> weights = SpreadCurve::weights(eta_);
       relearned = inner_.refit(weights, inner(weights, hidden_), settled || (step & (step + 1)) == 0);
+      if (inner_.has_run_away()) break;
     }
     return std::nullopt;
   }
