@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "bayeslin/detail/core/ranks.hpp"
 #include "bayeslin/detail/noise/latent_process.hpp"
@@ -28,6 +29,8 @@ class GainFamily {
     [[nodiscard]] bool is_even() const { return form == Form::by_ratio && lingering == 0; }
     [[nodiscard]] bool is_in_range() const {
       if (form != Form::by_ratio && (std::abs(zero - 0.5) > 2 || own < 0)) return false;
+      // A steep gain hides the own noise of its loud rows, so nothing could show that to be the smaller.
+      if (std::abs(lingering) > 2 && lingering * own < 0) return false;
       return (std::max)(std::abs(lingering), std::abs(own)) <= farthest;
     }
   };
@@ -46,12 +49,13 @@ class GainFamily {
     for (Index i = 0; i < table.size(); ++i) sizes[i] = gain_.size(by_row[table.rows[i]], table.times[i]);
     gain_.lowest = quantile_of(sizes, 0);
     gain_.highest = quantile_of(sizes, 1);
-    middle_ = quantile_of(sizes, 0.5);
-    return gain_.highest - gain_.lowest > 0.02 * with_trend + 1e3 * epsilon<double> * std::abs(middle_);
+    std::sort(sizes.begin(), sizes.end());
+    middles_ = {sizes[(sizes.size() - 1) / 2], sizes[sizes.size() / 2]};
+    return gain_.highest - gain_.lowest > 0.02 * with_trend + 1e3 * epsilon<double> * std::abs(middle_size());
   }
 
   /// The `zero` of the median row.
-  [[nodiscard]] double middle() const { return (middle_ - gain_.lowest) / (gain_.highest - gain_.lowest); }
+  [[nodiscard]] double middle() const { return (middle_size() - gain_.lowest) / (gain_.highest - gain_.lowest); }
 
   [[nodiscard]] Gain at(const Shape& shape) const {
     Gain gain = gain_;
@@ -88,15 +92,20 @@ class GainFamily {
     gain_.trend = 5 * slope * products > of_values ? static_cast<double>(slope) : 0;
   }
 
-  /// It is 1 in the middle row.
+  [[nodiscard]] double middle_size() const { return (middles_.first + middles_.second) / 2; }
+
+  /// It gives the rows a median weight of 1, since the prior sizes the lingering terms against that. The two middle
+  /// rows lie far apart if an input is on half of the time.
   [[nodiscard]] Gain::Line line_of(double log_ratio, double quietest) const {
     const double reach = (std::max)(gain_.highest - quietest, quietest - gain_.lowest);
     const Gain::Line line{quietest, 1, std::copysign(std::expm1(std::abs(log_ratio)), log_ratio) / reach};
-    return {quietest, 1 / line.folded_at(middle_), line.rate / line.folded_at(middle_)};
+    const double least =
+        std::hypot(1 / line.folded_at(middles_.first), 1 / line.folded_at(middles_.second)) / std::sqrt(2.0);
+    return {quietest, least, line.rate * least};
   }
 
-  Gain gain_;          // But for its lines.
-  double middle_ = 0;  // The median size.
+  Gain gain_;                          // But for its lines.
+  std::pair<double, double> middles_;  // The sizes on either side of the median.
 };
 
 }  // namespace bayeslin::detail

@@ -70,6 +70,7 @@ class GainSearch {
     Real height = -infinity<Real>();  // The log posterior of theta at its summit.
     Real own_noise = 0;               // The product of its sds at the quietest row and the loudest.
     List<Index> offsets{};            // The places in theta of the terms of an offset.
+    Real yielded = 0;                 // The height that `unhidden` has given up for it.
   };
 
   static constexpr double steepest = GainFamily::farthest - 1;  // Past this, the quiet rows are exact.
@@ -116,6 +117,7 @@ class GainSearch {
     alike = walk(probe(alike, alike.at), {0.5, 0.5});
     const Place apart = walk(walk(walk(alike, {1, 0}), {0, 1}), {0.5, 0.5});
     if (std::abs(apart.at.own) > steepest) return std::nullopt;
+    if (std::optional<Place> steeper = for_few_loud_rows(alike, apart)) return found(std::move(*steeper), cost);
     if (apart.at.lingering != 0 && !(apart.height > probe(apart, {0, apart.at.own}).height + cost)) return std::nullopt;
     const Place across = walk(
         probe(apart, {0, std::abs(apart.at.own), apart.at.lingering > 0 ? 0.05 : 0.95, Form::crossing}), {0, 0, 0.04});
@@ -124,6 +126,16 @@ class GainSearch {
     if (apart.at.lingering == 0) return std::nullopt;
     return apart.height > alike.height + 2 * cost ? found(unhidden(apart, apart.at.lingering), 3 * cost)
                                                   : found(alike, cost);
+  }
+
+  /// Where an input is mostly off, the many quiet rows would vouch that the few loud ones do not drift either. So if
+  /// the lines do not come `apart` by themselves, that of the lingering terms is made steeper, unless that costs much.
+  [[nodiscard]] std::optional<Place> for_few_loud_rows(const Place& alike, const Place& apart) {
+    const bool is_mostly_quiet = std::abs(alike.at.lingering) > 2 && family_.at(alike.at).lingering.least > 0.7;
+    if (!is_mostly_quiet || apart.height > alike.height + 2 * cost) return std::nullopt;
+    Place steeper = probe(alike, alike.at.moved({std::copysign(1, alike.at.lingering)}));
+    steeper.yielded = std::max<Real>(apart.height - steeper.height, 0);
+    return steeper.height > alike.height - 3 * cost ? std::optional(std::move(steeper)) : std::nullopt;
   }
 
   [[nodiscard]] std::optional<Found> from_crossing(Place here) {
@@ -140,9 +152,10 @@ class GainSearch {
     for (Place here = top; (goal - here.at.own) / step >= 1;) {
       here = probe(here, here.at.moved({0, step}));
       if (here.height < top.height - 1.5L * cost) break;
-      if (here.height > top.height + cost) kept = top = here;
+      if (here.height > top.height + top.yielded + cost) kept = top = here;
       if (here.own_noise > kept.own_noise) kept = here;
     }
+    kept.yielded = std::max<Real>(top.height + top.yielded - kept.height, 0);
     return kept;
   }
 
