@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "bayeslin/detail/noise/hidden_blunders.hpp"
-#include "bayeslin/detail/noise/hidden_bursts.hpp"
+#include "bayeslin/detail/noise/hidden_edges.hpp"
 #include "bayeslin/detail/noise/joint_misses.hpp"
 #include "bayeslin/detail/noise/peak_blunders.hpp"
 #include "bayeslin/detail/noise/rival_effects.hpp"
@@ -56,9 +56,14 @@ class BlunderReview {
     }
     if (joint_ && joint_->set_lost_levels_apart([this] { return climb_.cavities(); })) climb_.settle();
     if (has_season(climb_.terms())) follow_peaks();
-    if (joint_ && shed_hidden_bursts(climb_)) climb_.settle();
+    const bool has_edges = joint_ && HiddenEdges::can_be_sought(climb_.process->terms());
+    if (has_edges && HiddenEdges(climb_).shed_bursts()) climb_.settle();
     if (joint_ && climb_.process->terms().has_times() && joint_->follow_hidden_shifts(climb_.cavities()))
       climb_.settle();
+    if (has_edges && HiddenEdges(climb_).follow_steps(*joint_)) {
+      climb_.process->revive(climb_.fit.learned.theta);
+      climb_.settle();
+    }
   }
 
   /// Fades the rows that may be blunders, and widens the predictions of groups whose blunders may be good.

@@ -66,6 +66,12 @@ class JointMisses {
     return jumps.size() > before;
   }
 
+  /// One that a later fit has shown, with its `size` in the units of y.
+  void add_shift(Index series, double time, double size) {
+    add_jump(series, time, misses.in_scales(size));
+    std::sort(departures.jumps.all.begin(), departures.jumps.all.end(), Jumps::is_before);
+  }
+
   /// A later fit, which has these `cavities`, may have given up a level of the long tail after all, and taken its rows
   /// for blunders or for noisy. That is then set apart. Returns whether there is any.
   bool set_lost_levels_apart(FunctionRef<List<Cavity>()> cavities) {

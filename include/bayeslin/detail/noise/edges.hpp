@@ -1,14 +1,10 @@
-// Bursts of bad rows that are small beside the swings of their series, which then follows them.
-//
-// A burst shows by its edges: the series jumps, goes on as smoothly as before, and jumps back. They are sought in what
-// the basis leaves under the fit of the series, since that has explained any jump that an input makes.
+// The times at which a series jumps, and then goes on as smoothly as before.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include "bayeslin/detail/noise/shared_climb.hpp"
 #include "bayeslin/detail/noise/time_medians.hpp"
 
 namespace bayeslin::detail {
@@ -60,7 +56,32 @@ class Edges {
     return all;
   }
 
+  /// The first time after each edge that has no other within a fifth of the times, nor any large jump within three.
+  [[nodiscard]] List<Index> lone_edges() const {
+    const List<Index> all = edges();
+    List<Index> lone;
+    for (Index e = 0; e < all.size(); ++e) {
+      const Index k = all[e];
+      const auto is_close = [&](Index other) { return 5 * std::abs(other - k) <= jumps_.size(); };
+      bool stands = k >= 3 && k + 3 <= jumps_.size();
+      stands = stands && !(e > 0 && is_close(all[e - 1])) && !(e + 1 < all.size() && is_close(all[e + 1]));
+      for (Index j = k - 2; stands && j <= k + 2; ++j) stands = j == k || 2 * std::abs(jump(j)) < std::abs(jump(k));
+      if (stands) lone.push_back(k);
+    }
+    return lone;
+  }
+
+  [[nodiscard]] Index count() const { return edges().size(); }
+
  private:
+  [[nodiscard]] List<Index> edges() const {
+    List<Index> all;
+    for (Index k = 1; k < jumps_.size(); ++k) {
+      if (is_edge(k)) all.push_back(k);
+    }
+    return all;
+  }
+
   /// Whether a jump is far larger than is usual, in the series and nearby, and than those next to it.
   [[nodiscard]] bool is_edge(Index k) const {
     const double size = sizes_[k - 1];
@@ -77,45 +98,5 @@ class Edges {
   List<char> may_have_turned_;  // Whether a gap is wide, and the slopes beside it are nearly steep enough.
   double scale_ = 0;
 };
-
-/// Takes the rows of those bursts for blunders. Returns whether there are any that were not so already.
-inline bool shed_hidden_bursts(SharedClimb& climb) {
-  const LatentProcess& process = *climb.process;
-  const LatentTerms& terms = process.terms();
-  // Groups, a season and a gain make jumps of their own.
-  if (!terms.has_times() || !terms.groupings.empty() || terms.series->season.period > 0 || terms.gain) return false;
-  SharedWeights& tails = *climb.tails;
-  const RowTable table = process.read(climb.problem().rows);
-  const Frame::Curve curve(process.frame, climb.fit.central, 1);
-  const auto is_bad = [&](Index i) { return tails.verdict(table.rows[i]) == SharedWeights::Verdict::bad; };
-  const auto is_on_peak = [&](Index i) { return tails.verdict(table.rows[i]) == SharedWeights::Verdict::good; };
-  const auto is_blunder = [&](Index i) { return tails.is_blunder(table.rows[i]); };
-  const auto miss = [&](Index i) { return static_cast<double>(curve.mean_at(table.row(i))); };
-  bool any = false;
-  for (Index subject = 0; subject < terms.subjects.size(); ++subject) {
-    const TimeMedians series(table, process.rows().timeline->rows_of(subject), is_bad, miss);
-    if (series.times.size() < 15) continue;
-    const Edges edges(series, tails.step());
-    for (const auto& [first, end] : edges.bursts()) {
-      const List<Index> rows = series.rows_of(first, end);
-      if (std::all_of(rows.begin(), rows.end(), is_blunder) || std::any_of(rows.begin(), rows.end(), is_on_peak))
-        continue;
-      // The series has cut its corners, and taken the good rows there for the blunders.
-      for (const Index i : series.rows_of(first - 2, end + 2)) tails.restart(table.rows[i], 1);
-      climb.changes.shifts.resize(climb.problem().rows.count);
-      for (Index k = 0; k < rows.size(); ++k) {  // As `MissTable::dismiss` does, every second one is mirrored.
-        const Index row = table.rows[rows[k]];
-        const double share = (static_cast<double>(k) + 0.5) / static_cast<double>(rows.size());
-        const double height = (1 - share) * edges.jump(first) - share * edges.jump(end);
-        tails.condemn(row);
-        tails.restart(row, 1e3);
-        tails.hold_out(row, height);
-        if (k % 2 == 1) climb.changes.shifts[row] = -2 * height;
-      }
-      any = true;
-    }
-  }
-  return any;
-}
 
 }  // namespace bayeslin::detail
