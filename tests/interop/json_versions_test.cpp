@@ -66,7 +66,7 @@ TEST_CASE(
        {fixture("rival", "v2_"), fixture("noise", "v3_"), fixture("departures", "v3_"), fixture("season", "v3_"),
         fixture("profiles", "v3_"), fixture("anchored", "v3_"), fixture("folded", "v3_"), fixture("bent", "v3_"),
         fixture("doubted", "v3_"), fixture("paced", "v3_"), fixture("gained", "v3_"), fixture("spared", "v3_"),
-        fixture("loose", "v3_")}) {
+        fixture("loose", "v3_"), fixture("tied", "v3_")}) {
     const auto rows = saved["x"].get<std::vector<std::vector<double>>>();
     const MatrixXd x = MatrixXd::NullaryExpr(static_cast<Eigen::Index>(rows.size()), 3, [&](auto i, auto k) {
       return rows[static_cast<std::size_t>(i)][static_cast<std::size_t>(k)];
