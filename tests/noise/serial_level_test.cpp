@@ -177,7 +177,7 @@ TEST_CASE("A burst that is passed over does not draw the white noise of a walk t
 }
 
 TEST_CASE("Student noise follows the level that a series began on, as it does the one that it ends on") {
-  const Index step = GENERATE(6, 12, 18, 48);
+  const Index step = GENERATE(6, 12, 18, 20, 30, 40, 48);
   CAPTURE(step);
   const VectorXd t = VectorXd::LinSpaced(60, 0, 59);
   VectorXd level = VectorXd::Zero(60);
@@ -186,6 +186,35 @@ TEST_CASE("Student noise follows the level that a series began on, as it does th
   const auto fit = Model(bl::Polynomial(0)).with_noise(bl::SerialNoise(0)).with_noise(bl::StudentNoise()).fit(t, y);
   CHECK((fit.predict_mean(t) - level).cwiseAbs().maxCoeff() < 2);
   check_sound(fit, t, y);
+}
+
+TEST_CASE("Student noise keeps the corners of one step or of several, and the trend beside an early one") {
+  const Model robust = Model(bl::Polynomial(1)).with_noise(bl::SerialNoise(0)).with_noise(bl::StudentNoise());
+  const VectorXd t = VectorXd::LinSpaced(120, 0, 119);
+  for (std::uint64_t seed = 1; seed <= 8; ++seed) {
+    CAPTURE(seed);
+    const VectorXd noise = support::Seeded(seed).normal(120, 1);
+    for (const Index first : {15, 55}) {
+      VectorXd level = 0.05 * t;
+      level.tail(120 - first).array() += 40;
+      const auto fit = robust.fit(t, VectorXd(level + noise));
+      CHECK((fit.predict_mean(t) - level).cwiseAbs().maxCoeff() < 2);
+      CHECK(width_of(fit, 1) < 0.1);
+    }
+    const VectorXd stairs = 30 * (t.array() / 30).floor();
+    CHECK((robust.fit(t, VectorXd(stairs + noise)).predict_mean(t) - stairs).cwiseAbs().maxCoeff() < 5);
+  }
+}
+
+TEST_CASE("A burst just after the first row is not the level that the series began on") {
+  const Model robust = Model(bl::Polynomial(1)).with_noise(bl::SerialNoise(0)).with_noise(bl::StudentNoise());
+  const VectorXd t = VectorXd::LinSpaced(60, 0, 59);
+  for (std::uint64_t seed = 1; seed <= 8; ++seed) {
+    CAPTURE(seed);
+    VectorXd y = support::Seeded(seed).normal(60, 1);
+    y.segment(1, 8).array() += 30;
+    CHECK(robust.fit(t, y).predict_mean(t).cwiseAbs().maxCoeff() < 3);
+  }
 }
 
 TEST_CASE("One series that grows among many straight ones is not forecast as they are") {
