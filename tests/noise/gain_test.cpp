@@ -277,6 +277,32 @@ TEST_CASE("An effect that drifts, of an input that is mostly off, leaves the row
   }
 }
 
+TEST_CASE("Quiet rows at which an input is off vouch neither for the noise of the others, nor for their drift") {
+  struct Case {
+    Index rows;
+    double period;
+    double on;  // For so many rows of each period.
+    double drift;
+  };
+  for (const Case& each : {Case{60, 10, 5, 2}, Case{60, 5, 1, 2}, Case{30, 15, 3, 0}}) {
+    MatrixXd x(each.rows, 3);
+    x << tabulated(each.rows, [&](double i) { return std::fmod(i, each.period) >= each.period - each.on ? 1.0 : 0.0; }),
+        tabulated(each.rows, [](double i) { return i; }), VectorXd::Zero(each.rows);
+    const VectorXd sd = 0.01 + 0.99 * x.col(0).array();
+    int held = 0;
+    for (std::uint64_t seed = 1; seed <= 25; ++seed) {
+      CAPTURE(each.period, seed);
+      support::Seeded seeded(seed);
+      const VectorXd curve = x.col(0).array() * (10 + each.drift * lingering_noise(seeded, each.rows).array());
+      const auto fit = drifting.fit(x, VectorXd(curve + sd.cwiseProduct(seeded.normal(each.rows, 1))));
+      const auto [lower, upper] = fit.predict(x).interval(0.95);
+      CHECK(upper(each.rows - 1) - lower(each.rows - 1) > 0.1 * 3.92);
+      held += std::abs(fit.coefficients()(1) - 10) < width_of(fit, 1) / 2 ? 1 : 0;
+    }
+    CHECK(held >= 21);  // At 95%, fewer would come once in 140 times.
+  }
+}
+
 TEST_CASE("Quiet nights do not hide the noise of solar readings by day, nor make blunders of them") {
   const bool is_robust = GENERATE(false, true);
   CAPTURE(is_robust);

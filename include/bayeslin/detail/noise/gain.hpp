@@ -60,6 +60,9 @@ struct Gain {
     return lingering.least == 0 && std::abs((lingering.quietest - lowest) / (highest - lowest) - 0.5) < 0.5 - margin;
   }
 
+  /// Whether it is steep, and half of the rows or more are at its quiet end, as where an input is mostly off.
+  [[nodiscard]] bool is_mostly_quiet() const { return lingering.least > 0.7 && range().second > 7.4 * lingering.least; }
+
   [[nodiscard]] double size(double value, double time) const { return value - trend * (time - middle_time); }
 
   /// By the caller's indices. Rows that have no times are put at the middle one.

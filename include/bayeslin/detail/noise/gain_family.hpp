@@ -29,8 +29,6 @@ class GainFamily {
     [[nodiscard]] bool is_even() const { return form == Form::by_ratio && lingering == 0; }
     [[nodiscard]] bool is_in_range() const {
       if (form != Form::by_ratio && (std::abs(zero - 0.5) > 2 || own < 0)) return false;
-      // A steep gain hides the own noise of its loud rows, so nothing could show that to be the smaller.
-      if (std::abs(lingering) > 2 && lingering * own < 0) return false;
       return (std::max)(std::abs(lingering), std::abs(own)) <= farthest;
     }
   };

@@ -115,7 +115,10 @@ class GainSearch {
   [[nodiscard]] std::optional<Found> from_alike(Place alike) {
     if (!follow(alike.fit)) return std::nullopt;  // Under even noise, the curve was poorly placed among the quiet rows.
     alike = walk(probe(alike, alike.at), {0.5, 0.5});
-    const Place apart = walk(walk(walk(alike, {1, 0}), {0, 1}), {0.5, 0.5});
+    Place apart = walk(walk(walk(alike, {1, 0}), {0, 1}), {0.5, 0.5});
+    // A steep gain hides the own noise of its loud rows, so only the prior could favour one that is the smaller there.
+    if (std::abs(apart.at.lingering) > 2 && apart.at.lingering * apart.at.own < 0 && !problem_.has_weights())
+      apart = probe(apart, {apart.at.lingering, 0});
     if (std::abs(apart.at.own) > steepest) return std::nullopt;
     if (std::optional<Place> steeper = for_few_loud_rows(alike, apart)) return found(std::move(*steeper), cost);
     if (apart.at.lingering != 0 && !(apart.height > probe(apart, {0, apart.at.own}).height + cost)) return std::nullopt;
@@ -131,8 +134,7 @@ class GainSearch {
   /// Where an input is mostly off, the many quiet rows would vouch that the few loud ones do not drift either. So if
   /// the lines do not come `apart` by themselves, that of the lingering terms is made steeper, unless that costs much.
   [[nodiscard]] std::optional<Place> for_few_loud_rows(const Place& alike, const Place& apart) {
-    const bool is_mostly_quiet = std::abs(alike.at.lingering) > 2 && family_.at(alike.at).lingering.least > 0.7;
-    if (!is_mostly_quiet || apart.height > alike.height + 2 * cost) return std::nullopt;
+    if (!family_.at(alike.at).is_mostly_quiet() || apart.height > alike.height + 2 * cost) return std::nullopt;
     Place steeper = probe(alike, alike.at.moved({std::copysign(1, alike.at.lingering)}));
     steeper.yielded = std::max<Real>(apart.height - steeper.height, 0);
     return steeper.height > alike.height - 3 * cost ? std::optional(std::move(steeper)) : std::nullopt;

@@ -88,7 +88,10 @@ class SpreadSearch {
     }
     // Rows at which a gain is next to 0 would be known all but exactly, though an offset may drift unseen. So there is
     // one in any case, unless the paces are what matters: it would then take a part of the drift from the loud rows.
-    if (!beats(paced, alone, hides_own_noise(paced, alone) ? 5 : vanishes ? 1 : -5)) {
+    // Under paces, a spread learns from the whole miss of a row. If a steep gain explains that, the spread stays even,
+    // and gives the loud rows the noise of the quiet ones.
+    const bool hides_own_noise = gains.best->gain.is_mostly_quiet() || 30 * paced.own_squares < alone.own_squares;
+    if (!beats(paced, alone, hides_own_noise ? 5 : vanishes ? 1 : -5)) {
       const auto& other = gains.best->with_offset;
       return other ? as_caution(with_gain(*shared_start({false, nullptr, reprieved}), *other, 0), std::move(alone))
                    : std::move(alone);
@@ -139,13 +142,6 @@ class SpreadSearch {
     if (one.own_squares <= 3 * other.own_squares) return false;
     const Real at_mean_weight = problem_.learn().noise.variance * problem_.plain.count / problem_.plain.weight_sum();
     return one.own_squares > 0.05L * problem_.plain.count * at_mean_weight;
-  }
-
-  /// Whether one fit passes through rows to which an `other` leaves a noise. Under paces, a spread learns from the
-  /// whole miss of a row. If a gain explains that, the spread stays even, and gives the loud rows the noise of the
-  /// quiet ones.
-  [[nodiscard]] static bool hides_own_noise(const Outcome& one, const Outcome& other) {
-    return 30 * one.own_squares < other.own_squares;
   }
 
   [[nodiscard]] Outcome with_gain(SharedFit& fit, const GainSearch::Start& found, Real cost) const {
