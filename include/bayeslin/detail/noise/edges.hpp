@@ -34,6 +34,9 @@ class Edges {
           gaps[k - 1] > usual_gap * 1.2 && std::abs(jumps_[k]) < 2 * gaps[k - 1] * quantile_of(slopes, 0.8) ? 1 : 0);
     }
     scale_ = (std::max)(1.48 * median_of(sizes_), least_scale);
+    for (Index k = 1; k < t.size(); ++k) {
+      if (is_edge(k)) edges_.push_back(k);
+    }
   }
 
   /// From time k - 1 to time k, beyond what the slopes on both sides give.
@@ -44,8 +47,8 @@ class Edges {
   [[nodiscard]] List<std::pair<Index, Index>> bursts() const {
     List<std::pair<Index, Index>> all;
     Index covered = 0;
-    for (Index k = 1, first = 0; k < jumps_.size(); ++k) {
-      if (!is_edge(k)) continue;
+    Index first = 0;
+    for (const Index k : edges_) {
       const double ratio = first > 0 ? -jump(k) / jump(first) : 0;
       const bool closes = ratio > 1.0 / 3 && ratio < 3 && k - first >= 3 && 5 * (k - first) <= jumps_.size();
       if (closes) all.emplace_back(first, k);
@@ -56,32 +59,23 @@ class Edges {
     return all;
   }
 
-  /// The first time after each edge that has no other within a fifth of the times, nor any large jump within three.
+  /// The first time after each edge that has no other within a fifth of the times, nor any large jump within two.
   [[nodiscard]] List<Index> lone_edges() const {
-    const List<Index> all = edges();
     List<Index> lone;
-    for (Index e = 0; e < all.size(); ++e) {
-      const Index k = all[e];
+    for (Index e = 0; e < count(); ++e) {
+      const Index k = edges_[e];
       const auto is_close = [&](Index other) { return 5 * std::abs(other - k) <= jumps_.size(); };
+      if ((e > 0 && is_close(edges_[e - 1])) || (e + 1 < count() && is_close(edges_[e + 1]))) continue;
       bool stands = k >= 3 && k + 3 <= jumps_.size();
-      stands = stands && !(e > 0 && is_close(all[e - 1])) && !(e + 1 < all.size() && is_close(all[e + 1]));
       for (Index j = k - 2; stands && j <= k + 2; ++j) stands = j == k || 2 * std::abs(jump(j)) < std::abs(jump(k));
       if (stands) lone.push_back(k);
     }
     return lone;
   }
 
-  [[nodiscard]] Index count() const { return edges().size(); }
+  [[nodiscard]] Index count() const { return edges_.size(); }
 
  private:
-  [[nodiscard]] List<Index> edges() const {
-    List<Index> all;
-    for (Index k = 1; k < jumps_.size(); ++k) {
-      if (is_edge(k)) all.push_back(k);
-    }
-    return all;
-  }
-
   /// Whether a jump is far larger than is usual, in the series and nearby, and than those next to it.
   [[nodiscard]] bool is_edge(Index k) const {
     const double size = sizes_[k - 1];
@@ -97,6 +91,7 @@ class Edges {
   List<double> sizes_;          // Of each gap's jump; less across a wide one.
   List<char> may_have_turned_;  // Whether a gap is wide, and the slopes beside it are nearly steep enough.
   double scale_ = 0;
+  List<Index> edges_;  // The first time after each.
 };
 
 }  // namespace bayeslin::detail

@@ -49,9 +49,11 @@ class HiddenEdges {
         if (joint.departures.jumps.variance(subject, series.times[k - 3], series.times[k + 2]) > 0) continue;
         if (has_trusted(corners) || !is_followed(series, k - 8, k) || !is_followed(series, k, k + 8)) continue;
         clear(corners);
-        for (const Index i : edges.count() > 1 ? series.rows_of(k - 1, k + 1) : List<Index>())
-          tails_.trust(table_.rows[i]);
-        if (edges.count() == 1) joint.add_shift(subject, series.times[k], std::abs(edges.jump(k)));
+        if (edges.count() == 1) {
+          joint.add_shift(subject, series.times[k], std::abs(edges.jump(k)));
+        } else {
+          for (const Index i : series.rows_of(k - 1, k + 1)) tails_.trust(table_.rows[i]);
+        }
         any = true;
       }
     });
