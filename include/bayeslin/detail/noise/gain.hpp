@@ -61,6 +61,7 @@ struct Gain {
   }
 
   /// Whether it is steep, and half of the rows or more are at its quiet end, as where an input is mostly off.
+  /// The median weight is 1, so its least is then 1, or 1 / sqrt(2) for exactly half. Steep is a log ratio over 2.
   [[nodiscard]] bool is_mostly_quiet() const { return lingering.least > 0.7 && range().second > 7.4 * lingering.least; }
 
   [[nodiscard]] double size(double value, double time) const { return value - trend * (time - middle_time); }

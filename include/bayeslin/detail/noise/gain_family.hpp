@@ -45,9 +45,9 @@ class GainFamily {
     find_trend(table.times, sizes);
     const double with_trend = quantile_of(sizes, 1) - quantile_of(sizes, 0);
     for (Index i = 0; i < table.size(); ++i) sizes[i] = gain_.size(by_row[table.rows[i]], table.times[i]);
-    gain_.lowest = quantile_of(sizes, 0);
-    gain_.highest = quantile_of(sizes, 1);
     std::sort(sizes.begin(), sizes.end());
+    gain_.lowest = sizes[0];
+    gain_.highest = sizes.back();
     middles_ = {sizes[(sizes.size() - 1) / 2], sizes[sizes.size() / 2]};
     return gain_.highest - gain_.lowest > 0.02 * with_trend + 1e3 * epsilon<double> * std::abs(middle_size());
   }
