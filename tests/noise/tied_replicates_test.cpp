@@ -46,6 +46,19 @@ TEST_CASE("Two instruments that agree at every time are refused, though not if t
   CHECK_ENTRYWISE(both.fit(x, nearly).noise_parameters().at("white sd"), std::sqrt(2.0) * 1e-5, 0.3);
 }
 
+TEST_CASE("Of values that are equally common none is a floor, whatever the units and the sign of y") {
+  const VectorXd y = vector_of({20, 20, 21, 20, 21, 21, 22, 23, 22, 22, 23, 23});
+  const MatrixXd x = pairs_of(y);
+  const Model model = line_in_time.with_noise(bl::SerialNoise(0)).with_noise(bl::VaryingNoise());
+  const auto fit = model.fit(x, y);
+  for (const double unit : {1e-4, 0.3, -1.0}) {
+    CAPTURE(unit);
+    const auto other = model.fit(x, VectorXd(unit * y));
+    CHECK_ENTRYWISE(other.predict_mean(x) / unit, fit.predict_mean(x), 1e-4);
+    CHECK_ENTRYWISE(width_of(other, 1) / std::abs(unit), width_of(fit, 1), 1e-2);
+  }
+}
+
 TEST_CASE("Pairs on an exact line have no noise to vary, beside a series too") {
   const VectorXd y = vector_of({23, 23, 25, 25, 27, 27, 29, 29, 31, 31, 33, 33, 35, 35, 37, 37});
   const Model model =

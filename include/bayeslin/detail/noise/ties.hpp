@@ -18,7 +18,7 @@ struct Readings {
   double step = 0;      // That of the scale on which y was read; 0 if it shows none.
   double commonest = 0;
   double tied_share = 0;        // Of the rows that have that value, if it is repeated.
-  int ties_at_an_end = 0;       // -1 or 1, if that is the least y or the largest.
+  int ties_at_an_end = 0;       // -1 or 1, if that is the least y or the largest, and no other is as common.
   std::optional<double> stray;  // A value that is a million times as far from the median as most that differ from it.
 
   Readings(const Rows& rows, const Moments& plain) {
@@ -36,6 +36,7 @@ struct Readings {
     rounding = epsilon<double> * (size == 0 && is_finite(least) ? least : size);
     List<double> gaps;
     double beside_commonest = 0;
+    bool has_an_equal = false;  // Whether another value is as common.
     for (auto run = y.begin(); run != y.end();) {
       const auto next = std::upper_bound(run, y.end(), *run);
       const double share = static_cast<double>(next - run) / static_cast<double>(y.size());
@@ -45,6 +46,7 @@ struct Readings {
         commonest = *run;
         beside_commonest = beside;
       }
+      if (share >= tied_share) has_an_equal = share == tied_share;
       tied_share = (std::max)(tied_share, share);
       if (next != y.end()) gaps.push_back(*next - *run);
       run = next;
@@ -52,7 +54,7 @@ struct Readings {
     std::sort(gaps.begin(), gaps.end());
     const bool ties = gaps.size() + 1 < y.size();
     if (!ties) tied_share = 0;
-    ties_at_an_end = !ties ? 0 : commonest == y[0] ? -1 : commonest == y.back() ? 1 : 0;
+    ties_at_an_end = !ties || has_an_equal ? 0 : commonest == y[0] ? -1 : commonest == y.back() ? 1 : 0;
     // Amounts among zeros are few too, but none of them comes twice.
     const bool others_tie = gaps.size() < y.size() - std::count(y.begin(), y.end(), commonest);
     const bool few_values = 4 * (gaps.size() + 1) <= y.size() && gaps.size() < (others_tie ? 12 : 3);
