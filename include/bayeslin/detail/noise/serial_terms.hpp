@@ -109,7 +109,8 @@ class SerialTerms {
     const int strides = (std::max)(2, static_cast<int>(steps_ / 4.5L + 0.5L));
     const Parameter time{-steps_ / 2, -steps_ - 6, 12, std::max<Real>(1, steps_ / (2 * strides)), strides};
     if (learns_time_scale()) all.push_back(time);
-    if (learns_time_scale() && bursts_) all.back().other_starts.assign({1 - steps_});
+    // Within a burst, a memory of a few gaps may hide one of twenty that has white noise beside it.
+    if (learns_time_scale() && bursts_) all.back().other_starts.assign({1 - steps_, 3 - steps_});
     if (!has(Term::cycle)) return all;
     all.push_back({time.start, time.lower, time.upper, 1, 0});
     all.push_back({highest_frequency() - 1, 0, highest_frequency(), 1, 0});
